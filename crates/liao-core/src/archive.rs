@@ -1,0 +1,181 @@
+//! The port to the database, as plugins and the API use it.
+
+use async_trait::async_trait;
+use jiff::{Timestamp, civil::Date};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Amount, ChatId, Message, MessageId, Purse, RunTrace, Seq, StoreError, Timer, Usage, UserId};
+
+/// Which messages of one chat to read. They come newest first.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct MessageQuery {
+    /// The chat. No query spans chats, so none can carry a private fact into a group.
+    pub chat: ChatId,
+    /// Words to look for. Messages with all of them come first, then, where room is left, those with some.
+    pub text: Option<String>,
+    /// Only this person's.
+    pub speaker: Option<UserId>,
+    /// Only those written then or later.
+    pub since: Option<Timestamp>,
+    /// Only those written before then.
+    pub until: Option<Timestamp>,
+    /// Only those before this position, for paging.
+    pub before: Option<Seq>,
+    /// Whether to include those that no model may see: [`Attention`](crate::Attention) `Hidden` and `Screening`.
+    pub include_hidden: bool,
+    /// How many at most.
+    pub limit: usize,
+}
+
+impl MessageQuery {
+    /// The latest `limit` messages of `chat` that a model may see.
+    pub fn latest(chat: ChatId, limit: usize) -> Self {
+        Self { chat, text: None, speaker: None, since: None, until: None, before: None, include_hidden: false, limit }
+    }
+}
+
+/// A chat in a list.
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+pub struct ChatSummary {
+    /// The chat.
+    #[serde(flatten)]
+    pub chat: ChatId,
+    /// The group's or the person's name.
+    pub title: Option<String>,
+    /// Its latest message.
+    pub last: Option<Message>,
+}
+
+/// What usage is summed by.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum UsageBy {
+    /// The hour, keyed by its start in RFC 3339.
+    Hour,
+    /// The chat, keyed `account/key`.
+    Chat,
+    /// The person, keyed by id; empty for calls that nobody caused.
+    Person,
+    /// The task.
+    Task,
+    /// The model.
+    Model,
+}
+
+/// Which usage to sum.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct UsageQuery {
+    /// From the hour that holds this moment.
+    pub since: Timestamp,
+    /// Only this chat's.
+    pub chat: Option<ChatId>,
+    /// Only this person's.
+    pub person: Option<UserId>,
+    /// What to sum by. Hours come in order; all else costliest first.
+    pub by: UsageBy,
+    /// How many rows at most.
+    pub limit: usize,
+}
+
+/// Summed usage.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct UsageRow {
+    /// What it is summed by; see [`UsageBy`].
+    pub key: String,
+    /// Attempts at model calls.
+    pub calls: u64,
+    /// Those that failed.
+    pub failures: u64,
+    /// Their tokens.
+    pub usage: Usage,
+    /// Their cost, in millionths of the operator's currency.
+    pub micros: i64,
+}
+
+/// The messages of one hour.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Activity {
+    /// The hour's start.
+    #[schemars(with = "String")]
+    pub hour: Timestamp,
+    /// Messages from people.
+    pub heard: u64,
+    /// Messages from the bot.
+    pub sent: u64,
+}
+
+/// Which runs to read. They come newest first.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct RunQuery {
+    /// Only this chat's.
+    pub chat: Option<ChatId>,
+    /// Only those with a lower id. With a limit of 1, `id + 1` finds one run.
+    pub before: Option<Seq>,
+    /// Only those whose outcome is `ProviderFailed`, `Refused`, `OverBudget` or `Aborted`.
+    pub failed: bool,
+    /// How many at most.
+    pub limit: usize,
+}
+
+/// What to erase for good, from the search index and the vectors too.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Erasure {
+    /// What a person wrote in one chat, the quotes of it, and the summaries that it went into.
+    Person(ChatId, UserId),
+    /// All messages older than this, and all transcript entries that are as old and have left their view.
+    MessagesBefore(Timestamp),
+    /// All traces older than this.
+    TracesBefore(Timestamp),
+}
+
+/// The log, the traces and the books.
+#[async_trait]
+pub trait Archive: Send + Sync {
+    /// Chats, most recently active first.
+    async fn chats(&self, offset: usize, limit: usize) -> Result<Vec<ChatSummary>, StoreError>;
+
+    /// The chats in which a person has written.
+    async fn chats_of(&self, person: UserId) -> Result<Vec<ChatId>, StoreError>;
+
+    /// Messages of one chat.
+    async fn messages(&self, query: MessageQuery) -> Result<Vec<Message>, StoreError>;
+
+    /// The newest message of a chat with this platform id, whatever its outcome.
+    async fn message(&self, chat: ChatId, id: MessageId) -> Result<Option<Message>, StoreError>;
+
+    /// The message at this position, whatever its outcome.
+    async fn message_at(&self, chat: ChatId, seq: Seq) -> Result<Option<Message>, StoreError>;
+
+    /// A chat's timers, soonest first.
+    async fn timers(&self, chat: ChatId) -> Result<Vec<Timer>, StoreError>;
+
+    /// Traces of runs.
+    async fn runs(&self, query: RunQuery) -> Result<Vec<RunTrace>, StoreError>;
+
+    /// Summed usage.
+    async fn usage(&self, query: UsageQuery) -> Result<Vec<UsageRow>, StoreError>;
+
+    /// What a purse has spent and reserved on a day.
+    async fn spent(&self, day: Date, purse: Purse) -> Result<Amount, StoreError>;
+
+    /// Message counts by hour, oldest first, of one chat or of all.
+    async fn activity(&self, chat: Option<ChatId>, since: Timestamp) -> Result<Vec<Activity>, StoreError>;
+
+    /// The newest messages of a chat that a model may see and that have no vector from `model` yet.
+    async fn unembedded(&self, chat: ChatId, model: &str, limit: usize) -> Result<Vec<Message>, StoreError>;
+
+    /// Stores the vectors of messages. An empty vector marks a message as not worth one.
+    async fn store_vectors(&self, chat: ChatId, model: &str, vectors: Vec<(Seq, Vec<f32>)>) -> Result<(), StoreError>;
+
+    /// The messages that pass `query`, its text aside, and lie closest to `vector`, with their cosine similarity.
+    async fn nearest(
+        &self,
+        query: MessageQuery,
+        model: &str,
+        vector: &[f32],
+    ) -> Result<Vec<(Message, f32)>, StoreError>;
+
+    /// Erases, and returns the hashes of the media that no remaining message holds.
+    async fn erase(&self, what: Erasure) -> Result<Vec<String>, StoreError>;
+}

@@ -1,0 +1,145 @@
+//! The running bot, as plugins and the API use it.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures::future::BoxFuture;
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tokio::sync::broadcast;
+
+use crate::{
+    Archive, Authority, ChatId, Clock, Embeddings, MediaRef, Message, ModelError, ModelInfo, ModelRequest, NoteSource,
+    Outcome, Outgoing, Payer, Platform, Registry, Reply, RunTrace, Seq, Settings, StoreError, Task, Timer, UserId,
+};
+
+/// The state of a bot account. Being connected, logged in and able to send are three things.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct AccountStatus {
+    /// Its QQ number.
+    pub id: UserId,
+    /// Its nickname, once the gateway has told it.
+    pub nickname: Option<String>,
+    /// Whether its gateway is connected to this node.
+    pub connected: bool,
+    /// Whether it is logged in, if the gateway has said.
+    pub online: Option<bool>,
+    /// Whether sends are getting through, if any was tried.
+    pub can_send: Option<bool>,
+}
+
+/// Something for the model's eyes that wakes a chat.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Note {
+    /// Who leaves it.
+    pub source: NoteSource,
+    /// What it says.
+    pub text: String,
+    /// The rights of whoever caused it, which the run inherits.
+    pub authority: Authority,
+}
+
+/// Text that follows the history in a chat's runs.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Reminder {
+    /// What it says.
+    pub text: String,
+    /// Whether it is shown in one run only, rather than until it is removed.
+    pub once: bool,
+}
+
+/// An order to a chat. None of them waits for a run, so a hook or a tool may give one.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Control {
+    /// Cancels the run, and what it has yet to send.
+    Stop,
+    /// Stops, and starts the conversation afresh. The log stays.
+    Reset,
+    /// Keeps the bot from speaking until then. A time in the past ends the quiet.
+    Quiet(Timestamp),
+    /// Erases what this person wrote from the log, the index, the transcript and the media store.
+    Erase(UserId),
+}
+
+/// Something that happened on this node.
+#[derive(Debug, Clone)]
+pub enum BotEvent {
+    /// A message was logged or revised, the bot's own included.
+    Message(Arc<Message>),
+    /// Messages got a new outcome.
+    Outcome {
+        /// Their chat.
+        chat: ChatId,
+        /// Their positions.
+        messages: Vec<Seq>,
+        /// The outcome.
+        outcome: Outcome,
+    },
+    /// A run ended.
+    Run(Arc<RunTrace>),
+    /// An account's state changed.
+    Account(AccountStatus),
+    /// A chat was given an order.
+    Control(ChatId, Control),
+}
+
+/// Resolves to what became of a queued message: `Sent`, `SendUnconfirmed`, `SendFailed`, `Blocked` or `Muted`; or
+/// `Sending` if its account is not connected here. Dropping it changes nothing.
+pub type Receipt = BoxFuture<'static, Outcome>;
+
+/// The running bot. What is asked of a chat whose account is elsewhere or offline is stored and done when possible.
+#[async_trait]
+pub trait Bot: Send + Sync {
+    /// The settings in force.
+    fn settings(&self) -> Arc<Settings>;
+
+    /// The clock.
+    fn clock(&self) -> Clock;
+
+    /// The components of all plugins.
+    fn registry(&self) -> &Registry;
+
+    /// The log, the traces and the books.
+    fn archive(&self) -> &dyn Archive;
+
+    /// The accounts that have connected since the start.
+    fn accounts(&self) -> Vec<AccountStatus>;
+
+    /// An account's connection, while it has one here.
+    fn platform(&self, account: UserId) -> Option<Arc<dyn Platform>>;
+
+    /// Follows what happens. A receiver that falls behind misses events.
+    fn subscribe(&self) -> broadcast::Receiver<BotEvent>;
+
+    /// The model that would be asked first for `task`.
+    fn model(&self, task: &Task) -> Option<Arc<ModelInfo>>;
+
+    /// Calls a model, within the budgets and on the books of `payer`.
+    async fn complete(&self, payer: Payer, request: ModelRequest) -> Result<Reply, ModelError>;
+
+    /// Embeds texts, likewise.
+    async fn embed(&self, payer: Payer, texts: &[String]) -> Result<Embeddings, ModelError>;
+
+    /// Transcribes voice, likewise.
+    async fn transcribe(&self, payer: Payer, voice: &MediaRef) -> Result<String, ModelError>;
+
+    /// Puts a message into the outbox as it is, with no typing delay.
+    async fn send(&self, chat: ChatId, message: Outgoing) -> Result<Receipt, StoreError>;
+
+    /// Logs a note and wakes the chat with it.
+    async fn wake(&self, chat: ChatId, note: Note) -> Result<(), StoreError>;
+
+    /// Sets or removes a chat's reminder of this name.
+    async fn remind(&self, chat: ChatId, name: &str, reminder: Option<Reminder>) -> Result<(), StoreError>;
+
+    /// Gives a chat an order.
+    async fn control(&self, chat: ChatId, control: Control) -> Result<(), StoreError>;
+
+    /// Stores a timer, replacing one of the same chat, plugin and name.
+    async fn set_timer(&self, timer: Timer) -> Result<(), StoreError>;
+
+    /// Removes a timer.
+    async fn cancel_timer(&self, chat: ChatId, plugin: &str, name: &str) -> Result<(), StoreError>;
+}

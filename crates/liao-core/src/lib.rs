@@ -1,0 +1,47 @@
+//! The vocabulary of liao and the ports that its other crates fill. Nothing here does I/O.
+//!
+//! A plugin author starts at [`Plugin`], an embedder at [`ChatCore`].
+
+mod adapters;
+mod api;
+mod archive;
+mod authority;
+mod blobs;
+mod bot;
+mod clock;
+mod command;
+mod hook;
+mod host;
+mod ids;
+mod kv;
+mod message;
+mod model;
+mod operator;
+mod outcome;
+mod outgoing;
+mod platform;
+mod plugin;
+mod registry;
+mod render;
+mod run;
+mod schema;
+mod session;
+mod settings;
+mod state;
+mod store;
+mod timer;
+mod tokens;
+mod tool;
+mod trace;
+mod transcript;
+mod usage;
+
+pub use async_trait::async_trait;
+pub use jiff::Timestamp;
+
+pub use crate::{
+    adapters::*, api::*, archive::*, authority::*, blobs::*, bot::*, clock::*, command::*, hook::*, host::*, ids::*,
+    kv::*, message::*, model::*, operator::*, outcome::*, outgoing::*, platform::*, plugin::*, registry::*, render::*,
+    run::*, schema::*, session::*, settings::*, state::*, store::*, timer::*, tokens::*, tool::*, trace::*,
+    transcript::*, usage::*,
+};

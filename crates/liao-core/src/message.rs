@@ -1,0 +1,272 @@
+//! Messages as the log holds them, free of any platform's format.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Authority, ChatId, MediaKind, MediaRef, MessageId, Outcome, Seq, UserId};
+
+/// One line of a chat's log.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Message {
+    /// Where it was said.
+    pub chat: ChatId,
+    /// Its position in the log.
+    pub seq: Seq,
+    /// The platform's id. Notes, pokes and unconfirmed sends have none.
+    pub id: Option<MessageId>,
+    /// When it was written.
+    #[schemars(with = "String")]
+    pub at: Timestamp,
+    /// Who wrote it.
+    pub sender: Sender,
+    /// How it came into the log.
+    pub origin: Origin,
+    /// What it says.
+    pub segments: Vec<Segment>,
+    /// Whether it is meant for the bot: private, an @, a poke, a reply to the bot, or a note.
+    pub addressed: bool,
+    /// What became of it.
+    pub outcome: Outcome,
+    /// The run that dealt with it, or that wrote it.
+    pub run: Option<Seq>,
+}
+
+impl Message {
+    /// Only what the sender typed: no names, ids, quotes or media.
+    pub fn typed_text(&self) -> String {
+        typed_text(&self.segments)
+    }
+
+    /// The rights that a run triggered by this message alone would have.
+    pub fn authority(&self) -> Authority {
+        match &self.origin {
+            Origin::Person => Authority::of(self.sender.id),
+            Origin::Note { authority, .. } => authority.clone(),
+            Origin::Simulated | Origin::Bot | Origin::Summary { .. } => Authority::anonymous(),
+        }
+    }
+
+    /// Whether a person wrote it, a simulated one included.
+    pub fn is_from_person(&self) -> bool {
+        matches!(self.origin, Origin::Person | Origin::Simulated)
+    }
+
+    /// The message that this one replies to.
+    pub fn quote(&self) -> Option<&Quote> {
+        self.segments.iter().find_map(|segment| match segment {
+            Segment::Quote(quote) => Some(quote),
+            _ => None,
+        })
+    }
+
+    /// Its own pictures, voice and videos, then those of the message it quotes.
+    pub fn attachments(&self) -> impl Iterator<Item = &Attachment> {
+        let quoted = self.quote().and_then(|quote| quote.original.as_deref());
+        self.segments.iter().chain(quoted.into_iter().flat_map(|original| &original.segments)).filter_map(|segment| {
+            match segment {
+                Segment::Media(attachment) => Some(attachment),
+                _ => None,
+            }
+        })
+    }
+}
+
+/// The text segments among `segments`, joined and trimmed.
+pub fn typed_text(segments: &[Segment]) -> String {
+    let texts = segments.iter().filter_map(|segment| match segment {
+        Segment::Text { text } => Some(text.as_str()),
+        _ => None,
+    });
+    texts.collect::<String>().trim().to_owned()
+}
+
+/// Who wrote a message.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Sender {
+    /// Their QQ number.
+    pub id: UserId,
+    /// Their name in this chat, as they chose it.
+    pub name: String,
+    /// Their standing in the group.
+    #[serde(default)]
+    pub role: Role,
+}
+
+/// A member's standing in a group. It is unrelated to being one of the bot's admins.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// An ordinary member, or the other side of a private chat.
+    #[default]
+    Member,
+    /// A group admin.
+    Admin,
+    /// The group's owner.
+    Owner,
+}
+
+impl Role {
+    /// The role's name on the wire and in speaker lines.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Member => "member",
+            Self::Admin => "admin",
+            Self::Owner => "owner",
+        }
+    }
+}
+
+/// How a message came into the log.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Origin {
+    /// A person whose id the platform vouches for.
+    #[default]
+    Person,
+    /// A sender made up in the playground or the API. Never an admin, whatever the id.
+    Simulated,
+    /// The bot said it.
+    Bot,
+    /// Something for the model's eyes only, which wakes the chat.
+    Note {
+        /// Who left it.
+        source: NoteSource,
+        /// The rights of whoever caused it.
+        authority: Authority,
+    },
+    /// A summary of earlier talk, logged so that it can be searched.
+    Summary {
+        /// The people whose words went into it.
+        speakers: Vec<UserId>,
+    },
+}
+
+/// Who left a note.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum NoteSource {
+    /// A wait ran out.
+    Timer,
+    /// The sub-agent of this name.
+    SubAgent(String),
+    /// The plugin of this name.
+    Plugin(String),
+}
+
+/// A part of a message.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Segment {
+    /// What the sender typed.
+    Text {
+        /// The text, never parsed for codes.
+        text: String,
+    },
+    /// An @ of one person.
+    At {
+        /// Who.
+        user: UserId,
+        /// Their name, where known.
+        name: Option<String>,
+    },
+    /// An @ of the whole group.
+    AtAll,
+    /// A reply to an earlier message.
+    Quote(Quote),
+    /// One of QQ's built-in emoji.
+    Face {
+        /// Its name, or its number where the name is unknown.
+        name: String,
+    },
+    /// A picture, sticker, voice message or video.
+    Media(Attachment),
+    /// A file.
+    File {
+        /// Its name.
+        name: String,
+        /// The platform's handle for downloading it.
+        id: Option<String>,
+        /// A link, which expires. Never shown to a model.
+        url: Option<String>,
+        /// Its size in bytes.
+        size: Option<u64>,
+    },
+    /// A shared link or mini-app.
+    Card {
+        /// Its headline.
+        title: String,
+        /// Its description.
+        description: String,
+        /// Where it leads.
+        url: Option<String>,
+    },
+    /// A merged forward.
+    Forward {
+        /// The platform's handle for its content.
+        id: Option<String>,
+        /// Its messages; empty until fetched.
+        messages: Vec<Excerpt>,
+    },
+    /// A poke.
+    Poke {
+        /// Who was poked.
+        target: UserId,
+    },
+    /// What a parser made of a segment that has no variant of its own.
+    Described {
+        /// Text for the model, such as `dice: 4`.
+        text: String,
+    },
+    /// A segment that no parser knew. A message hook may still replace it.
+    Unknown {
+        /// The platform's name for it.
+        kind: String,
+        /// Its fields. Never shown to a model.
+        data: Value,
+    },
+}
+
+impl Segment {
+    /// A text segment.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Text { text: text.into() }
+    }
+}
+
+/// A reference to an earlier message.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Quote {
+    /// The earlier message's id.
+    pub id: MessageId,
+    /// That message, if it was found.
+    pub original: Option<Box<Excerpt>>,
+}
+
+/// A message inside another: quoted or forwarded.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Excerpt {
+    /// Who wrote it. In a forward, the forwarder can make this up.
+    pub sender: Sender,
+    /// What it says.
+    pub segments: Vec<Segment>,
+}
+
+/// A picture, sticker, voice message or video in a message.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Attachment {
+    /// What it is.
+    pub kind: MediaKind,
+    /// Whether the platform marks it as a sticker rather than a photo.
+    pub sticker: bool,
+    /// The platform's caption.
+    pub summary: Option<String>,
+    /// An HTTP link, which expires. Never shown to a model.
+    pub url: Option<String>,
+    /// The platform's handle, for asking it for a fresh link.
+    pub file: Option<String>,
+    /// Our own copy, once fetched.
+    pub stored: Option<MediaRef>,
+}

@@ -1,0 +1,73 @@
+//! What the bot sends.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Attachment, Excerpt, MediaRef, MessageId, Quote, Segment, Sender, UserId};
+
+/// One message to send.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Outgoing {
+    /// The message to quote.
+    #[serde(default)]
+    pub reply_to: Option<MessageId>,
+    /// The content.
+    pub parts: Vec<OutPart>,
+}
+
+/// A part of an outgoing message.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum OutPart {
+    /// Text, which stays text.
+    Text(String),
+    /// An @ of one person.
+    At(UserId),
+    /// A stored picture.
+    Image(MediaRef),
+    /// A stored picture, shown as a sticker.
+    Sticker(MediaRef),
+    /// A merged forward of these texts. It is the only part of its message.
+    Forward(Vec<String>),
+}
+
+impl Outgoing {
+    /// A message of one text.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self { reply_to: None, parts: vec![OutPart::Text(text.into())] }
+    }
+
+    /// The same message, quoting another.
+    pub fn replying_to(self, reply_to: Option<MessageId>) -> Self {
+        Self { reply_to, ..self }
+    }
+
+    /// Every text in it.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        let texts = self.parts.iter().flat_map(|part| match part {
+            OutPart::Text(text) => std::slice::from_ref(text),
+            OutPart::Forward(texts) => texts,
+            _ => &[],
+        });
+        texts.map(String::as_str)
+    }
+
+    /// The message as the log holds it.
+    pub fn segments(&self, bot: &Sender) -> Vec<Segment> {
+        let picture = |media: &MediaRef, sticker| {
+            Segment::Media(Attachment { sticker, stored: Some(media.clone()), ..Attachment::default() })
+        };
+        let quote = self.reply_to.map(|id| Segment::Quote(Quote { id, original: None }));
+        let parts = self.parts.iter().map(|part| match part {
+            OutPart::Text(text) => Segment::text(text),
+            OutPart::At(user) => Segment::At { user: *user, name: None },
+            OutPart::Image(media) => picture(media, false),
+            OutPart::Sticker(media) => picture(media, true),
+            OutPart::Forward(texts) => {
+                let excerpt = |text| Excerpt { sender: bot.clone(), segments: vec![Segment::text(text)] };
+                Segment::Forward { id: None, messages: texts.iter().map(excerpt).collect() }
+            }
+        });
+        quote.into_iter().chain(parts).collect()
+    }
+}

@@ -1,0 +1,304 @@
+//! `[chat]`: how the bot behaves in a chat.
+
+use std::path::PathBuf;
+
+use jiff::{Timestamp, civil::Time, tz::TimeZone};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{BadSetting, Persona, check_range};
+use crate::Task;
+
+/// A preset of the three policies.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    /// Answers when addressed.
+    #[default]
+    Assistant,
+    /// Listens, and decides when to speak.
+    Companion,
+}
+
+/// The three policies that the engine goes by. It never sees a mode's name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Policies {
+    /// Whether a group's talk can wake the chat through the gate, rather than only an addressed message.
+    pub gate_wakes: bool,
+    /// Whether plain text is the answer, rather than a mistake.
+    pub plain_text_answers: bool,
+    /// Whether a turn of actions only ends the run, rather than only a turn without calls.
+    pub actions_end_run: bool,
+}
+
+/// `[chat]`, or one chat's table laid over it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ChatSettings {
+    /// Assistant or companion.
+    pub mode: Mode,
+    /// A persona for this chat, in place of the bot's.
+    pub persona_file: Option<PathBuf>,
+    /// The persona in force.
+    #[serde(skip)]
+    pub persona: Persona,
+    /// Addressed messages this many milliseconds apart or less are answered together.
+    pub debounce_ms: u64,
+    /// How many overheard lines come along as context.
+    pub history_lines: usize,
+    /// How a line shows its time, in `strftime` notation.
+    pub time_format: String,
+    /// The most model calls in one run.
+    pub max_turns: u32,
+    /// How an answer is split into messages.
+    pub split: Split,
+    /// How long a message takes to type.
+    pub typing: Typing,
+    /// The task, or the `provider/model`, that talks in this chat.
+    pub actor_task_name: Task,
+    /// The task of sub-agents.
+    pub sub_actor_task_name: Task,
+    /// Whether the chat rests after `stop_conversation`.
+    pub enable_cooldown: bool,
+    /// Whether a companion's turn of actions only ends the run without another model call.
+    pub enable_action_suspend: bool,
+    /// Whether a batch may pass the gate by chance, without a judge.
+    pub enable_programmatic_controller: bool,
+    /// Whether the bot may start sub-agents.
+    pub enable_sub_agent_collaboration: bool,
+    /// Whether an addressed message may end a rest early.
+    pub enable_stop_direct_message_wake: bool,
+    /// The chance that it does.
+    pub stop_direct_message_wake_probability: f64,
+    /// Whether pictures go into the request, for a model that takes them.
+    pub native_multimodal: bool,
+    /// Guidance on how to behave.
+    pub theme_guide: ThemeGuide,
+    /// Whether the list of things never to do is repeated briefly after new messages.
+    pub negative_behavior_reinforcement: bool,
+    /// Things never to do, beside those that the persona lists.
+    pub negative_behaviors: Vec<String>,
+    /// Whether replies are streamed.
+    pub enable_llm_stream: bool,
+    /// When a companion considers a group's talk.
+    pub gate: Gate,
+    /// How much a companion may say unprompted.
+    pub talkativeness: Talkativeness,
+}
+
+impl Default for ChatSettings {
+    fn default() -> Self {
+        Self {
+            mode: Mode::Assistant,
+            persona_file: None,
+            persona: Persona::default(),
+            debounce_ms: 800,
+            history_lines: 20,
+            time_format: "%H:%M".into(),
+            max_turns: 16,
+            split: Split::default(),
+            typing: Typing::default(),
+            actor_task_name: Task::Actor,
+            sub_actor_task_name: Task::Worker,
+            enable_cooldown: false,
+            enable_action_suspend: true,
+            enable_programmatic_controller: true,
+            enable_sub_agent_collaboration: false,
+            enable_stop_direct_message_wake: false,
+            stop_direct_message_wake_probability: 0.0,
+            native_multimodal: false,
+            theme_guide: ThemeGuide::default(),
+            negative_behavior_reinforcement: true,
+            negative_behaviors: Vec::new(),
+            enable_llm_stream: false,
+            gate: Gate::default(),
+            talkativeness: Talkativeness::default(),
+        }
+    }
+}
+
+impl ChatSettings {
+    /// The policies that the mode stands for.
+    pub fn policies(&self) -> Policies {
+        let companion = self.mode == Mode::Companion;
+        Policies {
+            gate_wakes: companion,
+            plain_text_answers: !companion,
+            actions_end_run: companion && self.enable_action_suspend,
+        }
+    }
+
+    /// Checks that each value is in its range.
+    pub fn validate(&self) -> Result<(), BadSetting> {
+        let gate = &self.gate;
+        let ranges = [
+            ("debounce_ms", self.debounce_ms as f64, 60_000.0),
+            ("history_lines", self.history_lines as f64, 1000.0),
+            ("max_turns", self.max_turns.into(), 200.0),
+            ("typing.base_speed", self.typing.base_speed, 10.0),
+            ("typing.speed_offset", self.typing.speed_offset, 10.0),
+            ("typing.max_seconds", self.typing.max_seconds, 120.0),
+            ("stop_direct_message_wake_probability", self.stop_direct_message_wake_probability, 1.0),
+            ("gate.pause_seconds", gate.pause_seconds, 3600.0),
+            ("gate.max_wait_seconds", gate.max_wait_seconds, 3600.0),
+            ("gate.base_bypass_probability", gate.base_bypass_probability, 1.0),
+            ("gate.name_bonus", gate.name_bonus, 1.0),
+            ("gate.alias_bonus", gate.alias_bonus, 1.0),
+            ("gate.unread_bonus", gate.unread_bonus, 1.0),
+            ("gate.just_spoke_bonus", gate.just_spoke_bonus, 1.0),
+            ("gate.just_spoke_seconds", gate.just_spoke_seconds, 3600.0),
+            ("gate.context_lines", gate.context_lines as f64, 100.0),
+            ("talkativeness.max_share", self.talkativeness.max_share, 1.0),
+        ];
+        ranges.into_iter().try_for_each(|(key, value, most)| check_range(key, value, most))?;
+        let bad = |key, problem: String| Err(BadSetting { key, problem });
+        if self.max_turns == 0 {
+            return bad("max_turns", "must be at least 1".into());
+        }
+        if self.split.delimiter.is_empty() {
+            return bad("split.delimiter", "must not be empty; set `enable = false` to send answers whole".into());
+        }
+        match jiff::fmt::strtime::format(&self.time_format, &Timestamp::UNIX_EPOCH.to_zoned_datetime(TimeZone::UTC)) {
+            Ok(_) => Ok(()),
+            Err(error) => bad("time_format", format!("is not a format such as \"%H:%M\": {error}")),
+        }
+    }
+}
+
+/// How an answer is split into messages.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Split {
+    /// Whether it is split at all.
+    pub enable: bool,
+    /// Where it is split, except inside a code block.
+    pub delimiter: String,
+    /// An answer of more characters than this is sent as one merged forward.
+    pub forward_over: usize,
+}
+
+impl Default for Split {
+    fn default() -> Self {
+        Self { enable: true, delimiter: "\n\n".into(), forward_over: 1500 }
+    }
+}
+
+/// How long a message takes to type: its length times a speed drawn from `base_speed ± speed_offset`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Typing {
+    /// Whether messages wait at all.
+    pub enable: bool,
+    /// Seconds for each character.
+    pub base_speed: f64,
+    /// How far the speed varies either way.
+    pub speed_offset: f64,
+    /// The longest that one message waits.
+    pub max_seconds: f64,
+}
+
+impl Default for Typing {
+    fn default() -> Self {
+        Self { enable: true, base_speed: 0.05, speed_offset: 0.02, max_seconds: 5.0 }
+    }
+}
+
+/// Guidance on how to behave, added to the system prompt.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ThemeGuide {
+    /// For private chats.
+    pub private: String,
+    /// For groups.
+    pub group: String,
+}
+
+/// When a companion considers a group's talk, and the chance that it skips the judge.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Gate {
+    /// A batch closes when the group pauses this long.
+    pub pause_seconds: f64,
+    /// Or at the latest this long after its first message.
+    pub max_wait_seconds: f64,
+    /// How many earlier lines the judge sees.
+    pub context_lines: usize,
+    /// The chance that any batch passes without a judge.
+    pub base_bypass_probability: f64,
+    /// Added when the batch has the bot's name.
+    pub name_bonus: f64,
+    /// Added when it has an alias.
+    pub alias_bonus: f64,
+    /// Added for each message in it.
+    pub unread_bonus: f64,
+    /// Added when the bot has just spoken.
+    pub just_spoke_bonus: f64,
+    /// How long "just" is.
+    pub just_spoke_seconds: f64,
+}
+
+impl Default for Gate {
+    fn default() -> Self {
+        Self {
+            pause_seconds: 4.0,
+            max_wait_seconds: 12.0,
+            context_lines: 6,
+            base_bypass_probability: 0.1,
+            name_bonus: 0.7,
+            alias_bonus: 0.4,
+            unread_bonus: 0.05,
+            just_spoke_bonus: 0.5,
+            just_spoke_seconds: 15.0,
+        }
+    }
+}
+
+/// How much a companion may say unprompted. Addressed messages are answered however low it is.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Talkativeness {
+    /// The most unprompted messages in an hour; 0 means none.
+    pub unprompted_per_hour: u32,
+    /// It does not join in while more than this share of a group's latest messages are its own.
+    pub max_share: f64,
+    /// The time of day during which it does not join in.
+    pub quiet_hours: Option<QuietHours>,
+}
+
+impl Default for Talkativeness {
+    fn default() -> Self {
+        Self { unprompted_per_hour: 12, max_share: 0.25, quiet_hours: None }
+    }
+}
+
+/// A time of day, written `23:00-07:00`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String", into = "String")]
+#[schemars(with = "String")]
+pub struct QuietHours {
+    from: Time,
+    to: Time,
+}
+
+impl QuietHours {
+    /// Whether `time` lies within it, which may be across midnight.
+    pub fn contains(self, time: Time) -> bool {
+        if self.from <= self.to { (self.from..self.to).contains(&time) } else { time >= self.from || time < self.to }
+    }
+}
+
+impl TryFrom<String> for QuietHours {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let time = |text: &str| Time::strptime("%H:%M", text.trim().replace("24:00", "00:00")).ok();
+        let hours = text.split_once('-').and_then(|(from, to)| Some(Self { from: time(from)?, to: time(to)? }));
+        hours.ok_or_else(|| format!("`{text}` is not a time of day such as \"23:00-07:00\""))
+    }
+}
+
+impl From<QuietHours> for String {
+    fn from(hours: QuietHours) -> Self {
+        format!("{}-{}", hours.from.strftime("%H:%M"), hours.to.strftime("%H:%M"))
+    }
+}

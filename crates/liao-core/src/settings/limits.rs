@@ -1,0 +1,115 @@
+//! `[limits]`: who may talk to the bot, how fast, and at what cost.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{BadSetting, check_range};
+use crate::{Amount, ChatKey, GroupId, Purse, UserId};
+
+/// `[limits]`. For every number, 0 means no limit.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    /// False lifts rate limits, pacing, budgets, talkativeness caps and the loop guard. The lists still hold.
+    pub enable: bool,
+    /// The most addressed messages and commands that one person gets answered in a minute.
+    pub user_per_minute: u32,
+    /// The same for one chat.
+    pub chat_per_minute: u32,
+    /// The most messages that one account sends in a minute. Further ones wait.
+    pub sends_per_minute: u32,
+    /// How many times in a row one sender in a group is answered with under a minute in between, as a bot would be.
+    pub loop_guard_turns: u32,
+    /// A message older than this many minutes is closed instead of being answered.
+    pub max_age_minutes: u32,
+    /// If not empty, the only groups that are served.
+    pub allow_groups: Vec<GroupId>,
+    /// Groups that are never served.
+    pub deny_groups: Vec<GroupId>,
+    /// If not empty, the only people beside the admins who are heard.
+    pub allow_users: Vec<UserId>,
+    /// People who are never heard.
+    pub deny_users: Vec<UserId>,
+    /// A message that holds one of these words is never sent.
+    pub blocked_words: Vec<String>,
+    /// Input and output tokens in a day, in all.
+    pub daily_tokens: u64,
+    /// The same for one chat.
+    pub chat_daily_tokens: u64,
+    /// The same for one person.
+    pub user_daily_tokens: u64,
+    /// Money in a day, in all, in the currency of the models' prices.
+    pub daily_cost: f64,
+    /// The same for one chat.
+    pub chat_daily_cost: f64,
+    /// The same for one person.
+    pub user_daily_cost: f64,
+    /// How many days traces of runs are kept.
+    pub trace_days: u32,
+    /// How many days messages are kept.
+    pub retention_days: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            enable: true,
+            user_per_minute: 10,
+            chat_per_minute: 30,
+            sends_per_minute: 60,
+            loop_guard_turns: 12,
+            max_age_minutes: 60,
+            allow_groups: Vec::new(),
+            deny_groups: Vec::new(),
+            allow_users: Vec::new(),
+            deny_users: Vec::new(),
+            blocked_words: Vec::new(),
+            daily_tokens: 20_000_000,
+            chat_daily_tokens: 5_000_000,
+            user_daily_tokens: 2_000_000,
+            daily_cost: 40.0,
+            chat_daily_cost: 10.0,
+            user_daily_cost: 4.0,
+            trace_days: 7,
+            retention_days: 0,
+        }
+    }
+}
+
+impl Limits {
+    /// Checks that each value is in its range.
+    pub fn validate(&self) -> Result<(), BadSetting> {
+        let costs = [
+            ("daily_cost", self.daily_cost),
+            ("chat_daily_cost", self.chat_daily_cost),
+            ("user_daily_cost", self.user_daily_cost),
+        ];
+        costs.into_iter().try_for_each(|(key, cost)| check_range(key, cost, 1e9))
+    }
+
+    /// The setting that shuts out `sender` in `chat`, if one does.
+    pub fn shut_out_by(&self, chat: ChatKey, sender: UserId, is_admin: bool) -> Option<&'static str> {
+        match chat {
+            ChatKey::Group(group) if self.deny_groups.contains(&group) => Some("limits.deny_groups"),
+            ChatKey::Group(group) if !self.allow_groups.is_empty() && !self.allow_groups.contains(&group) => {
+                Some("limits.allow_groups")
+            }
+            _ if self.deny_users.contains(&sender) => Some("limits.deny_users"),
+            _ if !is_admin && !self.allow_users.is_empty() && !self.allow_users.contains(&sender) => {
+                Some("limits.allow_users")
+            }
+            _ => None,
+        }
+    }
+
+    /// The most that `purse` may spend in a day. No limit is `i64::MAX`.
+    pub fn budget(&self, purse: Purse) -> Amount {
+        let (tokens, cost) = match purse {
+            Purse::All => (self.daily_tokens, self.daily_cost),
+            Purse::Chat(_) => (self.chat_daily_tokens, self.chat_daily_cost),
+            Purse::Person(_) => (self.user_daily_tokens, self.user_daily_cost),
+        };
+        let limit = |most: f64| if self.enable && most > 0.0 { most as i64 } else { i64::MAX };
+        Amount { tokens: limit(tokens as f64), micros: limit(cost * 1e6) }
+    }
+}

@@ -1,0 +1,133 @@
+//! The settings that the engine and every plugin can see. Providers, platforms and plugins own theirs.
+
+mod chat;
+mod limits;
+mod persona;
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    path::PathBuf,
+    sync::Arc,
+};
+
+use jiff::tz::TimeZone;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use self::{chat::*, limits::*, persona::*};
+use crate::{ChatKey, Permissions, UserId};
+
+/// The settings in force at one moment, with files read and chats' tables laid over `[chat]`.
+#[derive(Debug, Clone)]
+pub struct Settings {
+    /// `[bot]`.
+    pub bot: BotSettings,
+    /// The zone that `bot.time_zone` names.
+    pub time_zone: TimeZone,
+    /// `[chat]`.
+    pub chat: Arc<ChatSettings>,
+    /// `[chats]`.
+    pub chats: HashMap<ChatKey, Arc<ChatSettings>>,
+    /// `[limits]`.
+    pub limits: Limits,
+    /// `[permissions]`.
+    pub permissions: Permissions,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            bot: BotSettings::default(),
+            time_zone: TimeZone::UTC,
+            chat: Arc::default(),
+            chats: HashMap::new(),
+            limits: Limits::default(),
+            permissions: Permissions::default(),
+        }
+    }
+}
+
+impl Settings {
+    /// The settings of one chat.
+    pub fn for_chat(&self, key: ChatKey) -> &Arc<ChatSettings> {
+        self.chats.get(&key).unwrap_or(&self.chat)
+    }
+
+    /// Whether this id is one of the bot's admins. To judge a message, ask its `authority()`: a sender can be simulated.
+    pub fn is_admin(&self, user: UserId) -> bool {
+        self.bot.admins.contains(&user)
+    }
+}
+
+/// `[bot]`: who the bot is.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct BotSettings {
+    /// Its name.
+    pub name: String,
+    /// Other names that people call it.
+    pub aliases: Vec<String>,
+    /// The QQ numbers of its admins.
+    pub admins: Vec<UserId>,
+    /// What it calls its admins.
+    #[schemars(with = "BTreeMap<String, String>")]
+    pub admin_nicknames: BTreeMap<UserId, String>,
+    /// The file that describes its character. Without one it has the built-in persona.
+    pub persona_file: Option<PathBuf>,
+    /// The language of commands and of its own notices.
+    pub language: Language,
+    /// An IANA name such as `Asia/Shanghai`. The system's zone if unset.
+    pub time_zone: Option<String>,
+}
+
+impl Default for BotSettings {
+    fn default() -> Self {
+        Self {
+            name: "小聊".into(),
+            aliases: Vec::new(),
+            admins: Vec::new(),
+            admin_nicknames: BTreeMap::new(),
+            persona_file: None,
+            language: Language::Zh,
+            time_zone: None,
+        }
+    }
+}
+
+/// A language that liao's own words come in.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Language {
+    /// Chinese.
+    #[default]
+    Zh,
+    /// English.
+    En,
+}
+
+impl Language {
+    /// The one of the two that is in this language.
+    pub fn pick<T>(self, chinese: T, english: T) -> T {
+        match self {
+            Self::Zh => chinese,
+            Self::En => english,
+        }
+    }
+}
+
+/// A setting whose value is out of range.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("`{key}` {problem}")]
+pub struct BadSetting {
+    /// Its dotted path within its table.
+    pub key: &'static str,
+    /// What it must be.
+    pub problem: String,
+}
+
+fn check_range(key: &'static str, value: f64, most: f64) -> Result<(), BadSetting> {
+    if (0.0..=most).contains(&value) {
+        return Ok(());
+    }
+    Err(BadSetting { key, problem: format!("must be between 0 and {most}, not {value}") })
+}

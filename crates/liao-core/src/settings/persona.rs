@@ -1,0 +1,37 @@
+//! The bot's character.
+
+const BUILT_IN: &str = include_str!("persona.md");
+/// A heading that holds one of these starts the list of things never to do.
+const NEVER_HEADINGS: [&str; 7] = ["never", "negative", "禁止", "绝不", "不要", "禁忌", "负面"];
+
+/// A description of the bot's character, as a persona file gives it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Persona {
+    /// The whole text.
+    pub text: String,
+    /// The items listed under a heading such as `## Never` or `## 禁止`.
+    pub never: Vec<String>,
+}
+
+impl Persona {
+    /// Reads a persona's text.
+    pub fn new(text: &str) -> Self {
+        let mut never = Vec::new();
+        let mut listing = false;
+        for line in text.lines().map(str::trim) {
+            if line.starts_with('#') {
+                let heading = line.to_lowercase();
+                listing = NEVER_HEADINGS.iter().any(|word| heading.contains(word));
+            } else if listing && !line.is_empty() {
+                never.push(line.trim_start_matches(['-', '*', '+', ' ']).to_owned());
+            }
+        }
+        Self { text: text.lines().collect::<Vec<_>>().join("\n").trim().to_owned(), never }
+    }
+}
+
+impl Default for Persona {
+    fn default() -> Self {
+        Self::new(BUILT_IN)
+    }
+}

@@ -1,0 +1,104 @@
+//! What is stored of a chat between runs.
+
+use std::collections::BTreeMap;
+
+use jiff::{Timestamp, civil::Date};
+use serde::{Deserialize, Serialize};
+
+use crate::{Authority, Seq};
+
+/// A chat's session state. It never holds a client or a key.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ChatState {
+    /// The last log position that a model has read and replied to.
+    pub cursor: Seq,
+    /// The transcript position at which the view starts.
+    pub view_from: Seq,
+    /// What hooks did to the system prompt, by section key.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub sections: BTreeMap<String, SectionEdit>,
+    /// The run that has committed a step and has not ended. After a crash it goes on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub open_run: Option<OpenRun>,
+    /// The timer of a wait.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waiting: Option<TimedWait>,
+    /// The cool-down after a stop.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resting: Option<Rest>,
+    /// The day that the view last named.
+    pub dated: Option<Date>,
+    /// Reported input tokens divided by estimated ones.
+    pub token_ratio: Option<f64>,
+    /// Whether a content filter refused the last run.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub refused: bool,
+    /// How much the bot has been talking.
+    pub talk: Talk,
+}
+
+impl ChatState {
+    /// When the chat must be looked at even if nobody writes.
+    pub fn wake_at(&self) -> Option<Timestamp> {
+        let interrupted = self.open_run.as_ref().map(|_| Timestamp::UNIX_EPOCH);
+        interrupted.or(self.waiting.as_ref().map(|wait| wait.until))
+    }
+}
+
+/// A hook's change to a lasting section.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SectionEdit {
+    /// The plugin that made it. It holds only while that is loaded.
+    pub plugin: String,
+    /// The new text, or none if the section is deleted.
+    pub text: Option<String>,
+}
+
+/// What a run needs to go on after a crash without repeating itself.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OpenRun {
+    /// Its rights.
+    pub authority: Authority,
+    /// How many replies it has had.
+    pub turns: u32,
+    /// Fingerprints of the calls that succeeded and the chunks that were streamed.
+    pub done: Vec<u64>,
+    /// Whether it has said something.
+    pub spoke: bool,
+}
+
+/// A wait that ends by itself.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TimedWait {
+    /// When.
+    pub until: Timestamp,
+    /// The rights of the run that set it, which the next run inherits.
+    pub authority: Authority,
+}
+
+/// A cool-down.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rest {
+    /// Its end.
+    pub until: Timestamp,
+    /// The last message that has had its chance to end it early.
+    pub rolled: Seq,
+}
+
+/// How much the bot has been talking in a chat.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Talk {
+    /// When it last said something.
+    pub last_spoke: Option<Timestamp>,
+    /// When it sent each unprompted message of the last hour.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unprompted: Vec<Timestamp>,
+    /// How often it has spoken unprompted since anyone last addressed it.
+    pub ignored: u32,
+    /// How many unprompted runs in a row ended with nothing said.
+    pub passes: u32,
+    /// How many runs in a row its own timers caused.
+    pub self_wakes: u32,
+}

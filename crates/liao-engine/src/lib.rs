@@ -1,0 +1,1 @@
+//! The pipeline, session, scheduler and outbox of liao.

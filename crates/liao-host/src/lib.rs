@@ -1,0 +1,1 @@
+//! What touches the machine: the guarded fetcher, media and the sandbox.

@@ -1,0 +1,1 @@
+//! OneBot 11 for liao.

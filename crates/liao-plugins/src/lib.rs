@@ -1,0 +1,14 @@
+//! The built-in plugins of liao, one module each. They use only what `liao-core` gives every plugin.
+
+pub mod actions;
+pub mod agents;
+pub mod commands;
+pub mod compaction;
+pub mod intents;
+pub mod media;
+pub mod memes;
+pub mod memory;
+pub mod qq_tools;
+pub mod schedules;
+pub mod system_tools;
+pub mod web_search;

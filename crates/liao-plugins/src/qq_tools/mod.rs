@@ -1,0 +1,1 @@
+//! The `qq_tools` plugin.

@@ -1,0 +1,1 @@
+//! The `system_tools` plugin.

@@ -1,0 +1,1 @@
+//! The store of liao on SQLite and PostgreSQL.

@@ -1,0 +1,6 @@
+//! Strict fakes of a model server and a OneBot gateway on real loopback sockets, and their in-process twins for tests
+//! on a paused clock.
+
+pub mod gateway;
+pub mod model;
+pub mod sim;

@@ -1,0 +1,1 @@
+//! Puts a language model into QQ groups and private chats.

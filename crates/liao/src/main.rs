@@ -1,0 +1,2 @@
+//! The `liao` command.
+fn main() {}

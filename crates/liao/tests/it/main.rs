@@ -1,0 +1,12 @@
+//! The whole bot, tested through its public interfaces. One binary keeps the build quick.
+
+mod app;
+mod cluster;
+mod engine;
+mod live;
+mod mcp;
+mod memory;
+mod qq;
+mod sim;
+mod tools;
+mod web;
