@@ -14,6 +14,7 @@ mod hook;
 mod host;
 mod ids;
 mod kv;
+mod memory;
 mod message;
 mod model;
 mod operator;
@@ -41,7 +42,7 @@ pub use jiff::Timestamp;
 
 pub use crate::{
     adapters::*, api::*, archive::*, authority::*, blobs::*, bot::*, clock::*, command::*, hook::*, host::*, ids::*,
-    kv::*, message::*, model::*, operator::*, outcome::*, outgoing::*, platform::*, plugin::*, registry::*, render::*,
-    run::*, schema::*, session::*, settings::*, state::*, store::*, timer::*, tokens::*, tool::*, trace::*,
+    kv::*, memory::*, message::*, model::*, operator::*, outcome::*, outgoing::*, platform::*, plugin::*, registry::*,
+    render::*, run::*, schema::*, session::*, settings::*, state::*, store::*, timer::*, tokens::*, tool::*, trace::*,
     transcript::*, usage::*,
 };
