@@ -1,1 +1,7 @@
-//! The HTTP API and the dashboard of liao.
+//! liao's HTTP API and the dashboard that is built on it.
+
+mod auth;
+mod operator;
+mod server;
+
+pub use crate::{operator::*, server::*};

@@ -1,0 +1,171 @@
+//! The port through which the API reads and changes what only the program knows: `liao.toml`, providers, the gateway.
+
+use std::{collections::BTreeMap, net::SocketAddr};
+
+use async_trait::async_trait;
+use liao_core::Price;
+use schemars::JsonSchema;
+use secrecy::SecretString;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// What the program does for the dashboard. One chat's settings go through [`liao_core::ChatEditor`] instead.
+///
+/// | Rule | Kept by |
+/// |---|---|
+/// | Only keys on an allow-list are changed. None holds a command, a path, an address or a key, or can switch on or widen `system_tools`. | this crate, before it calls [`edit`](Self::edit) |
+/// | Of a plugin's table, only switches and numbers reach the browser. | this crate |
+/// | The gateway's token is withheld while `system_tools` is on, since it lets its holder speak as an admin. | this crate |
+/// | No view and no error text holds a provider's key, its headers, or credentials in its address. | the implementation |
+/// | A stored key goes to no new address. | both: an address only comes in a [`Connection`], with a key; the implementation drops all stored credentials when it gets one |
+/// | A change is checked first, keeps the file's comments, and is in force when the call returns. | the implementation |
+///
+/// The text of an error is shown to the operator, so it should name the key and the cause.
+#[async_trait]
+pub trait Operator: Send + Sync {
+    /// The settings in force that [`liao_core::Settings`] does not hold.
+    fn settings(&self) -> SettingsView;
+
+    /// Makes all of these edits to `liao.toml`, or none.
+    async fn edit(&self, edits: Vec<Edit>) -> anyhow::Result<()>;
+
+    /// Replaces the text of the bot's persona, or with none, goes back to the built-in one.
+    async fn set_persona(&self, persona: Option<&str>) -> anyhow::Result<()>;
+
+    /// The providers that liao knows.
+    fn presets(&self) -> Vec<Preset>;
+
+    /// Makes one small call to the draft's first model, saving nothing.
+    async fn test_provider(&self, draft: &ProviderDraft) -> anyhow::Result<()>;
+
+    /// Adds the provider, or changes the one of that name. If `tasks.actor` is empty, its first model becomes that.
+    async fn save_provider(&self, draft: &ProviderDraft) -> anyhow::Result<()>;
+
+    /// Removes a provider. It is an error while a task or a chat names one of its models.
+    async fn remove_provider(&self, name: &str) -> anyhow::Result<()>;
+
+    /// What to paste into NapCat, or nothing if no listener for gateways runs.
+    fn gateway(&self) -> Option<Gateway>;
+}
+
+/// The settings that belong to the program.
+#[derive(Debug, Clone, Default)]
+pub struct SettingsView {
+    /// Why `liao.toml`, as it is on disk, is not in force.
+    pub problem: Option<String>,
+    /// `[[providers]]`.
+    pub providers: Vec<Provider>,
+    /// `[tasks]`: the lists that are set, of `provider/model`.
+    pub tasks: BTreeMap<String, Vec<String>>,
+    /// The built-in plugins, on or off.
+    pub plugins: Vec<BuiltinPlugin>,
+}
+
+/// A built-in plugin's settings.
+#[derive(Debug, Clone)]
+pub struct BuiltinPlugin {
+    /// Its name.
+    pub name: String,
+    /// Whether it is switched on.
+    pub enabled: bool,
+    /// The JSON Schema of its settings, as [`liao_core::schema_of`] gives it.
+    pub schema: Value,
+    /// Its table as the file has it, or null.
+    pub table: Value,
+}
+
+/// One change to `liao.toml`.
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Edit {
+    /// The key, such as `["limits", "daily_cost"]`. Missing tables are created.
+    pub path: Vec<String>,
+    /// Its new value. Null removes the key.
+    pub value: Value,
+}
+
+/// A provider, without its secrets.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Provider {
+    /// Its name in `[tasks]`.
+    pub name: String,
+    /// Its protocol, such as `openai-completions`.
+    pub protocol: String,
+    /// Its address.
+    pub base_url: String,
+    /// Whether it has a key.
+    pub has_key: bool,
+    /// Its models.
+    pub models: Vec<Model>,
+}
+
+/// A model, under the keys that it has in `liao.toml`. A key that is unset is left out of the file.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Model {
+    /// Its name at the provider.
+    pub name: String,
+    /// The most tokens that a request and its answer may have together.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub context_window: Option<u64>,
+    /// The most tokens that it may write.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_tokens: Option<u64>,
+    /// What it takes, such as `text` and `image`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inputs: Vec<String>,
+    /// What a million tokens cost.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub price: Option<Price>,
+}
+
+/// A provider that liao knows.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Preset {
+    /// Its name in the settings, such as `deepseek`.
+    pub name: String,
+    /// Its name for people.
+    pub title: String,
+    /// Its protocol.
+    pub protocol: String,
+    /// Its address.
+    pub base_url: String,
+    /// Models to start with; may be empty.
+    pub models: Vec<Model>,
+}
+
+/// A provider as the operator wants it.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ProviderDraft {
+    /// Its name.
+    pub name: String,
+    /// How to reach it. Without one, the stored provider of this name keeps its own.
+    #[serde(default)]
+    pub connection: Option<Connection>,
+    /// All of its models. One that is stored under the same name keeps the keys that this type does not have.
+    pub models: Vec<Model>,
+}
+
+/// An address with its key. It replaces all that is stored of the provider but its models: `api_key_env`, headers
+/// and a proxy go too.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Connection {
+    /// The protocol.
+    pub protocol: String,
+    /// The address.
+    pub base_url: String,
+    /// The key; empty for a server that wants none.
+    #[schemars(with = "String")]
+    pub api_key: SecretString,
+}
+
+/// Where a gateway dials in.
+#[derive(Debug, Clone)]
+pub struct Gateway {
+    /// The address that is listened on.
+    pub listen: SocketAddr,
+    /// The token.
+    pub token: SecretString,
+}
