@@ -1,6 +1,6 @@
 //! The ports to what touches the machine: the network, media and the workspace.
 
-use std::{io, sync::Arc, time::Duration};
+use std::{io, path::PathBuf, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -180,10 +180,21 @@ pub struct ShellOutput {
     pub exit_code: Option<i32>,
     /// Its standard output and error.
     pub output: String,
-    /// Whether it ran out of time.
-    pub timed_out: bool,
-    /// Whether it wrote more than it may.
-    pub truncated: bool,
+    /// The limit for which it was ended, if it was.
+    pub exceeded: Option<ShellLimit>,
+}
+
+/// One of the limits of a [`ShellCommand`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ShellLimit {
+    /// Its timeout.
+    Time,
+    /// Its memory.
+    Memory,
+    /// Its processes.
+    Processes,
+    /// Its output.
+    Output,
 }
 
 /// The workspace. No path leaves it, through `..` or a symlink either.
@@ -200,4 +211,16 @@ pub trait Sandbox: Send + Sync {
 
     /// Runs a command under the kernel's sandbox.
     async fn shell(&self, command: ShellCommand) -> io::Result<ShellOutput>;
+
+    /// Keeps the process that `command` starts from reading liao's home folder and environment, where the kernel can.
+    /// It can still use the network, read the rest of the machine and `readable`, and write in `writable` and the
+    /// folder for temporary files. The paths must exist.
+    fn confine_plugin(
+        &self,
+        _command: &mut std::process::Command,
+        _readable: &[PathBuf],
+        _writable: &[PathBuf],
+    ) -> io::Result<()> {
+        Ok(())
+    }
 }
