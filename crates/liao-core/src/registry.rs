@@ -138,7 +138,23 @@ pub struct Registry(Arc<RegistryInner>);
 struct RegistryInner {
     current: ArcSwap<Components>,
     /// Keeps changes from overwriting each other; readers never take it.
-    changing: Mutex<()>,
+    changing: Mutex<Draft>,
+}
+
+#[derive(Default)]
+struct Draft {
+    components: Arc<Components>,
+    holds: usize,
+}
+
+/// While it exists, changes to the registry stay out of its snapshots. See [`Registry::hold`].
+#[must_use]
+pub struct Hold(Registry);
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        self.0.edit(|draft| draft.holds -= 1);
+    }
 }
 
 impl Registry {
@@ -152,11 +168,23 @@ impl Registry {
         Registrar { registry: self.clone(), plugin: plugin.into(), closed: Arc::default() }
     }
 
+    /// Makes the changes from now until the hold is dropped appear at once, so that no run begins in the gap between
+    /// a guard and its successor. It delays everyone's changes, so keep it brief.
+    pub fn hold(&self) -> Hold {
+        self.edit(|draft| draft.holds += 1);
+        Hold(self.clone())
+    }
+
     fn change<T>(&self, change: impl FnOnce(&mut Components) -> T) -> T {
-        let _alone = self.0.changing.lock();
-        let mut components = Components::clone(&self.0.current.load());
-        let result = change(&mut components);
-        self.0.current.store(Arc::new(components));
+        self.edit(|draft| change(Arc::make_mut(&mut draft.components)))
+    }
+
+    fn edit<T>(&self, edit: impl FnOnce(&mut Draft) -> T) -> T {
+        let mut draft = self.0.changing.lock();
+        let result = edit(&mut draft);
+        if draft.holds == 0 {
+            self.0.current.store(draft.components.clone());
+        }
         result
     }
 }
