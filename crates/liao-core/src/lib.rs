@@ -3,6 +3,7 @@
 //! A plugin author starts at [`Plugin`], an embedder at [`ChatCore`].
 
 mod adapters;
+mod agents;
 mod api;
 mod archive;
 mod authority;
@@ -41,8 +42,8 @@ pub use async_trait::async_trait;
 pub use jiff::Timestamp;
 
 pub use crate::{
-    adapters::*, api::*, archive::*, authority::*, blobs::*, bot::*, clock::*, command::*, hook::*, host::*, ids::*,
-    kv::*, memory::*, message::*, model::*, operator::*, outcome::*, outgoing::*, platform::*, plugin::*, registry::*,
-    render::*, run::*, schema::*, session::*, settings::*, state::*, store::*, timer::*, tokens::*, tool::*, trace::*,
-    transcript::*, usage::*,
+    adapters::*, agents::*, api::*, archive::*, authority::*, blobs::*, bot::*, clock::*, command::*, hook::*, host::*,
+    ids::*, kv::*, memory::*, message::*, model::*, operator::*, outcome::*, outgoing::*, platform::*, plugin::*,
+    registry::*, render::*, run::*, schema::*, session::*, settings::*, state::*, store::*, timer::*, tokens::*,
+    tool::*, trace::*, transcript::*, usage::*,
 };

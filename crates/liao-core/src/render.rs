@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 use crate::{Excerpt, MediaKind, Message, NoteSource, Origin, Segment};
 
 const NAME_CHARS: usize = 32;
-const QUOTE_CHARS: usize = 600;
+const QUOTE_CHARS: usize = 2000;
 
 /// Tells a model how to read what [`speaker_line`] writes.
 pub const LINE_LEGEND: &str = "Each chat line starts with [time|name|id|role|#message id]; a line starting with \"| \" \
@@ -53,7 +53,17 @@ fn write_segment(out: &mut String, segment: &Segment) -> std::fmt::Result {
         Segment::At { user, name: None } => write!(out, "@{user}"),
         Segment::AtAll => out.write_str("@everyone"),
         Segment::Quote(quote) => match &quote.original {
-            Some(original) => write!(out, "[reply to #{} {}] ", quote.id, clip(&excerpt(original), QUOTE_CHARS)),
+            Some(original) => {
+                let (sender, text) = (&original.sender, describe(&original.segments));
+                write!(
+                    out,
+                    "[reply to #{} {}({}): {}] ",
+                    quote.id,
+                    safe_name(&sender.name),
+                    sender.id,
+                    clip(&text, QUOTE_CHARS)
+                )
+            }
             None => write!(out, "[reply to #{}] ", quote.id),
         },
         Segment::Face { name } => write!(out, "[emoji {name}]"),

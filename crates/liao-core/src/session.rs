@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
-use crate::{Adapters, ChatId, ChatSettings, ModelError, Note, Outcome, StoreError};
+use crate::{Adapters, ChatId, ChatSettings, ModelError, Note, Outcome, StoreError, UserId};
 
 /// The signature under which the engine registers its [`ChatCoreService`].
 pub const CHAT_CORE: &str = "default_chatter:service:chat_core";
@@ -124,6 +124,9 @@ pub enum SessionError {
     /// An option is out of range.
     #[error("bad options: {0}")]
     Options(String),
+    /// The chat's account has not connected to this node. Chats of `UserId::LOCAL` need no connection.
+    #[error("the account {0} is not connected here")]
+    Offline(UserId),
     /// No model answered.
     #[error(transparent)]
     Model(#[from] ModelError),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::{Timestamp, civil::Date};
 use serde::{Deserialize, Serialize};
 
-use crate::{Authority, Seq};
+use crate::{Authority, Ending, Reminder, Seq};
 
 /// A chat's session state. It never holds a client or a key.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -27,8 +27,12 @@ pub struct ChatState {
     /// The cool-down after a stop.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resting: Option<Rest>,
-    /// The day that the view last named.
-    pub dated: Option<Date>,
+    /// The reminders that plugins have set, by name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub reminders: BTreeMap<String, Reminder>,
+    /// The budgets that the chat has been told are spent, each with the day on which it was told.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub told_of_budget: BTreeMap<String, Date>,
     /// Reported input tokens divided by estimated ones.
     pub token_ratio: Option<f64>,
     /// Whether a content filter refused the last run.
@@ -62,10 +66,18 @@ pub struct OpenRun {
     pub authority: Authority,
     /// How many replies it has had.
     pub turns: u32,
-    /// Fingerprints of the calls that succeeded and the chunks that were streamed.
+    /// The messages that caused it.
+    pub triggers: Vec<Seq>,
+    /// Fingerprints of the actions that succeeded.
     pub done: Vec<u64>,
-    /// Whether it has said something.
-    pub spoke: bool,
+    /// Fingerprints of the messages that it has put into the outbox.
+    pub said: Vec<u64>,
+    /// The trigger that it last answered.
+    pub answered: Option<Seq>,
+    /// How it has asked to end.
+    pub ending: Option<Ending>,
+    /// Whether its last calls ended it, so that only sending was left.
+    pub concluded: bool,
 }
 
 /// A wait that ends by itself.
@@ -97,7 +109,7 @@ pub struct Talk {
     pub unprompted: Vec<Timestamp>,
     /// How often it has spoken unprompted since anyone last addressed it.
     pub ignored: u32,
-    /// How many unprompted runs in a row ended with nothing said.
+    /// By how many the latest unprompted runs that said nothing outnumber those that spoke.
     pub passes: u32,
     /// How many runs in a row its own timers caused.
     pub self_wakes: u32,

@@ -54,8 +54,8 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             enable: true,
-            user_per_minute: 10,
-            chat_per_minute: 30,
+            user_per_minute: 15,
+            chat_per_minute: 45,
             sends_per_minute: 60,
             loop_guard_turns: 12,
             max_age_minutes: 60,
