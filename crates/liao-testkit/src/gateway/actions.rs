@@ -1,0 +1,283 @@
+//! How the gateway checks and answers actions.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use liao_core::{ChatKey, GroupId, UserId};
+use serde_json::{Value, json};
+
+use super::{Flavor, Frame, State};
+
+const SENDS: [&str; 4] = ["send_group_msg", "send_private_msg", "send_group_forward_msg", "send_private_forward_msg"];
+
+/// A request of the bot's.
+#[derive(Debug, Clone)]
+pub struct Action {
+    /// Its name.
+    pub name: String,
+    /// Its parameters.
+    pub params: Value,
+    pub(super) reply: Value,
+}
+
+/// How a script has an action answered.
+#[derive(Debug, Clone)]
+pub enum Answer {
+    /// As if there were no script.
+    Usual,
+    /// With success and this data, doing nothing.
+    Data(Value),
+    /// With a failure and this text, doing nothing.
+    Fail(String),
+    /// It is done, and the reply is kept back until [`Gateway::release`](super::Gateway::release).
+    Withhold,
+    /// It is done, and the reply says that QQ did not confirm it in time.
+    TimeOut,
+    /// It is done, and the connection drops instead of a reply.
+    HangUp,
+}
+
+/// A message of the bot's that reached QQ.
+#[derive(Debug, Clone)]
+pub struct Sent {
+    /// Where it went.
+    pub chat: ChatKey,
+    /// Its id.
+    pub id: i64,
+    /// Its segments, or the nodes of a merged forward.
+    pub segments: Vec<Value>,
+}
+
+impl Sent {
+    /// The `data` of its segments of this type.
+    pub fn parts<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Value> {
+        self.segments.iter().filter(move |segment| segment["type"] == kind).map(|segment| &segment["data"])
+    }
+
+    /// Its text, that of a merged forward's nodes included.
+    pub fn text(&self) -> String {
+        let nested = self.parts("node").filter_map(|node| node["content"].as_array()).flatten();
+        self.segments.iter().chain(nested).filter_map(|segment| segment["data"]["text"].as_str()).collect()
+    }
+
+    /// The id of the message that it quotes.
+    pub fn quote(&self) -> Option<i64> {
+        number(&self.parts("reply").next()?["id"])
+    }
+
+    /// The bytes of its pictures.
+    pub fn images(&self) -> Vec<Vec<u8>> {
+        self.parts("image").filter_map(|image| inline_bytes(&image["file"])).collect()
+    }
+}
+
+enum Failure {
+    /// The bot broke the protocol.
+    Fault(String),
+    /// A fair request that cannot be met.
+    Failed(String),
+    UnknownAction,
+}
+
+fn require(holds: bool, fault: &str) -> Result<(), Failure> {
+    if holds { Ok(()) } else { Err(Failure::Fault(fault.into())) }
+}
+
+fn number(value: &Value) -> Option<i64> {
+    value.as_i64().or_else(|| value.as_str()?.parse().ok())
+}
+
+fn id(params: &Value, key: &str) -> Result<i64, Failure> {
+    params[key].as_i64().ok_or_else(|| Failure::Fault(format!("`{key}` must be a number")))
+}
+
+fn inline_bytes(file: &Value) -> Option<Vec<u8>> {
+    BASE64_STANDARD.decode(file.as_str()?.strip_prefix("base64://")?).ok()
+}
+
+fn chat(action: &str, params: &Value) -> Result<ChatKey, Failure> {
+    if action.contains("group") {
+        return Ok(ChatKey::Group(GroupId(id(params, "group_id")?)));
+    }
+    require(params.get("group_id").is_none(), "with `group_id`, a private message can land in the group")?;
+    Ok(ChatKey::Private(UserId(id(params, "user_id")?)))
+}
+
+fn check_message(message: &Value, forward: bool) -> Result<&Vec<Value>, Failure> {
+    let segments = message.as_array().ok_or(Failure::Fault("a string message would have its CQ codes run".into()))?;
+    require(segments.iter().any(|segment| segment["type"] != "reply"), "an empty message")?;
+    for segment in segments {
+        let (kind, data) = (segment["type"].as_str().unwrap_or_default(), &segment["data"]);
+        require((kind == "node") == forward, "nodes go alone, and only into a merged forward")?;
+        let well_formed = match kind {
+            "text" => data["text"].as_str().is_some_and(|text| !text.is_empty()),
+            "at" => data["qq"].is_string() && number(&data["qq"]).is_some_and(|user| user > 0),
+            "reply" => data["id"].is_string() && segment == &segments[0],
+            "image" => inline_bytes(&data["file"]).is_some() && data.get("url").is_none(),
+            "node" => {
+                data["uin"].is_string() && data["name"].is_string() && check_message(&data["content"], false).is_ok()
+            }
+            _ => false,
+        };
+        require(well_formed, &format!("a malformed `{kind}` segment"))?;
+    }
+    Ok(segments)
+}
+
+impl State {
+    /// Answers a frame of the bot's.
+    pub(super) fn receive(&mut self, frame: &str) {
+        let request: Value = serde_json::from_str(frame).unwrap_or_default();
+        let (Some(name), true) = (request["action"].as_str(), request["params"].is_object()) else {
+            return self.faults.push(format!("not an action: {frame}"));
+        };
+        let mut action = Action { name: name.into(), params: request["params"].clone(), reply: Value::Null };
+        let key = if SENDS.contains(&name) && !self.scripts.contains_key(name) { "send_msg" } else { name };
+        let answer = self.scripts.get_mut(key).map_or(Answer::Usual, |script| script(&action));
+        self.actions.push(action.clone());
+        let result = match &answer {
+            Answer::Data(data) => Ok(data.clone()),
+            Answer::Fail(text) => Err(Failure::Failed(text.clone())),
+            Answer::TimeOut => {
+                self.act(name, &action.params).and(Err(Failure::Failed("Timeout: NTEvent sendMsg".into())))
+            }
+            Answer::Usual | Answer::Withhold | Answer::HangUp => self.act(name, &action.params),
+        };
+        action.reply = self.reply(name, result);
+        action.reply["echo"] = request["echo"].clone();
+        match answer {
+            Answer::Withhold => self.withheld.push(action),
+            Answer::HangUp => self.wire = None,
+            _ => self.write(Frame::text(action.reply.to_string())),
+        }
+    }
+
+    fn reply(&mut self, action: &str, result: Result<Value, Failure>) -> Value {
+        let (code, lagrange_code, text) = match result {
+            Ok(data) => return json!({"status": "ok", "retcode": 0, "data": data}),
+            Err(Failure::Failed(text)) => (1200, 200, text),
+            Err(Failure::UnknownAction) => (1404, 404, format!("不支持的API {action}")),
+            Err(Failure::Fault(fault)) => {
+                self.faults.push(format!("{action}: {fault}"));
+                (1400, 200, fault)
+            }
+        };
+        match self.flavor {
+            Flavor::Lagrange => json!({"status": "failed", "retcode": lagrange_code, "data": null}),
+            _ => json!({"status": "failed", "retcode": code, "data": null, "message": text, "wording": text}),
+        }
+    }
+
+    fn act(&mut self, action: &str, params: &Value) -> Result<Value, Failure> {
+        let missing = || Failure::Failed("不存在".into());
+        Ok(match action {
+            _ if SENDS.contains(&action) => self.send(action, params)?,
+            "get_login_info" => self.member(self.account),
+            "get_version_info" => {
+                let name = match self.flavor {
+                    Flavor::NapCat => "NapCat.Onebot",
+                    Flavor::LlBot => "LLOneBot",
+                    Flavor::Lagrange => "Lagrange.OneBot",
+                };
+                json!({"app_name": name, "app_version": "1.0.0", "protocol_version": "v11"})
+            }
+            "get_group_member_info" => {
+                id(params, "group_id").and(id(params, "user_id")).map(|user| self.member(user))?
+            }
+            "get_group_info" => json!({"group_id": id(params, "group_id")?}),
+            "get_msg" => {
+                let mut message = self.find(id(params, "message_id")?).ok_or_else(missing)?.clone();
+                if let (Flavor::Lagrange, Some(fields)) = (self.flavor, message.as_object_mut()) {
+                    fields.retain(|key, _| !matches!(key.as_str(), "group_id" | "user_id" | "target_id"));
+                }
+                message
+            }
+            "delete_msg" => self.forget(id(params, "message_id")?).map(|_| Value::Null).ok_or_else(missing)?,
+            "get_forward_msg" => {
+                let id = params["id"].as_str().ok_or(Failure::Fault("a forward's id must stay a string".into()))?;
+                self.forward(self.forwards.get(id).ok_or_else(missing)?)
+            }
+            "get_group_msg_history" | "get_friend_msg_history" => self.page(chat(action, params)?, params)?,
+            "group_poke" | "friend_poke" => chat(action, params).and(id(params, "user_id")).map(|_| Value::Null)?,
+            "upload_group_file" | "upload_private_file" => chat(action, params).and(self.upload(params))?,
+            "get_file" | "get_image" | "get_record" if self.flavor == Flavor::Lagrange => Err(Failure::UnknownAction)?,
+            "get_file" | "get_image" | "get_record" | "get_group_file_url" | "get_private_file_url" => Err(missing())?,
+            _ => Err(Failure::UnknownAction)?,
+        })
+    }
+
+    fn send(&mut self, action: &str, params: &Value) -> Result<Value, Failure> {
+        let (chat, forward) = (chat(action, params)?, action.contains("forward"));
+        let segments = check_message(&params[if forward { "messages" } else { "message" }], forward)?.clone();
+        let mut sent = Sent { chat, id: 0, segments };
+        require(chat.is_group() || sent.parts("at").next().is_none(), "an @ in a private message")?;
+        if self.flavor == Flavor::Lagrange && sent.quote().is_some_and(|id| self.find(id).is_none()) {
+            return Err(Failure::Failed("the quoted message is unknown".into()));
+        }
+        let mut event = self.message(params["group_id"].as_i64(), self.account);
+        event["message"] = sent.segments.clone().into();
+        event["target_id"] = params["user_id"].clone();
+        sent.id = id(&event, "message_id")?;
+        let data = json!({"message_id": sent.id});
+        self.history.push(event);
+        self.sent.push(sent);
+        Ok(data)
+    }
+
+    fn upload(&self, params: &Value) -> Result<Value, Failure> {
+        let name = params["name"].as_str().unwrap_or_default();
+        require(!name.is_empty() && !name.contains(['/', '\\']), "a file's name must not be a path")?;
+        let on_disk = params["file"].as_str().is_some_and(|path| std::path::Path::new(path).is_file());
+        let inline = self.flavor != Flavor::Lagrange && inline_bytes(&params["file"]).is_some();
+        require(on_disk || inline, "a file that this gateway cannot open").map(|()| Value::Null)
+    }
+
+    fn find(&self, id: i64) -> Option<&Value> {
+        self.history.iter().rev().find(|message| message["message_id"] == id)
+    }
+
+    pub(super) fn forget(&mut self, id: i64) -> Option<Value> {
+        let place = self.history.iter().rposition(|message| message["message_id"] == id)?;
+        Some(self.history.remove(place))
+    }
+
+    fn forward(&self, messages: &[Value]) -> Value {
+        let shaped = messages.iter().map(|message| match (self.flavor, &message["sender"], &message["message"]) {
+            (Flavor::NapCat, ..) => message.clone(),
+            (Flavor::LlBot, sender, content) => json!({"sender": sender, "time": message["time"], "content": content}),
+            (Flavor::Lagrange, sender, content) => json!({"type": "node", "data": {
+                "user_id": sender["user_id"].to_string(), "nickname": sender["nickname"], "content": content,
+            }}),
+        });
+        let key = if self.flavor == Flavor::Lagrange { "message" } else { "messages" };
+        json!({ key: shaped.collect::<Value>() })
+    }
+
+    /// A page of a chat's history. It holds its anchor.
+    fn page(&self, chat: ChatKey, params: &Value) -> Result<Value, Failure> {
+        let belongs = |message: &&Value| match chat {
+            ChatKey::Group(group) => message["message_type"] == "group" && message["group_id"] == group.0,
+            ChatKey::Private(user) => {
+                message["message_type"] == "private" && (message["user_id"] == user.0 || message["target_id"] == user.0)
+            }
+        };
+        let all: Vec<_> = self.history.iter().filter(belongs).collect();
+        let count = params["count"].as_u64().unwrap_or(20) as usize;
+        let key = if self.flavor == Flavor::Lagrange { "message_id" } else { "message_seq" };
+        let anchor = params.get(key).and_then(|anchor| all.iter().position(|message| message[key] == *anchor));
+        let reverse = params["reverseOrder"] == true;
+        let mut page = match anchor {
+            Some(anchor) if self.flavor == Flavor::NapCat && !reverse => {
+                all[anchor..all.len().min(anchor + count)].to_vec()
+            }
+            _ => {
+                let end = anchor.map_or(all.len(), |anchor| anchor + 1);
+                all[end.saturating_sub(count)..end].to_vec()
+            }
+        };
+        match self.flavor {
+            Flavor::NapCat if page.is_empty() => return Err(Failure::Failed("消息不存在".into())),
+            Flavor::LlBot if reverse => page.reverse(),
+            _ => {}
+        }
+        Ok(json!({"messages": page}))
+    }
+}
