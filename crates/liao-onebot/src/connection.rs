@@ -1,0 +1,247 @@
+//! The life of one open socket, whichever side dialled.
+
+use std::{
+    convert::Infallible,
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering},
+    },
+    time::Duration,
+};
+
+use anyhow::{Context, bail, ensure};
+use bytes::Bytes;
+use futures::{
+    SinkExt, StreamExt,
+    stream::{SplitSink, SplitStream},
+};
+use liao_core::{Platform, PlatformEvent, UserId};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    sync::{Notify, mpsc},
+    time::{Instant, MissedTickBehavior, timeout},
+};
+use tokio_tungstenite::{
+    WebSocketStream,
+    tungstenite::{
+        Message,
+        protocol::{
+            WebSocketConfig,
+            frame::{
+                Frame,
+                coding::{Data, OpCode},
+            },
+        },
+    },
+};
+
+use crate::{
+    Hub, MAX_FRAME_BYTES, catch_up,
+    link::{Link, Pending, Request},
+    parse::{number, read_event, read_json},
+    platform::Gateway,
+};
+
+pub(crate) const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+/// Large requests go out in pieces, so that the socket's buffer stays small and a stall shows.
+const FRAGMENT_BYTES: usize = 64 << 10;
+/// How many pings fit into the silence that ends a connection.
+const PINGS: u32 = 3;
+
+pub(crate) trait Transport: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Transport for T {}
+
+pub(crate) type Socket = WebSocketStream<Box<dyn Transport>>;
+
+pub(crate) fn socket_config() -> WebSocketConfig {
+    let buffers = WebSocketConfig::default().read_buffer_size(8 << 10).write_buffer_size(0);
+    buffers.max_message_size(Some(MAX_FRAME_BYTES)).max_frame_size(Some(MAX_FRAME_BYTES))
+}
+
+/// Whether a gateway may serve this account. The lowest numbers belong to the API and the terminal.
+pub(crate) fn is_qq_account(account: UserId) -> bool {
+    account > UserId::LOCAL.max(UserId::TERMINAL)
+}
+
+/// The open connections, oldest first. An account's newest one sends, and an older one steps in when that ends.
+#[derive(Default)]
+pub(crate) struct Lineup(Mutex<Vec<(UserId, Arc<Notify>)>>);
+
+impl Lineup {
+    /// The result is notified each time that the connection becomes its account's newest again.
+    fn join(&self, account: UserId) -> Arc<Notify> {
+        let turn = Arc::new(Notify::new());
+        self.0.lock().push((account, turn.clone()));
+        turn
+    }
+
+    fn leave(&self, account: UserId, turn: &Arc<Notify>) {
+        let mut lineup = self.0.lock();
+        let mut newest_first = lineup.iter().rev().filter(|(other, _)| *other == account);
+        if let (Some((_, newest)), Some((_, next))) = (newest_first.next(), newest_first.next())
+            && Arc::ptr_eq(newest, turn)
+        {
+            next.notify_one();
+        }
+        lineup.retain(|(_, other)| !Arc::ptr_eq(other, turn));
+    }
+}
+
+struct Connection<'a> {
+    hub: &'a Hub,
+    account: UserId,
+    gateway: Arc<Gateway>,
+    pending: Pending,
+    /// Ticks since the last frame.
+    quiet: AtomicU32,
+    junk: AtomicU32,
+}
+
+/// Serves `socket` until it ends. `first` is a frame that was read from it already.
+pub(crate) async fn serve(hub: &Arc<Hub>, socket: Socket, account: UserId, first: Option<Value>) {
+    let (link, mut requests) = Link::new(hub.settings.timeout());
+    let gateway = Arc::new(Gateway::new(hub.clone(), account, link));
+    let platform: Arc<dyn Platform> = gateway.clone();
+    let (pending, quiet, junk) = Default::default();
+    let connection = Connection { hub, account, gateway, pending, quiet, junk };
+    let (mut sink, stream) = socket.split();
+    let turn = hub.lineup.join(account);
+    tokio::select! {
+        Err(cause) = connection.read(stream, first, &turn) => tracing::warn!("account {account} lost its gateway: {cause:#}"),
+        Err(cause) = connection.write(&mut sink, &mut requests) => tracing::warn!("account {account} lost its gateway: {cause:#}"),
+        () = hub.stop.cancelled() => {}
+    }
+    // First, so that a send which fails below is not tried on this connection again.
+    hub.inbox.disconnected(account, &platform);
+    hub.lineup.leave(account, &turn);
+    drop(connection);
+    requests.close();
+    while let Some(request) = requests.recv().await {
+        request.never_sent();
+    }
+    // The goodbye is a courtesy.
+    let _ = timeout(Duration::from_millis(200), sink.close()).await;
+}
+
+impl Connection<'_> {
+    async fn read(
+        &self,
+        mut stream: SplitStream<Socket>,
+        first: Option<Value>,
+        turn: &Notify,
+    ) -> anyhow::Result<Infallible> {
+        let announce = async || {
+            let announced = self.hub.inbox.connected(self.account, self.gateway.clone()).await;
+            announced.context("the store is not ready, so the gateway must dial again")
+        };
+        let connected_at = self.hub.bot.clock().now();
+        announce().await?;
+        tracing::info!("account {} is connected", self.account);
+        let read_all = async {
+            first.into_iter().for_each(|frame| self.dispatch(frame));
+            while let Some(message) = stream.next().await {
+                self.quiet.store(0, Ordering::Relaxed);
+                if let data @ (Message::Text(_) | Message::Binary(_)) = message? {
+                    match read_json(&data.into_data()) {
+                        Ok(frame) => self.dispatch(frame),
+                        Err(error) => self.skip(format_args!("is not JSON ({error})")),
+                    }
+                }
+                // One read can hold many frames, and a flood must not keep the thread.
+                tokio::task::consume_budget().await;
+            }
+            bail!("the gateway closed the connection")
+        };
+        let step_in = async {
+            loop {
+                turn.notified().await;
+                announce().await?;
+            }
+        };
+        let get_acquainted = async {
+            self.learn_nickname().await;
+            if self.hub.settings.catch_up {
+                catch_up::run(&self.gateway, connected_at).await;
+            }
+            std::future::pending().await
+        };
+        tokio::select! { biased; ended = read_all => ended, ended = step_in => ended, ended = get_acquainted => ended }
+    }
+
+    async fn learn_nickname(&self) {
+        match self.gateway.call("get_login_info", json!({})).await.as_ref().map(|info| info["nickname"].as_str()) {
+            Ok(Some(name)) => {
+                self.hub.inbox.receive(PlatformEvent::Named { account: self.account, nickname: name.into() })
+            }
+            other => tracing::debug!("account {} has no nickname: {other:?}", self.account),
+        }
+    }
+
+    fn dispatch(&self, frame: Value) {
+        if frame.get("post_type").is_none() {
+            match frame.get("retcode") {
+                Some(_) => self.pending.settle(frame),
+                None => self.skip(format_args!("is neither an event nor a reply")),
+            }
+        } else if number(&frame["self_id"]).is_some_and(|id| id != self.account.0) {
+            self.skip(format_args!("belongs to another account"));
+        } else {
+            match read_event(self.account, &frame, &self.hub.bot.registry().snapshot()) {
+                Ok(event) => event.into_iter().for_each(|event| self.hub.inbox.receive(event)),
+                Err(unreadable) => self.skip(format_args!("is {unreadable}")),
+            }
+        }
+    }
+
+    /// Logs junk, ever more rarely. Its content stays out of the log, since it may be someone's message.
+    fn skip(&self, why: std::fmt::Arguments) {
+        let count = self.junk.fetch_add(1, Ordering::Relaxed).wrapping_add(1);
+        if count < 32 || count.is_power_of_two() {
+            tracing::warn!("account {}: skipped a frame that {why}; {count} so far", self.account);
+        }
+    }
+
+    async fn write(
+        &self,
+        sink: &mut SplitSink<Socket, Message>,
+        requests: &mut mpsc::Receiver<Request>,
+    ) -> anyhow::Result<Infallible> {
+        // Half, so that requests behind a stalled one hear that they were never sent before they time out.
+        let stall = self.hub.settings.timeout() / 2;
+        let mut send = async |message| {
+            anyhow::Ok(timeout(stall, sink.send(message)).await.ok().context("the gateway stopped reading")??)
+        };
+        // Pings, not heartbeats, show that the gateway lives: heartbeats can be switched off.
+        let period = self.hub.settings.silence() / PINGS;
+        let mut ticks = tokio::time::interval_at(Instant::now() + period, period);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        loop {
+            tokio::select! {
+                Some(request) = requests.recv() => {
+                    for fragment in self.pending.begin(request).into_iter().flat_map(fragments) {
+                        send(fragment).await?;
+                    }
+                }
+                _ = ticks.tick() => {
+                    self.pending.sweep();
+                    let quiet = self.quiet.fetch_add(1, Ordering::Relaxed);
+                    ensure!(quiet < PINGS, "nothing came for `onebot.silence_seconds`, not even the answer to a ping");
+                    if quiet > 0 {
+                        send(Message::Ping(Bytes::new())).await?;
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn fragments(text: Bytes) -> impl Iterator<Item = Message> {
+    (0..text.len()).step_by(FRAGMENT_BYTES).map(move |start| {
+        let end = text.len().min(start + FRAGMENT_BYTES);
+        let opcode = OpCode::Data(if start == 0 { Data::Text } else { Data::Continue });
+        Message::Frame(Frame::message(text.slice(start..end), opcode, end == text.len()))
+    })
+}

@@ -1,0 +1,99 @@
+//! The forward WebSocket: liao dials a gateway.
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::{Context, anyhow, bail, ensure};
+use futures::{SinkExt, StreamExt};
+use liao_core::UserId;
+use rustls_platform_verifier::ConfigVerifierExt;
+use secrecy::ExposeSecret;
+use serde_json::{Value, json};
+use tokio::{net::TcpStream, time::Instant};
+use tokio_tungstenite::{
+    client_async_with_config,
+    tungstenite::{Error, Message, client::IntoClientRequest, http::header::AUTHORIZATION},
+};
+use url::{Position, Url};
+
+use crate::{
+    ForwardSettings, Hub,
+    connection::{self, HANDSHAKE_TIMEOUT, Socket, Transport},
+    parse::{number, read_json},
+};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(8);
+const WRONG_TOKEN: &str = "it refused the token; make `onebot.forward.token` the token of its WebSocket server";
+
+pub(crate) async fn keep_dialling(hub: Arc<Hub>, target: ForwardSettings) {
+    // The rest of the address may hold a token.
+    let place = &target.url[Position::BeforeHost..Position::AfterPort];
+    let (mut pause, mut last_cause) = (FIRST_PAUSE, String::new());
+    while let Some(opened) = hub.stop.run_until_cancelled(open(&hub, &target)).await {
+        let began = Instant::now();
+        match opened {
+            Ok((socket, account, first)) => {
+                last_cause.clear();
+                connection::serve(&hub, socket, account, Some(first)).await;
+            }
+            Err(error) if format!("{error:#}") == last_cause => {}
+            Err(error) => {
+                last_cause = format!("{error:#}");
+                tracing::warn!("cannot connect to the gateway at {place}, and will keep trying: {last_cause}");
+            }
+        }
+        if began.elapsed() > LONGEST_PAUSE {
+            pause = FIRST_PAUSE;
+        }
+        hub.stop.run_until_cancelled(tokio::time::sleep(pause)).await;
+        pause = LONGEST_PAUSE.min(pause * 2);
+    }
+}
+
+/// A socket, its account, and the frame that named the account.
+async fn open(hub: &Hub, target: &ForwardSettings) -> anyhow::Result<(Socket, UserId, Value)> {
+    let token = target.token.as_ref().unwrap_or(&hub.settings.token).expose_secret();
+    let mut request = target.url.as_str().into_client_request()?;
+    request.headers_mut().insert(AUTHORIZATION, format!("Bearer {token}").parse()?);
+    let dial = async {
+        let stream = reach(&target.url).await?;
+        let handshake = client_async_with_config(request, stream, Some(connection::socket_config()));
+        let (socket, _) = handshake.await.map_err(|error| match error {
+            Error::Http(response) if matches!(response.status().as_u16(), 401 | 403) => anyhow!(WRONG_TOKEN),
+            error => anyhow!("{error}; `onebot.forward.url` must name its WebSocket server"),
+        })?;
+        identify(socket).await
+    };
+    let silent = "it stays silent; check that it is logged in and that the path in `onebot.forward.url` is `/`";
+    tokio::time::timeout(HANDSHAKE_TIMEOUT, dial).await.ok().context(silent)?
+}
+
+async fn reach(url: &Url) -> anyhow::Result<Box<dyn Transport>> {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    let stream = TcpStream::connect((host, url.port_or_known_default().unwrap_or_default()))
+        .await
+        .map_err(|error| anyhow!("{error}; start its WebSocket server, or correct `onebot.forward.url`"))?;
+    stream.set_nodelay(true)?;
+    if url.scheme() == "ws" {
+        return Ok(Box::new(stream));
+    }
+    // An error only means that it is installed already.
+    #[expect(deprecated, reason = "ring is the one provider that the binary is built with")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let tls = tokio_rustls::TlsConnector::from(Arc::new(rustls::ClientConfig::with_platform_verifier()?));
+    Ok(Box::new(tls.connect(host.to_owned().try_into()?, stream).await.context("TLS failed")?))
+}
+
+/// An open socket proves nothing: NapCat and LLBot refuse a token only after the upgrade.
+async fn identify(mut socket: Socket) -> anyhow::Result<(Socket, UserId, Value)> {
+    socket.send(Message::text(json!({"action": "get_login_info", "params": {}, "echo": "who"}).to_string())).await?;
+    while let Some(message) = socket.next().await {
+        let Ok(frame) = read_json(&message?.into_data()) else { continue };
+        ensure!(frame["retcode"] != 1403, WRONG_TOKEN);
+        if let Some(account) = number(&frame["self_id"]).or(number(&frame["data"]["user_id"])).map(UserId) {
+            ensure!(connection::is_qq_account(account), "{account} is not a QQ number; log the gateway in to QQ first");
+            return Ok((socket, account, frame));
+        }
+    }
+    bail!("it closed the connection at once; check the token")
+}

@@ -1,0 +1,121 @@
+//! Requests to a gateway, matched with its replies.
+
+use std::{
+    collections::HashMap,
+    sync::atomic::{AtomicI64, Ordering},
+    time::Duration,
+};
+
+use bytes::Bytes;
+use liao_core::{PlatformError, clip};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::{
+    sync::{mpsc, oneshot},
+    time::timeout,
+};
+
+use crate::parse::{number, text};
+
+/// NapCat closes the connection at 50 MiB.
+const MAX_REQUEST_BYTES: usize = 48 << 20;
+/// NapCat gives QQ one more second for this much media.
+const BYTES_PER_SECOND: usize = 256 << 10;
+const QUEUE: usize = 16;
+
+type Caller = oneshot::Sender<Result<Value, PlatformError>>;
+
+/// A request on its way to the socket.
+pub(crate) struct Request {
+    echo: i64,
+    text: Bytes,
+    caller: Caller,
+}
+
+impl Request {
+    pub(crate) fn never_sent(self) {
+        // The caller may have given up.
+        let _ = self.caller.send(Err(PlatformError::NotConnected));
+    }
+}
+
+/// The callers' end of a connection.
+pub(crate) struct Link {
+    queue: mpsc::Sender<Request>,
+    next_echo: AtomicI64,
+    timeout: Duration,
+}
+
+impl Link {
+    pub(crate) fn new(timeout: Duration) -> (Self, mpsc::Receiver<Request>) {
+        let (queue, requests) = mpsc::channel(QUEUE);
+        (Self { queue, next_echo: AtomicI64::new(1), timeout }, requests)
+    }
+
+    /// Performs an action and returns the `data` of its reply.
+    pub(crate) async fn call(&self, action: &str, params: Value) -> Result<Value, PlatformError> {
+        let Ok(Ok(place)) = timeout(self.timeout, self.queue.reserve()).await else {
+            return Err(PlatformError::NotConnected);
+        };
+        let echo = self.next_echo.fetch_add(1, Ordering::Relaxed);
+        let text = Bytes::from(format!(r#"{{"action":{},"echo":{echo},"params":{params}}}"#, json!(action)));
+        drop(params);
+        if text.len() > MAX_REQUEST_BYTES {
+            return Err(PlatformError::Refused(format!("a request may have {} MiB", MAX_REQUEST_BYTES >> 20)));
+        }
+        let patience = self.timeout + Duration::from_secs((text.len() / BYTES_PER_SECOND) as u64);
+        let (caller, reply) = oneshot::channel();
+        place.send(Request { echo, text, caller });
+        match timeout(patience, reply).await {
+            Ok(Ok(result)) => result,
+            Ok(Err(_)) => Err(PlatformError::Unconfirmed("the connection ended before the reply".into())),
+            Err(_) => Err(PlatformError::Unconfirmed(format!("no reply within {} s", patience.as_secs()))),
+        }
+    }
+}
+
+/// The requests that have gone on the wire. Dropping it leaves them unconfirmed.
+#[derive(Default)]
+pub(crate) struct Pending(Mutex<HashMap<i64, Caller>>);
+
+impl Pending {
+    /// What to write for `request`; nothing if its caller has given up.
+    pub(crate) fn begin(&self, request: Request) -> Option<Bytes> {
+        (!request.caller.is_closed()).then(|| {
+            self.0.lock().insert(request.echo, request.caller);
+            request.text
+        })
+    }
+
+    pub(crate) fn settle(&self, reply: Value) {
+        if let Some(caller) = number(&reply["echo"]).and_then(|echo| self.0.lock().remove(&echo)) {
+            // The caller may have given up.
+            let _ = caller.send(result_of(reply));
+        }
+    }
+
+    /// Forgets those whose callers have given up.
+    pub(crate) fn sweep(&self) {
+        self.0.lock().retain(|_, caller| !caller.is_closed());
+    }
+}
+
+/// Goes by `retcode` alone: Lagrange puts free text into `status`.
+fn result_of(mut reply: Value) -> Result<Value, PlatformError> {
+    let code = number(&reply["retcode"]);
+    if code == Some(0) {
+        return Ok(reply["data"].take());
+    }
+    let words = text(&reply["message"]).or(text(&reply["wording"])).unwrap_or("no reason given");
+    let cause = format!("{} (retcode {})", clip(words, 200), code.unwrap_or(-1));
+    let lower = cause.to_lowercase();
+    Err(match code {
+        Some(404 | 1404) => PlatformError::Unsupported,
+        // 1 means that the gateway goes on with it in the background.
+        Some(1) | None => PlatformError::Unconfirmed(cause),
+        _ if ["timeout", "timed out", "超时"].iter().any(|word| lower.contains(word)) => {
+            PlatformError::Unconfirmed(cause)
+        }
+        _ => PlatformError::Refused(cause),
+    })
+}

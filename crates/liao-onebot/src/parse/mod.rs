@@ -1,0 +1,76 @@
+//! Reads what gateways write, through the two chains of parsers.
+
+mod card;
+mod cq;
+mod event;
+mod faces;
+mod fields;
+mod json;
+mod message;
+mod segment;
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+};
+
+use async_trait::async_trait;
+use liao_core::{Components, Parsed, PlatformEvent, Plugin, PluginContext, Priority, Registrar, Signature, UserId};
+use serde_json::Value;
+
+pub(crate) use self::{
+    event::chat_key,
+    fields::{http_url, message_id, number, sender, text},
+    message::{read_excerpt, read_forward},
+    segment::HASH_MARK,
+};
+pub use self::{
+    json::read_json,
+    message::{MAX_FORWARD_DEPTH, MAX_SEGMENTS, MAX_TEXT_CHARS, read_segments},
+};
+
+/// The plugin with the built-in parsers. They have the priority `LOW`, so a parser at `NORMAL` is asked first.
+pub fn parsers() -> Arc<dyn Plugin> {
+    Arc::new(Parsers)
+}
+
+/// Registers the built-in parsers without a running bot.
+pub fn register_parsers(registrar: &Registrar) -> Result<(), liao_core::RegisterError> {
+    registrar.event_parser("events", Priority::LOW, event::Events)?;
+    registrar.segment_parser("segments", Priority::LOW, segment::parse)
+}
+
+struct Parsers;
+
+#[async_trait]
+impl Plugin for Parsers {
+    fn name(&self) -> &str {
+        "onebot"
+    }
+
+    async fn load(&self, context: PluginContext) -> anyhow::Result<()> {
+        Ok(register_parsers(&context.registrar)?)
+    }
+}
+
+/// A message event that no parser could read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("a message without a readable chat, sender or content")]
+pub struct Unreadable;
+
+/// Runs `event` through the chain. Gateways invent kinds of events freely, so only an unknown message is an error.
+pub fn read_event(account: UserId, event: &Value, parsers: &Components) -> Result<Option<PlatformEvent>, Unreadable> {
+    for parser in &parsers.event_parsers {
+        match contained(&parser.signature, || parser.item.1.parse(account, event, parsers)) {
+            Some(Parsed::Event(event)) => return Ok(Some(event)),
+            Some(Parsed::Ignored) => return Ok(None),
+            Some(Parsed::Unknown) | None => {}
+        }
+    }
+    if event["post_type"] == "message" { Err(Unreadable) } else { Ok(None) }
+}
+
+/// A parser that panics costs neither the message nor the connection.
+fn contained<T>(parser: &Signature, parse: impl FnOnce() -> T) -> Option<T> {
+    catch_unwind(AssertUnwindSafe(parse)).inspect_err(|_| tracing::error!("{parser} panicked and was skipped")).ok()
+}
