@@ -12,3 +12,8 @@ pub mod qq_tools;
 pub mod schedules;
 pub mod system_tools;
 pub mod web_search;
+
+mod asker;
+mod embedding;
+mod local_time;
+mod prompt_text;

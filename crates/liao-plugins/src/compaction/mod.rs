@@ -1,1 +1,213 @@
-//! The `compaction` plugin.
+//! Keeps a chat within its model's window and a cost ceiling, by summarising its oldest stretch.
+
+mod ahead;
+mod clip;
+mod counter;
+mod plan;
+mod summarise;
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::ensure;
+use liao_core::{
+    Bot, Configurable, Effects, Event, Flow, Hook, HookOptions, Plugin, PluginContext, Priority, Run, Update,
+    async_trait,
+};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tokio::sync::OnceCell;
+
+use self::{
+    ahead::{Ahead, Progress},
+    counter::{Counter, Tiktoken},
+    plan::Plan,
+    summarise::{DEADLINE, Job, Stretch},
+};
+use crate::prompt_text;
+
+const BUILT_IN_PROMPT: &str = include_str!("prompt.md");
+
+/// `[plugins.compaction]`.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct CompactionSettings {
+    /// The context is compacted when it passes this many tokens; with 0, only when the model's window is full.
+    pub compact_at: u64,
+    /// How many of the newest messages stay as they are.
+    pub keep_count: usize,
+    /// The share of the room for the conversation that summaries may take.
+    pub summary_share: f64,
+    /// How tokens are counted.
+    pub counter: Counting,
+    /// The summariser's instructions, in place of the built-in ones.
+    pub prompt_file: Option<PathBuf>,
+    /// Whether the summariser also sees the persona.
+    pub with_persona: bool,
+    /// Whether summaries are prepared between runs, before they are needed.
+    pub ahead: bool,
+}
+
+impl Default for CompactionSettings {
+    fn default() -> Self {
+        Self {
+            compact_at: 16_000,
+            keep_count: 10,
+            summary_share: 0.25,
+            counter: Counting::Base,
+            prompt_file: None,
+            with_persona: false,
+            ahead: true,
+        }
+    }
+}
+
+/// How tokens are counted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Counting {
+    /// A cheap estimate, corrected by the usage that the provider reports.
+    Base,
+    /// OpenAI's `o200k_base` vocabulary, which takes tens of megabytes of memory.
+    Tiktoken,
+}
+
+/// The `compaction` plugin.
+pub struct Compaction(Arc<Compactor>);
+
+struct Compactor {
+    settings: CompactionSettings,
+    prompt: String,
+    tiktoken: OnceCell<Arc<Tiktoken>>,
+    ahead: Ahead,
+}
+
+impl Configurable for Compaction {
+    const NAME: &str = "compaction";
+    const ON_BY_DEFAULT: bool = true;
+    type Settings = CompactionSettings;
+
+    fn new(mut settings: CompactionSettings, home: &Path) -> anyhow::Result<Self> {
+        ensure!(!(1..1000).contains(&settings.compact_at), "`compact_at` must be 0 or at least 1000");
+        ensure!((0.05..=0.4).contains(&settings.summary_share), "`summary_share` must be between 0.05 and 0.4");
+        settings.prompt_file = settings.prompt_file.map(|file| home.join(file));
+        let prompt = match &settings.prompt_file {
+            Some(file) => prompt_text::read(file)?,
+            None => BUILT_IN_PROMPT.trim().to_owned(),
+        };
+        Ok(Self(Arc::new(Compactor { settings, prompt, tiktoken: OnceCell::new(), ahead: Ahead::default() })))
+    }
+
+    fn files(&self) -> Vec<PathBuf> {
+        self.0.settings.prompt_file.iter().cloned().collect()
+    }
+}
+
+#[async_trait]
+impl Plugin for Compaction {
+    fn name(&self) -> &str {
+        Self::NAME
+    }
+
+    async fn load(&self, context: PluginContext) -> anyhow::Result<()> {
+        let add = |name, event, priority: Priority, step| {
+            // Long enough to wait for a prepared summary and then to make another.
+            let options = HookOptions { deadline: DEADLINE * 3, ..priority.into() };
+            let hook = StepHook { compactor: self.0.clone(), bot: context.bot.clone(), step };
+            context.registrar.hook(name, event, options, hook)
+        };
+        add("guard", Event::BeforeCompact, Priority::NORMAL, Step::Guard)?;
+        add("summarise", Event::Compact, Priority::NORMAL, Step::Compact)?;
+        if self.0.settings.ahead {
+            add("ahead", Event::AgentEnd, Priority::LOWEST, Step::Prepare)?;
+        }
+        Ok(())
+    }
+
+    async fn close(&self) {
+        self.0.ahead.clear();
+    }
+}
+
+enum Step {
+    Guard,
+    Compact,
+    Prepare,
+}
+
+struct StepHook {
+    compactor: Arc<Compactor>,
+    bot: Arc<dyn Bot>,
+    step: Step,
+}
+
+/// Marks the turn in which the guard last jumped.
+struct Jumped {
+    turn: u32,
+    overflowed: bool,
+}
+
+#[async_trait]
+impl Hook for StepHook {
+    async fn run(&self, run: &Run) -> anyhow::Result<Effects> {
+        let Compactor { settings, tiktoken, .. } = &*self.compactor;
+        let counter = match settings.counter {
+            Counting::Base => Counter::Base(run.token_ratio),
+            Counting::Tiktoken => Counter::Tiktoken(tiktoken.get_or_try_init(Tiktoken::load).await?.clone()),
+        };
+        let plan = Plan::new(run, settings, counter);
+        Ok(match self.step {
+            Step::Guard => self.guard(&plan),
+            Step::Compact => self.compact(&plan).await,
+            Step::Prepare => self.prepare(&plan),
+        })
+    }
+}
+
+impl StepHook {
+    fn guard(&self, plan: &Plan) -> Effects {
+        let run = plan.run;
+        // Once a turn, and once more if the provider then refuses the request: it cannot loop.
+        let spent = |last: &Jumped| last.turn == run.turns && (last.overflowed || !run.overflowed);
+        let due = || match self.compactor.ahead.progress(run) {
+            Some(Progress::Ready) => true,
+            // The ceiling is about cost, which is no reason to keep anyone waiting.
+            Some(Progress::Working) => plan.is_too_large(),
+            Some(Progress::Failed) | None => plan.is_too_large() || plan.is_too_costly(),
+        };
+        if run.value().is_some_and(spent) || !due() {
+            return Effects::default();
+        }
+        let jumped = Jumped { turn: run.turns, overflowed: run.overflowed };
+        Effects { updates: vec![Update::Attach(Arc::new(jumped))], flow: Flow::Goto(Event::Compact) }
+    }
+
+    async fn compact(&self, plan: &Plan<'_>) -> Effects {
+        let (mut end, mut summaries) = self.compactor.ahead.take(plan.run).await.unwrap_or_default();
+        let cut = plan.cut();
+        if cut > end && (end == 0 || plan.needs_more_than(end)) {
+            // Without a summary the stretch leaves all the same. Its messages stay searchable.
+            summaries.extend(self.job(plan, Stretch::of(&plan.run.view[end..cut])).run().await.unwrap_or_default());
+            end = cut;
+        }
+        Effects { updates: plan.replace(end, summaries), flow: Flow::Next }
+    }
+
+    fn prepare(&self, plan: &Plan) -> Effects {
+        let (run, ahead) = (plan.run, &self.compactor.ahead);
+        if run.scope.agent.is_none() && plan.is_nearly_full() && ahead.progress(run).is_none() {
+            ahead.start(run.scope.chat, &run.view[..plan.cut()], |stretch| self.job(plan, stretch));
+        }
+        Effects::default()
+    }
+
+    fn job(&self, plan: &Plan, stretch: Stretch) -> Job {
+        let mut prompt = self.compactor.prompt.clone();
+        if self.compactor.settings.with_persona {
+            prompt += &format!("\nThe bot's character:\n<persona>{}</persona>", plan.run.scope.options.persona.text);
+        }
+        Job::new(self.bot.clone(), plan, prompt, stretch)
+    }
+}

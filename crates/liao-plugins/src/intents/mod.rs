@@ -1,1 +1,140 @@
-//! The `intents` plugin.
+//! Adds an operator's prompts to the runs that they are meant for.
+
+mod matcher;
+mod semantic;
+mod settings;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use liao_core::{
+    Bot, Configurable, Effects, Event, Hook, HookOptions, Message, Plugin, PluginContext, Priority, Run, Section, Task,
+    Update, async_trait,
+};
+use serde::Deserialize;
+
+pub use self::settings::IntentsSettings;
+use self::{
+    matcher::{Matcher, Utterance},
+    semantic::Meanings,
+    settings::MatcherSettings,
+};
+
+const SECTION: &str = "intent_recognition";
+
+/// The `intents` plugin.
+pub struct Intents {
+    matchers: Arc<[Matcher]>,
+    /// Why each broken matcher is off.
+    problems: Vec<String>,
+    files: Vec<PathBuf>,
+}
+
+impl Configurable for Intents {
+    const NAME: &str = "intents";
+    const ON_BY_DEFAULT: bool = true;
+    type Settings = IntentsSettings;
+
+    fn new(settings: IntentsSettings, home: &Path) -> anyhow::Result<Self> {
+        let (mut matchers, mut problems, mut files) = (Vec::new(), Vec::new(), Vec::new());
+        for (position, table) in settings.matchers.iter().enumerate() {
+            // A missing file is watched too, so that writing it brings its matcher to life.
+            files.extend(table["prompt_file"].as_str().map(|file| home.join(file)));
+            match MatcherSettings::deserialize(table).map_err(Into::into).and_then(|read| Matcher::new(read, home)) {
+                Ok(matcher) => matchers.push(matcher),
+                Err(error) => {
+                    let name = table["name"].as_str().map_or_else(|| (position + 1).to_string(), str::to_owned);
+                    problems.push(format!("the matcher `{name}` is off: {error:#}"));
+                }
+            }
+        }
+        Ok(Self { matchers: matchers.into(), problems, files })
+    }
+
+    fn files(&self) -> Vec<PathBuf> {
+        self.files.clone()
+    }
+}
+
+#[async_trait]
+impl Plugin for Intents {
+    fn name(&self) -> &str {
+        Self::NAME
+    }
+
+    async fn load(&self, context: PluginContext) -> anyhow::Result<()> {
+        let mut problems = self.problems.clone();
+        if context.bot.model(&Task::Embedding).is_none() {
+            let waiting = self.matchers.iter().filter(|matcher| matcher.needs_embeddings());
+            problems.extend(waiting.map(|matcher| format!("the matcher `{}` needs `tasks.embedding`", matcher.name)));
+        }
+        if !problems.is_empty() {
+            context.loader.report(Self::NAME, Some(problems.join("; ")));
+        }
+        if !self.matchers.is_empty() {
+            let options = HookOptions { deadline: Duration::from_secs(60), ..Priority::NORMAL.into() };
+            let hook = Recogniser { bot: context.bot, matchers: self.matchers.clone() };
+            context.registrar.hook("recognise", Event::BeforeRequest, options, hook)?;
+        }
+        Ok(())
+    }
+}
+
+struct Recogniser {
+    bot: Arc<dyn Bot>,
+    matchers: Arc<[Matcher]>,
+}
+
+/// What has been recognised in a run. A hit stays until the run ends.
+#[derive(Clone, Default)]
+struct Recognised {
+    hits: BTreeSet<usize>,
+    meanings: Meanings,
+}
+
+#[async_trait]
+impl Hook for Recogniser {
+    async fn run(&self, run: &Run) -> anyhow::Result<Effects> {
+        let mut recognised = run.value::<Recognised>().cloned().unwrap_or_default();
+        let known = recognised.hits.len();
+        for utterance in self.utterances(run) {
+            for (position, matcher) in self.matchers.iter().enumerate() {
+                if recognised.hits.contains(&position) {
+                    continue;
+                }
+                match matcher.matches(&utterance, &mut recognised.meanings).await {
+                    Ok(hit) => recognised.hits.extend(hit.then_some(position)),
+                    Err(error) => tracing::warn!("the matcher `{}` was skipped: {error:#}", matcher.name),
+                }
+            }
+        }
+        let mut effects = Effects::default();
+        if recognised.hits.len() > known {
+            let hits = recognised.hits.iter().map(|&position| &self.matchers[position]);
+            let prompts: Vec<_> = hits.map(|matcher| format!("# {}\n{}", matcher.name, matcher.prompt)).collect();
+            effects.updates.push(Update::SetRunSection(Section::new(SECTION, prompts.join("\n\n"))));
+        }
+        effects.updates.push(Update::Attach(Arc::new(recognised)));
+        Ok(effects)
+    }
+}
+
+impl Recogniser {
+    /// The run's triggers by sender, so that two people's messages never add up to a hit.
+    fn utterances<'a>(&'a self, run: &'a Run) -> Vec<Utterance<'a>> {
+        let mut senders = BTreeMap::<_, Vec<&Message>>::new();
+        for trigger in run.scope.triggers.iter().filter(|trigger| trigger.is_from_person()) {
+            senders.entry(trigger.sender.id).or_default().push(trigger);
+        }
+        let nobody = senders.is_empty().then(Vec::new);
+        let utterance = |messages: Vec<&'a Message>| {
+            let texts: Vec<_> = messages.iter().map(|message| message.typed_text()).collect();
+            Utterance { bot: &*self.bot, run, text: texts.join("\n").trim().to_owned(), messages }
+        };
+        senders.into_values().chain(nobody).map(utterance).collect()
+    }
+}

@@ -1,0 +1,76 @@
+//! Shortens what is too large to keep whole.
+
+use std::sync::Arc;
+
+use liao_core::{Entry, MEDIA_TOKENS, Part};
+
+use super::counter::Counter;
+
+/// Enough for a speaker's header and a few words.
+const SHORTEST: usize = 96;
+
+/// `text` with its middle left out if it has more than `chars` characters. A question often stands at the end.
+pub(super) fn abridge(text: &str, chars: usize) -> String {
+    let length = text.chars().count();
+    if length <= chars {
+        return text.to_owned();
+    }
+    let (head, tail) = (chars - chars / 3, chars / 3);
+    let offset = |position| text.char_indices().nth(position).map_or(text.len(), |(offset, _)| offset);
+    format!("{}…({} characters left out)…{}", &text[..offset(head)], length - chars, &text[offset(length - tail)..])
+}
+
+/// `text`, abridged to about `tokens`.
+pub(super) fn fit_text(text: &str, tokens: u64, counter: &Counter) -> String {
+    let attempts = lengths(tokens).map(|chars| abridge(text, chars));
+    first_or_last(std::iter::once(text.to_owned()).chain(attempts), |text| counter.text(text) <= tokens)
+}
+
+/// `entries` with their longest texts abridged, and then their media dropped, until they have at most `tokens`.
+pub(super) fn fit_entries(entries: &[Arc<Entry>], tokens: u64, counter: &Counter) -> Vec<Arc<Entry>> {
+    let attempts = lengths(tokens).map(|chars| entries.iter().map(|entry| abridge_entry(entry, chars)).collect());
+    first_or_last(std::iter::once(entries.to_vec()).chain(attempts), |entries| counter.entries(entries) <= tokens)
+}
+
+/// Ever shorter lengths, from about the longest text that `tokens` can hold.
+fn lengths(tokens: u64) -> impl Iterator<Item = usize> {
+    let longest = (tokens as usize).saturating_mul(4).max(SHORTEST);
+    std::iter::successors(Some(longest), |&chars| (chars > SHORTEST).then(|| (chars / 4 * 3).max(SHORTEST)))
+}
+
+fn first_or_last<T: Default>(attempts: impl Iterator<Item = T>, fits: impl Fn(&T) -> bool) -> T {
+    let mut last = T::default();
+    for attempt in attempts {
+        last = attempt;
+        if fits(&last) {
+            break;
+        }
+    }
+    last
+}
+
+fn abridge_entry(entry: &Entry, chars: usize) -> Arc<Entry> {
+    let keeps_media = chars as u64 >= MEDIA_TOKENS;
+    let mut entry = entry.clone();
+    match &mut entry {
+        Entry::User(parts) => parts.retain_mut(|part| match part {
+            Part::Text(text) | Part::Line { text, .. } | Part::Summary { text, .. } => {
+                *text = abridge(text, chars);
+                true
+            }
+            Part::Media(_) => keeps_media,
+        }),
+        Entry::Assistant(said) => {
+            said.text = abridge(&said.text, chars);
+            for call in said.calls.iter_mut().filter(|call| call.arguments.chars().count() > chars) {
+                // Providers refuse arguments that are not JSON.
+                call.arguments = serde_json::json!({ "abridged": abridge(&call.arguments, chars) }).to_string();
+            }
+        }
+        Entry::ToolResult(result) => {
+            result.content = abridge(&result.content, chars);
+            result.attachments.retain(|_| keeps_media);
+        }
+    }
+    Arc::new(entry)
+}

@@ -1,0 +1,180 @@
+//! When to compact, where to cut, and what the view is afterwards.
+
+use std::sync::Arc;
+
+use liao_core::{Entry, Part, Run, Update};
+
+use super::{
+    CompactionSettings,
+    clip::{fit_entries, fit_text},
+    counter::Counter,
+    summarise::Summary,
+};
+use crate::prompt_text::fenced;
+
+/// With fewer tokens than this left for the view, the window's numbers cannot be kept whatever is cut.
+const LEAST_ROOM: u64 = 256;
+/// The part of the room that is used when a summary is prepared ahead.
+const NEARLY_FULL: f64 = 0.85;
+
+/// A run's view, measured against the room that it has.
+pub(super) struct Plan<'a> {
+    pub(super) run: &'a Run,
+    pub(super) counter: Counter,
+    settings: &'a CompactionSettings,
+    /// The view's tokens.
+    used: u64,
+    /// The tokens that the model's window leaves for the view.
+    fits: u64,
+    /// The tokens that the view may have: what fits, or what is worth paying for if that is less.
+    room: u64,
+}
+
+impl<'a> Plan<'a> {
+    pub(super) fn new(run: &'a Run, settings: &'a CompactionSettings, counter: Counter) -> Self {
+        let (used, overhead) = (counter.entries(&run.view), counter.overhead(run));
+        let mut fits = run.model.as_ref().map_or(u64::MAX, |model| {
+            match model.context_window.saturating_sub(model.max_tokens).saturating_sub(overhead) {
+                // Cutting on every turn would not help, so go by what the provider refuses.
+                ..LEAST_ROOM => (model.context_window / 8).max(LEAST_ROOM),
+                left => left,
+            }
+        });
+        if run.overflowed {
+            fits = fits.min(used / 3 * 2);
+        }
+        let affordable = match settings.compact_at {
+            0 => u64::MAX,
+            ceiling => ceiling.saturating_sub(overhead).max(ceiling / 2),
+        };
+        Self { run, counter, settings, used, fits, room: fits.min(affordable) }
+    }
+
+    /// Whether the request cannot be made as it is.
+    pub(super) fn is_too_large(&self) -> bool {
+        self.used >= self.fits
+    }
+
+    /// Whether the context has passed the cost ceiling, and a cut would pay.
+    pub(super) fn is_too_costly(&self) -> bool {
+        self.used > self.room && self.pays()
+    }
+
+    /// Whether the view will soon be too large or too costly, and a cut would pay.
+    pub(super) fn is_nearly_full(&self) -> bool {
+        self.used as f64 >= self.room as f64 * NEARLY_FULL && self.pays()
+    }
+
+    /// Whether the view is still too large once the entries before `end` have given way to summaries.
+    pub(super) fn needs_more_than(&self, end: usize) -> bool {
+        self.counter.entries(&self.run.view[end..]) + self.summary_room() >= self.fits
+    }
+
+    /// Each cut breaks the provider's cache, so it has to take out at least as much as it keeps.
+    fn pays(&self) -> bool {
+        let (stretch, kept) = self.run.view.split_at(self.cut());
+        let leaving: Vec<_> = stretch.iter().filter(|entry| !is_summaries(entry)).cloned().collect();
+        let pinned = self.counter.entries(&self.pinned(stretch.len()));
+        self.counter.entries(&leaving).saturating_sub(pinned)
+            >= (self.counter.entries(kept) + pinned).max(self.room / 4)
+    }
+
+    /// The tokens that all summaries together may have.
+    pub(super) fn summary_room(&self) -> u64 {
+        (self.room as f64 * self.settings.summary_share) as u64
+    }
+
+    /// Where the oldest stretch ends. Fewer than `keep_count` entries stay only if they would fill half the window.
+    pub(super) fn cut(&self) -> usize {
+        let view = &self.run.view;
+        let answered = view.len() - self.run.fresh;
+        let wanted = view.len().saturating_sub(self.settings.keep_count).min(answered);
+        let mut cut = (0..=wanted).rfind(|&at| parts_no_call(view, at)).unwrap_or(0);
+        let mut kept = self.counter.entries(&view[cut..]);
+        for later in (cut + 1..=answered).filter(|&at| parts_no_call(view, at)) {
+            if kept <= self.fits / 2 {
+                break;
+            }
+            kept = kept.saturating_sub(self.counter.entries(&view[cut..later]));
+            cut = later;
+        }
+        cut
+    }
+
+    /// The entries before `end` that hold what the run was asked.
+    fn pinned(&self, end: usize) -> Vec<Arc<Entry>> {
+        let (view, triggers) = (&self.run.view, &self.run.scope.triggers);
+        let is_trigger =
+            |part: &Part| matches!(part, Part::Line { seq, .. } if triggers.iter().any(|trigger| trigger.seq == *seq));
+        let mut asked: Vec<_> = (0..view.len()).filter(|&at| parts(&view[at]).iter().any(is_trigger)).collect();
+        if asked.is_empty() {
+            asked.extend(view.iter().rposition(|entry| matches!(**entry, Entry::User(_)) && !is_summaries(entry)));
+        }
+        asked.into_iter().filter(|&at| at < end).map(|at| view[at].clone()).collect()
+    }
+
+    /// Replaces the entries before `end` with `summaries`, and abridges what stays if it still does not fit.
+    pub(super) fn replace(&self, end: usize, summaries: Vec<Summary>) -> Vec<Update> {
+        let run = self.run;
+        let shown = self.shown_summaries(end, &summaries);
+        let mut view = Vec::from_iter((!shown.is_empty()).then(|| Arc::new(Entry::User(shown))));
+        let mut staying = self.pinned(end);
+        staying.extend_from_slice(&run.view[end..]);
+        let left = self.fits.saturating_sub(self.counter.entries(&view));
+        if self.counter.entries(&staying) >= left {
+            // Not up to the brim: the run goes on, and adds to it.
+            staying = fit_entries(&staying, left / 4 * 3, &self.counter);
+        }
+        let fresh = staying.split_off(staying.len() - run.fresh);
+        view.extend(staying);
+
+        let mut updates = Vec::new();
+        if view != run.view[..run.view.len() - run.fresh] {
+            updates.push(Update::ReplaceView(view));
+        }
+        if fresh != run.fresh_entries() {
+            updates.push(Update::ReplaceFresh(fresh));
+        }
+        if run.scope.agent.is_none() {
+            updates
+                .extend(summaries.into_iter().map(|Summary { speakers, text }| Update::LogSummary { speakers, text }));
+        }
+        updates
+    }
+
+    /// The newest summaries that fit their share, oldest first. Those left out were logged when they were made.
+    fn shown_summaries(&self, end: usize, new: &[Summary]) -> Vec<Part> {
+        let room = self.summary_room();
+        let earlier = self.run.view[..end].iter().flat_map(|entry| parts(entry));
+        let earlier = earlier.filter(|part| matches!(part, Part::Summary { .. })).cloned();
+        let new = new.iter().map(|summary| {
+            let text = fit_text(&fenced(&summary.text), room / 4 * 3 / new.len() as u64, &self.counter);
+            Part::Summary { speakers: summary.speakers.clone(), text: format!("<abstract>{text}</abstract>") }
+        });
+        let mut tokens = 0;
+        let within_share = |part: &Part| {
+            tokens += self.counter.text(part.text().unwrap_or_default());
+            tokens <= room
+        };
+        let mut shown: Vec<_> = earlier.chain(new).rev().take_while(within_share).collect();
+        shown.reverse();
+        shown
+    }
+}
+
+fn parts(entry: &Entry) -> &[Part] {
+    match entry {
+        Entry::User(parts) => parts,
+        _ => &[],
+    }
+}
+
+fn is_summaries(entry: &Entry) -> bool {
+    matches!(parts(entry).first(), Some(Part::Summary { .. }))
+}
+
+/// Whether a cut before `view[at]` leaves every result with its call.
+fn parts_no_call(view: &[Arc<Entry>], at: usize) -> bool {
+    let mut before_next_turn = view[at..].iter().take_while(|entry| !matches!(***entry, Entry::Assistant(_)));
+    !before_next_turn.any(|entry| matches!(**entry, Entry::ToolResult(_)))
+}

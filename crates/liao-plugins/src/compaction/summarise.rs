@@ -1,0 +1,141 @@
+//! Turns a stretch of the view into summaries.
+
+use std::{
+    collections::BTreeSet,
+    hash::{DefaultHasher, Hash, Hasher},
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::{Context, ensure};
+use liao_core::{Bot, Entry, ModelError, ModelRequest, Part, Payer, Task, UserId, contain};
+
+use super::{
+    clip::{abridge, fit_text},
+    counter::Counter,
+    plan::Plan,
+};
+
+/// How long the summaries of one stretch may take.
+pub(super) const DEADLINE: Duration = Duration::from_secs(90);
+/// A stretch of fewer tokens is dropped rather than summarised, since its summary would be little shorter.
+const LEAST_WORTH: u64 = 200;
+/// The most requests for one stretch. What is older than they can hold is only dropped.
+const MOST_REQUESTS: usize = 8;
+/// Calls and results are bulky, and the bot's answers say what came of them.
+const TOOL_CHARS: usize = 800;
+
+/// What stands for a stretch.
+pub(super) struct Summary {
+    pub(super) speakers: Vec<UserId>,
+    pub(super) text: String,
+}
+
+#[derive(Hash)]
+struct Line {
+    speaker: Option<UserId>,
+    text: String,
+}
+
+/// A stretch as the summariser reads it: the original messages, and none of the earlier summaries.
+pub(super) struct Stretch(Vec<Line>);
+
+impl Stretch {
+    pub(super) fn of(entries: &[Arc<Entry>]) -> Self {
+        let mut lines = Vec::new();
+        let unsigned = |text| Line { speaker: None, text };
+        let tool = |label: &str, text| unsigned(contain(&format!("{label}: {}", abridge(text, TOOL_CHARS))));
+        for entry in entries {
+            match &**entry {
+                Entry::User(parts) => lines.extend(parts.iter().filter_map(|part| match part {
+                    Part::Line { speaker, text, .. } => Some(Line { speaker: Some(*speaker), text: text.clone() }),
+                    Part::Text(text) => Some(unsigned(text.clone())),
+                    Part::Summary { .. } | Part::Media(_) => None,
+                })),
+                Entry::Assistant(said) => {
+                    lines.extend((!said.text.is_empty()).then(|| unsigned(format!("bot: {}", contain(&said.text)))));
+                    lines.extend(said.calls.iter().map(|call| tool(&format!("bot: {}", call.name), &call.arguments)));
+                }
+                Entry::ToolResult(result) => lines.push(tool("result", &result.content)),
+            }
+        }
+        Self(lines)
+    }
+
+    /// Changes when the stretch does.
+    pub(super) fn fingerprint(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        self.0.hash(&mut hasher);
+        hasher.finish()
+    }
+
+    /// The stretch in pieces of at most `tokens` each, oldest first.
+    fn pieces(self, tokens: u64, counter: &Counter) -> Vec<Vec<Line>> {
+        let mut pieces: Vec<Vec<Line>> = Vec::new();
+        let mut left = 0;
+        for line in self.0 {
+            let line = Line { text: fit_text(&line.text, tokens / 2, counter), ..line };
+            let size = counter.text(&line.text) + 1;
+            match pieces.last_mut() {
+                Some(piece) if size <= left => piece.push(line),
+                _ => {
+                    pieces.push(vec![line]);
+                    left = tokens;
+                }
+            }
+            left = left.saturating_sub(size);
+        }
+        pieces.split_off(pieces.len().saturating_sub(MOST_REQUESTS))
+    }
+}
+
+/// All that it takes to summarise a stretch, also after the run has ended.
+pub(super) struct Job {
+    bot: Arc<dyn Bot>,
+    payer: Payer,
+    prompt: String,
+    stretch: Stretch,
+    counter: Counter,
+    /// The tokens that its summaries should have together.
+    length: u64,
+}
+
+impl Job {
+    pub(super) fn new(bot: Arc<dyn Bot>, plan: &Plan, prompt: String, stretch: Stretch) -> Self {
+        // The whole chat gains from it, so it does not use up the budget of whoever spoke last.
+        let payer = Payer { chat: plan.run.scope.chat, person: None };
+        let length = (plan.summary_room() / 3).clamp(80, 800);
+        Self { bot, payer, prompt, stretch, counter: plan.counter.clone(), length }
+    }
+
+    /// The summaries, or nothing if they could not be made.
+    pub(super) async fn run(self) -> Option<Vec<Summary>> {
+        let chat = self.payer.chat;
+        let summaries = tokio::time::timeout(DEADLINE, self.summarise()).await.context("the model took too long");
+        summaries.flatten().inspect_err(|error| tracing::warn!("{chat}: no summary was made: {error:#}")).ok()
+    }
+
+    async fn summarise(self) -> anyhow::Result<Vec<Summary>> {
+        let Self { bot, payer, prompt, stretch, counter, length } = self;
+        if stretch.0.iter().map(|line| counter.text(&line.text)).sum::<u64>() < LEAST_WORTH {
+            return Ok(Vec::new());
+        }
+        let model = bot.model(&Task::Utility).ok_or(ModelError::NoModel(Task::Utility))?;
+        let input = model.context_window.saturating_sub(model.max_tokens).saturating_sub(counter.text(&prompt));
+        // The count was corrected for another model, so leave a margin.
+        let input = input / 5 * 4;
+        ensure!(input >= LEAST_WORTH, "the window of {} leaves no room for the chat", model.name);
+
+        let pieces = stretch.pieces(input, &counter);
+        let system = format!("{prompt}\nUse at most {} words or Chinese characters.", length / pieces.len() as u64);
+        let summaries = pieces.iter().map(|piece| async {
+            let text = piece.iter().map(|line| line.text.as_str()).collect::<Vec<_>>().join("\n");
+            let reply = bot.complete(payer, ModelRequest::single(Task::Utility, &system, Entry::user(text))).await?;
+            let text = reply.said.text.replace("<abstract>", "").replace("</abstract>", "").trim().to_owned();
+            ensure!(!text.is_empty(), "the model said nothing");
+            let speakers: BTreeSet<_> = piece.iter().filter_map(|line| line.speaker).collect();
+            Ok(Summary { speakers: speakers.into_iter().collect(), text })
+        });
+        futures::future::try_join_all(summaries).await
+    }
+}

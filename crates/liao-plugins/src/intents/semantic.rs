@@ -1,0 +1,71 @@
+//! The `semantic` rule: closeness in meaning, by embeddings.
+
+use std::{collections::HashMap, sync::Arc};
+
+use anyhow::ensure;
+use liao_core::{Embeddings, Task};
+use parking_lot::Mutex;
+
+use super::matcher::Utterance;
+use crate::embedding;
+
+/// The embeddings of what was said in one run, so that each text is paid for once.
+#[derive(Clone, Default)]
+pub(super) struct Meanings {
+    known: HashMap<String, Arc<Embeddings>>,
+    /// Whether the model has failed, after which the run waits for it no more.
+    failed: bool,
+}
+
+impl Meanings {
+    async fn embed(&mut self, utterance: &Utterance<'_>, texts: &[String]) -> anyhow::Result<Arc<Embeddings>> {
+        let embeddings = embedding::embed_now(utterance.bot, utterance.run.scope.payer(), texts).await;
+        self.failed |= embeddings.is_err();
+        embeddings.map(Arc::new)
+    }
+
+    async fn of(&mut self, utterance: &Utterance<'_>) -> anyhow::Result<Arc<Embeddings>> {
+        if let Some(known) = self.known.get(&utterance.text) {
+            return Ok(known.clone());
+        }
+        let meaning = self.embed(utterance, &[embedding::input(&utterance.text)]).await?;
+        self.known.insert(utterance.text.clone(), meaning.clone());
+        Ok(meaning)
+    }
+}
+
+/// Example sentences. They are embedded when first needed, and again when the model changes.
+pub(super) struct Examples {
+    texts: Vec<String>,
+    threshold: f32,
+    embedded: Mutex<Option<Arc<Embeddings>>>,
+}
+
+impl Examples {
+    pub(super) fn new(texts: Vec<String>, threshold: f32) -> anyhow::Result<Self> {
+        let usable = !texts.is_empty() && texts.iter().all(|text| !text.trim().is_empty());
+        ensure!(usable, "a `semantic` rule needs examples, none of them empty");
+        ensure!((0.0..=1.0).contains(&threshold), "`threshold` must be between 0 and 1");
+        Ok(Self { texts: texts.iter().map(|text| embedding::input(text)).collect(), threshold, embedded: None.into() })
+    }
+
+    pub(super) async fn are_close_to(&self, said: &Utterance<'_>, meanings: &mut Meanings) -> anyhow::Result<bool> {
+        if said.text.is_empty() || meanings.failed || said.bot.model(&Task::Embedding).is_none() {
+            return Ok(false);
+        }
+        let meaning = meanings.of(said).await?;
+        let known = self.embedded.lock().clone().filter(|examples| examples.model == meaning.model);
+        let examples = match known {
+            Some(examples) => examples,
+            None => meanings.embed(said, &self.texts).await?,
+        };
+        *self.embedded.lock() = Some(examples.clone());
+        let is_close = |example: &Vec<f32>| meaning.vectors.iter().any(|said| cosine(said, example) >= self.threshold);
+        Ok(examples.model == meaning.model && examples.vectors.iter().any(is_close))
+    }
+}
+
+fn cosine(left: &[f32], right: &[f32]) -> f32 {
+    let dot = |left: &[f32], right: &[f32]| left.iter().zip(right).map(|(left, right)| left * right).sum::<f32>();
+    dot(left, right) / (dot(left, left) * dot(right, right)).sqrt()
+}

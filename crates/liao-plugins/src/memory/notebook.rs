@@ -1,0 +1,138 @@
+//! Where notes are stored.
+//!
+//! A note's key is `note/<chat>/<subject>/<id>`, and every read names the chat, so no read can return another chat's.
+//! `person/<id>/<chat>` marks the chats with notes about or by a person.
+
+use anyhow::ensure;
+use liao_core::{ChatId, KeptNote, Kv, NoteError, Notes, StoreError, UserId, async_trait};
+use tokio::sync::Mutex;
+
+use crate::asker;
+
+const NOTE_CHARS: usize = 200;
+pub(super) const NOTES_PER_CHAT: usize = 2000;
+/// Up to this many notes, reading a chat's all at once is cheaper than asking for each subject's.
+const FEW: usize = 32;
+
+pub(super) struct Notebook {
+    kv: Kv,
+    notes_per_person: usize,
+    /// Keeps changes that run side by side from passing the caps together, or from bringing an erased note back.
+    changing: Mutex<()>,
+}
+
+fn chat_prefix(chat: ChatId) -> String {
+    format!("note/{chat}/")
+}
+
+fn subject_prefix(chat: ChatId, about: Option<UserId>) -> String {
+    chat_prefix(chat) + &about.map_or_else(|| "chat/".into(), |person| format!("{person}/"))
+}
+
+fn key(chat: ChatId, note: &KeptNote) -> String {
+    subject_prefix(chat, note.about) + &note.id
+}
+
+fn person_prefix(person: UserId) -> String {
+    format!("person/{person}/")
+}
+
+/// `text` on one line, if its length is that of a note.
+fn tidy(text: &str) -> Result<String, NoteError> {
+    let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    (1..=NOTE_CHARS).contains(&text.chars().count()).then_some(text).ok_or(NoteError::Length(NOTE_CHARS))
+}
+
+impl Notebook {
+    pub(super) fn new(kv: Kv, notes_per_person: usize) -> Self {
+        Self { kv, notes_per_person, changing: Mutex::new(()) }
+    }
+
+    async fn read(&self, prefix: &str, limit: usize) -> Result<Vec<KeptNote>, StoreError> {
+        Ok(self.kv.list(prefix, limit).await?.into_iter().map(|(_, note)| note).collect())
+    }
+
+    /// A chat's notes about `subjects`. With few notes or none, it takes one read.
+    pub(super) async fn about(&self, chat: ChatId, subjects: &[Option<UserId>]) -> Result<Vec<KeptNote>, StoreError> {
+        let mut notes = self.read(&chat_prefix(chat), FEW + 1).await?;
+        if notes.len() > FEW {
+            notes.clear();
+            for &subject in subjects {
+                notes.extend(self.read(&subject_prefix(chat, subject), NOTES_PER_CHAT).await?);
+            }
+        }
+        notes.retain(|note| subjects.contains(&note.about));
+        Ok(notes)
+    }
+
+    pub(super) async fn find(&self, chat: ChatId, id: &str) -> Result<KeptNote, NoteError> {
+        self.list(chat).await?.into_iter().find(|note| note.id == id).ok_or(NoteError::Unknown)
+    }
+
+    /// Stores `note` under a new id and returns that, or returns the id of a note that says the same.
+    pub(super) async fn add(&self, chat: ChatId, mut note: KeptNote) -> anyhow::Result<String> {
+        note.text = tidy(&note.text)?;
+        let _alone = self.changing.lock().await;
+        let known = self.list(chat).await?;
+        if let Some(same) = known.iter().find(|other| other.about == note.about && other.text == note.text) {
+            return Ok(same.id.clone());
+        }
+        // Counted by author, so that nobody can use up another's allowance. Nothing is dropped to make room.
+        let own = known.iter().filter(|other| other.author == note.author).count();
+        ensure!(own < self.notes_per_person, "{own} notes are from this person, which is the limit; forget one first");
+        ensure!(known.len() < NOTES_PER_CHAT, "this chat has {NOTES_PER_CHAT} notes, which is the limit");
+        note.id = asker::short_id(|id| known.iter().any(|other| other.id == id));
+        // The marks come first, so that a crash leaves no note that its person cannot find.
+        for person in note.about.into_iter().filter(|&about| about != note.author).chain([note.author]) {
+            self.kv.put(&format!("{}{chat}", person_prefix(person)), &chat).await?;
+        }
+        self.kv.put(&key(chat, &note), &note).await?;
+        Ok(note.id)
+    }
+
+    pub(super) async fn remove(&self, chat: ChatId, note: &KeptNote) -> Result<(), StoreError> {
+        let _alone = self.changing.lock().await;
+        self.kv.delete(&key(chat, note)).await
+    }
+
+    /// The chats that may have notes about or by `person`.
+    pub(super) async fn chats_of(&self, person: UserId) -> Result<Vec<ChatId>, StoreError> {
+        Ok(self.kv.list(&person_prefix(person), 10_000).await?.into_iter().map(|(_, chat)| chat).collect())
+    }
+
+    /// Erases a chat's notes about `person`, and those that came from their messages.
+    pub(super) async fn erase(&self, chat: ChatId, person: UserId) -> Result<(), StoreError> {
+        let _alone = self.changing.lock().await;
+        for note in self.list(chat).await? {
+            if concerns(chat, &note, person) || note.author == person {
+                self.kv.delete(&key(chat, &note)).await?;
+            }
+        }
+        self.kv.delete(&format!("{}{chat}", person_prefix(person))).await
+    }
+}
+
+/// Whether a note is about `person`, as every note of their private chat is.
+pub(super) fn concerns(chat: ChatId, note: &KeptNote, person: UserId) -> bool {
+    note.about == Some(person) || chat == ChatId::private(chat.account, person)
+}
+
+#[async_trait]
+impl Notes for Notebook {
+    async fn list(&self, chat: ChatId) -> Result<Vec<KeptNote>, StoreError> {
+        let mut notes = self.read(&chat_prefix(chat), NOTES_PER_CHAT).await?;
+        notes.sort_by_key(|note| note.at);
+        Ok(notes)
+    }
+
+    async fn edit(&self, chat: ChatId, id: &str, text: &str) -> Result<KeptNote, NoteError> {
+        let _alone = self.changing.lock().await;
+        let note = KeptNote { text: tidy(text)?, ..self.find(chat, id).await? };
+        self.kv.put(&key(chat, &note), &note).await?;
+        Ok(note)
+    }
+
+    async fn delete(&self, chat: ChatId, id: &str) -> Result<(), NoteError> {
+        Ok(self.remove(chat, &self.find(chat, id).await?).await?)
+    }
+}

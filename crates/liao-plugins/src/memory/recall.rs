@@ -1,0 +1,136 @@
+//! `recall`: searches one chat's log, summaries and notes.
+
+use std::sync::Arc;
+
+use anyhow::Context;
+use jiff::{Timestamp, civil::Date, tz::TimeZone};
+use liao_core::{
+    Bot, Message, MessageQuery, Notes, Origin, Rule, Scope, Segment, Task, Tool, ToolOutput, ToolSpec, UserId,
+    async_trait, clip, describe, speaker_line,
+};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{MemorySettings, notebook::Notebook, notes::note_line, vectors};
+use crate::{embedding, local_time};
+
+const QUERY_CHARS: usize = 200;
+const LINE_CHARS: usize = 240;
+const SUMMARY_CHARS: usize = 600;
+const MOST_NOTES: usize = 5;
+/// How many of the newest messages are embedded first, if they have no vector yet.
+const EMBEDDED_FIRST: usize = 50;
+
+pub(super) struct Recall {
+    pub(super) bot: Arc<dyn Bot>,
+    pub(super) notebook: Arc<Notebook>,
+    pub(super) settings: MemorySettings,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct RecallArgs {
+    query: String,
+    speaker: Option<UserId>,
+    since: Option<String>,
+    until: Option<String>,
+}
+
+#[async_trait]
+impl Tool for Recall {
+    type Args = RecallArgs;
+
+    fn spec(&self) -> ToolSpec {
+        ToolSpec::new::<RecallArgs>("recall", "Search this chat's past by keywords. Dates: YYYY-MM-DD.")
+            .allowed(Rule::ANYONE)
+    }
+
+    async fn call(&self, scope: &Scope, args: RecallArgs) -> anyhow::Result<ToolOutput> {
+        let (zone, most) = (&scope.settings.time_zone, self.settings.recall_results);
+        let text = clip(args.query.trim(), QUERY_CHARS).to_lowercase();
+        let query = MessageQuery {
+            text: Some(text.clone()).filter(|text| !text.is_empty()),
+            // Models fill optional fields with zeros and empty strings.
+            speaker: args.speaker.filter(|speaker| speaker.0 != 0),
+            since: bound(args.since, zone, Ok).context("`since` must be a date such as 2025-03-01")?,
+            until: bound(args.until, zone, Date::tomorrow).context("`until` must be a date such as 2025-03-01")?,
+            // The question itself matches best, and is left out below.
+            ..MessageQuery::latest(scope.chat, most + scope.triggers.len())
+        };
+        let (by_words, by_meaning, notes) = tokio::join!(
+            self.bot.archive().messages(query.clone()),
+            self.by_meaning(scope, &query),
+            self.notebook.list(scope.chat)
+        );
+        let by_meaning = by_meaning.inspect_err(|error| tracing::warn!("recall went by words alone: {error:#}"));
+        let mut found = best_of(by_words?, by_meaning.unwrap_or_default());
+        found.retain(|message| scope.triggers.iter().all(|trigger| trigger.seq != message.seq));
+        found.truncate(most);
+        found.sort_by_key(|message| (message.at, message.seq));
+
+        let words: Vec<_> = text.split_whitespace().collect();
+        let notes = notes?.into_iter().rev().filter(|note| {
+            let text = note.text.to_lowercase();
+            query.speaker.is_none_or(|speaker| note.about == Some(speaker))
+                && query.since.is_none_or(|since| note.at >= since)
+                && query.until.is_none_or(|until| note.at < until)
+                && (words.is_empty() || words.iter().any(|word| text.contains(word)))
+        });
+        let lines = found.into_iter().map(|message| line(message, &words, zone));
+        let lines: Vec<_> = lines.chain(notes.take(MOST_NOTES).map(|note| note_line(&note))).collect();
+        Ok(if lines.is_empty() { ToolOutput::new("Nothing found.") } else { ToolOutput::new(lines) })
+    }
+}
+
+impl Recall {
+    async fn by_meaning(&self, scope: &Scope, query: &MessageQuery) -> anyhow::Result<Vec<Message>> {
+        let bot = &*self.bot;
+        let Some(text) = query.text.as_deref().filter(|_| bot.model(&Task::Embedding).is_some()) else {
+            return Ok(Vec::new());
+        };
+        let texts = [embedding::input(text)];
+        let catching_up = tokio::time::timeout(embedding::PATIENCE, vectors::catch_up(bot, scope.chat, EMBEDDED_FIRST));
+        // If catching up fails, the vectors that there are still serve.
+        let (meaning, _) = tokio::join!(embedding::embed_now(bot, scope.payer(), &texts), catching_up);
+        let meaning = meaning?;
+        let vector = meaning.vectors.first().context("the embedding model gave no vector")?;
+        let nearest = bot.archive().nearest(query.clone(), &meaning.model, vector).await?;
+        let close = nearest.into_iter().filter(|(_, similarity)| *similarity >= self.settings.min_similarity);
+        Ok(close.map(|(message, _)| message).collect())
+    }
+}
+
+/// The moment that an optional argument names. For a bare date, it is the start of the day that `day` makes of it.
+fn bound(
+    text: Option<String>,
+    zone: &TimeZone,
+    day: fn(Date) -> Result<Date, jiff::Error>,
+) -> Option<Option<Timestamp>> {
+    match text.as_deref().map(str::trim) {
+        None | Some("") => Some(None),
+        Some(text) => match Date::strptime("%Y-%m-%d", text) {
+            Ok(date) => local_time::parse(&day(date).ok()?.to_string(), zone).map(Some),
+            Err(_) => local_time::parse(text, zone).map(Some),
+        },
+    }
+}
+
+/// Two rankings as one, taking from each in turn.
+fn best_of(first: Vec<Message>, second: Vec<Message>) -> Vec<Message> {
+    let mut ranked: Vec<_> = first.into_iter().enumerate().chain(second.into_iter().enumerate()).collect();
+    ranked.sort_by_key(|(rank, _)| *rank);
+    let mut seen = std::collections::HashSet::new();
+    ranked.into_iter().map(|(_, message)| message).filter(|message| seen.insert(message.seq)).collect()
+}
+
+/// A dated line. Of a long message, it shows the part around the first of `words` that it has.
+fn line(mut message: Message, words: &[&str], zone: &TimeZone) -> String {
+    let chars = if matches!(message.origin, Origin::Summary { .. }) { SUMMARY_CHARS } else { LINE_CHARS };
+    let text = describe(&message.segments);
+    let lowercase = text.to_ascii_lowercase();
+    let hit = words.iter().find_map(|word| lowercase.find(word)).map_or(0, |offset| text[..offset].chars().count());
+    let start = hit.saturating_sub(chars / 3).min(text.chars().count().saturating_sub(chars - 1));
+    if start > 0 {
+        message.segments = vec![Segment::text(format!("…{}", text.chars().skip(start).collect::<String>()))];
+    }
+    speaker_line(&message, local_time::FORMAT, zone, chars)
+}

@@ -1,0 +1,86 @@
+//! Gives a chat's messages their vectors, newest first and a bounded number at a time.
+
+use std::{collections::HashMap, sync::Arc};
+
+use liao_core::{Bot, ChatId, Effects, Hook, Message, ModelError, Payer, Run, Seq, Task, async_trait};
+use parking_lot::Mutex;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::embedding;
+
+/// Texts in one request. Some providers take no more.
+const BATCH: usize = 10;
+/// Shorter texts, such as "ok" and "哈哈", are close to everything.
+const LEAST_CHARS: usize = 4;
+/// The most chats that catch up at once. Another does so after its next run.
+const MOST_CHATS: usize = 8;
+
+/// Embeds up to `most` of the messages that have no vector yet.
+pub(super) async fn catch_up(bot: &dyn Bot, chat: ChatId, most: usize) -> anyhow::Result<()> {
+    let Some(model) = bot.model(&Task::Embedding) else { return Ok(()) };
+    let (archive, payer) = (bot.archive(), Payer { chat, person: None });
+    let waiting = archive.unembedded(chat, &model.name, most).await?;
+    let input = |message: &Message| (message.seq, embedding::input(&message.typed_text()));
+    let (worthy, slight): (Vec<_>, Vec<_>) =
+        waiting.iter().map(input).partition(|(_, text)| text.chars().count() >= LEAST_CHARS);
+    if !slight.is_empty() {
+        archive.store_vectors(chat, &model.name, slight.iter().map(|(seq, _)| (*seq, Vec::new())).collect()).await?;
+    }
+    for batch in worthy.chunks(BATCH) {
+        if store(bot, payer, batch).await? {
+            continue;
+        }
+        // If the model works at all, a message is at fault, and it must not hold up the others for ever.
+        bot.embed(payer, &["hello".into()]).await?;
+        for single in batch.chunks(1) {
+            if !store(bot, payer, single).await? {
+                bot.embed(payer, &["hello".into()]).await?;
+                archive.store_vectors(chat, &model.name, vec![(single[0].0, Vec::new())]).await?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Embeds and stores `batch`, or returns false if the model failed in a way that may be the fault of a text.
+async fn store(bot: &dyn Bot, payer: Payer, batch: &[(Seq, String)]) -> anyhow::Result<bool> {
+    let (seqs, texts): (Vec<_>, Vec<_>) = batch.iter().cloned().unzip();
+    let embeddings = match bot.embed(payer, &texts).await {
+        Ok(embeddings) => embeddings,
+        Err(error @ (ModelError::OverBudget(_) | ModelError::NoModel(_))) => return Err(error.into()),
+        Err(_) => return Ok(false),
+    };
+    let vectors = seqs.into_iter().zip(embeddings.vectors).collect();
+    bot.archive().store_vectors(payer.chat, &embeddings.model, vectors).await?;
+    Ok(true)
+}
+
+/// The chats that are catching up in the background.
+pub(super) type Workers = Arc<Mutex<HashMap<ChatId, AbortOnDropHandle<()>>>>;
+
+/// Lets a chat catch up after each of its runs.
+pub(super) struct EmbedLater {
+    pub(super) bot: Arc<dyn Bot>,
+    pub(super) workers: Workers,
+    pub(super) most: usize,
+}
+
+#[async_trait]
+impl Hook for EmbedLater {
+    async fn run(&self, run: &Run) -> anyhow::Result<Effects> {
+        if self.bot.model(&Task::Embedding).is_some() {
+            let (bot, chat, most) = (self.bot.clone(), run.scope.chat, self.most);
+            let work = async move {
+                if let Err(error) = catch_up(&*bot, chat, most).await {
+                    tracing::warn!("{chat}: messages were not embedded: {error:#}");
+                }
+            };
+            let mut workers = self.workers.lock();
+            workers.retain(|_, worker| !worker.is_finished());
+            if workers.len() < MOST_CHATS {
+                workers.entry(chat).or_insert_with(|| AbortOnDropHandle::new(tokio::spawn(work)));
+            }
+        }
+        Ok(Effects::default())
+    }
+}

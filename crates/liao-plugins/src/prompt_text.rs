@@ -1,0 +1,19 @@
+//! Text on its way into a prompt.
+
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+use liao_core::contain;
+
+/// An operator's prompt file, however their editor saved it.
+pub(crate) fn read(path: &Path) -> anyhow::Result<String> {
+    let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let text = text.trim_start_matches('\u{feff}').trim().replace("\r\n", "\n");
+    ensure!(!text.is_empty(), "{} is empty", path.display());
+    Ok(text)
+}
+
+/// Untrusted text that can neither forge a speaker's line nor close the tag that it stands in.
+pub(crate) fn fenced(text: &str) -> String {
+    contain(text).replace("</", "<\\/")
+}

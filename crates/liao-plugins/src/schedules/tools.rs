@@ -1,0 +1,115 @@
+//! `schedule`, `list_schedules` and `cancel_schedule`.
+
+use anyhow::{Context, ensure};
+use liao_core::{
+    Configurable, Denied, Rule, Schedule, Schedules, Scope, Timer, Tool, ToolKind, ToolOutput, ToolSpec, async_trait,
+};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::sync::Mutex;
+
+use super::{
+    Scheduling, SchedulingSettings,
+    book::{Book, Order},
+    when,
+};
+use crate::{asker, local_time};
+
+const TEXT_CHARS: usize = 500;
+
+pub(super) struct Add {
+    pub(super) book: Book,
+    pub(super) settings: SchedulingSettings,
+    /// Keeps calls that run side by side from passing the caps together.
+    pub(super) adding: Mutex<()>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct AddArgs {
+    /// YYYY-MM-DD HH:MM, delay (90m) or cron
+    when: String,
+    text: String,
+    task: Option<bool>,
+}
+
+#[async_trait]
+impl Tool for Add {
+    type Args = AddArgs;
+
+    fn spec(&self) -> ToolSpec {
+        ToolSpec::new::<AddArgs>("schedule", "Post text later as a reminder; with task, you are woken to do it.")
+            .kind(ToolKind::Changes)
+            .allowed(Rule::ANYONE)
+    }
+
+    async fn call(&self, scope: &Scope, args: AddArgs) -> anyhow::Result<ToolOutput> {
+        // A task that could schedule the next would get around the minimum interval.
+        let request = asker::request(scope).ok_or_else(|| Denied("only a person can ask for a schedule".into()))?;
+        let (creator, text, zone) = (request.sender.id, args.text.trim().to_owned(), &scope.settings.time_zone);
+        ensure!((1..=TEXT_CHARS).contains(&text.chars().count()), "`text` must have 1 to {TEXT_CHARS} characters");
+        let SchedulingSettings { per_chat, per_person, min_interval_minutes } = self.settings;
+        let now = self.book.bot.clock().now().to_zoned_datetime(zone.clone());
+        let (due, cron) = when::first(&args.when, &now, min_interval_minutes)?;
+
+        let _alone = self.adding.lock().await;
+        let known = self.book.list(scope.chat).await?;
+        ensure!(known.len() < per_chat, "this chat has {per_chat} schedules, which is the limit");
+        let own = known.iter().filter(|schedule| schedule.creator == creator).count();
+        ensure!(own < per_person, "this person has {per_person} schedules here, which is the limit");
+        let id = asker::short_id(|id| known.iter().any(|schedule| schedule.id == id));
+        let order = Order { creator, text, cron, task: (args.task == Some(true)).then(|| scope.authority.clone()) };
+        let payload = serde_json::to_value(order)?;
+        let timer = Timer { chat: scope.chat, plugin: Scheduling::NAME.into(), name: id.clone(), due, payload };
+        self.book.bot.set_timer(timer).await?;
+        Ok(ToolOutput::new(json!({ "id": id, "due": local_time::show(due, zone) })))
+    }
+}
+
+pub(super) struct List(pub(super) Book);
+
+#[async_trait]
+impl Tool for List {
+    type Args = Value;
+
+    fn spec(&self) -> ToolSpec {
+        ToolSpec::with_schema("list_schedules", "This chat's schedules.", &json!({})).allowed(Rule::ANYONE)
+    }
+
+    async fn call(&self, scope: &Scope, _: Value) -> anyhow::Result<ToolOutput> {
+        let describe = |Schedule { id, creator, text, task, cron, due }| {
+            let due = local_time::show(due, &scope.settings.time_zone);
+            json!({ "id": id, "by": creator, "due": due, "cron": cron, "task": task, "text": liao_core::clip(&text, 100) })
+        };
+        Ok(ToolOutput::new(Value::from_iter(self.0.list(scope.chat).await?.into_iter().map(describe))))
+    }
+}
+
+pub(super) struct Cancel(pub(super) Book);
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct CancelArgs {
+    id: String,
+}
+
+#[async_trait]
+impl Tool for Cancel {
+    type Args = CancelArgs;
+
+    fn spec(&self) -> ToolSpec {
+        ToolSpec::new::<CancelArgs>("cancel_schedule", "Cancel a schedule.")
+            .kind(ToolKind::Changes)
+            .allowed(Rule::ANYONE)
+    }
+
+    async fn call(&self, scope: &Scope, args: CancelArgs) -> anyhow::Result<ToolOutput> {
+        let known = self.0.list(scope.chat).await?;
+        let schedule = known.iter().find(|schedule| schedule.id == args.id.trim());
+        let schedule = schedule.context("there is no such schedule; `list_schedules` gives the ids")?;
+        if !(scope.is_admin() || asker::acts_as(scope, schedule.creator)) {
+            return Err(Denied("only its creator or an admin can cancel it".into()).into());
+        }
+        self.0.bot.cancel_timer(scope.chat, Scheduling::NAME, &schedule.id).await?;
+        Ok(ToolOutput::default())
+    }
+}
