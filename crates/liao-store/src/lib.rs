@@ -1,1 +1,80 @@
 //! The store of liao on SQLite and PostgreSQL.
+//!
+//! Queries are written once, in `tables`, against the blocking connection of `sql`. One thread writes, and the commits
+//! that arrive while it is busy share its next transaction. Slow reads have connections of their own.
+
+mod erase;
+mod files;
+mod postgres;
+mod queue;
+mod runner;
+mod schema;
+mod settings;
+mod sql;
+mod sqlite;
+mod store;
+mod tables;
+mod terms;
+mod writer;
+
+use std::{path::Path, sync::Arc};
+
+use liao_core::{Blobs, Store, StoreError};
+
+pub use crate::settings::{Location, StoreSettings};
+use crate::{
+    runner::{Connect, Runner, blocking},
+    sqlite::Sqlite,
+    store::SqlStore,
+};
+
+/// Why a process opens the database.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// To run the bot. A SQLite file takes one server at a time.
+    Server,
+    /// For a command that works beside a running bot.
+    Visitor,
+}
+
+/// An open database.
+#[derive(Clone)]
+pub struct Database {
+    store: Arc<SqlStore>,
+    blobs: Option<Arc<dyn Blobs>>,
+}
+
+/// Opens the database that `settings` name, creating or migrating it as needed. Relative paths start at `home`.
+pub async fn open(settings: &StoreSettings, home: &Path, role: Role) -> Result<Database, StoreError> {
+    let pool_size = settings.pool_size.get();
+    match settings.location(home)? {
+        Location::Memory => Ok(Database::memory()),
+        Location::Sqlite(path) => {
+            let file = path.clone();
+            let sqlite = blocking(move || Sqlite::writer(&file, role, schema::MIGRATIONS)).await?;
+            let connect: Connect = Box::new(move || Ok(Box::new(Sqlite::reader(&path)?)));
+            let store = SqlStore::new(sqlite, |writer| Runner::threaded(writer, pool_size, connect))?;
+            Ok(Database { store, blobs: None })
+        }
+        Location::Postgres => postgres::open(settings, home).await,
+    }
+}
+
+impl Database {
+    /// An empty database in memory. It runs on its caller's thread and sets no timer, so it suits a paused clock.
+    pub fn memory() -> Self {
+        let inline = |sqlite| SqlStore::new(sqlite, |writer| Ok(Runner::Inline(writer.into())));
+        let store = Sqlite::memory().and_then(inline).expect("SQLite in memory fails only when memory has run out");
+        Self { store, blobs: None }
+    }
+
+    /// The store.
+    pub fn store(&self) -> Arc<dyn Store> {
+        self.store.clone()
+    }
+
+    /// The place for media that all nodes share. Only PostgreSQL has one.
+    pub fn blobs(&self) -> Option<Arc<dyn Blobs>> {
+        self.blobs.clone()
+    }
+}

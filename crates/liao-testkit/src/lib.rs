@@ -3,4 +3,6 @@
 
 pub mod gateway;
 pub mod model;
+#[cfg(unix)]
+pub mod postgres;
 pub mod sim;

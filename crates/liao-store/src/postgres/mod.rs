@@ -1,0 +1,50 @@
+//! PostgreSQL, which any number of nodes share.
+
+mod blobs;
+mod connection;
+mod listener;
+mod server;
+
+use std::{path::Path, sync::Arc};
+
+use liao_core::StoreError;
+
+use self::{blobs::SharedBlobs, connection::Postgres, server::Server};
+use crate::{
+    Database, StoreSettings,
+    runner::{Connect, Runner, blocking},
+    schema::{self, MIGRATIONS},
+    sql::{Lock, Result, Sql, params},
+    store::SqlStore,
+};
+
+pub(crate) async fn open(settings: &StoreSettings, home: &Path) -> Result<Database> {
+    let server = Arc::new(Server::new(settings, home)?);
+    let mut postgres = Postgres::new(server.clone())?;
+    let migrated = blocking(move || (&mut postgres as &mut dyn Sql).atomically(migrate).map(|()| postgres));
+    let (postgres, news) = futures::try_join!(migrated, listener::subscribe(&server))?;
+
+    let readers = server.clone();
+    let connect: Connect = Box::new(move || Ok(Box::new(Postgres::new(readers.clone())?)));
+    let store = SqlStore::new(postgres, |writer| Runner::threaded(writer, settings.pool_size.get(), connect))?;
+    listener::start(&store, server, news);
+    Ok(Database { blobs: Some(Arc::new(SharedBlobs(store.clone()))), store })
+}
+
+fn migrate(sql: &mut dyn Sql) -> Result<()> {
+    let encoding = sql.row("SELECT current_setting('server_encoding')", &[], |row| Some(row.text(0).into_owned()))?;
+    if let Some(encoding) = encoding.filter(|encoding| !["UTF8", "SQL_ASCII"].contains(&encoding.as_str())) {
+        return Err(StoreError::Failed(format!("the database's encoding is {encoding}; create it with UTF8")));
+    }
+    // Nodes that start together wait here for the first, however long it takes.
+    sql.script("SET LOCAL lock_timeout = 0")?;
+    sql.lock(Lock::Schema)?;
+    sql.script("CREATE TABLE IF NOT EXISTS schema_version (version BIGINT NOT NULL)")?;
+    let version = sql.number("SELECT max(version) FROM schema_version", &[])?.unwrap_or(0);
+    let missing = schema::missing(MIGRATIONS, version)?;
+    if !missing.is_empty() {
+        schema::apply(sql, missing)?;
+        sql.execute("INSERT INTO schema_version (version) VALUES (?1)", params![MIGRATIONS.len()])?;
+    }
+    sql.execute("DELETE FROM writers WHERE seen < now() - interval '30 days'", &[])
+}

@@ -1,0 +1,176 @@
+//! The writer's thread: it gathers jobs into transactions, and holds them while the database is down.
+
+use std::{
+    collections::VecDeque,
+    sync::Arc,
+    thread,
+    time::{Duration, Instant},
+};
+
+use liao_core::StoreError;
+use parking_lot::{Condvar, Mutex};
+use tokio::sync::watch;
+
+use crate::{
+    sql::Result,
+    writer::{Job, Kind, Writer, closed},
+};
+
+/// The most jobs in one transaction.
+const BATCH: usize = 256;
+/// The most memory that jobs may take while the database is down.
+const HELD_BYTES: usize = 32 << 20;
+const FIRST_PAUSE: Duration = Duration::from_millis(20);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+/// How long closing waits for a database that is down.
+const CLOSING_PATIENCE: Duration = Duration::from_secs(3);
+
+#[derive(Default)]
+struct State {
+    jobs: VecDeque<Box<dyn Job>>,
+    bytes: usize,
+    /// Why commits are not getting through.
+    trouble: Option<String>,
+    closing_since: Option<Instant>,
+}
+
+#[derive(Default)]
+struct Shared {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+pub(crate) struct Queue {
+    shared: Arc<Shared>,
+    /// Its sender is dropped when the thread has let go of the database.
+    running: watch::Receiver<()>,
+}
+
+fn bytes(job: &dyn Job) -> usize {
+    if let Kind::Held(bytes) = job.kind() { bytes } else { 0 }
+}
+
+impl Queue {
+    pub fn start(writer: Writer) -> Result<Self> {
+        let shared = Arc::<Shared>::default();
+        let (alive, running) = watch::channel(());
+        let worker = Worker { shared: shared.clone(), writer, _alive: alive };
+        let spawned = thread::Builder::new().name("liao-store".into()).spawn(move || worker.work());
+        spawned.map_err(|error| StoreError::Failed(format!("cannot start the store's thread: {error}")))?;
+        Ok(Self { shared, running })
+    }
+
+    pub fn push(&self, job: Box<dyn Job>) {
+        let mut state = self.shared.state.lock();
+        let size = bytes(&*job);
+        match &state.trouble {
+            _ if state.closing_since.is_some() => job.finish(Err(closed())),
+            Some(cause) if !matches!(job.kind(), Kind::Held(_)) || state.bytes + size > HELD_BYTES => {
+                job.finish(Err(StoreError::Unavailable(cause.clone())));
+            }
+            _ => {
+                state.bytes += size;
+                state.jobs.push_back(job);
+                drop(state);
+                self.shared.changed.notify_one();
+            }
+        }
+    }
+
+    pub fn trouble(&self) -> Option<String> {
+        self.shared.state.lock().trouble.clone()
+    }
+
+    /// Runs the jobs that are queued and waits for the thread to end.
+    pub async fn close(&self) {
+        self.shared.stop();
+        let _ = self.running.clone().changed().await;
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        self.shared.stop();
+    }
+}
+
+impl Shared {
+    fn stop(&self) {
+        self.state.lock().closing_since.get_or_insert_with(Instant::now);
+        self.changed.notify_one();
+    }
+}
+
+struct Worker {
+    shared: Arc<Shared>,
+    writer: Writer,
+    _alive: watch::Sender<()>,
+}
+
+impl Worker {
+    fn work(mut self) {
+        while let Some(batch) = self.next_batch() {
+            self.settle(batch);
+            self.writer.digest_if_due();
+        }
+    }
+
+    fn next_batch(&self) -> Option<Vec<Box<dyn Job>>> {
+        let mut state = self.shared.state.lock();
+        self.shared.changed.wait_while(&mut state, |state| state.jobs.is_empty() && state.closing_since.is_none());
+        let alone = state.jobs.iter().take(BATCH).position(|job| job.kind() == Kind::Alone);
+        let count = alone.map_or(state.jobs.len().min(BATCH), |position| position.max(1));
+        let batch: Vec<_> = state.jobs.drain(..count).collect();
+        state.bytes -= batch.iter().map(|job| bytes(&**job)).sum::<usize>();
+        (count > 0).then_some(batch)
+    }
+
+    /// Gives every job of a batch its answer.
+    fn settle(&mut self, mut batch: Vec<Box<dyn Job>>) {
+        let mut pause = FIRST_PAUSE;
+        let result = loop {
+            let cause = match self.writer.run(&mut batch) {
+                Err(StoreError::Unavailable(cause)) => cause,
+                result => break result,
+            };
+            let error = StoreError::Unavailable(cause.clone());
+            let impatient = batch.extract_if(.., |job| !matches!(job.kind(), Kind::Held(_)));
+            impatient.for_each(|job| job.finish(Err(error.clone())));
+            if batch.is_empty() {
+                return;
+            }
+            if !self.hold(cause) {
+                let queued = std::mem::take(&mut self.shared.state.lock().jobs);
+                tracing::error!(commits = batch.len() + queued.len(), %error, "closing with commits unwritten");
+                return batch.into_iter().chain(queued).for_each(|job| job.finish(Err(error.clone())));
+            }
+            thread::sleep(pause);
+            pause = LONGEST_PAUSE.min(pause * 2);
+        };
+        if self.shared.state.lock().trouble.take().is_some() {
+            tracing::info!("the database is back");
+        }
+        if result.is_err() && batch.len() > 1 {
+            // One of them is at fault, and the others must not pay for it.
+            batch.into_iter().for_each(|job| self.settle(vec![job]));
+        } else {
+            batch.into_iter().for_each(|job| job.finish(result.clone()));
+        }
+    }
+
+    /// Notes that the database is down, and says whether to try again.
+    fn hold(&self, cause: String) -> bool {
+        let mut state = self.shared.state.lock();
+        if state.trouble.is_none() {
+            tracing::warn!(cause, "the database is unavailable; holding writes until it is back");
+            for job in std::mem::take(&mut state.jobs) {
+                match job.kind() {
+                    Kind::Held(_) => state.jobs.push_back(job),
+                    _ => job.finish(Err(StoreError::Unavailable(cause.clone()))),
+                }
+            }
+        }
+        state.trouble = Some(cause);
+        state.closing_since.is_none_or(|since| since.elapsed() < CLOSING_PATIENCE)
+    }
+}

@@ -1,0 +1,138 @@
+//! Where queries run: on the caller's thread for `memory`, else on the writer's thread or a pool of readers.
+
+use std::sync::Arc;
+
+use liao_core::StoreError;
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+
+use crate::{
+    queue::Queue,
+    sql::{Result, Sql},
+    tables::digest,
+    writer::{Kind, Tx, Writer, closed, job},
+};
+
+/// Opens a connection for reading.
+pub(crate) type Connect = Box<dyn Fn() -> Result<Box<dyn Sql>> + Send + Sync>;
+
+pub(crate) enum Runner {
+    Inline(Mutex<Writer>),
+    Threaded { queue: Queue, pool: Arc<Pool> },
+}
+
+pub(crate) struct Pool {
+    connect: Connect,
+    idle: Mutex<Vec<Box<dyn Sql>>>,
+    size: u8,
+    slots: Arc<Semaphore>,
+}
+
+impl Runner {
+    pub fn threaded(writer: Writer, size: u8, connect: Connect) -> Result<Self> {
+        let pool = Pool { connect, idle: Mutex::default(), size, slots: Arc::new(Semaphore::new(size.into())) };
+        Ok(Self::Threaded { queue: Queue::start(writer)?, pool: Arc::new(pool) })
+    }
+
+    /// Queues `work` for the writer at once.
+    pub fn submit<T: Send + 'static, F: FnMut(&mut Tx) -> Result<T> + Send + 'static>(
+        &self,
+        kind: Kind,
+        work: F,
+    ) -> impl Future<Output = Result<T>> + use<T, F> {
+        let (mut job, answer) = job(kind, work);
+        match self {
+            Self::Inline(writer) => {
+                let mut writer = writer.lock();
+                let result = writer.run(std::slice::from_mut(&mut job));
+                job.finish(result);
+                writer.digest_if_due();
+            }
+            Self::Threaded { queue, .. } => queue.push(job),
+        }
+        answer
+    }
+
+    /// A small write that waits for a database that is down.
+    pub async fn write<T: Send + 'static>(&self, work: impl FnMut(&mut Tx) -> Result<T> + Send + 'static) -> Result<T> {
+        self.submit(Kind::Held(512), work).await
+    }
+
+    /// A read of a few rows. It goes with the commits, whose connection has those rows in its cache.
+    pub async fn glance<T: Send + 'static>(
+        &self,
+        read: impl Fn(&mut dyn Sql) -> Result<T> + Clone + Send + 'static,
+    ) -> Result<T> {
+        let again = read.clone();
+        match self.submit(Kind::Read, move |tx| read(tx.sql)).await {
+            // A database that is locked or full can still be read.
+            Err(StoreError::Unavailable(_)) => self.read(again).await,
+            result => result,
+        }
+    }
+
+    /// A read that may be slow, and so holds up no commit.
+    pub async fn read<T: Send + 'static>(
+        &self,
+        read: impl Fn(&mut dyn Sql) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let pool = match self {
+            Self::Inline(writer) => return read(&mut *writer.lock().sql),
+            Self::Threaded { pool, .. } => pool.clone(),
+        };
+        let slot = pool.slots.clone().acquire_owned().await.map_err(|_| closed())?;
+        blocking(move || {
+            let _slot = slot;
+            let idle = pool.idle.lock().pop();
+            let mut sql = idle.map_or_else(&pool.connect, Ok)?;
+            let result = match read(&mut *sql) {
+                // The server may have restarted since this connection was last used.
+                Err(StoreError::Unavailable(_)) => read(&mut *sql),
+                result => result,
+            };
+            pool.idle.lock().push(sql);
+            result
+        })
+        .await
+    }
+
+    /// A read of the search index or the reports. While the database takes no writes, it misses the newest rows.
+    pub async fn report<T: Send + 'static>(
+        &self,
+        read: impl Fn(&mut dyn Sql) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        if let Err(error) = self.catch_up().await {
+            tracing::debug!(%error, "reading without the newest rows");
+        }
+        self.read(read).await
+    }
+
+    /// Digests all that has been committed.
+    pub async fn catch_up(&self) -> Result<()> {
+        while self.submit(Kind::Chore, digest::step).await? {}
+        Ok(())
+    }
+
+    pub fn trouble(&self) -> Option<String> {
+        match self {
+            Self::Inline(_) => None,
+            Self::Threaded { queue, .. } => queue.trouble(),
+        }
+    }
+
+    pub async fn close(&self) {
+        if let Self::Threaded { queue, pool } = self {
+            // Readers go first, since SQLite folds its log into the file when the last connection closes.
+            let reads_done = pool.slots.acquire_many(pool.size.into()).await;
+            pool.slots.close();
+            drop(reads_done);
+            pool.idle.lock().clear();
+            queue.close().await;
+        }
+    }
+}
+
+/// Does `work` on a thread that may block.
+pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| StoreError::Failed(error.to_string()))?
+}

@@ -1,0 +1,259 @@
+//! SQLite: the connection, the file and its durability.
+
+use std::{
+    fs::{File, TryLockError},
+    path::Path,
+    sync::mpsc::{self, SyncSender},
+    thread::{self, JoinHandle},
+    time::Duration,
+};
+
+use liao_core::StoreError;
+use rusqlite::{
+    Connection, ErrorCode, OpenFlags, ToSql,
+    config::DbConfig,
+    params_from_iter,
+    types::{Assign, ValueRef},
+};
+
+use crate::{
+    Role,
+    files::{about, beside, create_parents, private_file},
+    schema::{self, MIGRATIONS, Migration},
+    sql::{Dialect, Result, Row, Sql, Value},
+};
+
+/// How long a write may wait for the disk, so that one sync covers many.
+const SYNC_DELAY: Duration = Duration::from_millis(700);
+
+/// A commit writes every page that it touches whole, so pages are small. Deleted text is overwritten.
+const WRITER_PRAGMAS: &str = "PRAGMA page_size = 1024; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
+    PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 8388608; PRAGMA secure_delete = ON;
+    PRAGMA cache_size = -2000; PRAGMA temp_store = MEMORY;";
+
+pub(crate) struct Sqlite {
+    // Fields drop in this order: the log is synced, then the database closed, then the lock let go.
+    syncer: Option<Syncer>,
+    connection: Connection,
+    _server_lock: Option<File>,
+}
+
+impl Sqlite {
+    fn new(connection: rusqlite::Result<Connection>) -> Result<Self> {
+        let connection = connection.map_err(classify)?;
+        connection.set_prepared_statement_cache_capacity(96);
+        connection.busy_timeout(Duration::from_secs(1)).map_err(classify)?;
+        // Otherwise a statement with a LIMIT or a partial index is planned anew for each set of parameters.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true).map_err(classify)?;
+        Ok(Self { syncer: None, connection, _server_lock: None })
+    }
+
+    fn connect(path: &Path) -> Result<Self> {
+        Self::new(Connection::open_with_flags(
+            path,
+            OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,
+        ))
+    }
+
+    pub fn memory() -> Result<Self> {
+        let mut sqlite = Self::new(Connection::open_in_memory())?;
+        schema::apply(&mut sqlite, MIGRATIONS)?;
+        Ok(sqlite)
+    }
+
+    /// A connection for slow reads. Its cache is small, since every commit empties it.
+    pub fn reader(path: &Path) -> Result<Self> {
+        let mut sqlite = Self::connect(path)?;
+        sqlite.script("PRAGMA query_only = ON; PRAGMA cache_size = -256;")?;
+        Ok(sqlite)
+    }
+
+    /// The connection that writes. Creates and migrates the file as needed.
+    pub fn writer(path: &Path, role: Role, migrations: &[Migration]) -> Result<Self> {
+        create_parents(path).map_err(about(path))?;
+        // Closing a file drops all of this process's locks on it, so one that exists is not opened here.
+        if !path.exists() {
+            private_file().open(path).map_err(about(path))?;
+        }
+        // SQLite keeps its log beside the file that a link leads to.
+        let path = &path.canonicalize().map_err(about(path))?;
+        let server_lock = (role == Role::Server).then(|| lock_out_servers(path)).transpose()?;
+        let mut sqlite = Self { _server_lock: server_lock, ..Self::connect(path)? };
+        sqlite.prepare(path, role, migrations).map_err(|error| match error {
+            StoreError::Failed(cause) => StoreError::Failed(format!("{}: {cause}", path.display())),
+            other => other,
+        })?;
+        sqlite.syncer = Some(Syncer::start(&beside(path, "-wal"))?);
+        Ok(sqlite)
+    }
+
+    fn prepare(&mut self, path: &Path, role: Role, migrations: &[Migration]) -> Result<()> {
+        let sql: &mut dyn Sql = self;
+        let found = version(sql)?;
+        let current = schema::missing(migrations, found)?.is_empty();
+        sql.script(WRITER_PRAGMAS)?;
+        if current {
+            return Ok(());
+        }
+        // An older liao may be serving from this file.
+        let _lock = (found > 0 && role == Role::Visitor).then(|| lock_out_servers(path)).transpose()?;
+        if found > 0 {
+            let snapshot = beside(path, &format!(".v{found}.bak"));
+            let file = private_file().truncate(true).open(&snapshot).map_err(about(&snapshot))?;
+            sql.execute("VACUUM INTO ?1", &[Value::Text(snapshot.to_string_lossy())])?;
+            file.sync_all().map_err(about(&snapshot))?;
+        }
+        sql.atomically(|sql| {
+            let missing = schema::missing(migrations, version(sql)?)?;
+            schema::apply(sql, missing)?;
+            sql.script(&format!("PRAGMA user_version = {}", migrations.len()))
+        })
+    }
+}
+
+fn version(sql: &mut dyn Sql) -> Result<i64> {
+    let query = "SELECT user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_user_version";
+    match sql.row(query, &[], |row| Some((row.int(0), row.int(1))))?.unwrap_or_default() {
+        (0, 1..) => Err(StoreError::Failed("this database belongs to another program".into())),
+        (version, _) => Ok(version),
+    }
+}
+
+fn lock_out_servers(database: &Path) -> Result<File> {
+    let path = beside(database, ".lock");
+    let file = private_file().open(&path).map_err(about(&path))?;
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::Error(error)) => Err(about(&path)(error)),
+        Err(TryLockError::WouldBlock) => Err(StoreError::Failed(format!(
+            "another liao is already running on {}; stop it first, or use PostgreSQL to run several",
+            database.display()
+        ))),
+    }
+}
+
+impl Sql for Sqlite {
+    fn dialect(&self) -> Dialect {
+        Dialect::Sqlite
+    }
+
+    fn execute(&mut self, statement: &str, params: &[Value]) -> Result<()> {
+        self.each(statement, params, &mut |_| Ok(()))
+    }
+
+    fn each(&mut self, query: &str, params: &[Value], visit: &mut dyn FnMut(&dyn Row) -> Result<()>) -> Result<()> {
+        let mut statement = self.connection.prepare_cached(query).map_err(classify)?;
+        let mut rows = statement.query(params_from_iter(params)).map_err(classify)?;
+        while let Some(row) = rows.next().map_err(classify)? {
+            visit(row)?;
+        }
+        Ok(())
+    }
+
+    fn script(&mut self, script: &str) -> Result<()> {
+        self.connection.execute_batch(script).map_err(classify)
+    }
+
+    fn begin(&mut self) -> Result<()> {
+        self.execute("BEGIN IMMEDIATE", &[])
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        self.execute("COMMIT", &[])?;
+        if let Some(syncer) = &mut self.syncer {
+            syncer.note(self.connection.total_changes());
+        }
+        Ok(())
+    }
+
+    fn rollback(&mut self) {
+        if !self.connection.is_autocommit()
+            && let Err(error) = self.script("ROLLBACK")
+        {
+            tracing::warn!(%error, "cannot roll back");
+        }
+    }
+}
+
+impl Row for rusqlite::Row<'_> {
+    fn get(&self, column: usize) -> Value<'_> {
+        match self.get_ref(column) {
+            Ok(ValueRef::Integer(number)) => Value::Int(number),
+            Ok(ValueRef::Text(text)) => str::from_utf8(text).ok().into(),
+            Ok(ValueRef::Blob(bytes)) => bytes.into(),
+            _ => Value::Null,
+        }
+    }
+}
+
+impl ToSql for Value<'_> {
+    fn to_sql(&self, slot: Assign<'_>) -> rusqlite::Result<()> {
+        match self {
+            Value::Null => slot.assign_null(),
+            Value::Int(number) => slot.assign_int(*number),
+            Value::Text(text) => slot.assign_transient_text(text),
+            Value::Bytes(bytes) => slot.assign_transient_blob(bytes),
+        }
+    }
+}
+
+fn classify(error: rusqlite::Error) -> StoreError {
+    use ErrorCode::*;
+    match error.sqlite_error_code() {
+        Some(
+            DatabaseBusy
+            | DatabaseLocked
+            | DiskFull
+            | SystemIoFailure
+            | CannotOpen
+            | ReadOnly
+            | OutOfMemory
+            | FileLockingProtocolFailed,
+        ) => StoreError::Unavailable(error.to_string()),
+        _ => StoreError::Failed(error.to_string()),
+    }
+}
+
+/// Syncs the write-ahead log soon after it was written to, on a thread of its own so that no commit waits for the disk.
+struct Syncer {
+    running: Option<(SyncSender<()>, JoinHandle<()>)>,
+    changes: u64,
+}
+
+impl Syncer {
+    fn start(log: &Path) -> Result<Self> {
+        let file = private_file().open(log).map_err(about(log))?;
+        let (written, writes) = mpsc::sync_channel(1);
+        let sync = move || {
+            while writes.recv().is_ok() {
+                thread::park_timeout(SYNC_DELAY);
+                // This sync also covers a write that came during the wait.
+                let _ = writes.try_recv();
+                if let Err(error) = file.sync_data() {
+                    tracing::error!(%error, "cannot sync the database to disk");
+                }
+            }
+        };
+        let thread = thread::Builder::new().name("liao-sync".into()).spawn(sync).map_err(about(log))?;
+        Ok(Self { running: Some((written, thread)), changes: 0 })
+    }
+
+    fn note(&mut self, changes: u64) {
+        if std::mem::replace(&mut self.changes, changes) != changes
+            && let Some((written, _)) = &self.running
+        {
+            // A full channel means that a sync is coming already.
+            let _ = written.try_send(());
+        }
+    }
+}
+
+impl Drop for Syncer {
+    fn drop(&mut self) {
+        if let Some((written, thread)) = self.running.take() {
+            drop(written);
+            thread.thread().unpark();
+            let _ = thread.join();
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! The ports, each call sent to its query on the connection that suits it.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures::{FutureExt, future::BoxFuture};
+use jiff::{Timestamp, civil::Date};
+use liao_core::{
+    Activity, Amount, Archive, ChatId, ChatSummary, Erasure, Message, MessageId, MessageQuery, Purse, Recovered,
+    Reservation, RunQuery, RunTrace, Seq, Store, StoreError, StoreNotice, StoredChat, Timer, UsageQuery, UsageRow,
+    UserId, Write,
+};
+use parking_lot::Mutex;
+use serde_json::Value;
+use tokio::sync::{broadcast, oneshot};
+
+use crate::{
+    erase,
+    runner::Runner,
+    sql::{Result, Sql},
+    tables::{self, accounts, chats, log, purses, runs, search, sessions, usage, values, vectors},
+    writer::{Kind, Writer},
+};
+
+pub(crate) struct SqlStore {
+    pub runner: Runner,
+    pub notices: broadcast::Sender<StoreNotice>,
+    /// Dropped to end the task that listens to other nodes.
+    pub listening: Mutex<Option<oneshot::Sender<()>>>,
+}
+
+/// How many notices a slow listener may fall behind.
+const NOTICES: usize = 256;
+
+impl SqlStore {
+    /// A store that writes through `sql`, on the runner that `run` makes.
+    pub fn new(sql: impl Sql + 'static, run: impl FnOnce(Writer) -> Result<Runner>) -> Result<Arc<Self>> {
+        let notices = broadcast::Sender::new(NOTICES);
+        let runner = run(Writer::new(Box::new(sql), notices.clone()))?;
+        Ok(Arc::new(Self { runner, notices, listening: Mutex::default() }))
+    }
+}
+
+#[async_trait]
+impl Store for SqlStore {
+    fn commit(&self, fence: Option<UserId>, writes: Vec<Write>) -> BoxFuture<'static, Result<()>> {
+        let applied = self.runner.submit(Kind::Held(writes.iter().map(tables::weight).sum()), move |tx| {
+            let allowed = fence.map_or(Ok(true), |account| accounts::holds(tx, account))?;
+            if allowed {
+                writes.iter().try_for_each(|write| tables::apply(tx, write))?;
+            }
+            Ok(allowed)
+        });
+        applied.map(|applied| if applied? { Ok(()) } else { Err(StoreError::Fenced) }).boxed()
+    }
+
+    async fn claim(&self, account: UserId) -> Result<Option<Recovered>> {
+        self.runner.write(move |tx| accounts::claim(tx, account)).await
+    }
+
+    fn notices(&self) -> broadcast::Receiver<StoreNotice> {
+        self.notices.subscribe()
+    }
+
+    async fn load_chat(&self, chat: ChatId) -> Result<StoredChat> {
+        self.runner.glance(move |sql| sessions::load(sql, chat)).await
+    }
+
+    async fn unread(&self, chat: ChatId, cursor: Seq, due: usize, context: usize) -> Result<Vec<Message>> {
+        self.runner.glance(move |sql| log::unread(sql, chat, cursor, due, context)).await
+    }
+
+    async fn reserve(&self, reservation: Reservation) -> Result<Option<(Purse, Amount)>> {
+        self.runner.write(move |tx| purses::reserve(tx.sql, &reservation)).await
+    }
+
+    async fn value(&self, plugin: &str, key: &str) -> Result<Option<Value>> {
+        let (plugin, key) = (plugin.to_owned(), key.to_owned());
+        self.runner.glance(move |sql| values::get(sql, &plugin, &key)).await
+    }
+
+    async fn values(&self, plugin: &str, prefix: &str, limit: usize) -> Result<Vec<(String, Value)>> {
+        let (plugin, prefix) = (plugin.to_owned(), prefix.to_owned());
+        self.runner.glance(move |sql| values::list(sql, &plugin, &prefix, limit)).await
+    }
+
+    fn health(&self) -> Result<(), String> {
+        self.runner.trouble().map_or(Ok(()), Err)
+    }
+
+    async fn close(&self) {
+        self.listening.lock().take();
+        self.runner.close().await;
+    }
+}
+
+#[async_trait]
+impl Archive for SqlStore {
+    async fn chats(&self, offset: usize, limit: usize) -> Result<Vec<ChatSummary>> {
+        self.runner.report(move |sql| chats::list(sql, offset, limit)).await
+    }
+
+    async fn chats_of(&self, person: UserId) -> Result<Vec<ChatId>> {
+        // Erasing starts from this list, so it must not miss the newest rows.
+        self.runner.catch_up().await?;
+        self.runner.read(move |sql| chats::of(sql, person)).await
+    }
+
+    async fn messages(&self, query: MessageQuery) -> Result<Vec<Message>> {
+        match query.text.clone().filter(|text| !text.trim().is_empty()) {
+            Some(text) => self.runner.report(move |sql| search::find(sql, &query, &text)).await,
+            None if query.since.or(query.until).is_some() => {
+                self.runner.report(move |sql| log::page(sql, &query)).await
+            }
+            None => self.runner.read(move |sql| log::page(sql, &query)).await,
+        }
+    }
+
+    async fn message(&self, chat: ChatId, id: MessageId) -> Result<Option<Message>> {
+        self.runner.glance(move |sql| log::by_platform_id(sql, chat, id)).await
+    }
+
+    async fn message_at(&self, chat: ChatId, seq: Seq) -> Result<Option<Message>> {
+        self.runner.glance(move |sql| log::at(sql, chat, seq)).await
+    }
+
+    async fn timers(&self, chat: ChatId) -> Result<Vec<Timer>> {
+        self.runner.glance(move |sql| sessions::timers(sql, chat)).await
+    }
+
+    async fn runs(&self, query: RunQuery) -> Result<Vec<RunTrace>> {
+        self.runner.read(move |sql| runs::page(sql, &query)).await
+    }
+
+    async fn usage(&self, query: UsageQuery) -> Result<Vec<UsageRow>> {
+        self.runner.report(move |sql| usage::sum(sql, &query)).await
+    }
+
+    async fn spent(&self, day: Date, purse: Purse) -> Result<Amount> {
+        self.runner.glance(move |sql| purses::spent(sql, day, purse)).await
+    }
+
+    async fn activity(&self, chat: Option<ChatId>, since: Timestamp) -> Result<Vec<Activity>> {
+        self.runner.report(move |sql| chats::activity(sql, chat, since)).await
+    }
+
+    async fn unembedded(&self, chat: ChatId, model: &str, limit: usize) -> Result<Vec<Message>> {
+        let model = model.to_owned();
+        self.runner.read(move |sql| vectors::lacking(sql, chat, &model, limit)).await
+    }
+
+    async fn store_vectors(&self, chat: ChatId, model: &str, vectors: Vec<(Seq, Vec<f32>)>) -> Result<()> {
+        let model = model.to_owned();
+        self.runner.submit(Kind::Chore, move |tx| vectors::store(tx.sql, chat, &model, &vectors)).await
+    }
+
+    async fn nearest(&self, query: MessageQuery, model: &str, vector: &[f32]) -> Result<Vec<(Message, f32)>> {
+        let (model, vector) = (model.to_owned(), vector.to_owned());
+        self.runner.report(move |sql| vectors::nearest(sql, &query, &model, &vector)).await
+    }
+
+    async fn erase(&self, what: Erasure) -> Result<Vec<String>> {
+        erase::erase(&self.runner, what).await
+    }
+}

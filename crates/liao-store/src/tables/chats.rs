@@ -1,0 +1,96 @@
+//! The list of chats, who speaks in them and how much.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use liao_core::{Activity, ChatId, ChatSummary, Message, Origin, UserId};
+
+use super::{hour_of, log, start_of};
+use crate::sql::{Result, Sql, params};
+
+/// Lists a chat, and gives it a title if there is one.
+pub(crate) fn name(sql: &mut dyn Sql, chat: ChatId, title: Option<&str>) -> Result<()> {
+    // On PostgreSQL an insert that conflicts still uses up an id and locks the row, so a known chat is not offered.
+    let upsert = sql.dialect().pick(
+        "INSERT INTO chats (chat, title, last_seq) VALUES (?1, ?2, 0)
+         ON CONFLICT (chat) DO UPDATE SET title = ?2 WHERE ?2 IS NOT NULL AND title IS NOT ?2",
+        "INSERT INTO chats (chat, title, last_seq) SELECT ?1::text, ?2::text, 0
+         WHERE NOT EXISTS (SELECT FROM chats WHERE chat = ?1 AND (?2 IS NULL OR title = ?2))
+         ON CONFLICT (chat) DO UPDATE SET title = coalesce(excluded.title, chats.title)",
+    );
+    sql.execute(upsert, params![chat, title])
+}
+
+/// The chat's short number, by which the search index knows it.
+pub(crate) fn number(sql: &mut dyn Sql, chat: ChatId) -> Result<Option<i64>> {
+    sql.number("SELECT id FROM chats WHERE chat = ?1", params![chat])
+}
+
+pub(crate) fn list(sql: &mut dyn Sql, offset: usize, limit: usize) -> Result<Vec<ChatSummary>> {
+    let query = "SELECT chat, title FROM chats ORDER BY last_seq DESC, id DESC LIMIT ?1 OFFSET ?2";
+    let chats =
+        sql.rows(query, params![limit, offset], |row| Some((row.chat(0)?, row.maybe_text(1).map(Into::into))))?;
+    let last = format!("{} WHERE chat = ?1 ORDER BY seq DESC LIMIT 1", log::SELECT);
+    let summary = |(chat, title)| Ok(ChatSummary { chat, title, last: sql.row(&last, params![chat], log::read)? });
+    chats.into_iter().map(summary).collect()
+}
+
+pub(crate) fn of(sql: &mut dyn Sql, person: UserId) -> Result<Vec<ChatId>> {
+    sql.rows("SELECT chat FROM speakers WHERE person = ?1 ORDER BY chat", params![person], |row| row.chat(0))
+}
+
+fn scope(chat: Option<ChatId>) -> String {
+    chat.map(|chat| chat.to_string()).unwrap_or_default()
+}
+
+pub(crate) fn activity(sql: &mut dyn Sql, chat: Option<ChatId>, since: Timestamp) -> Result<Vec<Activity>> {
+    sql.rows(
+        "SELECT hour, heard, sent FROM activity WHERE chat = ?1 AND hour >= ?2 AND heard + sent > 0 ORDER BY hour",
+        params![scope(chat), hour_of(since)],
+        |row| Some(Activity { hour: start_of(row.int(0))?, heard: row.int(1) as u64, sent: row.int(2) as u64 }),
+    )
+}
+
+/// The lowest and highest row of a chat's messages in the hours that a period touches.
+pub(crate) fn rows_between(
+    sql: &mut dyn Sql,
+    chat: ChatId,
+    since: Option<Timestamp>,
+    until: Option<Timestamp>,
+) -> Result<(i64, i64)> {
+    let query = "SELECT min(first_message), max(last_message) FROM activity WHERE chat = ?1 AND hour BETWEEN ?2 AND ?3";
+    let params = params![chat, since.map_or(i64::MIN, hour_of), until.map_or(i64::MAX, hour_of)];
+    Ok(sql.row(query, params, |row| Some((row.int(0), row.int(1))))?.unwrap_or_default())
+}
+
+/// Counts new messages, given with the ids of their rows.
+pub(crate) fn count<'a>(sql: &mut dyn Sql, messages: impl Iterator<Item = (i64, &'a Message)>) -> Result<()> {
+    let (mut hours, mut newest, mut speakers) = (BTreeMap::new(), BTreeMap::new(), BTreeSet::new());
+    for (row, message) in messages {
+        for chat in [None, Some(message.chat)] {
+            let (heard, sent, first, last) = hours.entry((chat, hour_of(message.at))).or_insert((0, 0, row, row));
+            *heard += i64::from(message.is_from_person());
+            *sent += i64::from(message.origin == Origin::Bot);
+            (*first, *last) = (row.min(*first), row.max(*last));
+        }
+        let seq = newest.entry(message.chat).or_insert(message.seq);
+        *seq = message.seq.max(*seq);
+        if message.is_from_person() {
+            speakers.insert((message.sender.id, message.chat));
+        }
+    }
+    for ((chat, hour), (heard, sent, first, last)) in hours {
+        sql.execute(
+            "INSERT INTO activity (chat, hour, heard, sent, first_message, last_message) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+             ON CONFLICT (chat, hour) DO UPDATE SET heard = activity.heard + ?3, sent = activity.sent + ?4,
+                 first_message = CASE WHEN activity.first_message < ?5 THEN activity.first_message ELSE ?5 END,
+                 last_message = CASE WHEN activity.last_message > ?6 THEN activity.last_message ELSE ?6 END",
+            params![scope(chat), hour, heard, sent, first, last],
+        )?;
+    }
+    for (chat, seq) in newest {
+        sql.execute("UPDATE chats SET last_seq = ?2 WHERE chat = ?1 AND last_seq < ?2", params![chat, seq])?;
+    }
+    let insert = "INSERT INTO speakers (person, chat) VALUES (?1, ?2) ON CONFLICT DO NOTHING";
+    speakers.into_iter().try_for_each(|(person, chat)| sql.execute(insert, params![person, chat]))
+}

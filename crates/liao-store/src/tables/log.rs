@@ -1,0 +1,203 @@
+//! The log of messages.
+
+use std::collections::HashMap;
+
+use liao_core::{Attention, ChatId, Message, MessageId, MessageQuery, Origin, Outcome, Segment, Sender, Seq, UserId};
+use serde_json::to_string as json;
+
+use super::chats;
+use crate::sql::{Result, Row, Sql, Value, params};
+
+/// The start of a query whose rows [`read`] and [`read_with_id`] take.
+pub(crate) const SELECT: &str = "SELECT chat, seq, platform_id, at, speaker, attention, addressed, run, outcome, author, segments, id FROM messages";
+
+/// The stored form of an attention. Queries and partial indexes spell these numbers out.
+fn attention(outcome: &Outcome) -> i64 {
+    match outcome.attention() {
+        Attention::Screening => 0,
+        Attention::Due => 1,
+        Attention::Held => 2,
+        Attention::Context => 3,
+        Attention::Done => 4,
+        Attention::Hidden => 5,
+    }
+}
+
+/// Stands in for an outcome that cannot be read, with the same attention.
+fn stand_in(attention: i64) -> Outcome {
+    let cause = || "the stored outcome cannot be read".to_owned();
+    match attention {
+        0 => Outcome::Received,
+        1 => Outcome::Waiting,
+        2 => Outcome::ProviderFailed { cause: cause() },
+        3 => Outcome::NotAddressed,
+        4 => Outcome::Passed,
+        _ => Outcome::Aborted { by: "store".into(), reason: cause() },
+    }
+}
+
+/// A message. Parts that cannot be read get stand-ins: a message that was left out would stay due for ever.
+pub(crate) fn read(row: &dyn Row) -> Option<Message> {
+    let (name, role, origin) = row.json(9).unwrap_or((String::new(), Default::default(), Origin::Simulated));
+    Some(Message {
+        chat: row.chat(0)?,
+        seq: Seq(row.int(1)),
+        id: row.maybe_int(2).map(MessageId),
+        at: row.time(3),
+        sender: Sender { id: UserId(row.int(4)), name, role },
+        origin,
+        segments: row.json(10).unwrap_or_else(|| vec![Segment::Described { text: "unreadable message".into() }]),
+        addressed: row.int(6) != 0,
+        outcome: row.json(8).unwrap_or_else(|| stand_in(row.int(5))),
+        run: row.maybe_int(7).map(Seq),
+    })
+}
+
+/// A message and the id of its row.
+pub(crate) fn read_with_id(row: &dyn Row) -> Option<(i64, Message)> {
+    Some((row.int(11), read(row)?))
+}
+
+pub(crate) fn append(sql: &mut dyn Sql, message: &Message) -> Result<()> {
+    let Message { chat, seq, id, at, sender, origin, segments, addressed, outcome, run } = message;
+    let author = json(&(&sender.name, sender.role, origin))?;
+    sql.execute(
+        "INSERT INTO messages
+         (account, chat, seq, platform_id, at, speaker, attention, addressed, run, outcome, author, segments)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)",
+        params![
+            chat.account,
+            *chat,
+            *seq,
+            *id,
+            *at,
+            sender.id,
+            attention(outcome),
+            *addressed,
+            *run,
+            json(outcome)?,
+            author,
+            json(segments)?
+        ],
+    )?;
+    let pending = sql.dialect().pick(
+        "INSERT INTO pending_messages (message) VALUES (last_insert_rowid())",
+        "INSERT INTO pending_messages (message) VALUES (lastval())",
+    );
+    sql.execute(pending, &[])
+}
+
+/// Has a message indexed anew. Call it before its segments change.
+pub(crate) fn reindex(sql: &mut dyn Sql, chat: ChatId, seq: Seq) -> Result<()> {
+    // The update changes nothing, but locks the row against another node's digest.
+    sql.execute(
+        "INSERT INTO pending_messages (message, indexed) SELECT id, segments FROM messages WHERE chat = ?1 AND seq = ?2
+         ON CONFLICT (message) DO UPDATE SET indexed = pending_messages.indexed",
+        params![chat, seq],
+    )
+}
+
+pub(crate) fn revise(sql: &mut dyn Sql, message: &Message) -> Result<()> {
+    let Message { chat, seq, segments, addressed, outcome, .. } = message;
+    reindex(sql, *chat, *seq)?;
+    sql.execute(
+        "UPDATE messages SET attention = ?3, outcome = ?4, addressed = ?5, segments = ?6
+         WHERE chat = ?1 AND seq = ?2 AND outcome <> ?7",
+        params![
+            *chat,
+            *seq,
+            attention(outcome),
+            json(outcome)?,
+            *addressed,
+            json(segments)?,
+            json(&Outcome::Recalled)?
+        ],
+    )
+}
+
+pub(crate) fn set_outcome(sql: &mut dyn Sql, chat: ChatId, seqs: &[Seq], to: &Outcome, run: Option<Seq>) -> Result<()> {
+    let (chat, outcome, recalled) = (chat.to_string(), json(to)?, json(&Outcome::Recalled)?);
+    let update = "UPDATE messages SET attention = ?3, outcome = ?4, run = coalesce(?5, run)
+        WHERE chat = ?1 AND seq = ?2 AND outcome <> ?6";
+    seqs.iter().try_for_each(|seq| sql.execute(update, params![&chat, *seq, attention(to), &outcome, run, &recalled]))
+}
+
+/// The position of the newest message with a platform id. The `+ 0` keeps the planner from walking the whole chat.
+const NEWEST_WITH_ID: &str = "(SELECT max(seq + 0) FROM messages WHERE chat = ?1 AND platform_id = ?2)";
+
+pub(crate) fn recall(sql: &mut dyn Sql, chat: ChatId, id: MessageId) -> Result<()> {
+    let update = format!(
+        "UPDATE messages SET attention = 5, outcome = ?3 WHERE chat = ?1 AND seq = {NEWEST_WITH_ID} AND attention < 4"
+    );
+    sql.execute(&update, params![chat, id, json(&Outcome::Recalled)?])
+}
+
+pub(crate) fn by_platform_id(sql: &mut dyn Sql, chat: ChatId, id: MessageId) -> Result<Option<Message>> {
+    sql.row(&format!("{SELECT} WHERE chat = ?1 AND seq = {NEWEST_WITH_ID}"), params![chat, id], read)
+}
+
+pub(crate) fn at(sql: &mut dyn Sql, chat: ChatId, seq: Seq) -> Result<Option<Message>> {
+    sql.row(&format!("{SELECT} WHERE chat = ?1 AND seq = ?2"), params![chat, seq], read)
+}
+
+/// The messages in these rows, by the row's id.
+pub(crate) fn in_rows(sql: &mut dyn Sql, ids: impl Iterator<Item = i64>) -> Result<HashMap<i64, Message>> {
+    let ids = ids.map(|id| id.to_string()).collect::<Vec<_>>().join(",");
+    let listed = sql
+        .dialect()
+        .pick("id IN (SELECT value FROM json_each('[' || ?1 || ']'))", "id = ANY (string_to_array(?1, ',')::bigint[])");
+    Ok(sql.rows(&format!("{SELECT} WHERE {listed}"), params![ids], read_with_id)?.into_iter().collect())
+}
+
+pub(crate) fn unread(sql: &mut dyn Sql, chat: ChatId, cursor: Seq, due: usize, context: usize) -> Result<Vec<Message>> {
+    let query = format!(
+        "SELECT * FROM ({SELECT} WHERE chat = ?1 AND attention <= 1 ORDER BY seq LIMIT ?3) due UNION ALL
+         SELECT * FROM ({SELECT} WHERE chat = ?1 AND attention = 2 AND seq > ?2 ORDER BY seq DESC LIMIT 20) held UNION ALL
+         SELECT * FROM ({SELECT} WHERE chat = ?1 AND attention = 3 AND seq > ?2 ORDER BY seq DESC LIMIT ?4) context"
+    );
+    let mut messages = sql.rows(&query, params![chat, cursor, due, context], read)?;
+    messages.sort_by_key(|message| message.seq);
+    Ok(messages)
+}
+
+/// The conditions of a [`MessageQuery`] other than its chat, text and limit.
+pub(crate) struct Filter<'a> {
+    query: &'a MessageQuery,
+    /// The lowest and highest row that can pass. They narrow a query by time, for which there is no index.
+    pub rows: (i64, i64),
+}
+
+impl<'a> Filter<'a> {
+    /// The conditions on a row of `messages`. They take the first eight parameters.
+    pub const CONDITIONS: &'static str = "messages.id + 0 BETWEEN ?1 AND ?2 AND messages.seq < ?3
+        AND at BETWEEN ?4 AND ?5 AND speaker BETWEEN ?6 AND ?7 AND (?8 = 1 OR attention BETWEEN 1 AND 4)";
+
+    pub fn new(sql: &mut dyn Sql, query: &'a MessageQuery) -> Result<Self> {
+        let timed = query.since.or(query.until).is_some();
+        let rows = if timed { chats::rows_between(sql, query.chat, query.since, query.until)? } else { (0, i64::MAX) };
+        Ok(Self { query, rows })
+    }
+
+    /// The parameters of [`Self::CONDITIONS`], then `more`.
+    pub fn params<'v>(&self, more: &[Value<'v>]) -> Vec<Value<'v>> {
+        let MessageQuery { speaker, since, until, before, include_hidden, .. } = *self.query;
+        let last_moment = until.map(|until| until.checked_sub(std::time::Duration::from_nanos(1)).unwrap_or(until));
+        let own = params![
+            self.rows.0,
+            self.rows.1,
+            before.unwrap_or(Seq(i64::MAX)),
+            since.unwrap_or(jiff::Timestamp::MIN),
+            last_moment.unwrap_or(jiff::Timestamp::MAX),
+            speaker.unwrap_or(UserId(i64::MIN)),
+            speaker.unwrap_or(UserId(i64::MAX)),
+            include_hidden,
+        ];
+        [own, more].concat()
+    }
+}
+
+/// The messages that pass `query`, its text aside.
+pub(crate) fn page(sql: &mut dyn Sql, query: &MessageQuery) -> Result<Vec<Message>> {
+    let params = Filter::new(sql, query)?.params(params![query.chat, query.limit]);
+    sql.rows(&format!("{SELECT} WHERE chat = ?9 AND {} ORDER BY seq DESC LIMIT ?10", Filter::CONDITIONS), &params, read)
+}

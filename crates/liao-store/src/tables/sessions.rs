@@ -1,0 +1,28 @@
+//! A chat's state, view and timers.
+
+use liao_core::{ChatId, ChatState, Seq, StoredChat, Timer};
+
+use crate::sql::{Result, Sql, params};
+
+pub(crate) fn save(sql: &mut dyn Sql, chat: ChatId, state: &ChatState) -> Result<()> {
+    sql.execute(
+        "INSERT INTO sessions (chat, view_from, wake_at, state) VALUES (?1, ?2, ?3, ?4)
+         ON CONFLICT (chat) DO UPDATE SET view_from = ?2, wake_at = ?3, state = ?4",
+        params![chat, state.view_from, state.wake_at(), serde_json::to_string(state)?],
+    )
+}
+
+pub(crate) fn load(sql: &mut dyn Sql, chat: ChatId) -> Result<StoredChat> {
+    let state = sql.row("SELECT view_from, state FROM sessions WHERE chat = ?1", params![chat], |row| {
+        // A state that cannot be read starts afresh, but must not bring back what has left the view.
+        let view_from = Seq(row.int(0));
+        Some(row.json(1).unwrap_or(ChatState { view_from, cursor: view_from, ..ChatState::default() }))
+    })?;
+    let state = state.unwrap_or_default();
+    let view = "SELECT entry FROM transcript WHERE chat = ?1 AND seq >= ?2 ORDER BY seq";
+    Ok(StoredChat { view: sql.rows(view, params![chat, state.view_from], |row| row.json(0))?, state })
+}
+
+pub(crate) fn timers(sql: &mut dyn Sql, chat: ChatId) -> Result<Vec<Timer>> {
+    sql.rows("SELECT timer FROM timers WHERE chat = ?1 ORDER BY due, plugin, name", params![chat], |row| row.json(0))
+}

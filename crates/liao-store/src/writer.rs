@@ -1,0 +1,152 @@
+//! The one connection that writes, and the jobs that share its transactions.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use liao_core::{Seq, StoreError, StoreNotice, UserId};
+use tokio::sync::{broadcast, oneshot};
+
+use crate::{
+    sql::{Result, Sql},
+    tables::{accounts, digest},
+};
+
+/// How many rows may wait before they are digested unasked.
+const DIGEST_AFTER: usize = 256;
+
+/// What this node knows about the database. A transaction changes a copy, which counts once it has committed.
+#[derive(Clone, Default)]
+pub(crate) struct Knowledge {
+    /// The epoch of each account that it has claimed.
+    pub claims: BTreeMap<UserId, i64>,
+    /// How many rows it has left for the digest.
+    pub undigested: usize,
+}
+
+/// A transaction.
+pub(crate) struct Tx<'a> {
+    pub sql: &'a mut dyn Sql,
+    pub known: &'a mut Knowledge,
+    /// The accounts whose claims it has checked, and which nobody can take before it ends.
+    pub checked: BTreeSet<UserId>,
+    /// The highest position that it has stored for each account, outside the log.
+    pub issued: BTreeMap<UserId, Seq>,
+}
+
+/// How a job is treated.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    /// It only reads.
+    Read,
+    /// It runs outside any transaction.
+    Alone,
+    /// It writes, but is not worth waiting for a database that is down.
+    Chore,
+    /// It writes and is held while the database is down. It takes about this many bytes of memory.
+    Held(usize),
+}
+
+/// Work for the writer. It may be run several times; only the last run has taken effect.
+pub(crate) trait Job: Send {
+    fn kind(&self) -> Kind;
+    fn run(&mut self, tx: &mut Tx) -> Result<()>;
+    fn finish(self: Box<Self>, result: Result<()>);
+}
+
+struct Call<F, T> {
+    kind: Kind,
+    work: F,
+    value: Option<T>,
+    reply: oneshot::Sender<Result<T>>,
+}
+
+impl<F: FnMut(&mut Tx) -> Result<T> + Send, T: Send> Job for Call<F, T> {
+    fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    fn run(&mut self, tx: &mut Tx) -> Result<()> {
+        self.value = Some((self.work)(tx)?);
+        Ok(())
+    }
+
+    fn finish(self: Box<Self>, result: Result<()>) {
+        // The caller need not wait for the answer.
+        let _ = self.reply.send(result.and(self.value.ok_or_else(closed)));
+    }
+}
+
+/// `work` as a job, and its result to come.
+pub(crate) fn job<T: Send + 'static, F: FnMut(&mut Tx) -> Result<T> + Send + 'static>(
+    kind: Kind,
+    work: F,
+) -> (Box<dyn Job>, impl Future<Output = Result<T>> + use<T, F>) {
+    let (reply, answer) = oneshot::channel();
+    (Box::new(Call { kind, work, value: None, reply }), async { answer.await.unwrap_or_else(|_| Err(closed())) })
+}
+
+pub(crate) fn closed() -> StoreError {
+    StoreError::Failed("the store is closed".into())
+}
+
+pub(crate) struct Writer {
+    pub sql: Box<dyn Sql>,
+    known: Knowledge,
+    /// What will be known if the commit whose answer was lost turns out to have taken effect.
+    in_doubt: Option<Knowledge>,
+    notices: broadcast::Sender<StoreNotice>,
+}
+
+impl Writer {
+    pub fn new(sql: Box<dyn Sql>, notices: broadcast::Sender<StoreNotice>) -> Self {
+        Self { sql, known: Knowledge::default(), in_doubt: None, notices }
+    }
+
+    /// Runs jobs in one transaction. After [`StoreError::Unavailable`], call it again with the same held jobs.
+    pub fn run(&mut self, jobs: &mut [Box<dyn Job>]) -> Result<()> {
+        if self.in_doubt.is_some() {
+            let committed = self.sql.committed_after_all()?;
+            if let Some(known) = self.in_doubt.take().filter(|_| committed) {
+                self.learn(known);
+                return Ok(());
+            }
+        }
+        let writes = jobs.iter().any(|job| matches!(job.kind(), Kind::Chore | Kind::Held(_)));
+        let mut known = self.known.clone();
+        self.stage(jobs, writes, &mut known).inspect_err(|_| self.sql.rollback())?;
+        if writes && let Err(error) = self.sql.commit() {
+            self.sql.rollback();
+            let held = jobs.iter().any(|job| matches!(job.kind(), Kind::Held(_)));
+            self.in_doubt = (held && matches!(error, StoreError::Unavailable(_))).then_some(known);
+            return Err(error);
+        }
+        self.learn(known);
+        Ok(())
+    }
+
+    fn stage(&mut self, jobs: &mut [Box<dyn Job>], writes: bool, known: &mut Knowledge) -> Result<()> {
+        if writes {
+            self.sql.begin()?;
+        }
+        let mut tx = Tx { sql: &mut *self.sql, known, checked: BTreeSet::new(), issued: BTreeMap::new() };
+        jobs.iter_mut().try_for_each(|job| job.run(&mut tx))?;
+        accounts::save_positions(&mut tx)
+    }
+
+    fn learn(&mut self, known: Knowledge) {
+        for lost in self.known.claims.keys().filter(|account| !known.claims.contains_key(account)) {
+            // Nobody may be listening.
+            let _ = self.notices.send(StoreNotice::AccountLost(*lost));
+        }
+        self.known = known;
+    }
+
+    /// Digests what has piled up, if that is enough for a batch.
+    pub fn digest_if_due(&mut self) {
+        if self.known.undigested >= DIGEST_AFTER
+            && let Err(error) = self.run(&mut [job(Kind::Chore, digest::step).0])
+        {
+            self.known.undigested = 0;
+            tracing::warn!(%error, "cannot update the search index and the reports; trying again later");
+        }
+    }
+}

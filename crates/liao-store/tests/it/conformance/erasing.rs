@@ -1,0 +1,70 @@
+//! Erasing for good.
+
+use jiff::tz::TimeZone;
+use liao_core::*;
+
+use crate::samples::*;
+
+fn shown(message: &Message) -> Part {
+    let text = speaker_line(message, "%H:%M", &TimeZone::UTC, 500);
+    Part::Line { seq: message.seq, speaker: message.sender.id, text }
+}
+
+pub async fn a_person_goes_with_quotes_and_summaries(store: &dyn Store) {
+    let mut secret = line(GROUP, 1, ANN, "我的秘密\nsecret");
+    secret.segments.extend([picture("hers"), picture("shared")]);
+    let original = Some(Box::new(Excerpt { sender: secret.sender.clone(), segments: secret.segments.clone() }));
+    let reply = |original| Message {
+        segments: vec![Segment::Quote(Quote { id: MessageId(-1), original }), Segment::text("really")],
+        ..line(GROUP, 2, BOB, "")
+    };
+    let summary = |seq, speaker, text| Message {
+        origin: Origin::Summary { speakers: vec![speaker] },
+        ..line(GROUP, seq, BOT, text)
+    };
+    let elsewhere = Message { segments: vec![Segment::text("secret"), picture("shared")], ..line(PRIVATE, 5, ANN, "") };
+    let quoting = reply(original);
+    write(
+        store,
+        [secret.clone(), quoting.clone(), summary(3, ANN, "secret"), summary(4, BOB, "kept"), elsewhere].map(log),
+    )
+    .await;
+    store.store_vectors(GROUP, "m", vec![(Seq(1), vec![1.0]), (Seq(2), vec![1.0])]).await.unwrap();
+    let media = Part::Media(MediaRef { hash: "hers".into(), kind: MediaKind::Image });
+    let recalled = |body: &str| Entry::ToolResult(ToolResult::new("call", ToolStatus::Ok, &body.into()));
+    let entries = [
+        Entry::User(vec![Part::Summary { speakers: vec![ANN, BOB], text: "secret".into() }]),
+        Entry::User(vec![shown(&secret), media.clone(), shown(&quoting), media]),
+        recalled(shown(&secret).text().unwrap()),
+        Entry::assistant("noted"),
+    ];
+    write(store, (1..).zip(entries).map(|(seq, entry)| append(seq, entry))).await;
+
+    assert_eq!(store.erase(Erasure::Person(GROUP, ANN)).await.unwrap(), ["hers"]);
+
+    assert_eq!(store.messages(MessageQuery::latest(GROUP, 9)).await.unwrap(), [summary(4, BOB, "kept"), reply(None)]);
+    assert!(found(store, about(GROUP, "秘密 secret")).await.is_empty());
+    assert_eq!(found(store, about(GROUP, "really")).await, [2]);
+    assert_eq!(found(store, about(PRIVATE, "secret")).await, [5]);
+    assert_eq!(store.nearest(MessageQuery::latest(GROUP, 9), "m", &[1.0]).await.unwrap(), []);
+    assert_eq!(store.chats_of(ANN).await.unwrap(), [PRIVATE]);
+    let left = [Entry::User(vec![shown(&reply(None))]), recalled("(erased)"), Entry::assistant("noted")];
+    assert_eq!(store.load_chat(GROUP).await.unwrap().view, left.map(Into::into));
+}
+
+pub async fn old_messages_go_and_the_view_stays(store: &dyn Store) {
+    let with = |seq, hash| log(Message { segments: vec![picture(hash)], ..line(GROUP, seq, ANN, "") });
+    write(store, (1..=1100).map(|seq| log(line(GROUP, seq, ANN, "hello")))).await;
+    write(store, [with(1101, "old"), with(1102, "both"), with(1200, "both"), log(line(GROUP, 1201, ANN, "hello"))])
+        .await;
+    let view_from =
+        |seq| Write::SaveState { chat: GROUP, state: Box::new(ChatState { view_from: Seq(seq), ..<_>::default() }) };
+    write(store, [append(1, Entry::user("left")), append(2, Entry::user("in view")), view_from(2)]).await;
+
+    assert_eq!(store.erase(Erasure::MessagesBefore(minute(1200))).await.unwrap(), ["old"]);
+
+    assert_eq!(found(store, MessageQuery::latest(GROUP, 9)).await, [1201, 1200]);
+    assert_eq!(found(store, about(GROUP, "hello")).await, [1201]);
+    write(store, [view_from(0)]).await;
+    assert_eq!(store.load_chat(GROUP).await.unwrap().view, [Entry::user("in view").into()]);
+}

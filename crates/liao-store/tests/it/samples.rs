@@ -1,0 +1,107 @@
+//! Values to store.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use liao_core::*;
+
+pub const BOT: UserId = UserId(10001);
+pub const ANN: UserId = UserId(20001);
+pub const BOB: UserId = UserId(20002);
+pub const GROUP: ChatId = ChatId { account: BOT, key: ChatKey::Group(GroupId(30001)) };
+pub const PRIVATE: ChatId = ChatId { account: BOT, key: ChatKey::Private(ANN) };
+
+/// A moment this many minutes after a midnight.
+pub fn minute(minutes: i64) -> Timestamp {
+    Timestamp::from_second(1_800_057_600 + minutes * 60).unwrap()
+}
+
+/// An overheard line, written `seq` minutes after midnight.
+pub fn line(chat: ChatId, seq: i64, speaker: UserId, text: &str) -> Message {
+    Message {
+        chat,
+        seq: Seq(seq),
+        id: Some(MessageId(-seq)),
+        at: minute(seq),
+        sender: Sender { id: speaker, name: "某人".into(), role: Role::Member },
+        origin: Origin::Person,
+        segments: vec![Segment::text(text)],
+        addressed: false,
+        outcome: Outcome::NotAddressed,
+        run: None,
+    }
+}
+
+pub fn with_outcome(seq: i64, outcome: Outcome) -> Message {
+    Message { outcome, ..line(GROUP, seq, ANN, "你好") }
+}
+
+pub fn picture(hash: &str) -> Segment {
+    let stored = Some(MediaRef { hash: hash.into(), kind: MediaKind::Image });
+    Segment::Media(Attachment { stored, ..Attachment::default() })
+}
+
+pub fn log(message: Message) -> Write {
+    Write::Log { message: Arc::new(message), chat_title: None }
+}
+
+pub fn append(seq: i64, entry: Entry) -> Write {
+    Write::Append { chat: GROUP, seq: Seq(seq), entry: Arc::new(entry) }
+}
+
+pub fn set(key: &str, value: impl Into<serde_json::Value>) -> Write {
+    Write::SetValue { plugin: "notes".into(), key: key.into(), value: Some(value.into()) }
+}
+
+pub fn timer(name: &str, due: i64) -> Timer {
+    Timer { chat: GROUP, plugin: "schedules".into(), name: name.into(), due: minute(due), payload: due.into() }
+}
+
+pub fn outgoing(id: i64) -> OutboxItem {
+    let message = Outgoing::text("好的");
+    OutboxItem { chat: GROUP, id: Seq(id), message, typing_ms: 5, answers: Some(Seq(1)), run: None, marked: false }
+}
+
+pub fn trace(chat: ChatId, id: i64, outcome: Outcome) -> RunTrace {
+    RunTrace { chat, id: Seq(id), at: minute(id), ms: 7, outcome, steps: Vec::new() }
+}
+
+pub fn call(at: i64, chat: ChatId, person: Option<UserId>, model: &str, micros: i64) -> UsageRecord {
+    let usage = Usage { input: 100, cached: 60, output: 10 };
+    let payer = Payer { chat, person };
+    UsageRecord { at: minute(at), payer, task: Task::Actor, model: model.into(), usage, micros, failed: micros == 0 }
+}
+
+pub fn tokens(tokens: i64) -> Amount {
+    Amount { tokens, micros: 0 }
+}
+
+pub const DAY: jiff::civil::Date = jiff::civil::Date::constant(2027, 1, 16);
+
+/// A write that shows if it is applied twice.
+pub fn spend(amount: i64) -> Write {
+    Write::Spend { day: DAY, purses: vec![Purse::All], amount: tokens(amount) }
+}
+
+pub fn seqs(messages: &[Message]) -> Vec<i64> {
+    messages.iter().map(|message| message.seq.0).collect()
+}
+
+pub fn about(chat: ChatId, text: &str) -> MessageQuery {
+    MessageQuery { text: Some(text.into()), ..MessageQuery::latest(chat, 10) }
+}
+
+pub async fn write(store: &dyn Store, writes: impl IntoIterator<Item = Write>) {
+    store.commit(None, writes.into_iter().collect()).await.unwrap();
+}
+
+pub async fn found(store: &dyn Store, query: MessageQuery) -> Vec<i64> {
+    seqs(&store.messages(query).await.unwrap())
+}
+
+/// A connection for meddling with a PostgreSQL database.
+pub async fn connect(server: &liao_testkit::postgres::Postgres) -> tokio_postgres::Client {
+    let (client, link) = tokio_postgres::connect(&server.url(), tokio_postgres::NoTls).await.unwrap();
+    tokio::spawn(link);
+    client
+}
