@@ -33,7 +33,8 @@ pub(super) struct Summary {
 
 #[derive(Hash)]
 struct Line {
-    speaker: Option<UserId>,
+    /// The people whose words it holds.
+    speakers: Vec<UserId>,
     text: String,
 }
 
@@ -43,12 +44,12 @@ pub(super) struct Stretch(Vec<Line>);
 impl Stretch {
     pub(super) fn of(entries: &[Arc<Entry>]) -> Self {
         let mut lines = Vec::new();
-        let unsigned = |text| Line { speaker: None, text };
+        let unsigned = |text| Line { speakers: Vec::new(), text };
         let tool = |label: &str, text| unsigned(contain(&format!("{label}: {}", abridge(text, TOOL_CHARS))));
         for entry in entries {
             match &**entry {
                 Entry::User(parts) => lines.extend(parts.iter().filter_map(|part| match part {
-                    Part::Line { speaker, text, .. } => Some(Line { speaker: Some(*speaker), text: text.clone() }),
+                    Part::Line { speaker, text, .. } => Some(Line { speakers: vec![*speaker], text: text.clone() }),
                     Part::Text(text) => Some(unsigned(text.clone())),
                     Part::Summary { .. } | Part::Media(_) => None,
                 })),
@@ -56,7 +57,12 @@ impl Stretch {
                     lines.extend((!said.text.is_empty()).then(|| unsigned(format!("bot: {}", contain(&said.text)))));
                     lines.extend(said.calls.iter().map(|call| tool(&format!("bot: {}", call.name), &call.arguments)));
                 }
-                Entry::ToolResult(result) => lines.push(tool("result", &result.content)),
+                Entry::ToolResult(result) => {
+                    // Lines that `recall` found name their speakers, whose erasure must reach this summary too.
+                    let line = tool("result", &result.content);
+                    let speakers = line.text.split('|').filter_map(|field| field.parse().ok()).collect();
+                    lines.push(Line { speakers, ..line });
+                }
             }
         }
         Self(lines)
@@ -133,7 +139,7 @@ impl Job {
             let reply = bot.complete(payer, ModelRequest::single(Task::Utility, &system, Entry::user(text))).await?;
             let text = reply.said.text.replace("<abstract>", "").replace("</abstract>", "").trim().to_owned();
             ensure!(!text.is_empty(), "the model said nothing");
-            let speakers: BTreeSet<_> = piece.iter().filter_map(|line| line.speaker).collect();
+            let speakers: BTreeSet<_> = piece.iter().flat_map(|line| line.speakers.iter().copied()).collect();
             Ok(Summary { speakers: speakers.into_iter().collect(), text })
         });
         futures::future::try_join_all(summaries).await

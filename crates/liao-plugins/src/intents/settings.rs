@@ -56,7 +56,7 @@ pub(super) enum RuleSettings {
 }
 
 fn default_threshold() -> f32 {
-    0.6
+    0.55
 }
 
 /// A sender's standing.

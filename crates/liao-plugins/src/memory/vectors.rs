@@ -1,9 +1,10 @@
 //! Gives a chat's messages their vectors, newest first and a bounded number at a time.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use liao_core::{Bot, ChatId, Effects, Hook, Message, ModelError, Payer, Run, Seq, Task, async_trait};
 use parking_lot::Mutex;
+use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::embedding;
@@ -14,6 +15,8 @@ const BATCH: usize = 10;
 const LEAST_CHARS: usize = 4;
 /// The most chats that catch up at once. Another does so after its next run.
 const MOST_CHATS: usize = 8;
+/// A chat catches up at most this often, so that its messages share requests.
+const INTERVAL: Duration = Duration::from_secs(300);
 
 /// Embeds up to `most` of the messages that have no vector yet.
 pub(super) async fn catch_up(bot: &dyn Bot, chat: ChatId, most: usize) -> anyhow::Result<()> {
@@ -55,10 +58,10 @@ async fn store(bot: &dyn Bot, payer: Payer, batch: &[(Seq, String)]) -> anyhow::
     Ok(true)
 }
 
-/// The chats that are catching up in the background.
-pub(super) type Workers = Arc<Mutex<HashMap<ChatId, AbortOnDropHandle<()>>>>;
+/// The chats that are catching up in the background or lately did, each with its start.
+pub(super) type Workers = Arc<Mutex<HashMap<ChatId, (Instant, AbortOnDropHandle<()>)>>>;
 
-/// Lets a chat catch up after each of its runs.
+/// Lets a chat catch up after its runs.
 pub(super) struct EmbedLater {
     pub(super) bot: Arc<dyn Bot>,
     pub(super) workers: Workers,
@@ -76,9 +79,9 @@ impl Hook for EmbedLater {
                 }
             };
             let mut workers = self.workers.lock();
-            workers.retain(|_, worker| !worker.is_finished());
-            if workers.len() < MOST_CHATS {
-                workers.entry(chat).or_insert_with(|| AbortOnDropHandle::new(tokio::spawn(work)));
+            workers.retain(|_, (started, worker)| !worker.is_finished() || started.elapsed() < INTERVAL);
+            if workers.values().filter(|(_, worker)| !worker.is_finished()).count() < MOST_CHATS {
+                workers.entry(chat).or_insert_with(|| (Instant::now(), AbortOnDropHandle::new(tokio::spawn(work))));
             }
         }
         Ok(Effects::default())
