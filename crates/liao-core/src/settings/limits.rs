@@ -102,6 +102,20 @@ impl Limits {
         }
     }
 
+    /// Whether a message of this age is past `max_age_minutes`.
+    pub fn is_too_old(&self, age: std::time::Duration) -> bool {
+        self.max_age_minutes > 0 && age.as_secs() > u64::from(self.max_age_minutes) * 60
+    }
+
+    /// Whether `texts`, read as one, hold a blocked word, in any case.
+    pub fn blocks<'a>(&self, texts: impl IntoIterator<Item = &'a str>) -> bool {
+        if self.blocked_words.is_empty() {
+            return false;
+        }
+        let text = texts.into_iter().collect::<String>().to_lowercase();
+        self.blocked_words.iter().any(|word| !word.trim().is_empty() && text.contains(&word.trim().to_lowercase()))
+    }
+
     /// The most that `purse` may spend in a day. No limit is `i64::MAX`.
     pub fn budget(&self, purse: Purse) -> Amount {
         let (tokens, cost) = match purse {

@@ -1,0 +1,122 @@
+//! One account, for as long as this node serves it.
+
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use liao_core::{BotEvent, ChatId, Platform, Recovered, StoreError, UserId, Write};
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    alarms::{Alarm, Alarms},
+    chats::Chats,
+    hush::Hushes,
+    intake::Intake,
+    lanes::Lanes,
+    outbox::Outbox,
+    runtime::Runtime,
+    timers::Timers,
+};
+
+/// All that is in memory of an account lives here and is rebuilt from the store by each claim, so nothing stale
+/// outlives a spell in which another node served it.
+pub struct Account {
+    pub id: UserId,
+    pub runtime: Arc<Runtime>,
+    pub platform: watch::Sender<Option<Arc<dyn Platform>>>,
+    /// Cancelled when the claim ends, which ends all of the account's work.
+    pub lost: CancellationToken,
+    pub chats: Chats,
+    pub intake: Intake,
+    pub wakes: Lanes<()>,
+    pub alarms: Alarms,
+    pub timers: Timers,
+    pub outbox: Outbox,
+    pub hushes: Hushes,
+}
+
+impl Account {
+    pub fn new(id: UserId, runtime: Arc<Runtime>, hushes: Hushes) -> Arc<Self> {
+        Arc::new(Self {
+            id,
+            platform: watch::Sender::new(None),
+            lost: runtime.halted.child_token(),
+            runtime,
+            chats: Chats::default(),
+            intake: Intake::default(),
+            wakes: Lanes::default(),
+            alarms: Alarms::default(),
+            timers: Timers::default(),
+            outbox: Outbox::default(),
+            hushes,
+        })
+    }
+
+    /// Takes up what the account had left to do.
+    pub fn resume(self: &Arc<Self>, recovered: Recovered) {
+        self.runtime.issue_after(recovered.last_seq);
+        self.resume_outbox(recovered.outbox);
+        self.resume_intake(&recovered.recent, recovered.unscreened);
+        let now = self.runtime.clock.now();
+        let wakes = recovered.wakes.into_iter().chain(recovered.due.into_iter().map(|chat| (chat, now)));
+        wakes.for_each(|(chat, at)| self.alarms.set(chat, Alarm::Session, at));
+        recovered.timers.into_iter().for_each(|(chat, at)| self.alarms.set(chat, Alarm::Timers, at));
+        tokio::spawn(self.lost.clone().run_until_cancelled_owned(self.clone().ring_alarms()));
+    }
+
+    pub fn platform(&self) -> Option<Arc<dyn Platform>> {
+        self.platform.borrow().clone()
+    }
+
+    pub async fn connected(&self) -> Arc<dyn Platform> {
+        let mut platform = self.platform.subscribe();
+        loop {
+            if let Some(platform) = platform.borrow_and_update().clone() {
+                return platform;
+            }
+            // The sender is in `self`, so it cannot be gone.
+            let _ = platform.changed().await;
+        }
+    }
+
+    /// Runs `work` until it is done or the claim ends. A failure of the store is logged.
+    pub fn spawn(&self, chat: ChatId, work: impl Future<Output = Result<(), StoreError>> + Send + 'static) {
+        let lost = self.lost.clone();
+        self.runtime.tasks.spawn(async move {
+            if let Some(Err(error)) = lost.run_until_cancelled(work).await {
+                tracing::error!(%chat, "cannot write to the store: {error}");
+            }
+        });
+    }
+
+    /// Queues a commit under this claim. Awaiting it tells subscribers what changed.
+    pub fn commit(&self, writes: Vec<Write>) -> BoxFuture<'static, Result<(), StoreError>> {
+        if self.lost.is_cancelled() {
+            return Box::pin(std::future::ready(Err(StoreError::Fenced)));
+        }
+        let listening = self.runtime.events.receiver_count() > 0;
+        let events: Vec<_> = writes.iter().filter(|_| listening).filter_map(event_of).collect();
+        let (runtime, lost, id) = (self.runtime.clone(), self.lost.clone(), self.id);
+        let committed = runtime.store.commit(Some(id), writes);
+        Box::pin(async move {
+            let result = committed.await;
+            match result {
+                Ok(()) => events.into_iter().for_each(|event| runtime.emit(event)),
+                Err(StoreError::Fenced) if !lost.is_cancelled() => runtime.lose(id),
+                Err(_) => {}
+            }
+            result
+        })
+    }
+}
+
+fn event_of(write: &Write) -> Option<BotEvent> {
+    match write {
+        Write::Log { message, .. } | Write::Revise(message) => Some(BotEvent::Message(message.clone())),
+        Write::SetOutcome { chat, messages, outcome, .. } => {
+            Some(BotEvent::Outcome { chat: *chat, messages: messages.clone(), outcome: outcome.clone() })
+        }
+        Write::Trace(trace) => Some(BotEvent::Run(Arc::new((**trace).clone()))),
+        _ => None,
+    }
+}

@@ -1,0 +1,66 @@
+//! Unread messages, from the log.
+
+use std::{sync::Arc, time::Duration};
+
+use liao_core::{
+    Attachment, MediaKind, Message, Part, Scope, Seq, StoreError, UnreadAdapter, async_trait, speaker_line,
+};
+
+use super::BuiltIn;
+
+/// The most due messages that one run takes.
+pub const MOST_DUE: usize = 100;
+const ASKED_CHARS: usize = 20_000;
+/// One pasted wall of text must not cost every later request; `recall` has all of it.
+const OVERHEARD_CHARS: usize = 600;
+const MOST_MEDIA: usize = 6;
+/// People post a picture and then ask about it.
+const PICTURE_STAYS_TOPIC: Duration = Duration::from_secs(300);
+
+#[async_trait]
+impl UnreadAdapter for BuiltIn {
+    async fn fetch(&self, scope: &Scope, cursor: Seq) -> Result<Vec<Arc<Message>>, StoreError> {
+        if scope.agent.is_some() {
+            return Ok(Vec::new());
+        }
+        let unread = self.0.store.unread(scope.chat, cursor, MOST_DUE, scope.options.history_lines).await?;
+        Ok(unread.into_iter().map(Arc::new).collect())
+    }
+
+    fn format_line(&self, scope: &Scope, message: &Message) -> String {
+        // Someone who pastes a text and then asks about it needs it read whole.
+        let from_asker = scope.triggers.iter().any(|asked| asked.addressed && asked.sender.id == message.sender.id);
+        let chars = if message.addressed || from_asker { ASKED_CHARS } else { OVERHEARD_CHARS };
+        speaker_line(message, &scope.options.time_format, &scope.settings.time_zone, chars)
+    }
+
+    fn merge(&self, scope: &Scope, messages: &[Arc<Message>]) -> Vec<Part> {
+        let mut media_left = MOST_MEDIA;
+        let mut parts = Vec::new();
+        // Newest first, so that those get the room for media.
+        for (place, message) in messages.iter().enumerate().rev() {
+            let wanted = |attachment: &&Attachment| self.needs(scope, message, messages.get(place + 1), attachment);
+            let media: Vec<_> =
+                message.attachments().filter(wanted).filter_map(|it| it.stored.clone()).take(media_left).collect();
+            media_left -= media.len();
+            parts.extend(media.into_iter().rev().map(Part::Media));
+            parts.push(message.as_line(self.format_line(scope, message)));
+        }
+        parts.reverse();
+        parts
+    }
+}
+
+impl BuiltIn {
+    /// Whether the run needs to see an attachment. Each one costs a caption or many tokens.
+    fn needs(&self, scope: &Scope, message: &Message, next: Option<&Arc<Message>>, attachment: &Attachment) -> bool {
+        if message.addressed {
+            return true;
+        }
+        let is_trigger = |message: &Message| scope.triggers.iter().any(|trigger| trigger.seq == message.seq);
+        let from_asker = scope.triggers.iter().any(|asked| asked.addressed && asked.sender.id == message.sender.id);
+        let topical = (from_asker || next.is_some_and(|next| next.addressed))
+            && self.0.clock.since(message.at) < PICTURE_STAYS_TOPIC;
+        !attachment.sticker && (is_trigger(message) || (topical && attachment.kind != MediaKind::Video))
+    }
+}

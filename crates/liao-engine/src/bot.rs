@@ -1,0 +1,163 @@
+//! The engine behind the `Bot` port.
+
+use std::sync::Arc;
+
+use liao_core::{
+    AccountStatus, Archive, Authority, Bot, BotEvent, ChatId, Clock, Control, Embeddings, MEDIA_TOKENS, MediaRef,
+    Message, ModelError, ModelInfo, ModelRequest, Note, NoteSource, Origin, Outcome, Outgoing, Payer, Platform,
+    Receipt, Registry, Reminder, Reply, Segment, Sender, Settings, StoreError, Task, Timer, UserId, Write, async_trait,
+    estimate_tokens,
+};
+use tokio::sync::broadcast;
+
+use crate::{
+    ledger::Meter,
+    runtime::Runtime,
+    timers::{Errand, Order},
+};
+
+pub struct Handle(pub Arc<Runtime>);
+
+impl Runtime {
+    /// A note as a message of the log, which makes it as durable as a mention.
+    pub fn note_message(&self, chat: ChatId, note: Note) -> Arc<Message> {
+        let name = match &note.source {
+            NoteSource::Timer => "timer",
+            NoteSource::SubAgent(name) | NoteSource::Plugin(name) => name,
+        };
+        Arc::new(Message {
+            chat,
+            seq: self.next_seq(),
+            id: None,
+            at: self.clock.now(),
+            sender: Sender { id: chat.account, name: name.to_owned(), ..Sender::default() },
+            segments: vec![Segment::text(note.text)],
+            origin: Origin::Note { source: note.source, authority: note.authority },
+            addressed: true,
+            outcome: Outcome::Waiting,
+            run: None,
+        })
+    }
+
+    /// A summary as a message of the log, where it can be searched.
+    pub fn summary_message(&self, chat: ChatId, speakers: Vec<UserId>, text: String) -> Arc<Message> {
+        let note = Note { source: NoteSource::Plugin("summary".into()), text, authority: Authority::anonymous() };
+        let message = Arc::unwrap_or_clone(self.note_message(chat, note));
+        Arc::new(Message {
+            origin: Origin::Summary { speakers },
+            addressed: false,
+            outcome: Outcome::Passed,
+            ..message
+        })
+    }
+
+    pub async fn send(&self, chat: ChatId, message: Outgoing) -> Result<Receipt, StoreError> {
+        let Some(account) = self.account(chat.account) else {
+            self.leave_errand(chat, &Errand::Send(message)).await?;
+            return Ok(Box::pin(std::future::ready(Outcome::Sending)));
+        };
+        if account.outbox.is_full(chat) {
+            return Err(StoreError::Unavailable("this chat's outbox is full".into()));
+        }
+        let (committed, mut receipts) = account.commit_and_send(Vec::new(), vec![self.plain_item(chat, message)]);
+        committed.await.map(|()| receipts.remove(0))
+    }
+
+    pub async fn complete(self: &Arc<Self>, payer: Payer, mut request: ModelRequest) -> Result<Reply, ModelError> {
+        request.chat = Some(payer.chat);
+        let meter = self.meter(payer, request.task.clone(), request.estimated_tokens())?;
+        self.models.complete(&request, &meter).await
+    }
+
+    fn meter(self: &Arc<Self>, payer: Payer, task: Task, input: u64) -> Result<Meter, ModelError> {
+        if self.account(payer.chat.account).is_some_and(|account| account.is_muted(payer.chat)) {
+            return Err(ModelError::Failed("the bot is muted in this group".into()));
+        }
+        Ok(Meter::new(self.clone(), payer, task, input))
+    }
+
+    async fn order(&self, chat: ChatId, order: Order) -> Result<(), StoreError> {
+        self.leave_errand(chat, &Errand::Order(order.clone())).await?;
+        self.account(chat.account).inspect(|account| account.notice_order(chat, &order));
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Bot for Handle {
+    fn settings(&self) -> Arc<Settings> {
+        self.0.settings()
+    }
+
+    fn clock(&self) -> Clock {
+        self.0.clock
+    }
+
+    fn registry(&self) -> &Registry {
+        &self.0.registry
+    }
+
+    fn archive(&self) -> &dyn Archive {
+        &*self.0.store
+    }
+
+    fn accounts(&self) -> Vec<AccountStatus> {
+        self.0.connections.statuses()
+    }
+
+    fn platform(&self, account: UserId) -> Option<Arc<dyn Platform>> {
+        self.0.account(account)?.platform()
+    }
+
+    fn subscribe(&self) -> broadcast::Receiver<BotEvent> {
+        self.0.events.subscribe()
+    }
+
+    fn model(&self, task: &Task) -> Option<Arc<ModelInfo>> {
+        self.0.models.model(task)
+    }
+
+    async fn complete(&self, payer: Payer, request: ModelRequest) -> Result<Reply, ModelError> {
+        self.0.complete(payer, request).await
+    }
+
+    async fn embed(&self, payer: Payer, texts: &[String]) -> Result<Embeddings, ModelError> {
+        let meter = self.0.meter(payer, Task::Embedding, texts.iter().map(|text| estimate_tokens(text)).sum())?;
+        self.0.models.embed(texts, &meter).await
+    }
+
+    async fn transcribe(&self, payer: Payer, voice: &MediaRef) -> Result<String, ModelError> {
+        self.0.models.transcribe(voice, &self.0.meter(payer, Task::Voice, MEDIA_TOKENS)?).await
+    }
+
+    async fn send(&self, chat: ChatId, message: Outgoing) -> Result<Receipt, StoreError> {
+        self.0.send(chat, message).await
+    }
+
+    async fn wake(&self, chat: ChatId, note: Note) -> Result<(), StoreError> {
+        let Some(account) = self.0.account(chat.account) else {
+            return self.0.leave_errand(chat, &Errand::Wake(note)).await;
+        };
+        account.commit(vec![Write::Log { message: self.0.note_message(chat, note), chat_title: None }]).await?;
+        account.wake_addressed(chat);
+        Ok(())
+    }
+
+    async fn remind(&self, chat: ChatId, name: &str, reminder: Option<Reminder>) -> Result<(), StoreError> {
+        self.0.order(chat, Order::Remind(name.to_owned(), reminder)).await
+    }
+
+    async fn control(&self, chat: ChatId, control: Control) -> Result<(), StoreError> {
+        let given =
+            self.0.account(chat.account).map_or_else(|| self.0.next_seq(), |account| account.order_position(chat));
+        self.0.order(chat, Order::Control(control, given)).await
+    }
+
+    async fn set_timer(&self, timer: Timer) -> Result<(), StoreError> {
+        self.0.set_timer(timer).await
+    }
+
+    async fn cancel_timer(&self, chat: ChatId, plugin: &str, name: &str) -> Result<(), StoreError> {
+        self.0.change_timer(chat, Write::DeleteTimer { chat, plugin: plugin.to_owned(), name: name.to_owned() }).await
+    }
+}

@@ -1,0 +1,102 @@
+//! Fills in what a message only refers to: the quoted message, a merged forward's content, names.
+
+use std::time::Duration;
+
+use futures::future::{BoxFuture, join_all};
+use liao_core::{
+    Attention, ChatId, ChatKey, Excerpt, Message, MessageId, MessageQuery, PlatformError, Segment, UserId,
+};
+
+use crate::account::Account;
+
+/// A gateway can leave a look-up unanswered, and the message must not wait long for it.
+const LOOKUP_DEADLINE: Duration = Duration::from_secs(3);
+const NAME_DEADLINE: Duration = Duration::from_secs(1);
+const MOST_NAMES: usize = 8;
+const MOST_FORWARDS: usize = 4;
+
+/// Names only help the model, so they are not looked up for what is merely overheard.
+pub fn has_unresolved(message: &Message) -> bool {
+    message.segments.iter().any(|segment| match segment {
+        Segment::Quote(quote) => quote.original.is_none(),
+        Segment::Forward { id, messages } => id.is_some() && messages.is_empty(),
+        Segment::At { name, .. } => name.is_none() && message.addressed,
+        _ => false,
+    })
+}
+
+async fn within<T>(deadline: Duration, lookup: impl Future<Output = Result<T, PlatformError>>) -> Option<T> {
+    let answer = tokio::time::timeout(deadline, lookup).await.ok()?;
+    answer.inspect_err(|error| tracing::debug!("a look-up failed: {error}")).ok()
+}
+
+impl Account {
+    pub(super) async fn resolve_references(&self, message: &mut Message) {
+        let chat = message.chat;
+        let quote = message.segments.iter_mut().find_map(|segment| match segment {
+            Segment::Quote(quote) if quote.original.is_none() => Some(quote),
+            _ => None,
+        });
+        if let Some(quote) = quote {
+            quote.original = self.quoted(chat, quote.id).await.map(Box::new);
+            message.addressed |= quote.original.as_ref().is_some_and(|original| original.sender.id == self.id);
+        }
+        self.fetch_forwards(&mut message.segments, &mut { MOST_FORWARDS }).await;
+        if message.addressed {
+            let unnamed = message.segments.iter_mut().filter_map(|segment| match segment {
+                Segment::At { user, name: name @ None } => Some(async { *name = self.name_of(chat, *user).await }),
+                _ => None,
+            });
+            join_all(unnamed.take(MOST_NAMES).collect::<Vec<_>>()).await;
+        }
+    }
+
+    async fn quoted(&self, chat: ChatId, id: MessageId) -> Option<Excerpt> {
+        let mut excerpt = match self.runtime.store.message(chat, id).await.ok()? {
+            // Quoting must not bring back what was recalled, refused or shut out.
+            Some(logged) if logged.outcome.attention() == Attention::Hidden => return None,
+            Some(logged) => Excerpt { sender: logged.sender, segments: logged.segments },
+            None => {
+                let (said_in, excerpt) = within(LOOKUP_DEADLINE, self.platform()?.message(id)).await?;
+                // Ids repeat, so the gateway may know this one from another chat.
+                said_in.is_none_or(|key| key == chat.key).then_some(excerpt)?
+            }
+        };
+        excerpt.segments.retain(|segment| !matches!(segment, Segment::Quote(_)));
+        Some(excerpt)
+    }
+
+    fn fetch_forwards<'a>(&'a self, segments: &'a mut [Segment], fetches_left: &'a mut usize) -> BoxFuture<'a, ()> {
+        Box::pin(async move {
+            for segment in segments {
+                let inner: &mut [Excerpt] = match segment {
+                    Segment::Forward { id, messages } => {
+                        if let (Some(id), [], 1.., Some(platform)) = (id, &messages[..], *fetches_left, self.platform())
+                        {
+                            *fetches_left -= 1;
+                            *messages = within(LOOKUP_DEADLINE, platform.forward(id)).await.unwrap_or_default();
+                        }
+                        messages
+                    }
+                    Segment::Quote(quote) => {
+                        quote.original.as_deref_mut().map(std::slice::from_mut).unwrap_or_default()
+                    }
+                    _ => continue,
+                };
+                for excerpt in inner {
+                    self.fetch_forwards(&mut excerpt.segments, fetches_left).await;
+                }
+            }
+        })
+    }
+
+    async fn name_of(&self, chat: ChatId, user: UserId) -> Option<String> {
+        const RECENT_LINES: usize = 50;
+        let recent = self.runtime.store.messages(MessageQuery::latest(chat, RECENT_LINES)).await.ok()?;
+        if let Some(said) = recent.into_iter().find(|message| message.sender.id == user) {
+            return Some(said.sender.name);
+        }
+        let ChatKey::Group(group) = chat.key else { return None };
+        Some(within(NAME_DEADLINE, self.platform()?.member(group, user)).await?.name)
+    }
+}

@@ -1,0 +1,166 @@
+//! The model call, and what its plain text means.
+
+use std::sync::Arc;
+
+use liao_core::{
+    Attempt, CallObserver, ChatId, Delta, Ending, Entry, Event, Flow, ModelError, ModelInfo, ModelRequest,
+    PlainTextAction, Reply, StreamObserver, TraceStep, async_trait,
+};
+use tokio::sync::mpsc;
+
+use super::{Halt, Pipeline};
+use crate::ledger::Meter;
+
+const PLAIN_TEXT_REMINDER: &str =
+    "(Nobody saw that: plain text is never posted. Call send_text to say it, or pass_and_wait to say nothing.)";
+const DEFAULT_REST: std::time::Duration = std::time::Duration::from_secs(300);
+
+/// What the call tells the run while it is under way.
+enum News {
+    Text(String),
+    Restart,
+    Attempt(Attempt),
+}
+
+struct Observer<'a> {
+    chat: ChatId,
+    meter: &'a Meter,
+    stream: Option<Arc<dyn StreamObserver>>,
+    news: mpsc::UnboundedSender<News>,
+}
+
+#[async_trait]
+impl CallObserver for Observer<'_> {
+    async fn before_attempt(&self, model: &Arc<ModelInfo>) -> Result<(), ModelError> {
+        self.meter.before_attempt(model).await
+    }
+
+    fn after_attempt(&self, attempt: Attempt) {
+        self.meter.after_attempt(attempt.clone());
+        // The receiver outlives the call.
+        let _ = self.news.send(News::Attempt(attempt));
+    }
+
+    fn delta(&self, delta: Delta<'_>) {
+        self.stream.iter().for_each(|observer| observer.delta(self.chat, delta));
+        let _ = self.news.send(match delta {
+            Delta::Text(text) => News::Text(text.to_owned()),
+            Delta::Restart => News::Restart,
+        });
+    }
+
+    fn alert(&self, problem: &str) {
+        self.meter.alert(problem);
+    }
+}
+
+impl Pipeline<'_> {
+    pub(super) async fn request(&mut self) -> Result<Flow, Halt> {
+        if self.run.reply.is_some() {
+            return Ok(Flow::Next);
+        }
+        // A hook may have jumped past the steps that do this.
+        self.show_unread();
+        if self.base_sections.is_none() {
+            self.prepare_prompt();
+        }
+        self.fit_window();
+        loop {
+            let request = self.derive_request();
+            let estimate = request.estimated_tokens();
+            match self.call_model(&request, estimate).await {
+                Ok(reply) => {
+                    self.learn_token_ratio(reply.usage.input, estimate);
+                    self.state.refused = false;
+                    self.accept_reply(reply);
+                    return Ok(Flow::Next);
+                }
+                Err(ModelError::Overflow(_)) if self.first_overflow() => return Ok(Flow::Goto(Event::BeforeCompact)),
+                Err(ModelError::Overflow(_)) if self.trim() => {}
+                Err(ModelError::Filtered(_)) if self.drop_suspect_input() => {}
+                Err(error) => return Err(Halt::Model(error)),
+            }
+        }
+    }
+
+    async fn call_model(&mut self, request: &ModelRequest, estimate: u64) -> Result<Reply, ModelError> {
+        let (adapters, scope) = (self.context.adapters, &self.run.scope);
+        let input = (estimate as f64 * self.run.token_ratio) as u64;
+        let meter = Meter::new(self.context.runtime.clone(), scope.payer(), request.task.clone(), input);
+        let (sender, mut news) = mpsc::unbounded_channel();
+        let stream = adapters.stream_observer.clone().filter(|_| request.stream);
+        let observer = Observer { chat: scope.chat, meter: &meter, stream, news: sender };
+        self.restart_stream();
+        let mut call = adapters.request.request(request, &observer);
+        let result = loop {
+            tokio::select! {
+                biased;
+                Some(news) = news.recv() => self.take_news(news, request.stream),
+                result = &mut call => break result,
+            }
+        };
+        while let Ok(news) = news.try_recv() {
+            // The text that came with the end of the call goes out with the answer.
+            self.take_news(news, false);
+        }
+        self.writes.extend(meter.take_writes());
+        result
+    }
+
+    fn take_news(&mut self, news: News, streaming: bool) {
+        match news {
+            News::Text(text) if streaming => self.stream(&text),
+            News::Text(_) => {}
+            News::Restart => self.restart_stream(),
+            News::Attempt(Attempt { model, usage, elapsed, error }) => {
+                let (model, ms) = (model.name.clone(), elapsed.as_millis() as u64);
+                self.record(TraceStep::Model { model, usage: usage.unwrap_or_default(), ms, error });
+            }
+        }
+    }
+
+    fn learn_token_ratio(&mut self, reported: u64, estimate: u64) {
+        // A template's fixed overhead would distort the ratio of a tiny request, and some relays report nonsense.
+        if reported > 0 && estimate >= 100 {
+            self.run.token_ratio = ((reported as f64 / estimate as f64).clamp(0.5, 3.0) * 100.0).round() / 100.0;
+            self.state.token_ratio = Some(self.run.token_ratio);
+        }
+    }
+
+    /// The built-in step of `after_request`.
+    pub(super) fn judge_plain_text(&mut self) -> Result<Flow, Halt> {
+        let Some(said) = self.run.reply.as_ref().map(|reply| &reply.said).filter(|said| said.calls.is_empty()) else {
+            return Ok(Flow::Next);
+        };
+        let retries = self.recovery.plain_text_retries;
+        let may_retry = self.run.turns < self.run.scope.options.max_turns;
+        let spoke = !self.progress.said.is_empty();
+        let action = if self.run.scope.options.policies().plain_text_answers {
+            // Someone asked, so silence is a fault of the model's, unless a tool has answered.
+            match (said.is_empty() && !spoke && self.run.tools_run.is_empty(), retries) {
+                (false, _) => return Ok(Flow::Next),
+                (true, 0) if may_retry => PlainTextAction::Retry(String::new()),
+                (true, _) => return Err(Halt::Model(ModelError::Failed("the model's reply was empty".into()))),
+            }
+        } else {
+            match &self.context.adapters.plain_text {
+                _ if said.is_empty() => PlainTextAction::Wait,
+                Some(policy) => policy.on_plain_text(&self.run, &said.text, retries),
+                None if retries == 0 && !spoke => PlainTextAction::Retry(PLAIN_TEXT_REMINDER.into()),
+                None => PlainTextAction::Wait,
+            }
+        };
+        match action {
+            PlainTextAction::Retry(reminder) if may_retry => {
+                self.recovery.plain_text_retries += 1;
+                if !reminder.is_empty() {
+                    self.push_fresh(Arc::new(Entry::user(reminder)));
+                }
+                return Ok(Flow::Goto(Event::TurnStart));
+            }
+            PlainTextAction::Retry(_) | PlainTextAction::Wait => {}
+            PlainTextAction::Stop => self.ask_to_end(Ending::Stop(DEFAULT_REST)),
+        }
+        Ok(Flow::Next)
+    }
+}

@@ -1,0 +1,192 @@
+//! What a run says: for tools and hooks, while it streams, and as its answer.
+
+use std::collections::VecDeque;
+
+use liao_core::{Event, OpenRun, OutboxItem, Outcome, Outgoing, Receipt, Write};
+
+use super::{Pipeline, fingerprint};
+use crate::outbox::speech::{self, MOST_CHUNKS};
+
+/// The most messages that tools and hooks may send in one run.
+const MOST_SAID: usize = 12;
+
+#[derive(Default)]
+pub struct Speech {
+    /// Goes into the next commit.
+    unsaved: Vec<OutboxItem>,
+    receipts: VecDeque<Receipt>,
+    /// What went out before a crash, or from an attempt that then failed, and so must not go out again.
+    sent_before: Vec<u64>,
+    /// The text of this attempt that no delimiter has closed yet.
+    unclosed: String,
+    /// The chunks that this attempt has closed, and their length.
+    streamed: Vec<u64>,
+    streamed_chars: usize,
+}
+
+impl Speech {
+    pub fn after(progress: &OpenRun) -> Self {
+        Self { sent_before: progress.said.clone(), ..Self::default() }
+    }
+
+    pub fn has_unsaved(&self) -> bool {
+        !self.unsaved.is_empty()
+    }
+
+    pub fn unsaved(&self) -> usize {
+        self.unsaved.len()
+    }
+
+    pub fn take_unsaved(&mut self) -> Vec<OutboxItem> {
+        std::mem::take(&mut self.unsaved)
+    }
+
+    pub fn expect(&mut self, receipts: Vec<Receipt>) {
+        self.receipts.extend(receipts);
+    }
+
+    /// Waits for all that has been committed, and says what became of each message.
+    pub async fn delivered(&mut self) -> Vec<Outcome> {
+        let mut outcomes = Vec::new();
+        while let Some(receipt) = self.receipts.pop_front() {
+            outcomes.push(receipt.await);
+        }
+        outcomes
+    }
+}
+
+/// Quoting and the like aside, so that a chunk is known whether or not it came first.
+fn mark_of(message: &Outgoing) -> u64 {
+    fingerprint(serde_json::to_string(&message.parts).unwrap_or_default())
+}
+
+/// Removes one occurrence of `mark`, if there is one.
+fn take(marks: &mut Vec<u64>, mark: u64) -> bool {
+    marks.iter().position(|&other| other == mark).map(|place| marks.remove(place)).is_some()
+}
+
+impl Pipeline<'_> {
+    /// Queues a message from a tool or a hook, or says why not.
+    pub(super) fn say(&mut self, message: Outgoing) -> Result<(), String> {
+        let scope = &self.run.scope;
+        if scope.agent.is_some() {
+            return Err("a sub-agent cannot speak in the chat".into());
+        }
+        if self.progress.said.len() >= MOST_SAID {
+            return Err(format!("at most {MOST_SAID} messages can be sent at a time"));
+        }
+        let per_hour = scope.options.talkativeness.unprompted_per_hour as usize;
+        if scope.settings.limits.enable && !self.is_prompted() && self.unprompted_in_last_hour() >= per_hour {
+            return Err("you have said enough unprompted for this hour".into());
+        }
+        let messages = speech::spoken(message, &self.run.scope.options.split);
+        if messages.is_empty() {
+            return Err("the message is empty".into());
+        }
+        messages.into_iter().for_each(|message| self.queue(message, true));
+        Ok(())
+    }
+
+    fn is_prompted(&self) -> bool {
+        self.run.scope.triggers.iter().any(|message| message.addressed)
+    }
+
+    fn unprompted_in_last_hour(&mut self) -> usize {
+        let clock = self.context.runtime.clock;
+        self.state.talk.unprompted.retain(|&at| clock.since(at).as_secs() < 3600);
+        self.state.talk.unprompted.len()
+    }
+
+    /// With `answers`, the outcome of the message that is being answered follows this one's.
+    fn queue(&mut self, message: Outgoing, answers: bool) {
+        let mark = mark_of(&message);
+        if take(&mut self.speech.sent_before, mark) {
+            return;
+        }
+        let (runtime, chat, run) = (self.context.runtime, self.run.scope.chat, Some(self.run.id));
+        let answers = self.primary().map(|message| message.seq).filter(|_| answers);
+        if let Some(seq) = answers.filter(|_| self.progress.answered != answers) {
+            self.progress.answered = answers;
+            self.writes.push(Write::SetOutcome { chat, messages: vec![seq], outcome: Outcome::Sending, run });
+        }
+        let (now, prompted) = (runtime.clock.now(), self.is_prompted());
+        self.state.talk.last_spoke = Some(now);
+        if !prompted {
+            self.unprompted_in_last_hour();
+            self.state.talk.unprompted.push(now);
+        }
+        self.progress.said.push(mark);
+        let typing_ms =
+            speech::typing_time(&message, &self.run.scope.options.typing, runtime.random()).as_millis() as u64;
+        self.speech.unsaved.push(OutboxItem { typing_ms, answers, run, ..runtime.plain_item(chat, message) });
+    }
+
+    /// The first message of an answer quotes the question, in a group, and carries its outcome.
+    fn queue_chunk(&mut self, message: Outgoing, first: bool) {
+        let question =
+            self.primary().and_then(|question| question.id).filter(|_| first && self.run.scope.chat.key.is_group());
+        let is_forward = matches!(message.parts[..], [liao_core::OutPart::Forward(_)]);
+        self.queue(message.replying_to(question.filter(|_| !is_forward)), first);
+    }
+
+    pub(super) fn restart_stream(&mut self) {
+        let speech = &mut self.speech;
+        speech.sent_before.append(&mut speech.streamed);
+        speech.unclosed.clear();
+        speech.streamed_chars = 0;
+    }
+
+    /// Sends each chunk as soon as the model has closed it, unless a guard must see the whole answer first.
+    pub(super) fn stream(&mut self, text: &str) {
+        let options = self.run.scope.options.clone();
+        let judges_answers =
+            |event| matches!(event, Event::Request | Event::AfterRequest | Event::TurnEnd | Event::AgentEnd);
+        let guarded = self.components.hooks.iter().any(|hook| hook.item.1.guard && judges_answers(hook.item.0));
+        // Past this the rest goes out as one merged forward, so nothing more needs watching.
+        let too_long = self.speech.streamed_chars + self.speech.unclosed.len() / 4 > options.split.forward_over;
+        if guarded || too_long || !options.policies().plain_text_answers || self.run.scope.agent.is_some() {
+            return;
+        }
+        self.speech.unclosed.push_str(text);
+        if !options.split.delimiter.chars().any(|c| text.contains(c)) {
+            return;
+        }
+        let unclosed = std::mem::take(&mut self.speech.unclosed);
+        let (closed, rest) = speech::closed_chunks(&unclosed, &options.split);
+        for chunk in closed.into_iter().filter_map(speech::flat) {
+            self.speech.streamed_chars += chunk.chars().count();
+            if self.speech.streamed_chars > options.split.forward_over || self.speech.streamed.len() + 1 >= MOST_CHUNKS
+            {
+                self.speech.streamed_chars = usize::MAX / 2;
+                break;
+            }
+            let (message, first) = (Outgoing::text(chunk), self.speech.streamed.is_empty());
+            self.speech.streamed.push(mark_of(&message));
+            self.queue_chunk(message, first);
+        }
+        self.speech.unclosed = rest.to_owned();
+        if self.speech.has_unsaved() {
+            // The outbox awaits this commit. Should it fail, the run's next one fails too.
+            drop(self.commit(true));
+        }
+    }
+
+    /// Queues what has not been streamed of the answer.
+    pub(super) fn hand_over(&mut self, answer: &str) {
+        let options = self.run.scope.options.clone();
+        let mut chunks = speech::chunks(answer, &options.split);
+        let first = self.speech.streamed.is_empty();
+        chunks.retain(|chunk| !take(&mut self.speech.streamed, mark_of(&Outgoing::text(chunk))));
+        for (place, message) in speech::messages(chunks, &options.split).into_iter().enumerate() {
+            self.queue_chunk(message, first && place == 0);
+        }
+    }
+
+    /// Queues one of liao's own short lines. It answers nothing, and takes no time to type.
+    pub(super) fn notify(&mut self, text: &str) {
+        let chat = self.run.scope.chat;
+        let question = self.primary().and_then(|question| question.id).filter(|_| chat.key.is_group());
+        let item = self.context.runtime.plain_item(chat, Outgoing::text(text).replying_to(question));
+        self.speech.unsaved.push(OutboxItem { run: Some(self.run.id), ..item });
+    }
+}

@@ -1,0 +1,220 @@
+//! The tool loop. Every call passes one gate: offered, permitted, well-formed, not a repeat.
+
+use std::{sync::Arc, time::Duration};
+
+use futures::future::join_all;
+use liao_core::{
+    Adapters, AnyTool, Denied, Entry, Outcome, Scope, StoreError, ToolCall, ToolKind, ToolOutput, ToolResult,
+    ToolStatus, TraceStep, clip,
+};
+use serde_json::Value;
+use tokio::time::Instant;
+
+use super::{Pipeline, fingerprint};
+use crate::contain::contained;
+
+const MOST_CALLS: usize = 16;
+const RESULT_CHARS: usize = 12_000;
+const MOST_ATTACHMENTS: usize = 8;
+
+/// Why a call has no output.
+type Refusal = (ToolStatus, String);
+
+struct Admitted {
+    tool: AnyTool,
+    args: Value,
+    mark: u64,
+}
+
+/// A call's tool, fingerprint and output, and how long it took.
+type Executed = (Result<(AnyTool, u64, ToolOutput), Refusal>, Duration);
+
+/// A call that has been dealt with.
+struct Made {
+    call: ToolCall,
+    /// Its kind and fingerprint, if it succeeded.
+    succeeded: Option<(ToolKind, u64)>,
+    status: ToolStatus,
+    /// Where its result lies in the view, and how many messages it queued.
+    place: usize,
+    said: usize,
+}
+
+impl Pipeline<'_> {
+    pub(super) async fn call_tools(&mut self) -> Result<(), StoreError> {
+        let calls = self.run.reply.take().map(|reply| reply.said.calls).unwrap_or_default();
+        if calls.is_empty() {
+            return Ok(());
+        }
+        // Stored first, so that after a crash the calls are reported as interrupted rather than made again.
+        self.mark_read();
+        self.save_progress().await?;
+        self.speech.delivered().await;
+
+        // The operator may have withdrawn a right since the run began.
+        let scope = Scope { settings: self.context.runtime.settings(), ..self.run.scope.clone() };
+        let (adapters, mut marks) = (self.context.adapters, Vec::new());
+        let admitted: Vec<_> =
+            calls.iter().enumerate().map(|(n, call)| self.admit_call(n, call, &scope, &mut marks)).collect();
+        let outputs = join_all(admitted.into_iter().map(|admitted| execute(adapters, &scope, admitted))).await;
+        let mut made: Vec<_> =
+            calls.into_iter().zip(outputs).map(|(call, output)| self.take_output(call, output)).collect();
+        self.run.fresh = 0;
+        self.progress.concluded = self.calls_end_run(&made);
+        self.save_progress().await?;
+
+        if self.report_failed_sends(&mut made).await {
+            self.progress.concluded = self.calls_end_run(&made);
+        }
+        Ok(())
+    }
+
+    fn admit_call(
+        &self,
+        place: usize,
+        call: &ToolCall,
+        scope: &Scope,
+        marks: &mut Vec<u64>,
+    ) -> Result<Admitted, Refusal> {
+        let name = clip(&call.name, 64);
+        let denied = || (ToolStatus::Denied, format!("`{name}` is not available here"));
+        if place >= MOST_CALLS {
+            return Err((ToolStatus::Error, format!("at most {MOST_CALLS} calls can be made at once")));
+        }
+        let Some(tool) = self.run.tools.iter().find(|tool| tool.spec.name == call.name) else {
+            let exists = self.components.tools.iter().any(|tool| tool.item.spec.name == call.name);
+            return Err(if exists { denied() } else { (ToolStatus::Error, format!("unknown tool `{name}`")) });
+        };
+        if !scope.permits(&tool.spec) {
+            return Err(denied());
+        }
+        let args = call
+            .parsed_arguments()
+            .map_err(|error| (ToolStatus::Error, format!("the arguments are not a JSON object: {error}")))?;
+        let mut canonical = args.clone();
+        canonical.sort_all_objects();
+        let mark = fingerprint((&call.name, canonical.to_string()));
+        if !tool.spec.repeatable {
+            if self.progress.done.contains(&mark) || self.looked_up.contains(&mark) {
+                return Err((ToolStatus::Skipped, "an identical call already succeeded in this run".into()));
+            }
+            if marks.contains(&mark) {
+                return Err((ToolStatus::Skipped, "an identical call is made in this turn; see its result".into()));
+            }
+            marks.push(mark);
+        }
+        Ok(Admitted { tool: tool.clone(), args, mark })
+    }
+
+    /// Applies a call's updates and appends its result.
+    fn take_output(&mut self, call: ToolCall, (output, took): Executed) -> Made {
+        let queued = self.speech.unsaved();
+        let applied = output.and_then(|(tool, mark, output)| {
+            let components = self.components.clone();
+            let registered = components.tools.iter().find(|other| other.item.spec.name == call.name);
+            let plugin = registered.map_or(crate::session::CHAT_CORE_PLUGIN, |tool| &tool.signature.plugin);
+            let mut updates = output.updates.into_iter();
+            updates.try_for_each(|update| self.apply(update, plugin)).map_err(|why| (ToolStatus::Error, why))?;
+            Ok((tool.spec.kind, mark, output.result, output.attachments))
+        });
+        let (result, succeeded) = match applied {
+            Ok((kind, mark, body, mut attachments)) => {
+                self.note_success(&call.name, kind, mark);
+                attachments.truncate(MOST_ATTACHMENTS);
+                (ToolResult { attachments, ..capped(&call.id, ToolStatus::Ok, &body) }, Some((kind, mark)))
+            }
+            Err((status, why)) => (capped(&call.id, status, &why.into()), None),
+        };
+        let status = result.status;
+        self.record(TraceStep::Tool { name: clip(&call.name, 64).into_owned(), status, ms: took.as_millis() as u64 });
+        self.push_fresh(Arc::new(Entry::ToolResult(result)));
+        Made { call, succeeded, status, place: self.run.view.len() - 1, said: self.speech.unsaved() - queued }
+    }
+
+    fn note_success(&mut self, name: &str, kind: ToolKind, mark: u64) {
+        self.run.tools_run.push(name.to_owned());
+        if kind != ToolKind::Reads {
+            self.looked_up.clear();
+        }
+        match kind {
+            ToolKind::Action => self.progress.done.push(mark),
+            ToolKind::Reads | ToolKind::Changes => drop(self.looked_up.insert(mark)),
+        }
+    }
+
+    /// An informational call, or one that failed, always gets a follow-up, even beside a wait or a stop.
+    fn calls_end_run(&self, made: &[Made]) -> bool {
+        let is_action = |call: &ToolCall| {
+            self.run.tools.iter().any(|tool| tool.spec.name == call.name && tool.spec.kind == ToolKind::Action)
+        };
+        let needs_no_follow_up =
+            |made: &Made| matches!(made.status, ToolStatus::Ok | ToolStatus::Skipped) && is_action(&made.call);
+        let may_end = self.progress.ending.is_some() || self.run.scope.options.policies().actions_end_run;
+        may_end && made.iter().all(needs_no_follow_up)
+    }
+
+    /// Waits for what the calls said, and corrects the result of each whose message did not arrive. True if any did not.
+    async fn report_failed_sends(&mut self, made: &mut [Made]) -> bool {
+        let mut outcomes = self.speech.delivered().await.into_iter();
+        let mut any_failed = false;
+        for made in made {
+            let delivered: Vec<_> = outcomes.by_ref().take(made.said).collect();
+            let (status, why) =
+                match delivered.into_iter().find(|outcome| !matches!(outcome, Outcome::Sent | Outcome::Sending)) {
+                    None => continue,
+                    Some(Outcome::SendUnconfirmed) => {
+                        (ToolStatus::Ok, "Sent, but QQ did not confirm it. Do not send it again.".into())
+                    }
+                    Some(outcome) => {
+                        let summary = outcome.summary(liao_core::Language::En);
+                        (
+                            ToolStatus::Error,
+                            format!("The message was not sent. {summary}. {}", outcome.detail().unwrap_or_default()),
+                        )
+                    }
+                };
+            if let Some(entry) = self.run.view.get_mut(made.place) {
+                *entry = Arc::new(Entry::ToolResult(capped(&made.call.id, status, &why.trim_end().into())));
+            }
+            if let (ToolStatus::Error, Some((_, mark))) = (status, made.succeeded) {
+                self.progress.done.retain(|&done| done != mark);
+                self.looked_up.remove(&mark);
+                (made.status, any_failed) = (status, true);
+            }
+        }
+        any_failed
+    }
+}
+
+async fn execute(adapters: &Adapters, scope: &Scope, admitted: Result<Admitted, Refusal>) -> Executed {
+    let began = Instant::now();
+    let output = async {
+        let Admitted { tool, args, mark } = admitted?;
+        match contained(tool.spec.deadline, adapters.tool_execution.execute(scope, &tool, args)).await {
+            Ok(output) => Ok((tool, mark, output)),
+            Err(error) if error.is::<Denied>() => Err((ToolStatus::Denied, format!("{error:#}"))),
+            Err(error) => Err((ToolStatus::Error, format!("{error:#}"))),
+        }
+    };
+    (output.await, began.elapsed())
+}
+
+fn capped(call_id: &str, status: ToolStatus, body: &Value) -> ToolResult {
+    let result = ToolResult::new(call_id, status, body);
+    if result.content.chars().nth(RESULT_CHARS).is_none() {
+        return result;
+    }
+    let text = body.as_str().map_or_else(|| body.to_string(), str::to_owned);
+    // Escaping can make a text several times as long, so it is the escaped length that must fit.
+    let mut length = 0;
+    let fits = |c: &char| {
+        length +=
+            if c.is_control() { 6 } else { 1 + usize::from(matches!(c, '"' | '\\')) } - if *c == '\n' { 4 } else { 0 };
+        length < RESULT_CHARS
+    };
+    ToolResult::new(
+        call_id,
+        status,
+        &format!("{}… [truncated]", text.chars().take_while(fits).collect::<String>()).into(),
+    )
+}
