@@ -1,1 +1,16 @@
 //! MCP servers and external plugins.
+//!
+//! [`Mcp`] offers the tools of MCP servers to the model. [`External`] loads each folder under `plugins/` as a plugin
+//! that is an MCP server too, and so can be written in any language.
+
+mod client;
+mod external;
+mod servers;
+
+pub use crate::{
+    external::{
+        External, ExternalSettings, Manifest, PLUGIN_TABLES, PluginTables, PluginTablesService, check_plugin_name,
+        protocol::{HookReply, HookView, protocol_schema},
+    },
+    servers::{Mcp, McpSettings, ServerSettings},
+};

@@ -1,0 +1,50 @@
+//! The names under which a model sees a server's tools: `server__tool`.
+//!
+//! No built-in tool has `__` in its name, so none is shadowed, whenever it loads. No prefix holds `__` or ends in `_`,
+//! so the pattern `server__*` covers one server and no other. A name depends on nothing but its two parts.
+
+use sha2::{Digest, Sha256};
+
+const NAME_LENGTH: usize = 64;
+const PREFIX_LENGTH: usize = 32;
+
+/// [`is_prefix`] in words.
+pub const PREFIX_RULE: &str =
+    "at most 32 letters, digits, `-` and `_`; it must start with a letter, and neither hold `__` nor end in `_`";
+
+/// Whether `name` can lead the names of tools as it is.
+pub fn is_prefix(name: &str) -> bool {
+    fits(name, PREFIX_LENGTH)
+        && name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && !name.contains("__")
+        && !name.ends_with('_')
+}
+
+/// What the model calls `tool` of `server`.
+pub fn tool_name(server: &str, tool: &str) -> String {
+    let prefix = if is_prefix(server) {
+        server.to_owned()
+    } else {
+        let words = server.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+        fingerprinted(["mcp"].into_iter().chain(words).collect::<Vec<_>>().join("-"), server, PREFIX_LENGTH)
+    };
+    match NAME_LENGTH - prefix.len() - "__".len() {
+        room if fits(tool, room) => format!("{prefix}__{tool}"),
+        room => format!("{prefix}__{}", fingerprinted(tool.replace(|c| !is_legal(c), "_"), tool, room)),
+    }
+}
+
+fn is_legal(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '_' | '-')
+}
+
+fn fits(name: &str, room: usize) -> bool {
+    name.len() <= room && name.chars().all(is_legal)
+}
+
+/// `legal` with a mark of the `original` that it was made from, since two names may come to the same.
+fn fingerprinted(mut legal: String, original: &str, room: usize) -> String {
+    let mark = hex::encode(&Sha256::digest(original)[..3]);
+    legal.truncate(room - mark.len() - 1);
+    format!("{legal}-{mark}")
+}

@@ -1,0 +1,87 @@
+//! What a plugin's process is given.
+
+use std::{fs, path::PathBuf, sync::Arc, time::Duration};
+
+use anyhow::{Context, bail};
+use async_trait::async_trait;
+use liao_core::{API_ACCESS, ApiAccessService, Registry, Sandbox};
+use rmcp::model::Tool;
+use serde_json::Value;
+use tokio::time::{sleep, timeout};
+
+use super::source::Source;
+use crate::client::{Dialer, Endpoint, Secrets, command};
+
+/// How long a plugin that asks for the API waits for the web server, which may start after it.
+const API_WAIT: Duration = Duration::from_secs(10);
+
+/// Starts a plugin's process.
+pub struct Launcher {
+    pub source: Arc<Source>,
+    pub data: PathBuf,
+    pub registry: Registry,
+    pub sandbox: Arc<dyn Sandbox>,
+}
+
+/// A token that ends with its process.
+struct Grant {
+    api: ApiAccessService,
+    token: String,
+}
+
+impl Drop for Grant {
+    fn drop(&mut self) {
+        self.api.revoke(&self.token);
+    }
+}
+
+impl Launcher {
+    async fn grant(&self) -> anyhow::Result<Grant> {
+        let api = timeout(API_WAIT, async {
+            loop {
+                if let Some(api) = self.registry.snapshot().service::<ApiAccessService>(API_ACCESS) {
+                    return api;
+                }
+                sleep(Duration::from_millis(10)).await;
+            }
+        });
+        let api = api.await.ok().context("the plugin asks for the API, but the web server is not running")?;
+        Ok(Grant { token: api.grant(&self.source.manifest.name, &self.source.manifest.api), api })
+    }
+}
+
+#[async_trait]
+impl Dialer for Launcher {
+    async fn endpoint(&self) -> anyhow::Result<(Endpoint, Secrets)> {
+        let Source { folder, manifest, settings, .. } = &*self.source;
+        let (program, args) = manifest.command.split_first().context("`command` is empty")?;
+        fs::create_dir_all(&self.data).with_context(|| format!("cannot create {}", self.data.display()))?;
+        let mut command = command(program, args, folder);
+        command.env("LIAO_SETTINGS", serde_json::to_string(settings)?).env("LIAO_DATA_DIR", &self.data);
+        let grant = if manifest.api.is_empty() { None } else { Some(self.grant().await?) };
+        if let Some(Grant { api, token }) = &grant {
+            command.env("LIAO_API_URL", api.url()).env("LIAO_API_TOKEN", token);
+        }
+        let (readable, writable) = ([folder.clone()], [self.data.clone()]);
+        self.sandbox.confine_plugin(&mut command, &readable, &writable).context("cannot confine the plugin")?;
+        let secrets = settings.values().flat_map(texts).chain(grant.iter().map(|grant| grant.token.as_str())).collect();
+        Ok((Endpoint::Stdio { command, lease: grant.map(|grant| Box::new(grant) as _) }, secrets))
+    }
+
+    fn check(&self, tools: &[Tool]) -> anyhow::Result<()> {
+        match self.source.manifest.named_tools().find(|name| tools.iter().all(|tool| tool.name != **name)) {
+            Some(missing) => bail!("plugin.toml names the tool `{missing}`, which the plugin does not have"),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Every text in a setting, since any of them may be a key.
+fn texts(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(values) => values.iter().flat_map(texts).collect(),
+        Value::Object(values) => values.values().flat_map(texts).collect(),
+        _ => Vec::new(),
+    }
+}

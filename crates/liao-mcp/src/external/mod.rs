@@ -1,0 +1,148 @@
+//! The plugin `external`: plugins in any language, each an MCP server in a folder.
+
+mod components;
+mod fleet;
+mod launch;
+mod manifest;
+mod plugin;
+pub mod protocol;
+mod source;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use async_trait::async_trait;
+use liao_core::{Configurable, Plugin, PluginContext, PluginLoader};
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::{sync::watch, task::JoinHandle};
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+pub use self::manifest::{Manifest, check_plugin_name};
+use self::{fleet::Fleet, source::Scanner};
+
+/// The signature under which the program registers its [`PluginTablesService`], before it loads [`External`].
+pub const PLUGIN_TABLES: &str = "settings:service:plugin_tables";
+
+/// The type of the service [`PLUGIN_TABLES`]. Without it, plugins have empty tables.
+pub type PluginTablesService = watch::Receiver<PluginTables>;
+
+/// What the settings say about external plugins.
+#[derive(Clone, Default, PartialEq)]
+pub struct PluginTables {
+    /// The tables under `[plugins]` that belong to no built-in plugin.
+    pub tables: BTreeMap<String, Value>,
+    /// The names of the built-in plugins, also of those that are off or load later.
+    pub reserved: BTreeSet<String>,
+}
+
+/// `[plugins.external]`.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ExternalSettings {
+    /// The folder whose folders are plugins.
+    #[schemars(extend("default" = "plugins"))]
+    pub load_from: PathBuf,
+}
+
+impl Default for ExternalSettings {
+    fn default() -> Self {
+        Self { load_from: "plugins".into() }
+    }
+}
+
+impl ExternalSettings {
+    /// Each plugin's folder, with its manifest or what is wrong with that. It starts nothing.
+    pub fn installed(&self, home: &Path) -> std::io::Result<Vec<(PathBuf, anyhow::Result<Manifest>)>> {
+        let folders = source::subfolders(&home.join(&self.load_from))?;
+        let with_manifest = folders.into_iter().filter(|folder| folder.join(Manifest::FILE).exists());
+        Ok(with_manifest.map(|folder| (folder.clone(), Manifest::read(&folder))).collect())
+    }
+}
+
+/// Loads each folder that has a `plugin.toml` as a plugin of its own, and follows changes to them.
+pub struct External {
+    root: PathBuf,
+    data: PathBuf,
+    running: Mutex<Option<(DropGuard, JoinHandle<()>)>>,
+}
+
+impl Configurable for External {
+    const NAME: &str = "external";
+    const ON_BY_DEFAULT: bool = true;
+    type Settings = ExternalSettings;
+
+    fn new(settings: ExternalSettings, home: &Path) -> anyhow::Result<Self> {
+        let home = std::path::absolute(home)?;
+        Ok(Self { root: home.join(settings.load_from), data: home.join("plugin-data"), running: Mutex::default() })
+    }
+}
+
+#[async_trait]
+impl Plugin for External {
+    fn name(&self) -> &str {
+        Self::NAME
+    }
+
+    async fn load(&self, context: PluginContext) -> anyhow::Result<()> {
+        let tables = context.bot.registry().snapshot().service::<PluginTablesService>(PLUGIN_TABLES);
+        let mut follower = Follower {
+            root: self.root.clone(),
+            scanner: Scanner::new(self.root.clone()),
+            tables: tables.unwrap_or_else(|| watch::channel(PluginTables::default()).1),
+            loader: context.loader.clone(),
+            fleet: Fleet::new(context, self.data.clone()),
+        };
+        // Before this returns, so that the first message already meets the plugins' hooks.
+        follower.update().await;
+        let stop = CancellationToken::new();
+        *self.running.lock() = Some((stop.clone().drop_guard(), tokio::spawn(follower.follow(stop))));
+        Ok(())
+    }
+
+    async fn close(&self) {
+        let Some((stop, follower)) = self.running.lock().take() else { return };
+        drop(stop);
+        let _ = follower.await;
+    }
+}
+
+struct Follower {
+    root: PathBuf,
+    scanner: Scanner,
+    tables: PluginTablesService,
+    loader: Arc<dyn PluginLoader>,
+    fleet: Fleet,
+}
+
+impl Follower {
+    async fn update(&mut self) {
+        let tables = self.tables.borrow_and_update().clone();
+        let problem = match self.scanner.scan() {
+            Ok(found) => {
+                self.fleet.reconcile(found, &tables).await;
+                None
+            }
+            // The plugins stay as they are, guards included.
+            Err(error) => Some(format!("cannot read {}: {error}", self.root.display())),
+        };
+        self.loader.report(External::NAME, problem);
+    }
+
+    async fn follow(mut self, stop: CancellationToken) {
+        loop {
+            tokio::select! {
+                () = stop.cancelled() => return self.fleet.close().await,
+                () = self.scanner.changed() => {}
+                () = self.fleet.progress.notified() => {}
+                Ok(()) = self.tables.changed() => {}
+            }
+            self.update().await;
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! `[plugins.mcp]`, and the `mcpServers` file that other MCP clients use.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    env,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, bail, ensure};
+use async_trait::async_trait;
+use reqwest::header::{HeaderName, HeaderValue};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use url::{Position, Url};
+
+use crate::client::{Dialer, Endpoint, Secrets, command, read_text};
+
+/// `[plugins.mcp]`.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct McpSettings {
+    /// A JSON file with an `mcpServers` object, as other MCP clients use.
+    pub servers_file: Option<PathBuf>,
+    /// Servers by name. One that the file has too replaces the file's.
+    pub servers: BTreeMap<String, ServerSettings>,
+}
+
+/// One MCP server: a `command` or a `url`. In `args`, `env`, `url` and `headers`, `${NAME}` stands for a variable of
+/// liao's environment.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ServerSettings {
+    /// Whether it is used.
+    pub enable: bool,
+    /// The program of a stdio server.
+    pub command: Option<String>,
+    /// Its arguments.
+    pub args: Vec<String>,
+    /// Its environment variables, beside the few such as `PATH` that it inherits.
+    pub env: BTreeMap<String, String>,
+    /// The folder that it starts in. liao's home if unset.
+    pub cwd: Option<PathBuf>,
+    /// The address of a streamable HTTP server.
+    pub url: Option<String>,
+    /// The headers of each request to it.
+    pub headers: BTreeMap<String, String>,
+    /// How long a call may take.
+    #[schemars(extend("default" = DEFAULT_TIMEOUT_SECONDS))]
+    pub timeout_seconds: u16,
+}
+
+const DEFAULT_TIMEOUT_SECONDS: u16 = 60;
+
+impl Default for ServerSettings {
+    fn default() -> Self {
+        Self {
+            enable: true,
+            command: None,
+            args: Vec::new(),
+            env: BTreeMap::new(),
+            cwd: None,
+            url: None,
+            headers: BTreeMap::new(),
+            timeout_seconds: DEFAULT_TIMEOUT_SECONDS,
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct ServersFile {
+    #[serde(rename = "mcpServers", alias = "servers")]
+    servers: BTreeMap<String, FileEntry>,
+}
+
+/// Each client adds keys of its own, so unknown ones are passed over.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct FileEntry {
+    disabled: bool,
+    #[serde(rename = "type")]
+    transport: String,
+    command: Option<String>,
+    args: Vec<String>,
+    env: BTreeMap<String, String>,
+    cwd: Option<PathBuf>,
+    #[serde(alias = "serverUrl", alias = "baseUrl", alias = "httpUrl")]
+    url: Option<String>,
+    headers: BTreeMap<String, String>,
+}
+
+/// A server that is in use.
+#[derive(Clone)]
+pub struct Server {
+    settings: ServerSettings,
+    home: PathBuf,
+    /// Whether a file marks it with the HTTP+SSE transport of 2024. That fails this server and no other.
+    is_sse: bool,
+}
+
+/// The servers in use, from the file and the tables.
+pub fn servers(
+    tables: BTreeMap<String, ServerSettings>,
+    file: Option<&Path>,
+    home: &Path,
+) -> anyhow::Result<BTreeMap<String, Server>> {
+    let server = |settings, is_sse| Server { settings, home: home.into(), is_sse };
+    let mut servers = BTreeMap::new();
+    if let Some(file) = file {
+        let parsed: ServersFile =
+            serde_json::from_str(&read_text(file)?).with_context(|| file.display().to_string())?;
+        for (name, FileEntry { disabled, transport, command, args, env, cwd, url, headers }) in parsed.servers {
+            let (enable, timeout_seconds) = (!disabled, DEFAULT_TIMEOUT_SECONDS);
+            let settings = ServerSettings { enable, command, args, env, cwd, url, headers, timeout_seconds };
+            servers.insert(name, server(settings, transport == "sse"));
+        }
+    }
+    servers.extend(tables.into_iter().map(|(name, settings)| (name, server(settings, false))));
+    servers.retain(|_, server| server.settings.enable);
+    for (name, Server { settings, .. }) in &servers {
+        let has_one = settings.command.is_some() != settings.url.is_some();
+        ensure!(has_one, "the server `{name}` needs either a `command` or a `url`");
+        ensure!(settings.timeout_seconds > 0, "`timeout_seconds` of the server `{name}` must be at least 1");
+    }
+    Ok(servers)
+}
+
+impl Server {
+    /// How long a call may take.
+    pub fn timeout(&self) -> Duration {
+        Duration::from_secs(self.settings.timeout_seconds.into())
+    }
+}
+
+#[async_trait]
+impl Dialer for Server {
+    async fn endpoint(&self) -> anyhow::Result<(Endpoint, Secrets)> {
+        ensure!(!self.is_sse, "the HTTP+SSE transport is not supported; use the server's streamable HTTP address");
+        let settings = &self.settings;
+        let mut secrets = Vec::new();
+        let endpoint = match (&settings.command, &settings.url) {
+            (Some(program), _) => {
+                let args: Vec<_> =
+                    settings.args.iter().map(|arg| expand(arg, &mut secrets)).collect::<Result<_, _>>()?;
+                let folder = settings.cwd.as_ref().map_or_else(|| self.home.clone(), |cwd| self.home.join(cwd));
+                ensure!(folder.is_dir(), "`cwd`: {} is not a folder", folder.display());
+                let mut command = command(program, &args, &folder);
+                for (name, value) in &settings.env {
+                    let value = expand(value, &mut secrets)?;
+                    command.env(name, &value);
+                    secrets.push(value);
+                }
+                Endpoint::Stdio { command, lease: None }
+            }
+            (None, Some(url)) => {
+                let url = Url::parse(&expand(url, &mut secrets)?).context("`url`")?;
+                ensure!(matches!(url.scheme(), "http" | "https"), "`url` must start with http:// or https://");
+                // Hosted servers put the key into the path or the query.
+                secrets.extend([&url[Position::BeforePath..], url.password().unwrap_or_default()].map(String::from));
+                secrets.extend(url.query_pairs().map(|(_, value)| value.into_owned()));
+                let mut headers = HashMap::new();
+                for (name, value) in &settings.headers {
+                    let (value, bad) = (expand(value, &mut secrets)?, || format!("the header `{name}`"));
+                    let header = HeaderName::try_from(name).with_context(bad)?;
+                    headers.insert(header, HeaderValue::try_from(&value).with_context(bad)?);
+                    secrets.push(value);
+                }
+                Endpoint::Http { url: url.into(), headers }
+            }
+            (None, None) => bail!("there is neither a `command` nor a `url`"),
+        };
+        Ok((endpoint, secrets.iter().map(String::as_str).collect()))
+    }
+}
+
+/// `text` with each `${NAME}` replaced by that variable, whose value joins the `secrets`.
+fn expand(mut text: &str, secrets: &mut Vec<String>) -> anyhow::Result<String> {
+    let mut expanded = String::new();
+    while let Some((before, (name, after))) = text.split_once("${").and_then(|(a, b)| Some((a, b.split_once('}')?))) {
+        let value = env::var(name).ok().with_context(|| format!("the environment variable `{name}` is not set"))?;
+        expanded.extend([before, &value]);
+        secrets.push(value);
+        text = after;
+    }
+    Ok(expanded + text)
+}
