@@ -1,1 +1,34 @@
-//! What touches the machine: the guarded fetcher, media and the sandbox.
+//! What touches the machine: the guarded fetcher, the media store, the workspace and the kernel's sandbox.
+
+mod buffer;
+mod fetch;
+mod media;
+mod sandbox;
+mod settings;
+
+use std::{io, path::Path, sync::Arc};
+
+use liao_core::{Blobs, Host};
+
+use crate::{fetch::GuardedFetcher, media::MediaStore, sandbox::Workspace};
+pub use crate::{
+    fetch::is_public,
+    media::DiskBlobs,
+    settings::{AllowedHost, FetchSettings, HostSettings, MediaSettings},
+};
+
+/// The machine, for the bot whose home folder is `home`. Media lies in `blobs`, or else in the folder `media` there.
+///
+/// Nothing is opened, created or connected before it is first used.
+pub fn host(settings: &HostSettings, home: &Path, blobs: Option<Arc<dyn Blobs>>) -> io::Result<Host> {
+    let home = std::path::absolute(home)?;
+    let fetcher = Arc::new(GuardedFetcher::new(&settings.fetch));
+    let blobs = blobs.unwrap_or_else(|| Arc::new(DiskBlobs::new(home.join("media"))));
+    let media = Arc::new(MediaStore::new(settings.media.clone(), fetcher.clone(), blobs));
+    Ok(Host { fetcher, media, sandbox: Arc::new(Workspace::new(&home, &settings.private_files)) })
+}
+
+/// Runs `work` where it cannot hold up other chats.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> io::Result<T> + Send + 'static) -> io::Result<T> {
+    tokio::task::spawn_blocking(work).await?
+}

@@ -1,0 +1,99 @@
+//! Pictures in the form that every provider takes.
+
+use std::io::Cursor;
+
+use image::{
+    ColorType, DynamicImage, ImageBuffer, ImageDecoder, ImageError, ImageReader, ImageResult, Rgb, RgbImage,
+    codecs::jpeg::JpegEncoder, imageops::FilterType, metadata::Orientation,
+};
+use liao_core::{Blob, MediaError};
+
+use crate::buffer;
+
+/// A larger picture is worth compressing anew, as each later request of its chat carries it again.
+pub const MAX_UNCHANGED_BYTES: u64 = 512 << 10;
+/// Providers scale down what is longer, or refuse it.
+const MAX_EDGE: u32 = 1568;
+/// Some providers refuse what is thinner.
+const MIN_EDGE: u32 = 16;
+const JPEG_QUALITY: u8 = 85;
+
+/// Checks the header, which says how much memory decoding would take.
+pub fn check(bytes: &[u8], max_pixels: u64) -> Result<(), MediaError> {
+    open(bytes, max_pixels).map(drop)
+}
+
+/// Whether providers take the picture as it is.
+pub fn is_ready(picture: &Blob) -> bool {
+    let upright_and_in_bounds = |mut decoder: Box<dyn ImageDecoder + '_>| {
+        let (width, height) = decoder.dimensions();
+        [width, height].iter().all(|edge| (MIN_EDGE..=MAX_EDGE).contains(edge))
+            && decoder.orientation().is_ok_and(|orientation| orientation == Orientation::NoTransforms)
+    };
+    matches!(picture.mime, "image/jpeg" | "image/png")
+        && open(&picture.bytes, u64::MAX).is_ok_and(upright_and_in_bounds)
+}
+
+/// The first frame as an upright JPEG of bounded size, on white where it is transparent.
+pub fn still(bytes: &[u8], max_pixels: u64) -> Result<Vec<u8>, MediaError> {
+    render(open(bytes, max_pixels)?).map_err(unusable)
+}
+
+fn open(bytes: &[u8], max_pixels: u64) -> Result<Box<dyn ImageDecoder + '_>, MediaError> {
+    let reader = ImageReader::new(Cursor::new(bytes)).with_guessed_format().map_err(|error| unusable(error.into()))?;
+    let decoder = reader.into_decoder().map_err(unusable)?;
+    let (width, height) = decoder.dimensions();
+    // A pixel with 16 bits for each colour counts for as many as it weighs.
+    let pixels = (u64::from(width) * u64::from(height)).max(decoder.total_bytes() / 4);
+    if pixels > max_pixels {
+        return Err(MediaError::Unusable(format!("{width}×{height} pixels is over `media.max_megapixels`")));
+    }
+    Ok(Box::new(decoder))
+}
+
+fn render(mut decoder: Box<dyn ImageDecoder + '_>) -> ImageResult<Vec<u8>> {
+    let orientation = decoder.orientation()?;
+    let mut picture = fit(decode(decoder)?);
+    picture.apply_orientation(orientation);
+    let mut jpeg = Vec::new();
+    JpegEncoder::new_with_quality(&mut jpeg, JPEG_QUALITY).encode_image(&on_white(picture))?;
+    Ok(jpeg)
+}
+
+fn decode(decoder: Box<dyn ImageDecoder + '_>) -> ImageResult<DynamicImage> {
+    let ((width, height), color) = (decoder.dimensions(), decoder.color_type());
+    if !matches!(color, ColorType::Rgb8 | ColorType::Rgba8) {
+        return DynamicImage::from_decoder(decoder);
+    }
+    let mut pixels = buffer::zeroed(decoder.total_bytes() as usize);
+    decoder.read_image(&mut pixels)?;
+    let picture = match color {
+        ColorType::Rgb8 => ImageBuffer::from_raw(width, height, pixels).map(DynamicImage::ImageRgb8),
+        _ => ImageBuffer::from_raw(width, height, pixels).map(DynamicImage::ImageRgba8),
+    };
+    Ok(picture.expect("the buffer has the size that the decoder asked for"))
+}
+
+fn fit(picture: DynamicImage) -> DynamicImage {
+    let too_long = picture.width().max(picture.height()) > MAX_EDGE;
+    let picture = if too_long { picture.thumbnail(MAX_EDGE, MAX_EDGE) } else { picture };
+    if picture.width().min(picture.height()) >= MIN_EDGE {
+        return picture;
+    }
+    picture.resize_exact(picture.width().max(MIN_EDGE), picture.height().max(MIN_EDGE), FilterType::Nearest)
+}
+
+fn on_white(picture: DynamicImage) -> RgbImage {
+    if !picture.has_alpha() {
+        return picture.into_rgb8();
+    }
+    let picture = picture.into_rgba8();
+    RgbImage::from_fn(picture.width(), picture.height(), |x, y| {
+        let [red, green, blue, alpha] = picture.get_pixel(x, y).0.map(u16::from);
+        Rgb([red, green, blue].map(|color| (color * alpha / 255 + 255 - alpha) as u8))
+    })
+}
+
+fn unusable(error: ImageError) -> MediaError {
+    MediaError::Unusable(error.to_string())
+}

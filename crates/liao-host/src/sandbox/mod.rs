@@ -1,0 +1,85 @@
+//! The workspace, and the processes that the kernel confines.
+
+mod files;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+#[path = "linux/mod.rs"]
+mod kernel;
+#[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+#[path = "unsupported.rs"]
+mod kernel;
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    process::Command,
+    sync::{Arc, OnceLock},
+};
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use liao_core::{Sandbox, ShellCommand, ShellOutput};
+use tokio::sync::Semaphore;
+
+use crate::blocking;
+
+/// Each command has limits of its own, so their number needs one too.
+const COMMANDS_AT_ONCE: usize = 2;
+
+/// What confined processes work in, and what they must not see.
+struct Layout {
+    workspace: PathBuf,
+    private: Vec<PathBuf>,
+}
+
+impl Layout {
+    /// The workspace's real path. It is created if need be.
+    fn open_workspace(&self) -> io::Result<PathBuf> {
+        fs::create_dir_all(&self.workspace)?;
+        self.workspace.canonicalize()
+    }
+}
+
+pub struct Workspace {
+    layout: Arc<Layout>,
+    support: OnceLock<Result<(), String>>,
+    commands: Semaphore,
+}
+
+impl Workspace {
+    pub fn new(home: &Path, private_files: &[PathBuf]) -> Self {
+        // The settings file may be a link that leads out of the home folder.
+        let mut private = vec![home.to_owned(), home.join("liao.toml")];
+        private.extend(private_files.iter().map(|file| home.join(file)));
+        let layout = Arc::new(Layout { workspace: home.join("workspace"), private });
+        Self { layout, support: OnceLock::new(), commands: Semaphore::new(COMMANDS_AT_ONCE) }
+    }
+}
+
+#[async_trait]
+impl Sandbox for Workspace {
+    async fn read(&self, path: &str, max_bytes: usize) -> io::Result<Bytes> {
+        let (layout, path) = (self.layout.clone(), path.to_owned());
+        blocking(move || files::read(&layout.open_workspace()?, &path, max_bytes)).await
+    }
+
+    async fn write(&self, path: &str, content: Bytes) -> io::Result<()> {
+        let (layout, path) = (self.layout.clone(), path.to_owned());
+        blocking(move || files::write(&layout.open_workspace()?, &path, &content)).await
+    }
+
+    fn shell_support(&self) -> Result<(), String> {
+        self.support.get_or_init(|| kernel::try_shell(&self.layout).map_err(|error| error.to_string())).clone()
+    }
+
+    async fn shell(&self, command: ShellCommand) -> io::Result<ShellOutput> {
+        let _turn = self.commands.acquire().await.map_err(io::Error::other)?;
+        kernel::shell(self.layout.clone(), command).await
+    }
+
+    fn confine_plugin(&self, command: &mut Command, readable: &[PathBuf], writable: &[PathBuf]) -> io::Result<()> {
+        if !kernel::confine_plugin(&self.layout, command, readable, writable)? {
+            tracing::warn!("this system has no Landlock, so external plugins can read liao's settings and database");
+        }
+        Ok(())
+    }
+}
