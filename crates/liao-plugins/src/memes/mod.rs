@@ -1,1 +1,100 @@
-//! The `memes` plugin.
+//! The `memes` plugin: a collection of stickers that the model keeps, searches and sends.
+//!
+//! Its key-value store holds each [`Sticker`] under `sticker:all:<hash>` if every chat may use it, or else under
+//! `sticker:<account>:<chat key>:<hash>`. Deleting such a key removes the sticker at once; its picture is released
+//! from the media store at the next start or change of the collection.
+
+mod collection;
+mod prompt;
+mod tools;
+
+use std::{path::Path, sync::Arc};
+
+use async_trait::async_trait;
+use liao_core::{BotEvent, Configurable, Control, Event, Plugin, PluginContext, Priority};
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tokio::{
+    sync::broadcast::{Receiver, error::RecvError},
+    task::JoinSet,
+};
+
+use self::collection::Collection;
+pub use self::collection::Sticker;
+
+/// `[plugins.memes]`.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct MemesSettings {
+    /// Whether pictures that QQ does not mark as stickers can be archived. They stay in their chat.
+    pub allow_photos: bool,
+    /// The most stickers in all.
+    pub max_stickers: usize,
+    /// The most that one chat adds.
+    pub max_per_chat: usize,
+    /// How many the prompt lists.
+    pub listed: usize,
+}
+
+impl Default for MemesSettings {
+    fn default() -> Self {
+        Self { allow_photos: false, max_stickers: 500, max_per_chat: 100, listed: 8 }
+    }
+}
+
+/// Keeps stickers.
+pub struct Memes {
+    settings: MemesSettings,
+    tasks: Mutex<JoinSet<()>>,
+}
+
+impl Configurable for Memes {
+    const NAME: &str = "memes";
+    const ON_BY_DEFAULT: bool = false;
+    type Settings = MemesSettings;
+
+    fn new(settings: MemesSettings, _home: &Path) -> anyhow::Result<Self> {
+        let most = collection::MOST_STICKERS;
+        anyhow::ensure!(settings.max_stickers <= most, "`max_stickers` must be at most {most}");
+        anyhow::ensure!(settings.listed <= 100, "`listed` must be at most 100");
+        Ok(Self { settings, tasks: Mutex::default() })
+    }
+}
+
+#[async_trait]
+impl Plugin for Memes {
+    fn name(&self) -> &str {
+        Self::NAME
+    }
+
+    async fn load(&self, context: PluginContext) -> anyhow::Result<()> {
+        let collection = Arc::new(Collection::new(context.kv, context.host.media, self.settings.clone()));
+        let registrar = context.registrar;
+        self.tasks.lock().spawn(tidy(collection.clone(), context.bot.subscribe()));
+        registrar.tool(tools::Archive { collection: collection.clone(), bot: context.bot })?;
+        registrar.tool(tools::Search(collection.clone()))?;
+        registrar.tool(tools::SendMeme(collection.clone()))?;
+        registrar.tool(tools::Remove(collection.clone()))?;
+        Ok(registrar.hook("choice", Event::BeforeRequest, Priority::LOW, prompt::Choice(collection))?)
+    }
+
+    async fn close(&self) {
+        self.tasks.lock().abort_all();
+    }
+}
+
+/// Releases pictures that no sticker needs, and erases a person's stickers along with their messages.
+async fn tidy(collection: Arc<Collection>, mut events: Receiver<BotEvent>) {
+    let mut result = collection.remove(|_| false).await;
+    loop {
+        if let Err(error) = result {
+            tracing::warn!("cannot tidy the stickers: {error:#}");
+        }
+        result = match events.recv().await {
+            Ok(BotEvent::Control(chat, Control::Erase(user))) => collection.erase(chat, user).await,
+            Ok(_) | Err(RecvError::Lagged(_)) => Ok(Vec::new()),
+            Err(RecvError::Closed) => return,
+        };
+    }
+}

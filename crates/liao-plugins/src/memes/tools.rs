@@ -1,0 +1,186 @@
+//! The four tools.
+
+use std::{cmp::Reverse, sync::Arc};
+
+use anyhow::{Context, bail, ensure};
+use async_trait::async_trait;
+use liao_core::{
+    Attachment, Attention, Bot, Denied, Download, MediaKind, MediaRef, Message, MessageId, Origin, OutPart, Outgoing,
+    Rule, Scope, Segment, Tool, ToolKind, ToolOutput, ToolSpec, Update, safe_name,
+};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::collection::{Collection, Sticker, identify};
+
+pub const SEND: &str = "send_meme_to_qq";
+const MOST_TAGS: usize = 5;
+const MOST_RESULTS: usize = 10;
+
+/// Tags and descriptions reach other chats' prompts, so they are short and cannot close a section or start a line.
+fn clean_tags(tags: &[String]) -> Vec<String> {
+    tags.iter().map(|tag| safe_name(&tag.to_lowercase())).filter(|tag| !tag.is_empty()).take(MOST_TAGS).collect()
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct ArchiveArgs {
+    message_id: MessageId,
+    /// A few words
+    description: String,
+    tags: Vec<String>,
+}
+
+pub struct Archive {
+    pub collection: Arc<Collection>,
+    pub bot: Arc<dyn Bot>,
+}
+
+#[async_trait]
+impl Tool for Archive {
+    type Args = ArchiveArgs;
+
+    fn spec(&self) -> ToolSpec {
+        ToolSpec::new::<ArchiveArgs>("archive_meme", "Keep a message's sticker.")
+            .kind(ToolKind::Changes)
+            .allowed(Rule::ANYONE)
+    }
+
+    async fn call(&self, scope: &Scope, args: ArchiveArgs) -> anyhow::Result<ToolOutput> {
+        let (id, description, tags) = (args.message_id, safe_name(&args.description), clean_tags(&args.tags));
+        ensure!(!description.is_empty() && !tags.is_empty(), "give a description and at least one tag");
+        let mut message = self.logged(scope, id).await?;
+        if let (None, Some(quote)) = (picture_in(&message), message.quote()) {
+            message = self.logged(scope, quote.id).await?;
+        }
+        let picture = picture_in(&message).context("that message has no picture")?;
+        if !picture.sticker && !self.collection.settings.allow_photos {
+            bail!(Denied("that is a photo, and only stickers can be archived".into()));
+        }
+        let sticker = Sticker {
+            hash: self.obtain(scope, picture).await.context("cannot get the picture")?.hash,
+            description,
+            tags,
+            chat: scope.chat,
+            sender: message.sender.id,
+            shared: picture.sticker && scope.chat.key.is_group() && message.origin == Origin::Person,
+            added: self.bot.clock().now(),
+        };
+        let is_new = self.collection.add(&sticker).await?;
+        Ok(ToolOutput::new(json!({"hash": sticker.short_hash(), "new": is_new})))
+    }
+}
+
+/// A message's first sticker, or else its first photo.
+fn picture_in(message: &Message) -> Option<&Attachment> {
+    let pictures = message.segments.iter().filter_map(|segment| match segment {
+        Segment::Media(picture) if picture.kind == MediaKind::Image => Some(picture),
+        _ => None,
+    });
+    pictures.min_by_key(|picture| !picture.sticker)
+}
+
+impl Archive {
+    /// Only the log is asked: the gateway's ids span all chats.
+    async fn logged(&self, scope: &Scope, id: MessageId) -> anyhow::Result<Message> {
+        let message = self.bot.archive().message(scope.chat, id).await?;
+        let visible =
+            |message: &Message| !matches!(message.outcome.attention(), Attention::Hidden | Attention::Screening);
+        message.filter(visible).with_context(|| format!("there is no message #{id} in this chat"))
+    }
+
+    /// Our own copy if it is still there, else from the message's link, else from a fresh one.
+    async fn obtain(&self, scope: &Scope, picture: &Attachment) -> anyhow::Result<MediaRef> {
+        let media = &self.collection.media;
+        if let Some(stored) = &picture.stored
+            && media.original(&stored.hash).await.is_ok()
+        {
+            return Ok(stored.clone());
+        }
+        if let Some(url) = &picture.url
+            && let Ok(stored) = media.download(url, MediaKind::Image).await
+        {
+            return Ok(stored);
+        }
+        let platform = self.bot.platform(scope.chat.account).context("the gateway is not connected")?;
+        Ok(match platform.locate_media(picture).await? {
+            Download::Url(url) => media.download(&url, MediaKind::Image).await?,
+            Download::Bytes(bytes) => media.store(bytes, MediaKind::Image).await?,
+        })
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct SearchArgs {
+    tags: Vec<String>,
+}
+
+pub struct Search(pub Arc<Collection>);
+
+#[async_trait]
+impl Tool for Search {
+    type Args = SearchArgs;
+
+    fn spec(&self) -> ToolSpec {
+        ToolSpec::new::<SearchArgs>("search_memes_by_tags", "Find stickers.").allowed(Rule::ANYONE)
+    }
+
+    async fn call(&self, scope: &Scope, args: SearchArgs) -> anyhow::Result<ToolOutput> {
+        let wanted = clean_tags(&args.tags);
+        let score = |sticker: &Sticker| {
+            let words = format!("{} {}", sticker.tags.join(" "), sticker.description.to_lowercase());
+            wanted.iter().filter(|tag| words.contains(*tag)).count()
+        };
+        let mut stickers = self.0.usable(scope.chat).await?;
+        stickers.retain(|sticker| wanted.is_empty() || score(sticker) > 0);
+        stickers.sort_by_cached_key(|sticker| Reverse(score(sticker)));
+        Ok(ToolOutput::new(stickers.iter().take(MOST_RESULTS).map(Sticker::line).collect::<Value>()))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct HashArgs {
+    hash: String,
+}
+
+pub struct SendMeme(pub Arc<Collection>);
+
+#[async_trait]
+impl Tool for SendMeme {
+    type Args = HashArgs;
+
+    fn spec(&self) -> ToolSpec {
+        ToolSpec::new::<HashArgs>(SEND, "Send a sticker here.").kind(ToolKind::Action).allowed(Rule::ANYONE)
+    }
+
+    fn applies(&self, scope: &Scope) -> bool {
+        scope.agent.is_none()
+    }
+
+    async fn call(&self, scope: &Scope, args: HashArgs) -> anyhow::Result<ToolOutput> {
+        let picture =
+            MediaRef { hash: identify(&self.0.usable(scope.chat).await?, &args.hash)?, kind: MediaKind::Image };
+        Ok(ToolOutput::doing(Update::Say(Outgoing { reply_to: None, parts: vec![OutPart::Sticker(picture)] })))
+    }
+}
+
+pub struct Remove(pub Arc<Collection>);
+
+#[async_trait]
+impl Tool for Remove {
+    type Args = HashArgs;
+
+    fn spec(&self) -> ToolSpec {
+        let spec = ToolSpec::new::<HashArgs>("remove_meme_by_hash", "Delete a sticker.");
+        spec.kind(ToolKind::Changes).allowed(Rule::ADMIN_IN_PRIVATE)
+    }
+
+    async fn call(&self, scope: &Scope, args: HashArgs) -> anyhow::Result<ToolOutput> {
+        // The operator may open this tool to others, who still reach only what their own chat added.
+        let reachable = |sticker: &Sticker| sticker.chat == scope.chat || scope.is_admin_in_private();
+        let stickers: Vec<_> = self.0.all().await?.into_iter().filter(reachable).collect();
+        let hash = identify(&stickers, &args.hash)?;
+        self.0.remove(|sticker| sticker.hash == hash && reachable(sticker)).await?;
+        Ok(ToolOutput::default())
+    }
+}

@@ -1,0 +1,103 @@
+//! Which chats and messages a run may touch: its own chat's, and with an admin in private, any.
+
+use std::sync::Arc;
+
+use anyhow::{Context, bail, ensure};
+use liao_core::{
+    Attention, Bot, ChatId, ChatKey, Denied, Excerpt, GroupId, MessageId, Platform, PlatformError, Scope, ToolOutput,
+    UserId,
+};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// Whether the chat is in QQ, rather than in the API or the terminal.
+pub fn in_qq(scope: &Scope) -> bool {
+    ![UserId::LOCAL, UserId::TERMINAL].contains(&scope.chat.account)
+}
+
+/// Whether the run may do what people in QQ see. A sub-agent reports to its chat's model instead.
+pub fn may_act(scope: &Scope) -> bool {
+    in_qq(scope) && scope.agent.is_none()
+}
+
+/// `chat` is none if it is not known.
+pub fn check_reach(scope: &Scope, chat: Option<ChatKey>) -> Result<(), Denied> {
+    if chat == Some(scope.chat.key) || scope.is_admin_in_private() {
+        return Ok(());
+    }
+    Err(Denied("only an admin in a private chat can reach another chat".into()))
+}
+
+/// An optional id. Models often write 0 for one that they mean to leave out.
+pub fn given<Id: Default + PartialEq>(id: Option<Id>) -> Option<Id> {
+    id.filter(|id| *id != Id::default())
+}
+
+/// The result of an action. One that may have happened is no error, or the model would repeat it.
+pub fn done(result: Result<(), PlatformError>) -> anyhow::Result<ToolOutput> {
+    match result {
+        Ok(()) => Ok(ToolOutput::default()),
+        Err(PlatformError::Unconfirmed(_)) => Ok(ToolOutput::new("QQ did not confirm it. Do not repeat it.")),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// The arguments that name a chat.
+#[derive(Deserialize, JsonSchema)]
+pub struct Destination {
+    /// Omit for this chat
+    chat_id: Option<UserId>,
+    to_group: Option<bool>,
+}
+
+impl Destination {
+    /// The chat, if the run may reach it. A group and a person can have the same number, so that is never guessed.
+    pub fn resolve(&self, scope: &Scope) -> anyhow::Result<ChatId> {
+        let (here, own_number) = match scope.chat.key {
+            key @ ChatKey::Group(group) => (key, group.0),
+            key @ ChatKey::Private(user) => (key, user.0),
+        };
+        let key = match (given(self.chat_id), self.to_group) {
+            (Some(id), Some(true)) => Some(ChatKey::Group(GroupId(id.0))),
+            (Some(id), Some(false)) => Some(ChatKey::Private(id)),
+            (Some(id), None) => (id.0 == own_number).then_some(here),
+            (None, Some(to_group)) if to_group != here.is_group() => bail!("omit to_group for this chat"),
+            (None, _) => Some(here),
+        };
+        check_reach(scope, key)?;
+        Ok(ChatId { key: key.context("another chat needs to_group")?, ..scope.chat })
+    }
+}
+
+/// A message, and its chat unless the gateway does not name that.
+pub struct Found {
+    pub chat: Option<ChatKey>,
+    pub message: Excerpt,
+}
+
+#[derive(Clone)]
+pub struct Reach(pub Arc<dyn Bot>);
+
+impl Reach {
+    pub fn platform(&self, scope: &Scope) -> Result<Arc<dyn Platform>, PlatformError> {
+        self.0.platform(scope.chat.account).ok_or(PlatformError::NotConnected)
+    }
+
+    /// A message that the run may see: from the log of `likely`, else from the gateway, whose ids span all chats.
+    pub async fn find(&self, scope: &Scope, likely: ChatId, id: MessageId) -> anyhow::Result<Found> {
+        let missing = || format!("there is no message #{id}");
+        let found = match self.0.archive().message(likely, id).await? {
+            Some(logged) => {
+                ensure!(!matches!(logged.outcome.attention(), Attention::Hidden | Attention::Screening), missing());
+                Found { chat: Some(likely.key), message: Excerpt { sender: logged.sender, segments: logged.segments } }
+            }
+            None => match self.platform(scope)?.message(id).await {
+                Ok((chat, message)) => Found { chat, message },
+                Err(PlatformError::Refused(_)) => bail!(missing()),
+                Err(error) => return Err(error.into()),
+            },
+        };
+        check_reach(scope, found.chat)?;
+        Ok(found)
+    }
+}
