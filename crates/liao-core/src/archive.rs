@@ -135,6 +135,9 @@ pub trait Archive: Send + Sync {
     /// Chats, most recently active first.
     async fn chats(&self, offset: usize, limit: usize) -> Result<Vec<ChatSummary>, StoreError>;
 
+    /// One chat, if anything was said in it.
+    async fn chat(&self, chat: ChatId) -> Result<Option<ChatSummary>, StoreError>;
+
     /// The chats in which a person has written.
     async fn chats_of(&self, person: UserId) -> Result<Vec<ChatId>, StoreError>;
 

@@ -59,6 +59,9 @@ pub trait Session: Send {
     /// Waits as `wait` asks, for a driver that has no scheduler of its own.
     async fn wait(&mut self, wait: Wait) -> Resume;
 
+    /// Waits until all that the bot has said so far has left the outbox and is in the log.
+    async fn flush(&mut self);
+
     /// Follows the session's phase.
     fn phase(&self) -> watch::Receiver<Phase>;
 }

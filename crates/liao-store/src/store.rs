@@ -100,6 +100,10 @@ impl Archive for SqlStore {
         self.runner.report(move |sql| chats::list(sql, offset, limit)).await
     }
 
+    async fn chat(&self, chat: ChatId) -> Result<Option<ChatSummary>> {
+        self.runner.read(move |sql| chats::one(sql, chat)).await
+    }
+
     async fn chats_of(&self, person: UserId) -> Result<Vec<ChatId>> {
         // Erasing starts from this list, so it must not miss the newest rows.
         self.runner.catch_up().await?;

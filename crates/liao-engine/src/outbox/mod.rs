@@ -78,6 +78,15 @@ impl Account {
         }
     }
 
+    /// Waits until the chat's lane is empty and its messages are logged, or the account has no platform.
+    pub async fn flush_outbox(&self, chat: ChatId) {
+        while self.outbox.lanes.backlog(chat).is_some() && self.platform().is_some() {
+            tokio::time::sleep(Duration::from_millis(2)).await;
+        }
+        // Commits apply in order, so this one ends after the lane's last. That one reports its own failure.
+        drop(self.commit(Vec::new()).await);
+    }
+
     /// Commits `writes` together with the outbox rows of `items`, and sends those once that has succeeded.
     pub fn commit_and_send(
         self: &Arc<Self>,

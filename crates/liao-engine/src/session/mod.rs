@@ -173,6 +173,12 @@ impl Session for ChatSession {
         timed.map_or(Resume::Timer, |()| Resume::Message)
     }
 
+    async fn flush(&mut self) {
+        if let Some(account) = self.runtime.account(self.chat.account) {
+            account.flush_outbox(self.chat).await;
+        }
+    }
+
     fn phase(&self) -> watch::Receiver<Phase> {
         self.phase.subscribe()
     }

@@ -30,9 +30,18 @@ pub(crate) fn list(sql: &mut dyn Sql, offset: usize, limit: usize) -> Result<Vec
     let query = "SELECT chat, title FROM chats ORDER BY last_seq DESC, id DESC LIMIT ?1 OFFSET ?2";
     let chats =
         sql.rows(query, params![limit, offset], |row| Some((row.chat(0)?, row.maybe_text(1).map(Into::into))))?;
+    chats.into_iter().map(|(chat, title)| summary(sql, chat, title)).collect()
+}
+
+pub(crate) fn one(sql: &mut dyn Sql, chat: ChatId) -> Result<Option<ChatSummary>> {
+    let query = "SELECT title FROM chats WHERE chat = ?1";
+    let title = sql.row(query, params![chat], |row| Some(row.maybe_text(0).map(Into::into)))?;
+    title.map(|title| summary(sql, chat, title)).transpose()
+}
+
+fn summary(sql: &mut dyn Sql, chat: ChatId, title: Option<String>) -> Result<ChatSummary> {
     let last = format!("{} WHERE chat = ?1 ORDER BY seq DESC LIMIT 1", log::SELECT);
-    let summary = |(chat, title)| Ok(ChatSummary { chat, title, last: sql.row(&last, params![chat], log::read)? });
-    chats.into_iter().map(summary).collect()
+    Ok(ChatSummary { chat, title, last: sql.row(&last, params![chat], log::read)? })
 }
 
 pub(crate) fn of(sql: &mut dyn Sql, person: UserId) -> Result<Vec<ChatId>> {

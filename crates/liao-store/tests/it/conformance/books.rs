@@ -67,6 +67,7 @@ pub async fn chats_and_activity_are_counted(store: &dyn Store) {
     write(store, [titled(line(GROUP, 3, BOB, "hi"), "新\0名"), log(reply.clone())]).await;
 
     let group = ChatSummary { chat: GROUP, title: Some("新\0名".into()), last: Some(reply) };
+    assert_eq!(store.chat(GROUP).await.unwrap().as_ref(), Some(&group));
     assert_eq!(store.chats(0, 1).await.unwrap(), [group]);
     assert_eq!(store.chats(1, 9).await.unwrap().iter().map(|chat| chat.chat).collect::<Vec<_>>(), [PRIVATE]);
     assert_eq!(store.chats_of(ANN).await.unwrap(), [GROUP, PRIVATE]);
