@@ -1,7 +1,17 @@
 //! liao's HTTP API and the dashboard that is built on it.
 
+mod api;
 mod auth;
+mod dashboard;
+mod editable;
+mod error;
+mod input;
+mod local;
+mod metrics;
+mod openapi;
 mod operator;
+mod routes;
 mod server;
+mod sessions;
 
 pub use crate::{operator::*, server::*};

@@ -7,18 +7,43 @@ use std::{
     time::Duration,
 };
 
-use axum::{Router, http::StatusCode, routing::get};
-use liao_core::{Bot, ChatCoreService, Host, Inbox, PluginLoader, Store};
+use axum::{
+    Router,
+    extract::State,
+    http::{HeaderName, HeaderValue, StatusCode, header},
+    middleware::map_response,
+    response::Response,
+    routing::get,
+    serve::ListenerExt,
+};
+use liao_core::{ApiAccessService, Bot, ChatCoreService, Host, Inbox, PluginLoader, RegisterError, Registrar, Store};
 use schemars::JsonSchema;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
-use tokio::net::TcpListener;
-use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
+use tokio::{net::TcpListener, sync::Semaphore};
+use tokio_util::{
+    sync::{CancellationToken, DropGuard},
+    task::AbortOnDropHandle,
+};
 
-use crate::{Operator, auth::Keys};
+use crate::{Operator, api, auth::Keys, dashboard, local::Local, metrics, routes::Operation, sessions::Sessions};
 
 /// How long requests in flight get to finish at shutdown.
 const GRACE: Duration = Duration::from_secs(1);
+const MAX_STREAMS: usize = 64;
+
+/// Sent with every response that does not set them itself. Trusted Types make the browser refuse markup from a string.
+const HEADERS: [(HeaderName, &str); 4] = [
+    (
+        header::CONTENT_SECURITY_POLICY,
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; media-src 'self'; \
+         connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
+         require-trusted-types-for 'script'; trusted-types 'none'",
+    ),
+    (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    (header::REFERRER_POLICY, "same-origin"),
+    (header::CACHE_CONTROL, "no-store"),
+];
 
 /// `[web]`. A change takes a restart.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -65,13 +90,27 @@ pub enum WebError {
     /// The address is taken or not this machine's.
     #[error("cannot listen on {0} (`web.listen`): {1}")]
     Listen(SocketAddr, io::Error),
+    /// The bot already has a web server.
+    #[error("cannot offer the API to plugins: {0}")]
+    Service(#[from] RegisterError),
+}
+
+/// What all requests share.
+pub(crate) struct Shared {
+    pub parts: WebParts,
+    pub keys: Arc<Keys>,
+    pub local: Local,
+    pub sessions: Sessions,
+    pub streams: Arc<Semaphore>,
+    pub operations: Vec<Operation>,
 }
 
 /// The running server.
 pub struct Web {
     address: SocketAddr,
-    keys: Keys,
-    stopping: CancellationToken,
+    keys: Arc<Keys>,
+    registrar: Registrar,
+    stopping: DropGuard,
     serving: AbortOnDropHandle<io::Result<()>>,
 }
 
@@ -85,15 +124,19 @@ impl Web {
         let cannot_listen = |error| WebError::Listen(settings.listen, error);
         let listener = TcpListener::bind(settings.listen).await.map_err(cannot_listen)?;
         let address = listener.local_addr().map_err(cannot_listen)?;
-        let health = async move || match parts.store.health() {
-            Ok(()) => (StatusCode::OK, "ok\n"),
-            Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "the database is unavailable\n"),
-        };
-        let router = Router::new().route("/healthz", get(health));
+
         let stopping = CancellationToken::new();
-        let server = axum::serve(listener, router).with_graceful_shutdown(stopping.clone().cancelled_owned());
+        let api_url = format!("http://{}{}", dialable(address), api::ROOT);
+        let keys = Arc::new(Keys::new(settings.token.expose_secret(), api_url, address.port(), stopping.clone()));
+        let registrar = parts.bot.registry().registrar("web");
+        registrar.service::<ApiAccessService>("api_access", keys.clone())?;
+
+        // Without this, each event of a stream could wait for the acknowledgement of the one before.
+        let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
+        let service = router(parts, keys.clone()).into_make_service_with_connect_info::<SocketAddr>();
+        let server = axum::serve(listener, service).with_graceful_shutdown(stopping.clone().cancelled_owned());
         let serving = AbortOnDropHandle::new(tokio::spawn(server.into_future()));
-        Ok(Self { address, keys: Keys::default(), stopping, serving })
+        Ok(Self { address, keys, registrar, stopping: stopping.drop_guard(), serving })
     }
 
     /// The address that it listens on.
@@ -108,11 +151,41 @@ impl Web {
 
     /// Ends streams and sessions, and stops listening.
     pub async fn shutdown(self) {
-        self.stopping.cancel();
+        self.registrar.close();
+        drop(self.stopping);
         if tokio::time::timeout(GRACE, self.serving).await.is_err() {
             tracing::debug!("left requests to the web server unfinished");
         }
     }
+}
+
+fn router(parts: WebParts, keys: Arc<Keys>) -> Router {
+    let routes = api::routes();
+    let shared = Shared {
+        local: Local::new(parts.bot.clone(), parts.inbox.clone()),
+        parts,
+        keys,
+        sessions: Sessions::default(),
+        streams: Arc::new(Semaphore::new(MAX_STREAMS)),
+        operations: routes.operations,
+    };
+    let router = routes.router.route("/healthz", get(health)).route("/metrics", get(metrics::get));
+    router.merge(dashboard::router()).layer(map_response(add_headers)).with_state(Arc::new(shared))
+}
+
+/// Anyone may ask, so it does not tell the cause.
+async fn health(State(shared): State<Arc<Shared>>) -> (StatusCode, &'static str) {
+    match shared.parts.store.health() {
+        Ok(()) => (StatusCode::OK, "ok\n"),
+        Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "the database is unavailable\n"),
+    }
+}
+
+async fn add_headers(mut response: Response) -> Response {
+    for (name, value) in HEADERS {
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+    }
+    response
 }
 
 /// Where a program on this machine reaches a listener.

@@ -1,0 +1,87 @@
+// From nothing to a first answer. Each step ticks itself off when liao sees it done.
+
+/** @import { ChatSummary, Gateway, Page, Providers, Status } from "../types" */
+import { find, follow, get } from "../lib/api.js";
+import { button, fill, h, heading, hint, labelled, toast } from "../lib/dom.js";
+import { t } from "../lib/language.js";
+import { accountRow } from "../parts/links.js";
+import { chatRow } from "../parts/message.js";
+import { newProvider } from "../parts/provider.js";
+
+/**
+ * @param {string} label
+ * @param {string} value
+ */
+function copyable(label, value) {
+  const input = h("input", { value, readOnly: true });
+  const copy = async () => {
+    input.select();
+    // The clipboard API is missing on plain HTTP, as on a home network.
+    if (navigator.clipboard) await navigator.clipboard.writeText(value);
+    else document.execCommand("copy");
+    toast(t("已复制", "Copied"));
+  };
+  const action = button(t("复制", "Copy"), copy, { ariaLabel: t(`复制 ${label}`, `Copy ${label}`) });
+  return h("div", "copy", labelled(label, input), action);
+}
+
+/** @param {Gateway | null} gateway */
+function napcat(gateway) {
+  if (!gateway) return [hint(t("liao 会自己连接 liao.toml 里写的网关。", "liao dials the gateway that liao.toml names."))];
+  const address = gateway.listen.replace(/^(0\.0\.0\.0|\[::\])/, () => location.hostname);
+  return [
+    h(
+      "p",
+      {},
+      t(
+        "在 NapCat 的 WebUI 里打开「网络配置」，新建一个「Websocket 客户端」，填入下面两项，启用并保存。",
+        "In NapCat's web UI, open the network settings, add a WebSocket client with these two values, and enable it.",
+      ),
+    ),
+    copyable("URL", `ws://${address}/onebot/v11/ws`),
+    gateway.token
+      ? copyable("Token", gateway.token)
+      : hint(t("system_tools 开着，所以 Token 不在这里显示：见 liao.toml 的 [onebot]。", "While system_tools is on, the token is only in liao.toml, under [onebot].")),
+    gateway.loopback &&
+      hint(
+        t(
+          "这个地址只有本机能连。NapCat 在 Docker 里或别的机器上时，把 liao.toml 的 onebot.listen 改到 0.0.0.0。",
+          "Only this machine can reach that address. For NapCat in Docker or elsewhere, set onebot.listen to 0.0.0.0.",
+        ),
+      ),
+  ];
+}
+
+/** @type {Page} */
+export default async ({ signal }) => {
+  /** @type {[Providers, Gateway | null]} */
+  const [providers, gateway] = await Promise.all([get("/providers"), find("/gateway")]);
+  const chooser = newProvider(providers, refresh);
+  const [model, accounts, first] = [h("p"), h("div", "rows"), h("div", "stack")];
+  const steps = [
+    h("li", "card", h("h2", {}, t("选一个模型", "Choose a model")), chooser, model),
+    h("li", "card", h("h2", {}, t("连上 QQ", "Connect QQ")), napcat(gateway), accounts),
+    h("li", "card", h("h2", {}, t("说第一句话", "Say hello")), first),
+  ];
+
+  async function refresh() {
+    /** @type {[Status, ChatSummary[]]} */
+    const [status, chats] = await Promise.all([get("/status"), get("/chats", { limit: 10 })]);
+    const latest = chats.find((chat) => chat.account > 1);
+    const answered = status.accounts.some((account) => account.can_send);
+    const done = [status.model, status.accounts.some((account) => account.connected), answered];
+    steps.forEach((step, index) => step.classList.toggle("done", Boolean(done[index])));
+    [chooser.hidden, model.hidden] = [Boolean(status.model), !status.model];
+    fill(model, h("code", {}, status.model), " ", h("a", { href: "#/settings/models" }, t("更改", "Change")));
+    fill(accounts, status.accounts.map(accountRow), !done[1] && h("p", "waiting", t("等待 NapCat 连进来", "Waiting for NapCat")));
+    const ask = t("用你自己的 QQ 私聊机器人，或者在群里 @ 它。", "Write to the bot from your own QQ, or @ it in a group.");
+    const playground = h("a", { href: "#/playground" }, t("也可以先在这里试聊。", "Or try it here first."));
+    const finished = t("它回答了，一切就绪。", "It has answered. You are all set.");
+    const next = h("a", { href: "#/settings" }, t("接下来：把自己设为管理员，给它写个人设。", "Next: make yourself its admin, and give it a persona."));
+    fill(first, h("p", {}, answered ? [finished, " ", next] : [ask, " ", playground]), latest && chatRow(latest));
+  }
+
+  await refresh();
+  follow(signal, refresh);
+  return h("div", "page slim", heading(t("三步开聊", "Three steps to a first chat")), h("ol", "steps", steps));
+};

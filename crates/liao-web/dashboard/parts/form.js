@@ -1,0 +1,86 @@
+// Forms for the settings that the API lists.
+
+/** @import { Field, Form } from "../types" */
+import { CHOICES, SETTINGS } from "./labels.js";
+import { send } from "../lib/api.js";
+import { button, form, h, labelled, select, toast } from "../lib/dom.js";
+import { t } from "../lib/language.js";
+
+export const saved = () => toast(t("已保存，立即生效", "Saved, and in force"));
+
+/** @param {{path: string[], value: unknown}[]} edits */
+export const edit = (edits) => send("PATCH", "/settings", { edits }).then(saved);
+
+/**
+ * The ids in a text. What is no number stays as it is, for the server to name.
+ * @param {string} text
+ */
+export const parseIds = (text) =>
+  text.split(/[\s,，、]+/).flatMap((id) => (id ? [/^\d{1,15}$/.test(id) ? Number(id) : id] : []));
+
+/**
+ * A control for a field, and how to read it. An empty one reads as null, which goes back to the default.
+ * @param {Field} field
+ * @param {string[]} models
+ * @returns {[HTMLElement, () => unknown]}
+ */
+function control({ path, schema, value }, models) {
+  const choices = path.at(-1) === "actor_task_name" ? [...new Set([String(value), ...models])] : schema.enum;
+  if (choices) {
+    const menu = select(choices.map((choice) => [choice, CHOICES[choice] ?? choice]), String(value));
+    return [menu, () => menu.value];
+  }
+  if (schema.type === "boolean") {
+    const box = h("input", { type: "checkbox", role: "switch", checked: Boolean(value) });
+    return [box, () => box.checked];
+  }
+  if (Array.isArray(value) && schema.items?.type === "string") {
+    const area = h("textarea", { rows: 2, value: value.join("\n") });
+    return [area, () => (area.value.trim() ? area.value.trim().split(/\s*\n\s*/) : null)];
+  }
+  const input = h("input", { value: Array.isArray(value) ? value.join(" ") : String(value ?? "") });
+  const numeric = ["integer", "number"].includes(schema.type);
+  if (numeric) Object.assign(input, { type: "number", step: schema.type === "number" ? "any" : "1" });
+  const parse = numeric ? Number : Array.isArray(value) ? parseIds : String;
+  return [input, () => (input.value.trim() ? parse(input.value.trim()) : null)];
+}
+
+/**
+ * A form that saves the fields that were changed.
+ * @param {Field[]} fields
+ * @param {string[]} [models]
+ */
+export function settingsForm(fields, models = []) {
+  const entries = fields.map((field) => {
+    const [element, read] = control(field, models);
+    const key = field.path.slice(["chats", "plugins"].includes(field.path[0]) ? 2 : 1).join(".");
+    const [label, help] = (field.path[0] !== "plugins" && SETTINGS[key]) || [key, field.schema.description];
+    const row = Object.assign(labelled(label, element, help), { title: field.path.join(".") });
+    return { path: field.path, row, read, before: JSON.stringify(read()) };
+  });
+  const submit = async () => {
+    const changed = entries.filter(({ read, before }) => JSON.stringify(read()) !== before);
+    const edits = changed.map(({ path, read }) => ({ path, value: read() }));
+    await edit(edits);
+    changed.forEach((entry, index) => (entry.before = JSON.stringify(edits[index].value)));
+  };
+  return form({ submit, className: "fields inline" }, entries.map(({ row }) => row));
+}
+
+/**
+ * The persona of the bot or of a chat.
+ * @param {Form} settings
+ * @param {{path: string, rows: number, reset: string, reload: () => Promise<Form>}} options
+ */
+export function personaForm(settings, { path, rows, reset, reload }) {
+  const text = h("textarea", { rows, required: true, value: settings.persona, ariaLabel: t("人设", "Persona") });
+  const save = async (/** @type {string | null} */ persona) => {
+    await send("PUT", path, { text: persona });
+    const now = await reload();
+    [text.value, undo.hidden] = [now.persona, !now.own_persona];
+    saved();
+  };
+  const sure = t("现在的人设会被丢弃，继续吗？", "This discards the present persona. Go on?");
+  const undo = button(reset, () => confirm(sure) && save(null), { hidden: !settings.own_persona });
+  return form({ label: t("保存人设", "Save persona"), submit: () => save(text.value), others: [undo] }, text);
+}

@@ -1,0 +1,85 @@
+// What settings and plugins are called. One that is not listed shows its key and the description in its schema.
+
+import { t } from "../lib/language.js";
+
+const unlimited = t("0 表示不限", "0 means no limit");
+const lines = t("每行一个", "One on each line");
+const numbers = t("号码之间用空格分开", "Numbers, separated by spaces");
+const likeActor = t("留空则使用对话模型", "If empty, the talking model");
+
+/**
+ * A label and a line of help, by key within its table.
+ * @type {Record<string, string[] | undefined>}
+ */
+export const SETTINGS = {
+  name: [t("名字", "Name")],
+  aliases: [t("别名", "Other names"), lines],
+  language: [t("命令和提示的语言", "Language of commands")],
+  time_zone: [t("时区", "Time zone"), t("如 Asia/Shanghai；留空跟随系统", "Such as Asia/Shanghai; else the system's")],
+  admins: [t("管理员 QQ", "Admins"), numbers],
+
+  mode: [t("模式", "Mode")],
+  actor_task_name: [t("模型", "Model")],
+  "talkativeness.unprompted_per_hour": [t("每小时主动发言", "Unprompted an hour"), t("0 表示从不插话", "0 means never")],
+  "talkativeness.max_share": [t("发言占比上限", "Largest share of the talk"), t("0 到 1", "From 0 to 1")],
+  "talkativeness.quiet_hours": [t("安静时段", "Quiet hours"), t("如 23:00-07:00", "Such as 23:00-07:00")],
+  enable_sub_agent_collaboration: [t("允许子代理", "Sub-agents")],
+  enable_cooldown: [t("结束对话后休息", "Rest after ending a talk")],
+  native_multimodal: [t("把图片直接给模型看", "Show pictures to the model")],
+  enable_llm_stream: [t("流式回复", "Stream replies")],
+  debounce_ms: [t("合并连发消息", "Merge quick messages"), t("间隔毫秒数", "Milliseconds apart")],
+  history_lines: [t("带上的群聊行数", "Overheard lines as context")],
+  "split.enable": [t("分条发送", "Split long answers")],
+  "typing.enable": [t("模拟打字时间", "Take time to type")],
+
+  enable: [t("启用限额", "Limits are on"), t("关闭后名单和屏蔽词仍然有效", "The lists hold either way")],
+  daily_cost: [t("每日费用", "Cost a day"), unlimited],
+  chat_daily_cost: [t("每个会话每日费用", "Cost a day for each chat"), unlimited],
+  user_daily_cost: [t("每人每日费用", "Cost a day for each person"), unlimited],
+  daily_tokens: [t("每日 token", "Tokens a day"), unlimited],
+  chat_daily_tokens: [t("每个会话每日 token", "Tokens a day for each chat"), unlimited],
+  user_daily_tokens: [t("每人每日 token", "Tokens a day for each person"), unlimited],
+  user_per_minute: [t("每人每分钟回答数", "Answers a minute for each person"), unlimited],
+  chat_per_minute: [t("每个会话每分钟回答数", "Answers a minute for each chat"), unlimited],
+  sends_per_minute: [t("每个账号每分钟发送数", "Sends a minute for each account"), unlimited],
+  loop_guard_turns: [t("连续回答同一人的上限", "Answers in a row to one sender"), t("防止机器人互聊", "Stops bot loops")],
+  max_age_minutes: [t("不再回复多少分钟前的消息", "Minutes until a message is too old"), unlimited],
+  allow_groups: [t("只服务这些群", "Only these groups"), numbers],
+  deny_groups: [t("不服务这些群", "Never these groups"), numbers],
+  allow_users: [t("只理这些人", "Only these people"), numbers],
+  deny_users: [t("不理这些人", "Never these people"), numbers],
+  blocked_words: [t("屏蔽词", "Blocked words"), lines],
+  trace_days: [t("运行记录保留天数", "Days to keep traces"), unlimited],
+
+  actor: [t("对话", "Talking"), t("每行一个 服务商/模型，后面的是备用", "provider/model on each line; later ones are fallbacks")],
+  gate: [t("判断是否插话", "Judging whether to join in"), likeActor],
+  worker: [t("子代理", "Sub-agents"), likeActor],
+  utility: [t("摘要", "Summaries"), likeActor],
+  vision: [t("描述图片", "Describing pictures")],
+  voice: [t("语音转文字", "Transcribing voice")],
+  embedding: [t("语义搜索", "Search by meaning")],
+};
+
+/** @type {Record<string, string | undefined>} */
+export const CHOICES = {
+  assistant: t("助手：叫到才答", "Assistant: when asked"),
+  companion: t("群友：自己插话", "Companion: joins in"),
+  zh: "中文",
+  en: "English",
+};
+
+/** @type {Record<string, string | undefined>} */
+export const PLUGINS = {
+  actions: t("发言、等待、结束对话", "Speaking, waiting and ending a talk"),
+  agents: t("把耗时的事交给子代理", "Hands long work to sub-agents"),
+  commands: t("/help、/why 等聊天命令", "Chat commands such as /help and /why"),
+  compaction: t("把过长的上下文压成摘要", "Summarises a context that grows too long"),
+  intents: t("按话题追加提示", "Adds guidance by topic"),
+  media: t("看图、听语音", "Pictures and voice"),
+  memes: t("收藏并发送表情包", "Collects and sends stickers"),
+  memory: t("笔记与聊天记录搜索", "Notes, and searching the log"),
+  qq_tools: t("戳一戳、撤回等 QQ 操作", "Pokes, recalls and other QQ actions"),
+  schedules: t("提醒与定时任务", "Reminders and scheduled tasks"),
+  system_tools: t("文件与命令行；只能在 liao.toml 里开启", "Files and a shell; only liao.toml can switch it on"),
+  web_search: t("搜索和阅读网页", "Searches and reads the web"),
+};

@@ -1,0 +1,44 @@
+// The links between liao and the world, and how each is doing.
+
+/** @import { Account, Status } from "../types" */
+import { avatar, h } from "../lib/dom.js";
+import { t } from "../lib/language.js";
+
+/**
+ * @param {boolean | null} state
+ * @param {string} yes
+ * @param {string} no
+ * @param {string} [unknown]
+ */
+const lamp = (state, yes, no, unknown = "") =>
+  h("span", `chip ${state === null ? "" : state ? "good" : "bad"}`, state === null ? unknown : state ? yes : no);
+
+/** @param {Account} account */
+export function accountRow({ id, nickname, connected, online, can_send }) {
+  // What the gateway said before it went away no longer holds.
+  const further = connected && [
+    lamp(online, t("已登录", "Logged in"), t("QQ 已掉线", "Logged out"), t("登录状态未知", "Login unknown")),
+    lamp(can_send, t("能发消息", "Can send"), t("发不出消息", "Cannot send"), t("还没发过消息", "No send yet")),
+  ];
+  return h(
+    "div",
+    "row",
+    avatar(nickname ?? "Q", id),
+    h("div", "grow", h("b", {}, nickname ?? "QQ"), h("small", {}, String(id))),
+    h("div", "chips", lamp(connected, t("已连接", "Connected"), t("连接已断开", "Disconnected")), further),
+  );
+}
+
+/** @param {Status} status */
+export function linkRows({ accounts, model, store_problem }) {
+  /** @type {(mark: string, name: string, detail: string, state: Node) => Node} */
+  const row = (mark, name, detail, state) =>
+    h("div", "row", avatar(mark, 4), h("div", "grow", h("b", {}, name), h("small", {}, detail)), state);
+  const noGateway = t("启动以来没有网关连进来", "No gateway has dialled in since the start");
+  return [
+    ...accounts.map(accountRow),
+    accounts.length === 0 && row("Q", "QQ", noGateway, lamp(false, "", t("未连接", "Not connected"))),
+    row("✦", t("模型", "Model"), model ?? "—", lamp(Boolean(model), t("已设置", "Set"), t("未设置", "Not set"))),
+    store_problem && row("!", t("数据库", "Database"), store_problem, lamp(false, "", t("不可用", "Down"))),
+  ];
+}

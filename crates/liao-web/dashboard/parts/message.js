@@ -1,0 +1,99 @@
+// What a message says, as elements and as one line.
+
+/** @import { Attachment, ChatId, ChatSummary, Excerpt, Segment } from "../types" */
+import { chatPath, url } from "../lib/api.js";
+import { avatar, h } from "../lib/dom.js";
+import { moment } from "../lib/format.js";
+import { t } from "../lib/language.js";
+
+const MEDIA = { image: t("图片", "picture"), audio: t("语音", "voice"), video: t("视频", "video") };
+
+/**
+ * @param {Segment} segment
+ * @returns {string}
+ */
+function plain(segment) {
+  switch (segment.type) {
+    case "text":
+      return segment.text;
+    case "at":
+      return `@${segment.name ?? segment.user} `;
+    case "at_all":
+      return t("@全体成员 ", "@everyone ");
+    case "quote":
+      return "";
+    case "face":
+      return `[${segment.name}]`;
+    case "media":
+      return `[${segment.summary?.replace(/^\[|\]$/g, "") || MEDIA[segment.kind]}]`;
+    case "file":
+      return `[${t("文件", "file")}: ${segment.name}]`;
+    case "card":
+      return `[${[segment.title, segment.description].filter(Boolean).join(" · ")}]`;
+    case "forward":
+      return t("[合并转发]", "[forwarded messages]");
+    case "poke":
+      return t(`[戳了戳 ${segment.target}]`, `[pokes ${segment.target}]`);
+    case "described":
+      return `[${segment.text}]`;
+    case "unknown":
+      return `[${segment.kind}]`;
+  }
+}
+
+/** @param {Excerpt} excerpt */
+export const oneLine = ({ sender, segments }) => `${sender.name}: ${segments.map(plain).join("")}`;
+
+/**
+ * Only liao's own copy is shown: a link from the message would tell its host who is looking.
+ * @param {Attachment & Segment} media
+ */
+function attachment(media) {
+  const placeholder = h("span", "muted", plain(media));
+  if (!media.stored) return placeholder;
+  const src = url(`/media/${media.stored.hash}`);
+  const element =
+    media.kind === "image"
+      ? h("img", { src, alt: plain(media), loading: "lazy", className: media.sticker ? "sticker" : "" })
+      : h(media.kind, { src, controls: true, preload: "none" });
+  element.onerror = () => element.replaceWith(placeholder);
+  return element;
+}
+
+/**
+ * @param {Segment[]} segments
+ * @returns {(Node | string)[]}
+ */
+export function content(segments) {
+  return segments.map((segment) => {
+    if (segment.type === "text") return segment.text;
+    if (segment.type === "media") return attachment(segment);
+    if (segment.type === "quote") return h("blockquote", {}, segment.original ? oneLine(segment.original) : "…");
+    if (segment.type === "forward" && segment.messages.length) {
+      const lines = segment.messages.map((line) => h("p", {}, h("b", {}, `${line.sender.name}: `), content(line.segments)));
+      return h("details", {}, h("summary", {}, plain(segment)), lines);
+    }
+    return h("span", segment.type.startsWith("at") ? "mention" : "muted", plain(segment));
+  });
+}
+
+/** @param {ChatId & {title?: string | null}} chat */
+export function chatName({ key, title }) {
+  const [kind, number] = key.split("-");
+  return title || `${kind === "group" ? t("群", "Group") : t("私聊", "Private")} ${number}`;
+}
+
+/** @param {ChatId & {title?: string | null}} chat */
+export const chatAvatar = (chat) => avatar(chatName(chat), Number(chat.key.split("-")[1]));
+
+/** @param {ChatSummary} chat */
+export function chatRow(chat) {
+  const local = chat.account < 2 && h("span", "tag", t("本地", "local"));
+  return h(
+    "a",
+    { className: "row", href: `#${chatPath(chat)}` },
+    chatAvatar(chat),
+    h("div", "grow", h("b", {}, chatName(chat), local), h("small", {}, chat.last && oneLine(chat.last))),
+    h("time", {}, chat.last && moment(chat.last.at)),
+  );
+}

@@ -1,0 +1,91 @@
+// What became of a message, and the timeline of the run that dealt with it.
+
+/** @import { Explained, Message, Run, TraceStep } from "../types" */
+import { chatPath, find } from "../lib/api.js";
+import { h, hint, styled } from "../lib/dom.js";
+import { count, duration, percent } from "../lib/format.js";
+import { t } from "../lib/language.js";
+import { oneLine } from "./message.js";
+
+const TONES = {
+  good: ["sent"],
+  busy: ["received", "waiting", "sending", "cooling_down"],
+  warn: ["chat_not_allowed", "rate_limited", "muted", "quiet", "expired", "send_unconfirmed", "aborted"],
+  bad: ["over_budget", "provider_failed", "refused", "send_failed", "blocked"],
+};
+
+/** @param {Explained} subject */
+export const toneOf = ({ outcome }) => Object.entries(TONES).find(([, kinds]) => kinds.includes(outcome.kind))?.[0] ?? "";
+
+/** @param {Message} message */
+export const verdict = (message) =>
+  message.outcome.kind === "sent" && message.origin.kind !== "bot" ? t("已回复", "Answered") : message.why.summary;
+
+/**
+ * @param {TraceStep} step
+ * @returns {{kind: string, name: string, ms?: number, detail?: string}}
+ */
+function describe(step) {
+  if ("event" in step) return { kind: "event", name: step.event };
+  if ("hook" in step) return { kind: "hook", name: step.hook.hook, detail: step.hook.changes.join(" · ") };
+  if ("tool" in step) {
+    const { name, status, ms } = step.tool;
+    return { kind: status === "ok" ? "tool" : "bad", name, ms, detail: status };
+  }
+  const { model, usage, ms, error } = step.model;
+  const [input, cached, output] = [count(usage.input), percent(usage.cached / (usage.input || 1)), count(usage.output)];
+  const tokens = t(`输入 ${input}（缓存 ${cached}）· 输出 ${output}`, `${input} in (${cached} cached) · ${output} out`);
+  return { kind: error ? "bad" : "model", name: model, ms, detail: error ?? tokens };
+}
+
+/** @param {Run} run */
+function timeline(run) {
+  /** @type {({at: number} & ReturnType<typeof describe>)[]} */
+  const steps = [];
+  for (const [at, raw] of run.steps) {
+    const [step, last] = [describe(raw), steps.at(-1)];
+    if (step.kind === "event" && last?.kind === "event") last.name += ` › ${step.name}`;
+    else steps.push({ at, ...step });
+  }
+  const whole = run.ms || 1;
+  const items = steps.map(({ at, kind, name, ms, detail }) => {
+    // A call is recorded when it ends.
+    const start = Math.max(at - (ms ?? 0), 0);
+    const timed = ms !== undefined;
+    return h(
+      "li",
+      kind,
+      h("time", {}, duration(start)),
+      h(
+        "div",
+        {},
+        h("code", {}, name),
+        h("small", {}, [timed && duration(ms), detail].filter(Boolean).join(" · ")),
+        timed && styled(h("span", "span"), { from: start / whole, share: ms / whole }),
+      ),
+    );
+  });
+  return [h("h3", {}, `${t("运行过程", "The run")} · ${duration(run.ms)}`), h("ol", "timeline", items)];
+}
+
+/**
+ * Why a message fared as it did.
+ * @param {Message} message
+ * @returns {Promise<(Node | null | "")[]>}
+ */
+export async function explanation(message) {
+  const { chat, outcome, why } = message;
+  const reason = [
+    h("b", {}, verdict(message)),
+    why.detail && h("p", {}, why.detail),
+    why.setting && h("p", "hint", t("相关设置：", "The setting responsible: "), h("code", {}, why.setting)),
+  ];
+  /** @type {Message | null} */
+  const other = outcome.into ? await find(`${chatPath(chat)}/messages/${outcome.into}`) : null;
+  if (other) return [...reason, h("blockquote", {}, oneLine(other)), ...(await explanation(other))];
+  if (!message.run) return reason;
+  /** @type {Run | null} */
+  const run = await find(`${chatPath(chat)}/runs/${message.run}`);
+  const missing = t("运行还没结束，或记录已过期。", "The run has not ended, or its trace is no longer kept.");
+  return [...reason, ...(run ? timeline(run) : [hint(missing)])];
+}

@@ -1,0 +1,180 @@
+// What the API returns, as far as the dashboard reads it. /api/v1/openapi.json has it in full.
+
+export type Page = (page: { params: string[]; signal: AbortSignal }) => Promise<Node>;
+
+export interface ChatId {
+  account: number;
+  key: string;
+}
+export interface ChatSummary extends ChatId {
+  title: string | null;
+  last: Message | null;
+}
+export interface Account {
+  id: number;
+  nickname: string | null;
+  connected: boolean;
+  online: boolean | null;
+  can_send: boolean | null;
+}
+export interface Status {
+  version: string;
+  name: string;
+  accounts: Account[];
+  model: string | null;
+  store_problem: string | null;
+}
+export interface Gateway {
+  listen: string;
+  loopback: boolean;
+  token: string | null;
+}
+
+export interface Sender {
+  id: number;
+  name: string;
+  role: "member" | "admin" | "owner";
+}
+export interface Excerpt {
+  sender: Sender;
+  segments: Segment[];
+}
+export interface Attachment {
+  kind: "image" | "audio" | "video";
+  sticker: boolean;
+  summary: string | null;
+  stored: { hash: string } | null;
+}
+export type Segment =
+  | { type: "text" | "described"; text: string }
+  | { type: "at"; user: number; name: string | null }
+  | { type: "at_all" }
+  | { type: "quote"; id: number; original: Excerpt | null }
+  | { type: "face" | "file"; name: string }
+  | ({ type: "media" } & Attachment)
+  | { type: "card"; title: string; description: string }
+  | { type: "forward"; messages: Excerpt[] }
+  | { type: "poke"; target: number }
+  | { type: "unknown"; kind: string };
+export interface Explained {
+  outcome: { kind: string; into?: number };
+  why: { summary: string; detail: string | null; setting: string | null };
+}
+export interface Message extends Excerpt, Explained {
+  chat: ChatId;
+  seq: number;
+  at: string;
+  origin: { kind: "person" | "simulated" | "bot" | "note" | "summary" };
+  addressed: boolean;
+  run: number | null;
+}
+
+export interface Tokens {
+  input: number;
+  cached: number;
+  output: number;
+}
+export type TraceStep =
+  | { event: string }
+  | { hook: { hook: string; changes: string[] } }
+  | { model: { model: string; usage: Tokens; ms: number; error: string | null } }
+  | { tool: { name: string; status: string; ms: number } };
+export interface Run extends Explained {
+  chat: ChatId;
+  at: string;
+  ms: number;
+  steps: [number, TraceStep][];
+}
+export interface UsageRow {
+  key: string;
+  calls: number;
+  failures: number;
+  usage: Tokens;
+  micros: number;
+}
+export interface Activity {
+  hour: string;
+  heard: number;
+  sent: number;
+}
+export interface Budget {
+  spent: { tokens: number; micros: number };
+  max_tokens: number | null;
+  max_micros: number | null;
+}
+
+export interface Note {
+  id: string;
+  about: number | null;
+  text: string;
+}
+export interface Schedule {
+  id: string;
+  text: string;
+  cron: string | null;
+  due: string;
+}
+
+export interface Agent {
+  name: string;
+  status: "running" | "finished" | "failed";
+  activity: string[];
+}
+export interface Sticker {
+  hash: string;
+  description: string;
+  tags: string[];
+  chat: ChatId;
+  shared: boolean;
+  added: string;
+}
+
+export interface Schema {
+  type: string;
+  enum?: string[];
+  items?: Schema;
+  description?: string;
+}
+export interface Field {
+  path: string[];
+  schema: Schema;
+  value: unknown;
+}
+export interface Form {
+  fields: Field[];
+  persona: string;
+  own_persona: boolean;
+  models: string[];
+  problem: string | null;
+}
+export interface Plugin {
+  name: string;
+  loaded: boolean;
+  problem: string | null;
+  components: string[];
+}
+export interface Permission {
+  name: string;
+  plugin: string;
+  description: string;
+  rule: { level: string; private_only: boolean; white_list?: number[] } | null;
+  editable: boolean;
+}
+export interface Model {
+  name: string;
+  context_window?: number;
+  max_tokens?: number;
+  inputs?: string[];
+  price?: { input: number; cached?: number | null; output: number };
+}
+export interface Provider {
+  name: string;
+  protocol: string;
+  base_url: string;
+  has_key?: boolean;
+  models: Model[];
+}
+export interface Providers {
+  providers: Provider[];
+  presets: (Provider & { title: string })[];
+}

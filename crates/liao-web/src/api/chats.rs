@@ -1,0 +1,145 @@
+//! Chats, their runs, and what can be asked of them.
+
+use axum::{Json, response::NoContent};
+use liao_core::{Authority, ChatId, ChatSummary, Control, Note, NoteSource, Reminder, RunQuery, RunTrace, Seq, UserId};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{InChat, messages::Explained};
+use crate::{
+    error::{ApiError, Result},
+    input::{ChatParam, Count, Name, Nothing, Words},
+    routes::Context,
+};
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Page {
+    /// How many to skip.
+    #[serde(default)]
+    offset: u32,
+    #[serde(default)]
+    limit: Count<100, 500>,
+}
+
+pub(super) async fn list(context: Context, _: Nothing, page: Page) -> Result<Json<Vec<ChatSummary>>> {
+    Ok(Json(context.bot().archive().chats(page.offset as usize, page.limit.0).await?))
+}
+
+pub(super) async fn get(context: Context, chat: ChatId, _: Nothing) -> Result<Json<ChatSummary>> {
+    context.bot().archive().chat(chat).await?.map(Json).ok_or_else(|| ApiError::no_such("chat"))
+}
+
+/// Readies a chat for something that is stored until its account can act on it. A mistyped account never would.
+pub(super) async fn reach(context: &Context, chat: ChatId) -> Result<()> {
+    if chat.account == UserId::LOCAL {
+        return context.shared.local.connect().await;
+    }
+    let bot = context.bot();
+    let known =
+        bot.accounts().iter().any(|account| account.id == chat.account) || bot.archive().chat(chat).await?.is_some();
+    if known { Ok(()) } else { Err(ApiError::no_such("chat, and its account has not connected")) }
+}
+
+/// A note from the caller. Whoever that is, the run has only the rights that anyone has.
+pub(super) fn note(context: &Context, text: Words) -> Note {
+    let source = NoteSource::Plugin(author(context).to_owned());
+    Note { source, text: text.0, authority: Authority::anonymous() }
+}
+
+fn author(context: &Context) -> &str {
+    context.caller.plugin.as_deref().unwrap_or("api")
+}
+
+/// Something for the model's eyes only.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct WakeNote {
+    text: Words,
+}
+
+pub(super) async fn wake(context: Context, chat: ChatId, body: WakeNote) -> Result<NoContent> {
+    reach(&context, chat).await?;
+    context.bot().wake(chat, note(&context, body.text)).await?;
+    Ok(NoContent)
+}
+
+/// Text that follows the history in a chat's runs.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct NewReminder {
+    text: Words,
+    /// Whether it is shown in one run only, rather than until it is removed.
+    #[serde(default)]
+    once: bool,
+}
+
+pub(super) async fn remind(context: Context, path: InChat<Name>, body: NewReminder) -> Result<NoContent> {
+    set_reminder(&context, path, Some(Reminder { text: body.text.0, once: body.once })).await
+}
+
+pub(super) async fn stop_reminding(context: Context, path: InChat<Name>, _: Nothing) -> Result<NoContent> {
+    set_reminder(&context, path, None).await
+}
+
+async fn set_reminder(context: &Context, path: InChat<Name>, reminder: Option<Reminder>) -> Result<NoContent> {
+    reach(context, path.chat).await?;
+    // The prefix keeps one plugin from replacing another's reminder.
+    context.bot().remind(path.chat, &format!("{}.{}", author(context), path.id.0), reminder).await?;
+    Ok(NoContent)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Order {
+    order: OrderKind,
+}
+
+/// What a chat is to do.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum OrderKind {
+    /// Cancels the run, and what it has yet to send.
+    Stop,
+    /// Stops, and starts the conversation afresh. The log stays.
+    Reset,
+}
+
+pub(super) async fn order(context: Context, chat: ChatId, body: Order) -> Result<NoContent> {
+    reach(&context, chat).await?;
+    let control = match body.order {
+        OrderKind::Stop => Control::Stop,
+        OrderKind::Reset => Control::Reset,
+    };
+    context.bot().control(chat, control).await?;
+    Ok(NoContent)
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct RunFilter {
+    /// Only this chat's.
+    chat: Option<ChatParam>,
+    /// Only those with a lower `id`, for paging.
+    before: Option<Seq>,
+    /// Only those that failed, were refused, ran over a budget or were aborted.
+    #[serde(default)]
+    failed: bool,
+    #[serde(default)]
+    limit: Count<20, 200>,
+}
+
+async fn find_runs(context: &Context, query: RunQuery) -> Result<Vec<Explained<RunTrace>>> {
+    let runs = context.bot().archive().runs(query).await?;
+    Ok(runs.into_iter().map(|run| Explained::new(run, |run| &run.outcome, context.language)).collect())
+}
+
+pub(super) async fn runs(context: Context, _: Nothing, filter: RunFilter) -> Result<Json<Vec<Explained<RunTrace>>>> {
+    let RunFilter { chat, before, failed, limit } = filter;
+    Ok(Json(find_runs(&context, RunQuery { chat: chat.map(|chat| chat.0), before, failed, limit: limit.0 }).await?))
+}
+
+pub(super) async fn run(context: Context, path: InChat<Seq>, _: Nothing) -> Result<Json<Explained<RunTrace>>> {
+    let before = Some(Seq(path.id.0.saturating_add(1)));
+    let mut runs = find_runs(&context, RunQuery { chat: Some(path.chat), before, failed: false, limit: 1 }).await?;
+    let run = runs.pop().filter(|run| run.subject.id == path.id);
+    run.map(Json).ok_or_else(|| ApiError::no_such("run, or its trace is past `limits.trace_days`"))
+}

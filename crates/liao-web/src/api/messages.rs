@@ -1,0 +1,120 @@
+//! Reading a chat's log, and adding to it.
+
+use std::time::Duration;
+
+use axum::Json;
+use liao_core::{ChatId, ChatKey, Language, Message, MessageId, MessageQuery, OutPart, Outcome, Outgoing, Seq, UserId};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{InChat, chats};
+use crate::{
+    error::{ApiError, Result},
+    input::{Count, Name, Nothing, Words},
+    local::Utterance,
+    routes::Context,
+};
+
+/// How long a send is waited for. It is below a hook's deadline, so a hook that sends is not cut off by it.
+const SEND_WAIT: Duration = Duration::from_secs(3);
+
+/// Something with an outcome, and that outcome in words.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Explained{T}")]
+pub(super) struct Explained<T> {
+    #[serde(flatten)]
+    pub subject: T,
+    why: Why,
+}
+
+/// An outcome in words.
+#[derive(Serialize, JsonSchema)]
+struct Why {
+    /// One line, in the language of `Accept-Language`, else in the bot's.
+    summary: &'static str,
+    /// Causes and numbers.
+    detail: Option<String>,
+    /// The setting responsible.
+    setting: Option<String>,
+}
+
+impl<T> Explained<T> {
+    pub fn new(subject: T, outcome: fn(&T) -> &Outcome, language: Language) -> Self {
+        let outcome = outcome(&subject);
+        let setting = outcome.setting().map(str::to_owned);
+        Self { why: Why { summary: outcome.summary(language), detail: outcome.detail(), setting }, subject }
+    }
+}
+
+fn explain(message: Message, context: &Context) -> Explained<Message> {
+    Explained::new(message, |message| &message.outcome, context.language)
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Search {
+    /// Words to look for. Messages with all of them come first, then those with some.
+    q: Option<Name>,
+    /// Only this person's.
+    speaker: Option<UserId>,
+    /// Only those with a lower `seq`, for paging.
+    before: Option<Seq>,
+    #[serde(default)]
+    limit: Count<50, 500>,
+}
+
+pub(super) async fn list(context: Context, chat: ChatId, search: Search) -> Result<Json<Vec<Explained<Message>>>> {
+    let query = MessageQuery {
+        text: search.q.map(|words| words.0),
+        speaker: search.speaker,
+        before: search.before,
+        include_hidden: true,
+        ..MessageQuery::latest(chat, search.limit.0)
+    };
+    let messages = context.bot().archive().messages(query).await?;
+    Ok(Json(messages.into_iter().map(|message| explain(message, &context)).collect()))
+}
+
+pub(super) async fn get(context: Context, path: InChat<Seq>, _: Nothing) -> Result<Json<Explained<Message>>> {
+    let message = context.bot().archive().message_at(path.chat, path.id).await?;
+    Ok(Json(explain(message.ok_or_else(|| ApiError::no_such("message"))?, &context)))
+}
+
+/// What the bot is to say.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Draft {
+    /// The text, which is sent as it is.
+    text: Words,
+    /// Someone to @ first.
+    at: Option<UserId>,
+    /// The `id` of a message to quote.
+    reply_to: Option<MessageId>,
+}
+
+/// What became of a send.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Delivery {
+    /// `sending` if it is still in the outbox after three seconds.
+    outcome: Outcome,
+}
+
+pub(super) async fn send(context: Context, chat: ChatId, draft: Draft) -> Result<Json<Explained<Delivery>>> {
+    chats::reach(&context, chat).await?;
+    let parts = draft.at.map(OutPart::At).into_iter().chain([OutPart::Text(draft.text.0)]).collect();
+    let receipt = context.bot().send(chat, Outgoing { reply_to: draft.reply_to, parts }).await?;
+    let outcome = tokio::time::timeout(SEND_WAIT, receipt).await.unwrap_or(Outcome::Sending);
+    Ok(Json(Explained::new(Delivery { outcome }, |delivery| &delivery.outcome, context.language)))
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct LocalChat {
+    key: ChatKey,
+}
+
+pub(super) async fn simulate(context: Context, path: LocalChat, said: Utterance) -> Result<Json<Explained<Message>>> {
+    post_locally(&context, path.key, said).await
+}
+
+pub(super) async fn post_locally(context: &Context, key: ChatKey, said: Utterance) -> Result<Json<Explained<Message>>> {
+    Ok(Json(explain(context.shared.local.post(key, said).await?, context)))
+}

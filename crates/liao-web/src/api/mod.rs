@@ -1,0 +1,99 @@
+//! Every route of the API.
+
+mod chats;
+mod events;
+mod media;
+mod memory;
+mod messages;
+mod plugins;
+mod providers;
+mod sessions;
+mod settings;
+mod status;
+pub(crate) mod usage;
+
+use axum::http::Method;
+use liao_core::{ApiScope, ChatId};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::{auth::Need, openapi, routes::Routes};
+
+pub(crate) const ROOT: &str = "/api/v1";
+
+/// The path of something that belongs to a chat.
+#[derive(Deserialize, JsonSchema)]
+struct InChat<Id> {
+    #[serde(flatten)]
+    chat: ChatId,
+    id: Id,
+}
+
+/// One line for each route: method, path, who may call it, handler, and what it does.
+macro_rules! routes {
+    ($($method:ident $path:literal $need:ident $handler:path, $summary:literal;)*) => {{
+        let mut routes = Routes::default();
+        $(routes.add(Method::$method, $path, $need, $handler, $summary);)*
+        routes
+    }};
+}
+
+pub(crate) fn routes() -> Routes {
+    use Need::{AnyToken, Operator, Scope};
+    let [read, send, wake, kv, sessions] =
+        [ApiScope::Read, ApiScope::Send, ApiScope::Wake, ApiScope::Kv, ApiScope::Sessions].map(Scope);
+    routes! {
+        GET "/openapi.json" AnyToken openapi::document, "This description";
+        GET "/status" read status::get, "The accounts, the database and the model";
+        GET "/events" read events::stream, "What happens on this node, as server-sent events";
+
+        GET "/chats" read chats::list, "Chats, most recently active first";
+        GET "/chats/{account}/{key}" read chats::get, "One chat";
+        GET "/chats/{account}/{key}/messages" read messages::list, "Messages with their outcomes, newest first";
+        GET "/chats/{account}/{key}/messages/{id}" read messages::get, "The message with this `seq`";
+        POST "/chats/{account}/{key}/messages" send messages::send, "Send a message as the bot";
+        POST "/chats/{account}/{key}/wake" wake chats::wake, "Wake a chat with a note for the model";
+        PUT "/chats/{account}/{key}/reminders/{id}" wake chats::remind, "Set text that follows the chat's history";
+        DELETE "/chats/{account}/{key}/reminders/{id}" wake chats::stop_reminding, "Remove a reminder";
+        POST "/chats/{account}/{key}/orders" Operator chats::order, "Stop a run, or start the conversation afresh";
+        POST "/playground/{key}" Operator messages::simulate, "Write in a chat of account 0 as a made-up person";
+
+        GET "/runs" read chats::runs, "Runs with their traces, newest first";
+        GET "/chats/{account}/{key}/runs/{id}" read chats::run, "One run with its trace";
+        GET "/usage" read usage::sum, "Tokens and money, summed";
+        GET "/activity" read usage::activity, "Message counts by hour";
+        GET "/budget" read usage::budget, "Today's spending and its limits";
+
+        GET "/chats/{account}/{key}/notes" read memory::notes, "What the bot keeps in mind";
+        PUT "/chats/{account}/{key}/notes/{id}" Operator memory::edit_note, "Reword a note";
+        DELETE "/chats/{account}/{key}/notes/{id}" Operator memory::delete_note, "Erase a note";
+        GET "/chats/{account}/{key}/schedules" read memory::schedules, "Reminders and tasks, soonest first";
+        DELETE "/chats/{account}/{key}/schedules/{id}" Operator memory::cancel_schedule, "Cancel a schedule";
+        GET "/chats/{account}/{key}/agents" read memory::agents, "The chat's sub-agents on this node";
+        DELETE "/chats/{account}/{key}/agents/{id}" Operator memory::kill_agent, "End the sub-agent of this name";
+        GET "/media/{hash}" read media::get, "A stored picture, voice message or video";
+
+        GET "/plugins" read plugins::list, "Plugins with their state and components";
+        GET "/plugins/{plugin}/kv" kv plugins::values, "A plugin's values, in the order of their keys";
+        GET "/plugins/{plugin}/kv/{key}" kv plugins::value, "One value";
+        PUT "/plugins/{plugin}/kv/{key}" kv plugins::set_value, "Set a value";
+        DELETE "/plugins/{plugin}/kv/{key}" kv plugins::delete_value, "Remove a value";
+        GET "/permissions" Operator settings::permissions, "Tools and commands, and who may use each";
+
+        POST "/sessions" sessions sessions::open, "Open a session on a chat of its own";
+        POST "/sessions/{id}/messages" sessions sessions::post, "Log a message in the session's chat";
+        POST "/sessions/{id}/step" sessions sessions::step, "Do what there is to do, at most one run";
+        DELETE "/sessions/{id}" sessions sessions::close, "Close a session; its chat stays";
+
+        GET "/settings" Operator settings::get, "The settings that can be changed here";
+        PATCH "/settings" Operator settings::edit, "Change `liao.toml`";
+        PUT "/persona" Operator settings::set_persona, "Set the bot's persona";
+        GET "/chats/{account}/{key}/settings" Operator settings::of_chat, "A chat's settings and persona";
+        PUT "/chats/{account}/{key}/persona" Operator settings::set_chat_persona, "Set a chat's persona";
+        GET "/providers" Operator providers::list, "The providers, without their keys, and the presets";
+        POST "/providers" Operator providers::save, "Add or change a provider";
+        DELETE "/providers/{name}" Operator providers::remove, "Remove a provider";
+        POST "/provider-tests" Operator providers::test, "Make one small call to a provider, saving nothing";
+        GET "/gateway" Operator status::gateway, "What to paste into NapCat";
+    }
+}

@@ -1,0 +1,43 @@
+//! Providers of models. Keys go in and never come out.
+
+use axum::{Json, response::NoContent};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Preset, Provider, ProviderDraft,
+    error::{ApiError, Result},
+    input::{Name, Nothing},
+    routes::Context,
+};
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Providers {
+    providers: Vec<Provider>,
+    presets: Vec<Preset>,
+}
+
+pub(super) async fn list(context: Context, _: Nothing, _: Nothing) -> Result<Json<Providers>> {
+    let operator = &context.shared.parts.operator;
+    Ok(Json(Providers { providers: operator.settings().providers, presets: operator.presets() }))
+}
+
+pub(super) async fn save(context: Context, _: Nothing, draft: ProviderDraft) -> Result<NoContent> {
+    context.shared.parts.operator.save_provider(&draft).await.map_err(ApiError::rejected)?;
+    Ok(NoContent)
+}
+
+pub(super) async fn test(context: Context, _: Nothing, draft: ProviderDraft) -> Result<NoContent> {
+    context.shared.parts.operator.test_provider(&draft).await.map_err(ApiError::rejected)?;
+    Ok(NoContent)
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Named {
+    name: Name,
+}
+
+pub(super) async fn remove(context: Context, path: Named, _: Nothing) -> Result<NoContent> {
+    context.shared.parts.operator.remove_provider(&path.name.0).await.map_err(ApiError::rejected)?;
+    Ok(NoContent)
+}

@@ -1,0 +1,63 @@
+//! How the bot and its links are doing.
+
+use axum::Json;
+use liao_core::{AccountStatus, Task, UserId};
+use schemars::JsonSchema;
+use secrecy::ExposeSecret;
+use serde::Serialize;
+
+use crate::{
+    editable,
+    error::{ApiError, Result},
+    input::Nothing,
+    routes::Context,
+};
+
+/// How the bot is doing.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Status {
+    /// liao's version.
+    version: &'static str,
+    /// The bot's name.
+    name: String,
+    /// The QQ accounts that have connected to this node since it started.
+    accounts: Vec<AccountStatus>,
+    /// The model that talks, if one is set.
+    model: Option<String>,
+    /// Why the database takes no writes.
+    store_problem: Option<String>,
+}
+
+pub(super) async fn get(context: Context, _: Nothing, _: Nothing) -> Result<Json<Status>> {
+    let bot = context.bot();
+    let settings = bot.settings();
+    Ok(Json(Status {
+        version: env!("CARGO_PKG_VERSION"),
+        name: settings.bot.name.clone(),
+        accounts: bot.accounts().into_iter().filter(|account| account.id > UserId::TERMINAL).collect(),
+        model: bot.model(&Task::Actor).map(|model| model.name.clone()),
+        store_problem: context.shared.parts.store.health().err(),
+    }))
+}
+
+/// Where a gateway dials in.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct GatewayListener {
+    /// The address that is listened on.
+    listen: String,
+    /// Whether only this machine can reach it.
+    loopback: bool,
+    /// `onebot.token`. It is withheld while `system_tools` is on, since its holder can speak as an admin.
+    token: Option<String>,
+}
+
+pub(super) async fn gateway(context: Context, _: Nothing, _: Nothing) -> Result<Json<GatewayListener>> {
+    let operator = &context.shared.parts.operator;
+    let gateway = operator.gateway().ok_or_else(|| ApiError::no_such("listener: `onebot.listen` is off"))?;
+    Ok(Json(GatewayListener {
+        listen: gateway.listen.to_string(),
+        loopback: gateway.listen.ip().is_loopback(),
+        token: (!editable::admins_reach_machine(&operator.settings()))
+            .then(|| gateway.token.expose_secret().to_owned()),
+    }))
+}

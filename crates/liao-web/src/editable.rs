@@ -1,0 +1,196 @@
+//! The allow-list: every key of `liao.toml` that the web may read and change. All others need the file.
+
+use liao_core::{
+    Bot, BotSettings, ChatKey, ChatSettings, Language, Limits, Rule, Settings, portable_schema, schema_of,
+};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::{BuiltinPlugin, Edit, SettingsView};
+
+/// The plugin whose tools reach the machine. It can be switched off here, and nothing else.
+const SYSTEM_TOOLS: &str = "system_tools";
+
+const BOT: &[&str] = &["name", "aliases", "language", "time_zone"];
+const CHAT: &[&str] = &[
+    "mode",
+    "actor_task_name",
+    "talkativeness.unprompted_per_hour",
+    "talkativeness.max_share",
+    "talkativeness.quiet_hours",
+    "enable_sub_agent_collaboration",
+    "enable_cooldown",
+    "native_multimodal",
+    "enable_llm_stream",
+    "debounce_ms",
+    "history_lines",
+    "split.enable",
+    "typing.enable",
+];
+const LIMITS: &[&str] = &[
+    "enable",
+    "daily_cost",
+    "chat_daily_cost",
+    "user_daily_cost",
+    "daily_tokens",
+    "chat_daily_tokens",
+    "user_daily_tokens",
+    "user_per_minute",
+    "chat_per_minute",
+    "sends_per_minute",
+    "loop_guard_turns",
+    "max_age_minutes",
+    "allow_groups",
+    "deny_groups",
+    "allow_users",
+    "deny_users",
+    "blocked_words",
+    "trace_days",
+];
+const TASKS: &[&str] = &["actor", "gate", "worker", "utility", "vision", "voice", "embedding"];
+/// The plugins that start no program. Of their tables, only switches and numbers are listed: those hold no path, no
+/// address and no key.
+const PLUGINS: &[&str] = &[
+    "actions",
+    "agents",
+    "commands",
+    "compaction",
+    "intents",
+    "media",
+    "memes",
+    "memory",
+    "qq_tools",
+    "schedules",
+    "web_search",
+];
+
+/// A setting that can be changed.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Field {
+    /// Its key.
+    path: Vec<String>,
+    /// The JSON Schema of its value.
+    schema: Value,
+    /// Its value now.
+    value: Value,
+}
+
+/// A tool or a command, and who may use it.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Permission {
+    /// Its key under `[permissions]`. A command's starts with `/`.
+    name: String,
+    /// The plugin that brings it.
+    plugin: String,
+    /// What it does.
+    description: String,
+    /// The rule in force. Without one it is denied.
+    rule: Option<Rule>,
+    /// Whether the rule can be changed here.
+    editable: bool,
+}
+
+/// Whether being an admin gives a way into the machine, so that the web must not make anyone one.
+pub(crate) fn admins_reach_machine(view: &SettingsView) -> bool {
+    view.plugins.iter().any(|plugin| plugin.name == SYSTEM_TOOLS && plugin.enabled)
+}
+
+/// Every listed setting but those of single chats and permissions.
+pub(crate) fn fields(settings: &Settings, view: &SettingsView) -> Vec<Field> {
+    let admins = (!admins_reach_machine(view)).then_some(&"admins");
+    let mut fields = pick::<BotSettings>(&["bot"], BOT.iter().chain(admins), &settings.bot);
+    fields.extend(pick::<ChatSettings>(&["chat"], CHAT, &settings.chat));
+    fields.extend(pick::<Limits>(&["limits"], LIMITS, &settings.limits));
+    fields.extend(TASKS.iter().map(|task| Field {
+        path: path(&["tasks"], task),
+        schema: json!({ "type": "array", "items": { "type": "string" } }),
+        value: view.tasks.get(*task).cloned().unwrap_or_default().into(),
+    }));
+    fields.extend(view.plugins.iter().flat_map(plugin_fields));
+    fields
+}
+
+pub(crate) fn chat_fields(settings: &Settings, key: ChatKey) -> Vec<Field> {
+    pick::<ChatSettings>(&["chats", &key.to_string()], CHAT, settings.for_chat(key))
+}
+
+fn path(table: &[&str], key: &str) -> Vec<String> {
+    table.iter().copied().chain(key.split('.')).map(str::to_owned).collect()
+}
+
+fn pick<'a, T: JsonSchema + Serialize>(
+    table: &[&str],
+    keys: impl IntoIterator<Item = &'a &'a str>,
+    values: &T,
+) -> Vec<Field> {
+    let (schema, values) = (portable_schema(&schema_of::<T>()), json!(values));
+    let field = |key: &&str| Field {
+        path: path(table, key),
+        schema: key.split('.').fold(&schema, |schema, name| &schema["properties"][name]).clone(),
+        value: key.split('.').fold(&values, |value, name| &value[name]).clone(),
+    };
+    keys.into_iter().map(field).collect()
+}
+
+fn plugin_fields(plugin: &BuiltinPlugin) -> Vec<Field> {
+    let field = |key: &str, schema, value| Field { path: path(&["plugins", &plugin.name], key), schema, value };
+    let switch = field("enable", json!({ "type": "boolean" }), plugin.enabled.into());
+    if plugin.name == SYSTEM_TOOLS && plugin.enabled {
+        return vec![switch];
+    }
+    if !PLUGINS.contains(&plugin.name.as_str()) {
+        return Vec::new();
+    }
+    let schema = portable_schema(&plugin.schema);
+    let plain = |(_, schema): &(_, &Value)| matches!(schema["type"].as_str(), Some("boolean" | "integer" | "number"));
+    let rest =
+        schema["properties"].as_object().into_iter().flatten().filter(plain).map(|(key, schema)| {
+            field(key, schema.clone(), plugin.table.get(key).unwrap_or(&schema["default"]).clone())
+        });
+    [switch].into_iter().chain(rest).collect()
+}
+
+/// Every tool and command. Only their exact names are keys, since a pattern could stand for a system tool.
+pub(crate) fn permissions(bot: &dyn Bot, language: Language) -> Vec<Permission> {
+    let (components, settings) = (bot.registry().snapshot(), bot.settings());
+    let tools = components.tools.iter().map(|tool| {
+        let spec = &tool.item.spec;
+        Permission {
+            name: spec.name.clone(),
+            plugin: tool.signature.plugin.to_string(),
+            description: spec.description.clone(),
+            rule: settings.permissions.rule(&spec.name, spec.default_rule.as_ref()).cloned(),
+            editable: &*tool.signature.plugin != SYSTEM_TOOLS,
+        }
+    });
+    let commands = components.commands.iter().map(|command| {
+        let spec = &command.item.0;
+        let name = format!("/{}", spec.name);
+        let default = Rule { level: spec.default_level, ..Rule::ANYONE };
+        Permission {
+            rule: Some(settings.permissions.named(&name).cloned().unwrap_or(default)),
+            name,
+            plugin: command.signature.plugin.to_string(),
+            description: language.pick(&spec.help_zh, &spec.help_en).clone(),
+            editable: true,
+        }
+    });
+    tools.chain(commands).collect()
+}
+
+/// The first of `edits` that the web may not make.
+pub(crate) fn refused<'a>(edits: &'a [Edit], bot: &dyn Bot, view: &SettingsView) -> Option<&'a Edit> {
+    let settings = bot.settings();
+    let (fields, permissions) = (fields(&settings, view), permissions(bot, settings.bot.language));
+    let allowed = |edit: &&Edit| match &edit.path.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["plugins", SYSTEM_TOOLS, "enable"] => edit.value == false,
+        ["permissions", name] => permissions.iter().any(|entry| entry.name == *name && entry.editable),
+        ["chats", key, rest @ ..] => {
+            key.parse().is_ok_and(|parsed: ChatKey| parsed.to_string() == *key)
+                && CHAT.iter().any(|listed| listed.split('.').eq(rest.iter().copied()))
+        }
+        _ => fields.iter().any(|field| field.path == edit.path),
+    };
+    edits.iter().find(|edit| !allowed(edit))
+}
