@@ -1,0 +1,171 @@
+//! Retry and fallback: one job, tried on a task's models and their keys until it is done.
+
+use std::{sync::Arc, time::Duration};
+
+use liao_core::{Attempt, CallObserver, ModelError, ModelInfo, Usage};
+use tokio::time::Instant;
+
+use crate::{
+    fault::{Fault, Kind},
+    provider::{Key, Model},
+};
+
+/// How long a model or key is passed over after a fault that may pass, and after one that needs the admin.
+const SHORT_REST: Duration = Duration::from_secs(60);
+const LONG_REST: Duration = Duration::from_secs(600);
+/// The longest wait for a retry, and the longest while another model stands ready.
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
+const LONGEST_WAIT_WITH_FALLBACK: Duration = Duration::from_secs(2);
+
+/// Work that any model of a task can do.
+pub(crate) trait Job: Send {
+    type Output: Send;
+
+    /// Forgets what was particular to the model before.
+    fn change_model(&mut self) {}
+
+    fn attempt(
+        &mut self,
+        model: &Model,
+        key: &Key,
+    ) -> impl Future<Output = Result<(Self::Output, Option<Usage>), Fault>> + Send;
+
+    /// Changes the request so that it may avoid `fault`, if there is a change that it has not yet tried.
+    fn adapt(&mut self, _fault: &Fault) -> bool {
+        false
+    }
+}
+
+pub(crate) async fn run<J: Job>(
+    models: &[Arc<Model>],
+    mut job: J,
+    observer: &dyn CallObserver,
+) -> Result<J::Output, ModelError> {
+    let mut failures = Vec::new();
+    for (position, model) in models.iter().enumerate() {
+        let has_fallback = models[position + 1..].iter().any(|next| !next.is_resting());
+        job.change_model();
+        match (Trial { model, observer, has_fallback }).run(&mut job).await {
+            Err(ModelError::Failed(why)) => failures.push(why),
+            outcome => return outcome,
+        }
+    }
+    Err(ModelError::Failed(failures.join("; ")))
+}
+
+/// A job's attempts on one model.
+struct Trial<'a> {
+    model: &'a Model,
+    observer: &'a dyn CallObserver,
+    has_fallback: bool,
+}
+
+impl Trial<'_> {
+    async fn run<J: Job>(&self, job: &mut J) -> Result<J::Output, ModelError> {
+        let Self { model, observer, .. } = *self;
+        let (keys, name) = (&model.provider.keys, model.info.name.as_str());
+        let ready_key = || keys.iter().position(|key| !key.health.is_resting());
+        let mut key = ready_key().unwrap_or_else(|| fastrand::usize(..keys.len()));
+        let (mut retries, mut key_changes) = (0, 0);
+        loop {
+            observer.before_attempt(&model.info).await?;
+            let mut booking = Booking::new(&model.info, observer);
+            let fault = match job.attempt(model, &keys[key]).await {
+                Ok((output, usage)) => {
+                    (booking.usage, booking.error) = (usage, None);
+                    model.health.recover(name);
+                    keys[key].health.recover(name);
+                    return Ok(output);
+                }
+                Err(fault) => fault,
+            };
+            let why = model.redact(&fault.message);
+            tracing::warn!(model = name, kind = ?fault.kind, "model call failed: {why}");
+            (booking.usage, booking.error) = (fault.usage, Some(why.clone()));
+            drop(booking);
+            if job.adapt(&fault) {
+                continue;
+            }
+            self.note_trouble(&fault, key, &why);
+            let is_key_fault = matches!(fault.kind, Kind::BadKey | Kind::NoCredit | Kind::RateLimited);
+            if let Some(next) = ready_key().filter(|next| is_key_fault && *next != key && key_changes < keys.len()) {
+                (key, key_changes) = (next, key_changes + 1);
+                continue;
+            }
+            let why = format!("{name}: {why}");
+            match fault.kind {
+                Kind::Overflow => return Err(ModelError::Overflow(why)),
+                Kind::Filtered => return Err(ModelError::Filtered(why)),
+                Kind::Passing | Kind::RateLimited => match self.wait_before_retry(&fault, retries) {
+                    Some(wait) => {
+                        tokio::time::sleep(wait).await;
+                        retries += 1;
+                        continue;
+                    }
+                    None => model.health.rest(rest_after(&fault)),
+                },
+                _ => {}
+            }
+            return Err(ModelError::Failed(why));
+        }
+    }
+
+    /// Rests the key or model that is to blame, and tells the admin of what only they can mend.
+    fn note_trouble(&self, fault: &Fault, key: usize, why: &str) {
+        let (model, provider) = (self.model, &self.model.provider);
+        let (name, key_health) = (&model.info.name, &provider.keys[key].health);
+        let which_key = || match provider.keys.len() {
+            1 => format!("The key of the provider `{}`", provider.settings.name),
+            _ => format!("Key {} of the provider `{}`", key + 1, provider.settings.name),
+        };
+        let (health, problem) = match fault.kind {
+            Kind::BadKey => (key_health, format!("{} was refused; check `api_key`", which_key())),
+            Kind::NoCredit => (key_health, format!("{} is out of credit", which_key())),
+            Kind::NoSuchModel => (&model.health, format!("`{name}` is not available; check its name and `base_url`")),
+            Kind::RateLimited if provider.keys.len() > 1 => return key_health.rest(rest_after(fault)),
+            Kind::TimedOut => return model.health.rest(SHORT_REST),
+            _ => return,
+        };
+        health.rest(LONG_REST);
+        if health.report(name) {
+            self.observer.alert(&format!("{problem}. ({why})"));
+        }
+    }
+
+    fn wait_before_retry(&self, fault: &Fault, retries: u32) -> Option<Duration> {
+        let settings = &self.model.provider.settings;
+        let (allowed, longest) = match self.has_fallback {
+            true => (settings.retries.min(1), LONGEST_WAIT_WITH_FALLBACK),
+            false => (settings.retries, LONGEST_WAIT),
+        };
+        let backoff = Duration::from_millis(settings.retry_delay_ms << retries).mul_f64(0.75 + fastrand::f64() / 2.0);
+        let wait = fault.retry_after.unwrap_or_default().max(backoff.min(longest));
+        (retries < allowed && wait <= longest).then_some(wait)
+    }
+}
+
+fn rest_after(fault: &Fault) -> Duration {
+    fault.retry_after.unwrap_or(SHORT_REST).min(LONG_REST)
+}
+
+/// Reports an attempt when dropped, so that a cancelled call is reported too.
+struct Booking<'a> {
+    model: &'a Arc<ModelInfo>,
+    observer: &'a dyn CallObserver,
+    began: Instant,
+    usage: Option<Usage>,
+    error: Option<String>,
+}
+
+impl<'a> Booking<'a> {
+    fn new(model: &'a Arc<ModelInfo>, observer: &'a dyn CallObserver) -> Self {
+        Self { model, observer, began: Instant::now(), usage: None, error: Some("cancelled".into()) }
+    }
+}
+
+impl Drop for Booking<'_> {
+    fn drop(&mut self) {
+        let (model, elapsed) = (self.model.clone(), self.began.elapsed());
+        self.observer.after_attempt(Attempt { model, usage: self.usage, elapsed, error: self.error.take() });
+    }
+}

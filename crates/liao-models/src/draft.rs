@@ -1,0 +1,182 @@
+//! A reply while it arrives, in terms that all protocols share.
+
+use liao_core::{CallObserver, Delta, Echo, Reply, Said, ToolCall, Usage};
+use serde_json::Value;
+
+use crate::{
+    conversation::is_portable_id,
+    fault::{Fault, Kind},
+    scrub::Scrubber,
+};
+
+const MAX_CALLS: usize = 256;
+
+#[derive(Default)]
+pub(crate) struct Draft<'a> {
+    pub(crate) calls: Vec<DraftCall>,
+    pub(crate) finish_reason: Option<String>,
+    /// Whether the provider has said that nothing follows.
+    pub(crate) done: bool,
+    pub(crate) usage: Option<Usage>,
+    scrubber: Scrubber,
+    /// Who gets the text as it is written.
+    observer: Option<&'a dyn CallObserver>,
+    /// Whether text must be held back until it is known not to be reasoning.
+    wary: bool,
+    /// How much of the text the observer has.
+    delivered: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct DraftCall {
+    pub(crate) id: String,
+    pub(crate) name: String,
+    pub(crate) arguments: String,
+    /// What the stream's fragments know it by.
+    pub(crate) index: Option<u64>,
+    /// What the provider wants back with it.
+    pub(crate) extra: Value,
+}
+
+impl DraftCall {
+    /// Adds arguments, which come as text or as an object.
+    pub(crate) fn add_arguments(&mut self, more: &Value) {
+        let more = match more {
+            Value::Null => return,
+            Value::String(text) if text.is_empty() => return,
+            Value::String(text) => text.clone(),
+            other => other.to_string(),
+        };
+        // Relays that translate Messages open every call with `{}`.
+        if self.arguments == "{}" && more.starts_with('{') {
+            self.arguments.clear();
+        }
+        self.arguments.push_str(&more);
+    }
+}
+
+impl<'a> Draft<'a> {
+    pub(crate) fn new(observer: Option<&'a dyn CallObserver>, wary: bool) -> Self {
+        Self { observer, wary, ..Self::default() }
+    }
+
+    pub(crate) fn push_text(&mut self, more: &str) {
+        let was_reasoning = self.scrubber.met_unopened_think;
+        self.scrubber.push(more);
+        if self.scrubber.met_unopened_think != was_reasoning {
+            self.retract();
+        }
+        if !self.wary || self.scrubber.reasoning_is_over {
+            self.deliver();
+        }
+    }
+
+    /// Voids the text so far.
+    pub(crate) fn clear_text(&mut self) {
+        self.scrubber = Scrubber::default();
+        self.retract();
+    }
+
+    /// Notes that reasoning comes apart from the text.
+    pub(crate) fn saw_reasoning(&mut self) {
+        self.scrubber.reasoning_is_over = true;
+    }
+
+    pub(crate) fn has_text(&self) -> bool {
+        !self.scrubber.text.is_empty()
+    }
+
+    pub(crate) fn met_unopened_think(&self) -> bool {
+        self.scrubber.met_unopened_think
+    }
+
+    pub(crate) fn set_finish_reason(&mut self, reason: &Value) {
+        if let Some(reason) = reason.as_str().filter(|reason| !reason.is_empty()) {
+            self.finish_reason = Some(reason.to_lowercase());
+        }
+    }
+
+    pub(crate) fn start_call(&mut self, call: DraftCall) -> Result<(), Fault> {
+        if self.calls.len() == MAX_CALLS {
+            return Err(Fault::new(Kind::Rejected, format!("the reply has over {MAX_CALLS} tool calls")));
+        }
+        self.calls.push(call);
+        Ok(())
+    }
+
+    /// Ends a reply that arrived whole. `echo` sees the calls with their final ids.
+    pub(crate) fn finish(&mut self, model: &str, echo: impl FnOnce(&mut Self) -> Value) -> Result<Reply, Fault> {
+        let cut_short = self.check_finish_reason()?;
+        let was_reasoning = self.scrubber.met_unopened_think;
+        self.scrubber.finish();
+        if self.scrubber.met_unopened_think != was_reasoning {
+            self.retract();
+        }
+        self.settle_calls(cut_short);
+        if !self.has_text() && self.calls.is_empty() {
+            if cut_short {
+                return Err(Fault::new(Kind::Rejected, "the output limit came before any answer; raise `max_tokens`"));
+            } else if self.scrubber.met_markup {
+                return Err(Fault::new(Kind::Passing, "the reply is only tool markup, which the server did not parse"));
+            }
+        }
+        if self.observer.is_none() {
+            self.scrubber.text.truncate(self.scrubber.text.trim_end().len());
+        }
+        self.deliver();
+        let data = echo(self);
+        let has_own_ids = self.calls.iter().any(|call| !is_portable_id(&call.id));
+        let echo = (has_own_ids || !data.is_null()).then(|| Echo { model: model.to_owned(), data });
+        let calls = self.calls.drain(..).map(|DraftCall { id, name, arguments, .. }| ToolCall { id, name, arguments });
+        let said = Said { text: std::mem::take(&mut self.scrubber.text), calls: calls.collect(), echo };
+        Ok(Reply { said, cut_short, usage: self.usage.unwrap_or_default() })
+    }
+
+    /// Whether the reply ran into a limit, unless it is no reply at all.
+    fn check_finish_reason(&self) -> Result<bool, Fault> {
+        let reason = self.finish_reason.as_deref().unwrap_or_default();
+        let kind = match reason {
+            "length" | "max_tokens" | "max_output_tokens" => return Ok(true),
+            "model_context_window_exceeded" if self.has_text() || !self.calls.is_empty() => return Ok(true),
+            "model_context_window_exceeded" => Kind::Overflow,
+            "sensitive" | "refusal" | "safety" | "prohibited_content" => Kind::Filtered,
+            _ if reason.starts_with("content_filter") => Kind::Filtered,
+            "insufficient_system_resource" | "aborted" | "abort" | "network_error" | "error" => Kind::Passing,
+            _ => return Ok(false),
+        };
+        Err(Fault::new(kind, format!("the reply ended with `{reason}`")))
+    }
+
+    fn settle_calls(&mut self, cut_short: bool) {
+        if let Some(last) = self.calls.last_mut().filter(|_| cut_short) {
+            // Servers close or empty truncated arguments, which would then run. As broken JSON they cannot.
+            last.arguments.insert_str(0, "(cut off by the output limit) ");
+        }
+        self.calls.retain(|call| !call.name.is_empty());
+        for position in 0..self.calls.len() {
+            let (earlier, rest) = self.calls.split_at_mut(position);
+            let call = &mut rest[0];
+            if call.id.is_empty() || earlier.iter().any(|other| other.id == call.id) {
+                call.id = format!("call_{:016x}", fastrand::u64(..));
+            }
+            if matches!(call.arguments.trim(), "" | "null") {
+                call.arguments = "{}".into();
+            }
+        }
+    }
+
+    fn deliver(&mut self) {
+        if let Some(observer) = self.observer.filter(|_| self.delivered < self.scrubber.text.len()) {
+            observer.delta(Delta::Text(&self.scrubber.text[self.delivered..]));
+            self.delivered = self.scrubber.text.len();
+        }
+    }
+
+    /// Tells the observer that what it has is void.
+    pub(crate) fn retract(&mut self) {
+        if let Some(observer) = self.observer.filter(|_| self.delivered > 0) {
+            observer.delta(Delta::Restart);
+            self.delivered = 0;
+        }
+    }
+}

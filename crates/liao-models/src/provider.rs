@@ -1,0 +1,173 @@
+//! Providers and models as they are in use: their settings resolved, and their health.
+
+use std::{sync::Arc, time::Duration};
+
+use liao_core::{MediaKind, ModelInfo};
+use parking_lot::Mutex;
+use reqwest::{RequestBuilder, header::HeaderMap};
+use tokio::{sync::Semaphore, time::Instant};
+use url::Url;
+
+use crate::{
+    BadProvider, ModelSettings, Protocol, ProviderSettings, Secret,
+    fault::{Fault, Kind},
+    http::Clients,
+    media::MediaLedger,
+    quirks::Quirks,
+};
+
+const ERROR_CHARACTERS: usize = 300;
+/// Anything shorter is a stand-in such as `none`, and hiding it would garble the message.
+const SHORTEST_SECRET: usize = 6;
+
+pub(crate) struct Provider {
+    pub(crate) settings: ProviderSettings,
+    pub(crate) protocol: Protocol,
+    /// Never empty: a provider without keys has one key without a secret.
+    pub(crate) keys: Vec<Key>,
+    url: Url,
+    clients: Arc<Clients>,
+}
+
+pub(crate) struct Key {
+    secret: Option<Secret>,
+    pub(crate) health: Health,
+}
+
+impl Provider {
+    pub(crate) fn new(settings: &ProviderSettings, clients: Arc<Clients>) -> Result<Self, BadProvider> {
+        let mut secrets: Vec<_> = settings.keys()?.into_iter().map(Some).collect();
+        secrets.resize(secrets.len().max(1), None);
+        let keys = secrets.into_iter().map(|secret| Key { secret, health: Health::default() }).collect();
+        Ok(Self { settings: settings.clone(), protocol: settings.protocol(), keys, url: settings.url()?, clients })
+    }
+
+    fn endpoint(&self, path: &str) -> Url {
+        // People paste the whole address from the provider's examples.
+        let base = self.url.path().trim_end_matches('/').trim_end_matches(self.protocol.path());
+        let mut url = self.url.clone();
+        url.set_path(&format!("{base}{path}"));
+        url
+    }
+}
+
+pub(crate) struct Model {
+    pub(crate) provider: Arc<Provider>,
+    pub(crate) settings: ModelSettings,
+    pub(crate) info: Arc<ModelInfo>,
+    pub(crate) quirks: Mutex<Quirks>,
+    pub(crate) media: MediaLedger,
+    pub(crate) health: Health,
+    headers: HeaderMap,
+    /// Each model has its own, so that one that hangs cannot starve the others.
+    slots: Semaphore,
+}
+
+impl Model {
+    pub(crate) fn describe(provider: &ProviderSettings, model: &ModelSettings, is_vision: bool) -> ModelInfo {
+        let suggested = provider.service().map_or(&[][..], |preset| preset.models);
+        let sees = is_vision || suggested.iter().any(|known| known.images && known.name == model.name);
+        let media = match &model.inputs {
+            Some(inputs) => inputs.iter().filter_map(|input| input.media()).collect(),
+            None => Vec::from_iter(sees.then_some(MediaKind::Image)),
+        };
+        let (context_window, max_tokens) = provider.token_limits(model);
+        ModelInfo { name: provider.full_name(model), context_window, max_tokens, media, price: model.price }
+    }
+
+    pub(crate) fn new(provider: Arc<Provider>, settings: &ModelSettings, info: ModelInfo) -> Result<Self, BadProvider> {
+        Ok(Self {
+            settings: settings.clone(),
+            info: Arc::new(info),
+            quirks: Mutex::new(Quirks::guess(provider.settings.service(), provider.protocol, settings)),
+            media: MediaLedger::default(),
+            health: Health::default(),
+            headers: settings.header_map()?,
+            slots: Semaphore::new(provider.settings.max_concurrent as usize),
+            provider,
+        })
+    }
+
+    /// Its description, less the media that it has turned out not to take.
+    pub(crate) fn current_info(&self) -> Arc<ModelInfo> {
+        if self.media.is_text_only() {
+            return Arc::new(ModelInfo { media: Vec::new(), ..(*self.info).clone() });
+        }
+        self.info.clone()
+    }
+
+    pub(crate) fn is_resting(&self) -> bool {
+        self.health.is_resting() || self.provider.keys.iter().all(|key| key.health.is_resting())
+    }
+
+    /// A POST with the key and the operator's headers, and no body yet.
+    pub(crate) async fn post(&self, path: &str, key: &Key) -> Result<RequestBuilder, Fault> {
+        let url = self.provider.endpoint(path);
+        let mut request = self.provider.clients.for_url(&url).await?.post(url);
+        let anthropic = path == Protocol::AnthropicMessages.path();
+        if anthropic {
+            request = request.header("anthropic-version", "2023-06-01");
+        }
+        if let Some(key) = key.secret.as_ref().map(Secret::expose) {
+            request = if anthropic { request.header("x-api-key", key) } else { request.bearer_auth(key) };
+        }
+        Ok(request.headers(self.headers.clone()))
+    }
+
+    /// Runs one exchange within the bounds on time and on concurrent calls.
+    pub(crate) async fn bounded<T>(&self, exchange: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
+        let limit = Duration::from_secs_f64(self.provider.settings.timeout_seconds);
+        let in_turn = async {
+            let _slot = self.slots.acquire().await;
+            exchange.await
+        };
+        let late = |_| Fault::new(Kind::TimedOut, format!("no answer within {limit:?} (`timeout_seconds`)"));
+        tokio::time::timeout(limit, in_turn).await.map_err(late)?
+    }
+
+    /// `message` as one short line without secrets.
+    pub(crate) fn redact(&self, message: &str) -> String {
+        let keys = self.provider.keys.iter().filter_map(|key| key.secret.as_ref());
+        let headers = self.settings.headers.values().flat_map(|value| value.expose().split(' ').next_back());
+        let query = self.provider.url.query().into_iter().flat_map(|query| query.split('&'));
+        let secrets = keys.map(Secret::expose).chain(headers).chain(query.flat_map(|pair| pair.split('=').nth(1)));
+        let secrets = secrets.filter(|secret| secret.len() >= SHORTEST_SECRET);
+        let clean = secrets.fold(message.to_owned(), |message, secret| message.replace(secret, "***"));
+        clean.chars().take(ERROR_CHARACTERS).map(|c| if c.is_control() { ' ' } else { c }).collect()
+    }
+}
+
+/// Whether a model or a key is being passed over, and whether the admin knows of its trouble.
+#[derive(Default)]
+pub(crate) struct Health(Mutex<Trouble>);
+
+#[derive(Default)]
+struct Trouble {
+    rests_until: Option<Instant>,
+    /// The model whose failure was reported. A key may go on working for a free model, which is no recovery.
+    reported_for: Option<String>,
+}
+
+impl Health {
+    pub(crate) fn is_resting(&self) -> bool {
+        self.0.lock().rests_until.is_some_and(|end| end > Instant::now())
+    }
+
+    pub(crate) fn rest(&self, duration: Duration) {
+        self.0.lock().rests_until = Some(Instant::now() + duration);
+    }
+
+    /// Whether the trouble is news.
+    pub(crate) fn report(&self, model: &str) -> bool {
+        let mut trouble = self.0.lock();
+        let news = trouble.reported_for.is_none();
+        trouble.reported_for.get_or_insert_with(|| model.to_owned());
+        news
+    }
+
+    pub(crate) fn recover(&self, model: &str) {
+        let mut trouble = self.0.lock();
+        trouble.rests_until = None;
+        trouble.reported_for.take_if(|reported| reported == model);
+    }
+}

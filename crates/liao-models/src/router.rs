@@ -1,0 +1,132 @@
+//! Tasks and their models.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use arc_swap::ArcSwap;
+use async_trait::async_trait;
+use liao_core::{CallObserver, Embeddings, Media, MediaRef, ModelError, ModelInfo, ModelRequest, Models, Reply, Task};
+
+use crate::{
+    BadProvider, ProviderSettings, TaskSettings, attempts,
+    embed::Embed,
+    http::Clients,
+    provider::{Model, Provider},
+    talk::Talk,
+    transcribe::Transcribe,
+    validate,
+};
+
+/// The models of the settings, by task. Building one does no I/O.
+pub struct Router {
+    routes: ArcSwap<Routes>,
+    media: Arc<dyn Media>,
+}
+
+impl Router {
+    /// Routes by these settings, and reads the media of requests from `media`.
+    pub fn new(
+        providers: &[ProviderSettings],
+        tasks: &TaskSettings,
+        media: Arc<dyn Media>,
+    ) -> Result<Self, BadProvider> {
+        Ok(Self { routes: ArcSwap::from_pointee(Routes::default().changed(providers, tasks)?), media })
+    }
+
+    /// Applies new settings, or none of them. Calls in flight finish as they began, and an unchanged provider keeps
+    /// what has been learned about it.
+    pub fn reconfigure(&self, providers: &[ProviderSettings], tasks: &TaskSettings) -> Result<(), BadProvider> {
+        self.routes.store(Arc::new(self.routes.load().changed(providers, tasks)?));
+        Ok(())
+    }
+
+    /// Every model, in the order of the settings.
+    pub fn models(&self) -> Vec<Arc<ModelInfo>> {
+        self.routes.load().models.iter().map(|model| model.current_info()).collect()
+    }
+
+    /// The models to try for a task. Those that are resting come last.
+    fn candidates(&self, task: &Task) -> Result<Vec<Arc<Model>>, ModelError> {
+        let mut models = self.routes.load().for_task(task);
+        models.sort_by_cached_key(|model| model.is_resting());
+        if models.is_empty() { Err(ModelError::NoModel(task.clone())) } else { Ok(models) }
+    }
+}
+
+#[async_trait]
+impl Models for Router {
+    fn model(&self, task: &Task) -> Option<Arc<ModelInfo>> {
+        Some(self.candidates(task).ok()?[0].current_info())
+    }
+
+    async fn complete(&self, request: &ModelRequest, observer: &dyn CallObserver) -> Result<Reply, ModelError> {
+        attempts::run(&self.candidates(&request.task)?, Talk::new(request, &self.media, observer), observer).await
+    }
+
+    async fn embed(&self, texts: &[String], observer: &dyn CallObserver) -> Result<Embeddings, ModelError> {
+        attempts::run(&self.candidates(&Task::Embedding)?, Embed::new(texts), observer).await
+    }
+
+    async fn transcribe(&self, voice: &MediaRef, observer: &dyn CallObserver) -> Result<String, ModelError> {
+        let models = self.candidates(&Task::Voice)?;
+        let audio = self.media.for_model(voice).await.map_err(|error| ModelError::Failed(error.to_string()))?;
+        attempts::run(&models, Transcribe::new(audio)?, observer).await
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Routes {
+    models: Vec<Arc<Model>>,
+    tasks: BTreeMap<Task, Vec<Arc<Model>>>,
+    clients: Arc<Clients>,
+}
+
+impl Routes {
+    pub(crate) fn changed(&self, providers: &[ProviderSettings], tasks: &TaskSettings) -> Result<Self, BadProvider> {
+        validate(providers, tasks)?;
+        let mut routes = Self { clients: self.clients.clone(), ..Self::default() };
+        for settings in providers {
+            let provider = match self.models.iter().find(|model| model.provider.settings == *settings) {
+                Some(unchanged) => unchanged.provider.clone(),
+                None => Arc::new(Provider::new(settings, self.clients.clone())?),
+            };
+            for model in &settings.models {
+                let info = Model::describe(settings, model, tasks.lists(&Task::Vision, &settings.full_name(model)));
+                let old =
+                    self.named(&info.name).filter(|old| Arc::ptr_eq(&old.provider, &provider) && *old.info == info);
+                routes.models.push(match old {
+                    Some(unchanged) => unchanged.clone(),
+                    None => Arc::new(Model::new(provider.clone(), model, info)?),
+                });
+            }
+        }
+        for (task, names) in tasks.0.iter().filter(|(_, names)| !names.is_empty()) {
+            let models = names.iter().filter_map(|name| routes.named(name).cloned()).collect();
+            routes.tasks.insert(task.clone(), models);
+        }
+        Ok(routes)
+    }
+
+    pub(crate) fn named(&self, name: &str) -> Option<&Arc<Model>> {
+        self.models.iter().find(|model| model.info.name == name)
+    }
+
+    fn for_task(&self, task: &Task) -> Vec<Arc<Model>> {
+        if let Some(models) = self.tasks.get(task) {
+            return models.clone();
+        }
+        match task {
+            Task::Vision | Task::Voice | Task::Embedding => Vec::new(),
+            Task::Actor => Vec::from_iter(self.models.iter().find(|model| !self.is_specialist(model)).cloned()),
+            Task::Gate | Task::Worker | Task::Utility => self.for_task(&Task::Actor),
+            Task::Named(name) => self.named(name).map_or_else(Vec::new, |chosen| {
+                let fallbacks = self.for_task(&Task::Actor).into_iter().filter(|model| !Arc::ptr_eq(model, chosen));
+                std::iter::once(chosen.clone()).chain(fallbacks).collect()
+            }),
+        }
+    }
+
+    fn is_specialist(&self, model: &Arc<Model>) -> bool {
+        let specialists = [Task::Voice, Task::Embedding].into_iter().filter_map(|task| self.tasks.get(&task));
+        specialists.flatten().any(|specialist| Arc::ptr_eq(specialist, model))
+    }
+}
