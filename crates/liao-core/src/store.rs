@@ -141,6 +141,9 @@ pub trait Store: Archive {
     /// Makes this node the one that serves `account`. Returns what is left to do, or nothing if it already was.
     async fn claim(&self, account: UserId) -> Result<Option<Recovered>, StoreError>;
 
+    /// Gives up the claim on `account`, if this node holds it, so that the next claim returns what is left to do.
+    async fn release(&self, account: UserId) -> Result<(), StoreError>;
+
     /// News from other nodes.
     fn notices(&self) -> broadcast::Receiver<StoreNotice>;
 

@@ -44,6 +44,10 @@ impl Runtime {
     /// Makes this node the one that serves an account.
     pub async fn claim(self: &Arc<Self>, id: UserId) -> Result<Arc<Account>, StoreError> {
         let _alone = self.connections.claiming.lock().await;
+        if self.account(id).is_none() {
+            // The store may have served an earlier engine.
+            self.store.release(id).await?;
+        }
         let hushes = Hushes::load(&*self.store, id).await?;
         let recovered = match (self.store.claim(id).await?, self.account(id)) {
             (None, Some(account)) => return Ok(account),

@@ -58,6 +58,10 @@ impl Store for SqlStore {
         self.runner.write(move |tx| accounts::claim(tx, account)).await
     }
 
+    async fn release(&self, account: UserId) -> Result<()> {
+        self.runner.write(move |tx| Ok(tx.known.claims.remove(&account))).await.map(drop)
+    }
+
     fn notices(&self) -> broadcast::Receiver<StoreNotice> {
         self.notices.subscribe()
     }

@@ -1,1 +1,3 @@
-//! Tests: engine.
+//! The engine's rules, on a paused clock.
+
+mod pipeline;

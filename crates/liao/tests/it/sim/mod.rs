@@ -1,1 +1,226 @@
-//! Tests: sim.
+//! The engine on a memory store, with a scripted model and a recording platform, for tests on a paused clock:
+//!
+//! ```ignore
+//! #[tokio::test(start_paused = true)]
+//! async fn answers() {
+//!     let sim = Sim::start().await;
+//!     sim.model.then([Turn::say("hello")]);
+//!     sim.mention(LIN, "hi");
+//!     sim.settle().await;
+//!     assert_eq!(sim.sent(), ["hello"]);
+//! }
+//! ```
+
+use std::{
+    path::Path,
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicI64, Ordering},
+    },
+    time::Duration,
+};
+
+use liao_core::*;
+use liao_engine::{Engine, EngineParts};
+use liao_store::Database;
+pub use liao_testkit::sim::*;
+
+pub const BOT: UserId = UserId(10001);
+pub const ADMIN: UserId = UserId(20000);
+pub const LIN: UserId = UserId(20001);
+pub const ZHOU: UserId = UserId(20002);
+pub const GROUP: ChatId = ChatId { account: BOT, key: ChatKey::Group(GroupId(30001)) };
+/// A Saturday, at noon in UTC, which is the sim's time zone.
+pub const START: &str = "2027-01-02T12:00:00Z";
+
+pub fn secs(seconds: u64) -> Duration {
+    Duration::from_secs(seconds)
+}
+
+pub fn private(user: UserId) -> ChatId {
+    ChatId::private(BOT, user)
+}
+
+type PluginMaker = Arc<dyn Fn() -> Arc<dyn Plugin> + Send + Sync>;
+
+pub struct Sim {
+    pub model: ScriptedModels,
+    pub platform: Arc<RecordingPlatform>,
+    pub database: Database,
+    pub clock: Clock,
+    host: Host,
+    engine: Mutex<Engine>,
+    plugins: Mutex<Vec<PluginMaker>>,
+    last_id: AtomicI64,
+}
+
+impl Sim {
+    /// An assistant with `ADMIN` as its admin, no plugins, and no debounce, typing or limits.
+    pub async fn start() -> Self {
+        Self::start_on(bare_host()).await
+    }
+
+    pub async fn start_on(host: Host) -> Self {
+        let mut settings = Settings::default();
+        settings.bot.admins = vec![ADMIN];
+        settings.limits.enable = false;
+        let chat = Arc::make_mut(&mut settings.chat);
+        (chat.debounce_ms, chat.typing.enable) = (0, false);
+        let (model, database) = (ScriptedModels::default(), Database::memory());
+        let clock = Clock::starting_at(START.parse().unwrap());
+        let engine = Mutex::new(Self::engine_on(settings, &database, &model, &host, clock));
+        let (platform, plugins) = (Arc::default(), Mutex::default());
+        let sim = Self { model, platform, database, clock, host, engine, plugins, last_id: AtomicI64::new(100) };
+        sim.connect().await;
+        sim
+    }
+
+    fn engine_on(settings: Settings, database: &Database, model: &ScriptedModels, host: &Host, clock: Clock) -> Engine {
+        let (store, models) = (database.store(), Arc::new(model.clone()));
+        Engine::start(EngineParts { settings, store, models, host: host.clone(), clock, seed: Some(7) })
+    }
+
+    pub fn engine(&self) -> Engine {
+        self.engine.lock().unwrap().clone()
+    }
+
+    pub fn bot(&self) -> Arc<dyn Bot> {
+        self.engine().bot()
+    }
+
+    pub fn configure(&self, change: impl FnOnce(&mut Settings)) {
+        let mut settings = Settings::clone(&self.bot().settings());
+        change(&mut settings);
+        self.engine().set_settings(settings);
+    }
+
+    /// Changes `[chat]`.
+    pub fn options(&self, change: impl FnOnce(&mut ChatSettings)) {
+        self.configure(|settings| change(Arc::make_mut(&mut settings.chat)));
+    }
+
+    /// Loads a plugin, and a new one after each restart.
+    pub async fn load<P: Plugin>(&self, make: impl Fn() -> P + Send + Sync + 'static) {
+        let make: PluginMaker = Arc::new(move || Arc::new(make()));
+        self.engine().plugins().load(make()).await.unwrap();
+        self.plugins.lock().unwrap().push(make);
+    }
+
+    /// Loads a built-in plugin from its table, written as JSON.
+    pub async fn load_built_in<P: Configurable>(&self, table: serde_json::Value) {
+        self.load(move || P::new(serde_json::from_value(table.clone()).unwrap(), Path::new(".")).unwrap()).await;
+    }
+
+    /// Loads a plugin that only registers things.
+    pub async fn plugin(&self, name: &'static str, register: impl Fn(&PluginContext) + Clone + Send + Sync + 'static) {
+        self.load(move || Inline(name, register.clone())).await;
+    }
+
+    pub async fn connect(&self) {
+        self.engine().inbox().connected(BOT, self.platform.clone()).await.unwrap();
+    }
+
+    pub fn disconnect(&self) {
+        self.engine().inbox().disconnected(BOT, &(self.platform.clone() as Arc<dyn Platform>));
+    }
+
+    /// Kills the engine where it stands, and starts another on the same database.
+    pub async fn restart(&self) {
+        let settings = Settings::clone(&self.bot().settings());
+        self.engine().halt();
+        let engine = Self::engine_on(settings, &self.database, &self.model, &self.host, self.clock);
+        *self.engine.lock().unwrap() = engine.clone();
+        let plugins = self.plugins.lock().unwrap().clone();
+        for make in plugins {
+            engine.plugins().load(make()).await.unwrap();
+        }
+        self.connect().await;
+    }
+
+    /// A message with a new id, from a member named `user<id>`.
+    pub fn incoming(&self, chat: ChatId, user: UserId, segments: Vec<Segment>) -> Incoming {
+        let id = Some(MessageId(self.last_id.fetch_add(1, Ordering::Relaxed) + 1));
+        let sender = Sender { id: user, name: format!("user{user}"), role: Role::Member };
+        Incoming { chat, chat_title: None, id, at: self.clock.now(), sender, segments, simulated: false }
+    }
+
+    pub fn push(&self, incoming: Incoming) -> MessageId {
+        let id = incoming.id.unwrap_or_default();
+        self.event(PlatformEvent::Message(incoming));
+        id
+    }
+
+    pub fn event(&self, event: PlatformEvent) {
+        self.engine().inbox().receive(event);
+    }
+
+    /// Text that is addressed to the bot in `chat`: with an @ in a group.
+    pub fn address(&self, chat: ChatId, user: UserId, text: &str) -> MessageId {
+        let at = chat.key.is_group().then_some(Segment::At { user: chat.account, name: None });
+        let text = if at.is_some() { format!(" {text}") } else { text.to_owned() };
+        self.push(self.incoming(chat, user, at.into_iter().chain([Segment::text(text)]).collect()))
+    }
+
+    /// An @ of the bot in `GROUP`.
+    pub fn mention(&self, user: UserId, text: &str) -> MessageId {
+        self.address(GROUP, user, text)
+    }
+
+    /// A private message.
+    pub fn whisper(&self, user: UserId, text: &str) -> MessageId {
+        self.address(private(user), user, text)
+    }
+
+    /// A line in `GROUP` that is not for the bot.
+    pub fn chat(&self, user: UserId, text: &str) -> MessageId {
+        self.push(self.incoming(GROUP, user, vec![Segment::text(text)]))
+    }
+
+    /// Lets everything happen that takes no time.
+    pub async fn settle(&self) {
+        self.pass(Duration::from_millis(5)).await;
+    }
+
+    /// Lets time pass on the paused clock.
+    pub async fn pass(&self, time: Duration) {
+        tokio::time::sleep(time).await;
+    }
+
+    /// The text of every message that was sent.
+    pub fn sent(&self) -> Vec<String> {
+        self.platform.posted().iter().map(Posted::text).collect()
+    }
+
+    /// The outcome of a message in `GROUP`.
+    pub async fn outcome(&self, id: MessageId) -> Outcome {
+        self.logged(GROUP, id).await.outcome
+    }
+
+    pub async fn logged(&self, chat: ChatId, id: MessageId) -> Message {
+        self.database.store().message(chat, id).await.unwrap().expect("the message is in the log")
+    }
+}
+
+/// No test passes after an invalid request.
+impl Drop for Sim {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            self.engine().halt();
+            assert_eq!(self.model.faults(), [""; 0]);
+        }
+    }
+}
+
+struct Inline<F>(&'static str, F);
+
+#[async_trait]
+impl<F: Fn(&PluginContext) + Send + Sync + 'static> Plugin for Inline<F> {
+    fn name(&self) -> &str {
+        self.0
+    }
+
+    async fn load(&self, context: PluginContext) -> anyhow::Result<()> {
+        (self.1)(&context);
+        Ok(())
+    }
+}
