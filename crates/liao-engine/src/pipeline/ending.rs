@@ -105,7 +105,8 @@ impl Pipeline<'_> {
             "Sorry, something went wrong on my side. Please try again later.",
         );
         let aborted = |by: &str, reason: &str| Outcome::Aborted { by: by.into(), reason: reason.into() };
-        self.roll_back(matches!(halt, Halt::Hook { .. }));
+        let by_hook = matches!(halt, Halt::Hook { .. });
+        self.roll_back(by_hook);
         let (outcome, line, error) = match halt {
             Halt::Store(error) => return Err(error),
             Halt::Hook { by, reason } => (Outcome::Aborted { by, reason }, None, None),
@@ -137,9 +138,10 @@ impl Pipeline<'_> {
                 (outcome, line, Some(error.into()))
             }
         };
-        if error.is_some() {
+        if error.is_some() || by_hook {
             // What was said so far was not the answer. Its receipts come first, or they would overwrite the outcome.
             self.speech.delivered().await;
+            self.speech.answer_nothing();
             self.progress.answered = None;
         }
         self.settle_triggers(&outcome);

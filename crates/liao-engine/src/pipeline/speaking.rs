@@ -41,6 +41,11 @@ impl Speech {
         std::mem::take(&mut self.unsaved)
     }
 
+    /// Keeps what has yet to be committed from setting any message's outcome.
+    pub fn answer_nothing(&mut self) {
+        self.unsaved.iter_mut().for_each(|item| item.answers = None);
+    }
+
     pub fn expect(&mut self, receipts: Vec<Receipt>) {
         self.receipts.extend(receipts);
     }

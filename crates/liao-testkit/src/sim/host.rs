@@ -5,8 +5,8 @@ use std::{io, sync::Arc};
 use async_trait::async_trait;
 use bytes::Bytes;
 use liao_core::{
-    Blob, FetchError, FetchRequest, Fetched, Fetcher, Host, Media, MediaError, MediaKind, MediaRef, Sandbox, ShellCommand,
-    ShellOutput,
+    Blob, FetchError, FetchRequest, Fetched, Fetcher, Host, Media, MediaError, MediaKind, MediaRef, Sandbox,
+    ShellCommand, ShellOutput,
 };
 
 /// A host without a network, media or a workspace: each use of it fails.

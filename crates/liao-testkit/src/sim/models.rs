@@ -8,8 +8,8 @@ use std::{
 
 use async_trait::async_trait;
 use liao_core::{
-    Attempt, CallObserver, Delta, Embeddings, Entry, ModelError, ModelInfo, ModelRequest, Models, Part, Price, Reply, Said,
-    Task, ToolCall, ToolResult, Usage, estimate_tokens,
+    Attempt, CallObserver, Delta, Embeddings, Entry, ModelError, ModelInfo, ModelRequest, Models, Part, Price, Reply,
+    Said, Task, ToolCall, ToolResult, Usage, estimate_tokens,
 };
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -153,7 +153,8 @@ struct State {
 impl Default for ScriptedModels {
     fn default() -> Self {
         let price = Price::default();
-        let model = ModelInfo { name: "sim/model".into(), context_window: 128_000, max_tokens: 1024, media: Vec::new(), price };
+        let model =
+            ModelInfo { name: "sim/model".into(), context_window: 128_000, max_tokens: 1024, media: Vec::new(), price };
         Self(Arc::new(Mutex::new(State {
             model: Arc::new(model),
             queues: HashMap::new(),
@@ -254,14 +255,21 @@ impl Models for ScriptedModels {
             observer.delta(delta.as_deref().map_or(Delta::Restart, Delta::Text));
         }
         pause().await;
-        let usage = result.as_ref().ok().map(|said| Usage { input, cached: 0, output: estimate_tokens(&said.text) + 1 });
-        observer.after_attempt(Attempt { model, usage, elapsed: delay, error: result.as_ref().err().map(ToString::to_string) });
+        let usage =
+            result.as_ref().ok().map(|said| Usage { input, cached: 0, output: estimate_tokens(&said.text) + 1 });
+        observer.after_attempt(Attempt {
+            model,
+            usage,
+            elapsed: delay,
+            error: result.as_ref().err().map(ToString::to_string),
+        });
         Ok(Reply { said: result?, cut_short: false, usage: usage.unwrap_or_default() })
     }
 
     async fn embed(&self, texts: &[String], observer: &dyn CallObserver) -> Result<Embeddings, ModelError> {
         let embedder = self.0.lock().embedder.clone();
-        let (embedder, model) = embedder.zip(self.model(&Task::Embedding)).ok_or(ModelError::NoModel(Task::Embedding))?;
+        let (embedder, model) =
+            embedder.zip(self.model(&Task::Embedding)).ok_or(ModelError::NoModel(Task::Embedding))?;
         observer.before_attempt(&model).await?;
         observer.after_attempt(Attempt { model: model.clone(), usage: None, elapsed: Duration::ZERO, error: None });
         Ok(Embeddings { model: model.name.clone(), vectors: texts.iter().map(|text| embedder(text)).collect() })

@@ -17,13 +17,22 @@ fn noting(log: &Log, name: &'static str, effects: impl Into<Effects>) -> impl Ho
     }
 }
 
-async fn hook(sim: &Sim, event: Event, priority: Priority, hook: impl Fn(&Run) -> Effects + Clone + Send + Sync + 'static) {
-    sim.plugin(event.as_str(), move |plugin| plugin.registrar.hook("hook", event, priority, hook.clone()).unwrap()).await;
+async fn hook(
+    sim: &Sim,
+    event: Event,
+    priority: Priority,
+    hook: impl Fn(&Run) -> Effects + Clone + Send + Sync + 'static,
+) {
+    sim.plugin(event.as_str(), move |plugin| plugin.registrar.hook("hook", event, priority, hook.clone()).unwrap())
+        .await;
 }
 
 async fn events_of_last_run(sim: &Sim) -> Vec<&'static str> {
     let run = sim.bot().archive().runs(RunQuery { limit: 1, ..RunQuery::default() }).await.unwrap().remove(0);
-    let events = run.steps.iter().filter_map(|(_, step)| if let TraceStep::Event(event) = step { Some(event.as_str()) } else { None });
+    let events = run
+        .steps
+        .iter()
+        .filter_map(|(_, step)| if let TraceStep::Event(event) = step { Some(event.as_str()) } else { None });
     events.collect()
 }
 
@@ -31,7 +40,9 @@ async fn events_of_last_run(sim: &Sim) -> Vec<&'static str> {
 async fn a_hook_reroutes_a_run_and_the_session_waits_and_is_resumed() {
     let sim = Sim::start().await;
     hook(&sim, Event::AfterRequest, Priority::HIGH, |run| match run.answer.as_deref() {
-        Some("draft") => Effects { updates: vec![Update::Append(Entry::user("Try again."))], flow: Flow::Goto(Event::TurnStart) },
+        Some("draft") => {
+            Effects { updates: vec![Update::Append(Entry::user("Try again."))], flow: Flow::Goto(Event::TurnStart) }
+        }
         _ => Effects::default(),
     })
     .await;
@@ -52,7 +63,10 @@ async fn a_hook_reroutes_a_run_and_the_session_waits_and_is_resumed() {
     assert_eq!(sim.sent(), ["final"]);
     assert_eq!(sim.model.last().news(), "Try again.");
     let turn = ["turn_start", "before_compact", "before_request", "request", "after_request"];
-    assert_eq!(events_of_last_run(&sim).await, [&["agent_start"][..], &turn, &turn, &["turn_end", "agent_end"]].concat());
+    assert_eq!(
+        events_of_last_run(&sim).await,
+        [&["agent_start"][..], &turn, &turn, &["turn_end", "agent_end"]].concat()
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -85,7 +99,10 @@ async fn a_jump_to_compact_takes_the_default_route_back() {
         if run.view.len() > run.fresh + 1 { Flow::Goto(Event::Compact).into() } else { Effects::default() }
     })
     .await;
-    hook(&sim, Event::Compact, Priority::NORMAL, |_| Update::ReplaceView(vec![Arc::new(Entry::user("summary"))]).into()).await;
+    hook(&sim, Event::Compact, Priority::NORMAL, |_| {
+        Update::ReplaceView(vec![Arc::new(Entry::user("summary"))]).into()
+    })
+    .await;
     for text in ["one", "two"] {
         sim.mention(LIN, text);
         sim.settle().await;
@@ -160,7 +177,11 @@ async fn lasting_sections_outlive_a_restart_and_leave_with_their_plugin() {
     sim.mention(LIN, "two");
     sim.settle().await;
     let asked = sim.model.last();
-    assert!(asked.system.contains("<mood>sunny</mood>") && !asked.system.contains("<persona>") && !asked.text().contains("<once>"));
+    assert!(
+        asked.system.contains("<mood>sunny</mood>")
+            && !asked.system.contains("<persona>")
+            && !asked.text().contains("<once>")
+    );
 
     sim.engine().plugins().unload("agent_start").await;
     sim.mention(LIN, "three");
@@ -173,7 +194,10 @@ async fn a_hook_can_answer_without_a_model_and_check_the_answer() {
     let sim = Sim::start().await;
     let reply = Reply { said: Said { text: "canned".into(), ..Said::default() }, ..Reply::default() };
     hook(&sim, Event::Request, Priority::HIGH, move |_| Update::SetReply(reply.clone()).into()).await;
-    hook(&sim, Event::AgentEnd, Priority::NORMAL, |run| Update::SetAnswer(run.answer.as_ref().map(|text| format!("{text}!"))).into()).await;
+    hook(&sim, Event::AgentEnd, Priority::NORMAL, |run| {
+        Update::SetAnswer(run.answer.as_ref().map(|text| format!("{text}!"))).into()
+    })
+    .await;
     let id = sim.mention(LIN, "hello");
     sim.settle().await;
     assert_eq!((sim.sent(), sim.model.asked().len()), (vec!["canned!".to_owned()], 0));
@@ -208,7 +232,10 @@ async fn a_hook_that_fails_is_skipped_unless_it_is_a_guard() {
     for (hangs, guard) in [(false, false), (true, false), (false, true), (true, true)] {
         let sim = Sim::start().await;
         let options = HookOptions { guard, ..Priority::NORMAL.into() };
-        sim.plugin("p", move |plugin| plugin.registrar.hook("h", Event::BeforeRequest, options, Broken { hangs }).unwrap()).await;
+        sim.plugin("p", move |plugin| {
+            plugin.registrar.hook("h", Event::BeforeRequest, options, Broken { hangs }).unwrap()
+        })
+        .await;
         let id = sim.mention(LIN, "hello");
         sim.pass(secs(11)).await;
         assert_eq!(sim.sent().is_empty(), guard);
