@@ -1,0 +1,192 @@
+//! The tools with which a companion speaks, waits and ends a conversation.
+
+use std::{path::Path, sync::Arc, time::Duration};
+
+use anyhow::{bail, ensure};
+use liao_core::{
+    Bot, Configurable, Ending, MessageId, MessageQuery, OutPart, Outgoing, Plugin, PluginContext, Rule, Scope, Tool,
+    ToolKind, ToolOutput, ToolSpec, Update, UserId, async_trait, safe_name,
+};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+const LONGEST: Duration = Duration::from_secs(24 * 3600);
+const DEFAULT_REST: Duration = Duration::from_secs(5 * 60);
+/// A name in `at` is looked for among the speakers of this many lines.
+const RECENT_LINES: usize = 300;
+
+/// `[plugins.actions]`, which has nothing to set.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ActionsSettings {}
+
+/// `send_text`, `pass_and_wait` and `stop_conversation`. They are offered where plain text is not the answer.
+pub struct Actions;
+
+impl Configurable for Actions {
+    const NAME: &str = "actions";
+    const ON_BY_DEFAULT: bool = true;
+    type Settings = ActionsSettings;
+
+    fn new(_: ActionsSettings, _: &Path) -> anyhow::Result<Self> {
+        Ok(Self)
+    }
+}
+
+#[async_trait]
+impl Plugin for Actions {
+    fn name(&self) -> &str {
+        Self::NAME
+    }
+
+    async fn load(&self, context: PluginContext) -> anyhow::Result<()> {
+        context.registrar.tool(SendText(context.bot))?;
+        context.registrar.tool(PassAndWait)?;
+        Ok(context.registrar.tool(StopConversation)?)
+    }
+}
+
+fn action<Args: JsonSchema>(name: &str, description: &str) -> ToolSpec {
+    ToolSpec::new::<Args>(name, description).kind(ToolKind::Action).allowed(Rule::ANYONE)
+}
+
+fn only_tools_speak(scope: &Scope) -> bool {
+    !scope.options.policies().plain_text_answers
+}
+
+/// Models write numbers bare or quoted, whatever the schema says.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a number or a string")]
+enum Scalar {
+    Whole(i64),
+    Number(f64),
+    Text(String),
+}
+
+impl Scalar {
+    fn text(&self) -> String {
+        match self {
+            Self::Whole(number) => number.to_string(),
+            Self::Number(number) => number.to_string(),
+            Self::Text(text) => text.trim().to_owned(),
+        }
+    }
+
+    /// This many of `unit`, which `field` is named after.
+    fn duration(&self, field: &str, unit: Duration) -> anyhow::Result<Duration> {
+        let most = LONGEST.as_secs() / unit.as_secs();
+        match self.text().parse::<f64>() {
+            Ok(count) if (0.0..=most as f64).contains(&count) => Ok(unit.mul_f64(count)),
+            _ => bail!("`{field}` must be a number from 0 to {most}"),
+        }
+    }
+}
+
+struct SendText(Arc<dyn Bot>);
+
+#[derive(Deserialize, JsonSchema)]
+struct SendTextArgs {
+    content: String,
+    /// message id to quote
+    #[schemars(with = "Option<String>")]
+    reply_to: Option<Scalar>,
+    /// id or name
+    #[schemars(with = "Option<String>")]
+    at: Option<Scalar>,
+}
+
+#[async_trait]
+impl Tool for SendText {
+    type Args = SendTextArgs;
+
+    fn spec(&self) -> ToolSpec {
+        action::<SendTextArgs>("send_text", "Say one message in this chat.")
+    }
+
+    fn applies(&self, scope: &Scope) -> bool {
+        only_tools_speak(scope)
+    }
+
+    async fn call(&self, scope: &Scope, args: SendTextArgs) -> anyhow::Result<ToolOutput> {
+        ensure!(!args.content.trim().is_empty(), "`content` is empty");
+        // A quote that is not of this chat is left out: the words matter more, and asking again costs a turn.
+        let quoted = match args.reply_to.and_then(|id| id.text().parse::<MessageId>().ok()) {
+            Some(id) => self.0.archive().message(scope.chat, id).await?.and(Some(id)),
+            None => None,
+        };
+        let parts = match args.at.map(|at| at.text()).filter(|at| !at.is_empty() && scope.chat.key.is_group()) {
+            Some(at) => vec![OutPart::At(self.member(scope, &at).await?), OutPart::Text(format!(" {}", args.content))],
+            None => vec![OutPart::Text(args.content)],
+        };
+        Ok(ToolOutput::doing(Update::Say(Outgoing { reply_to: quoted, parts })))
+    }
+}
+
+impl SendText {
+    async fn member(&self, scope: &Scope, id_or_name: &str) -> anyhow::Result<UserId> {
+        let wanted = id_or_name.trim_start_matches('@');
+        let recent = self.0.archive().messages(MessageQuery::latest(scope.chat, RECENT_LINES)).await?;
+        let speakers = || recent.iter().filter(|message| message.is_from_person()).map(|message| &message.sender);
+        // An id comes first, so that nobody can take another's by making it their name.
+        if let Some(id) = wanted.parse::<UserId>().ok().filter(|id| id.0 >= 10_000) {
+            return Ok(id);
+        }
+        let mut named = speakers().filter(|sender| safe_name(&sender.name).eq_ignore_ascii_case(&safe_name(wanted)));
+        let Some(first) = named.next() else { bail!("nobody called `{}` has spoken lately; use their id", safe_name(wanted)) };
+        ensure!(named.all(|other| other.id == first.id), "several people have that name; use an id");
+        Ok(first.id)
+    }
+}
+
+struct PassAndWait;
+
+#[derive(Deserialize, JsonSchema)]
+struct PassAndWaitArgs {
+    #[schemars(with = "Option<f64>")]
+    seconds: Option<Scalar>,
+}
+
+#[async_trait]
+impl Tool for PassAndWait {
+    type Args = PassAndWaitArgs;
+
+    fn spec(&self) -> ToolSpec {
+        action::<PassAndWaitArgs>("pass_and_wait", "Wait for the next message, or come back after `seconds`.").repeatable()
+    }
+
+    fn applies(&self, scope: &Scope) -> bool {
+        only_tools_speak(scope)
+    }
+
+    async fn call(&self, _: &Scope, args: PassAndWaitArgs) -> anyhow::Result<ToolOutput> {
+        let wait = args.seconds.map(|seconds| seconds.duration("seconds", Duration::from_secs(1))).transpose()?;
+        // Models fill optional numbers with 0, and do not mean "at once" by it.
+        Ok(ToolOutput::doing(Update::End(Ending::Wait(wait.filter(|wait| !wait.is_zero())))))
+    }
+}
+
+struct StopConversation;
+
+#[derive(Deserialize, JsonSchema)]
+struct StopConversationArgs {
+    #[schemars(with = "Option<f64>")]
+    minutes: Option<Scalar>,
+}
+
+#[async_trait]
+impl Tool for StopConversation {
+    type Args = StopConversationArgs;
+
+    fn spec(&self) -> ToolSpec {
+        action::<StopConversationArgs>("stop_conversation", "End the conversation and rest for `minutes`.").repeatable()
+    }
+
+    fn applies(&self, scope: &Scope) -> bool {
+        only_tools_speak(scope)
+    }
+
+    async fn call(&self, _: &Scope, args: StopConversationArgs) -> anyhow::Result<ToolOutput> {
+        let rest = args.minutes.map(|minutes| minutes.duration("minutes", Duration::from_secs(60))).transpose()?;
+        Ok(ToolOutput::doing(Update::End(Ending::Stop(rest.unwrap_or(DEFAULT_REST)))))
+    }
+}

@@ -1,0 +1,170 @@
+//! The sub-agents that exist, and who may reach which.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, VecDeque},
+    sync::Arc,
+};
+
+use anyhow::{Context, ensure};
+use liao_core::{AgentInfo, AgentStatus, Agents, Authority, Bot, ChatId, Configurable, Note, Scope, async_trait, clip};
+use parking_lot::Mutex;
+use tokio::{sync::mpsc, task::AbortHandle};
+
+use super::{AgentsSettings, SubAgents};
+
+const ACTIVITY_LINES: usize = 30;
+const ACTIVITY_CHARS: usize = 500;
+/// Finished agents stay to be asked more. Beyond this many times the limit on running ones, there is no room.
+const KEPT_PER_RUNNING: usize = 4;
+
+pub struct Roster {
+    pub settings: AgentsSettings,
+    pub bot: Arc<dyn Bot>,
+    agents: Mutex<BTreeMap<(ChatId, String), Arc<Agent>>>,
+}
+
+pub struct Agent {
+    pub chat: ChatId,
+    pub name: String,
+    pub parent: Option<Arc<Agent>>,
+    pub depth: u32,
+    /// The tools that it was assigned.
+    pub tools: BTreeSet<String>,
+    pub inbox: mpsc::Sender<Note>,
+    pub state: Mutex<AgentState>,
+}
+
+pub struct AgentState {
+    pub status: AgentStatus,
+    /// Narrows with each person who gives it work.
+    pub authority: Authority,
+    /// The name of the stored timer through which it owes the chat a report.
+    pub report: Option<String>,
+    pub activity: VecDeque<String>,
+    pub task: Option<AbortHandle>,
+}
+
+impl Agent {
+    pub fn is_running(&self) -> bool {
+        self.state.lock().status == AgentStatus::Running
+    }
+
+    pub fn note_activity(&self, line: &str) {
+        let activity = &mut self.state.lock().activity;
+        activity.push_back(clip(line, ACTIVITY_CHARS).into_owned());
+        activity.drain(..activity.len().saturating_sub(ACTIVITY_LINES));
+    }
+
+    pub fn info(&self) -> AgentInfo {
+        let state = self.state.lock();
+        let parent = self.parent.as_ref().map(|parent| parent.name.clone());
+        AgentInfo { name: self.name.clone(), parent, status: state.status, activity: state.activity.iter().cloned().collect() }
+    }
+
+    /// Itself, its creator, and so on up.
+    fn line(&self) -> impl Iterator<Item = &Agent> {
+        std::iter::successors(Some(self), |agent| agent.parent.as_deref())
+    }
+
+    /// Ends its task, and returns the report that it still owed.
+    fn abort(&self) -> Option<String> {
+        let mut state = self.state.lock();
+        state.task.take().inspect(AbortHandle::abort);
+        state.report.take()
+    }
+}
+
+impl Roster {
+    pub fn new(settings: AgentsSettings, bot: Arc<dyn Bot>) -> Self {
+        Self { settings, bot, agents: Mutex::default() }
+    }
+
+    fn get(&self, chat: ChatId, name: &str) -> Option<Arc<Agent>> {
+        self.agents.lock().get(&(chat, name.to_owned())).cloned()
+    }
+
+    fn matching(&self, wanted: impl Fn(&Agent) -> bool) -> Vec<Arc<Agent>> {
+        self.agents.lock().values().filter(|agent| wanted(agent)).cloned().collect()
+    }
+
+    /// The agent whose run this is, unless it is the chat's own.
+    pub fn caller(&self, scope: &Scope) -> anyhow::Result<Option<Arc<Agent>>> {
+        scope.agent.as_ref().map(|name| self.get(scope.chat, name).context("this agent has been ended")).transpose()
+    }
+
+    /// An agent of this chat. One sub-agent reaches only those below it.
+    pub fn reach(&self, scope: &Scope, name: &str) -> anyhow::Result<Arc<Agent>> {
+        let below_caller = |agent: &Arc<Agent>| {
+            scope.agent.as_ref().is_none_or(|caller| agent.line().skip(1).any(|above| above.name == *caller))
+        };
+        self.get(scope.chat, name.trim()).filter(below_caller).context("there is no agent of that name")
+    }
+
+    /// Checks that one more agent may run in `chat`.
+    pub fn check_room(&self, chat: ChatId) -> anyhow::Result<()> {
+        let running = self.matching(Agent::is_running);
+        let AgentsSettings { per_chat, total, .. } = self.settings;
+        ensure!(running.iter().filter(|agent| agent.chat == chat).count() < per_chat, "{per_chat} agents already run in this chat");
+        ensure!(running.len() < total, "too many agents are running; try again later");
+        Ok(())
+    }
+
+    /// Adds an agent, in place of a finished one of its name.
+    pub fn enrol(&self, agent: Arc<Agent>) -> anyhow::Result<()> {
+        self.check_room(agent.chat)?;
+        let mut agents = self.agents.lock();
+        let key = (agent.chat, agent.name.clone());
+        ensure!(agents.get(&key).is_none_or(|earlier| !earlier.is_running()), "an agent of that name is running");
+        if agents.len() >= self.settings.total.saturating_mul(KEPT_PER_RUNNING) {
+            agents.retain(|_, kept| kept.is_running() || kept.abort().is_some());
+        }
+        agents.insert(key, agent).inspect(|earlier| drop(earlier.abort()));
+        Ok(())
+    }
+
+    pub fn has_running_child(&self, parent: &Agent) -> bool {
+        let is_child = |agent: &Agent| agent.parent.as_deref().is_some_and(|above| std::ptr::eq(above, parent));
+        !self.matching(|agent| is_child(agent) && agent.is_running()).is_empty()
+    }
+
+    pub fn owes(&self, chat: ChatId, report: &str) -> bool {
+        !self.matching(|agent| agent.chat == chat && agent.state.lock().report.as_deref() == Some(report)).is_empty()
+    }
+
+    /// Ends the agents below `agent`. They report to it, so they owe the chat nothing.
+    pub fn dismiss_descendants(&self, agent: &Agent) {
+        self.agents.lock().retain(|_, other| {
+            let below = other.line().skip(1).any(|above| std::ptr::eq(above, agent));
+            below.then(|| other.abort()).is_none()
+        });
+    }
+
+    /// Ends an agent and those below it, without a report. It may be called from the agent's own task.
+    pub async fn dismiss(&self, agent: &Agent) -> anyhow::Result<()> {
+        self.dismiss_descendants(agent);
+        let report = agent.state.lock().report.clone();
+        if let Some(report) = report {
+            self.bot.cancel_timer(agent.chat, SubAgents::NAME, &report).await?;
+        }
+        self.agents.lock().retain(|_, other| !std::ptr::eq(&**other, agent));
+        agent.abort();
+        Ok(())
+    }
+
+    /// Ends all agents and leaves their timers, which then report them as interrupted.
+    pub fn abandon_all(&self) {
+        std::mem::take(&mut *self.agents.lock()).values().for_each(|agent| drop(agent.abort()));
+    }
+}
+
+#[async_trait]
+impl Agents for Roster {
+    fn list(&self, chat: ChatId) -> Vec<AgentInfo> {
+        self.matching(|agent| agent.chat == chat).iter().map(|agent| agent.info()).collect()
+    }
+
+    async fn kill(&self, chat: ChatId, name: &str) -> anyhow::Result<bool> {
+        let Some(agent) = self.get(chat, name) else { return Ok(false) };
+        self.dismiss(&agent).await.map(|()| true)
+    }
+}

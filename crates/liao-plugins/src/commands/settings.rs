@@ -1,0 +1,62 @@
+//! `/mode`, `/model` and `/persona`, which change the chat's table in the settings file.
+
+use anyhow::Context;
+use liao_core::{CHAT_EDITOR, ChatEditorService, Mode, clip};
+use serde_json::Value;
+
+use super::Call;
+
+const PERSONA_CHARS: usize = 1000;
+
+impl Call<'_> {
+    fn editor(&self) -> anyhow::Result<ChatEditorService> {
+        self.bot.registry().snapshot().service(CHAT_EDITOR).context("the settings cannot be edited here")
+    }
+
+    fn wants_default(&self) -> bool {
+        matches!(self.args, "default" | "reset" | "默认")
+    }
+
+    pub(super) async fn mode(&self) -> anyhow::Result<String> {
+        let key = self.message.chat.key;
+        let mode = match self.args.to_lowercase().as_str() {
+            "" => self.settings.for_chat(key).mode,
+            "assistant" | "助手" => Mode::Assistant,
+            "companion" | "陪伴" | "群友" => Mode::Companion,
+            _ => return Ok(self.words("请写 /mode assistant 或 /mode companion。", "Write /mode assistant or /mode companion.")),
+        };
+        if !self.args.is_empty() {
+            self.editor()?.set(key, &["mode"], serde_json::to_value(mode)?).await?;
+        }
+        Ok(match mode {
+            Mode::Assistant => self.words("当前模式：assistant（叫到我才回答）", "Mode: assistant (answers when addressed)"),
+            Mode::Companion => self.words("当前模式：companion（自己决定何时说话）", "Mode: companion (decides when to speak)"),
+        })
+    }
+
+    pub(super) async fn model(&self) -> anyhow::Result<String> {
+        let (key, editor) = (self.message.chat.key, self.editor()?);
+        let choices = editor.model_choices();
+        let is_choice = choices.iter().any(|choice| choice == self.args);
+        if is_choice || self.wants_default() {
+            editor.set(key, &["actor_task_name"], if is_choice { self.args.into() } else { Value::Null }).await?;
+        }
+        let task = self.bot.settings().for_chat(key).actor_task_name.clone();
+        let model = self.bot.model(&task).map_or_else(|| task.to_string(), |model| model.name.clone());
+        let current = self.words(format!("当前模型：{model}"), format!("Model: {model}"));
+        if is_choice || self.wants_default() {
+            return Ok(current);
+        }
+        let choices = choices.join(", ");
+        Ok(self.words(format!("{current}\n可选：{choices}, default"), format!("{current}\nChoices: {choices}, default")))
+    }
+
+    pub(super) async fn persona(&self) -> anyhow::Result<String> {
+        let key = self.message.chat.key;
+        if self.args.is_empty() {
+            return Ok(clip(&self.settings.for_chat(key).persona.text, PERSONA_CHARS).into_owned());
+        }
+        self.editor()?.set_persona(key, Some(self.args).filter(|_| !self.wants_default())).await?;
+        Ok(self.words("人设已更新。", "The persona is changed."))
+    }
+}
