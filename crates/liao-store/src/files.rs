@@ -7,6 +7,7 @@ use std::{
 };
 
 use liao_core::StoreError;
+use tempfile::TempDir;
 
 /// Options that open a file for writing, and create it for its owner alone.
 pub(crate) fn private_file() -> OpenOptions {
@@ -17,12 +18,25 @@ pub(crate) fn private_file() -> OpenOptions {
     options
 }
 
-/// Creates the folders that lead to `path`.
-pub(crate) fn create_parents(path: &Path) -> io::Result<()> {
+/// Creates a folder and those that lead to it.
+pub(crate) fn create_folder(path: &Path) -> io::Result<()> {
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    path.parent().map_or(Ok(()), |parent| builder.recursive(true).create(parent))
+    builder.recursive(true).create(path)
+}
+
+/// Creates the folders that lead to `path`.
+pub(crate) fn create_parents(path: &Path) -> io::Result<()> {
+    path.parent().map_or(Ok(()), create_folder)
+}
+
+/// A temporary folder in `parent`.
+pub(crate) fn scratch_folder(parent: &Path, prefix: &str) -> io::Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix(prefix).tempdir_in(parent)
 }
 
 /// `path` with `suffix` added to its name.

@@ -3,6 +3,7 @@
 //! Queries are written once, in `tables`, against the blocking connection of `sql`. One thread writes, and the commits
 //! that arrive while it is busy share its next transaction. Slow reads have connections of their own.
 
+mod backup;
 mod erase;
 mod files;
 mod postgres;
@@ -19,9 +20,12 @@ mod writer;
 
 use std::{path::Path, sync::Arc};
 
-use liao_core::{Blobs, Store, StoreError};
+use liao_core::{Blobs, ChatId, Message, Seq, Store, StoreError};
 
-pub use crate::settings::{Location, StoreSettings};
+pub use crate::{
+    backup::{BACKUP_PREFIX, Contents, Progress, Site, Unpacked, backup},
+    settings::{Location, StoreSettings},
+};
 use crate::{
     runner::{Connect, Runner, blocking},
     sqlite::Sqlite,
@@ -56,7 +60,7 @@ pub async fn open(settings: &StoreSettings, home: &Path, role: Role) -> Result<D
             let store = SqlStore::new(sqlite, |writer| Runner::threaded(writer, pool_size, connect))?;
             Ok(Database { store, blobs: None })
         }
-        Location::Postgres => postgres::open(settings, home).await,
+        Location::Postgres => postgres::open(settings, home, role).await,
     }
 }
 
@@ -71,6 +75,15 @@ impl Database {
     /// The store.
     pub fn store(&self) -> Arc<dyn Store> {
         self.store.clone()
+    }
+
+    /// The next `limit` messages of a chat's log after a position, oldest first, whatever their outcome.
+    pub async fn log_after(&self, chat: ChatId, after: Seq, limit: usize) -> Result<Vec<Message>, StoreError> {
+        self.store
+            .runner
+            .read(move |sql| tables::log::after(sql, chat, after, limit))
+            .await
+            .map(|rows| rows.into_iter().map(|(_, message)| message).collect())
     }
 
     /// The place for media that all nodes share. Only PostgreSQL has one.

@@ -32,6 +32,15 @@ pub(crate) enum Lock {
     Schema = 1,
     Purses,
     Digest,
+    /// Every running node shares this one. Whoever must be alone with the database takes it whole.
+    Nodes,
+}
+
+impl Lock {
+    /// Its key among the advisory locks, apart from other programs'.
+    pub fn key(self) -> i64 {
+        i64::from_be_bytes(*b"liao\0\0\0\0") + self as i64
+    }
 }
 
 /// A connection. Its calls block.

@@ -98,10 +98,7 @@ impl Sqlite {
         // An older liao may be serving from this file.
         let _lock = (found > 0 && role == Role::Visitor).then(|| lock_out_servers(path)).transpose()?;
         if found > 0 {
-            let snapshot = beside(path, &format!(".v{found}.bak"));
-            let file = private_file().truncate(true).open(&snapshot).map_err(about(&snapshot))?;
-            sql.execute("VACUUM INTO ?1", &[Value::Text(snapshot.to_string_lossy())])?;
-            file.sync_all().map_err(about(&snapshot))?;
+            snapshot(path, &beside(path, &format!(".v{found}.bak")))?;
         }
         sql.atomically(|sql| {
             let missing = schema::missing(migrations, version(sql)?)?;
@@ -119,7 +116,15 @@ fn version(sql: &mut dyn Sql) -> Result<i64> {
     }
 }
 
-fn lock_out_servers(database: &Path) -> Result<File> {
+/// Copies a database, which may be in use, as it is at one moment.
+pub(crate) fn snapshot(database: &Path, copy: &Path) -> Result<()> {
+    let file = private_file().truncate(true).open(copy).map_err(about(copy))?;
+    Sqlite::connect(database)?.execute("VACUUM INTO ?1", &[Value::Text(copy.to_string_lossy())])?;
+    file.sync_all().map_err(about(copy))
+}
+
+/// Keeps other servers off a database for as long as the returned file is open.
+pub(crate) fn lock_out_servers(database: &Path) -> Result<File> {
     let path = beside(database, ".lock");
     let file = private_file().open(&path).map_err(about(&path))?;
     match file.try_lock() {
@@ -255,5 +260,40 @@ impl Drop for Syncer {
             thread.thread().unpark();
             let _ = thread.join();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Opens a database of the current version as a liao with one more migration would.
+    fn upgrade(path: &Path, role: Role, step: &'static str) -> Result<Sqlite> {
+        let next = Migration { shared: step, sqlite: "", postgres: "" };
+        Sqlite::writer(path, role, &[MIGRATIONS, &[next]].concat())
+    }
+
+    fn state(path: &Path) -> (i64, Option<i64>) {
+        let sql: &mut dyn Sql = &mut Sqlite::reader(path).unwrap();
+        (version(sql).unwrap(), sql.number("SELECT count(*) FROM accounts", &[]).unwrap())
+    }
+
+    #[test]
+    fn a_migration_follows_a_snapshot_and_is_all_or_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = &folder.path().join("liao.db");
+        let current = MIGRATIONS.len() as i64;
+        let mut server = Sqlite::writer(path, Role::Server, MIGRATIONS).unwrap();
+        server.script("INSERT INTO accounts VALUES (1, 1, 1)").unwrap();
+
+        let refused = upgrade(path, Role::Visitor, "DELETE FROM accounts;").err().unwrap();
+        assert!(refused.to_string().contains("already running"), "{refused}");
+        drop(server);
+        assert!(upgrade(path, Role::Server, "DELETE FROM accounts; nonsense;").is_err());
+        assert_eq!(state(path), (current, Some(1)));
+
+        upgrade(path, Role::Server, "DELETE FROM accounts;").unwrap();
+        assert_eq!(state(path), (current + 1, Some(0)));
+        assert_eq!(state(&beside(path, &format!(".v{current}.bak"))), (current, Some(1)));
     }
 }

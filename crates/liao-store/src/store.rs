@@ -27,6 +27,7 @@ pub(crate) struct SqlStore {
     pub notices: broadcast::Sender<StoreNotice>,
     /// Dropped to end the task that listens to other nodes.
     pub listening: Mutex<Option<oneshot::Sender<()>>>,
+    floors: Arc<vectors::Floors>,
 }
 
 /// How many notices a slow listener may fall behind.
@@ -37,7 +38,7 @@ impl SqlStore {
     pub fn new(sql: impl Sql + 'static, run: impl FnOnce(Writer) -> Result<Runner>) -> Result<Arc<Self>> {
         let notices = broadcast::Sender::new(NOTICES);
         let runner = run(Writer::new(Box::new(sql), notices.clone()))?;
-        Ok(Arc::new(Self { runner, notices, listening: Mutex::default() }))
+        Ok(Arc::new(Self { runner, notices, listening: Mutex::default(), floors: Arc::default() }))
     }
 }
 
@@ -153,8 +154,8 @@ impl Archive for SqlStore {
     }
 
     async fn unembedded(&self, chat: ChatId, model: &str, limit: usize) -> Result<Vec<Message>> {
-        let model = model.to_owned();
-        self.runner.read(move |sql| vectors::lacking(sql, chat, &model, limit)).await
+        let (model, floors) = (model.to_owned(), self.floors.clone());
+        self.runner.read(move |sql| floors.lacking(sql, chat, &model, limit)).await
     }
 
     async fn store_vectors(&self, chat: ChatId, model: &str, vectors: Vec<(Seq, Vec<f32>)>) -> Result<()> {
@@ -168,6 +169,11 @@ impl Archive for SqlStore {
     }
 
     async fn erase(&self, what: Erasure) -> Result<Vec<String>> {
-        erase::erase(&self.runner, what).await
+        let edits_messages = matches!(what, Erasure::Person(..));
+        let erased = erase::erase(&self.runner, what).await;
+        if edits_messages {
+            self.floors.forget();
+        }
+        erased
     }
 }

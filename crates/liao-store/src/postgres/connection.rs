@@ -22,8 +22,6 @@ const SESSION: &str = "SET idle_in_transaction_session_timeout = '5s'; SET lock_
 const PATIENCE: Duration = Duration::from_secs(60);
 /// The most statements that wait to be sent.
 const PIPELINE: usize = 512;
-/// Sets liao's advisory locks apart from other programs'.
-const LOCK_SPACE: i64 = 0x6c69_616f << 32;
 
 pub(crate) struct Postgres {
     server: Arc<Server>,
@@ -173,9 +171,10 @@ impl Sql for Postgres {
 
     fn commit(&mut self) -> Result<()> {
         self.commits += 1;
+        // A commit that was given up as missed stores a null here, and so fails.
         self.execute(
             "INSERT INTO writers (writer, committed) VALUES (?1, ?2)
-             ON CONFLICT (writer) DO UPDATE SET committed = ?2, seen = now()",
+             ON CONFLICT (writer) DO UPDATE SET committed = CASE WHEN ?2 > writers.missed THEN ?2 END, seen = now()",
             params![self.writer, self.commits],
         )?;
         self.each("COMMIT", &[], &mut |_| Ok(()))?;
@@ -203,7 +202,7 @@ impl Sql for Postgres {
     }
 
     fn lock(&mut self, lock: Lock) -> Result<()> {
-        self.execute("SELECT pg_advisory_xact_lock(?1)", params![LOCK_SPACE + lock as i64])
+        self.execute("SELECT pg_advisory_xact_lock(?1)", params![lock.key()])
     }
 
     fn announce(&mut self, news: News) -> Result<()> {

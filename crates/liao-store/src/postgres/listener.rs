@@ -12,7 +12,8 @@ use tokio_postgres::{AsyncMessage, Client};
 
 use super::server::{Link, Server, classify};
 use crate::{
-    sql::{News, Result},
+    Role,
+    sql::{Lock, News, Result},
     store::SqlStore,
     tables::accounts,
     writer::Kind,
@@ -24,15 +25,20 @@ pub(crate) struct Subscription {
     /// The connection ends when its client is dropped.
     _client: Client,
     link: Link,
+    role: Role,
 }
 
-pub(crate) async fn subscribe(server: &Server) -> Result<Subscription> {
+pub(crate) async fn subscribe(server: &Server, role: Role) -> Result<Subscription> {
     let (client, mut link) = server.connect().await?;
+    let script = match role {
+        Role::Server => format!("LISTEN liao; SELECT pg_advisory_lock_shared({})", Lock::Nodes.key()),
+        Role::Visitor => "LISTEN liao".into(),
+    };
     tokio::select! {
-        listening = client.batch_execute("LISTEN liao") => listening.map_err(classify)?,
+        listening = client.batch_execute(&script) => listening.map_err(classify)?,
         _ = &mut link => return Err(StoreError::Unavailable("PostgreSQL closed the connection".into())),
     }
-    Ok(Subscription { _client: client, link })
+    Ok(Subscription { _client: client, link, role })
 }
 
 /// Listens until the store is closed or dropped.
@@ -65,7 +71,7 @@ async fn listen(store: Weak<SqlStore>, server: Arc<Server>, mut subscription: Su
         check_claims(&*store.upgrade()?);
         subscription = loop {
             sleep(RECONNECT_PAUSE).await;
-            if let Ok(subscription) = subscribe(&server).await {
+            if let Ok(subscription) = subscribe(&server, subscription.role).await {
                 break subscription;
             }
         };

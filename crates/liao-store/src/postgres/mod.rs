@@ -11,24 +11,30 @@ use liao_core::StoreError;
 
 use self::{blobs::SharedBlobs, connection::Postgres, server::Server};
 use crate::{
-    Database, StoreSettings,
+    Database, Role, StoreSettings,
     runner::{Connect, Runner, blocking},
     schema::{self, MIGRATIONS},
     sql::{Lock, Result, Sql, params},
     store::SqlStore,
 };
 
-pub(crate) async fn open(settings: &StoreSettings, home: &Path) -> Result<Database> {
+pub(crate) async fn open(settings: &StoreSettings, home: &Path, role: Role) -> Result<Database> {
     let server = Arc::new(Server::new(settings, home)?);
     let mut postgres = Postgres::new(server.clone())?;
     let migrated = blocking(move || (&mut postgres as &mut dyn Sql).atomically(migrate).map(|()| postgres));
-    let (postgres, news) = futures::try_join!(migrated, listener::subscribe(&server))?;
+    let postgres = migrated.await?;
+    let news = listener::subscribe(&server, role).await?;
 
     let readers = server.clone();
     let connect: Connect = Box::new(move || Ok(Box::new(Postgres::new(readers.clone())?)));
     let store = SqlStore::new(postgres, |writer| Runner::threaded(writer, settings.pool_size.get(), connect))?;
     listener::start(&store, server, news);
     Ok(Database { blobs: Some(Arc::new(SharedBlobs(store.clone()))), store })
+}
+
+/// A connection of the caller's own.
+pub(crate) fn connect(settings: &StoreSettings, home: &Path) -> Result<Postgres> {
+    Postgres::new(Arc::new(Server::new(settings, home)?))
 }
 
 fn migrate(sql: &mut dyn Sql) -> Result<()> {
@@ -43,8 +49,19 @@ fn migrate(sql: &mut dyn Sql) -> Result<()> {
     let version = sql.number("SELECT max(version) FROM schema_version", &[])?.unwrap_or(0);
     let missing = schema::missing(MIGRATIONS, version)?;
     if !missing.is_empty() {
+        if version > 0 {
+            exclude_nodes(sql)?;
+        }
         schema::apply(sql, missing)?;
         sql.execute("INSERT INTO schema_version (version) VALUES (?1)", params![MIGRATIONS.len()])?;
     }
     sql.execute("DELETE FROM writers WHERE seen < now() - interval '30 days'", &[])
+}
+
+/// Fails if a node is running, and keeps any from starting until the transaction ends.
+pub(crate) fn exclude_nodes(sql: &mut dyn Sql) -> Result<()> {
+    match sql.number("SELECT pg_try_advisory_xact_lock(?1)::int::bigint", params![Lock::Nodes.key()])? {
+        Some(1) => Ok(()),
+        _ => Err(StoreError::Failed("a liao is running on this database; stop all of its nodes first".into())),
+    }
 }

@@ -18,6 +18,5 @@ CREATE TABLE writers (
     writer BIGINT PRIMARY KEY,
     committed BIGINT NOT NULL,
     missed BIGINT NOT NULL DEFAULT -1,
-    seen TIMESTAMPTZ NOT NULL DEFAULT now(),
-    CHECK (committed > missed)
+    seen TIMESTAMPTZ NOT NULL DEFAULT now()
 );

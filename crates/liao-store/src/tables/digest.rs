@@ -9,7 +9,7 @@ use liao_core::{Message, Segment};
 
 use super::{chats, log, search, usage};
 use crate::{
-    sql::{Lock, Result, Sql, params},
+    sql::{Lock, Result, Row, Sql, params},
     writer::Tx,
 };
 
@@ -34,12 +34,15 @@ fn batch(sql: &mut dyn Sql) -> Result<bool> {
     Ok(messages(sql)?.max(usage::digest(sql, STEP)?) == STEP)
 }
 
+/// A pending message's row, and the segments under which it is in the index, if it is.
+pub(crate) fn read_pending(row: &dyn Row) -> Option<(i64, Option<Vec<Segment>>)> {
+    Some((row.int(0), row.maybe_text(1).map(|_| row.json(1).unwrap_or_default())))
+}
+
 fn messages(sql: &mut dyn Sql) -> Result<usize> {
     let take = "DELETE FROM pending_messages
         WHERE message IN (SELECT message FROM pending_messages ORDER BY message LIMIT ?1) RETURNING message, indexed";
-    let pending = sql.rows(take, params![STEP], |row| {
-        Some((row.int(0), row.maybe_text(1).map(|_| row.json::<Vec<Segment>>(1).unwrap_or_default())))
-    })?;
+    let pending = sql.rows(take, params![STEP], read_pending)?;
     let taken = pending.len();
 
     let mut messages = log::in_rows(sql, pending.iter().map(|(row, _)| *row))?;

@@ -140,13 +140,28 @@ pub(crate) fn at(sql: &mut dyn Sql, chat: ChatId, seq: Seq) -> Result<Option<Mes
     sql.row(&format!("{SELECT} WHERE chat = ?1 AND seq = ?2"), params![chat, seq], read)
 }
 
+/// A chat's next messages after a position, with the ids of their rows.
+pub(crate) fn after(sql: &mut dyn Sql, chat: ChatId, seq: Seq, limit: usize) -> Result<Vec<(i64, Message)>> {
+    sql.rows(
+        &format!("{SELECT} WHERE chat = ?1 AND seq > ?2 ORDER BY seq LIMIT ?3"),
+        params![chat, seq, limit],
+        read_with_id,
+    )
+}
+
 /// The messages in these rows, by the row's id.
 pub(crate) fn in_rows(sql: &mut dyn Sql, ids: impl Iterator<Item = i64>) -> Result<HashMap<i64, Message>> {
-    let ids = ids.map(|id| id.to_string()).collect::<Vec<_>>().join(",");
-    let listed = sql
-        .dialect()
-        .pick("id IN (SELECT value FROM json_each('[' || ?1 || ']'))", "id = ANY (string_to_array(?1, ',')::bigint[])");
-    Ok(sql.rows(&format!("{SELECT} WHERE {listed}"), params![ids], read_with_id)?.into_iter().collect())
+    let (listed, list) = listed(sql, ids, 1);
+    Ok(sql.rows(&format!("{SELECT} WHERE {listed}"), &[list], read_with_id)?.into_iter().collect())
+}
+
+/// The condition for being one of these rows, and the parameter that it takes at `slot`.
+fn listed(sql: &dyn Sql, ids: impl Iterator<Item = i64>, slot: usize) -> (String, Value<'static>) {
+    let condition = sql.dialect().pick(
+        format!("id IN (SELECT value FROM json_each('[' || ?{slot} || ']'))"),
+        format!("id = ANY (string_to_array(?{slot}, ',')::bigint[])"),
+    );
+    (condition, ids.map(|id| id.to_string()).collect::<Vec<_>>().join(",").into())
 }
 
 pub(crate) fn unread(sql: &mut dyn Sql, chat: ChatId, cursor: Seq, due: usize, context: usize) -> Result<Vec<Message>> {
@@ -176,6 +191,13 @@ impl<'a> Filter<'a> {
         let timed = query.since.or(query.until).is_some();
         let rows = if timed { chats::rows_between(sql, query.chat, query.since, query.until)? } else { (0, i64::MAX) };
         Ok(Self { query, rows })
+    }
+
+    /// The messages in these rows that pass, by the row's id.
+    pub fn among(&self, sql: &mut dyn Sql, ids: impl Iterator<Item = i64>) -> Result<HashMap<i64, Message>> {
+        let (listed, list) = listed(sql, ids, 9);
+        let query = format!("{SELECT} WHERE {} AND {listed}", Self::CONDITIONS);
+        Ok(sql.rows(&query, &self.params(&[list]), read_with_id)?.into_iter().collect())
     }
 
     /// The parameters of [`Self::CONDITIONS`], then `more`.

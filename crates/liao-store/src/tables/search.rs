@@ -2,14 +2,14 @@
 
 use std::{cmp::Reverse, collections::HashMap};
 
-use liao_core::{Message, MessageQuery, Segment, UserId, clip, describe};
+use liao_core::{Message, MessageQuery, Segment, Seq, UserId, clip, describe};
 
 use super::{
-    chats,
+    chats, digest,
     log::{self, Filter},
 };
 use crate::{
-    sql::{Dialect, Result, Sql, params},
+    sql::{Dialect, Result, Sql, Value, params},
     terms,
 };
 
@@ -86,6 +86,31 @@ pub(crate) fn remove(sql: &mut dyn Sql, place: Place, message: &Message) -> Resu
     }
 }
 
+/// Fills an empty index with what the digest had put into it, and tells how many messages it has been through.
+pub(crate) fn rebuild(sql: &mut dyn Sql, progress: impl Fn(u64)) -> Result<()> {
+    let pending = sql.rows("SELECT message, indexed FROM pending_messages", &[], digest::read_pending)?;
+    let mut pending: HashMap<_, _> = pending.into_iter().collect();
+    let mut done = 0;
+    for (chat, name) in
+        sql.rows("SELECT id, chat FROM chats ORDER BY id", &[], |row| Some((row.int(0), row.chat(1)?)))?
+    {
+        let mut after = Seq(i64::MIN);
+        while let messages @ [_, ..] = &mut *log::after(sql, name, after, 1000)? {
+            for (row, message) in messages {
+                (after, done) = (message.seq, done + 1);
+                match pending.remove(row) {
+                    Some(None) => continue,
+                    Some(Some(indexed)) => message.segments = indexed,
+                    None => {}
+                }
+                add(sql, Place { chat, row: *row }, message)?;
+            }
+            progress(done);
+        }
+    }
+    Ok(())
+}
+
 /// The messages with all of the terms of `text`, newest first; then those with the rarest of them.
 pub(crate) fn find(sql: &mut dyn Sql, query: &MessageQuery, text: &str) -> Result<Vec<Message>> {
     let text = terms::fold(text);
@@ -93,29 +118,32 @@ pub(crate) fn find(sql: &mut dyn Sql, query: &MessageQuery, text: &str) -> Resul
     let Some(chat) = chats::number(sql, query.chat)?.filter(|_| !terms.is_empty()) else { return Ok(Vec::new()) };
     let search = Search { filter: Filter::new(sql, query)?, chat, speaker: query.speaker };
 
-    let complete = search.rows_with(sql, &terms, query.limit)?;
-    let mut found = load(sql, &complete)?;
+    let complete = search.passing_rows(sql, &terms, query.limit)?;
+    let mut found = search.load(sql, &complete)?;
     found.sort_by_key(|message| Reverse(message.seq));
-    if terms.len() > 1 && complete.len() < query.limit {
-        let each = (CANDIDATES / terms.len()).max(query.limit);
-        let mut scores = HashMap::<i64, f64>::new();
-        for term in &terms {
-            let rows = search.rows_with(sql, &[term], each)?;
-            let rarity = (1.0 + each as f64 / rows.len() as f64).ln();
-            rows.into_iter().for_each(|row| *scores.entry(row).or_default() += rarity);
-        }
-        complete.iter().for_each(|row| _ = scores.remove(row));
-        let mut ranked: Vec<_> = scores.into_iter().collect();
-        ranked.sort_by(|a, b| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0)));
-        let best: Vec<_> = ranked.into_iter().map(|(row, _)| row).take(query.limit - complete.len()).collect();
-        found.extend(load(sql, &best)?);
+    if terms.len() == 1 || complete.len() == query.limit {
+        return Ok(found);
     }
+    let each = (CANDIDATES / terms.len()).max(query.limit);
+    // Looking up every candidate is the costly part. It can wait unless the newest are likely to be filtered out.
+    let look_up = query.before.is_some() || query.until.is_some();
+    let mut scores = HashMap::<i64, f64>::new();
+    for term in &terms {
+        let rows = if look_up { search.passing_rows(sql, &[term], each) } else { search.rows(sql, &[term], each) }?;
+        let rarity = (1.0 + each as f64 / rows.len() as f64).ln();
+        rows.into_iter().for_each(|row| *scores.entry(row).or_default() += rarity);
+    }
+    complete.iter().for_each(|row| _ = scores.remove(row));
+    let mut ranked: Vec<_> = scores.keys().copied().collect();
+    ranked.sort_by(|a, b| scores[b].total_cmp(&scores[a]).then(b.cmp(a)));
+    for rows in ranked.chunks(query.limit) {
+        found.extend(search.load(sql, rows)?);
+        if found.len() >= query.limit {
+            break;
+        }
+    }
+    found.truncate(query.limit);
     Ok(found)
-}
-
-fn load(sql: &mut dyn Sql, rows: &[i64]) -> Result<Vec<Message>> {
-    let mut messages = log::in_rows(sql, rows.iter().copied())?;
-    Ok(rows.iter().filter_map(|row| messages.remove(row)).collect())
 }
 
 struct Search<'a> {
@@ -125,22 +153,40 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// The newest rows that hold all of `terms` and pass the filter.
-    fn rows_with(&self, sql: &mut dyn Sql, terms: &[&str], limit: usize) -> Result<Vec<i64>> {
-        let dialect = sql.dialect();
+    /// The condition for holding all of `terms`, which takes the four parameters from `first` on, and those.
+    fn holding(&self, dialect: Dialect, terms: &[&str], limit: usize, first: usize) -> (String, [Value<'static>; 4]) {
         let tags = self.speaker.map(speaker_tag).into_iter().chain(dialect.pick(None, Some(chat_tag(self.chat))));
         let terms = terms.iter().map(|term| term.to_string()).chain(tags);
         let quoted: Vec<_> = terms.map(|term| dialect.pick(format!("\"{term}\""), format!("'{term}'"))).collect();
-        let (matches, and) = dialect.pick(("search MATCH ?9", " AND "), ("terms @@ ?9::text::tsquery", " & "));
+        let [wanted, low, high, most] = std::array::from_fn(|n| format!("?{}", first + n));
+        let matches = dialect.pick(format!("search MATCH {wanted}"), format!("terms @@ {wanted}::text::tsquery"));
+        let place = |row| Place { chat: self.chat, row }.rowid().into();
+        let (lowest, highest) = self.filter.rows;
+        (
+            format!("{matches} AND search.rowid BETWEEN {low} AND {high} ORDER BY search.rowid DESC LIMIT {most}"),
+            [quoted.join(dialect.pick(" AND ", " & ")).into(), place(lowest), place(highest), limit.into()],
+        )
+    }
+
+    /// The newest rows that hold all of `terms`.
+    fn rows(&self, sql: &mut dyn Sql, terms: &[&str], limit: usize) -> Result<Vec<i64>> {
+        let (holding, params) = self.holding(sql.dialect(), terms, limit, 1);
+        sql.rows(&format!("SELECT rowid FROM search WHERE {holding}"), &params, |row| Some(row.int(0) & ROW_MASK))
+    }
+
+    /// The newest rows that hold all of `terms` and pass the filter.
+    fn passing_rows(&self, sql: &mut dyn Sql, terms: &[&str], limit: usize) -> Result<Vec<i64>> {
+        let (holding, params) = self.holding(sql.dialect(), terms, limit, 9);
         let query = format!(
             "SELECT messages.id FROM search CROSS JOIN messages
-             WHERE {matches} AND search.rowid BETWEEN ?10 AND ?11 AND messages.id = search.rowid & {ROW_MASK} AND {}
-             ORDER BY search.rowid DESC LIMIT ?12",
+             WHERE messages.id = search.rowid & {ROW_MASK} AND {} AND {holding}",
             Filter::CONDITIONS
         );
-        let place = |row| Place { chat: self.chat, row }.rowid();
-        let (first, last) = self.filter.rows;
-        let params = self.filter.params(params![quoted.join(and), place(first), place(last), limit]);
-        sql.rows(&query, &params, |row| row.maybe_int(0))
+        sql.rows(&query, &self.filter.params(&params), |row| row.maybe_int(0))
+    }
+
+    fn load(&self, sql: &mut dyn Sql, rows: &[i64]) -> Result<Vec<Message>> {
+        let mut messages = self.filter.among(sql, rows.iter().copied())?;
+        Ok(rows.iter().filter_map(|row| messages.remove(row)).collect())
     }
 }

@@ -1,17 +1,45 @@
 //! Embeddings of messages. They are stored with one byte a dimension, which moves a cosine by less than 0.01.
 
+use std::collections::HashMap;
+
 use liao_core::{ChatId, Message, MessageQuery, Seq};
+use parking_lot::Mutex;
 
 use super::log::{self, Filter, SELECT};
 use crate::sql::{Result, Sql, params};
 
-pub(crate) fn lacking(sql: &mut dyn Sql, chat: ChatId, model: &str, limit: usize) -> Result<Vec<Message>> {
-    let query = format!(
-        "{SELECT} WHERE chat = ?1 AND attention BETWEEN 1 AND 4
-         AND NOT EXISTS (SELECT 1 FROM vectors WHERE chat = ?1 AND seq = messages.seq AND model = ?2)
-         ORDER BY seq DESC LIMIT ?3"
-    );
-    sql.rows(&query, params![chat, model, limit], log::read)
+/// A message may be committed this long after a later one, in positions.
+const LATENESS: i64 = 600_000_000;
+
+/// For each chat and model, the position below which no message lacks a vector. It spares walking the whole chat each
+/// time that a few new messages are looked for.
+#[derive(Default)]
+pub(crate) struct Floors(Mutex<HashMap<(ChatId, String), i64>>);
+
+impl Floors {
+    /// Call it when vectors have been deleted.
+    pub fn forget(&self) {
+        self.0.lock().clear();
+    }
+
+    pub fn lacking(&self, sql: &mut dyn Sql, chat: ChatId, model: &str, limit: usize) -> Result<Vec<Message>> {
+        let key = (chat, model.to_owned());
+        let floor = self.0.lock().get(&key).copied().unwrap_or(i64::MIN);
+        let open = "SELECT coalesce((SELECT min(seq) FROM messages WHERE chat = ?1 AND attention <= 1),
+            (SELECT max(seq) FROM messages WHERE chat = ?1))";
+        let open = sql.number(open, params![chat])?;
+        let query = format!(
+            "{SELECT} WHERE chat = ?1 AND seq >= ?4 AND attention BETWEEN 1 AND 4
+             AND NOT EXISTS (SELECT 1 FROM vectors WHERE chat = ?1 AND seq = messages.seq AND model = ?2)
+             ORDER BY seq DESC LIMIT ?3"
+        );
+        let lacking = sql.rows(&query, params![chat, model, limit, floor], log::read)?;
+        if let Some(open) = open.filter(|_| lacking.len() < limit) {
+            let lowest = lacking.last().map_or(open, |oldest| open.min(oldest.seq.0));
+            self.0.lock().insert(key, lowest.saturating_sub(LATENESS));
+        }
+        Ok(lacking)
+    }
 }
 
 pub(crate) fn store(sql: &mut dyn Sql, chat: ChatId, model: &str, vectors: &[(Seq, Vec<f32>)]) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Values to store.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use liao_core::*;
@@ -104,4 +104,13 @@ pub async fn connect(server: &liao_testkit::postgres::Postgres) -> tokio_postgre
     let (client, link) = tokio_postgres::connect(&server.url(), tokio_postgres::NoTls).await.unwrap();
     tokio::spawn(link);
     client
+}
+
+pub async fn until(condition: impl Fn() -> bool) {
+    let wait = async {
+        while !condition() {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(60), wait).await.expect("the condition came true");
 }

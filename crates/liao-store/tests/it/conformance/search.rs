@@ -95,4 +95,12 @@ pub async fn finds_by_meaning(store: &dyn Store) {
     let near: Vec<_> = near.iter().map(|(message, cosine)| (message.seq.0, (cosine * 100.0).round())).collect();
     assert_eq!(near, [(4, 80.0), (2, 0.0)]);
     assert_eq!(store.nearest(MessageQuery::latest(GROUP, 9), "m", &[1.0, 0.0, 0.0]).await.unwrap(), []);
+
+    // A message that hooks held for an hour is still found afterwards.
+    store.store_vectors(GROUP, "m", vec![(Seq(1), vec![])]).await.unwrap();
+    let much_later = Message { seq: Seq(3_600_000_000), ..with_outcome(8, Outcome::Refused) };
+    write(store, [log(with_outcome(7, Outcome::Received)), log(much_later)]).await;
+    assert!(lacking("m").await.is_empty());
+    write(store, [Write::Revise(Arc::new(with_outcome(7, Outcome::NotAddressed)))]).await;
+    assert_eq!(lacking("m").await, [7]);
 }

@@ -1,0 +1,72 @@
+//! One archive for everything in a home, whichever database it uses.
+//!
+//! It is a tar file followed by its SHA-256. Its first entry names the format. Then come `database.sqlite`, the blobs
+//! under `media/` and `pinned/`, and the home's other files under `home/`.
+
+mod checksum;
+mod copy;
+mod pack;
+mod place;
+mod restore;
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use liao_core::{Blobs, StoreError};
+
+pub use self::{pack::backup, restore::Unpacked};
+use crate::{Location, StoreSettings, sql::Result};
+
+const FORMAT: &str = "liao-backup-1";
+const DATABASE: &str = "database.sqlite";
+const HOME: &str = "home";
+const MEDIA: &str = "media";
+const PINNED: &str = "pinned";
+/// Starts the names of the temporary folders, and by default of archives. No archive takes these in.
+pub const BACKUP_PREFIX: &str = "liao-backup-";
+
+/// Where a bot keeps its data.
+#[derive(Clone)]
+pub struct Site {
+    /// Its home folder.
+    pub home: PathBuf,
+    /// Its database.
+    pub store: StoreSettings,
+    /// The blobs in the home's `media` folder, for a database that holds none.
+    pub media: Arc<dyn Blobs>,
+}
+
+impl Site {
+    /// The SQLite file, or none for PostgreSQL.
+    fn sqlite_file(&self) -> Result<Option<PathBuf>> {
+        match self.store.location(&self.home)? {
+            Location::Sqlite(path) => Ok(Some(path)),
+            Location::Postgres => Ok(None),
+            Location::Memory => Err(StoreError::Failed("store.url is `memory`, which keeps nothing".into())),
+        }
+    }
+}
+
+/// Whether `path` is the SQLite file `database`, or one of those that go with it.
+fn belongs_to(database: Option<&Path>, path: &Path) -> bool {
+    let suffix = || path.to_str()?.strip_prefix(database?.to_str()?);
+    suffix().is_some_and(|suffix| ["", "-wal", "-shm", ".lock"].contains(&suffix) || suffix.contains(".bak"))
+}
+
+/// Is told what is being done, and how many of how many units of that are done. A total of 0 is unknown.
+pub type Progress = Arc<dyn Fn(&'static str, u64, u64) + Send + Sync>;
+
+/// What an archive holds.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Contents {
+    /// Messages.
+    pub messages: u64,
+    /// Pictures, voice messages and videos.
+    pub media: u64,
+    /// Other files.
+    pub files: u64,
+    /// The files that could not be read, each with the reason.
+    pub left_out: Vec<String>,
+}

@@ -1,0 +1,217 @@
+//! Makes an archive.
+
+use std::{
+    fs,
+    io::{self, BufWriter, ErrorKind, Read, Write},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use cap_std::{ambient_authority, fs::Dir};
+use liao_core::{Blobs, StoreError};
+use tar::{Builder, EntryType, Header};
+use tokio::runtime::Handle;
+
+use super::{
+    BACKUP_PREFIX, Contents, DATABASE, FORMAT, HOME, MEDIA, PINNED, Progress, Site, belongs_to, checksum::Summing, copy,
+};
+use crate::{
+    Role,
+    files::{about, private_file, scratch_folder},
+    runner::blocking,
+    schema::MIGRATIONS,
+    sql::{Result, Sql},
+    sqlite::{self, Sqlite},
+};
+
+/// Folders that lie deeper than this are left out.
+const DEPTH: usize = 100;
+
+/// Writes everything of a site, which may be in use, to a file that only its owner can read. It appears whole or not
+/// at all, and replaces what was there.
+pub async fn backup(site: &Site, archive: &Path, progress: Progress) -> Result<Contents> {
+    let archive = std::path::absolute(archive).map_err(about(archive))?;
+    let folder = archive.parent().unwrap_or(&archive);
+    let scratch = scratch_folder(folder, BACKUP_PREFIX).map_err(about(folder))?;
+    let snapshot = scratch.path().join(DATABASE);
+    let database = site.sqlite_file()?;
+    let opened = match &database {
+        Some(file) if !file.exists() => {
+            return Err(StoreError::Failed(format!("there is no database at {}", file.display())));
+        }
+        Some(_) => None,
+        None => Some(crate::open(&site.store, &site.home, Role::Visitor).await?),
+    };
+    if let Some(opened) = &opened {
+        let (snapshot, progress) = (snapshot.clone(), progress.clone());
+        opened.store.runner.read(move |postgres| download(postgres, &snapshot, &progress)).await?;
+    }
+
+    let blobs = opened.and_then(|opened| opened.blobs).unwrap_or_else(|| site.media.clone());
+    let home = site.home.clone();
+    blocking(move || {
+        if let Some(database) = &database {
+            progress("copying the database", 0, 0);
+            sqlite::snapshot(database, &snapshot)?;
+        }
+        let contents = Contents { messages: copy::messages(&mut Sqlite::reader(&snapshot)?)?, ..Contents::default() };
+        let draft = scratch.path().join("archive");
+        let write = || {
+            let file = private_file().open(&draft)?;
+            let tar = Builder::new(Summing::new(BufWriter::with_capacity(1 << 16, &file)));
+            let mut packer = Packer { tar, contents, progress, home, database, archive: archive.clone() };
+            packer.pack(&snapshot, &blobs)?;
+            packer.tar.into_inner()?.finish()?;
+            file.sync_all()?;
+            fs::rename(&draft, &archive).map(|()| packer.contents)
+        };
+        write().map_err(about(&archive))
+    })
+    .await
+}
+
+/// Copies PostgreSQL, as it is at one moment, to a new SQLite file.
+fn download(postgres: &mut dyn Sql, path: &Path, progress: &Progress) -> Result<()> {
+    let sqlite: &mut dyn Sql = &mut Sqlite::writer(path, Role::Visitor, MIGRATIONS)?;
+    let tables = copy::tables(sqlite)?;
+    sqlite.atomically(|sqlite| {
+        postgres.atomically(|postgres| {
+            postgres.script(
+                "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ;
+                 SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL enable_seqscan = on",
+            )?;
+            copy::rows(postgres, sqlite, &tables, progress)
+        })?;
+        copy::index(sqlite, progress)
+    })
+}
+
+struct Packer<W: Write> {
+    tar: Builder<W>,
+    contents: Contents,
+    progress: Progress,
+    home: PathBuf,
+    database: Option<PathBuf>,
+    archive: PathBuf,
+}
+
+fn header(kind: EntryType, mode: u32, size: u64) -> Header {
+    let mut header = Header::new_gnu();
+    header.set_entry_type(kind);
+    header.set_mode(mode);
+    header.set_size(size);
+    header
+}
+
+impl<W: Write> Packer<W> {
+    fn pack(&mut self, snapshot: &Path, blobs: &Arc<dyn Blobs>) -> io::Result<()> {
+        self.tar.append_data(&mut header(EntryType::Regular, 0o600, 0), FORMAT, io::empty())?;
+        (self.progress)("writing the database", 0, 0);
+        self.add_file(DATABASE.as_ref(), fs::File::open(snapshot)?)?;
+        self.add_media(&**blobs)?;
+        self.add_home()
+    }
+
+    fn add_media(&mut self, blobs: &dyn Blobs) -> io::Result<()> {
+        let runtime = Handle::current();
+        let mut all = runtime.block_on(blobs.list())?;
+        all.sort_by_key(|blob| blob.stored_at);
+        for blob in &all {
+            // It may have been evicted since.
+            let Some(bytes) = runtime.block_on(blobs.get(&blob.key))? else { continue };
+            let mut header = header(EntryType::Regular, 0o600, bytes.len() as u64);
+            header.set_mtime(blob.stored_at.as_second().max(0) as u64);
+            let name = Path::new(if blob.pinned { PINNED } else { MEDIA }).join(&blob.key);
+            self.tar.append_data(&mut header, name, &*bytes)?;
+            self.contents.media += 1;
+            (self.progress)("writing media", self.contents.media, all.len() as u64);
+        }
+        Ok(())
+    }
+
+    /// Links directly in the home are the operator's, and are followed. Deeper ones may be a model's, and stay links.
+    fn add_home(&mut self) -> io::Result<()> {
+        for entry in fs::read_dir(&self.home)? {
+            let path = PathBuf::from(entry?.file_name());
+            let full = self.home.join(&path);
+            if path == Path::new(MEDIA) || self.is_excluded(&path) {
+                continue;
+            }
+            let found = fs::metadata(&full).and_then(|metadata| match metadata {
+                _ if metadata.is_dir() => Dir::open_ambient_dir(&full, ambient_authority()).map(Found::Folder),
+                _ if metadata.is_file() => fs::File::open(&full).map(Found::File),
+                _ => Ok(Found::Other),
+            });
+            self.add(&path, found)?;
+        }
+        Ok(())
+    }
+
+    fn is_excluded(&self, path: &Path) -> bool {
+        let full = self.home.join(path);
+        let is_backup = path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(BACKUP_PREFIX));
+        is_backup || full == self.archive || belongs_to(self.database.as_deref(), &full)
+    }
+
+    fn add(&mut self, path: &Path, found: io::Result<Found>) -> io::Result<()> {
+        let name = Path::new(HOME).join(path);
+        match found {
+            Ok(Found::File(file)) => self.add_file(&name, file)?,
+            Ok(Found::Link(target)) => self.tar.append_link(&mut header(EntryType::Symlink, 0o700, 0), name, target)?,
+            Ok(Found::Folder(folder)) => {
+                self.tar.append_data(&mut header(EntryType::Directory, 0o700, 0), name, io::empty())?;
+                return self.add_folder(path, &folder);
+            }
+            Ok(Found::Other) => return Ok(()),
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
+            Err(error) => {
+                self.contents.left_out.push(format!("{}: {error}", path.display()));
+                return Ok(());
+            }
+        }
+        self.contents.files += 1;
+        (self.progress)("writing files", self.contents.files, 0);
+        Ok(())
+    }
+
+    fn add_folder(&mut self, path: &Path, folder: &Dir) -> io::Result<()> {
+        let entries = match folder.entries() {
+            Ok(entries) if path.components().count() < DEPTH => entries,
+            Ok(_) => return self.add(path, Err(io::Error::other("it lies too deep"))),
+            Err(error) => return self.add(path, Err(error)),
+        };
+        for entry in entries {
+            let entry = entry?;
+            let name = entry.file_name();
+            let path = path.join(&name);
+            if self.is_excluded(&path) {
+                continue;
+            }
+            let found = entry.file_type().and_then(|kind| match kind {
+                _ if kind.is_symlink() => folder.read_link_contents(&name).map(Found::Link),
+                _ if kind.is_dir() => folder.open_dir(&name).map(Found::Folder),
+                _ if kind.is_file() => folder.open(&name).map(|file| Found::File(file.into_std())),
+                _ => Ok(Found::Other),
+            });
+            self.add(&path, found)?;
+        }
+        Ok(())
+    }
+
+    fn add_file(&mut self, name: &Path, file: fs::File) -> io::Result<()> {
+        let metadata = file.metadata()?;
+        let mut header = header(EntryType::Regular, 0, 0);
+        header.set_metadata(&metadata);
+        header.set_mode(header.mode()? & 0o700 | 0o600);
+        // A file that changes meanwhile must still have the size that its header gives.
+        self.tar.append_data(&mut header, name, file.chain(io::repeat(0)).take(metadata.len()))
+    }
+}
+
+enum Found {
+    File(fs::File),
+    Folder(Dir),
+    Link(PathBuf),
+    /// A socket, a pipe or a device.
+    Other,
+}

@@ -1,0 +1,136 @@
+//! A database of each schema version must open whole in every later one.
+//!
+//! This test writes `tests/fixtures/N.sql` when version N is new. After that it is never edited.
+
+use std::{fs, path::Path, sync::Arc};
+
+use liao_core::*;
+use liao_host::DiskBlobs;
+use liao_store::{Progress, Role, Site, StoreSettings, Unpacked, backup, open};
+use liao_testkit::postgres::Postgres;
+use rusqlite::Connection;
+
+use crate::{samples::*, sqlite::store_in};
+
+fn state() -> ChatState {
+    let waiting = Some(TimedWait { until: minute(5), authority: Authority::of(ANN) });
+    ChatState { cursor: Seq(1), waiting, ..ChatState::default() }
+}
+
+fn messages() -> [Message; 3] {
+    let pictured = Message { segments: vec![picture("aa"), Segment::text("看这个")], ..line(GROUP, 2, BOB, "") };
+    [line(GROUP, 1, ANN, "我的猫叫年糕"), pictured, with_outcome(3, Outcome::Waiting)]
+}
+
+/// Stores something of every kind, and leaves some of it undigested.
+async fn fill(store: &dyn Store) {
+    let [first, second, third] = messages();
+    let booked = || Write::Book(call(1, GROUP, Some(ANN), "main/big", 5));
+    write(store, [log(first), log(second), booked(), set("a", "note"), spend(9), append(4, Entry::user("你好"))]).await;
+    store.chats(0, 1).await.unwrap();
+    store.store_vectors(GROUP, "m", vec![(Seq(1), vec![1.0, 0.0])]).await.unwrap();
+    let rest = [
+        Write::Log { message: third.into(), chat_title: Some("群".into()) },
+        Write::SaveState { chat: GROUP, state: Box::new(state()) },
+        Write::Enqueue(outgoing(5)),
+        Write::SetTimer(timer("a", 6)),
+        Write::Trace(Box::new(trace(GROUP, 7, Outcome::Sent))),
+        booked(),
+    ];
+    write(store, rest).await;
+}
+
+async fn check(store: &dyn Store) {
+    let left = store.claim(BOT).await.unwrap().unwrap();
+    assert_eq!((left.last_seq, left.recent, left.outbox), (Seq(7), messages().into(), vec![outgoing(5)]));
+    assert_eq!((left.due, left.wakes), (vec![GROUP], vec![(GROUP, minute(5))]));
+    let chat = store.load_chat(GROUP).await.unwrap();
+    assert_eq!((chat.state, chat.view), (state(), vec![Entry::user("你好").into()]));
+    assert_eq!(store.timers(GROUP).await.unwrap(), [timer("a", 6)]);
+    assert_eq!(store.value("notes", "a").await.unwrap(), Some("note".into()));
+    assert_eq!(store.spent(DAY, Purse::All).await.unwrap(), tokens(9));
+    assert_eq!(store.runs(RunQuery { limit: 9, ..<_>::default() }).await.unwrap(), [trace(GROUP, 7, Outcome::Sent)]);
+    let usage = UsageQuery { since: minute(0), chat: None, person: None, by: UsageBy::Model, limit: 9 };
+    assert_eq!(store.usage(usage).await.unwrap()[0].micros, 10);
+    assert_eq!(store.activity(None, minute(0)).await.unwrap()[0].heard, 3);
+    assert_eq!(store.chats(0, 9).await.unwrap()[0].title.as_deref(), Some("群"));
+    assert_eq!(found(store, about(GROUP, "年糕 你好")).await, [3, 1]);
+    assert_eq!(store.nearest(MessageQuery::latest(GROUP, 9), "m", &[1.0, 0.0]).await.unwrap()[0].0.seq, Seq(1));
+    assert_eq!(store.erase(Erasure::Person(GROUP, BOB)).await.unwrap(), ["aa"]);
+    write(store, [log(line(PRIVATE, 8, ANN, "new"))]).await;
+    assert_eq!(found(store, about(PRIVATE, "new")).await, [8]);
+}
+
+fn fixture(version: i64) -> std::path::PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/{version}.sql"))
+}
+
+/// A database as statements.
+fn dump(database: &Connection, version: i64) -> String {
+    let texts = |query: &str| -> Vec<String> {
+        database.prepare(query).unwrap().query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+    };
+    let mut lines = texts(
+        "SELECT sql FROM sqlite_schema WHERE sql NOT NULL
+         AND name NOT IN (SELECT name FROM pragma_table_list WHERE type = 'shadow')",
+    );
+    for table in
+        texts("SELECT name FROM pragma_table_list WHERE type <> 'virtual' AND name NOT LIKE 'sqlite%' ORDER BY 1")
+    {
+        let columns = texts(&format!("SELECT 'quote(' || name || ')' FROM pragma_table_info('{table}')"));
+        let values = columns.join(" || ', ' || ");
+        lines.extend(texts(&format!("SELECT 'REPLACE INTO {table} VALUES (' || {values} || ')' FROM {table}")));
+    }
+    lines.push(format!("PRAGMA user_version = {version};\n"));
+    lines.join(";\n")
+}
+
+#[tokio::test]
+async fn every_version_opens_whole() {
+    let home = tempfile::tempdir().unwrap();
+    let store = store_in(home.path(), Role::Server).await.unwrap();
+    fill(&*store).await;
+    store.close().await;
+    let database = Connection::open(home.path().join("liao.db")).unwrap();
+    let current = database.query_row("PRAGMA user_version", [], |row| row.get(0)).unwrap();
+    if !fixture(current).exists() {
+        fs::write(fixture(current), dump(&database, current)).unwrap();
+        panic!("version {current} had no fixture; commit the one that has now been written");
+    }
+
+    for version in 1..=current {
+        let home = tempfile::tempdir().unwrap();
+        let script = fs::read_to_string(fixture(version)).unwrap();
+        Connection::open(home.path().join("liao.db")).unwrap().execute_batch(&script).unwrap();
+        check(&*store_in(home.path(), Role::Server).await.unwrap()).await;
+    }
+}
+
+#[tokio::test]
+async fn a_backup_carries_everything_to_postgres_and_back() {
+    let (folder, server) = (tempfile::tempdir().unwrap(), Postgres::start());
+    let site = |name, store| {
+        let home = folder.path().join(name);
+        Site { media: Arc::new(DiskBlobs::new(home.join("media"))), home, store }
+    };
+    let sites = [site("a", <_>::default()), site("b", StoreSettings::at(server.url())), site("c", <_>::default())];
+    let store_of = async |site: &Site| open(&site.store, &site.home, Role::Visitor).await.unwrap().store();
+    let first = store_of(&sites[0]).await;
+    fill(&*first).await;
+    write(&*first, [Write::Revise(messages()[0].clone().into())]).await;
+    sites[0].media.put("aa", vec![0, 255].into()).await.unwrap();
+    sites[0].media.pin("aa", true).await.unwrap();
+
+    let (archive, quiet) = (folder.path().join("archive"), Arc::new(|_, _, _| ()) as Progress);
+    for [from, to] in sites.array_windows() {
+        let packed = backup(from, &archive, quiet.clone()).await.unwrap();
+        let unpacked = Unpacked::new(&archive, &to.home, quiet.clone()).await.unwrap();
+        assert_eq!(unpacked.restore(to, false).await.unwrap(), packed);
+    }
+
+    for site in &sites {
+        check(&*store_of(site).await).await;
+    }
+    assert_eq!(sites[2].media.get("aa").await.unwrap().unwrap(), [0, 255][..]);
+    assert!(sites[2].media.info("aa").await.unwrap().unwrap().pinned);
+}

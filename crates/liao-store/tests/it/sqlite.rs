@@ -1,0 +1,157 @@
+//! What is particular to a file.
+
+use std::{fs, os::unix::fs::PermissionsExt, path::Path, sync::Arc};
+
+use futures::FutureExt;
+use liao_core::*;
+use liao_store::{Role, StoreSettings, open};
+use rusqlite::Connection;
+use tempfile::tempdir;
+
+use crate::samples::*;
+
+pub async fn store_in(home: &Path, role: Role) -> Result<Arc<dyn Store>, StoreError> {
+    open(&StoreSettings::default(), home, role).await.map(|database| database.store())
+}
+
+async fn refusal(home: &Path) -> String {
+    store_in(home, Role::Server).await.err().expect("it is refused").to_string()
+}
+
+fn meddle(home: &Path, script: &str) -> Connection {
+    let connection = Connection::open(home.join("liao.db")).unwrap();
+    connection.execute_batch(script).unwrap();
+    connection
+}
+
+#[tokio::test]
+async fn one_server_and_any_visitors_share_a_file_that_only_its_owner_reads() {
+    let folder = tempdir().unwrap();
+    let home = &folder.path().join("新 home?mode=ro");
+    let server = store_in(home, Role::Server).await.unwrap();
+    assert!(refusal(home).await.contains("another liao is already running"));
+
+    let visitor = store_in(home, Role::Visitor).await.unwrap();
+    write(&*server, [log(line(GROUP, 1, ANN, "你好"))]).await;
+    assert_eq!(found(&*visitor, about(GROUP, "你好")).await, [1]);
+    for path in fs::read_dir(home).unwrap().map(|entry| entry.unwrap().path()).chain([home.clone()]) {
+        assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0, "{path:?}");
+    }
+
+    let unawaited = server.commit(None, vec![set("last", 1)]);
+    server.close().await;
+    assert_eq!(unawaited.now_or_never(), Some(Ok(())));
+    assert!(server.commit(None, vec![set("last", 2)]).await.is_err());
+    let next = store_in(home, Role::Server).await.unwrap();
+    assert_eq!(next.value("notes", "last").await.unwrap(), Some(1.into()));
+}
+
+#[tokio::test]
+async fn what_is_not_a_database_of_this_version_is_refused_untouched() {
+    let cases = [
+        (Some("CREATE TABLE t (x); PRAGMA user_version = 999"), "schema version 999"),
+        (Some("CREATE TABLE t (x)"), "another program"),
+        (None, "not a database"),
+    ];
+    for (script, cause) in cases {
+        let home = tempdir().unwrap();
+        let file = home.path().join("liao.db");
+        match script {
+            Some(script) => drop(meddle(home.path(), script)),
+            None => fs::write(&file, "some text".repeat(99)).unwrap(),
+        }
+        let before = fs::read(&file).unwrap();
+        let refusal = refusal(home.path()).await;
+        assert!(refusal.contains(cause) && refusal.contains("liao.db"), "{refusal}");
+        assert_eq!(fs::read(&file).unwrap(), before);
+    }
+}
+
+#[tokio::test]
+async fn a_bad_url_is_refused_without_being_quoted() {
+    for url in ["", "liao.db", "sqlite://", "mysql://u:hunter2@localhost/db", "postgres://u:hunter2@localhost:x/db"] {
+        let settings = StoreSettings::at(url);
+        let refusal = open(&settings, "".as_ref(), Role::Server).await.err().unwrap().to_string();
+        assert!(refusal.contains("store.url") && !format!("{refusal}{settings:?}").contains("hunter2"), "{refusal}");
+    }
+}
+
+#[tokio::test]
+async fn commits_are_held_within_a_bound_while_the_file_is_locked() {
+    let home = tempdir().unwrap();
+    let store = store_in(home.path(), Role::Server).await.unwrap();
+    write(&*store, [log(line(GROUP, 1, ANN, "before"))]).await;
+    let lock = meddle(home.path(), "BEGIN IMMEDIATE");
+
+    let first = store.commit(None, vec![spend(1)]);
+    until(|| store.health().is_err_and(|cause| cause.contains("locked"))).await;
+    assert_eq!(found(&*store, MessageQuery::latest(GROUP, 9)).await, [1]);
+    assert_eq!(store.spent(DAY, Purse::All).await, Ok(tokens(0)));
+    let big: Vec<_> = (0..40).map(|_| store.commit(None, vec![spend(1), set("big", "x".repeat(1 << 20))])).collect();
+
+    drop(lock);
+    first.await.unwrap();
+    let results = futures::future::join_all(big).await;
+    assert!(results[..31].iter().all(Result::is_ok));
+    assert!(results[31..].iter().all(|result| matches!(result, Err(StoreError::Unavailable(_)))));
+    assert_eq!(store.spent(DAY, Purse::All).await, Ok(tokens(32)));
+    assert_eq!(store.health(), Ok(()));
+}
+
+#[tokio::test]
+async fn closing_gives_up_on_a_file_that_stays_locked() {
+    let home = tempdir().unwrap();
+    let store = store_in(home.path(), Role::Server).await.unwrap();
+    let _lock = meddle(home.path(), "BEGIN IMMEDIATE");
+    let commit = store.commit(None, vec![spend(1)]);
+    store.close().await;
+    assert!(matches!(commit.await, Err(StoreError::Unavailable(_))));
+}
+
+#[tokio::test]
+async fn rows_that_cannot_be_read_wedge_nothing() {
+    let home = tempdir().unwrap();
+    let store = store_in(home.path(), Role::Server).await.unwrap();
+    let state = Box::new(ChatState { view_from: Seq(2), ..ChatState::default() });
+    write(&*store, (1..=3).map(|seq| append(seq, Entry::user(seq.to_string())))).await;
+    write(&*store, [log(with_outcome(1, Outcome::Waiting)), Write::SaveState { chat: GROUP, state }]).await;
+    write(&*store, [Write::Enqueue(outgoing(8)), Write::Enqueue(outgoing(9)), Write::SetTimer(timer("a", 1))]).await;
+    meddle(
+        home.path(),
+        "UPDATE messages SET outcome = '{', author = x'ff', segments = CAST(x'ff' AS TEXT); UPDATE timers SET timer = '';
+         UPDATE sessions SET state = 7; UPDATE transcript SET entry = '[]' WHERE seq = 2;
+         UPDATE outbox SET item = 'null' WHERE id = 8",
+    );
+
+    let left = store.claim(BOT).await.unwrap().unwrap();
+    assert_eq!((left.due, left.outbox), (vec![GROUP], vec![outgoing(9)]));
+    assert_eq!(store.timers(GROUP).await.unwrap(), []);
+    assert_eq!(store.load_chat(GROUP).await.unwrap().view, [Entry::user("3").into()]);
+    let [unread] = &store.unread(GROUP, Seq(0), 9, 9).await.unwrap()[..] else { panic!("one message is due") };
+    assert_eq!((&unread.outcome, unread.authority()), (&Outcome::Waiting, Authority::anonymous()));
+    store.erase(Erasure::Person(GROUP, ANN)).await.unwrap();
+    assert_eq!(store.message_at(GROUP, Seq(1)).await, Ok(None));
+}
+
+#[tokio::test]
+async fn erased_words_are_in_no_file() {
+    let home = tempdir().unwrap();
+    let store = store_in(home.path(), Role::Server).await.unwrap();
+    for seq in 1..=900 {
+        let (speaker, text) = if seq % 90 == 0 { (ANN, "xyzzy 密码") } else { (BOB, "今天天气不错") };
+        write(&*store, [log(line(GROUP, seq, speaker, text))]).await;
+    }
+    let on_disk = |word: &str| {
+        let files = ["liao.db", "liao.db-wal"].map(|name| fs::read(home.path().join(name)).unwrap());
+        files.concat().windows(word.len()).any(|bytes| bytes == word.as_bytes())
+    };
+    assert_eq!(found(&*store, about(GROUP, "xyzzy")).await.len(), 10);
+    assert!(on_disk("yzzy"));
+
+    store.erase(Erasure::Person(GROUP, ANN)).await.unwrap();
+    assert!(!on_disk("yzzy") && !on_disk("密码"));
+    assert_eq!(found(&*store, about(GROUP, "天气")).await.len(), 10);
+    store.close().await;
+    let check = meddle(home.path(), "").query_row("PRAGMA integrity_check", [], |row| row.get::<_, String>(0));
+    assert_eq!(check.unwrap(), "ok");
+}
