@@ -189,7 +189,7 @@ async fn add_headers(mut response: Response) -> Response {
 }
 
 /// Where a program on this machine reaches a listener.
-fn dialable(mut address: SocketAddr) -> SocketAddr {
+pub fn dialable(mut address: SocketAddr) -> SocketAddr {
     match address.ip() {
         IpAddr::V4(Ipv4Addr::UNSPECIFIED) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
         IpAddr::V6(Ipv6Addr::UNSPECIFIED) => address.set_ip(Ipv6Addr::LOCALHOST.into()),

@@ -1,1 +1,37 @@
-//! Puts a language model into QQ groups and private chats.
+//! liao puts a language model into QQ groups and private chats. This is the one crate that an embedder imports: it
+//! holds all of the core's vocabulary, the other crates under short names, and [`App`], which wires them together.
+//!
+//! ```no_run
+//! # async fn embed(my_plugin: std::sync::Arc<dyn liao::Plugin>) -> anyhow::Result<()> {
+//! let home = liao::Home::at("my-bot")?;
+//! let app = liao::App::builder(home).plugin(my_plugin).start().await?;
+//! tokio::signal::ctrl_c().await?;
+//! app.shutdown().await;
+//! # Ok(())
+//! # }
+//! ```
+
+mod alerts;
+mod app;
+mod builtin;
+pub mod config;
+mod editor;
+mod home;
+mod in_force;
+mod operator;
+
+pub use liao_core::*;
+pub use liao_engine::{self as engine, Engine, EngineParts};
+pub use liao_host as host;
+pub use liao_mcp as mcp;
+pub use liao_models as models;
+pub use liao_onebot as onebot;
+pub use liao_plugins as plugins;
+pub use liao_store as store;
+pub use liao_web as web;
+
+pub use crate::{
+    app::{App, AppBuilder},
+    builtin::BUILT_IN,
+    home::Home,
+};

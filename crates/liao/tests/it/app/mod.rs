@@ -1,1 +1,10 @@
-//! Tests: app.
+//! Settings, wiring and the command line, mostly through the real binary.
+
+mod alerts;
+mod chat;
+mod check;
+mod doctor;
+mod editing;
+mod first_start;
+mod reload;
+mod running;

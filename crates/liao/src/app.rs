@@ -1,0 +1,208 @@
+//! The whole bot, wired together.
+
+use std::{net::SocketAddr, sync::Arc};
+
+use anyhow::Context;
+use liao_core::{Bot, ChatCoreService, Clock, Configurable, Host, Inbox, Plugin, PluginLoader, Settings, Store};
+use liao_engine::{Engine, EngineParts};
+use liao_mcp::External;
+use liao_models::Router;
+use liao_onebot::OneBot;
+use liao_store::Role;
+use liao_web::{Web, WebParts};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::{
+    Home,
+    config::{Config, FirstSettings, Problem},
+    editor::Editor,
+    in_force::{Adjust, InForce},
+    operator::Desk,
+};
+
+/// Says how an [`App`] starts.
+pub struct AppBuilder {
+    home: Home,
+    role: Role,
+    plugins: Vec<Arc<dyn Plugin>>,
+    adjust: Adjust,
+}
+
+impl AppBuilder {
+    /// Adds a plugin. It loads after the built-in ones, and before any gateway is let in.
+    pub fn plugin(mut self, plugin: Arc<dyn Plugin>) -> Self {
+        self.plugins.push(plugin);
+        self
+    }
+
+    /// Starts no listener and dials no gateway, so that it can run beside a bot of the same home.
+    pub fn visitor(self) -> Self {
+        Self { role: Role::Visitor, ..self }
+    }
+
+    /// Changes the settings each time they are read, and leaves the file as it is.
+    pub fn adjust(self, adjust: impl Fn(&mut Settings) + Send + Sync + 'static) -> Self {
+        Self { adjust: Box::new(adjust), ..self }
+    }
+
+    /// Starts the bot. A home without `liao.toml` gets a commented one, and missing tokens are generated.
+    pub async fn start(self) -> anyhow::Result<App> {
+        let Self { home, role, plugins, adjust } = self;
+        home.prepare()?;
+        if !home.settings_file().exists() {
+            FirstSettings::default().write(&home)?;
+        }
+        let mut config = Config::load(&home)?;
+        let serves = matches!(role, Role::Server);
+        let token_is_new = serves && config.generate_tokens(&home)?;
+        config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+
+        let database = liao_store::open(&config.store, home.path(), role).await?;
+        let store = database.store();
+        let host =
+            liao_host::host(&config.host, home.path(), database.blobs()).context("cannot use the home folder")?;
+        let router = Arc::new(Router::new(&config.providers, &config.tasks, host.media.clone())?);
+        let mut settings = config.settings.clone();
+        adjust(&mut settings);
+        let engine = Engine::start(EngineParts {
+            settings,
+            store: store.clone(),
+            models: router.clone(),
+            host: host.clone(),
+            clock: Clock::system(),
+            seed: None,
+        });
+        let in_force = Arc::new(InForce::new(home, config, engine, router, adjust));
+        let mut app = App { in_force, store, host, token_is_new, web: None, onebot: None, following: None };
+        if let Err(error) = app.open(plugins, serves).await {
+            app.shutdown().await;
+            return Err(error);
+        }
+        Ok(app)
+    }
+}
+
+/// A running bot. End it with [`shutdown`](Self::shutdown).
+pub struct App {
+    in_force: Arc<InForce>,
+    store: Arc<dyn Store>,
+    host: Host,
+    token_is_new: bool,
+    web: Option<Web>,
+    onebot: Option<OneBot>,
+    following: Option<AbortOnDropHandle<()>>,
+}
+
+impl App {
+    /// Begins to describe a bot that lives in `home`.
+    pub fn builder(home: Home) -> AppBuilder {
+        AppBuilder { home, role: Role::Server, plugins: Vec::new(), adjust: Box::new(|_| ()) }
+    }
+
+    /// Loads the plugins and opens the listeners. Gateways come last, so that no message slips past a guard.
+    async fn open(&mut self, plugins: Vec<Arc<dyn Plugin>>, serves: bool) -> anyhow::Result<()> {
+        let config = self.config();
+        let own = [liao_onebot::parsers(), Arc::new(Editor(self.in_force.clone()))];
+        // External plugins wait for the web server, which gives them their tokens.
+        let (external, others): (Vec<_>, Vec<_>) = config.built_in.iter().partition(|it| it.name == External::NAME);
+        for plugin in own.into_iter().chain(others.into_iter().filter_map(|wanted| wanted.plugin.clone())) {
+            self.in_force.load(plugin).await;
+        }
+        for plugin in plugins {
+            let name = plugin.name().to_owned();
+            self.plugins().load(plugin).await.with_context(|| format!("the plugin {name} did not load"))?;
+        }
+        let desk = Arc::new(Desk::new(self.in_force.clone()));
+        if serves {
+            let parts = WebParts {
+                bot: self.bot(),
+                inbox: self.inbox(),
+                chat_core: self.chat_core(),
+                plugins: self.plugins(),
+                store: self.store(),
+                host: self.host(),
+                operator: desk.clone(),
+            };
+            self.web = Some(Web::start(&config.web, parts).await?);
+        }
+        for plugin in external.into_iter().filter_map(|wanted| wanted.plugin.clone()) {
+            self.in_force.load(plugin).await;
+        }
+        if serves {
+            let onebot = OneBot::start(&config.onebot, self.inbox(), self.bot(), self.host.media.clone()).await?;
+            desk.listening(onebot.local_addr(), config.onebot.token.clone());
+            self.onebot = Some(onebot);
+        }
+        self.following = Some(AbortOnDropHandle::new(tokio::spawn(self.in_force.clone().follow())));
+        Ok(())
+    }
+
+    /// Accounts, settings, models and sending.
+    pub fn bot(&self) -> Arc<dyn Bot> {
+        self.in_force.engine.bot()
+    }
+
+    /// The way in for a platform of the embedder's own.
+    pub fn inbox(&self) -> Arc<dyn Inbox> {
+        self.in_force.engine.inbox()
+    }
+
+    /// Makes sessions.
+    pub fn chat_core(&self) -> ChatCoreService {
+        self.in_force.engine.chat_core()
+    }
+
+    /// Loads and unloads plugins.
+    pub fn plugins(&self) -> Arc<dyn PluginLoader> {
+        self.in_force.engine.plugins()
+    }
+
+    /// The database.
+    pub fn store(&self) -> Arc<dyn Store> {
+        self.store.clone()
+    }
+
+    /// The fetcher, the media store and the sandbox.
+    pub fn host(&self) -> Host {
+        self.host.clone()
+    }
+
+    /// The last good settings.
+    pub fn config(&self) -> Arc<Config> {
+        self.in_force.config()
+    }
+
+    /// Whether this start generated the token for gateways, which the operator has therefore yet to see.
+    pub fn token_is_new(&self) -> bool {
+        self.token_is_new
+    }
+
+    /// Where gateways dial in, if they can.
+    pub fn onebot_addr(&self) -> Option<SocketAddr> {
+        self.onebot.as_ref().map(OneBot::local_addr)
+    }
+
+    /// The dashboard and the API, unless this is a visitor.
+    pub fn web(&self) -> Option<&Web> {
+        self.web.as_ref()
+    }
+
+    /// Applies the settings' files now. Changes are also noticed by themselves, within a second.
+    pub async fn reload(&self) -> Result<(), Problem> {
+        self.in_force.reload().await
+    }
+
+    /// Lets runs finish briefly, stops everything and closes the database.
+    pub async fn shutdown(self) {
+        drop(self.following);
+        if let Some(web) = self.web {
+            web.shutdown().await;
+        }
+        // Gateways stay connected meanwhile, so that the last answers go out.
+        self.in_force.engine.shutdown().await;
+        if let Some(onebot) = self.onebot {
+            onebot.shutdown().await;
+        }
+        self.store.close().await;
+    }
+}

@@ -1,0 +1,25 @@
+//! The plugins that come with liao.
+
+use crate::config::PluginKind;
+
+/// The built-in plugins, in the order in which they load, which breaks ties between their hooks.
+pub const BUILT_IN: &[PluginKind] = &[
+    // Talking.
+    PluginKind::of::<liao_plugins::actions::Actions>(),
+    PluginKind::of::<liao_plugins::commands::Commands>(),
+    PluginKind::of::<liao_plugins::agents::SubAgents>(),
+    // Remembering.
+    PluginKind::of::<liao_plugins::compaction::Compaction>(),
+    PluginKind::of::<liao_plugins::memory::Memory>(),
+    PluginKind::of::<liao_plugins::intents::Intents>(),
+    PluginKind::of::<liao_plugins::schedules::Scheduling>(),
+    // Reaching the web and the machine.
+    // QQ.
+    PluginKind::of::<liao_plugins::qq_tools::QqTools>(),
+    PluginKind::of::<liao_plugins::memes::Memes>(),
+    // For the operator.
+    PluginKind::of::<crate::alerts::Alerts>(),
+    // Other people's code.
+    PluginKind::of::<liao_mcp::Mcp>(),
+    PluginKind::of::<liao_mcp::External>(),
+];

@@ -1,0 +1,127 @@
+//! `liao doctor`.
+
+mod bot;
+mod models;
+
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
+
+use liao::{Home, Host, config::Config, store::Role};
+use serde::Serialize;
+use serde_json::json;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+    /// Call no model, and so spend nothing
+    #[arg(long)]
+    skip_models: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum State {
+    Ok,
+    /// It cannot be told yet, or the bot works without it.
+    Warn,
+    Fail,
+}
+
+/// What was found out about one link.
+#[derive(Serialize)]
+struct Finding {
+    check: String,
+    state: State,
+    detail: String,
+    fix: Option<String>,
+}
+
+impl Finding {
+    fn ok(check: &str, detail: impl ToString) -> Self {
+        Self { check: check.into(), state: State::Ok, detail: detail.to_string(), fix: None }
+    }
+
+    fn warn(check: &str, detail: impl ToString, fix: impl Into<String>) -> Self {
+        Self { state: State::Warn, fix: Some(fix.into()), ..Self::ok(check, detail) }
+    }
+
+    fn fail(check: &str, detail: impl ToString, fix: impl Into<String>) -> Self {
+        Self { state: State::Fail, ..Self::warn(check, detail, fix) }
+    }
+}
+
+/// The findings so far. People see each as it comes, since models are slow.
+struct Report {
+    findings: Vec<Finding>,
+    json: bool,
+}
+
+impl Report {
+    fn add(&mut self, finding: Finding) -> io::Result<()> {
+        if !self.json {
+            let state = match finding.state {
+                State::Ok => "ok",
+                State::Warn => "warn",
+                State::Fail => "FAIL",
+            };
+            writeln!(io::stdout(), "{state:<5} {}: {}", finding.check, finding.detail)?;
+            finding.fix.iter().try_for_each(|fix| writeln!(io::stdout(), "      → {fix}"))?;
+        }
+        self.findings.push(finding);
+        Ok(())
+    }
+}
+
+pub async fn run(home: Home, args: Args) -> anyhow::Result<ExitCode> {
+    let mut report = Report { findings: Vec::new(), json: args.json };
+    match Config::load(&home) {
+        Ok(config) => examine(&home, &config, &args, &mut report).await?,
+        Err(problem) if home.settings_file().exists() => {
+            report.add(Finding::fail("settings", problem, "correct liao.toml; `liao check` checks it again"))?;
+        }
+        Err(problem) => report.add(Finding::fail("settings", problem, "run `liao` once, or pass --home"))?,
+    }
+    let ok = report.findings.iter().all(|finding| finding.state != State::Fail);
+    if args.json {
+        writeln!(io::stdout(), "{}", json!({ "ok": ok, "checks": report.findings }))?;
+    }
+    Ok(if ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+async fn examine(home: &Home, config: &Config, args: &Args, report: &mut Report) -> anyhow::Result<()> {
+    report.add(Finding::ok("settings", home.settings_file().display()))?;
+    for warning in &config.warnings {
+        report.add(Finding::warn("settings", warning, "correct liao.toml"))?;
+    }
+    report.add(store(home, config).await)?;
+    let host = liao::host::host(&config.host, home.path(), None)?;
+    if !args.skip_models {
+        models::examine(config, report).await?;
+    }
+    report.add(sandbox(config, &host))?;
+    bot::examine(config, &host).await.into_iter().try_for_each(|finding| report.add(finding))?;
+    Ok(())
+}
+
+async fn store(home: &Home, config: &Config) -> Finding {
+    match liao::store::open(&config.store, home.path(), Role::Visitor).await {
+        Ok(database) => {
+            database.store().close().await;
+            Finding::ok("store", "the database opens")
+        }
+        Err(error) => Finding::fail("store", error, "check `store.url`, the disk's free space and the database server"),
+    }
+}
+
+fn sandbox(config: &Config, host: &Host) -> Finding {
+    let fix = "`bash` needs Linux with Landlock and seccomp; without them, external plugins are not confined either";
+    match host.sandbox.shell_support() {
+        Ok(()) => Finding::ok("sandbox", "the kernel can confine commands"),
+        Err(why) if config.is_on("system_tools") => Finding::fail("sandbox", why, fix),
+        Err(why) => Finding::warn("sandbox", why, fix),
+    }
+}

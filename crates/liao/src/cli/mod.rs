@@ -1,0 +1,87 @@
+//! The command line: one file for each subcommand.
+
+mod chat;
+mod check;
+mod completions;
+mod doctor;
+mod logging;
+mod run;
+mod screen;
+mod setup;
+mod stop;
+
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+    process::ExitCode,
+    time::Duration,
+};
+
+use clap::{Parser, Subcommand};
+use liao::Home;
+use tracing::level_filters::LevelFilter;
+
+/// Files, name look-ups and pictures share these threads, and each costs memory.
+const BLOCKING_THREADS: usize = 8;
+
+/// Puts a language model into QQ groups and private chats.
+#[derive(Parser)]
+#[command(name = "liao", version)]
+struct Cli {
+    /// The folder with liao.toml, the database, plugins and the workspace [default: liao in your data folder]
+    #[arg(long, global = true, env = "LIAO_HOME", value_name = "DIR")]
+    home: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the bot (the default)
+    Run,
+    /// Talk to the bot in this terminal, without QQ
+    Chat,
+    /// Check the settings
+    Check(check::Args),
+    /// Check each link from the settings to QQ, and name the fix
+    Doctor(doctor::Args),
+    /// Print a script that completes liao's commands in a shell
+    Completions(completions::Args),
+}
+
+impl Command {
+    async fn run(self, home: Home) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Run => run::run(home).await?,
+            Self::Chat => return chat::run(home).await,
+            Self::Check(args) => return check::run(&home, args),
+            Self::Doctor(args) => return doctor::run(home, args).await,
+            Self::Completions(args) => completions::run(args)?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+pub fn main() -> ExitCode {
+    start(Cli::parse()).unwrap_or_else(|error| {
+        // With standard error closed there is nobody left to tell.
+        let _ = writeln!(io::stderr(), "liao: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn start(cli: Cli) -> anyhow::Result<ExitCode> {
+    let command = cli.command.unwrap_or(Command::Run);
+    logging::start(match command {
+        Command::Run => LevelFilter::INFO,
+        Command::Doctor(_) => LevelFilter::OFF,
+        _ => LevelFilter::WARN,
+    })?;
+    let home = cli.home.map_or_else(Home::standard, Home::at)?;
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(BLOCKING_THREADS).build()?;
+    let result = runtime.block_on(command.run(home));
+    // A name look-up that hangs must not keep the process.
+    runtime.shutdown_timeout(Duration::from_secs(1));
+    result
+}

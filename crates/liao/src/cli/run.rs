@@ -1,0 +1,55 @@
+//! `liao run`.
+
+use std::io::{self, IsTerminal, Write};
+
+use liao::{App, Home, web::dialable};
+use secrecy::ExposeSecret;
+
+use super::{setup, stop::Stop};
+
+pub async fn run(home: Home) -> anyhow::Result<()> {
+    setup::if_needed(&home)?;
+    let mut stop = Stop::listen()?;
+    let app = tokio::select! {
+        app = App::builder(home.clone()).start() => app?,
+        () = stop.asked() => return Ok(()),
+    };
+    if let Err(error) = io::stdout().write_all(welcome(&app, &home).as_bytes()) {
+        tracing::debug!("cannot print where liao listens: {error}");
+    }
+    stop.asked().await;
+    tracing::info!("stopping");
+    tokio::select! {
+        () = app.shutdown() => Ok(()),
+        () = stop.asked() => anyhow::bail!("stopped at once; what was left is taken up at the next start"),
+    }
+}
+
+/// What to paste into NapCat, and where the dashboard is.
+fn welcome(app: &App, home: &Home) -> String {
+    let config = app.config();
+    // Output that is no terminal ends up in a log, so it gets a secret only when there is no other way in yet.
+    let at_terminal = io::stdout().is_terminal();
+    let mut lines = vec![format!("liao {}  {}", env!("CARGO_PKG_VERSION"), home.settings_file().display())];
+    if let Some(address) = app.onebot_addr() {
+        let token = match at_terminal || app.token_is_new() {
+            true => config.onebot.token.expose_secret(),
+            false => "见 liao.toml (see [onebot] in liao.toml)",
+        };
+        lines.push("\nNapCat: 网络配置 → 新建 → WebSocket 客户端 (Network → New → WebSocket Client)".into());
+        lines.push(format!("  URL    ws://{}/onebot/v11/ws", dialable(address)));
+        lines.push(format!("  Token  {token}"));
+    }
+    if let Some(web) = app.web() {
+        let title = match config.has_model() {
+            true => "控制台 (Dashboard)",
+            false => "还没有模型，请打开这个一次性链接完成设置 (No model yet: open this one-time link to set one up)",
+        };
+        let link = match at_terminal || !config.has_model() {
+            true => web.login_link(),
+            false => format!("http://{}/", dialable(web.local_addr())),
+        };
+        lines.push(format!("\n{title}\n  {link}"));
+    }
+    lines.join("\n") + "\n\n"
+}

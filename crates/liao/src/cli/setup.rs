@@ -1,0 +1,105 @@
+//! Finding a model at the first start: from the environment, or by asking at the terminal.
+
+use std::{
+    env,
+    io::{self, IsTerminal},
+};
+
+use anyhow::Context;
+use dialoguer::{Input, Password, Select};
+use liao::{
+    Home, UserId,
+    config::{Config, FirstModel, FirstSettings},
+    models::{Preset, Protocol, presets},
+};
+
+const OPENAI: &str = "https://api.openai.com/v1";
+
+/// Writes `liao.toml` if there is none, and looks for a model while it has no provider.
+pub fn if_needed(home: &Home) -> anyhow::Result<()> {
+    let is_new = !home.settings_file().exists();
+    let at_terminal = io::stdin().is_terminal() && io::stderr().is_terminal();
+    let from_environment = from_environment();
+    let has_admin = if is_new {
+        false
+    } else if from_environment.is_some() || at_terminal {
+        let config = Config::load(home)?;
+        if !config.providers.is_empty() {
+            return Ok(());
+        }
+        !config.settings.bot.admins.is_empty()
+    } else {
+        return Ok(());
+    };
+    let listen_ip = variable("LIAO_LISTEN_IP").map(|ip| ip.parse()).transpose().context("LIAO_LISTEN_IP")?;
+    let mut first = FirstSettings { model: from_environment, admin: None, listen_ip };
+    if first.model.is_none() && at_terminal {
+        eprintln!("liao 初次设置 (first start): {}", home.settings_file().display());
+        first.model = ask_for_model()?;
+        if first.model.is_some() && !has_admin {
+            first.admin = ask_for_admin()?;
+        }
+    } else if first.model.is_none() && variable("OPENAI_API_KEY").or(variable("OPENAI_BASE_URL")).is_some() {
+        tracing::warn!("the OPENAI_ variables are not used, because LIAO_MODEL does not name a model");
+    }
+    home.prepare()?;
+    first.write(home)
+}
+
+fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+fn from_environment() -> Option<FirstModel> {
+    Some(FirstModel {
+        name: variable("LIAO_MODEL")?,
+        preset: None,
+        protocol: Protocol::OpenaiCompletions,
+        base_url: variable("OPENAI_BASE_URL").unwrap_or_else(|| OPENAI.into()),
+        api_key: variable("OPENAI_API_KEY").unwrap_or_default().into(),
+    })
+}
+
+/// Nothing if the operator would rather use the dashboard.
+fn ask_for_model() -> anyhow::Result<Option<FirstModel>> {
+    let others =
+        ["其他 OpenAI 兼容服务 (another OpenAI-compatible service)", "稍后在浏览器里设置 (later, in the browser)"];
+    let titles = presets().iter().map(|preset| preset.label).chain(others);
+    let chosen = Select::new().with_prompt("模型服务 (provider)").items(titles).default(0).interact()?;
+    if chosen > presets().len() {
+        return Ok(None);
+    }
+    let preset: Option<&Preset> = presets().get(chosen);
+    let is_http = |url: &String| match url::Url::parse(url.trim()) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(()),
+        _ => Err("https://…/v1"),
+    };
+    let base_url = match preset.filter(|preset| preset.needs_key) {
+        Some(hosted) => hosted.base_url.to_owned(),
+        None => ask("地址 (base URL)", preset.map(|local| local.base_url)).validate_with(is_http).interact_text()?,
+    };
+    let api_key = Password::new().with_prompt("API key (输入不显示, hidden)").allow_empty_password(true).interact()?;
+    let name =
+        ask("模型 (model)", preset.and_then(|preset| preset.models.first()).map(|model| model.name)).interact_text()?;
+    Ok(Some(FirstModel {
+        name: name.trim().into(),
+        preset: preset.map(|preset| preset.name.into()),
+        protocol: preset.map(|preset| preset.protocol).unwrap_or_default(),
+        base_url: base_url.trim().into(),
+        api_key: api_key.trim().into(),
+    }))
+}
+
+fn ask<'a>(prompt: &str, default: Option<&str>) -> Input<'a, String> {
+    default.into_iter().fold(Input::new().with_prompt(prompt), |input, default| input.default(default.into()))
+}
+
+fn ask_for_admin() -> anyhow::Result<Option<UserId>> {
+    let is_number = |text: &String| match text.parse::<UserId>() {
+        Ok(id) if id > UserId::TERMINAL => Ok(()),
+        _ if text.trim().is_empty() => Ok(()),
+        _ => Err("请输入数字 (digits, please)"),
+    };
+    let input = ask("你的 QQ 号，作为管理员，可留空 (your QQ number, as admin; optional)", None);
+    Ok(input.allow_empty(true).validate_with(is_number).interact_text()?.parse().ok())
+}

@@ -1,0 +1,88 @@
+//! `[bot]`, `[chat]` and `[chats]`, resolved into what the engine sees.
+
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use jiff::tz::TimeZone;
+use liao_core::{BotSettings, ChatKey, ChatSettings, Limits, Persona, Settings};
+use serde_json::Value;
+
+use super::{
+    file::read_text,
+    problem::{Fault, typed},
+    stamps::Stamps,
+    table,
+};
+
+/// Reads the tables that core owns, and the persona files that they name.
+pub(super) fn resolve(tree: &Value, home: &Path, stamps: &mut Stamps) -> Result<Settings, Fault> {
+    let bot: BotSettings = table(tree, "bot")?;
+    if bot.name.trim().is_empty() {
+        return Err(Fault::at("bot.name", "must not be empty"));
+    }
+    let limits: Limits = table(tree, "limits")?;
+    limits.validate().map_err(|bad| Fault::from(bad).within(&["limits"]))?;
+
+    let mut personas = Personas { home, stamps, read: HashMap::new() };
+    let persona = personas.named(bot.persona_file.as_deref()).map_err(|fault| fault.within(&["bot"]))?;
+    let persona = persona.unwrap_or_default();
+    let mut chat_from = |table: &Value| -> Result<Arc<ChatSettings>, Fault> {
+        let mut chat: ChatSettings = typed(table)?;
+        chat.validate()?;
+        chat.persona = personas.named(chat.persona_file.as_deref())?.unwrap_or_else(|| persona.clone());
+        Ok(Arc::new(chat))
+    };
+
+    let defaults = Value::Object(table(tree, "chat")?);
+    let chat = chat_from(&defaults).map_err(|fault| fault.within(&["chat"]))?;
+    let mut chats = HashMap::new();
+    for (name, own) in table::<serde_json::Map<String, Value>>(tree, "chats")? {
+        let within = |fault: Fault| fault.within(&["chats", &name]);
+        let key: ChatKey = name.parse().map_err(|error| within(Fault::at("", error)))?;
+        if chats.insert(key, chat_from(&laid_over(&defaults, own)).map_err(within)?).is_some() {
+            return Err(within(Fault::at("", format!("is a second table for {key}"))));
+        }
+    }
+    Ok(Settings { time_zone: time_zone(&bot)?, bot, chat, chats, limits, permissions: table(tree, "permissions")? })
+}
+
+/// `over` laid on `base` key by key, in nested tables too.
+fn laid_over(base: &Value, over: Value) -> Value {
+    let (Value::Object(base), Value::Object(fields)) = (base, &over) else { return over };
+    let mut both = base.clone();
+    for (key, value) in fields {
+        both.insert(key.clone(), laid_over(base.get(key).unwrap_or(&Value::Null), value.clone()));
+    }
+    both.into()
+}
+
+fn time_zone(bot: &BotSettings) -> Result<TimeZone, Fault> {
+    let Some(name) = &bot.time_zone else { return Ok(TimeZone::try_system().unwrap_or(TimeZone::UTC)) };
+    TimeZone::get(name).map_err(|_| {
+        Fault::at("bot.time_zone", format!("this system knows no time zone `{name}`"))
+            .suggest("write a name such as \"Asia/Shanghai\", and install the package tzdata if that fails too")
+    })
+}
+
+/// Reads each persona file once, however many chats share it.
+struct Personas<'a> {
+    home: &'a Path,
+    stamps: &'a mut Stamps,
+    read: HashMap<PathBuf, Persona>,
+}
+
+impl Personas<'_> {
+    fn named(&mut self, file: Option<&Path>) -> Result<Option<Persona>, Fault> {
+        let Some(path) = file.map(|file| self.home.join(file)) else { return Ok(None) };
+        if !self.read.contains_key(&path) {
+            self.stamps.note(&path);
+            let text =
+                read_text(&path).map_err(|why| Fault::at("persona_file", format!("{} {why}", path.display())))?;
+            self.read.insert(path.clone(), Persona::new(&text));
+        }
+        Ok(self.read.get(&path).cloned())
+    }
+}

@@ -1,0 +1,263 @@
+//! `liao.toml`. Each crate and each plugin owns the type of its table; this module reads them and says what is wrong.
+
+mod chats;
+mod file;
+mod first;
+mod plugins;
+mod problem;
+mod rewrite;
+mod stamps;
+
+use std::collections::BTreeMap;
+
+use liao_core::{Configurable, Settings, Task};
+use liao_host::HostSettings;
+use liao_mcp::{External, ExternalSettings, Manifest};
+use liao_models::{ProviderSettings, TaskSettings};
+use liao_onebot::OneBotSettings;
+use liao_store::{Location, StoreSettings};
+use liao_web::WebSettings;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use self::problem::{Fault, typed};
+pub(crate) use self::{file::SettingsFile, plugins::Configured, rewrite::set_key, stamps::Stamps};
+pub use self::{
+    first::{FirstModel, FirstSettings},
+    plugins::PluginKind,
+    problem::Problem,
+};
+use crate::{BUILT_IN, Home};
+
+const TABLES: [&str; 13] = [
+    "bot",
+    "onebot",
+    "web",
+    "providers",
+    "tasks",
+    "store",
+    "chat",
+    "chats",
+    "limits",
+    "permissions",
+    "fetch",
+    "media",
+    "plugins",
+];
+/// The tables that are read only at the start.
+const START_TABLES: [&str; 5] = ["onebot", "web", "store", "fetch", "media"];
+const TOKEN_TABLES: [&str; 2] = ["onebot", "web"];
+
+/// Settings that have passed every check.
+#[derive(Clone)]
+pub struct Config {
+    /// `[bot]`, `[chat]`, `[chats]`, `[limits]` and `[permissions]`.
+    pub settings: Settings,
+    /// `[onebot]`.
+    pub onebot: OneBotSettings,
+    /// `[web]`.
+    pub web: WebSettings,
+    /// `[[providers]]`.
+    pub providers: Vec<ProviderSettings>,
+    /// `[tasks]`.
+    pub tasks: TaskSettings,
+    /// `[store]`.
+    pub store: StoreSettings,
+    /// `[fetch]` and `[media]`.
+    pub host: HostSettings,
+    /// The tables under `[plugins]` that belong to no built-in plugin.
+    pub external: BTreeMap<String, Value>,
+    /// What is allowed but probably not meant.
+    pub warnings: Vec<Problem>,
+    pub(crate) built_in: Vec<Configured>,
+    pub(crate) file: SettingsFile,
+    /// Every file that went into it.
+    pub(crate) stamps: Stamps,
+}
+
+impl Config {
+    /// Reads and checks a home's settings. It changes nothing, and a token that has yet to be generated is empty.
+    pub fn load(home: &Home) -> Result<Self, Problem> {
+        let path = home.settings_file();
+        let stamps = Stamps::from_iter([&path]);
+        Self::check(home, SettingsFile::read(&path)?, stamps)
+    }
+
+    pub(crate) fn check(home: &Home, file: SettingsFile, stamps: Stamps) -> Result<Self, Problem> {
+        Self::resolve(home, &file, stamps).map_err(|fault| file.locate(fault))
+    }
+
+    fn resolve(home: &Home, file: &SettingsFile, mut stamps: Stamps) -> Result<Self, Fault> {
+        let tree = &file.tree;
+        if let Some(name) = keys(tree).find(|name| !TABLES.contains(name)) {
+            return Err(Fault::at("", "unknown table or key").within(&[name]).suggest_among(name, &TABLES));
+        }
+        for name in TOKEN_TABLES {
+            let problem = match tree[name]["token"].as_str() {
+                Some(token) if token.trim().is_empty() => "must not be empty",
+                Some(token) if !token.bytes().all(|byte| byte.is_ascii_graphic()) => "must be ASCII, without spaces",
+                _ => continue,
+            };
+            let fault = Fault::at("token", problem).within(&[name]);
+            return Err(fault.suggest("remove the line, and liao generates a token when it starts"));
+        }
+        let mut external: Map<String, Value> = table(tree, "plugins")?;
+        let built_in = BUILT_IN.iter().map(|kind| kind.configure(external.remove(kind.name), home.path()));
+        let built_in = built_in.collect::<Result<Vec<_>, _>>()?;
+        built_in.iter().for_each(|plugin| stamps.include(&plugin.files));
+        let host = ["fetch", "media"].into_iter().filter_map(|name| Some((name, tree.get(name)?.clone())));
+        let mut config = Self {
+            settings: chats::resolve(tree, home.path(), &mut stamps)?,
+            onebot: table(tree, "onebot")?,
+            web: table(tree, "web")?,
+            providers: table(tree, "providers")?,
+            tasks: table(tree, "tasks")?,
+            store: table(tree, "store")?,
+            host: typed(&host.collect())?,
+            external: external.into_iter().collect(),
+            warnings: Vec::new(),
+            built_in,
+            file: file.clone(),
+            stamps,
+        };
+        liao_models::validate(&config.providers, &config.tasks)?;
+        config.check_chats_models()?;
+        config.check_onebot()?;
+        let database = config.store.location(home.path()).map_err(|error| Fault::at("store.url", error))?;
+        config.host.private_files.push(home.settings_file());
+        if let Location::Sqlite(path) = database {
+            config.host.private_files.push(path);
+        }
+        config.warnings = config.doubts(home).into_iter().map(|fault| file.locate(fault)).collect();
+        Ok(config)
+    }
+
+    fn check_onebot(&self) -> Result<(), Fault> {
+        let mut onebot = self.onebot.clone();
+        if self.missing_tokens().any(|name| name == "onebot") {
+            onebot.token = "yet-to-be-generated".into();
+        }
+        onebot.validate().map_err(|bad| Fault::from(bad).within(&["onebot"]))
+    }
+
+    fn check_chats_models(&self) -> Result<(), Fault> {
+        let choices = self.model_choices();
+        let choices: Vec<&str> = choices.iter().map(String::as_str).collect();
+        let own = self.settings.chats.iter().map(|(key, chat)| (format!("chats.{key}"), chat));
+        for (table, chat) in [("chat".to_owned(), &self.settings.chat)].into_iter().chain(own) {
+            for (key, task) in
+                [("actor_task_name", &chat.actor_task_name), ("sub_actor_task_name", &chat.sub_actor_task_name)]
+            {
+                let falls_back = matches!(task, Task::Actor | Task::Gate | Task::Worker | Task::Utility);
+                if !falls_back && !choices.contains(&task.as_str()) {
+                    let fault = Fault::at(&format!("{table}.{key}"), format!("`{task}` is no task and no model"));
+                    return Err(fault.suggest_among(task.as_str(), &choices));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn doubts(&self, home: &Home) -> Vec<Fault> {
+        let mut doubts = Vec::new();
+        if !self.has_model() {
+            let fault = Fault::at("tasks.actor", "no model is set, so the bot cannot answer");
+            doubts.push(fault.suggest("set one up in the dashboard, or add [[providers]] and name a model here"));
+        }
+        let installed = if self.external.is_empty() { Vec::new() } else { self.installed_plugins(home) };
+        let known: Vec<&str> =
+            BUILT_IN.iter().map(|kind| kind.name).chain(installed.iter().map(String::as_str)).collect();
+        for name in self.external.keys().filter(|name| !installed.contains(name)) {
+            let fault = Fault::at("", "no such plugin is installed").within(&["plugins", name]);
+            doubts.push(fault.suggest_among(name, &known));
+        }
+        doubts
+    }
+
+    /// The names of the external plugins in the home.
+    fn installed_plugins(&self, home: &Home) -> Vec<String> {
+        let named = self.file.tree["plugins"][External::NAME]["load_from"].as_str();
+        let root = home.path().join(named.map_or_else(|| ExternalSettings::default().load_from, Into::into));
+        let folders = root.read_dir().into_iter().flatten().flatten();
+        folders.filter_map(|folder| Some(Manifest::read(&folder.path()).ok()?.name)).collect()
+    }
+
+    /// Whether the built-in plugin of this name is switched on.
+    pub fn is_on(&self, plugin: &str) -> bool {
+        self.built_in.iter().any(|wanted| wanted.name == plugin && wanted.plugin.is_some())
+    }
+
+    /// Whether any model is set to talk.
+    pub fn has_model(&self) -> bool {
+        self.task_lists().contains_key(Task::Actor.as_str())
+    }
+
+    /// The lists under `[tasks]` that are not empty.
+    pub fn task_lists(&self) -> BTreeMap<String, Vec<String>> {
+        let set = self.tasks.0.iter().filter(|(_, models)| !models.is_empty());
+        set.map(|(task, models)| (task.to_string(), models.clone())).collect()
+    }
+
+    /// What a chat's `actor_task_name` may be: each task that has models, and each `provider/model`.
+    pub fn model_choices(&self) -> Vec<String> {
+        self.task_lists().into_keys().chain(self.model_names()).collect()
+    }
+
+    /// Every model, as `provider/model`.
+    pub fn model_names(&self) -> impl Iterator<Item = String> {
+        self.providers
+            .iter()
+            .flat_map(|provider| provider.models.iter().map(move |model| format!("{}/{}", provider.name, model.name)))
+    }
+
+    /// Generates the tokens that the file lacks and writes them into it. Returns whether the gateway's is new.
+    pub(crate) fn generate_tokens(&mut self, home: &Home) -> anyhow::Result<bool> {
+        let missing: Vec<_> = self.missing_tokens().collect();
+        if !missing.is_empty() {
+            let mut tree = self.file.tree.clone();
+            for name in &missing {
+                let mut token = [0; 16];
+                getrandom::fill(&mut token).map_err(|error| anyhow::anyhow!("cannot generate a token: {error}"))?;
+                set_key(&mut tree, &[name, "token"], hex::encode(token).into())?;
+            }
+            self.file.with_tree(&tree)?.save()?;
+            *self = Self::load(home)?;
+        }
+        Ok(missing.contains(&"onebot"))
+    }
+
+    fn missing_tokens(&self) -> impl Iterator<Item = &'static str> {
+        TOKEN_TABLES.into_iter().filter(|&name| self.file.tree[name]["token"].is_null())
+    }
+
+    /// Checks that these settings can follow `running`. A file that has lost a token may be only half written.
+    pub(crate) fn may_follow(&self, running: &Self) -> Result<(), Problem> {
+        let Some(name) = self.missing_tokens().find(|&name| !running.file.tree[name]["token"].is_null()) else {
+            return Ok(());
+        };
+        let fault = Fault::at("token", "is missing").within(&[name]);
+        Err(self.file.locate(fault.suggest("put it back, or restart liao to have a new one generated")))
+    }
+
+    /// The keys that differ from those that liao was `started` with, and are read only at the start.
+    pub(crate) fn awaiting_restart(&self, started: &Value) -> Vec<Problem> {
+        let mut waiting = Vec::new();
+        for name in START_TABLES {
+            let (now, then) = (&self.file.tree[name], &started[name]);
+            let removed = keys(then).filter(|key| now.get(key).is_none());
+            for key in keys(now).chain(removed).filter(|&key| now[key] != then[key]) {
+                waiting.push(self.file.locate(Fault::at("", "this change needs a restart").within(&[name, key])));
+            }
+        }
+        waiting
+    }
+}
+
+fn keys(table: &Value) -> impl Iterator<Item = &str> {
+    table.as_object().into_iter().flat_map(Map::keys).map(String::as_str)
+}
+
+/// A top-level table, or its defaults if it is not written.
+fn table<T: DeserializeOwned + Default>(tree: &Value, name: &str) -> Result<T, Fault> {
+    tree.get(name).map_or_else(|| Ok(T::default()), typed).map_err(|fault| fault.within(&[name]))
+}

@@ -1,0 +1,79 @@
+//! `[plugins]`: one table for each plugin.
+
+use std::{path::Path, sync::Arc};
+
+use liao_core::{Configurable, Plugin, schema_of};
+
+use serde_json::{Map, Value};
+
+use super::{
+    problem::{Fault, typed},
+    stamps::Stamps,
+};
+
+/// A kind of plugin that is made from its table under `[plugins]`.
+#[derive(Clone, Copy)]
+pub struct PluginKind {
+    /// The name of the plugin and of its table.
+    pub name: &'static str,
+    /// Whether it is on when its table does not say `enable`.
+    pub on_by_default: bool,
+    /// The JSON Schema of its table, less `enable`.
+    pub schema: fn() -> Value,
+    make: fn(&Value, Option<&Path>) -> Result<Option<Made>, Fault>,
+}
+
+/// A plugin and the files that it has read.
+type Made = (Arc<dyn Plugin>, Stamps);
+
+impl PluginKind {
+    /// The kind of `P`.
+    pub const fn of<P: Configurable>() -> Self {
+        Self { name: P::NAME, on_by_default: P::ON_BY_DEFAULT, schema: schema_of::<P::Settings>, make: make::<P> }
+    }
+
+    /// Reads the plugin's table. That of a plugin which is off is checked too, but its files need not exist.
+    pub(super) fn configure(&self, table: Option<Value>, home: &Path) -> Result<Configured, Fault> {
+        let configure = || {
+            let mut table: Map<String, Value> = table.as_ref().map(typed).transpose()?.unwrap_or_default();
+            let enable = table.remove("enable").map(|enable| typed(&enable)).transpose();
+            let enable = enable.map_err(|fault| fault.within(&["enable"]))?.unwrap_or(self.on_by_default);
+            let table = Value::Object(table);
+            let made = (self.make)(&table, enable.then_some(home)).map_err(|fault| match &fault.path[..] {
+                [key] if strsim::jaro_winkler(key, "enable") > 0.9 && !key.contains('_') => {
+                    fault.suggest("did you mean `enable`?")
+                }
+                _ => fault,
+            })?;
+            let (plugin, files) = made.unzip();
+            Ok(Configured { name: self.name, table, plugin, files: files.unwrap_or_default() })
+        };
+        configure().map_err(|fault: Fault| fault.within(&["plugins", self.name]))
+    }
+}
+
+/// Checks a table and, given a home, makes the plugin.
+fn make<P: Configurable>(table: &Value, home: Option<&Path>) -> Result<Option<Made>, Fault> {
+    let settings = typed(table)?;
+    let Some(home) = home else { return Ok(None) };
+    let plugin = P::new(settings, home).map_err(|error| Fault::at("", error))?;
+    let files = plugin.files().iter().map(|file| home.join(file)).collect();
+    Ok(Some((Arc::new(plugin), files)))
+}
+
+/// A plugin as the settings want it.
+#[derive(Clone)]
+pub(crate) struct Configured {
+    pub name: &'static str,
+    /// The plugin, not yet loaded; none if it is off.
+    pub plugin: Option<Arc<dyn Plugin>>,
+    pub files: Stamps,
+    table: Value,
+}
+
+impl Configured {
+    /// Whether the plugin made from `other` would do just the same.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.plugin.is_some(), &self.table, &self.files) == (other.plugin.is_some(), &other.table, &other.files)
+    }
+}

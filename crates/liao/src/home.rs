@@ -1,0 +1,71 @@
+//! The folder that holds the settings, the database, plugins and the workspace.
+
+use std::{
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+/// A bot's home folder. Relative paths in the settings start here.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Home(PathBuf);
+
+impl Home {
+    /// The home at `path`, which need not exist yet.
+    pub fn at(path: impl AsRef<Path>) -> io::Result<Self> {
+        std::path::absolute(path).map(Self)
+    }
+
+    /// The home in the platform's data folder, such as `~/.local/share/liao`.
+    pub fn standard() -> io::Result<Self> {
+        let data = dirs::data_dir().ok_or_else(|| io::Error::other("this user has no data folder; pass --home"))?;
+        Self::at(data.join("liao"))
+    }
+
+    /// The folder.
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// Its `liao.toml`.
+    pub fn settings_file(&self) -> PathBuf {
+        self.0.join("liao.toml")
+    }
+
+    /// Creates the folder if needed, and closes it to everyone but its owner.
+    pub fn prepare(&self) -> anyhow::Result<()> {
+        fs::create_dir_all(&self.0).map_err(|error| anyhow::anyhow!("cannot create {}: {error}", self.0.display()))?;
+        #[cfg(unix)]
+        if let Err(error) = close_to_others(&self.0) {
+            tracing::warn!("other users may be able to read {}: {error}", self.0.display());
+        }
+        Ok(())
+    }
+}
+
+#[cfg(unix)]
+fn close_to_others(folder: &Path) -> io::Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+
+    const STICKY: u32 = 0o1000;
+    match fs::metadata(folder)?.permissions().mode() {
+        mode if mode & 0o077 == 0 => Ok(()),
+        mode if mode & STICKY != 0 => Err(io::Error::other("it is a shared folder; give liao one of its own")),
+        mode => fs::set_permissions(folder, fs::Permissions::from_mode(mode & !0o077)),
+    }
+}
+
+/// Replaces a file in one step with one that only its owner can read. A symlink stays, and its target is replaced.
+pub(crate) fn write_private(path: &Path, text: &str) -> anyhow::Result<()> {
+    let write = || -> io::Result<()> {
+        let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let folder = target.parent().ok_or(io::ErrorKind::InvalidInput)?;
+        fs::create_dir_all(folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(text.as_bytes())?;
+        file.as_file().sync_all()?;
+        file.persist(&target)?;
+        Ok(())
+    };
+    write().map_err(|error| anyhow::anyhow!("cannot write {}: {error}", path.display()))
+}

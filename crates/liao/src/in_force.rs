@@ -1,0 +1,145 @@
+//! The settings in force, kept in step with their files.
+
+use std::{sync::Arc, time::Duration};
+
+use liao_core::{Plugin, Settings};
+use liao_engine::Engine;
+use liao_mcp::PluginTables;
+use liao_models::Router;
+use parking_lot::Mutex;
+use serde_json::Value;
+use tokio::sync::watch;
+
+use crate::{
+    BUILT_IN, Home,
+    config::{Config, Problem, SettingsFile, Stamps},
+};
+
+const POLL: Duration = Duration::from_millis(500);
+/// How long changed files must stay as they are, so that one that is being written is not read.
+const SETTLE: Duration = Duration::from_millis(100);
+
+/// A change that the program makes to the settings each time they are read.
+pub(crate) type Adjust = Box<dyn Fn(&mut Settings) + Send + Sync>;
+
+/// The last good settings, and the parts of the bot that follow them.
+pub(crate) struct InForce {
+    pub home: Home,
+    pub engine: Engine,
+    pub plugin_tables: watch::Sender<PluginTables>,
+    router: Arc<Router>,
+    adjust: Adjust,
+    /// The file's values at the start.
+    started: Value,
+    config: Mutex<Arc<Config>>,
+    /// Why the files are not in force.
+    problem: Mutex<Option<Problem>>,
+    changing: tokio::sync::Mutex<()>,
+}
+
+impl InForce {
+    pub fn new(home: Home, config: Config, engine: Engine, router: Arc<Router>, adjust: Adjust) -> Self {
+        let started = config.file.tree.clone();
+        let reserved = BUILT_IN.iter().map(|kind| kind.name.to_owned()).collect();
+        let plugin_tables = watch::Sender::new(PluginTables { tables: config.external.clone(), reserved });
+        let config = Mutex::new(Arc::new(config));
+        Self {
+            home,
+            engine,
+            plugin_tables,
+            router,
+            adjust,
+            started,
+            config,
+            problem: Mutex::default(),
+            changing: Default::default(),
+        }
+    }
+
+    pub fn config(&self) -> Arc<Config> {
+        self.config.lock().clone()
+    }
+
+    /// Why the files, or some of their keys, are not in force.
+    pub fn problem(&self) -> Option<Problem> {
+        let problem = self.problem.lock().clone();
+        problem.or_else(|| self.config().awaiting_restart(&self.started).into_iter().next())
+    }
+
+    /// Loads a plugin. Its failure is its status and harms nothing else.
+    pub async fn load(&self, plugin: Arc<dyn Plugin>) {
+        if let Err(error) = self.engine.plugins().load(plugin.clone()).await {
+            tracing::error!("the plugin {} did not load: {error:#}", plugin.name());
+        }
+    }
+
+    /// Applies each change to the files, until it is dropped.
+    pub async fn follow(self: Arc<Self>) {
+        loop {
+            tokio::time::sleep(POLL).await;
+            let config = self.config();
+            let seen = config.stamps.now();
+            // What mends broken settings may be a file that the good ones never named.
+            if seen == config.stamps && self.problem.lock().is_none() {
+                continue;
+            }
+            tokio::time::sleep(SETTLE).await;
+            let known = self.problem.lock().clone();
+            if seen.now() == seen
+                && let Err(problem) = self.reload().await
+                && known.as_ref() != Some(&problem)
+            {
+                tracing::error!("the last good settings stay in force: {problem}");
+            }
+        }
+    }
+
+    /// Reads the files again and applies them, if they are good.
+    pub async fn reload(&self) -> Result<(), Problem> {
+        let _alone = self.changing.lock().await;
+        self.read_and_apply().await
+    }
+
+    /// Changes the file's values, checks them, saves them and applies them.
+    pub async fn edit(&self, change: impl FnOnce(&mut Value) -> anyhow::Result<()>) -> anyhow::Result<()> {
+        let _alone = self.changing.lock().await;
+        let file = SettingsFile::read(&self.home.settings_file())?;
+        let mut tree = file.tree.clone();
+        change(&mut tree)?;
+        let checked = Config::check(&self.home, file.with_tree(&tree)?, Stamps::default())
+            .and_then(|config| config.may_follow(&self.config()).map(|()| config));
+        // The line is one of a file that is never written, and the path is no business of a chat's.
+        checked.map_err(Problem::without_place)?.file.save()?;
+        Ok(self.read_and_apply().await?)
+    }
+
+    async fn read_and_apply(&self) -> Result<(), Problem> {
+        let old = self.config();
+        let new = Config::load(&self.home).and_then(|new| {
+            new.may_follow(&old)?;
+            if ["providers", "tasks"].iter().any(|name| new.file.tree[name] != old.file.tree[name]) {
+                self.router.reconfigure(&new.providers, &new.tasks).map_err(|bad| new.file.locate(bad.into()))?;
+            }
+            Ok(new)
+        });
+        *self.problem.lock() = new.as_ref().err().cloned();
+        let new = new?;
+
+        let mut settings = new.settings.clone();
+        (self.adjust)(&mut settings);
+        self.engine.set_settings(settings);
+        self.plugin_tables.send_modify(|external| external.tables = new.external.clone());
+        for (wanted, _) in new.built_in.iter().zip(&old.built_in).filter(|(wanted, running)| !wanted.is_like(running)) {
+            match &wanted.plugin {
+                Some(plugin) => self.load(plugin.clone()).await,
+                None => self.engine.plugins().unload(wanted.name).await,
+            }
+        }
+        for warning in new.warnings.iter().chain(&new.awaiting_restart(&self.started)) {
+            tracing::warn!("{warning}");
+        }
+        *self.config.lock() = Arc::new(new);
+        tracing::info!("applied the changed settings");
+        Ok(())
+    }
+}

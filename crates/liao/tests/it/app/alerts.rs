@@ -1,0 +1,42 @@
+//! The webhook that tells of a lost account.
+
+use liao_testkit::gateway::Gateway;
+use serde_json::{Value, json};
+use tokio::{net::TcpListener, sync::mpsc};
+
+use crate::live::{BOT, GATEWAY_TOKEN, Live};
+
+async fn webhook() -> (String, mpsc::UnboundedReceiver<Value>) {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let (url, (post, posts)) = (format!("http://{}/hook", listener.local_addr().unwrap()), mpsc::unbounded_channel());
+    let receive = async move |axum::Json(body): axum::Json<Value>| post.send(body).unwrap();
+    tokio::spawn(axum::serve(listener, axum::Router::new().route("/hook", axum::routing::post(receive))).into_future());
+    (url, posts)
+}
+
+#[tokio::test]
+async fn each_loss_and_each_recovery_is_posted_once() {
+    let (url, mut posts) = webhook().await;
+    let settings = format!("bot.language = 'en'\nplugins.alerts = {{ webhook = '{url}', after_seconds = 0 }}");
+    let live = Live::prepare(&settings).await.start().await;
+    live.gateway.heartbeat(false);
+    live.gateway.heartbeat(false);
+    let logged_out = json!({ "account": BOT, "state": "logged_out", "text": "liao: QQ 10001 is logged out of QQ" });
+    assert_eq!(posts.recv().await.unwrap(), logged_out);
+    live.gateway.heartbeat(true);
+    assert_eq!(posts.recv().await.unwrap()["state"], "working");
+    live.gateway.disconnect();
+    assert_eq!(posts.recv().await.unwrap()["state"], "disconnected");
+}
+
+#[tokio::test]
+async fn each_account_is_watched_and_the_body_suits_the_service() {
+    let (url, mut posts) = webhook().await;
+    let settings = format!("plugins.alerts = {{ webhook = '{url}', after_seconds = 1, format = 'wecom' }}");
+    let live = Live::prepare(&settings).await.start().await;
+    let second = Gateway::new(10002);
+    second.connect(&live.gateway_url(), GATEWAY_TOKEN).await;
+    second.disconnect();
+    let body = json!({ "msgtype": "text", "text": { "content": "liao: QQ 10002 的网关已断开" } });
+    assert_eq!(posts.recv().await.unwrap(), body);
+}

@@ -1,0 +1,78 @@
+//! Edits to the files of a running bot.
+
+use liao_testkit::model::{FakeModel, Request};
+
+use crate::live::{Live, USER, eventually};
+
+/// Writes to the bot until its request to the model is as `wanted`.
+async fn until_request(live: &Live, wanted: impl Fn(&Request) -> bool) {
+    eventually("the edit shows in a request", async || wanted(&ask(live).await).then_some(())).await;
+}
+
+async fn ask(live: &Live) -> Request {
+    live.gateway.whisper(USER, "hello");
+    live.gateway.next_sent().await;
+    live.model.last()
+}
+
+#[tokio::test]
+async fn settings_and_personas_apply_however_they_are_saved() {
+    let live = Live::prepare("bot.persona_file = 'p.md'").await.file("p.md", "first persona").spawn().await;
+    assert!(ask(&live).await.system().contains("first persona"));
+    live.write("p.md", "saved by rename");
+    until_request(&live, |request| request.system().contains("saved by rename")).await;
+    std::fs::write(live.home().join("p.md"), "saved in place").unwrap();
+    until_request(&live, |request| request.system().contains("saved in place")).await;
+    live.edit("tasks.actor = ['fake/helper']");
+    until_request(&live, |request| request.model() == "helper").await;
+}
+
+#[tokio::test]
+async fn a_bad_edit_is_reported_once_and_the_last_good_settings_stay() {
+    let live = Live::prepare("").await.spawn().await;
+    let good = live.read("liao.toml");
+    live.write("liao.toml", "");
+    live.process().logged("`onebot.token`: is missing").await;
+    assert_eq!(ask(&live).await.model(), "actor");
+
+    live.write("liao.toml", good);
+    live.edit("tasks.actor = ['fake/helper']\nbot.persona_file = 'later.md'");
+    live.process().logged("later.md does not exist").await;
+    assert_eq!(ask(&live).await.model(), "actor");
+    live.write("later.md", "here now");
+    until_request(&live, |request| request.system().contains("here now") && request.model() == "helper").await;
+    assert_eq!(live.process().output().matches("later.md").count(), 1);
+}
+
+#[tokio::test]
+async fn a_key_that_needs_a_restart_says_so_and_the_others_apply() {
+    let live = Live::prepare("").await.spawn().await;
+    live.edit("store.url = 'memory'\nbot.name = '阿改'");
+    live.process().logged("`store.url`: this change needs a restart").await;
+    until_request(&live, |request| request.system().contains("阿改")).await;
+}
+
+#[tokio::test]
+async fn built_in_plugins_are_switched_off_and_on() {
+    let live = Live::prepare("").await.start().await;
+    let statuses = || live.app().plugins().statuses();
+    let (before, tools) = (statuses(), ask(&live).await.tools().len());
+    live.edit("plugins.memory.enable = false");
+    live.app().reload().await.unwrap();
+    assert!(statuses().iter().all(|status| status.name != "memory"));
+    assert!(ask(&live).await.tools().len() < tools);
+    live.edit("plugins.memory.enable = true");
+    live.app().reload().await.unwrap();
+    assert_eq!(statuses(), before);
+}
+
+#[tokio::test]
+async fn a_conversation_moves_to_a_new_provider() {
+    let (live, other) = (Live::prepare("").await.start().await, FakeModel::start().await);
+    ask(&live).await;
+    let provider = format!("name = 'b', base_url = '{}', api_key = 'sk-b', models = [{{ name = 'm' }}]", other.url());
+    live.edit(&format!("providers = [{{ {provider} }}]\ntasks.actor = ['b/m']"));
+    live.app().reload().await.unwrap();
+    ask(&live).await;
+    assert_eq!((other.last().key(), other.last().text().matches("hello").count()), ("sk-b", 2));
+}
