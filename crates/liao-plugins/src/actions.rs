@@ -132,7 +132,9 @@ impl SendText {
             return Ok(id);
         }
         let mut named = speakers().filter(|sender| safe_name(&sender.name).eq_ignore_ascii_case(&safe_name(wanted)));
-        let Some(first) = named.next() else { bail!("nobody called `{}` has spoken lately; use their id", safe_name(wanted)) };
+        let Some(first) = named.next() else {
+            bail!("nobody called `{}` has spoken lately; use their id", safe_name(wanted))
+        };
         ensure!(named.all(|other| other.id == first.id), "several people have that name; use an id");
         Ok(first.id)
     }
@@ -151,7 +153,8 @@ impl Tool for PassAndWait {
     type Args = PassAndWaitArgs;
 
     fn spec(&self) -> ToolSpec {
-        action::<PassAndWaitArgs>("pass_and_wait", "Wait for the next message, or come back after `seconds`.").repeatable()
+        action::<PassAndWaitArgs>("pass_and_wait", "Wait for the next message, or come back after `seconds`.")
+            .repeatable()
     }
 
     fn applies(&self, scope: &Scope) -> bool {

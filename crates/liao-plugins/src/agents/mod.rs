@@ -96,7 +96,8 @@ impl Hook for Assignable {
                 spec.mcp_server.iter().for_each(|server| servers.entry(server).or_default().push(&spec.name));
             }
         }
-        let lines = servers.iter().map(|(server, tools)| format!("{server}: {}", clip(&tools.join(", "), TOOL_NAMES_CHARS)));
+        let lines =
+            servers.iter().map(|(server, tools)| format!("{server}: {}", clip(&tools.join(", "), TOOL_NAMES_CHARS)));
         let text = lines.collect::<Vec<_>>().join("\n");
         Ok(match run.sections.iter().find(|section| section.key == KEY).map_or("", |section| &section.text) {
             shown if shown == text => Effects::default(),

@@ -58,7 +58,12 @@ impl Agent {
     pub fn info(&self) -> AgentInfo {
         let state = self.state.lock();
         let parent = self.parent.as_ref().map(|parent| parent.name.clone());
-        AgentInfo { name: self.name.clone(), parent, status: state.status, activity: state.activity.iter().cloned().collect() }
+        AgentInfo {
+            name: self.name.clone(),
+            parent,
+            status: state.status,
+            activity: state.activity.iter().cloned().collect(),
+        }
     }
 
     /// Itself, its creator, and so on up.
@@ -104,7 +109,10 @@ impl Roster {
     pub fn check_room(&self, chat: ChatId) -> anyhow::Result<()> {
         let running = self.matching(Agent::is_running);
         let AgentsSettings { per_chat, total, .. } = self.settings;
-        ensure!(running.iter().filter(|agent| agent.chat == chat).count() < per_chat, "{per_chat} agents already run in this chat");
+        ensure!(
+            running.iter().filter(|agent| agent.chat == chat).count() < per_chat,
+            "{per_chat} agents already run in this chat"
+        );
         ensure!(running.len() < total, "too many agents are running; try again later");
         Ok(())
     }

@@ -43,7 +43,8 @@ impl Tool for CreateAgent {
     type Args = CreateArgs;
 
     fn spec(&self) -> ToolSpec {
-        spec::<CreateArgs>("create_agent", "Start a background agent for long work. You are told when it is done.").kind(ToolKind::Changes)
+        spec::<CreateArgs>("create_agent", "Start a background agent for long work. You are told when it is done.")
+            .kind(ToolKind::Changes)
     }
 
     fn applies(&self, scope: &Scope) -> bool {
@@ -62,13 +63,15 @@ impl Tool for CreateAgent {
             mode: Mode::Assistant,
             actor_task_name: scope.options.sub_actor_task_name.clone(),
             max_turns: roster.settings.max_turns,
-            enable_sub_agent_collaboration: args.allow_create_sub_agent == Some(true) && depth < roster.settings.max_depth,
+            enable_sub_agent_collaboration: args.allow_create_sub_agent == Some(true)
+                && depth < roster.settings.max_depth,
             enable_llm_stream: false,
             ..ChatSettings::clone(&scope.options)
         };
         let its_scope = Scope { options: Arc::new(options.clone()), agent: Some(name.to_owned()), ..scope.clone() };
         let tools = self.assign(&args, &its_scope, parent.as_deref())?;
-        let assignment = Assignment { name: name.to_owned(), prompt: args.system_prompt, parent, depth, tools, options };
+        let assignment =
+            Assignment { name: name.to_owned(), prompt: args.system_prompt, parent, depth, tools, options };
         worker::start(roster, scope, assignment).await?;
         Ok(ToolOutput::new("started"))
     }
@@ -85,7 +88,8 @@ impl CreateAgent {
                 && parent.is_none_or(|parent| parent.tools.contains(name))
                 && !AGENT_TOOLS.contains(&name.as_str())
         };
-        let specs: Vec<_> = components.tools.iter().map(|tool| &tool.item).filter(assignable).map(|tool| &tool.spec).collect();
+        let specs: Vec<_> =
+            components.tools.iter().map(|tool| &tool.item).filter(assignable).map(|tool| &tool.spec).collect();
         let mut assigned = BTreeSet::new();
         for name in args.tools.iter().flatten().chain(args.mcp.iter().flatten()) {
             let named = specs.iter().filter(|spec| spec.name == *name || spec.mcp_server.as_ref() == Some(name));

@@ -10,8 +10,8 @@ use anyhow::{Context, anyhow, bail};
 use liao_core::{
     Adapters, AgentStatus, AnyTool, Authority, BotEvent, CHAT_CORE, CallObserver, ChatCoreService, ChatSettings,
     Components, Configurable, Control, Finished, Fired, ModelError, ModelInfo, ModelRequest, Note, NoteSource, Outcome,
-    PromptAdapter, Reply, RequestAdapter, Resume, Scope, Section, Session, Step, Task, Timer, TimerHandler, UsableAdapter,
-    async_trait, clip,
+    PromptAdapter, Reply, RequestAdapter, Resume, Scope, Section, Session, Step, Task, Timer, TimerHandler,
+    UsableAdapter, async_trait, clip,
 };
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -48,7 +48,8 @@ pub async fn start(roster: &Arc<Roster>, scope: &Scope, assignment: Assignment) 
     let core: ChatCoreService = roster.bot.registry().snapshot().service(CHAT_CORE).context("the chat core is gone")?;
     let (inbox, notes) = mpsc::channel(INBOX);
     let authority = scope.authority.clone();
-    let state = AgentState { status: AgentStatus::Running, authority, report: None, activity: Default::default(), task: None };
+    let state =
+        AgentState { status: AgentStatus::Running, authority, report: None, activity: Default::default(), task: None };
     let agent = Arc::new(Agent { chat: scope.chat, name, parent, depth, tools, inbox, state: Mutex::new(state) });
     let defaults = core.default_adapters();
     let own = Arc::new(AgentAdapters { agent: agent.clone(), prompt, defaults: defaults.clone() });
@@ -65,7 +66,8 @@ pub async fn give_work(roster: &Roster, agent: &Agent, text: String, asker: &Aut
     let place = agent.inbox.try_reserve().map_err(|_| anyhow!("the agent cannot take more questions now"))?;
     let (authority, new_report) = {
         let mut state = agent.state.lock();
-        (state.status, state.authority) = (AgentStatus::Running, Authority::shared([state.authority.clone(), asker.clone()]));
+        (state.status, state.authority) =
+            (AgentStatus::Running, Authority::shared([state.authority.clone(), asker.clone()]));
         let owes_none = agent.parent.is_none() && state.report.is_none();
         let name = || format!("{}@{}", agent.name, roster.bot.clock().now().as_nanosecond());
         (state.authority.clone(), owes_none.then(|| state.report.insert(name()).clone()))
@@ -88,13 +90,16 @@ async fn live(
         while let Ok(Some(note)) = tokio::time::timeout(LINGER, notes.recv()).await {
             let deadline = Duration::from_secs(u64::from(roster.settings.max_minutes) * 60);
             let result = tokio::time::timeout(deadline, work(&roster, &agent, &mut *session, note, &mut notes)).await;
-            if let Err(error) = report(&roster, &agent, result.unwrap_or_else(|_| Err(anyhow!("it ran out of time")))).await {
+            if let Err(error) =
+                report(&roster, &agent, result.unwrap_or_else(|_| Err(anyhow!("it ran out of time")))).await
+            {
                 tracing::error!(chat = %agent.chat, "cannot report the result of the agent {}: {error}", agent.name);
             }
         }
     };
     let stopped = async {
-        let stops = |event| matches!(event, Ok(BotEvent::Control(chat, Control::Stop | Control::Reset)) if chat == agent.chat);
+        let stops =
+            |event| matches!(event, Ok(BotEvent::Control(chat, Control::Stop | Control::Reset)) if chat == agent.chat);
         while !stops(events.recv().await) {}
     };
     tokio::select! { () = working => {}, () = stopped => {} }
@@ -177,7 +182,8 @@ struct Report {
 async fn store_report(roster: &Roster, agent: &Agent, name: String, result: Option<String>) -> anyhow::Result<()> {
     let due = roster.bot.clock().after(if result.is_some() { Duration::ZERO } else { LIFE_SIGN });
     let report = Report { agent: agent.name.clone(), authority: agent.state.lock().authority.clone(), result };
-    let timer = Timer { chat: agent.chat, plugin: SubAgents::NAME.into(), name, due, payload: serde_json::to_value(report)? };
+    let timer =
+        Timer { chat: agent.chat, plugin: SubAgents::NAME.into(), name, due, payload: serde_json::to_value(report)? };
     Ok(roster.bot.set_timer(timer).await?)
 }
 
@@ -211,7 +217,9 @@ impl PromptAdapter for AgentAdapters {
 impl UsableAdapter for AgentAdapters {
     fn tools(&self, scope: &Scope, registered: &Components) -> Vec<AnyTool> {
         let mut tools = self.defaults.usable.tools(scope, registered);
-        tools.retain(|tool| self.agent.tools.contains(&tool.spec.name) || AGENT_TOOLS.contains(&tool.spec.name.as_str()));
+        tools.retain(|tool| {
+            self.agent.tools.contains(&tool.spec.name) || AGENT_TOOLS.contains(&tool.spec.name.as_str())
+        });
         tools
     }
 }

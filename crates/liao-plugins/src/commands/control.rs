@@ -14,7 +14,10 @@ const RECENT_LINES: usize = 200;
 impl Call<'_> {
     pub(super) async fn reset(&self) -> anyhow::Result<String> {
         if self.in_group() && !self.by_admin() {
-            return Ok(self.words("只有机器人的管理员能重置群里的对话。", "Only the bot's admins can reset a group's conversation."));
+            return Ok(self.words(
+                "只有机器人的管理员能重置群里的对话。",
+                "Only the bot's admins can reset a group's conversation.",
+            ));
         }
         self.bot.control(self.message.chat, Control::Reset).await?;
         Ok(self.words("好的，我们重新开始。", "Done. We start afresh."))
@@ -24,11 +27,13 @@ impl Call<'_> {
         if self.in_group() && !self.by_admin() {
             let recent = self.bot.archive().messages(MessageQuery::latest(self.message.chat, RECENT_LINES)).await?;
             let is_open = |message: &&Message| {
-                message.addressed && matches!(message.outcome, Outcome::Waiting | Outcome::Sending | Outcome::CoolingDown { .. })
+                message.addressed
+                    && matches!(message.outcome, Outcome::Waiting | Outcome::Sending | Outcome::CoolingDown { .. })
             };
             let open: Vec<_> = recent.iter().filter(is_open).collect();
             if open.is_empty() || open.iter().any(|message| message.sender.id != self.message.sender.id) {
-                return Ok(self.words("只能取消只回答你一个人的回复。", "You can only cancel an answer that is for you alone."));
+                return Ok(self
+                    .words("只能取消只回答你一个人的回复。", "You can only cancel an answer that is for you alone."));
             }
         }
         self.bot.control(self.message.chat, Control::Stop).await?;
@@ -38,7 +43,10 @@ impl Call<'_> {
     pub(super) async fn quiet(&self) -> anyhow::Result<String> {
         let by_group_admin = self.message.origin == Origin::Person && self.message.sender.role >= Role::Admin;
         if self.in_group() && !self.by_admin() && !by_group_admin {
-            return Ok(self.words("只有群管理员或机器人的管理员能让我安静。", "Only the group's or the bot's admins can ask for quiet."));
+            return Ok(self.words(
+                "只有群管理员或机器人的管理员能让我安静。",
+                "Only the group's or the bot's admins can ask for quiet.",
+            ));
         }
         let Some(length) = parse_length(self.args).filter(|&length| length <= LONGEST_QUIET) else {
             return Ok(self.words(
@@ -65,6 +73,7 @@ fn parse_length(text: &str) -> Option<Duration> {
     }
     let units = [("小时", "h"), ("分钟", "m"), ("分", "m"), ("秒", "s"), ("天", "d")];
     let text = units.iter().fold(text.to_lowercase(), |text, (chinese, unit)| text.replace(chinese, unit));
-    let span: Span = if text.ends_with(|c: char| c.is_ascii_digit()) { format!("{text}m") } else { text }.parse().ok()?;
+    let span: Span =
+        if text.ends_with(|c: char| c.is_ascii_digit()) { format!("{text}m") } else { text }.parse().ok()?;
     span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()
 }

@@ -9,7 +9,9 @@ mod settings;
 
 use std::{path::Path, sync::Arc};
 
-use liao_core::{Bot, Command, CommandSpec, Configurable, Level, Message, Plugin, PluginContext, Settings, async_trait};
+use liao_core::{
+    Bot, Command, CommandSpec, Configurable, Level, Message, Plugin, PluginContext, Settings, async_trait,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -46,14 +48,38 @@ enum Name {
 
 const ALL: [(Name, &str, Level, &str, &str); 9] = [
     (Name::Help, "help", Level::Anyone, "列出命令", "list the commands"),
-    (Name::Why, "why", Level::Anyone, "引用的或最近一条消息是怎么处理的", "what became of the quoted or latest message"),
+    (
+        Name::Why,
+        "why",
+        Level::Anyone,
+        "引用的或最近一条消息是怎么处理的",
+        "what became of the quoted or latest message",
+    ),
     (Name::Usage, "usage", Level::Anyone, "今天的用量", "what today has cost"),
     (Name::Reset, "reset", Level::Anyone, "重新开始对话", "start the conversation afresh"),
     (Name::Stop, "stop", Level::Anyone, "取消正在进行的回答", "cancel the answer in progress"),
-    (Name::Quiet, "quiet", Level::Anyone, "安静一段时间，如 /quiet 1h；/quiet off 恢复", "keep quiet, as in /quiet 1h; /quiet off ends it"),
-    (Name::Mode, "mode", Level::Admin, "查看或切换模式：assistant 或 companion", "show or set the mode: assistant or companion"),
+    (
+        Name::Quiet,
+        "quiet",
+        Level::Anyone,
+        "安静一段时间，如 /quiet 1h；/quiet off 恢复",
+        "keep quiet, as in /quiet 1h; /quiet off ends it",
+    ),
+    (
+        Name::Mode,
+        "mode",
+        Level::Admin,
+        "查看或切换模式：assistant 或 companion",
+        "show or set the mode: assistant or companion",
+    ),
     (Name::Model, "model", Level::Admin, "查看或切换这里用的模型", "show or set this chat's model"),
-    (Name::Persona, "persona", Level::Admin, "查看或设置这里的人设；/persona default 恢复", "show or set this chat's persona; /persona default restores it"),
+    (
+        Name::Persona,
+        "persona",
+        Level::Admin,
+        "查看或设置这里的人设；/persona default 恢复",
+        "show or set this chat's persona; /persona default restores it",
+    ),
 ];
 
 #[async_trait]
@@ -64,7 +90,8 @@ impl Plugin for Commands {
 
     async fn load(&self, context: PluginContext) -> anyhow::Result<()> {
         for (name, word, default_level, help_zh, help_en) in ALL {
-            let spec = CommandSpec { name: word.into(), help_zh: help_zh.into(), help_en: help_en.into(), default_level };
+            let spec =
+                CommandSpec { name: word.into(), help_zh: help_zh.into(), help_en: help_en.into(), default_level };
             context.registrar.command(BuiltInCommand { name, spec, bot: context.bot.clone() })?;
         }
         Ok(())

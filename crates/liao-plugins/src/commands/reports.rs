@@ -11,7 +11,10 @@ impl Call<'_> {
         let components = self.bot.registry().snapshot();
         let specs = components.commands.iter().map(|command| &command.item.0);
         let usable = specs.filter(|spec| spec.allows(self.message, &self.settings));
-        usable.map(|spec| format!("/{} {}", spec.name, self.words(&spec.help_zh, &spec.help_en))).collect::<Vec<_>>().join("\n")
+        usable
+            .map(|spec| format!("/{} {}", spec.name, self.words(&spec.help_zh, &spec.help_en)))
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     pub(super) async fn why(&self) -> anyhow::Result<String> {
@@ -20,7 +23,9 @@ impl Call<'_> {
         };
         let mut lines = vec![self.explain(&message.outcome)];
         if let Outcome::Merged { into } = message.outcome {
-            lines.extend(self.bot.archive().message_at(message.chat, into).await?.map(|other| self.explain(&other.outcome)));
+            lines.extend(
+                self.bot.archive().message_at(message.chat, into).await?.map(|other| self.explain(&other.outcome)),
+            );
         }
         Ok(lines.join("\n"))
     }
@@ -30,8 +35,13 @@ impl Call<'_> {
         if let Some(quote) = self.message.quote() {
             return Ok(archive.message(chat, quote.id).await?);
         }
-        let query = MessageQuery { before: Some(self.message.seq), include_hidden: true, ..MessageQuery::latest(chat, RECENT_LINES) };
-        let is_command = |message: &Message| matches!(&message.outcome, Outcome::Consumed { by } if by.contains(":command:"));
+        let query = MessageQuery {
+            before: Some(self.message.seq),
+            include_hidden: true,
+            ..MessageQuery::latest(chat, RECENT_LINES)
+        };
+        let is_command =
+            |message: &Message| matches!(&message.outcome, Outcome::Consumed { by } if by.contains(":command:"));
         Ok(archive.messages(query).await?.into_iter().find(|message| message.is_from_person() && !is_command(message)))
     }
 
@@ -41,7 +51,11 @@ impl Call<'_> {
             // A group reads along, and a provider's or a hook's error is not for it.
             let is_machinery = matches!(outcome, Outcome::ProviderFailed { .. } | Outcome::Aborted { .. });
             lines.extend(outcome.detail().filter(|_| !(is_machinery && self.in_group())));
-            lines.extend(outcome.setting().map(|setting| self.words(format!("相关设置：{setting}"), format!("Setting: {setting}"))));
+            lines.extend(
+                outcome
+                    .setting()
+                    .map(|setting| self.words(format!("相关设置：{setting}"), format!("Setting: {setting}"))),
+            );
         }
         lines.join("\n")
     }
@@ -50,7 +64,8 @@ impl Call<'_> {
         let chat = Some(self.message.chat);
         let mut lines = vec![self.usage_line(self.words("这里今天", "This chat today"), chat, None).await?];
         if self.in_group() {
-            lines.push(self.usage_line(self.words("其中你", "Of that, you"), chat, Some(self.message.sender.id)).await?);
+            lines
+                .push(self.usage_line(self.words("其中你", "Of that, you"), chat, Some(self.message.sender.id)).await?);
         }
         if self.by_admin() {
             lines.push(self.usage_line(self.words("今天总计", "All chats today"), None, None).await?);
@@ -60,12 +75,19 @@ impl Call<'_> {
 
     async fn usage_line(&self, whose: String, chat: Option<ChatId>, person: Option<UserId>) -> anyhow::Result<String> {
         const MOST_TASKS: usize = 100;
-        let since = self.bot.clock().now().to_zoned_datetime(self.settings.time_zone.clone()).start_of_day()?.timestamp();
-        let rows = self.bot.archive().usage(UsageQuery { since, chat, person, by: UsageBy::Task, limit: MOST_TASKS }).await?;
+        let since =
+            self.bot.clock().now().to_zoned_datetime(self.settings.time_zone.clone()).start_of_day()?.timestamp();
+        let rows =
+            self.bot.archive().usage(UsageQuery { since, chat, person, by: UsageBy::Task, limit: MOST_TASKS }).await?;
         let sum = |part: fn(&liao_core::UsageRow) -> u64| rows.iter().map(part).sum::<u64>();
-        let (calls, tokens, cached) = (sum(|row| row.calls), sum(|row| row.usage.input + row.usage.output), sum(|row| row.usage.cached));
+        let (calls, tokens, cached) =
+            (sum(|row| row.calls), sum(|row| row.usage.input + row.usage.output), sum(|row| row.usage.cached));
         let cost = rows.iter().map(|row| row.micros).sum::<i64>() as f64 / 1e6;
-        let cost = if cost > 0.0 { self.words(format!("，费用 {cost:.4}"), format!(", cost {cost:.4}")) } else { String::new() };
+        let cost = if cost > 0.0 {
+            self.words(format!("，费用 {cost:.4}"), format!(", cost {cost:.4}"))
+        } else {
+            String::new()
+        };
         Ok(self.words(
             format!("{whose}：{calls} 次调用，{tokens} tokens（缓存命中 {cached}）{cost}"),
             format!("{whose}: {calls} calls, {tokens} tokens ({cached} cached){cost}"),

@@ -23,14 +23,21 @@ impl Call<'_> {
             "" => self.settings.for_chat(key).mode,
             "assistant" | "助手" => Mode::Assistant,
             "companion" | "陪伴" | "群友" => Mode::Companion,
-            _ => return Ok(self.words("请写 /mode assistant 或 /mode companion。", "Write /mode assistant or /mode companion.")),
+            _ => {
+                return Ok(self
+                    .words("请写 /mode assistant 或 /mode companion。", "Write /mode assistant or /mode companion."));
+            }
         };
         if !self.args.is_empty() {
             self.editor()?.set(key, &["mode"], serde_json::to_value(mode)?).await?;
         }
         Ok(match mode {
-            Mode::Assistant => self.words("当前模式：assistant（叫到我才回答）", "Mode: assistant (answers when addressed)"),
-            Mode::Companion => self.words("当前模式：companion（自己决定何时说话）", "Mode: companion (decides when to speak)"),
+            Mode::Assistant => {
+                self.words("当前模式：assistant（叫到我才回答）", "Mode: assistant (answers when addressed)")
+            }
+            Mode::Companion => {
+                self.words("当前模式：companion（自己决定何时说话）", "Mode: companion (decides when to speak)")
+            }
         })
     }
 
@@ -48,7 +55,8 @@ impl Call<'_> {
             return Ok(current);
         }
         let choices = choices.join(", ");
-        Ok(self.words(format!("{current}\n可选：{choices}, default"), format!("{current}\nChoices: {choices}, default")))
+        Ok(self
+            .words(format!("{current}\n可选：{choices}, default"), format!("{current}\nChoices: {choices}, default")))
     }
 
     pub(super) async fn persona(&self) -> anyhow::Result<String> {
