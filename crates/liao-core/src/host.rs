@@ -149,6 +149,14 @@ pub trait Media: Send + Sync {
     /// The media in a form for people, in which an animation still moves.
     async fn original(&self, hash: &str) -> Result<Blob, MediaError>;
 
+    /// Whether media is still stored.
+    async fn is_stored(&self, hash: &str) -> Result<bool, MediaError> {
+        match self.original(hash).await {
+            Err(MediaError::Missing) => Ok(false),
+            read => read.map(|_| true),
+        }
+    }
+
     /// Exempts media from the cap, or ends that.
     async fn pin(&self, hash: &str, pinned: bool) -> Result<(), MediaError>;
 

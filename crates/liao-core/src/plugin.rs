@@ -46,6 +46,8 @@ pub trait Configurable: Plugin + Sized {
     const NAME: &str;
     /// Whether it is on when its table does not say `enable`.
     const ON_BY_DEFAULT: bool;
+    /// Whether a table that sets anything switches it on, unless it says `enable = false`.
+    const ON_WHEN_CONFIGURED: bool = false;
     /// Its table, less `enable`. It should deny unknown fields.
     type Settings: DeserializeOwned + JsonSchema;
 

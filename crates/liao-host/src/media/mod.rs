@@ -115,9 +115,13 @@ impl Media for MediaStore {
         self.get(checked(hash)?).await?.ok_or(MediaError::Missing)
     }
 
+    async fn is_stored(&self, hash: &str) -> Result<bool, MediaError> {
+        Ok(self.blobs.info(checked(hash)?).await.map_err(storage)?.is_some())
+    }
+
     async fn pin(&self, hash: &str, pinned: bool) -> Result<(), MediaError> {
         self.blobs.pin(checked(hash)?, pinned).await.map_err(storage)?;
-        let gone = pinned && self.blobs.info(hash).await.map_err(storage)?.is_none();
+        let gone = pinned && !self.is_stored(hash).await?;
         if gone { Err(MediaError::Missing) } else { Ok(()) }
     }
 

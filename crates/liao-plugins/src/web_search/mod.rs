@@ -1,1 +1,118 @@
-//! The `web_search` plugin.
+//! Searching the web, and reading its pages.
+
+mod backends;
+mod html;
+mod page;
+mod search;
+
+use std::{path::Path, sync::Arc};
+
+use anyhow::{Context, bail, ensure};
+use async_trait::async_trait;
+use liao_core::{Configurable, Plugin, PluginContext};
+use schemars::JsonSchema;
+use secrecy::{ExposeSecret, SecretString};
+use serde::Deserialize;
+use url::Url;
+
+pub use self::backends::Backend;
+use self::{
+    backends::{DeepSeek, LangSearch, SearXng, Tavily},
+    page::ReadPage,
+    search::{Search, Service},
+};
+
+/// `[plugins.web_search]`.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct WebSearchSettings {
+    /// The search service. Without one there is only `read_page`.
+    pub backend: Option<Backend>,
+    /// Its key. SearXNG needs none.
+    #[schemars(with = "Option<String>")]
+    pub api_key: Option<SecretString>,
+    /// The environment variable that holds the key, in place of `api_key`.
+    pub api_key_env: Option<String>,
+    /// The address of a SearXNG server, or of a relay for one of the others.
+    #[schemars(with = "Option<String>")]
+    pub base_url: Option<Url>,
+    /// How many results the model gets, from 1 to 20.
+    pub max_results: u8,
+    /// Whether `read_page` is offered.
+    pub read_page: bool,
+}
+
+impl Default for WebSearchSettings {
+    fn default() -> Self {
+        Self { backend: None, api_key: None, api_key_env: None, base_url: None, max_results: 5, read_page: true }
+    }
+}
+
+impl WebSearchSettings {
+    fn key(&self) -> anyhow::Result<Option<SecretString>> {
+        let key = match (&self.api_key, &self.api_key_env) {
+            (Some(_), Some(_)) => bail!("set `api_key` or `api_key_env`, not both"),
+            (Some(key), None) => key.clone(),
+            (None, Some(name)) => std::env::var(name).ok().context("the variable in `api_key_env` is not set")?.into(),
+            (None, None) => return Ok(None),
+        };
+        Ok(Some(key.expose_secret().trim()).filter(|key| !key.is_empty()).map(Into::into))
+    }
+
+    fn service(&self) -> anyhow::Result<Option<Service>> {
+        let key = self.key()?;
+        let Some(backend) = self.backend else {
+            ensure!(
+                key.is_none() && self.base_url.is_none(),
+                "set `backend` to langsearch, deepseek, searxng or tavily"
+            );
+            return Ok(None);
+        };
+        ensure!(key.is_some() || backend == Backend::Searxng, "this backend needs `api_key` or `api_key_env`");
+        ensure!((1..=20).contains(&self.max_results), "`max_results` must be between 1 and 20");
+        Ok(Some(Service {
+            backend,
+            url: backend.endpoint(self.base_url.as_ref())?,
+            key,
+            max_results: self.max_results,
+        }))
+    }
+}
+
+/// The plugin `web_search`.
+pub struct WebSearch {
+    service: Option<Arc<Service>>,
+    read_page: bool,
+}
+
+impl Configurable for WebSearch {
+    const NAME: &str = "web_search";
+    const ON_BY_DEFAULT: bool = false;
+    const ON_WHEN_CONFIGURED: bool = true;
+    type Settings = WebSearchSettings;
+
+    fn new(settings: WebSearchSettings, _home: &Path) -> anyhow::Result<Self> {
+        Ok(Self { service: settings.service()?.map(Arc::new), read_page: settings.read_page })
+    }
+}
+
+#[async_trait]
+impl Plugin for WebSearch {
+    fn name(&self) -> &str {
+        Self::NAME
+    }
+
+    async fn load(&self, context: PluginContext) -> anyhow::Result<()> {
+        let (registrar, fetcher) = (context.registrar, context.host.fetcher);
+        if self.read_page {
+            registrar.tool(ReadPage::new(fetcher.clone()))?;
+        }
+        let Some(service) = self.service.clone() else { return Ok(()) };
+        Ok(match service.backend {
+            Backend::Langsearch => registrar.tool(Search::<LangSearch>::new(service, fetcher)),
+            Backend::Deepseek => registrar.tool(Search::<DeepSeek>::new(service, fetcher)),
+            Backend::Searxng => registrar.tool(Search::<SearXng>::new(service, fetcher)),
+            Backend::Tavily => registrar.tool(Search::<Tavily>::new(service, fetcher)),
+        }?)
+    }
+}

@@ -1,0 +1,102 @@
+//! Fetches attachments at once, since their links expire.
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::Context;
+use async_trait::async_trait;
+use futures::future::join_all;
+use liao_core::{
+    Attachment, Bot, ChatId, Download, FetchError, Media, MediaError, MediaKind, MediaRef, Message, MessageHook,
+    Segment, Task, Verdict,
+};
+use tokio::sync::Semaphore;
+
+const MAX_PER_MESSAGE: usize = 20;
+/// A gateway may answer with the whole file, which the media store's own bound on downloads does not cover.
+const GATEWAY_REQUESTS_AT_ONCE: usize = 4;
+
+pub struct Arrival {
+    bot: Arc<dyn Bot>,
+    media: Arc<dyn Media>,
+    patience: Duration,
+    gateway_requests: Semaphore,
+}
+
+impl Arrival {
+    pub fn new(bot: Arc<dyn Bot>, media: Arc<dyn Media>, patience: Duration) -> Self {
+        Self { bot, media, patience, gateway_requests: Semaphore::new(GATEWAY_REQUESTS_AT_ONCE) }
+    }
+
+    /// Pictures also serve stickers and the dashboard. Voice and video are of use only to a model that takes them.
+    fn is_wanted(&self, chat: ChatId, attachment: &Attachment) -> bool {
+        let actor_takes_it = || {
+            let actor = self.bot.model(&self.bot.settings().for_chat(chat.key).actor_task_name);
+            actor.is_some_and(|actor| actor.media.contains(&attachment.kind))
+        };
+        attachment.stored.is_none()
+            && match attachment.kind {
+                MediaKind::Image => true,
+                MediaKind::Audio => self.bot.model(&Task::Voice).is_some() || actor_takes_it(),
+                MediaKind::Video => actor_takes_it(),
+            }
+    }
+
+    async fn fetch(&self, chat: ChatId, attachment: &Attachment) -> anyhow::Result<MediaRef> {
+        // The link of a voice message leads to QQ's own codec; the gateway can convert it.
+        let Some(url) = attachment.url.as_ref().filter(|_| attachment.kind != MediaKind::Audio) else {
+            return self.ask_gateway(chat, attachment).await;
+        };
+        match self.media.download(url, attachment.kind).await {
+            Err(MediaError::Fetch(error @ (FetchError::Failed(_) | FetchError::Refused(_)))) => {
+                self.ask_gateway(chat, attachment).await.with_context(|| format!("{error}; asked the gateway instead"))
+            }
+            downloaded => Ok(downloaded?),
+        }
+    }
+
+    async fn ask_gateway(&self, chat: ChatId, attachment: &Attachment) -> anyhow::Result<MediaRef> {
+        let _turn = self.gateway_requests.acquire().await?;
+        let platform = self.bot.platform(chat.account).context("the gateway is not connected")?;
+        Ok(match platform.locate_media(attachment).await? {
+            Download::Url(url) => self.media.download(&url, attachment.kind).await?,
+            Download::Bytes(bytes) => self.media.store(bytes, attachment.kind).await?,
+        })
+    }
+}
+
+#[async_trait]
+impl MessageHook for Arrival {
+    fn wants(&self, message: &Message) -> bool {
+        message.attachments().any(|attachment| self.is_wanted(message.chat, attachment))
+    }
+
+    async fn run(&self, message: &mut Message) -> anyhow::Result<Verdict> {
+        let chat = message.chat;
+        let wanted = attachments(&mut message.segments).into_iter().filter(|it| self.is_wanted(chat, it));
+        let fetches = wanted.take(MAX_PER_MESSAGE).map(|attachment| async move {
+            let fetched = tokio::time::timeout(self.patience, self.fetch(chat, attachment)).await;
+            match fetched.context("it took longer than `plugins.media.fetch_seconds`").flatten() {
+                Ok(stored) => attachment.stored = Some(stored),
+                Err(error) => tracing::warn!(%chat, "cannot fetch the {}: {error:#}", attachment.kind.noun()),
+            }
+        });
+        join_all(fetches.collect::<Vec<_>>()).await;
+        Ok(Verdict::Pass)
+    }
+}
+
+/// The attachments among `segments` and in the message that they quote.
+fn attachments(segments: &mut [Segment]) -> Vec<&mut Attachment> {
+    let mut found = Vec::new();
+    for segment in segments {
+        match segment {
+            Segment::Media(attachment) => found.push(attachment),
+            Segment::Quote(quote) => {
+                let quoted = quote.original.iter_mut().flat_map(|original| &mut original.segments);
+                found.extend(quoted.filter_map(|it| if let Segment::Media(it) = it { Some(it) } else { None }));
+            }
+            _ => {}
+        }
+    }
+    found
+}

@@ -1,0 +1,66 @@
+//! The tool `read_page`.
+
+use std::sync::Arc;
+
+use anyhow::{bail, ensure};
+use async_trait::async_trait;
+use encoding_rs::{Encoding, UTF_8};
+use liao_core::{FetchRequest, Fetched, Fetcher, Rule, Scope, Tool, ToolOutput, ToolSpec, clip};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tokio::sync::Semaphore;
+
+use super::html;
+
+const MAX_PAGE_BYTES: usize = 5_000_000;
+const MAX_CHARS: usize = 10_000;
+/// With the size of a page, this bounds the memory that strangers can tie up.
+const PAGES_AT_ONCE: usize = 4;
+
+pub struct ReadPage {
+    fetcher: Arc<dyn Fetcher>,
+    readers: Semaphore,
+}
+
+impl ReadPage {
+    pub fn new(fetcher: Arc<dyn Fetcher>) -> Self {
+        Self { fetcher, readers: Semaphore::new(PAGES_AT_ONCE) }
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct PageArgs {
+    url: String,
+}
+
+#[async_trait]
+impl Tool for ReadPage {
+    type Args = PageArgs;
+
+    fn spec(&self) -> ToolSpec {
+        ToolSpec::new::<PageArgs>("read_page", "Read a web page as text.").allowed(Rule::ANYONE)
+    }
+
+    async fn call(&self, _scope: &Scope, args: PageArgs) -> anyhow::Result<ToolOutput> {
+        let _turn = self.readers.acquire().await?;
+        let page = self.fetcher.fetch(FetchRequest::get(args.url, MAX_PAGE_BYTES)).await?;
+        ensure!((200..300).contains(&page.status), "the server answered HTTP {}", page.status);
+        let text = tokio::task::spawn_blocking(move || text_of(&page)).await??;
+        ensure!(!text.is_empty(), "the page has no text; it may need JavaScript");
+        Ok(ToolOutput::new(text))
+    }
+}
+
+fn text_of(page: &Fetched) -> anyhow::Result<String> {
+    let content_type = page.content_type.as_deref().unwrap_or("text/html").to_ascii_lowercase();
+    let mut fields = content_type.split(';').map(str::trim);
+    let mime = fields.next().unwrap_or_default();
+    let charset = fields.find_map(|field| field.strip_prefix("charset=")).unwrap_or_default().trim_matches('"');
+    let decoded = || Encoding::for_label(charset.as_bytes()).unwrap_or(UTF_8).decode(&page.body).0;
+    let text = match mime {
+        "text/html" | "application/xhtml+xml" => html::text(&decoded(), MAX_CHARS)?.into(),
+        _ if mime.starts_with("text/") || mime.ends_with("json") || mime.ends_with("xml") => decoded(),
+        _ => bail!("the page is {}, not text", clip(mime, 60)),
+    };
+    Ok(clip(text.trim(), MAX_CHARS).into_owned())
+}
