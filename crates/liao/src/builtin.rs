@@ -14,6 +14,9 @@ pub const BUILT_IN: &[PluginKind] = &[
     PluginKind::of::<liao_plugins::intents::Intents>(),
     PluginKind::of::<liao_plugins::schedules::Scheduling>(),
     // Reaching the web and the machine.
+    PluginKind::of::<liao_plugins::media::MediaPlugin>(),
+    PluginKind::of::<liao_plugins::web_search::WebSearch>(),
+    PluginKind::of::<liao_plugins::system_tools::SystemTools>(),
     // QQ.
     PluginKind::of::<liao_plugins::qq_tools::QqTools>(),
     PluginKind::of::<liao_plugins::memes::Memes>(),

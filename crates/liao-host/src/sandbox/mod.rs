@@ -47,9 +47,7 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn new(home: &Path, private_files: &[PathBuf]) -> Self {
-        // The settings file may be a link that leads out of the home folder.
-        let mut private = vec![home.to_owned(), home.join("liao.toml")];
-        private.extend(private_files.iter().map(|file| home.join(file)));
+        let private = private_files.iter().map(|file| home.join(file)).chain([home.to_owned()]).collect();
         let layout = Arc::new(Layout { workspace: home.join("workspace"), private });
         Self { layout, support: OnceLock::new(), commands: Semaphore::new(COMMANDS_AT_ONCE) }
     }

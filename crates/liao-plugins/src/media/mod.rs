@@ -29,8 +29,10 @@ pub struct MediaPluginSettings {
 
 impl Default for MediaPluginSettings {
     fn default() -> Self {
-        let positive = |number| NonZeroU16::new(number).expect("the defaults are not zero");
-        Self { fetch_seconds: positive(10), caption_seconds: positive(60) }
+        Self {
+            fetch_seconds: const { NonZeroU16::new(10).unwrap() },
+            caption_seconds: const { NonZeroU16::new(60).unwrap() },
+        }
     }
 }
 

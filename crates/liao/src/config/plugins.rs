@@ -18,6 +18,7 @@ pub struct PluginKind {
     pub name: &'static str,
     /// Whether it is on when its table does not say `enable`.
     pub on_by_default: bool,
+    on_when_configured: bool,
     /// The JSON Schema of its table, less `enable`.
     pub schema: fn() -> Value,
     make: fn(&Value, Option<&Path>) -> Result<Option<Made>, Fault>,
@@ -29,7 +30,13 @@ type Made = (Arc<dyn Plugin>, Stamps);
 impl PluginKind {
     /// The kind of `P`.
     pub const fn of<P: Configurable>() -> Self {
-        Self { name: P::NAME, on_by_default: P::ON_BY_DEFAULT, schema: schema_of::<P::Settings>, make: make::<P> }
+        Self {
+            name: P::NAME,
+            on_by_default: P::ON_BY_DEFAULT,
+            on_when_configured: P::ON_WHEN_CONFIGURED,
+            schema: schema_of::<P::Settings>,
+            make: make::<P>,
+        }
     }
 
     /// Reads the plugin's table. That of a plugin which is off is checked too, but its files need not exist.
@@ -37,7 +44,8 @@ impl PluginKind {
         let configure = || {
             let mut table: Map<String, Value> = table.as_ref().map(typed).transpose()?.unwrap_or_default();
             let enable = table.remove("enable").map(|enable| typed(&enable)).transpose();
-            let enable = enable.map_err(|fault| fault.within(&["enable"]))?.unwrap_or(self.on_by_default);
+            let implied = self.on_by_default || (self.on_when_configured && !table.is_empty());
+            let enable = enable.map_err(|fault| fault.within(&["enable"]))?.unwrap_or(implied);
             let table = Value::Object(table);
             let made = (self.make)(&table, enable.then_some(home)).map_err(|fault| match &fault.path[..] {
                 [key] if strsim::jaro_winkler(key, "enable") > 0.9 && !key.contains('_') => {

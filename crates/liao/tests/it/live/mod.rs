@@ -207,7 +207,8 @@ impl Live {
 
     /// The binary with these arguments, for this home.
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_liao"));
+        // A benchmark names a release build.
+        let mut command = Command::new(std::env::var_os("LIAO_BIN").unwrap_or(env!("CARGO_BIN_EXE_liao").into()));
         for name in ["OPENAI_BASE_URL", "OPENAI_API_KEY", "LIAO_MODEL", "LIAO_LISTEN_IP", "LIAO_LOG"] {
             command.env_remove(name);
         }
