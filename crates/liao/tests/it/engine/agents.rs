@@ -1,0 +1,185 @@
+//! Sub-agents.
+
+use liao_core::{ToolStatus::*, *};
+use liao_plugins::agents::SubAgents;
+use serde_json::{Value, json};
+
+use super::{Probe, companion, pass, speak, statuses};
+use crate::sim::*;
+
+async fn delegating() -> Sim {
+    let sim = companion().await;
+    sim.load_built_in::<SubAgents>(json!({ "per_chat": 3 })).await;
+    sim.options(|chat| chat.enable_sub_agent_collaboration = true);
+    sim.model.script(|asked| if asked.task == Task::Actor { pass() } else { Turn::say("done").after(secs(60)) });
+    sim
+}
+
+fn args(name: &str, mut more: Value) -> Value {
+    (more["name"], more["system_prompt"]) = (name.into(), format!("task of {name}").into());
+    more
+}
+
+fn create(name: &str, more: Value) -> Turn {
+    Turn::call("create_agent", args(name, more))
+}
+
+fn running(sim: &Sim) -> Vec<String> {
+    let agents: AgentsService = sim.bot().registry().snapshot().service(AGENTS).unwrap();
+    agents.list(GROUP).into_iter().filter(|agent| agent.status == AgentStatus::Running).map(|agent| agent.name).collect()
+}
+
+/// The reports that the main agent has been shown.
+fn reports(sim: &Sim) -> Vec<String> {
+    let text = sim.model.asked_for(&Task::Actor).last().unwrap().text();
+    text.lines().filter_map(|line| Some(line.split_once("|agent ")?.1.to_owned())).collect()
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_agent_works_apart_and_its_creator_is_resumed_once() {
+    let sim = delegating().await;
+    sim.options(|chat| chat.sub_actor_task_name = Task::Named("cheap".into()));
+    sim.model.then([create("a", json!({})), pass(), speak("it is done")]);
+    sim.mention(LIN, "private matters");
+    sim.pass(secs(30)).await;
+    assert_eq!(running(&sim), ["a"]);
+    sim.pass(secs(40)).await;
+    sim.restart().await;
+    sim.pass(secs(600)).await;
+
+    let [worker] = &sim.model.asked_for(&Task::Named("cheap".into()))[..] else { panic!("one call") };
+    assert!(worker.system.contains("<task>task of a</task>") && worker.news().ends_with("Start now."));
+    assert!(!worker.text().contains("private matters") && worker.tools.is_empty());
+    assert_eq!((reports(&sim), sim.sent()), (vec!["a] Finished: done".to_owned()], vec!["it is done".to_owned()]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn without_the_option_there_are_no_agents_and_mcp_tools_are_called_directly() {
+    let sim = delegating().await;
+    Probe::load(&sim, "files_read", |spec| ToolSpec { mcp_server: Some("files".into()), ..spec.allowed(Rule::ANYONE) }).await;
+    sim.model.then([Turn::call("files_read", json!({})), create("a", json!({ "mcp": ["files"] }))]);
+    sim.mention(LIN, "hello");
+    sim.pass(secs(1)).await;
+    let main = sim.model.asked_for(&Task::Actor);
+    assert_eq!(statuses(&main[1]), [Denied]);
+    assert!(main[0].system.contains("files: files_read"));
+    assert_eq!(sim.model.asked_for(&Task::Worker)[0].tool_names(), ["files_read"]);
+
+    sim.options(|chat| chat.enable_sub_agent_collaboration = false);
+    sim.mention(LIN, "hello");
+    sim.settle().await;
+    assert_eq!(sim.model.last().tool_names(), ["files_read", "pass_and_wait", "send_text", "stop_conversation"]);
+    assert!(!sim.model.last().system.contains("files_read"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_agent_never_has_a_tool_that_its_creator_could_not_use() {
+    let sim = delegating().await;
+    let (shell, look) = (Probe::for_admins(&sim, "shell").await, Probe::for_anyone(&sim, "look").await);
+    sim.model.then([create("a", json!({ "tools": ["shell"] }))
+        .and("create_agent", args("b", json!({ "tools": ["send_text"] })))
+        .and("create_agent", args("c", json!({ "allow_create_sub_agent": true })))]);
+    let attempts = Turn::call("shell", json!({})).and("look", json!({})).and("send_text", json!({ "content": "hi" }));
+    sim.model.then_for(Task::Worker, [attempts.and("create_agent", args("d", json!({ "tools": ["look"] })))]);
+    sim.mention(LIN, "use the shell");
+    sim.pass(secs(1)).await;
+    assert_eq!(statuses(&sim.model.asked_for(&Task::Actor)[1]), [Denied, Denied, Ok]);
+    assert_eq!(statuses(&sim.model.asked_for(&Task::Worker)[1]), [Denied; 4]);
+
+    // Nor does the run that its result wakes.
+    sim.model.then([Turn::call("shell", json!({}))]);
+    sim.pass(secs(100)).await;
+    assert_eq!(statuses(&sim.model.last()), [Denied]);
+    assert_eq!((shell.calls(), look.calls(), sim.sent().len()), (0, 0, 0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_members_question_takes_the_admins_rights_from_an_agent() {
+    let sim = delegating().await;
+    let shell = Probe::for_admins(&sim, "shell").await;
+    let use_shell = || Turn::call("shell", json!({}));
+    sim.model.then_for(Task::Worker, [use_shell(), Turn::say("first"), use_shell(), Turn::say("second")]);
+    sim.model.then([create("a", json!({ "tools": ["shell"] }))]);
+    sim.mention(ADMIN, "go");
+    sim.pass(secs(10)).await;
+    sim.model.then([Turn::call("get_agent", json!({ "name": "a", "question": "again", "message_limit": 1 }))]);
+    sim.mention(LIN, "ask it again");
+    sim.pass(secs(10)).await;
+    assert!(sim.model.last().text().contains(r#"{"activity":["said: first"],"agent":"running"}"#));
+    assert_eq!((shell.calls(), reports(&sim)), (1, vec!["a] Finished: first".to_owned(), "a] Finished: second".to_owned()]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_agent_waits_for_its_own_agents_whose_depth_is_bounded() {
+    let sim = delegating().await;
+    sim.model.script(|asked| match (&asked.task, asked.system.contains("task of a"), asked.history.len()) {
+        (Task::Actor, ..) => pass(),
+        (_, true, 1) => create("b", json!({ "allow_create_sub_agent": true })),
+        (_, true, 3) => Turn::say("waiting"),
+        (_, true, _) => Turn::say(format!("b says {}", asked.news().rsplit(' ').next().unwrap())),
+        (_, false, _) => Turn::say(format!("{}-tools", asked.tools.len())).after(secs(60)),
+    });
+    sim.model.then([create("a", json!({ "allow_create_sub_agent": true }))]);
+    sim.mention(LIN, "go");
+    sim.pass(secs(30)).await;
+    assert_eq!((running(&sim), reports(&sim).len()), (vec!["a".to_owned(), "b".to_owned()], 0));
+    sim.pass(secs(60)).await;
+    assert_eq!(reports(&sim), ["a] Finished: b says 0-tools"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn killing_an_agent_or_stopping_the_chat_ends_its_descendants_without_a_report() {
+    for by_tool in [true, false] {
+        let sim = delegating().await;
+        sim.model.then([create("a", json!({ "allow_create_sub_agent": true }))]);
+        sim.model.then_for(Task::Worker, [create("b", json!({}))]);
+        sim.mention(LIN, "go");
+        sim.pass(secs(10)).await;
+        assert_eq!(running(&sim).len(), 2);
+        if by_tool {
+            sim.model.then([Turn::call("kill_agent", json!({ "name": "a" }))]);
+            sim.mention(LIN, "stop it");
+        } else {
+            sim.bot().control(GROUP, Control::Stop).await.unwrap();
+        }
+        sim.pass(secs(1)).await;
+        assert!(running(&sim).is_empty());
+        sim.pass(secs(600)).await;
+        assert!(reports(&sim).is_empty());
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn agents_belong_to_one_chat_and_their_number_is_bounded() {
+    let sim = delegating().await;
+    sim.model.then([["b", "c", "d"].into_iter().fold(create("a", json!({})), |turn, name| turn.and("create_agent", args(name, json!({}))))]);
+    sim.mention(LIN, "go");
+    sim.settle().await;
+    assert_eq!(statuses(sim.model.asked_for(&Task::Actor).last().unwrap()), [Ok, Ok, Ok, Error]);
+    sim.model.then([Turn::call("get_agent", json!({ "name": "a" })).and("kill_agent", json!({ "name": "a" }))]);
+    sim.whisper(ZHOU, "look");
+    sim.settle().await;
+    assert_eq!(statuses(&sim.model.last()), [Error, Error]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn failure_the_bounds_and_a_restart_are_each_reported_once() {
+    let cases = [
+        (Turn::fail(ModelError::Failed("raw error".into())), false, "its model call failed"),
+        (Turn::say("late").after(secs(9999)), false, "it ran out of time"),
+        (Turn::call("nonesuch", json!({})), false, "the run took too many steps"),
+        (Turn::say("late").after(secs(60)), true, "it was interrupted by a restart."),
+    ];
+    for (turn, restart, report) in cases {
+        let sim = delegating().await;
+        sim.model.script(move |asked| if asked.task == Task::Actor { pass() } else { turn.clone() });
+        sim.model.then([create("a", json!({}))]);
+        sim.mention(LIN, "go");
+        sim.pass(secs(20)).await;
+        if restart {
+            sim.restart().await;
+        }
+        sim.pass(secs(1000)).await;
+        assert_eq!(reports(&sim), [format!("a] Failed: {report}")]);
+    }
+}

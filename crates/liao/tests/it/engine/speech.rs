@@ -1,0 +1,193 @@
+//! How an answer becomes messages: splitting, Markdown, typing, pacing and streaming.
+
+use std::time::Duration;
+
+use liao_core::*;
+use tokio::time::Instant;
+
+use crate::sim::*;
+
+async fn sent_for(answer: &str) -> Vec<String> {
+    let sim = Sim::start().await;
+    sim.model.then([Turn::say(answer)]);
+    sim.mention(LIN, "hello");
+    sim.settle().await;
+    sim.sent()
+}
+
+#[tokio::test(start_paused = true)]
+async fn answers_split_at_the_delimiter_but_not_in_code() {
+    assert_eq!(sent_for("one\n\n\n\n \n\ntwo\n\n").await, ["one", "two"]);
+    assert_eq!(sent_for("see\n\n```py\na = 1\n\n**b** = 2\n```\n\ndone").await, ["see", "a = 1\n\n**b** = 2", "done"]);
+    assert_eq!(sent_for("````\n```\n\nx\n````\n\ny").await, ["```\n\nx", "y"]);
+    assert_eq!(sent_for("```\nnever closed\n\nstill code").await, ["never closed\n\nstill code"]);
+    assert_eq!(sent_for(&"x\n\n".repeat(40)).await.len(), 12, "an answer cannot flood a group");
+}
+
+#[tokio::test(start_paused = true)]
+async fn markdown_is_flattened_and_other_text_is_left_alone() {
+    let flattened = [
+        ("## 标题\n**粗体** 和 *斜体* 和 `code` 和 ~~删除~~", "标题\n粗体 和 斜体 和 code 和 删除"),
+        ("**注意：**别忘了", "注意：别忘了"),
+        ("这是**“重点”**内容", "这是“重点”内容"),
+        ("***both***", "both"),
+        ("- a\n  * b\n1. c", "• a\n  • b\n1. c"),
+        ("[文档](https://example.com/a_b) ![](https://example.com/i.png)", "文档 (https://example.com/a_b) https://example.com/i.png"),
+        ("| a | b |\n|---|---|\n| 1 | 2 |", "a | b\n1 | 2"),
+    ];
+    for (markdown, flat) in flattened {
+        assert_eq!(sent_for(markdown).await, [flat]);
+    }
+    let plain = [
+        "2*3*4 = 24, 2**3**2, a * b * c",
+        "def __init__(self, *args, **kwargs) in snake_case_name",
+        r"C:\Users\_me\*.txt and src/**/*.rs",
+        "(*^_^*) 好~呀~ <tag> &amp; #话题# calls[0](x)",
+        "[CQ:at,qq=all]",
+    ];
+    for text in plain {
+        assert_eq!(sent_for(text).await, [text]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn any_text_can_be_flattened() {
+    let sim = Sim::start().await;
+    let mut rng = fastrand::Rng::with_seed(1);
+    let pieces = ["*", "**", "`", "```", "~~", "\n", "\n\n", "|", "-", "# ", "[", "](a:b)", "!", "字", "a", " ", ">", "\t", "|-|\n"];
+    for _ in 0..400 {
+        let text: String = (0..rng.usize(1..24)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
+        sim.model.then([Turn::say(format!("{text}\n\n完"))]);
+        let id = sim.whisper(UserId(rng.i64(30_000..40_000)), "hello");
+        sim.settle().await;
+        assert!(sim.sent().last().unwrap().ends_with('完'), "{text:?} of {id}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_the_first_chunk_quotes_and_splitting_can_be_off() {
+    let sim = Sim::start().await;
+    sim.model.script(|_| Turn::say("one\n\ntwo"));
+    let id = sim.mention(LIN, "hello");
+    sim.settle().await;
+    assert_eq!(sim.platform.posted().iter().map(|posted| posted.message.reply_to).collect::<Vec<_>>(), [Some(id), None]);
+    sim.options(|chat| chat.split.enable = false);
+    sim.mention(LIN, "hello");
+    sim.settle().await;
+    assert_eq!(sim.sent()[2..], ["one\n\ntwo"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_long_answer_is_one_merged_forward_or_plain_if_that_is_refused() {
+    let sim = Sim::start().await;
+    sim.model.script(|_| Turn::say(format!("{}\n\n{}", "长".repeat(1000), "文".repeat(2000))));
+    sim.mention(LIN, "hello");
+    sim.settle().await;
+    let posted = sim.platform.posted();
+    let [Posted { message: Outgoing { parts, .. }, .. }] = &posted[..] else { panic!("{posted:?}") };
+    assert!(matches!(&parts[..], [OutPart::Forward(nodes)] if nodes.len() == 3));
+    assert_eq!(posted[0].text().chars().count(), 3000);
+
+    sim.platform.fail_next(PlatformError::Refused("no forwards".into()));
+    let id = sim.mention(LIN, "again");
+    sim.settle().await;
+    assert_eq!(sim.sent()[1..].concat(), posted[0].text());
+    assert_eq!(sim.outcome(id).await, Outcome::Sent);
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_chunk_takes_its_typing_time_up_to_the_cap() {
+    let sim = Sim::start().await;
+    sim.options(|chat| chat.typing.enable = true);
+    sim.model.then([Turn::say(format!("{}\n\n{}", "字".repeat(20), "字".repeat(1000)))]);
+    let began = Instant::now();
+    sim.mention(LIN, "hello");
+    sim.pass(secs(60)).await;
+    let posted = sim.platform.posted();
+    assert!((600..=1400).contains(&(posted[0].at - began).as_millis()));
+    assert_eq!(posted[1].at - posted[0].at, secs(5));
+}
+
+#[tokio::test(start_paused = true)]
+async fn sends_beyond_the_accounts_rate_wait_their_turn() {
+    let sim = Sim::start().await;
+    sim.configure(|settings| settings.limits = Limits { sends_per_minute: 2, ..Limits::default() });
+    (0..5).for_each(|n| _ = sim.whisper(UserId(21_000 + n), "hello"));
+    for expected in [2, 4, 5] {
+        sim.pass(secs(1)).await;
+        assert_eq!(sim.sent().len(), expected);
+        sim.pass(secs(59)).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_blocked_word_never_goes_out() {
+    let sim = Sim::start().await;
+    sim.configure(|settings| settings.limits.blocked_words = vec!["Forbidden".into()]);
+    sim.model.then([Turn::say("a for**bid**den word")]);
+    let id = sim.mention(LIN, "hello");
+    let receipt = sim.bot().send(GROUP, Outgoing::text("FORBIDDEN")).await.unwrap();
+    assert_eq!(receipt.await, Outcome::Blocked);
+    sim.settle().await;
+    assert_eq!((sim.outcome(id).await, sim.sent().len()), (Outcome::Blocked, 0));
+}
+
+fn streamed(pieces: &[Option<&str>], whole: &str) -> Turn {
+    Turn::say(whole).streaming(pieces.iter().copied()).after(secs(1))
+}
+
+#[tokio::test(start_paused = true)]
+async fn with_streaming_each_chunk_is_sent_while_the_model_still_writes() {
+    for (enable, early) in [(true, 1), (false, 0)] {
+        let sim = Sim::start().await;
+        sim.options(|chat| chat.enable_llm_stream = enable);
+        let pieces = ["one\n", "\n```\na\n\n", "b\n```\n\nth", "ree"].map(Some);
+        sim.model.then([streamed(&pieces, "one\n\n```\na\n\nb\n```\n\nthree").after(secs(if enable { 1 } else { 5 }))]);
+        let id = sim.mention(LIN, "hello");
+        sim.pass(Duration::from_millis(2500)).await;
+        assert_eq!(sim.sent().len(), early);
+        sim.pass(secs(5)).await;
+        assert_eq!(sim.sent(), ["one", "a\n\nb", "three"]);
+        assert_eq!(sim.platform.posted()[0].message.reply_to, Some(id));
+        assert_eq!(sim.outcome(id).await, Outcome::Sent);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_streamed_chunk_is_not_sent_again_after_a_retry_or_a_crash() {
+    let sim = Sim::start().await;
+    sim.options(|chat| chat.enable_llm_stream = true);
+    let pieces = [Some("one\n\ntw"), None, Some("one\n\ntwo\n\n"), Some("three")];
+    sim.model.script(move |_| streamed(&pieces, "one\n\ntwo\n\nthree"));
+    sim.mention(LIN, "hello");
+    sim.pass(Duration::from_millis(3500)).await;
+    assert_eq!(sim.sent(), ["one", "two"]);
+    sim.restart().await;
+    sim.pass(secs(10)).await;
+    assert_eq!(sim.sent(), ["one", "two", "three"]);
+    assert_eq!(sim.model.last().text().matches("hello").count(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stream_that_breaks_off_is_not_taken_for_an_answer() {
+    let sim = Sim::start().await;
+    sim.options(|chat| chat.enable_llm_stream = true);
+    sim.model.then([Turn::fail(ModelError::Failed("cut off".into())).streaming([Some("one\n\nhalf a sent")]).after(secs(1))]);
+    let id = sim.mention(LIN, "hello");
+    sim.pass(secs(5)).await;
+    assert_eq!(sim.sent(), ["one", "抱歉，我这边出了点问题，请稍后再试。"]);
+    assert!(matches!(sim.outcome(id).await, Outcome::ProviderFailed { .. }));
+}
+
+#[tokio::test(start_paused = true)]
+async fn nothing_is_streamed_past_a_guard_on_the_answer() {
+    let sim = Sim::start().await;
+    sim.options(|chat| chat.enable_llm_stream = true);
+    let guard = HookOptions { guard: true, ..Priority::NORMAL.into() };
+    let veto = |_: &Run| Effects::from(Flow::Abort("no".into()));
+    sim.plugin("p", move |plugin| plugin.registrar.hook("veto", Event::AgentEnd, guard, veto).unwrap()).await;
+    sim.model.then([streamed(&[Some("one\n\n"), Some("two")], "one\n\ntwo")]);
+    sim.mention(LIN, "hello");
+    sim.pass(secs(5)).await;
+    assert!(sim.sent().is_empty());
+}
