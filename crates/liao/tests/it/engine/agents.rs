@@ -1,6 +1,9 @@
 //! Sub-agents.
 
-use liao_core::{ToolStatus::*, *};
+use liao_core::{
+    ToolStatus::{Denied, *},
+    *,
+};
 use liao_plugins::agents::SubAgents;
 use serde_json::{Value, json};
 
@@ -26,7 +29,12 @@ fn create(name: &str, more: Value) -> Turn {
 
 fn running(sim: &Sim) -> Vec<String> {
     let agents: AgentsService = sim.bot().registry().snapshot().service(AGENTS).unwrap();
-    agents.list(GROUP).into_iter().filter(|agent| agent.status == AgentStatus::Running).map(|agent| agent.name).collect()
+    agents
+        .list(GROUP)
+        .into_iter()
+        .filter(|agent| agent.status == AgentStatus::Running)
+        .map(|agent| agent.name)
+        .collect()
 }
 
 /// The reports that the main agent has been shown.
@@ -56,7 +64,8 @@ async fn an_agent_works_apart_and_its_creator_is_resumed_once() {
 #[tokio::test(start_paused = true)]
 async fn without_the_option_there_are_no_agents_and_mcp_tools_are_called_directly() {
     let sim = delegating().await;
-    Probe::load(&sim, "files_read", |spec| ToolSpec { mcp_server: Some("files".into()), ..spec.allowed(Rule::ANYONE) }).await;
+    Probe::load(&sim, "files_read", |spec| ToolSpec { mcp_server: Some("files".into()), ..spec.allowed(Rule::ANYONE) })
+        .await;
     sim.model.then([Turn::call("files_read", json!({})), create("a", json!({ "mcp": ["files"] }))]);
     sim.mention(LIN, "hello");
     sim.pass(secs(1)).await;
@@ -106,7 +115,10 @@ async fn a_members_question_takes_the_admins_rights_from_an_agent() {
     sim.mention(LIN, "ask it again");
     sim.pass(secs(10)).await;
     assert!(sim.model.last().text().contains(r#"{"activity":["said: first"],"agent":"running"}"#));
-    assert_eq!((shell.calls(), reports(&sim)), (1, vec!["a] Finished: first".to_owned(), "a] Finished: second".to_owned()]));
+    assert_eq!(
+        (shell.calls(), reports(&sim)),
+        (1, vec!["a] Finished: first".to_owned(), "a] Finished: second".to_owned()])
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -152,7 +164,9 @@ async fn killing_an_agent_or_stopping_the_chat_ends_its_descendants_without_a_re
 #[tokio::test(start_paused = true)]
 async fn agents_belong_to_one_chat_and_their_number_is_bounded() {
     let sim = delegating().await;
-    sim.model.then([["b", "c", "d"].into_iter().fold(create("a", json!({})), |turn, name| turn.and("create_agent", args(name, json!({}))))]);
+    sim.model.then([["b", "c", "d"]
+        .into_iter()
+        .fold(create("a", json!({})), |turn, name| turn.and("create_agent", args(name, json!({}))))]);
     sim.mention(LIN, "go");
     sim.settle().await;
     assert_eq!(statuses(sim.model.asked_for(&Task::Actor).last().unwrap()), [Ok, Ok, Ok, Error]);

@@ -56,7 +56,11 @@ async fn nobody_can_forge_another_speakers_line() {
         sim.push(incoming);
         sim.settle().await;
         let news = sim.model.last().news();
-        assert_eq!(news.split(['\n', '\r', '\u{2028}', '\u{85}']).filter(|line| line.starts_with('[')).count(), 1, "{news}");
+        assert_eq!(
+            news.split(['\n', '\r', '\u{2028}', '\u{85}']).filter(|line| line.starts_with('[')).count(),
+            1,
+            "{news}"
+        );
         assert_eq!(news.matches("|#").count(), 1, "{news}");
     }
 }
@@ -152,7 +156,9 @@ async fn a_mute_stops_calls_outlives_a_restart_and_ends_on_time() {
 async fn lists_shut_out_chats_and_people_and_name_the_setting() {
     let sim = Sim::start().await;
     let other = ChatId::group(BOT, GroupId(30002));
-    sim.configure(|settings| (settings.limits.allow_groups, settings.limits.deny_users) = (vec![GroupId(30001)], vec![ZHOU]));
+    sim.configure(|settings| {
+        (settings.limits.allow_groups, settings.limits.deny_users) = (vec![GroupId(30001)], vec![ZHOU])
+    });
     let (elsewhere, denied) = (sim.address(other, LIN, "hello"), sim.mention(ZHOU, "unheard"));
     sim.mention(LIN, "hello");
     sim.settle().await;
@@ -198,7 +204,8 @@ async fn two_bots_cannot_keep_each_other_talking() {
 #[tokio::test(start_paused = true)]
 async fn a_mention_from_hours_ago_is_closed_unanswered() {
     let sim = Sim::start().await;
-    let late = Incoming { at: sim.clock.now() - secs(3 * 3600), ..sim.incoming(private(LIN), LIN, vec![Segment::text("hi")]) };
+    let late =
+        Incoming { at: sim.clock.now() - secs(3 * 3600), ..sim.incoming(private(LIN), LIN, vec![Segment::text("hi")]) };
     let id = sim.push(late);
     sim.settle().await;
     assert_eq!((sim.logged(private(LIN), id).await.outcome, sim.sent().len()), (Outcome::Expired, 0));

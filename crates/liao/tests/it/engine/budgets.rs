@@ -88,7 +88,8 @@ async fn every_call_is_booked_and_every_run_is_traced_for_a_while() {
     sim.model.then([speak("hi")]);
     let id = sim.mention(LIN, "hello");
     sim.settle().await;
-    let keys = async |by| booked(&sim, by).await.into_iter().map(|row| row.key).collect::<std::collections::BTreeSet<_>>();
+    let keys =
+        async |by| booked(&sim, by).await.into_iter().map(|row| row.key).collect::<std::collections::BTreeSet<_>>();
     assert_eq!(keys(UsageBy::Task).await, ["actor".to_owned(), "gate".to_owned()].into());
     assert_eq!(keys(UsageBy::Person).await, [String::new(), "20001".to_owned()].into());
 

@@ -54,7 +54,11 @@ async fn why_explains_the_quoted_or_latest_message_with_details_for_admins() {
     sim.settle().await;
     assert_eq!(say(&sim, GROUP, ADMIN, "/why").await, "The model call failed\nSetting: tasks");
     assert_eq!(say(&sim, private(ADMIN), ADMIN, "/why").await, "The model call failed\nraw cause\nSetting: tasks");
-    let quoting = vec![Segment::Quote(Quote { id: overheard, original: None }), Segment::At { user: ZHOU, name: None }, Segment::text(" /why")];
+    let quoting = vec![
+        Segment::Quote(Quote { id: overheard, original: None }),
+        Segment::At { user: ZHOU, name: None },
+        Segment::text(" /why"),
+    ];
     assert_eq!(reply_to(&sim, sim.incoming(GROUP, ADMIN, quoting)).await, "Not addressed to me\nSetting: chat.mode");
 }
 
@@ -64,7 +68,8 @@ async fn usage_shows_the_total_only_to_admins() {
     sim.mention(LIN, "hello");
     sim.whisper(ZHOU, "hello");
     sim.settle().await;
-    let counts = |text: String| text.lines().map(|line| line.split(" calls").next().unwrap().to_owned()).collect::<Vec<_>>();
+    let counts =
+        |text: String| text.lines().map(|line| line.split(" calls").next().unwrap().to_owned()).collect::<Vec<_>>();
     assert_eq!(counts(say(&sim, GROUP, LIN, "/usage").await), ["This chat today: 1", "Of that, you: 1"]);
     assert_eq!(counts(say(&sim, GROUP, ADMIN, "/usage").await)[1..], ["Of that, you: 0", "All chats today: 2"]);
 }

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use liao_core::{ToolStatus::*, *};
+use liao_core::{
+    ToolStatus::{Denied, *},
+    *,
+};
 use serde_json::json;
 
 use super::{Probe, companion, pass, speak, statuses};
@@ -36,7 +39,10 @@ async fn a_turn_of_actions_ends_the_run_unless_suspending_is_off() {
 async fn an_informational_call_always_gets_a_follow_up() {
     let sim = companion().await;
     Probe::for_anyone(&sim, "look").await;
-    sim.model.then([speak("a moment").and("look", json!({ "text": "found" })).and("pass_and_wait", json!({})), speak("here")]);
+    sim.model.then([
+        speak("a moment").and("look", json!({ "text": "found" })).and("pass_and_wait", json!({})),
+        speak("here"),
+    ]);
     sim.mention(LIN, "hello");
     sim.settle().await;
     assert_eq!(sim.sent(), ["a moment", "here"]);
@@ -45,7 +51,9 @@ async fn an_informational_call_always_gets_a_follow_up() {
 #[tokio::test(start_paused = true)]
 async fn an_assistant_is_not_offered_the_actions() {
     let sim = companion().await;
-    sim.configure(|settings| _ = settings.chats.insert(private(LIN).key, Arc::new(ChatSettings { debounce_ms: 0, ..Default::default() })));
+    sim.configure(|settings| {
+        _ = settings.chats.insert(private(LIN).key, Arc::new(ChatSettings { debounce_ms: 0, ..Default::default() }))
+    });
     sim.model.then([Turn::say("plain")]);
     sim.whisper(LIN, "hello");
     sim.pass(secs(1)).await;
@@ -69,7 +77,10 @@ async fn send_text_quotes_and_mentions_by_id_or_name() {
     sim.settle().await;
     let to = |user| vec![OutPart::At(user), OutPart::Text(" hi".into())];
     let messages: Vec<_> = sim.platform.posted().into_iter().map(|posted| posted.message).collect();
-    assert_eq!(messages, [Outgoing { reply_to: Some(line), parts: to(ZHOU) }, Outgoing { reply_to: None, parts: to(UserId(20005)) }]);
+    assert_eq!(
+        messages,
+        [Outgoing { reply_to: Some(line), parts: to(ZHOU) }, Outgoing { reply_to: None, parts: to(UserId(20005)) }]
+    );
     assert_eq!(statuses(&sim.model.last()), [Ok, Ok, Error, Error]);
 }
 
@@ -162,7 +173,9 @@ async fn a_chat_cannot_wake_itself_for_ever() {
 async fn nonsense_durations_are_error_results() {
     let sim = companion().await;
     let nonsense = [json!(-1), json!(1e300), json!("soon"), json!("NaN"), json!([])];
-    sim.model.then([nonsense.into_iter().fold(stop(9999), |turn, seconds| turn.and("pass_and_wait", json!({ "seconds": seconds })))]);
+    sim.model.then([nonsense
+        .into_iter()
+        .fold(stop(9999), |turn, seconds| turn.and("pass_and_wait", json!({ "seconds": seconds })))]);
     sim.mention(LIN, "hello");
     sim.settle().await;
     assert_eq!(statuses(&sim.model.last()), [Error; 6]);

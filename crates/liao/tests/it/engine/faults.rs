@@ -62,7 +62,10 @@ async fn a_send_whose_result_is_unknown_is_never_repeated() {
     sim.restart().await;
     sim.pass(secs(600)).await;
     assert_eq!(sim.sent().len(), 2);
-    assert_eq!([sim.outcome(timed_out).await, sim.outcome(crashed).await], [Outcome::SendUnconfirmed, Outcome::SendUnconfirmed]);
+    assert_eq!(
+        [sim.outcome(timed_out).await, sim.outcome(crashed).await],
+        [Outcome::SendUnconfirmed, Outcome::SendUnconfirmed]
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -153,7 +156,9 @@ async fn an_overflow_that_nothing_cures_ends_in_a_failure_not_a_loop() {
 async fn filtering() -> Sim {
     let sim = Sim::start().await;
     let refuses = |asked: &Asked| asked.text().contains("taboo");
-    sim.model.script(move |asked| if refuses(asked) { Turn::fail(ModelError::Filtered("risk".into())) } else { Turn::say("ok") });
+    sim.model.script(
+        move |asked| if refuses(asked) { Turn::fail(ModelError::Filtered("risk".into())) } else { Turn::say("ok") },
+    );
     sim
 }
 

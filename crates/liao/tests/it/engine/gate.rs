@@ -99,7 +99,9 @@ async fn a_mention_needs_no_judge_and_waits_for_none() {
     sim.model.then_for(Task::Gate, [verdict(false).after(secs(20))]);
     let talk = sim.chat(ZHOU, "talk");
     sim.pass(secs(5)).await;
-    sim.options(|chat| chat.talkativeness = Talkativeness { unprompted_per_hour: 0, max_share: 0.0, quiet_hours: None });
+    sim.options(|chat| {
+        chat.talkativeness = Talkativeness { unprompted_per_hour: 0, max_share: 0.0, quiet_hours: None }
+    });
     let mention = sim.mention(LIN, "hello");
     sim.settle().await;
     assert_eq!((judged(&sim), sim.outcome(mention).await), (1, Outcome::Sent));
@@ -108,7 +110,14 @@ async fn a_mention_needs_no_judge_and_waits_for_none() {
 
 #[tokio::test(start_paused = true)]
 async fn each_bonus_of_the_controller_can_let_a_batch_through() {
-    let none = Gate { base_bypass_probability: 0.0, name_bonus: 0.0, alias_bonus: 0.0, unread_bonus: 0.0, just_spoke_bonus: 0.0, ..Gate::default() };
+    let none = Gate {
+        base_bypass_probability: 0.0,
+        name_bonus: 0.0,
+        alias_bonus: 0.0,
+        unread_bonus: 0.0,
+        just_spoke_bonus: 0.0,
+        ..Gate::default()
+    };
     let cases = [
         (true, none.clone(), "小聊 聊聊", 1, false),
         (true, Gate { base_bypass_probability: 1.0, ..none.clone() }, "talk", 1, true),

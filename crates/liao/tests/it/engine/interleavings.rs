@@ -26,7 +26,9 @@ fn open_marks(asked: &Asked) -> Vec<String> {
                 answers = said.calls.iter().map(|call| (call.id.clone(), call.arguments.clone())).collect();
             }
             Entry::ToolResult(result) if result.status == ToolStatus::Ok => {
-                open.retain(|mark| !answers.iter().any(|(id, arguments)| *id == result.call_id && arguments.contains(mark)));
+                open.retain(|mark| {
+                    !answers.iter().any(|(id, arguments)| *id == result.call_id && arguments.contains(mark))
+                });
             }
             Entry::ToolResult(_) => {}
         }
@@ -46,7 +48,8 @@ fn capricious(asked: &Asked, rng: &mut Rng) -> Turn {
         (_, 5) => Turn::call("nonesuch", json!("{")),
         _ if !asked.tool_names().contains(&"send_text") => Turn::say(format!("{answer}好\n\n第二段")),
         (_, roll) => {
-            let turn = if answer.is_empty() { Turn::say("") } else { Turn::call("send_text", json!({ "content": answer })) };
+            let turn =
+                if answer.is_empty() { Turn::say("") } else { Turn::call("send_text", json!({ "content": answer })) };
             match roll {
                 6..=8 => turn.and("pass_and_wait", json!({ "seconds": rng.u8(1..20) })),
                 9 => turn.and("stop_conversation", json!({ "minutes": 0.2 })),
@@ -65,7 +68,8 @@ async fn play(seed: u64) {
     sim.options(|chat| {
         chat.mode = if seed.is_multiple_of(2) { Mode::Companion } else { Mode::Assistant };
         (chat.debounce_ms, chat.typing.enable) = (rng.u64(..2) * 800, rng.bool());
-        (chat.enable_cooldown, chat.enable_action_suspend, chat.enable_sub_agent_collaboration) = (rng.bool(), rng.bool(), true);
+        (chat.enable_cooldown, chat.enable_action_suspend, chat.enable_sub_agent_collaboration) =
+            (rng.bool(), rng.bool(), true);
     });
     let model_rng = Arc::new(Mutex::new(rng.fork()));
     sim.model.script(move |asked| capricious(asked, &mut model_rng.lock().unwrap()));
@@ -78,7 +82,9 @@ async fn play(seed: u64) {
             0..=3 => questions.push((chat, sim.address(chat, user, &format!("§{n}§")), format!("§{n}§"))),
             4..=6 => _ = sim.chat(user, "talk"),
             7 | 8 => sim.restart().await,
-            9 => sim.platform.fail_next(rng.choice([PlatformError::NotConnected, PlatformError::Unconfirmed(String::new())]).unwrap()),
+            9 => sim.platform.fail_next(
+                rng.choice([PlatformError::NotConnected, PlatformError::Unconfirmed(String::new())]).unwrap(),
+            ),
             10 => sim.disconnect(),
             _ => sim.connect().await,
         }

@@ -38,7 +38,10 @@ async fn unloading_removes_all_that_a_plugin_registered() {
         *registrar.lock().unwrap() = Some(plugin.registrar.clone());
     })
     .await;
-    assert_eq!(sim.engine().plugins().statuses()[0].components, ["p:hook:h", "p:hook:m", "p:parser:dice", "p:service:answer"]);
+    assert_eq!(
+        sim.engine().plugins().statuses()[0].components,
+        ["p:hook:h", "p:hook:m", "p:parser:dice", "p:service:answer"]
+    );
     assert_eq!(sim.bot().registry().snapshot().service::<u8>("p:service:answer"), Some(42));
 
     sim.engine().plugins().unload("p").await;
@@ -76,7 +79,8 @@ async fn a_message_hook_consumes_before_any_model_sees_even_across_a_crash() {
     let sim = Sim::start().await;
     let guard = HookOptions { guard: true, ..Priority::NORMAL.into() };
     sim.plugin("p", move |plugin| plugin.registrar.message_hook("filter", guard, Filter).unwrap()).await;
-    let ids = [sim.chat(ZHOU, "spam"), sim.mention(ZHOU, "more spam"), sim.mention(ZHOU, "crash"), sim.mention(LIN, "hello")];
+    let ids =
+        [sim.chat(ZHOU, "spam"), sim.mention(ZHOU, "more spam"), sim.mention(ZHOU, "crash"), sim.mention(LIN, "hello")];
     sim.settle().await;
     sim.restart().await;
     sim.pass(secs(5)).await;
@@ -125,7 +129,8 @@ async fn what_is_asked_of_an_absent_account_is_done_when_it_connects() {
     let sim = Sim::start().await;
     let chat = ChatId::private(UserId(10002), LIN);
     assert_eq!(sim.bot().send(chat, Outgoing::text("stored")).await.unwrap().await, Outcome::Sending);
-    let note = Note { source: NoteSource::Plugin("p".into()), text: "wake up".into(), authority: Authority::anonymous() };
+    let note =
+        Note { source: NoteSource::Plugin("p".into()), text: "wake up".into(), authority: Authority::anonymous() };
     sim.bot().wake(chat, note).await.unwrap();
     sim.restart().await;
     sim.engine().inbox().connected(chat.account, sim.platform.clone()).await.unwrap();
@@ -147,7 +152,8 @@ impl TimerHandler for Ticker {
 async fn a_timer_fires_once_each_time_across_restarts() {
     let sim = Sim::start().await;
     sim.plugin("p", |plugin| plugin.registrar.timer_handler(Ticker).unwrap()).await;
-    let timer = Timer { chat: GROUP, plugin: "p".into(), name: "t".into(), due: sim.clock.after(secs(100)), payload: json!(1) };
+    let timer =
+        Timer { chat: GROUP, plugin: "p".into(), name: "t".into(), due: sim.clock.after(secs(100)), payload: json!(1) };
     sim.bot().set_timer(timer).await.unwrap();
     for _ in 0..5 {
         sim.pass(secs(70)).await;
@@ -173,5 +179,8 @@ async fn erasing_a_person_reaches_the_transcript_and_spares_the_others() {
     sim.mention(LIN, "next");
     sim.settle().await;
     let text = sim.model.last().text();
-    assert!(!text.contains("Elm") && ["bystander", "unrelated", "hello again"].iter().all(|kept| text.contains(kept)), "{text}");
+    assert!(
+        !text.contains("Elm") && ["bystander", "unrelated", "hello again"].iter().all(|kept| text.contains(kept)),
+        "{text}"
+    );
 }

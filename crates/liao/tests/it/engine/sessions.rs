@@ -47,7 +47,8 @@ async fn the_phase_follows_the_run() {
 #[tokio::test(start_paused = true)]
 async fn steps_yield_wait_stop_and_failure_and_resume_from_any_source() {
     let sim = companion().await;
-    let mut session = core(&sim).create_default_session(GROUP, SessionOptions { enable_cooldown: true, ..options(&sim) }).unwrap();
+    let mut session =
+        core(&sim).create_default_session(GROUP, SessionOptions { enable_cooldown: true, ..options(&sim) }).unwrap();
     let error = ModelError::Failed("down".into());
     sim.model.then([
         Turn::call("pass_and_wait", json!({ "seconds": 30 })),
@@ -61,7 +62,11 @@ async fn steps_yield_wait_stop_and_failure_and_resume_from_any_source() {
     assert_eq!(session.step(note(NoteSource::SubAgent("a".into()), "from an agent")).await, Step::Stop(secs(120)));
     assert_eq!(session.step(None).await, Step::Wait(Wait { at_most: Some(secs(120)) }));
     let text = sim.model.last().text();
-    assert!(["|note p] from a plugin", "|timer]", "|agent a] from an agent"].iter().all(|line| text.matches(line).count() == 1));
+    assert!(
+        ["|note p] from a plugin", "|timer]", "|agent a] from an agent"]
+            .iter()
+            .all(|line| text.matches(line).count() == 1)
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -86,7 +91,9 @@ async fn a_session_takes_over_an_active_chat_and_gives_it_back() {
 async fn bad_options_and_absent_accounts_are_clear_errors() {
     let sim = Sim::start().await;
     let bad = SessionOptions { stop_direct_message_wake_probability: 2.0, ..options(&sim) };
-    assert!(matches!(core(&sim).create_default_session(GROUP, bad), Err(SessionError::Options(text)) if text.contains("between 0 and 1")));
+    assert!(
+        matches!(core(&sim).create_default_session(GROUP, bad), Err(SessionError::Options(text)) if text.contains("between 0 and 1"))
+    );
     let mut session = core(&sim).create_default_session(ChatId::private(UserId(5), LIN), options(&sim)).unwrap();
     assert_eq!(session.step(None).await, Step::Failure(SessionError::Offline(UserId(5))));
 }
@@ -181,11 +188,32 @@ impl StreamObserver for Own {
 #[tokio::test(start_paused = true)]
 async fn a_caller_can_bring_every_adapter() {
     let sim = companion().await;
-    let tool = AnyTool::new(Probe { spec: ToolSpec::new::<()>("own", "").allowed(Rule::ANYONE), calls: Arc::default() });
+    let tool =
+        AnyTool::new(Probe { spec: ToolSpec::new::<()>("own", "").allowed(Rule::ANYONE), calls: Arc::default() });
     let Incoming { chat, id, at, sender, segments, .. } = sim.incoming(GROUP, LIN, vec![Segment::text("talk")]);
-    let message = Message { chat, seq: Seq(1), id, at, sender, origin: Origin::Person, segments, addressed: false, outcome: Outcome::Waiting, run: None };
-    let own = Arc::new(Own { unread: Mutex::new(vec![Arc::new(message)]), uses: Mutex::default(), model: ScriptedModels::default(), tool });
-    own.model.then([Turn::fail(ModelError::Failed("down".into())), Turn::call("own", json!({})), Turn::say("a").streaming([Some("a")])]);
+    let message = Message {
+        chat,
+        seq: Seq(1),
+        id,
+        at,
+        sender,
+        origin: Origin::Person,
+        segments,
+        addressed: false,
+        outcome: Outcome::Waiting,
+        run: None,
+    };
+    let own = Arc::new(Own {
+        unread: Mutex::new(vec![Arc::new(message)]),
+        uses: Mutex::default(),
+        model: ScriptedModels::default(),
+        tool,
+    });
+    own.model.then([
+        Turn::fail(ModelError::Failed("down".into())),
+        Turn::call("own", json!({})),
+        Turn::say("a").streaming([Some("a")]),
+    ]);
     let adapters = Adapters {
         request: own.clone(),
         prompt: own.clone(),
@@ -197,15 +225,23 @@ async fn a_caller_can_bring_every_adapter() {
         plain_text: Some(own.clone()),
         stream_observer: Some(own.clone()),
     };
-    let mut session = core(&sim).create_session(GROUP, SessionOptions { enable_llm_stream: true, ..options(&sim) }, adapters).unwrap();
+    let mut session = core(&sim)
+        .create_session(GROUP, SessionOptions { enable_llm_stream: true, ..options(&sim) }, adapters)
+        .unwrap();
 
     assert!(matches!(session.step(None).await, Step::Failure(_)));
     assert!(matches!(session.step(None).await, Step::Stop(_)));
     assert_eq!(session.step(None).await, Step::Wait(Wait::default()));
 
     let panel = "┌ 10001/group-30001: 1 new\n│ user20001: \"talk\"\n└ respond: own gate";
-    assert_eq!(*own.uses.lock().unwrap(), [panel, panel, "flush", "execute own", "Text(\"a\")", "plain a", "plain ok", "plain ok"]);
-    assert_eq!(own.model.asked()[1].text(), "<own>prompt</own>\n— date: 2027-01-02 Sat —\nown line: talk\n<never>own reminder</never>");
+    assert_eq!(
+        *own.uses.lock().unwrap(),
+        [panel, panel, "flush", "execute own", "Text(\"a\")", "plain a", "plain ok", "plain ok"]
+    );
+    assert_eq!(
+        own.model.asked()[1].text(),
+        "<own>prompt</own>\n— date: 2027-01-02 Sat —\nown line: talk\n<never>own reminder</never>"
+    );
     assert!(sim.model.asked().is_empty() && own.model.faults().is_empty());
 }
 

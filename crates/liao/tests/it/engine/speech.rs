@@ -32,7 +32,10 @@ async fn markdown_is_flattened_and_other_text_is_left_alone() {
         ("这是**“重点”**内容", "这是“重点”内容"),
         ("***both***", "both"),
         ("- a\n  * b\n1. c", "• a\n  • b\n1. c"),
-        ("[文档](https://example.com/a_b) ![](https://example.com/i.png)", "文档 (https://example.com/a_b) https://example.com/i.png"),
+        (
+            "[文档](https://example.com/a_b) ![](https://example.com/i.png)",
+            "文档 (https://example.com/a_b) https://example.com/i.png",
+        ),
         ("| a | b |\n|---|---|\n| 1 | 2 |", "a | b\n1 | 2"),
     ];
     for (markdown, flat) in flattened {
@@ -54,7 +57,10 @@ async fn markdown_is_flattened_and_other_text_is_left_alone() {
 async fn any_text_can_be_flattened() {
     let sim = Sim::start().await;
     let mut rng = fastrand::Rng::with_seed(1);
-    let pieces = ["*", "**", "`", "```", "~~", "\n", "\n\n", "|", "-", "# ", "[", "](a:b)", "!", "字", "a", " ", ">", "\t", "|-|\n"];
+    let pieces = [
+        "*", "**", "`", "```", "~~", "\n", "\n\n", "|", "-", "# ", "[", "](a:b)", "!", "字", "a", " ", ">", "\t",
+        "|-|\n",
+    ];
     for _ in 0..400 {
         let text: String = (0..rng.usize(1..24)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
         sim.model.then([Turn::say(format!("{text}\n\n完"))]);
@@ -70,7 +76,10 @@ async fn only_the_first_chunk_quotes_and_splitting_can_be_off() {
     sim.model.script(|_| Turn::say("one\n\ntwo"));
     let id = sim.mention(LIN, "hello");
     sim.settle().await;
-    assert_eq!(sim.platform.posted().iter().map(|posted| posted.message.reply_to).collect::<Vec<_>>(), [Some(id), None]);
+    assert_eq!(
+        sim.platform.posted().iter().map(|posted| posted.message.reply_to).collect::<Vec<_>>(),
+        [Some(id), None]
+    );
     sim.options(|chat| chat.split.enable = false);
     sim.mention(LIN, "hello");
     sim.settle().await;
@@ -124,7 +133,7 @@ async fn sends_beyond_the_accounts_rate_wait_their_turn() {
 async fn a_blocked_word_never_goes_out() {
     let sim = Sim::start().await;
     sim.configure(|settings| settings.limits.blocked_words = vec!["Forbidden".into()]);
-    sim.model.then([Turn::say("a for**bid**den word")]);
+    sim.model.then([Turn::say("a **for**bidden word")]);
     let id = sim.mention(LIN, "hello");
     let receipt = sim.bot().send(GROUP, Outgoing::text("FORBIDDEN")).await.unwrap();
     assert_eq!(receipt.await, Outcome::Blocked);
@@ -172,7 +181,9 @@ async fn a_streamed_chunk_is_not_sent_again_after_a_retry_or_a_crash() {
 async fn a_stream_that_breaks_off_is_not_taken_for_an_answer() {
     let sim = Sim::start().await;
     sim.options(|chat| chat.enable_llm_stream = true);
-    sim.model.then([Turn::fail(ModelError::Failed("cut off".into())).streaming([Some("one\n\nhalf a sent")]).after(secs(1))]);
+    sim.model.then([Turn::fail(ModelError::Failed("cut off".into()))
+        .streaming([Some("one\n\nhalf a sent")])
+        .after(secs(1))]);
     let id = sim.mention(LIN, "hello");
     sim.pass(secs(5)).await;
     assert_eq!(sim.sent(), ["one", "抱歉，我这边出了点问题，请稍后再试。"]);

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use liao_core::{ToolStatus::*, *};
+use liao_core::{
+    ToolStatus::{Denied, *},
+    *,
+};
 use serde_json::json;
 use tokio::time::Instant;
 
@@ -13,11 +16,15 @@ use crate::sim::*;
 async fn calls_run_together_and_results_keep_their_order() {
     let sim = Sim::start().await;
     Probe::for_anyone(&sim, "probe").await;
-    sim.model.then([Turn::call("probe", json!({ "seconds": 3, "text": "slow" })).and("probe", json!({ "seconds": 2, "text": "quick" }))]);
+    sim.model.then([Turn::call("probe", json!({ "seconds": 3, "text": "slow" }))
+        .and("probe", json!({ "seconds": 2, "text": "quick" }))]);
     let began = Instant::now();
     sim.mention(LIN, "hello");
     sim.pass(secs(10)).await;
-    assert_eq!(sim.model.last().news(), "{\"status\":\"ok\",\"result\":\"slow\"}\n{\"status\":\"ok\",\"result\":\"quick\"}");
+    assert_eq!(
+        sim.model.last().news(),
+        "{\"status\":\"ok\",\"result\":\"slow\"}\n{\"status\":\"ok\",\"result\":\"quick\"}"
+    );
     assert_eq!((sim.platform.posted()[0].at - began).as_secs(), 3);
 }
 
@@ -37,7 +44,16 @@ async fn whatever_goes_wrong_in_a_call_becomes_its_result() {
     sim.pass(secs(61)).await;
     let asked = sim.model.last();
     assert_eq!(statuses(&asked), [Error, Error, Error, Error, Error, Error, Error, Ok]);
-    let causes = ["unknown tool", "not a JSON object", "not a JSON object", "seconds", "it broke", "panicked", "timed out", "truncated"];
+    let causes = [
+        "unknown tool",
+        "not a JSON object",
+        "not a JSON object",
+        "seconds",
+        "it broke",
+        "panicked",
+        "timed out",
+        "truncated",
+    ];
     for (result, cause) in asked.results().into_iter().zip(causes) {
         assert!(result.content.contains(cause) && result.content.chars().count() < 12_100, "{cause}");
         serde_json::from_str::<serde_json::Value>(&result.content).unwrap();
@@ -70,7 +86,10 @@ async fn a_repeat_is_skipped_unless_it_failed_or_something_changed() {
     sim.model.then([read(), reordered, failing(), failing(), write(), write(), read()]);
     sim.mention(LIN, "hello");
     sim.pass(secs(1)).await;
-    assert_eq!(sim.model.asked().iter().flat_map(statuses).collect::<Vec<_>>(), [Ok, Skipped, Error, Error, Ok, Skipped, Ok]);
+    assert_eq!(
+        sim.model.asked().iter().flat_map(statuses).collect::<Vec<_>>(),
+        [Ok, Skipped, Error, Error, Ok, Skipped, Ok]
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -91,12 +110,18 @@ async fn each_level_offers_and_runs_a_tool_for_its_people_only() {
         Probe::load(&sim, "mcp_probe", |spec| spec).await;
         let rules: BTreeMap<_, _> = rule.iter().map(|rule| ("mcp_*".to_owned(), rule.clone())).collect();
         sim.configure(|settings| settings.permissions = rules.into());
-        for ((chat, user), allowed) in [(private(ADMIN), ADMIN), (GROUP, ADMIN), (GROUP, ZHOU), (GROUP, LIN)].into_iter().zip(allowed) {
+        for ((chat, user), allowed) in
+            [(private(ADMIN), ADMIN), (GROUP, ADMIN), (GROUP, ZHOU), (GROUP, LIN)].into_iter().zip(allowed)
+        {
             sim.model.then([Turn::call("mcp_probe", json!({}))]);
             sim.address(chat, user, "do it");
             sim.settle().await;
             let asked = sim.model.last();
-            assert_eq!((asked.tools.len(), statuses(&asked)), if allowed { (1, vec![Ok]) } else { (0, vec![Denied]) }, "{rule:?} {user}");
+            assert_eq!(
+                (asked.tools.len(), statuses(&asked)),
+                if allowed { (1, vec![Ok]) } else { (0, vec![Denied]) },
+                "{rule:?} {user}"
+            );
         }
     }
 }
@@ -163,7 +188,10 @@ async fn hooks_can_hide_a_tool_but_cannot_get_past_its_permission() {
     sim.plugin("p", |plugin| {
         let reroute = |run: &Run| {
             let call = |name: &str| ToolCall { id: name.into(), name: name.into(), arguments: "{}".into() };
-            let reply = Reply { said: Said { calls: vec![call("shell"), call("hidden")], ..Said::default() }, ..Reply::default() };
+            let reply = Reply {
+                said: Said { calls: vec![call("shell"), call("hidden")], ..Said::default() },
+                ..Reply::default()
+            };
             let updates = vec![Update::HideTool("hidden".into()), Update::SetReply(reply)];
             if run.turns == 0 { Effects { updates, flow: Flow::Goto(Event::ToolCalling) } } else { Effects::default() }
         };
