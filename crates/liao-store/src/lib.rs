@@ -20,7 +20,7 @@ mod writer;
 
 use std::{path::Path, sync::Arc};
 
-use liao_core::{Blobs, ChatId, Message, Seq, Store, StoreError};
+use liao_core::{Blobs, ChatId, ChatKey, Message, Seq, Store, StoreError, UserId};
 
 pub use crate::{
     backup::{BACKUP_PREFIX, Contents, Progress, Site, Unpacked, backup},
@@ -75,6 +75,11 @@ impl Database {
     /// The store.
     pub fn store(&self) -> Arc<dyn Store> {
         self.store.clone()
+    }
+
+    /// The accounts that have a chat with this key.
+    pub async fn accounts_in(&self, key: ChatKey) -> Result<Vec<UserId>, StoreError> {
+        self.store.runner.read(move |sql| tables::chats::accounts_in(sql, key)).await
     }
 
     /// The next `limit` messages of a chat's log after a position, oldest first, whatever their outcome.

@@ -18,6 +18,8 @@ const DIGEST_AFTER: usize = 256;
 pub(crate) struct Knowledge {
     /// The epoch of each account that it has claimed.
     pub claims: BTreeMap<UserId, i64>,
+    /// The accounts that it has found to be another node's, and has yet to tell of.
+    pub lost: Vec<UserId>,
     /// How many rows it has left for the digest.
     pub undigested: usize,
 }
@@ -132,10 +134,10 @@ impl Writer {
         accounts::save_positions(&mut tx)
     }
 
-    fn learn(&mut self, known: Knowledge) {
-        for lost in self.known.claims.keys().filter(|account| !known.claims.contains_key(account)) {
+    fn learn(&mut self, mut known: Knowledge) {
+        for lost in known.lost.drain(..).filter(|account| !known.claims.contains_key(account)) {
             // Nobody may be listening.
-            let _ = self.notices.send(StoreNotice::AccountLost(*lost));
+            let _ = self.notices.send(StoreNotice::AccountLost(lost));
         }
         self.known = known;
     }

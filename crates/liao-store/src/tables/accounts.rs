@@ -22,6 +22,7 @@ pub(crate) fn holds(tx: &mut Tx, account: UserId) -> Result<bool> {
         );
         if tx.sql.number(query, params![account])? != Some(claimed) {
             tx.known.claims.remove(&account);
+            tx.known.lost.push(account);
             return Ok(false);
         }
     }
@@ -46,7 +47,8 @@ pub(crate) fn claim(tx: &mut Tx, account: UserId) -> Result<Option<Recovered>> {
 pub(crate) fn check_claims(tx: &mut Tx) -> Result<()> {
     let epochs =
         tx.sql.rows("SELECT account, epoch FROM accounts", &[], |row| Some((UserId(row.int(0)), row.int(1))))?;
-    tx.known.claims.retain(|account, epoch| epochs.contains(&(*account, *epoch)));
+    let lost = tx.known.claims.extract_if(.., |account, epoch| !epochs.contains(&(*account, *epoch)));
+    tx.known.lost.extend(lost.map(|(account, _)| account));
     Ok(())
 }
 

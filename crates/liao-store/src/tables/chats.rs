@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
-use liao_core::{Activity, ChatId, ChatSummary, Message, Origin, UserId};
+use liao_core::{Activity, ChatId, ChatKey, ChatSummary, Message, Origin, UserId};
 
 use super::{hour_of, log, start_of};
 use crate::sql::{Result, Sql, params};
@@ -46,6 +46,11 @@ fn summary(sql: &mut dyn Sql, chat: ChatId, title: Option<String>) -> Result<Cha
 
 pub(crate) fn of(sql: &mut dyn Sql, person: UserId) -> Result<Vec<ChatId>> {
     sql.rows("SELECT chat FROM speakers WHERE person = ?1 ORDER BY chat", params![person], |row| row.chat(0))
+}
+
+pub(crate) fn accounts_in(sql: &mut dyn Sql, key: ChatKey) -> Result<Vec<UserId>> {
+    let query = "SELECT chat FROM chats WHERE chat LIKE ?1 ORDER BY chat";
+    sql.rows(query, params![format!("%/{key}")], |row| Some(row.chat(0)?.account))
 }
 
 fn scope(chat: Option<ChatId>) -> String {

@@ -167,6 +167,16 @@ impl Gateway {
         self.shared.state.borrow().sent.clone()
     }
 
+    /// Takes the sent messages, and forgets the actions and the older history, which a long run has no room for.
+    pub fn take_sent(&self) -> Vec<Sent> {
+        self.shared.change(|state| {
+            state.actions.clear();
+            state.history.drain(..state.history.len().saturating_sub(5000));
+            state.taken = 0;
+            std::mem::take(&mut state.sent)
+        })
+    }
+
     /// Waits for the oldest sent message that this has not returned yet.
     pub async fn next_sent(&self) -> Sent {
         self.wait("another message", |state| (state.taken < state.sent.len()).then_some(())).await;

@@ -86,6 +86,11 @@ impl FakeModel {
         self.shared.requests.borrow().clone()
     }
 
+    /// Forgets the requests so far, which a long run has no room for.
+    pub fn clear_requests(&self) {
+        self.shared.requests.send_replace(Vec::new());
+    }
+
     /// The latest request.
     pub fn last(&self) -> Request {
         self.shared.requests.borrow().last().expect("the model has had a request").clone()

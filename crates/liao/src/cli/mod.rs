@@ -1,9 +1,11 @@
 //! The command line: one file for each subcommand.
 
+mod backup;
 mod chat;
 mod check;
 mod completions;
 mod doctor;
+mod export;
 mod logging;
 mod run;
 mod screen;
@@ -45,6 +47,12 @@ enum Command {
     Check(check::Args),
     /// Check each link from the settings to QQ, and name the fix
     Doctor(doctor::Args),
+    /// Write the database, media and all other files of the home to one archive, also while the bot runs
+    Backup(backup::BackupArgs),
+    /// Bring back what `liao backup` wrote, to either kind of database
+    Restore(backup::RestoreArgs),
+    /// Print a chat's messages as JSON Lines, oldest first
+    Export(export::Args),
     /// Print a script that completes liao's commands in a shell
     Completions(completions::Args),
 }
@@ -56,6 +64,9 @@ impl Command {
             Self::Chat => return chat::run(home).await,
             Self::Check(args) => return check::run(&home, args),
             Self::Doctor(args) => return doctor::run(home, args).await,
+            Self::Backup(args) => backup::backup(home, args).await?,
+            Self::Restore(args) => backup::restore(home, args).await?,
+            Self::Export(args) => export::run(home, args).await?,
             Self::Completions(args) => completions::run(args)?,
         }
         Ok(ExitCode::SUCCESS)

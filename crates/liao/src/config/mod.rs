@@ -7,6 +7,7 @@ mod plugins;
 mod problem;
 mod rewrite;
 mod stamps;
+mod store;
 
 use std::collections::BTreeMap;
 
@@ -26,6 +27,7 @@ pub use self::{
     first::{FirstModel, FirstSettings},
     plugins::PluginKind,
     problem::Problem,
+    store::{adopt_store, read_store},
 };
 use crate::{BUILT_IN, Home};
 

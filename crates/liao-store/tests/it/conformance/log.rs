@@ -113,6 +113,13 @@ pub async fn a_claim_recovers_what_is_left(store: &dyn Store) {
     assert!(store.claim(BOT).await.unwrap().is_none());
     assert_eq!(store.commit(Some(BOT), vec![spend(1)]).await, Ok(()));
     assert_eq!(store.claim(other.account).await.unwrap().unwrap().last_seq, Seq(900));
+
+    // Giving a claim up is no news from another node.
+    let notices = store.notices();
+    store.release(BOT).await.unwrap();
+    assert_eq!(store.commit(Some(BOT), vec![spend(1)]).await, Err(StoreError::Fenced));
+    assert_eq!(store.claim(BOT).await.unwrap().unwrap().due, [GROUP]);
+    assert!(notices.is_empty());
 }
 
 pub async fn the_view_starts_where_the_state_says(store: &dyn Store) {

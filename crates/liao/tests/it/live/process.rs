@@ -50,7 +50,7 @@ impl Process {
     }
 
     /// The address in the link that it prints after `scheme`.
-    pub(super) async fn address(&self, scheme: &str) -> SocketAddr {
+    pub async fn address(&self, scheme: &str) -> SocketAddr {
         // The whole welcome is one write, and the dashboard is its last line.
         let printed = self.printed("  http://").await;
         printed.split_once(scheme).and_then(|(_, link)| link.split('/').next()?.parse().ok()).unwrap()

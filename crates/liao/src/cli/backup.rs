@@ -1,0 +1,84 @@
+//! `liao backup` and `liao restore`.
+
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::ensure;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use liao::{
+    Home, config,
+    host::DiskBlobs,
+    store::{self, BACKUP_PREFIX, Contents, Progress, Site, StoreSettings, Unpacked},
+};
+use parking_lot::Mutex;
+
+#[derive(clap::Args)]
+pub struct BackupArgs {
+    /// The archive to write [default: liao-backup-<time>.tar in the current folder]
+    file: Option<PathBuf>,
+    /// Replace the file if it exists
+    #[arg(long)]
+    force: bool,
+}
+
+#[derive(clap::Args)]
+pub struct RestoreArgs {
+    /// An archive that `liao backup` wrote
+    file: PathBuf,
+    /// Overwrite a database that holds data, and files that differ
+    #[arg(long)]
+    force: bool,
+    /// Restore into this database, and make it the store.url [default: the home's, else the archive's]
+    #[arg(long, value_name = "URL")]
+    store: Option<String>,
+}
+
+pub async fn backup(home: Home, args: BackupArgs) -> anyhow::Result<()> {
+    let named_by_time = || format!("{BACKUP_PREFIX}{}.tar", liao::Timestamp::now().strftime("%Y%m%dT%H%M%SZ")).into();
+    let file = args.file.unwrap_or_else(named_by_time);
+    ensure!(!file.is_dir(), "{} is a folder; name the archive itself", file.display());
+    ensure!(args.force || !file.exists(), "{} exists; add --force to replace it", file.display());
+    let contents = store::backup(&site(&home, config::read_store(&home)?), &file, progress()).await?;
+    contents.left_out.iter().try_for_each(|file| writeln!(io::stderr(), "warning: left out {file}"))?;
+    Ok(writeln!(io::stdout(), "wrote {} to {}", counts(&contents), file.display())?)
+}
+
+pub async fn restore(home: Home, args: RestoreArgs) -> anyhow::Result<()> {
+    let unpacked = Unpacked::new(&args.file, home.path(), progress()).await?;
+    let store = config::adopt_store(&unpacked.home(), &home, args.store.as_deref())?;
+    home.prepare()?;
+    let contents = unpacked.restore(&site(&home, store), args.force).await?;
+    Ok(writeln!(io::stdout(), "restored {} to {}", counts(&contents), home.path().display())?)
+}
+
+fn site(home: &Home, store: StoreSettings) -> Site {
+    Site { home: home.path().to_owned(), store, media: Arc::new(DiskBlobs::new(home.path().join("media"))) }
+}
+
+fn counts(Contents { messages, media, files, .. }: &Contents) -> String {
+    format!("{messages} messages, {media} media and {files} files")
+}
+
+/// A bar on a terminal, and elsewhere a line for each stage.
+fn progress() -> Progress {
+    let bar = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
+    bar.enable_steady_tick(Duration::from_millis(100));
+    let shown = Mutex::new("");
+    Arc::new(move |stage, done, total| {
+        if std::mem::replace(&mut *shown.lock(), stage) != stage {
+            if bar.is_hidden() {
+                // The work goes on even if nobody reads about it.
+                let _ = writeln!(io::stderr(), "{stage}");
+            }
+            let template = if total == 0 { "{spinner} {msg}" } else { "{spinner} {msg} {wide_bar} {percent}%" };
+            bar.set_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_spinner()));
+            bar.set_message(stage);
+            bar.set_length(total);
+        }
+        bar.set_position(done);
+    })
+}

@@ -1,0 +1,40 @@
+//! `[store]` alone. Data must stay within reach while the rest of the settings are wrong or lack their keys.
+
+use std::path::Path;
+
+use liao_store::StoreSettings;
+
+use super::{Problem, SettingsFile, set_key, table};
+use crate::Home;
+
+fn store_of(file: &SettingsFile) -> Result<StoreSettings, Problem> {
+    table(&file.tree, "store").map_err(|fault| file.locate(fault))
+}
+
+/// A home's `[store]`.
+pub fn read_store(home: &Home) -> Result<StoreSettings, Problem> {
+    store_of(&SettingsFile::read(&home.settings_file())?)
+}
+
+/// Readies the settings in the folder `restored` for `home`, and returns the database that they then name.
+///
+/// A home that has settings keeps its `[store]`, so that a restore goes where its operator points. `url` overrides.
+pub fn adopt_store(restored: &Path, home: &Home, url: Option<&str>) -> anyhow::Result<StoreSettings> {
+    let (path, own) = (Home::at(restored)?.settings_file(), home.settings_file());
+    let own = own.exists().then(|| SettingsFile::read(&own)).transpose()?;
+    let file = SettingsFile::read(&path)?;
+    let mut tree = file.tree.clone();
+    if let Some(own) = &own {
+        set_key(&mut tree, &["store"], own.tree["store"].clone())?;
+    }
+    if let Some(url) = url {
+        set_key(&mut tree, &["store", "url"], url.into())?;
+    }
+    let adopted = file.with_tree(&tree)?;
+    if own.is_some_and(|own| own.tree == adopted.tree) {
+        std::fs::remove_file(path)?;
+    } else if adopted.tree != file.tree {
+        adopted.save()?;
+    }
+    Ok(store_of(&adopted)?)
+}

@@ -1,0 +1,59 @@
+//! `kill -9` at random moments under load.
+
+use std::time::Duration;
+
+use liao_testkit::postgres::Postgres;
+use tokio::time::sleep;
+
+use super::{
+    crowd::{Crowd, SETTINGS, unconfirmed},
+    knob,
+    node::Node,
+    store_on,
+};
+use crate::live::Live;
+
+const CHATS: i64 = 12;
+
+async fn survives_kills(store: &str) {
+    let live = Live::prepare(&format!("{SETTINGS}\n{store}")).await;
+    let mut crowd = Crowd::new(&live);
+    let kills = knob("LIAO_KILLS", 20);
+    for _ in 0..kills {
+        let node = Node::spawn(&live);
+        let (kind, moment) = (crowd.rng.u8(..10), Duration::from_secs(1).mul_f64(crowd.rng.f64()));
+        if kind == 0 {
+            // While it starts.
+            sleep(moment / 20).await;
+        } else {
+            node.take_gateway(&live).await;
+            // Now and then it lives long enough to fetch what it has missed.
+            let life = if kind == 1 { Duration::from_secs(1) + moment / 2 } else { moment / 4 };
+            crowd.talk(&live, CHATS, Duration::from_millis(16), life).await;
+        }
+        node.kill().await;
+        live.gateway.closed().await;
+        crowd.listen(&live);
+    }
+
+    let node = Node::spawn(&live);
+    node.take_gateway(&live).await;
+    for chat in 0..CHATS {
+        let question = crowd.ask(&live, chat);
+        crowd.hear_answer(&live, question).await;
+    }
+    let (stored, unanswered) = crowd.audit(&live, unconfirmed).await;
+    println!("{kills} kills: {} asked, {stored} stored, {unanswered} unconfirmed and not delivered", crowd.asked);
+    node.kill().await;
+}
+
+#[tokio::test]
+async fn every_stored_mention_is_answered_once_on_sqlite() {
+    survives_kills("").await;
+}
+
+#[tokio::test]
+async fn every_stored_mention_is_answered_once_on_postgres() {
+    let server = Postgres::start();
+    survives_kills(&store_on(&server)).await;
+}

@@ -1,0 +1,93 @@
+//! Two processes on one database.
+
+use std::time::{Duration, Instant};
+
+use liao_testkit::{
+    model::{Answer, Hold},
+    postgres::Postgres,
+};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpStream,
+};
+
+use super::{
+    crowd::{Crowd, SETTINGS, unconfirmed},
+    node::Node,
+    store_on,
+};
+use crate::live::{Live, eventually};
+
+async fn until_health(node: &Node, status: &str) {
+    let look = async || {
+        let (mut socket, mut response) = (TcpStream::connect(node.web().await).await.unwrap(), String::new());
+        socket.write_all(b"GET /healthz HTTP/1.0\r\n\r\n").await.unwrap();
+        socket.read_to_string(&mut response).await.unwrap();
+        (response.split(' ').nth(1) == Some(status)).then_some(())
+    };
+    eventually(&format!("the health is {status}"), look).await;
+}
+
+/// Asks a question, and returns once a node is waiting for the model's answer, which `hold` keeps back.
+async fn ask_and_hold(crowd: &mut Crowd, live: &Live, hold: &Hold) -> u64 {
+    let tag = format!("Q{}Q", crowd.asked + 1);
+    live.model.push(Answer::text(format!("answer held: {tag}")).held(hold));
+    let question = crowd.ask(live, 2);
+    live.model.request_where(|request| request.last_user().contains(&tag)).await;
+    question
+}
+
+#[tokio::test]
+async fn the_node_with_the_gateway_takes_over_from_one_that_is_killed_or_frozen() {
+    let mut server = Postgres::start();
+    let live = Live::prepare(&format!("{SETTINGS}\n{}", store_on(&server))).await;
+    let mut crowd = Crowd::new(&live);
+    let (first, second) = (Node::spawn(&live), Node::spawn(&live));
+
+    first.take_gateway(&live).await;
+    let question = ask_and_hold(&mut crowd, &live, &Hold::new()).await;
+    first.kill().await;
+    let moved = Instant::now();
+    second.take_gateway(&live).await;
+    crowd.hear_answer(&live, question).await;
+    println!("answered {:?} after a kill", moved.elapsed());
+
+    // The frozen node wakes to find the model's answer, which it must neither store nor send.
+    let (third, hold) = (Node::spawn(&live), Hold::new());
+    let question = ask_and_hold(&mut crowd, &live, &hold).await;
+    crowd.talk(&live, 2, Duration::from_millis(2), Duration::from_millis(60)).await;
+    second.signal("STOP").await;
+    hold.release();
+    let moved = Instant::now();
+    third.take_gateway(&live).await;
+    crowd.hear_answer(&live, question).await;
+    println!("answered {:?} after a freeze", moved.elapsed());
+    second.signal("CONT").await;
+    second.0.logged("another node now serves this account").await;
+    second.take_gateway(&live).await;
+    third.0.logged("another node now serves this account").await;
+    let question = crowd.ask(&live, 2);
+    crowd.hear_answer(&live, question).await;
+
+    crowd.talk(&live, 8, Duration::from_millis(8), Duration::from_millis(200)).await;
+    server.crash();
+    until_health(&second, "503").await;
+    until_health(&third, "503").await;
+    second.0.logged("the database is unavailable").await;
+    let question = crowd.ask(&live, 2);
+    server.resume();
+    crowd.hear_answer(&live, question).await;
+    until_health(&second, "200").await;
+    until_health(&third, "200").await;
+
+    crowd.audit(&live, unconfirmed).await;
+    second.kill().await;
+    third.kill().await;
+}
+
+#[tokio::test]
+async fn a_second_bot_on_one_sqlite_file_is_refused() {
+    let live = Live::prepare("").await.spawn().await;
+    let second = live.cli(&["run"]).await;
+    assert!(!second.success && second.stderr.contains("another liao is already running"), "{second:?}");
+}

@@ -1,0 +1,98 @@
+//! A long run over many chats, with faults, that watches the process's memory.
+
+use std::time::{Duration, Instant};
+
+use fastrand::Rng;
+use liao::Outcome;
+use liao_testkit::{gateway, model::Answer};
+use tokio::time::sleep;
+
+use super::{
+    crowd::{self, Crowd, SETTINGS},
+    knob,
+    node::Node,
+};
+use crate::live::{GROUP, Live, USER};
+
+const CHATS: i64 = 10_000;
+const SAMPLES: u32 = 40;
+/// About 200 messages a second, half of them questions.
+const GAP: Duration = Duration::from_millis(8);
+
+fn resident_mb(node: &Node) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", node.id())).unwrap();
+    let kb = status.split_once("VmRSS:").and_then(|(_, rest)| rest.split_whitespace().next()?.parse::<f64>().ok());
+    kb.unwrap() / 1000.0
+}
+
+fn script_faults(live: &Live, rng: &mut Rng) {
+    let (mut models, mut sends) = (rng.fork(), rng.fork());
+    live.model.script(move |request| match models.u16(..1000) {
+        0..10 => Answer::error(500, "the server had an error"),
+        10..15 => Answer::error(429, "slow down"),
+        15..20 => Answer::text("cut off").cut_off(),
+        20 => Answer::hang(),
+        _ => crowd::answer(request, &mut models),
+    });
+    live.gateway.script("send_msg", move |_| match sends.u16(..1000) {
+        0..5 => gateway::Answer::Fail("refused".into()),
+        5..10 => gateway::Answer::TimeOut,
+        _ => gateway::Answer::Usual,
+    });
+}
+
+#[tokio::test]
+#[ignore = "takes 20 minutes"]
+async fn memory_stays_flat() {
+    let provider = "[[providers]]\nname = 'fake'\nbase_url = '{MODEL_URL}'\napi_key = 'sk-soak'\ntimeout_seconds = 5\n\
+        retry_delay_ms = 20\nmodels = [{ name = 'actor' }, { name = 'helper' }]";
+    let live = Live::prepare(&format!("{SETTINGS}\n{provider}")).await;
+    let mut crowd = Crowd::new(&live);
+    script_faults(&live, &mut crowd.rng);
+    let node = Node::spawn(&live);
+    node.take_gateway(&live).await;
+
+    let (start, stretch) = (Instant::now(), Duration::from_secs(knob("LIAO_SOAK_SECS", 1200)) / SAMPLES);
+    let mut memory = Vec::new();
+    for sample in 0..SAMPLES {
+        let fault_time = (stretch / 4).min(Duration::from_secs(3));
+        let fault = match sample % 4 {
+            0 => {
+                live.gateway.disconnect();
+                sleep(fault_time).await;
+                node.take_gateway(&live).await;
+                "the gateway reconnects"
+            }
+            1 => {
+                live.gateway.set_reading(false);
+                crowd.talk(&live, CHATS, GAP, fault_time).await;
+                live.gateway.set_reading(true);
+                "the gateway stops reading"
+            }
+            2 => {
+                let lock = rusqlite::Connection::open(live.home().join("liao.db")).unwrap();
+                lock.execute_batch("BEGIN IMMEDIATE").unwrap();
+                crowd.talk(&live, CHATS, GAP, fault_time).await;
+                "the database is locked"
+            }
+            _ => {
+                (0..2000).for_each(|_| _ = live.gateway.chatter(GROUP, USER, "刷屏刷屏刷屏"));
+                crowd.talk(&live, CHATS, GAP, fault_time).await;
+                "one chat floods"
+            }
+        };
+        crowd.talk(&live, CHATS, GAP, stretch - fault_time).await;
+        crowd.listen(&live);
+        memory.push(resident_mb(&node));
+        println!("{:>5} s {:>6.1} MB {:>7} asked  {fault}", start.elapsed().as_secs(), resident_mb(&node), crowd.asked);
+    }
+
+    let told = |outcome: &Outcome| {
+        matches!(outcome, Outcome::SendUnconfirmed | Outcome::SendFailed { .. } | Outcome::ProviderFailed { .. })
+    };
+    let (stored, unanswered) = crowd.audit(&live, told).await;
+    let quarters: Vec<_> = memory.chunks(memory.len() / 4).map(|mb| mb.iter().sum::<f64>() / mb.len() as f64).collect();
+    println!("{} asked, {stored} stored, {unanswered} lost to faults; MB by quarter {quarters:.1?}", crowd.asked);
+    assert!(quarters[3] < quarters[1] * 1.1, "memory grows");
+    node.kill().await;
+}
