@@ -15,7 +15,7 @@ use futures::{
     SinkExt, StreamExt,
     stream::{SplitSink, SplitStream},
 };
-use liao_core::{Platform, PlatformEvent, UserId};
+use liao_core::{Mute, Platform, PlatformEvent, UserId};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::{
@@ -190,9 +190,20 @@ impl Connection<'_> {
             self.skip(format_args!("belongs to another account"));
         } else {
             match read_event(self.account, &frame, &self.hub.bot.registry().snapshot()) {
-                Ok(event) => event.into_iter().for_each(|event| self.hub.inbox.receive(event)),
+                Ok(event) => event.into_iter().for_each(|event| self.hand_over(event)),
                 Err(unreadable) => self.skip(format_args!("is {unreadable}")),
             }
+        }
+    }
+
+    fn hand_over(&self, event: PlatformEvent) {
+        let all_muted = match event {
+            PlatformEvent::Muted { chat, mute: Mute::Everyone(true) } => Some(chat),
+            _ => None,
+        };
+        self.hub.inbox.receive(event);
+        if let Some(chat) = all_muted {
+            self.hub.tasks.spawn(self.gateway.clone().lift_mute_if_spared(chat));
         }
     }
 

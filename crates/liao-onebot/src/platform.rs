@@ -5,8 +5,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use bytes::Bytes;
 use liao_core::{
-    Attachment, ChatKey, Components, Download, Excerpt, GroupId, MessageId, Mute, OutPart, Outgoing, Platform,
-    PlatformError, Role, Sender, Timestamp, UserId,
+    Attachment, ChatId, ChatKey, Components, Download, Excerpt, GroupId, MessageId, Mute, OutPart, Outgoing, Platform,
+    PlatformError, PlatformEvent, Role, Sender, Timestamp, UserId,
 };
 use serde_json::{Value, json};
 use tokio::sync::{OnceCell, Semaphore};
@@ -82,6 +82,16 @@ impl Gateway {
         self.is_lagrange().await && matches!(self.message(quoted).await, Err(PlatformError::Refused(_)))
     }
 
+    /// A mute of everyone spares the group's admins, and its notice does not say whether the bot is one.
+    pub(crate) async fn lift_mute_if_spared(self: Arc<Self>, chat: ChatId) {
+        if let ChatKey::Group(group) = chat.key
+            && let Ok(own) = self.member_info(group, self.account, true).await
+            && parse::sender(self.account, &own).role != Role::Member
+        {
+            self.hub.inbox.receive(PlatformEvent::Muted { chat, mute: Mute::Everyone(false) });
+        }
+    }
+
     async fn member_info(&self, group: GroupId, user: UserId, fresh: bool) -> Result<Value, PlatformError> {
         self.call("get_group_member_info", json!({"group_id": group, "user_id": user, "no_cache": fresh})).await
     }
@@ -144,7 +154,6 @@ impl Platform for Gateway {
         let (own, about_group) = tokio::join!(self.member_info(group, self.account, true), about_group);
         let own = own?;
         let until = number(&own["shut_up_timestamp"]).and_then(|second| Timestamp::from_second(second).ok());
-        // A mute of everyone spares the group's admins.
         let everyone = match parse::sender(self.account, &own).role {
             Role::Member => about_group.ok().and_then(|info| number(&info["group_all_shut"])).map(|shut| shut != 0),
             Role::Admin | Role::Owner => Some(false),
