@@ -1,1 +1,147 @@
-//! Tests: qq.
+//! The bot in QQ: the OneBot connection, and the plugins `qq_tools` and `memes`.
+
+mod cases;
+mod catch_up;
+mod connections;
+mod memes;
+mod messages;
+mod platform;
+mod qq_tools;
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering},
+};
+
+use axum::{Router, extract::Path, http::StatusCode, routing::get};
+use liao_core::{ChatId, ChatKey, GroupId, Message, MessageId, MessageQuery, Outcome, Platform, UserId};
+use liao_testkit::{
+    gateway::{Flavor, Gateway},
+    model::{Answer, Request},
+};
+use serde_json::Value;
+use tokio::{net::TcpListener, task::JoinSet};
+
+use crate::live::{BOT, GROUP, Live, USER, eventually};
+
+const OTHER_GROUP: i64 = 30002;
+const OTHER_USER: i64 = 20002;
+const IN_GROUP: ChatKey = ChatKey::Group(GroupId(GROUP));
+const IN_PRIVATE: ChatKey = ChatKey::Private(UserId(USER));
+/// Lets the bot fetch from a [`Cdn`].
+const LOOPBACK: &str = "fetch.allow_hosts = ['127.0.0.1']\n";
+
+async fn start(toml: &str) -> Live {
+    start_as(Flavor::NapCat, toml).await
+}
+
+/// The bot, once it has taken the connection.
+async fn start_as(flavor: Flavor, toml: &str) -> Live {
+    let mut live = Live::prepare(toml).await;
+    live.gateway = Gateway::playing(flavor, BOT);
+    let live = live.start().await;
+    platform(&live).await;
+    live
+}
+
+async fn platform(live: &Live) -> Arc<dyn Platform> {
+    eventually("the account is connected", async || live.app().bot().platform(UserId(BOT))).await
+}
+
+/// Drops the connection, and waits until the bot has noticed.
+async fn disconnect(live: &Live) {
+    live.gateway.disconnect();
+    eventually("the account is gone", async || live.app().bot().platform(UserId(BOT)).is_none().then_some(())).await;
+}
+
+async fn reconnect(live: &Live) {
+    live.gateway.connect(&live.gateway_url(), crate::live::GATEWAY_TOKEN).await;
+}
+
+fn chat(key: ChatKey) -> ChatId {
+    ChatId { account: UserId(BOT), key }
+}
+
+/// A chat's log, oldest first.
+async fn log(live: &Live, key: ChatKey) -> Vec<Message> {
+    let query = MessageQuery { include_hidden: true, ..MessageQuery::latest(chat(key), 1000) };
+    live.app().bot().archive().messages(query).await.unwrap().into_iter().rev().collect()
+}
+
+/// Waits until a message has an outcome for which no more is to come.
+async fn settled(live: &Live, key: ChatKey, id: i64) -> Outcome {
+    eventually("a message is settled", async || {
+        let outcome = live.app().bot().archive().message(chat(key), MessageId(id)).await.unwrap()?.outcome;
+        (!matches!(outcome, Outcome::Received | Outcome::Waiting | Outcome::Sending)).then_some(outcome)
+    })
+    .await
+}
+
+/// Waits until the bot has logged all that was pushed before.
+async fn drained(live: &Live) {
+    const ELSEWHERE: i64 = 39999;
+    let id = live.gateway.chatter(ELSEWHERE, USER, "…");
+    settled(live, ChatKey::Group(GroupId(ELSEWHERE)), id).await;
+}
+
+/// Has `trigger` start a run that ends with `answers` and a last word, and returns the run's last request.
+async fn run(live: &Live, trigger: impl FnOnce(&Gateway) -> i64, answers: impl IntoIterator<Item = Answer>) -> Request {
+    static RUNS: AtomicUsize = AtomicUsize::new(0);
+    let last_word = format!("done {}.", RUNS.fetch_add(1, Ordering::Relaxed));
+    for answer in answers {
+        live.model.push(answer);
+    }
+    live.model.push(Answer::text(&last_word));
+    let id = trigger(&live.gateway);
+    let key = live.gateway.sent_containing(&last_word).await.chat;
+    settled(live, key, id).await;
+    live.model.last()
+}
+
+/// What the model is shown for `trigger`.
+async fn shown(live: &Live, trigger: impl FnOnce(&Gateway) -> i64) -> String {
+    run(live, trigger, []).await.text()
+}
+
+/// Has the model obey `user` in `group`, or in private, by calling a tool, and returns the result.
+async fn obey(live: &Live, group: Option<i64>, user: i64, tool: &str, arguments: Value) -> Value {
+    let order = |gateway: &Gateway| match group {
+        Some(group) => gateway.mention(group, user, "照做"),
+        None => gateway.whisper(user, "照做"),
+    };
+    last_result(&run(live, order, [Answer::call(tool, arguments)]).await)
+}
+
+fn last_result(request: &Request) -> Value {
+    serde_json::from_str(request.tool_results().last().expect("a tool's result")).unwrap()
+}
+
+/// A picture of one pixel, different for each `shade`.
+fn gif(shade: u8) -> Vec<u8> {
+    [b"GIF89a\x01\0\x01\0\x80\0\0", &[shade; 3][..], b"\xff\xff\xff,\0\0\0\0\x01\0\x01\0\0\x02\x02D\x01\0;"].concat()
+}
+
+/// QQ's file servers: `/gif/<shade>` is a [`gif`], and any other link has expired.
+struct Cdn {
+    url: String,
+    _server: JoinSet<()>,
+}
+
+impl Cdn {
+    async fn start() -> Self {
+        let pictures = Router::new().route("/gif/{shade}", get(async |Path(shade)| gif(shade)));
+        let (app, mut server) = (pictures.fallback(StatusCode::BAD_REQUEST), JoinSet::new());
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        server.spawn(async move { axum::serve(listener, app).await.unwrap() });
+        Self { url, _server: server }
+    }
+
+    fn gif(&self, shade: u8) -> String {
+        format!("{}/gif/{shade}", self.url)
+    }
+
+    fn expired(&self) -> String {
+        format!("{}/download?rkey=STALE", self.url)
+    }
+}
