@@ -196,14 +196,18 @@ impl Connection<'_> {
         }
     }
 
+    /// Two notices leave out what the engine needs. The gateway is asked for it beside the reader.
     fn hand_over(&self, event: PlatformEvent) {
-        let all_muted = match event {
-            PlatformEvent::Muted { chat, mute: Mute::Everyone(true) } => Some(chat),
-            _ => None,
-        };
-        self.hub.inbox.receive(event);
-        if let Some(chat) = all_muted {
-            self.hub.tasks.spawn(self.gateway.clone().lift_mute_if_spared(chat));
+        let Hub { inbox, tasks, .. } = self.hub;
+        match event {
+            PlatformEvent::Message(poke) if poke.id.is_none() && poke.sender.name.is_empty() => {
+                tasks.spawn(self.gateway.clone().hand_over_named(poke));
+            }
+            PlatformEvent::Muted { chat, mute: Mute::Everyone(true) } => {
+                inbox.receive(event);
+                tasks.spawn(self.gateway.clone().lift_mute_if_spared(chat));
+            }
+            event => inbox.receive(event),
         }
     }
 

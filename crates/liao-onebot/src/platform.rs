@@ -1,12 +1,12 @@
 //! The [`Platform`] port, over what NapCat, LLBot and Lagrange each understand.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use liao_core::{
-    Attachment, ChatId, ChatKey, Components, Download, Excerpt, GroupId, MessageId, Mute, OutPart, Outgoing, Platform,
-    PlatformError, PlatformEvent, Role, Sender, Timestamp, UserId,
+    Attachment, ChatId, ChatKey, Components, Download, Excerpt, GroupId, Incoming, MessageId, Mute, OutPart, Outgoing,
+    Platform, PlatformError, PlatformEvent, Role, Sender, Timestamp, UserId,
 };
 use serde_json::{Value, json};
 use tokio::sync::{OnceCell, Semaphore};
@@ -16,6 +16,8 @@ use crate::{
     link::Link,
     parse::{self, number},
 };
+
+const NAME_DEADLINE: Duration = Duration::from_secs(2);
 
 /// One account's connection.
 pub(crate) struct Gateway {
@@ -90,6 +92,16 @@ impl Gateway {
         {
             self.hub.inbox.receive(PlatformEvent::Muted { chat, mute: Mute::Everyone(false) });
         }
+    }
+
+    /// A poke names nobody. It is handed over with the poker's name, or without if the gateway is slow to tell.
+    pub(crate) async fn hand_over_named(self: Arc<Self>, mut poke: Incoming) {
+        let actions = ["get_group_member_info", "get_stranger_info"];
+        let lookup = self.call_in(poke.chat.key, actions, json!({"user_id": poke.sender.id, "no_cache": false}));
+        if let Ok(Ok(details)) = tokio::time::timeout(NAME_DEADLINE, lookup).await {
+            poke.sender = parse::sender(poke.sender.id, &details);
+        }
+        self.hub.inbox.receive(PlatformEvent::Message(poke));
     }
 
     async fn member_info(&self, group: GroupId, user: UserId, fresh: bool) -> Result<Value, PlatformError> {

@@ -182,6 +182,7 @@ impl State {
             "get_group_member_info" => {
                 id(params, "group_id").and(id(params, "user_id")).map(|user| self.member(user))?
             }
+            "get_stranger_info" => self.member(id(params, "user_id")?),
             "get_group_info" => json!({"group_id": id(params, "group_id")?}),
             "get_msg" => {
                 let mut message = self.find(id(params, "message_id")?).ok_or_else(missing)?.clone();

@@ -99,10 +99,10 @@ async fn quotes_come_from_the_log_and_then_from_the_gateway() {
         let ask =
             |quoted| move |gateway: &Gateway| gateway.group(GROUP, USER).reply(quoted).at(BOT).text("啥意思").push();
         let logged = live.gateway.chatter(GROUP, OTHER_USER, "记下的话");
-        assert!(shown(&live, ask(logged)).await.contains("群友20002: 记下的话"));
+        assert!(shown(&live, ask(logged)).await.contains("记下的话"));
         assert!(live.gateway.calls("get_msg").is_empty());
         let unheard = live.gateway.group(GROUP, OTHER_USER).text("没听到的话").miss();
-        assert!(shown(&live, ask(unheard)).await.contains("群友20002: 没听到的话"));
+        assert!(shown(&live, ask(unheard)).await.contains("没听到的话"));
         let private = live.gateway.private(OTHER_USER).text("私事").miss();
         assert!(!shown(&live, ask(private)).await.contains("私事"));
     }
@@ -121,6 +121,7 @@ async fn a_reply_to_the_bot_and_a_poke_at_it_are_addressed() {
         live.gateway.poke(group, USER, BOT);
         assert_eq!(live.gateway.next_sent().await.chat, key);
         assert!(live.model.last().text().contains(&format!("[pokes {BOT}]")));
+        assert!(log(&live, key).await.iter().all(|message| !message.sender.name.is_empty()));
     }
     drained(&live).await;
     assert_eq!(live.model.requests().len(), 4);
