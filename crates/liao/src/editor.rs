@@ -6,7 +6,11 @@ use anyhow::ensure;
 use liao_core::{ChatEditor, ChatEditorService, ChatKey, Plugin, PluginContext, async_trait};
 use serde_json::Value;
 
-use crate::{config::set_key, home::write_private, in_force::InForce};
+use crate::{
+    config::{Problem, set_key},
+    home::write_private,
+    in_force::InForce,
+};
 
 const PERSONA_FILE: &str = "persona_file";
 
@@ -48,9 +52,11 @@ impl InForce {
     /// Sets the persona of a table. Its file is overwritten only if no other table shares it.
     pub async fn write_persona(&self, table: &[&str], persona: Option<&str>) -> anyhow::Result<()> {
         let key = [table, &[PERSONA_FILE]].concat();
-        let Some(persona) = persona else { return self.edit(|tree| set_key(tree, &key, Value::Null)).await };
+        let Some(persona) = persona.filter(|text| !text.trim().is_empty()) else {
+            return self.edit(|tree| set_key(tree, &key, Value::Null)).await;
+        };
         // Settings that are broken would refuse the edit only after the persona is written.
-        self.reload().await.map_err(crate::config::Problem::without_place)?;
+        self.reload().await.map_err(Problem::without_place)?;
         self.edit(|tree| {
             let named = key.iter().fold(&*tree, |table, step| &table[step]).as_str();
             let own = named.filter(|file| users_of(tree, self.home.path(), file) == 1).map(str::to_owned);

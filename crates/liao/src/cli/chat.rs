@@ -10,8 +10,8 @@ use std::{
 
 use anyhow::{Context, ensure};
 use liao::{
-    App, Attention, BotEvent, ChatId, Home, Incoming, Outcome, PlatformEvent, Segment, Sender, SessionError, Settings,
-    Step, UserId, config::Config,
+    App, Attention, BotEvent, ChatId, Control, Home, Incoming, Outcome, PlatformEvent, Segment, Sender, SessionError,
+    Settings, Step, UserId, config::Config,
 };
 use rustyline::{DefaultEditor, error::ReadlineError};
 use tokio::sync::{
@@ -25,7 +25,7 @@ use super::{screen::Screen, setup, stop::Stop};
 const NAMELESS_ADMIN: UserId = UserId(2);
 
 pub async fn run(home: Home) -> anyhow::Result<ExitCode> {
-    setup::if_needed(&home)?;
+    setup::if_needed(&home).await?;
     ensure!(Config::load(&home)?.has_model(), "no model is set; run `liao` at a terminal, or edit liao.toml");
     let mut stop = Stop::listen()?;
     let app = App::builder(home).visitor().adjust(for_terminal).start().await?;
@@ -33,11 +33,19 @@ pub async fn run(home: Home) -> anyhow::Result<ExitCode> {
     let operator = app.bot().settings().bot.admins[0];
     let chat = ChatId::private(UserId::TERMINAL, operator);
     let idle = watch::Sender::new(false);
+    let talk = async {
+        tokio::select! {
+            result = converse(&app, operator, &screen, &idle) => return result,
+            () = stop.asked() => {}
+        }
+        // Or the answer would be paid for again at the next start.
+        app.bot().control(chat, Control::Stop).await?;
+        settled(&idle).await.map(|()| ExitCode::SUCCESS)
+    };
     let result = tokio::select! {
         biased;
-        () = stop.asked() => Ok(ExitCode::SUCCESS),
         result = drive_session(&app, chat, &screen, &idle) => result.map(|never| match never {}),
-        result = converse(&app, operator, &screen, &idle) => result,
+        result = talk => result,
     };
     app.shutdown().await;
     screen.end_turn();
@@ -93,10 +101,20 @@ async fn drive_session(
     }
 }
 
+/// Waits until the session has nothing left to do or to send.
+async fn settled(idle: &watch::Sender<bool>) -> anyhow::Result<()> {
+    idle.send_replace(false);
+    idle.subscribe().wait_for(|&idle| idle).await?;
+    Ok(())
+}
+
 /// Hands over one line at a time, and the next when the last is dealt with. Fails if a model or a send did.
 async fn converse(app: &App, id: UserId, screen: &Arc<Screen>, idle: &watch::Sender<bool>) -> anyhow::Result<ExitCode> {
     let (bot, inbox, chat) = (app.bot(), app.inbox(), ChatId::private(UserId::TERMINAL, id));
     inbox.connected(UserId::TERMINAL, screen.clone()).await?;
+    // What a killed `liao chat` left unanswered comes first.
+    settled(idle).await?;
+    screen.end_turn();
     let keyboard = Keyboard::open()?;
     let mut code = ExitCode::SUCCESS;
     while let Some(line) = keyboard.line().await? {
@@ -117,8 +135,7 @@ async fn converse(app: &App, id: UserId, screen: &Arc<Screen>, idle: &watch::Sen
             simulated: false,
         }));
         let outcome = last_outcome(events, chat).await?;
-        idle.send_replace(false);
-        idle.subscribe().wait_for(|&idle| idle).await?;
+        settled(idle).await?;
         screen.end_turn();
         if !matches!(outcome, Outcome::Sent | Outcome::Consumed { .. }) {
             let why = outcome.setting().map(|setting| format!(" ({setting})")).unwrap_or_default();

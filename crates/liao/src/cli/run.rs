@@ -8,7 +8,7 @@ use secrecy::ExposeSecret;
 use super::{setup, stop::Stop};
 
 pub async fn run(home: Home) -> anyhow::Result<()> {
-    setup::if_needed(&home)?;
+    setup::if_needed(&home).await?;
     let mut stop = Stop::listen()?;
     let app = tokio::select! {
         app = App::builder(home.clone()).start() => app?,

@@ -6,17 +6,17 @@ use std::{
 };
 
 use anyhow::Context;
-use dialoguer::{Input, Password, Select};
+use dialoguer::{Input, Password};
 use liao::{
     Home, UserId,
     config::{Config, FirstModel, FirstSettings},
-    models::{Preset, Protocol, presets},
+    models::{Check, Depth, Preset, Protocol, presets, probe},
 };
 
 const OPENAI: &str = "https://api.openai.com/v1";
 
 /// Writes `liao.toml` if there is none, and looks for a model while it has no provider.
-pub fn if_needed(home: &Home) -> anyhow::Result<()> {
+pub async fn if_needed(home: &Home) -> anyhow::Result<()> {
     let is_new = !home.settings_file().exists();
     let at_terminal = io::stdin().is_terminal() && io::stderr().is_terminal();
     let from_environment = from_environment();
@@ -33,7 +33,8 @@ pub fn if_needed(home: &Home) -> anyhow::Result<()> {
     };
     let listen_ip = variable("LIAO_LISTEN_IP").map(|ip| ip.parse()).transpose().context("LIAO_LISTEN_IP")?;
     let mut first = FirstSettings { model: from_environment, admin: None, listen_ip };
-    if first.model.is_none() && at_terminal {
+    let asks = first.model.is_none() && at_terminal;
+    if asks {
         eprintln!("liao 初次设置 (first start): {}", home.settings_file().display());
         first.model = ask_for_model()?;
         if first.model.is_some() && !has_admin {
@@ -43,7 +44,21 @@ pub fn if_needed(home: &Home) -> anyhow::Result<()> {
         tracing::warn!("the OPENAI_ variables are not used, because LIAO_MODEL does not name a model");
     }
     home.prepare()?;
-    first.write(home)
+    first.write(home)?;
+    if asks { try_model(&Config::load(home)?).await } else { Ok(()) }
+}
+
+/// A key that was pasted wrongly shows here, rather than at the first message in QQ.
+async fn try_model(config: &Config) -> anyhow::Result<()> {
+    let Some(name) = config.model_names().next() else { return Ok(()) };
+    eprintln!("正在测试 (trying) {name} …");
+    match probe(&config.providers, &config.tasks, &name, Depth::Key).await?.key {
+        Check::Failed(why) => {
+            eprintln!("{why}\n请修改 liao.toml，保存后立即生效 (correct liao.toml; it applies when saved)\n")
+        }
+        Check::Passed | Check::Skipped => eprintln!("可以使用 (it answers)\n"),
+    }
+    Ok(())
 }
 
 fn variable(name: &str) -> Option<String> {
@@ -64,8 +79,13 @@ fn from_environment() -> Option<FirstModel> {
 fn ask_for_model() -> anyhow::Result<Option<FirstModel>> {
     let others =
         ["其他 OpenAI 兼容服务 (another OpenAI-compatible service)", "稍后在浏览器里设置 (later, in the browser)"];
-    let titles = presets().iter().map(|preset| preset.label).chain(others);
-    let chosen = Select::new().with_prompt("模型服务 (provider)").items(titles).default(0).interact()?;
+    let labels: Vec<_> = presets().iter().map(|preset| preset.label).chain(others).collect();
+    for (number, label) in (1..).zip(&labels) {
+        eprintln!("{number:>4}  {label}");
+    }
+    let is_listed = |number: &usize| (1..=labels.len()).contains(number).then_some(()).ok_or("没有这一项 (not listed)");
+    let chosen =
+        Input::new().with_prompt("模型服务 (provider)").default(1).validate_with(is_listed).interact_text()? - 1;
     if chosen > presets().len() {
         return Ok(None);
     }

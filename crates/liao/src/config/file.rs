@@ -32,12 +32,16 @@ fn read_raw(path: &Path) -> Result<String, String> {
 }
 
 fn without_bom_and_cr(raw: &str) -> String {
-    raw.trim_start_matches(BOM).replace("\r\n", "\n")
+    raw.trim_start_matches(BOM).replace("\r\n", "\n").replace('\r', "\n")
 }
 
-/// Reads a persona, the same whether Notepad saved it or not.
+/// Reads a persona, the same whichever editor saved it.
 pub(crate) fn read_text(path: &Path) -> Result<String, String> {
-    read_raw(path).map(|raw| without_bom_and_cr(&raw))
+    let text = without_bom_and_cr(&read_raw(path)?);
+    if text.trim().is_empty() {
+        return Err("is empty".into());
+    }
+    Ok(text.lines().map(str::trim_end).collect::<Vec<_>>().join("\n"))
 }
 
 /// A settings file that is valid TOML.
@@ -117,6 +121,8 @@ fn syntax_problem(path: &Path, text: &str, error: &toml_edit::TomlError) -> Prob
         Some("write each key and each [table] once")
     } else if error.message().contains("escape") || error.message().contains("unicode") {
         Some("put a Windows path in single quotes, as in 'C:\\liao\\persona.md'")
+    } else if written.starts_with("```") {
+        Some("remove the ``` lines that came with the pasted text")
     } else if written.contains(['“', '”', '‘', '’', '，', '＝', '【', '】', '［', '］', '＃', '\u{3000}', '\u{a0}'])
     {
         Some("outside quotes, use plain ASCII punctuation and spaces: \" , = [ ] #")

@@ -48,6 +48,7 @@ const TABLES: [&str; 13] = [
 ];
 /// The tables that are read only at the start.
 const START_TABLES: [&str; 5] = ["onebot", "web", "store", "fetch", "media"];
+const TASKS: [&str; 7] = ["actor", "gate", "worker", "utility", "vision", "voice", "embedding"];
 const TOKEN_TABLES: [&str; 2] = ["onebot", "web"];
 
 /// Settings that have passed every check.
@@ -125,7 +126,10 @@ impl Config {
         liao_models::validate(&config.providers, &config.tasks)?;
         config.check_chats_models()?;
         config.check_onebot()?;
-        let database = config.store.location(home.path()).map_err(|error| Fault::at("store.url", error))?;
+        let database = config
+            .store
+            .location(home.path())
+            .map_err(|error| Fault::at("store.url", error.to_string().trim_start_matches("store.url ")))?;
         config.host.private_files.push(home.settings_file());
         if let Location::Sqlite(path) = database {
             config.host.private_files.push(path);
@@ -165,6 +169,12 @@ impl Config {
         if !self.has_model() {
             let fault = Fault::at("tasks.actor", "no model is set, so the bot cannot answer");
             doubts.push(fault.suggest("set one up in the dashboard, or add [[providers]] and name a model here"));
+        }
+        for name in self.tasks.0.keys().filter(|task| matches!(task, Task::Named(_))).map(Task::as_str) {
+            if let Some(known) = TASKS.iter().find(|known| strsim::osa_distance(&name.to_lowercase(), known) <= 1) {
+                let fault = Fault::at("", "is taken for a task of your own").within(&["tasks", name]);
+                doubts.push(fault.suggest(format!("did you mean `{known}`?")));
+            }
         }
         let installed = if self.external.is_empty() { Vec::new() } else { self.installed_plugins(home) };
         let known: Vec<&str> =

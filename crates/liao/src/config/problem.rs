@@ -124,6 +124,8 @@ fn explain(mut path: KeyPath, said: &str, table: &Value) -> Fault {
     } else if said.starts_with("invalid type") || said.starts_with("invalid value") {
         let (kind, example) = kind_of(expected);
         Fault { suggestion: example.map(str::to_owned), ..fault(path, &format!("must be {kind}")) }
+    } else if said == "invalid socket address syntax" {
+        explain(path, "invalid value, expected socket address", table)
     } else {
         let value = path.iter().try_fold(table, |value, step| step_into(value, step));
         let secret = value.and_then(Value::as_str).filter(|text| !text.is_empty() && is_secret(&path));
@@ -145,13 +147,14 @@ fn kind_of(expected: &str) -> (&str, Option<&'static str>) {
     match expected {
         "a string" | "path string" | "string or map" => ("text", Some("put it in quotes, as in \"text\"")),
         "a boolean" => ("true or false", Some("write it without quotes")),
-        "u8" | "u16" | "u32" | "u64" | "usize" => {
-            ("a whole number that is not negative", Some("write digits without quotes"))
-        }
+        "u8" => ("a whole number from 0 to 255", None),
+        "u16" => ("a whole number from 0 to 65535", None),
+        "u32" | "u64" | "usize" => ("a whole number that is not negative", Some("write digits without quotes")),
+        _ if expected.starts_with("a nonzero u") => ("a whole number above 0, and not too large", None),
         "i32" | "i64" => ("a whole number", Some("write digits without quotes")),
         "f32" | "f64" => ("a number", Some("write it without quotes, as in 0.5")),
         "a sequence" => ("a list", Some("write `[one, two]`; a list of tables has headers such as [[providers]]")),
-        "socket address" => ("an address and a port", Some("write it as \"127.0.0.1:6700\"")),
+        "socket address" => ("an IP address and a port", Some("write it as \"127.0.0.1:6700\"")),
         _ if expected == "a map" || expected.starts_with("struct ") => ("a table", Some("write `{ key = value }`")),
         _ => (expected, None),
     }

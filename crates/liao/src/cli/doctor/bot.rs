@@ -50,7 +50,7 @@ pub(super) async fn examine(config: &Config, host: &Host) -> Vec<Finding> {
         findings.push(Finding::fail("gateway", "none has connected", &dial));
     }
     findings.extend(status.accounts.iter().flat_map(|account| account.findings(&dial)));
-    findings.extend(plugins.iter().filter_map(|plugin| plugin.finding(config)));
+    findings.extend(plugins.iter().filter_map(Plugin::finding));
     findings
 }
 
@@ -86,11 +86,11 @@ impl Account {
 
 impl Plugin {
     /// Built-in plugins that work go without saying.
-    fn finding(&self, config: &Config) -> Option<Finding> {
+    fn finding(&self) -> Option<Finding> {
         let check = format!("plugin {}", self.name);
         match &self.problem {
             Some(problem) => Some(Finding::fail(&check, problem, "correct its settings or its files; it is retried")),
-            None if self.name == "mcp" && config.is_on("mcp") => {
+            None if self.name == "mcp" && !self.components.is_empty() => {
                 Some(Finding::ok("MCP servers", format!("{} tools on offer", self.components.len())))
             }
             None => None,

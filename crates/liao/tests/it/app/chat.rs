@@ -42,6 +42,30 @@ async fn text_shows_while_the_model_writes_and_cannot_steer_the_terminal() {
 }
 
 #[tokio::test]
+async fn an_interrupted_answer_is_not_taken_up_again() {
+    let live = Live::prepare("").await;
+    live.model.push(Answer::hang());
+    let mut process = Process::spawn(live.command(&["chat"]).stdin(Stdio::piped()));
+    process.child.stdin.as_mut().unwrap().write_all(b"never mind\n").await.unwrap();
+    live.model.request(0).await;
+    assert!(process.terminate().await.success());
+    assert_eq!(chat(&live, "hello\n").await.stdout, "ok\n");
+    assert_eq!(live.model.requests().len(), 2);
+}
+
+#[tokio::test]
+async fn a_command_changes_the_settings_for_the_next_line() {
+    let live = Live::prepare("bot.language = 'en'").await;
+    live.model.push(Answer::text("first"));
+    live.model.push(Answer::call("send_text", serde_json::json!({ "content": "second" })));
+    let output = chat(&live, "hello\n/model fake/helper\n/mode companion\nhello\n").await;
+    let lines: Vec<_> = output.stdout.lines().collect();
+    assert!(output.success && matches!(lines[..], ["first", _, _, "second"]), "{output:?}");
+    assert_eq!(live.model.last().model(), "helper");
+    assert_eq!(live.settings()["chats"]["private-20000"]["mode"], "companion");
+}
+
+#[tokio::test]
 async fn it_works_beside_a_running_bot() {
     let live = Live::prepare("").await.spawn().await;
     assert_eq!(chat(&live, "hello\n").await.stdout, "ok\n");

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 
 use crate::live::Live;
 
-fn load(files: &[(&str, &[u8])]) -> Result<Config, Problem> {
+pub fn load(files: &[(&str, &[u8])]) -> Result<Config, Problem> {
     let home = TempDir::new().unwrap();
     files.iter().for_each(|(name, bytes)| fs::write(home.path().join(name), bytes).unwrap());
     Config::load(&Home::at(home.path()).unwrap())
@@ -129,6 +129,18 @@ fn files_from_notepad_read_like_clean_ones() {
 }
 
 #[test]
+fn a_persona_is_the_same_from_any_editor_and_is_never_empty() {
+    let persona = |text: &str| {
+        let config = load(&[("liao.toml", b"bot.persona_file = 'p.md'"), ("p.md", text.as_bytes())]);
+        config.map(|config| config.settings.chat.persona.clone())
+    };
+    for saved in ["a\r\r# Never\r- lie\r", "a  \n \n# Never \n- lie\t\n\n"] {
+        assert_eq!(persona(saved).unwrap(), persona("a\n\n# Never\n- lie").unwrap());
+    }
+    assert!(persona("\u{feff} \n").unwrap_err().to_string().ends_with("p.md is empty"));
+}
+
+#[test]
 fn a_file_in_another_encoding_is_refused_by_name() {
     let utf16: Vec<u8> = "\u{feff}[bot]".encode_utf16().flat_map(u16::to_le_bytes).collect();
     let gbk = b"# \xd0\xa1\xc1\xc4".as_slice();
@@ -142,10 +154,10 @@ fn a_file_in_another_encoding_is_refused_by_name() {
 
 #[tokio::test]
 async fn check_changes_nothing_and_tells_people_and_scripts() {
-    let live = Live::prepare("").await.file("liao.toml", "[plugins.web_serach]\n[plugins.memry]\n");
+    let live = Live::prepare("").await.file("liao.toml", "tasks.gaet = []\n[plugins.memry]\n");
     let warned = live.cli(&["check"]).await;
     assert!(warned.success && warned.stderr.contains(":2: `plugins.memry`: no such plugin"), "{warned:?}");
-    assert!(warned.stderr.contains("did you mean `memory`?"), "{warned:?}");
+    assert!(warned.stderr.contains("did you mean `memory`?") && warned.stderr.contains("`gate`?"), "{warned:?}");
     assert_eq!(fs::read_dir(live.home()).unwrap().count(), 1);
 
     live.write("liao.toml", "[chat]\nmoed = 'companion'\n");

@@ -64,6 +64,54 @@ async fn with_no_model_and_no_terminal_it_starts_and_prints_a_login_link() {
     assert!(!chat.success && chat.stderr.contains("no model is set"), "{chat:?}");
 }
 
+/// Runs a command at a pseudo-terminal. Like a person, it types only once the command reads: a password prompt
+/// discards what came before.
+#[cfg(unix)]
+const TERMINAL: &str = "
+import os, pty, sys, termios, time
+terminal = []
+def shown(fd):
+    terminal[:] = [fd]
+    return os.read(fd, 4096)
+def typed(fd):
+    keys = os.read(fd, 4096)
+    while keys and termios.tcgetattr(terminal[0])[3] & termios.ECHO:
+        time.sleep(0.01)
+    return keys
+pty.spawn(sys.argv[1:], shown, typed)";
+
+#[cfg(unix)]
+#[tokio::test]
+async fn at_a_terminal_it_asks_tries_the_key_and_goes_on() {
+    use tokio::io::AsyncWriteExt;
+
+    let live = Live::prepare("").await;
+    fs::remove_file(live.home().join("liao.toml")).unwrap();
+    let mut terminal = tokio::process::Command::new("python3");
+    terminal.args(["-c", TERMINAL, env!("CARGO_BIN_EXE_liao"), "chat"]);
+    terminal.env("LIAO_HOME", live.home()).env("TERM", "xterm").env_remove("LIAO_MODEL");
+    let mut process = Process::spawn(terminal.stdin(Stdio::piped()));
+    let other = (liao::models::presets().len() + 1).to_string();
+    live.model.push(Answer::text("OK")).push(Answer::text("pleased to meet you"));
+    let dialogue = [
+        ("(provider)", "99"),
+        ("not listed", &other),
+        ("(base URL)", live.model.url()),
+        ("hidden", " sk-typed "),
+        ("(model)", "big"),
+        ("as admin", "me"),
+        ("digits, please", "12345"),
+        ("> ", "hello"),
+    ];
+    for (question, answer) in dialogue {
+        process.printed(question).await;
+        process.child.stdin.as_mut().unwrap().write_all(format!("{answer}\r").as_bytes()).await.unwrap();
+    }
+    assert!(process.printed("pleased to meet you").await.contains("it answers"));
+    assert_eq!((live.model.last().key(), live.model.last().model()), ("sk-typed", "big"));
+    assert_eq!(live.settings()["bot"]["admins"][0], 12345);
+}
+
 #[test]
 fn a_new_file_for_a_container_listens_everywhere() {
     let folder = tempfile::tempdir().unwrap();

@@ -6,5 +6,6 @@ mod check;
 mod doctor;
 mod editing;
 mod first_start;
+mod manual;
 mod reload;
 mod running;
