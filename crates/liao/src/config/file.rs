@@ -11,7 +11,7 @@ use toml_edit::{Document, Item};
 
 use super::{
     problem::{Fault, Problem},
-    rewrite::rewrite,
+    rewrite::rewritten,
 };
 use crate::home::write_private;
 
@@ -90,9 +90,7 @@ impl SettingsFile {
 
     /// The file as it would be with the values of `tree`. Only what differs is touched.
     pub fn with_tree(&self, tree: &Value) -> anyhow::Result<Self> {
-        let mut document = self.document.clone().into_mut();
-        rewrite(document.as_item_mut(), &self.tree, tree, 0)?;
-        let mut raw = document.to_string();
+        let mut raw = rewritten(self.document.clone().into_mut(), &self.tree, tree)?;
         if self.raw.contains("\r\n") {
             raw = raw.replace('\n', "\r\n");
         }

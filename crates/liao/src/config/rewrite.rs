@@ -2,19 +2,33 @@
 
 use serde::Serialize;
 use serde_json::{Map, Value};
-use toml_edit::{ArrayOfTables, Item, Table, TableLike, ser::ValueSerializer};
+use toml_edit::{ArrayOfTables, Decor, DocumentMut, Item, RawString, Table, TableLike, ser::ValueSerializer};
 
 /// New tables get a header down to `[chats.KEY]`, and are inline below that, as in the documentation.
 const HEADER_DEPTH: usize = 2;
 
-/// Changes `item`, which says `old`, to say `new`. A key whose value is null is left out.
-pub(super) fn rewrite(item: &mut Item, old: &Value, new: &Value, depth: usize) -> anyhow::Result<()> {
+/// A comment belongs to the key below it. So a commented key that is to go gets this value, and its line is dropped
+/// from the text.
+const GONE: &str = "\0";
+const GONE_WRITTEN: &str = "= \"\\u0000\"";
+
+/// The text of `document`, which says `old`, changed to say `new`. A key whose value is null is left out.
+pub(super) fn rewritten(mut document: DocumentMut, old: &Value, new: &Value) -> anyhow::Result<String> {
+    rewrite(document.as_item_mut(), old, new, 0)?;
+    Ok(document.to_string().split_inclusive('\n').filter(|line| !line.trim_end().ends_with(GONE_WRITTEN)).collect())
+}
+
+fn rewrite(item: &mut Item, old: &Value, new: &Value, depth: usize) -> anyhow::Result<()> {
     if old == new {
         return Ok(());
     }
     let takes_headers = depth < HEADER_DEPTH && item.as_table().is_some_and(|table| !table.is_dotted());
-    if let (Some(table), Value::Object(new)) = (item.as_table_like_mut(), new) {
-        return rewrite_table(table, old, new, depth, takes_headers);
+    if let Value::Object(new) = new {
+        let written = old.as_object().into_iter().flat_map(Map::keys);
+        written.filter(|key| new.get(*key).is_none_or(Value::is_null)).for_each(|key| remove(item, key));
+        if let Some(table) = item.as_table_like_mut() {
+            return rewrite_table(table, old, new, depth, takes_headers);
+        }
     }
     if let (Some(tables), Value::Array(new)) = (item.as_array_of_tables_mut(), new)
         && !new.is_empty()
@@ -37,10 +51,6 @@ fn rewrite_table(
     depth: usize,
     takes_headers: bool,
 ) -> anyhow::Result<()> {
-    let written = old.as_object().into_iter().flat_map(Map::keys);
-    for key in written.filter(|key| new.get(*key).is_none_or(Value::is_null)) {
-        table.remove(key);
-    }
     for (key, value) in new.iter().filter(|(_, value)| !value.is_null()) {
         if let Some(item) = table.get_mut(key) {
             rewrite(item, &old[key], value, depth + 1)?;
@@ -59,6 +69,28 @@ fn rewrite_table(
         table.insert(key, item);
     }
     Ok(())
+}
+
+/// Removes a key but not the comments above it. A header that has comments stays, with nothing under it.
+fn remove(parent: &mut Item, key: &str) {
+    let is_commented = |decor: &Decor| decor.prefix().and_then(RawString::as_str).is_some_and(|it| it.contains('#'));
+    let has_own_line = parent.is_table();
+    let Some(table) = parent.as_table_like_mut() else { return };
+    let stays = match table.get_key_value_mut(key) {
+        Some((key, Item::Value(value))) if has_own_line && is_commented(key.leaf_decor()) => {
+            *value = GONE.into();
+            true
+        }
+        Some((_, inner)) if inner.is_table() => {
+            let keys: Vec<_> = inner.as_table().into_iter().flatten().map(|(key, _)| key.to_owned()).collect();
+            keys.iter().for_each(|key| remove(inner, key));
+            inner.as_table().is_some_and(|inner| !inner.is_empty() || is_commented(inner.decor()))
+        }
+        _ => false,
+    };
+    if !stays {
+        table.remove(key);
+    }
 }
 
 /// Each table of a list keeps its comments by following its `name`.

@@ -38,7 +38,10 @@ typing.enable = false
 # The first group.
 [chats.group-1]
 mode   = "assistant" # for now
+# Its persona.
 persona_file = "./shared.md"
+# Its pace.
+typing.max_seconds = 1
 # The end.
 "#;
 
@@ -66,6 +69,19 @@ async fn an_edit_applies_at_once_and_touches_only_its_key() {
     editor.set(TWO, &["theme_guide", "group"], Value::Null).await.unwrap();
     editor.set(TWO, &["gate", "never_set"], Value::Null).await.unwrap();
     assert_eq!(live.read("liao.toml"), changed);
+}
+
+#[tokio::test]
+async fn removing_keys_keeps_the_comments_above_them() {
+    let (live, editor) = started().await;
+    for path in [&["persona_file"][..], &["typing", "max_seconds"], &["mode"]] {
+        editor.set(ONE, path, Value::Null).await.unwrap();
+    }
+    let written = live.read("liao.toml");
+    assert!(
+        written.ends_with("# The first group.\n[chats.group-1]\n# Its persona.\n# Its pace.\n# The end.\n"),
+        "{written}"
+    );
 }
 
 #[tokio::test]
