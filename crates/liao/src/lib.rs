@@ -35,3 +35,8 @@ pub use crate::{
     builtin::BUILT_IN,
     home::Home,
 };
+
+/// Has the manual's examples compiled as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/embedding.md")]
+struct Manual;

@@ -12,6 +12,7 @@ use super::{Halt, Pipeline};
 /// A chat cannot keep waking itself: after this many timers in a row, it waits for a message.
 const MOST_SELF_WAKES: u32 = 10;
 const LONGEST_PAUSE: Duration = Duration::from_secs(7 * 24 * 3600);
+const FIRST_RETRY: Duration = Duration::from_secs(30);
 const MOST_PASSES: u32 = 4;
 
 impl Pipeline<'_> {
@@ -150,6 +151,9 @@ impl Pipeline<'_> {
         if let Some(line) = line.filter(|_| someone_asked && self.run.scope.agent.is_none()) {
             self.notify(line);
         }
+        if !someone_asked && outcome.attention() == Attention::Held {
+            self.retry_notes_later();
+        }
         self.close(outcome.clone()).await?;
         let (scope, settled) = (&self.run.scope, outcome.attention() != Attention::Held);
         if settled {
@@ -158,6 +162,16 @@ impl Pipeline<'_> {
             self.context.notes.clear();
         }
         Ok(error.map_or(Step::Success(Finished { outcome, answer: None }), Step::Failure))
+    }
+
+    /// Nobody will ask again for a scheduled task or a sub-agent's result, so after a failure the chat wakes itself.
+    fn retry_notes_later(&mut self) {
+        let (scope, talk) = (&self.run.scope, &mut self.state.talk);
+        if scope.triggers.iter().any(|message| message.addressed) && talk.self_wakes < MOST_SELF_WAKES {
+            let until = self.context.runtime.clock.after(FIRST_RETRY * 2u32.pow(talk.self_wakes));
+            self.state.waiting = Some(TimedWait { until, authority: scope.authority.clone() });
+            talk.self_wakes += 1;
+        }
     }
 
     /// Talk that was waiting for the gate and only came along must not wake the chat into the same failure.

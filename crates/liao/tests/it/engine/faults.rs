@@ -25,6 +25,20 @@ async fn a_failure_is_one_plain_line_and_leaves_the_message_unread() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_note_whose_run_fails_is_tried_again_quietly_but_not_for_ever() {
+    for (failures, calls, sent) in [(3, 4, 1), (99, 11, 0)] {
+        let sim = Sim::start().await;
+        sim.model.then(vec![Turn::fail(ModelError::Failed("down".into())); failures]);
+        let note =
+            Note { source: NoteSource::Plugin("p".into()), text: "task".into(), authority: Authority::anonymous() };
+        sim.bot().wake(GROUP, note).await.unwrap();
+        sim.pass(secs(24 * 3600)).await;
+        assert_eq!((sim.model.asked().len(), sim.sent().len()), (calls, sent));
+        assert_eq!(sim.model.last().news().matches("] task").count(), 1);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_empty_reply_is_asked_again_once_and_never_replayed() {
     let sim = Sim::start().await;
     sim.model.then([Turn::say(""), Turn::say("there"), Turn::say(" "), Turn::say("")]);
