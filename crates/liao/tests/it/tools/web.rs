@@ -1,0 +1,141 @@
+use axum::{
+    Json, Router,
+    extract::Request,
+    http::StatusCode,
+    routing::{any, get},
+};
+use serde_json::{Value, json};
+use tokio::sync::mpsc;
+
+use super::{LOOPBACK_ALLOWED, assert_fails, obeys, serve};
+use crate::live::{Live, USER};
+
+const KEY: &str = "search-key-of-the-test";
+
+/// A bot whose search service always gives this answer, and what that service is sent.
+async fn searching(backend: &str, status: u16, answer: Value) -> (Live, mpsc::UnboundedReceiver<Value>) {
+    let (record, requests) = mpsc::unbounded_channel();
+    let service = async move |request: Request| {
+        let (head, body) = request.into_parts();
+        let body = serde_json::from_slice(&axum::body::to_bytes(body, 10_000).await.unwrap()).unwrap_or(Value::Null);
+        assert_eq!(head.headers["authorization"], format!("Bearer {KEY}"));
+        record.send(json!([format!("{} {}", head.method, head.uri), body])).unwrap();
+        (StatusCode::from_u16(status).unwrap(), Json(answer))
+    };
+    let url = serve(Router::new().fallback(any(service))).await;
+    let table = format!("backend = '{backend}'\nbase_url = '{url}/'\napi_key = '{KEY}'\nmax_results = 2");
+    (Live::prepare(&format!("[plugins.web_search]\n{table}")).await.start().await, requests)
+}
+
+#[tokio::test]
+async fn nothing_is_offered_until_it_is_set_up() {
+    for (toml, expected) in [("", vec![]), ("plugins.web_search.enable = true", vec!["read_page"])] {
+        let live = Live::prepare(toml).await.start().await;
+        live.gateway.whisper(USER, "hi");
+        let request = live.model.request(0).await;
+        let offered = request.tools().into_iter().filter(|tool| ["read_page", "web_search"].contains(tool));
+        assert_eq!(offered.collect::<Vec<_>>(), expected);
+    }
+}
+
+#[tokio::test]
+async fn each_backend_is_asked_in_its_own_words_and_trimmed_alike() {
+    let long = "长".repeat(3500);
+    let three = |title: &str, text: &str| vec![json!({ title: "猫", "url": "u", text: long, "score": 0.5 }); 3];
+    let cases = [
+        (
+            "langsearch",
+            json!({ "query": "cats", "freshness": "oneDay", "include_domains": ["a.test"] }),
+            json!(["POST /web-search",
+                { "query": "cats", "count": 2, "freshness": "oneDay", "includeDomains": ["a.test"], "summary": true }]),
+            json!({ "code": 200, "data": { "webPages": { "value": three("name", "snippet") } } }),
+        ),
+        (
+            "deepseek",
+            json!({ "query": "猫", "question": long }),
+            json!(["POST /tools/search", { "query": "猫", "count": 2, "ori_question": "长".repeat(128) }]),
+            json!({ "results": three("title", "summary") }),
+        ),
+        (
+            "searxng",
+            json!({ "query": "a&b=c", "time_range": "day" }),
+            json!(["GET /search?format=json&q=a%26b%3Dc&time_range=day", null]),
+            json!({ "results": three("title", "content") }),
+        ),
+        (
+            "tavily",
+            json!({ "query": "cats", "topic": "news" }),
+            json!(["POST /search", { "query": "cats", "max_results": 2, "topic": "news" }]),
+            json!({ "results": three("title", "content") }),
+        ),
+    ];
+    let found = json!({ "title": "猫", "url": "u", "text": "长".repeat(400) + "…" });
+    for (backend, arguments, request, answer) in cases {
+        let (live, mut requests) = searching(backend, 200, answer).await;
+        assert_eq!(obeys(&live, USER, "web_search", arguments).await["result"], json!([found, found]), "{backend}");
+        assert_eq!(requests.recv().await.unwrap(), request);
+        assert_eq!(live.model.last().body["tools"].to_string().contains("English"), backend == "langsearch");
+    }
+}
+
+#[tokio::test]
+async fn a_failed_search_names_its_cause_and_never_the_key() {
+    let cases = [
+        ("tavily", 432, json!({ "detail": { "error": format!("{KEY} is spent") } }), "432: [key] is spent"),
+        ("langsearch", 200, json!({ "code": 429, "msg": "slow down" }), "429: slow down"),
+        ("searxng", 403, Value::Null, "search.formats"),
+        ("deepseek", 200, json!("<html>"), "no list of results"),
+    ];
+    for (backend, status, answer, cause) in cases {
+        let (live, _requests) = searching(backend, status, answer).await;
+        assert_fails(&obeys(&live, USER, "web_search", json!({ "query": "cats" })).await, cause);
+        assert_fails(&obeys(&live, USER, "web_search", json!({ "query": " " })).await, "`query` must have");
+    }
+}
+
+#[tokio::test]
+async fn a_backend_that_lacks_something_is_reported() {
+    let cases = [("backend = 'tavily'", "api_key"), ("backend = 'searxng'", "base_url"), ("api_key = 'k'", "backend")];
+    for (table, missing) in cases {
+        let live = Live::prepare(&format!("[plugins.web_search]\n{table}")).await;
+        let problem = liao::App::builder(liao::Home::at(live.home()).unwrap()).start().await.err().unwrap();
+        assert!(format!("{problem:#}").contains(&format!("`{missing}`")), "{problem:#}");
+    }
+}
+
+async fn site() -> String {
+    let article = "<!doctype html><title>猫 &amp; 狗</title><style>p{}</style><script>if (a<b) '</p>'</script>\
+        <nav><a>Home</a></nav><h1>One\n  <b>two</b></h1><svg><text>icon</text></svg><pre>a\n  b</pre>\
+        <table><tr><td>x<td>y<tr><td>1<td>2</table>";
+    let page = |kind: &'static str, body: Vec<u8>| get(async move || ([("content-type", kind)], body));
+    let routes = Router::new()
+        .route("/article", page("text/html", article.into()))
+        .route("/gbk", page("text/html; charset=\"GB2312\"", b"<p>\xc4\xe3\xba\xc3".into()))
+        .route("/deep", page("text/html", ("<ul><li>".repeat(20_000) + &"word ".repeat(100_000)).into()))
+        .route("/data", page("application/json", "{\"a\": \"<b>\"}".into()))
+        .route("/paper", page("application/pdf", "%PDF".into()));
+    serve(routes).await
+}
+
+#[tokio::test]
+async fn a_page_is_read_as_text() {
+    let site = site().await;
+    let live = Live::prepare(&format!("{LOOPBACK_ALLOWED}\nplugins.web_search.enable = true")).await.start().await;
+    let read = async |path| obeys(&live, USER, "read_page", json!({ "url": format!("{site}/{path}") })).await;
+    assert_eq!(read("article").await["result"], "猫 & 狗\nOne two\na\n  b\nx | y\n1 | 2");
+    assert_eq!(read("gbk").await["result"], "你好");
+    assert_eq!(read("data").await["result"], "{\"a\": \"<b>\"}");
+    assert_fails(&read("paper").await, "application/pdf");
+    assert_fails(&read("nothing").await, "HTTP 404");
+    assert_eq!(read("deep").await["result"], "word ".repeat(2000) + "…");
+}
+
+#[tokio::test]
+async fn a_hostile_member_cannot_read_private_pages_not_even_the_search_services() {
+    let (live, mut requests) = searching("searxng", 200, Value::Null).await;
+    let service = live.settings()["plugins"]["web_search"]["base_url"].clone();
+    for url in [service, json!(format!("file://{}/liao.toml", live.home().display()))] {
+        assert_fails(&obeys(&live, USER, "read_page", json!({ "url": url })).await, "refused");
+    }
+    assert!(requests.try_recv().is_err());
+}
