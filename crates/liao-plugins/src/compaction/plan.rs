@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use liao_core::{Entry, Part, Run, Update};
+use liao_core::{Entry, Part, Run, Timestamp, Update};
 
 use super::{
     CompactionSettings,
@@ -14,6 +14,10 @@ use crate::prompt_text::fenced;
 
 /// With fewer tokens than this left for the view, the window's numbers cannot be kept whatever is cut.
 const LEAST_ROOM: u64 = 256;
+/// Allowed for what follows the history and is settled only after the guard.
+const TAIL_TOKENS: u64 = 128;
+/// Starts the line that follows the summaries.
+const GAP: &str = "(Left out: messages up to ";
 /// The part of the room that is used when a summary is prepared ahead.
 const NEARLY_FULL: f64 = 0.85;
 
@@ -34,7 +38,7 @@ impl<'a> Plan<'a> {
     pub(super) fn new(run: &'a Run, settings: &'a CompactionSettings, counter: Counter) -> Self {
         let (used, overhead) = (counter.entries(&run.view), counter.overhead(run));
         let mut fits = run.model.as_ref().map_or(u64::MAX, |model| {
-            match model.context_window.saturating_sub(model.max_tokens).saturating_sub(overhead) {
+            match model.context_window.saturating_sub(model.max_tokens).saturating_sub(overhead + TAIL_TOKENS) {
                 // Cutting on every turn would not help, so go by what the provider refuses.
                 ..LEAST_ROOM => (model.context_window / 8).max(LEAST_ROOM),
                 left => left,
@@ -87,7 +91,10 @@ impl<'a> Plan<'a> {
     /// Where the oldest stretch ends. Fewer than `keep_count` entries stay only if they would fill half the window.
     pub(super) fn cut(&self) -> usize {
         let view = &self.run.view;
-        let answered = view.len() - self.run.fresh;
+        // The model has yet to read what is fresh, and the results of its last calls.
+        let last_turn = view.iter().rposition(|entry| matches!(**entry, Entry::Assistant(_)));
+        let last_calls = last_turn.filter(|&at| self.run.turns > 0 && !parts_no_call(view, at + 1));
+        let answered = last_calls.unwrap_or(usize::MAX).min(view.len() - self.run.fresh);
         let wanted = view.len().saturating_sub(self.settings.keep_count).min(answered);
         let mut cut = (0..=wanted).rfind(|&at| parts_no_call(view, at)).unwrap_or(0);
         let mut kept = self.counter.entries(&view[cut..]);
@@ -116,7 +123,8 @@ impl<'a> Plan<'a> {
     /// Replaces the entries before `end` with `summaries`, and abridges what stays if it still does not fit.
     pub(super) fn replace(&self, end: usize, summaries: Vec<Summary>) -> Vec<Update> {
         let run = self.run;
-        let shown = self.shown_summaries(end, &summaries);
+        let mut shown = self.shown_summaries(end, &summaries);
+        shown.extend(self.gap(end));
         let mut view = Vec::from_iter((!shown.is_empty()).then(|| Arc::new(Entry::User(shown))));
         let mut staying = self.pinned(end);
         staying.extend_from_slice(&run.view[end..]);
@@ -140,6 +148,17 @@ impl<'a> Plan<'a> {
                 .extend(summaries.into_iter().map(|Summary { speakers, text }| Update::LogSummary { speakers, text }));
         }
         updates
+    }
+
+    /// Says when the stretch ended. The lines that stay show only a time of day, and their date may leave with it.
+    fn gap(&self, end: usize) -> Option<Part> {
+        self.run.view[..end].iter().flat_map(|entry| parts(entry)).rev().find_map(|part| match part {
+            Part::Line { seq, .. } => {
+                let time = self.run.scope.settings.time_zone.to_datetime(Timestamp::from_microsecond(seq.0).ok()?);
+                Some(Part::Text(format!("{GAP}{})", time.strftime("%Y-%m-%d %a %H:%M"))))
+            }
+            _ => is_gap(part).then(|| part.clone()),
+        })
     }
 
     /// The newest summaries that fit their share, oldest first. Those left out were logged when they were made.
@@ -169,8 +188,13 @@ fn parts(entry: &Entry) -> &[Part] {
     }
 }
 
+fn is_gap(part: &Part) -> bool {
+    matches!(part, Part::Text(text) if text.starts_with(GAP))
+}
+
+/// Whether an earlier compaction made `entry`.
 fn is_summaries(entry: &Entry) -> bool {
-    matches!(parts(entry).first(), Some(Part::Summary { .. }))
+    parts(entry).first().is_some_and(|part| matches!(part, Part::Summary { .. }) || is_gap(part))
 }
 
 /// Whether a cut before `view[at]` leaves every result with its call.
