@@ -98,7 +98,7 @@ async fn add_lookup(sim: &Sim) {
 }
 
 fn picture() -> Segment {
-    let stored = MediaRef { hash: "0".repeat(64), ..Default::default() };
+    let stored = MediaRef { hash: "0".repeat(64), kind: MediaKind::Image };
     Segment::Media(Attachment { stored: Some(stored), ..Attachment::default() })
 }
 
