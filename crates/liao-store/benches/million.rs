@@ -3,99 +3,14 @@
 //! `LIAO_BENCH_MESSAGES` sets another size, and `LIAO_BENCH_URL` names an empty PostgreSQL database to use instead of
 //! a temporary SQLite file.
 
-use std::{
-    env, fs,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{env, fs, time::Instant};
 
-use fastrand::Rng;
-use futures::future::try_join_all;
-use jiff::Timestamp;
 use liao_core::*;
 use liao_store::{StoreSettings, open};
-
-const BOT: UserId = UserId(10001);
-const CHATS: i64 = 200;
-/// The messages are spread over this long.
-const HISTORY: Duration = Duration::from_secs(90 * 24 * 3600);
-
-fn chat(number: i64) -> ChatId {
-    ChatId::group(BOT, GroupId(30000 + number))
-}
-
-/// Made-up talk, in which a few words and people are common and most are rare.
-struct Talk {
-    rng: Rng,
-    words: Vec<String>,
-    now: Timestamp,
-    tick: Duration,
-}
-
-impl Talk {
-    fn new(messages: u32) -> Self {
-        let mut talk = Self {
-            rng: Rng::with_seed(1),
-            words: Vec::new(),
-            now: Timestamp::now() - HISTORY,
-            tick: HISTORY / messages,
-        };
-        for n in 0..20_000 {
-            let hanzi = (0..2).filter_map(|_| char::from_u32(0x4E00 + talk.skewed(3000) as u32)).collect();
-            talk.words.push(if n % 10 == 9 { (0..6).map(|_| talk.rng.lowercase()).collect() } else { hanzi });
-        }
-        talk
-    }
-
-    fn skewed(&mut self, count: usize) -> usize {
-        (count as f64).powf(self.rng.f64()) as usize - 1
-    }
-
-    fn text(&mut self, words: usize, between: &str) -> String {
-        let picks: Vec<_> = (0..words).map(|_| self.skewed(self.words.len())).collect();
-        picks.into_iter().map(|pick| self.words[pick].as_str()).collect::<Vec<_>>().join(between)
-    }
-
-    fn seq(&mut self) -> Seq {
-        self.now += Duration::from_micros(1);
-        Seq(self.now.as_microsecond())
-    }
-
-    fn message(&mut self, chat: ChatId, outcome: Outcome) -> Arc<Message> {
-        let words = self.rng.usize(2..14);
-        Arc::new(Message {
-            chat,
-            seq: self.seq(),
-            id: Some(MessageId(self.rng.i32(..).into())),
-            at: self.now,
-            sender: Sender { id: UserId(20000 + self.skewed(500) as i64), name: "群友".into(), role: Role::Member },
-            origin: Origin::Person,
-            segments: vec![Segment::text(self.text(words, ""))],
-            addressed: false,
-            outcome,
-            run: None,
-        })
-    }
-
-    /// What a model call leaves in the books.
-    fn run(&mut self, message: &Message) -> [Write; 2] {
-        let (chat, at, usage) = (message.chat, self.now, Usage { input: 2000, cached: 1800, output: 50 });
-        let payer = Payer { chat, person: Some(message.sender.id) };
-        let model = String::from("main/big");
-        let steps = vec![(1, TraceStep::Model { model: model.clone(), usage, ms: 900, error: None }); 3];
-        [
-            Write::Book(UsageRecord { at, payer, task: Task::Actor, model, usage, micros: 700, failed: false }),
-            Write::Trace(Box::new(RunTrace { chat, id: self.seq(), at, ms: 900, outcome: Outcome::Sent, steps })),
-        ]
-    }
-}
-
-fn log(message: &Arc<Message>) -> Write {
-    Write::Log { message: message.clone(), chat_title: Some("群".into()) }
-}
+use liao_testkit::bench::*;
 
 /// The commits and the read of one answered mention.
-async fn turn(store: &dyn Store, talk: &mut Talk, chat: ChatId) -> Result<(), StoreError> {
+async fn turn(store: &dyn Store, talk: &mut Chatter, chat: ChatId) -> Result<(), StoreError> {
     let commit = |writes| store.commit(Some(BOT), writes);
     let (question, answer) = (talk.message(chat, Outcome::Waiting), talk.message(chat, Outcome::Sent));
     let set = |outcome| Write::SetOutcome { chat, messages: vec![question.seq], outcome, run: Some(question.seq) };
@@ -122,33 +37,6 @@ async fn turn(store: &dyn Store, talk: &mut Talk, chat: ChatId) -> Result<(), St
     commit(vec![Write::Dequeue { chat, id }, log(&answer), set(Outcome::Sent)]).await
 }
 
-/// Half of the messages go to the first chat, and one in ten is answered.
-async fn fill(store: &dyn Store, talk: &mut Talk, messages: u32) -> Result<(), StoreError> {
-    for _ in 0..messages / 100 {
-        let overhear = |n| {
-            talk.now += talk.tick;
-            let number = if talk.rng.bool() { 0 } else { talk.rng.i64(1..CHATS) };
-            let message = talk.message(chat(number), Outcome::NotAddressed);
-            let run = (n % 10 == 0).then(|| talk.run(&message));
-            store.commit(Some(BOT), [log(&message)].into_iter().chain(run.into_iter().flatten()).collect())
-        };
-        try_join_all((0..100).map(overhear)).await?;
-    }
-    Ok(())
-}
-
-/// A number from a file of Linux's about this process; 0 elsewhere.
-fn own(file: &str, label: &str) -> f64 {
-    let text = fs::read_to_string(format!("/proc/self/{file}")).unwrap_or_default();
-    text.split_once(label).and_then(|(_, rest)| rest.split_whitespace().next()?.parse().ok()).unwrap_or(0.0)
-}
-
-/// The time that all threads have been on a CPU, in milliseconds.
-fn cpu_ms() -> f64 {
-    let threads = fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
-    threads.map(|thread| own(&format!("task/{}/schedstat", thread.file_name().display()), "") / 1e6).sum()
-}
-
 /// Prints and returns the CPU time and the memory that each of `count` repeats of `work` takes.
 async fn cost(name: &str, count: u32, work: impl Future<Output = Result<(), StoreError>>) -> (f64, f64) {
     let (cpu, written) = (cpu_ms(), own("io", "\nwrite_bytes:"));
@@ -160,18 +48,7 @@ async fn cost(name: &str, count: u32, work: impl Future<Output = Result<(), Stor
     (cpu, memory)
 }
 
-async fn median<T>(name: &str, mut read: impl AsyncFnMut() -> Result<T, StoreError>) {
-    let mut times = Vec::new();
-    for _ in 0..21 {
-        let start = Instant::now();
-        read().await.expect("the store works");
-        times.push(start.elapsed().as_secs_f64() * 1000.0);
-    }
-    times.sort_by(f64::total_cmp);
-    println!("{name:<36}{:>8.2} ms median {:>6.2} ms worst", times[10], times[20]);
-}
-
-async fn reads(store: &dyn Store, talk: &mut Talk) {
+async fn reads(store: &dyn Store, talk: &mut Chatter) {
     let latest = MessageQuery::latest(chat(0), 20);
     let long_ago = Some(talk.now - HISTORY / 2);
     let searches = [
@@ -183,7 +60,7 @@ async fn reads(store: &dyn Store, talk: &mut Talk) {
         ("search: a small chat", 3, " ", MessageQuery::latest(chat(7), 20)),
     ];
     for (name, words, between, query) in searches {
-        let text = |talk: &mut Talk| Some(talk.text(words, between));
+        let text = |talk: &mut Chatter| Some(talk.text(words, between));
         median(name, async || store.messages(MessageQuery { text: text(talk), ..query.clone() }).await).await;
     }
     let since = talk.now - HISTORY / 3;
@@ -205,15 +82,15 @@ async fn reads(store: &dyn Store, talk: &mut Talk) {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let messages = env::var("LIAO_BENCH_MESSAGES").map_or(Ok(1_000_000), |number| number.parse())?;
+    let messages = message_count();
     let settings = env::var("LIAO_BENCH_URL").map(StoreSettings::at).unwrap_or_default();
     let home = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
     let start = async || {
         let store = open(&settings, home.path(), liao_store::Role::Server).await?.store();
         store.claim(BOT).await.map(|_| store)
     };
-    let mut talk = Talk::new(messages);
-    let turns = async |name, store: &dyn Store, talk: &mut Talk| {
+    let mut talk = Chatter::new(messages);
+    let turns = async |name, store: &dyn Store, talk: &mut Chatter| {
         let all = async {
             for _ in 0..3000 {
                 turn(store, talk, chat(0)).await?;

@@ -224,15 +224,17 @@ async fn a_provider_that_refuses_everything_ends_the_run() {
 
 #[tokio::test(start_paused = true)]
 async fn a_huge_prompt_or_a_tiny_window_does_not_compact_on_every_turn() {
-    for (window, persona_chars) in [(128_000, 30_000), (2600, 0), (6000, 5800)] {
+    // The last window leaves room for three turns.
+    for (window, persona_chars, chars, most) in [(128_000, 30_000, 300, 3), (2600, 0, 30, 10), (6000, 5800, 30, 20)] {
         let sim = compacting(window, json!({})).await;
         sim.options(|options| options.persona = Persona::new(&"性".repeat(persona_chars)));
-        for n in 0..200 {
-            sim.mention(LIN, &format!("第 {n} 句：{}", "话".repeat(30)));
+        for n in 0..60 {
+            sim.mention(LIN, &format!("第 {n} 句：{}", "话".repeat(chars)));
             sim.settle().await;
         }
-        assert_eq!(sim.sent(), ["ok"; 200], "{window}");
-        assert!((1..=33).contains(&cache_breaks(&sim)), "{} in {window}", cache_breaks(&sim));
+        assert_eq!(sim.sent(), ["ok"; 60], "{window}");
+        assert!((1..=most).contains(&cache_breaks(&sim)), "{} in {window}", cache_breaks(&sim));
+        assert!(summary_requests(&sim).len() <= 6);
     }
 }
 

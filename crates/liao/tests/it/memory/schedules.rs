@@ -88,11 +88,11 @@ async fn cron_repeats_and_missed_times_make_one_late_reminder() {
 #[tokio::test(start_paused = true)]
 async fn cron_follows_daylight_saving_time() {
     let sim = remembering().await;
-    sim.configure(|settings| settings.time_zone = TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap());
-    schedule(&sim, LIN, "0 9 27,28 3 *").await;
-    sim.pass(secs(84 * DAY)).await;
+    sim.configure(|settings| settings.time_zone = TimeZone::posix("CET-1CEST,J4,J300").unwrap());
+    schedule(&sim, LIN, "0 9 * * *").await;
+    sim.pass(secs(DAY)).await;
     let due = schedules_service(&sim).list(GROUP).await.unwrap()[0].due;
-    assert_eq!((reminders(&sim).len(), due.to_string()), (1, "2027-03-28T07:00:00Z".into()));
+    assert_eq!((reminders(&sim).len(), due.to_string()), (1, "2027-01-04T07:00:00Z".into()));
 }
 
 #[tokio::test(start_paused = true)]
