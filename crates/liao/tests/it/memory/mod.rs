@@ -7,6 +7,7 @@ mod notes;
 mod real_embeddings;
 mod recall;
 mod schedules;
+mod wired;
 
 use liao_core::*;
 use liao_plugins::{memory::Memory, schedules::Scheduling};
