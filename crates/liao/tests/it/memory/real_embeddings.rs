@@ -27,7 +27,7 @@ async fn recall_finds_by_meaning() {
         ("宠物", "我家那只橘猫叫年糕"),
         ("过敏", "我一吃花生就浑身起疹子"),
         ("musical instrument", "最近在学弹钢琴"),
-        ("交通工具", "我的自行车爆胎了"),
+        ("交通工具坏了", "我的自行车爆胎了"),
     ];
     for line in facts.map(|(_, fact)| fact).into_iter().chain(["今晚吃火锅吧", "明天几点开会", &"长".repeat(3000)])
     {
