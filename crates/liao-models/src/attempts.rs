@@ -31,7 +31,7 @@ pub(crate) trait Job: Send {
     ) -> impl Future<Output = Result<(Self::Output, Option<Usage>), Fault>> + Send;
 
     /// Changes the request so that it may avoid `fault`, if there is a change that it has not yet tried.
-    fn adapt(&mut self, _fault: &Fault) -> bool {
+    fn adapt(&mut self, _fault: &Fault, _model: &Model) -> bool {
         false
     }
 }
@@ -64,9 +64,11 @@ impl Trial<'_> {
     async fn run<J: Job>(&self, job: &mut J) -> Result<J::Output, ModelError> {
         let Self { model, observer, .. } = *self;
         let (keys, name) = (&model.provider.keys, model.info.name.as_str());
-        let ready_key = || keys.iter().position(|key| !key.health.is_resting());
-        let mut key = ready_key().unwrap_or_else(|| fastrand::usize(..keys.len()));
-        let (mut retries, mut key_changes) = (0, 0);
+        let mut untried: Vec<_> = (0..keys.len()).collect();
+        untried.sort_by_cached_key(|key| keys[*key].health.is_resting());
+        let mut untried = untried.into_iter().peekable();
+        let mut key = untried.next().expect("a provider has a key");
+        let mut retries = 0;
         loop {
             observer.before_attempt(&model.info).await?;
             let mut booking = Booking::new(&model.info, observer);
@@ -83,13 +85,17 @@ impl Trial<'_> {
             tracing::warn!(model = name, kind = ?fault.kind, "model call failed: {why}");
             (booking.usage, booking.error) = (fault.usage, Some(why.clone()));
             drop(booking);
-            if job.adapt(&fault) {
+            if job.adapt(&fault, model) {
                 continue;
             }
             self.note_trouble(&fault, key, &why);
-            let is_key_fault = matches!(fault.kind, Kind::BadKey | Kind::NoCredit | Kind::RateLimited);
-            if let Some(next) = ready_key().filter(|next| is_key_fault && *next != key && key_changes < keys.len()) {
-                (key, key_changes) = (next, key_changes + 1);
+            let may_do_better = |next: &usize| match fault.kind {
+                Kind::BadKey | Kind::NoCredit => true,
+                Kind::RateLimited => !keys[*next].health.is_resting(),
+                _ => false,
+            };
+            if let Some(next) = untried.next_if(may_do_better) {
+                key = next;
                 continue;
             }
             let why = format!("{name}: {why}");

@@ -178,8 +178,8 @@ impl<'a> Builder<'a> {
     fn assistant(&mut self, said: &'a Said) {
         self.push_user(Vec::new());
         self.renamed.clear();
-        let own = said.echo.as_ref().filter(|echo| echo.model == self.model.info.name);
-        let echo = own.filter(|_| self.quirks.echoes()).map_or(&Value::Null, |echo| &echo.data);
+        let own = self.model.own_echo(said);
+        let echo = own.filter(|_| self.quirks.echoes()).unwrap_or(&Value::Null);
         let mut text = Cow::from(if is_blank(&said.text) { "" } else { &said.text });
         let mut calls = Vec::new();
         for call in &said.calls {

@@ -14,7 +14,7 @@ const OVERFLOW: &[&str] = &[
     "maximum context length",
     "prompt is too long",
     "exceed context limit",
-    "input token count",
+    "input token count…exceeds the maximum",
     "range of input length should be",
     "exceeded model token limit",
     "[1261]",
@@ -120,9 +120,10 @@ impl Fault {
         (nested || flat || body["type"] == "error").then(|| Self::classify(None, None, body))
     }
 
-    pub(crate) fn says(&self, words: &[&str]) -> bool {
+    /// Whether it has one of these lower-case phrases, in which `…` stands for anything.
+    pub(crate) fn says(&self, phrases: &[&str]) -> bool {
         let beginning = self.message.chars().take(READ_CHARACTERS).collect::<String>().to_lowercase();
-        words.iter().any(|word| beginning.contains(word))
+        phrases.iter().any(|phrase| phrase.split('…').all(|words| beginning.contains(words)))
     }
 
     pub(crate) fn says_text_only(&self) -> bool {

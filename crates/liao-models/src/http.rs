@@ -111,15 +111,19 @@ impl Incoming {
     ///
     /// An event is taken as soon as its JSON is whole, since relays leave out the blank line that should end it.
     pub(crate) async fn event(&mut self) -> Result<Option<Value>, Fault> {
-        let mut earlier_lines = String::new();
+        let mut json = String::new();
         while let Some(line) = self.line().await? {
             let Some(data) = line.strip_prefix("data:").or(line.starts_with('{').then_some(&line)) else { continue };
-            earlier_lines.push_str(data.trim());
-            if earlier_lines == "[DONE]" {
-                return Ok(Some(earlier_lines.into()));
+            let data = data.trim();
+            if json.is_empty() && !data.starts_with(['{', '[']) {
+                continue;
             }
-            if earlier_lines.ends_with(['}', ']']) {
-                match serde_json::from_str(&earlier_lines) {
+            json.push_str(data);
+            if json == "[DONE]" {
+                return Ok(Some(json.into()));
+            }
+            if json.ends_with(['}', ']']) {
+                match serde_json::from_str(&json) {
                     Ok(event) => return without_error(event).map(Some),
                     Err(error) if error.is_eof() => {}
                     Err(error) => return Err(Fault::new(Kind::Passing, format!("an event is not JSON: {error}"))),

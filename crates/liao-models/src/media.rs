@@ -67,10 +67,14 @@ impl MediaLedger {
         media.iter().for_each(|media| _ = self.verdicts.lock().insert(media.hash.clone(), accepted));
     }
 
-    /// Those of a refused request's media that may be to blame: the new ones, or else all.
-    pub(crate) fn suspects<'a>(&self, sent: &[&'a MediaRef]) -> Vec<&'a MediaRef> {
-        let new: Vec<_> = sent.iter().copied().filter(|media| self.verdict(media).is_none()).collect();
-        if new.is_empty() { sent.to_vec() } else { new }
+    /// Which of a refused request's media to blame first: any that the model has not yet accepted. After a restart that
+    /// is all of them, and then the older ones go before those that it is being asked about.
+    pub(crate) fn suspects<'a>(&self, history: &[Arc<Entry>], sent: &[&'a MediaRef]) -> Vec<&'a MediaRef> {
+        let unknown: Vec<_> = sent.iter().copied().filter(|media| self.verdict(media).is_none()).collect();
+        let unanswered = history.rsplit(|entry| matches!(**entry, Entry::Assistant(_))).next();
+        let fresh = media_of(unanswered.unwrap_or_default());
+        let older = unknown.iter().copied().filter(|media| !fresh.contains(media)).collect();
+        [older, unknown].into_iter().find(|media| !media.is_empty()).unwrap_or_else(|| sent.to_vec())
     }
 
     fn verdict(&self, media: &MediaRef) -> Option<bool> {

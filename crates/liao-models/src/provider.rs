@@ -2,9 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
-use liao_core::{MediaKind, ModelInfo};
+use liao_core::{MediaKind, ModelInfo, Said};
 use parking_lot::Mutex;
 use reqwest::{RequestBuilder, header::HeaderMap};
+use serde_json::Value;
 use tokio::{sync::Semaphore, time::Instant};
 use url::Url;
 
@@ -94,6 +95,11 @@ impl Model {
             return Arc::new(ModelInfo { media: Vec::new(), ..(*self.info).clone() });
         }
         self.info.clone()
+    }
+
+    /// The echo of a turn, if this model made it.
+    pub(crate) fn own_echo<'a>(&self, said: &'a Said) -> Option<&'a Value> {
+        said.echo.as_ref().filter(|echo| echo.model == self.info.name).map(|echo| &echo.data)
     }
 
     pub(crate) fn is_resting(&self) -> bool {

@@ -1,6 +1,8 @@
 //! Where a model departs from its protocol: guessed from its name and service, then learned from its errors.
 
-use crate::{ModelSettings, Preset, Protocol, fault::Fault};
+use liao_core::{Entry, ModelRequest};
+
+use crate::{ModelSettings, Preset, Protocol, fault::Fault, provider::Model};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Quirk {
@@ -8,6 +10,8 @@ pub(crate) enum Quirk {
     CompletionTokens,
     /// Wants reasoning on every assistant message, if only an empty one.
     EmptyReasoning,
+    /// Takes an empty reasoning for a missing one, but a space will do.
+    BlankReasoning,
     /// Gemini: wants a signature on calls that others made, and no empty `parameters`.
     Gemini,
     /// Answers only as a stream.
@@ -38,6 +42,7 @@ pub(crate) enum Quirk {
 const TELLS: &[(&[&str], Quirk)] = &[
     (&["max_completion_tokens"], Quirk::CompletionTokens),
     (&["must be passed back", "reasoning_content is missing"], Quirk::EmptyReasoning),
+    (&["must be passed back", "reasoning_content is missing"], Quirk::BlankReasoning),
     (&["thought_signature", "thought signature", "should be non-empty for object"], Quirk::Gemini),
     (&["stream_options", "include_usage"], Quirk::NoStreamOptions),
     (&["only support stream", "non-streaming call", "stream must be", "streaming is required"], Quirk::StreamOnly),
@@ -50,8 +55,34 @@ const TELLS: &[(&[&str], Quirk)] = &[
     (&["signature", "encrypted", "thinking", "reasoning"], Quirk::StaleEcho),
 ];
 
+impl Quirk {
+    /// Whether it would change this request. A refused request is never sent again as it was.
+    fn bears_on(self, request: &ModelRequest, model: &Model) -> bool {
+        let protocol = model.provider.protocol;
+        let chat = protocol == Protocol::OpenaiCompletions;
+        let mut turns = request.history.iter().filter_map(|entry| match &**entry {
+            Entry::Assistant(said) => Some(said),
+            _ => None,
+        });
+        match self {
+            Self::CompletionTokens | Self::Gemini | Self::NoStreamOptions => chat,
+            Self::NoEffortWithTools => chat && !request.tools.is_empty(),
+            Self::EmptyReasoning => turns.next().is_some(),
+            Self::BlankReasoning => chat && turns.next().is_some(),
+            Self::StreamOnly => !request.stream,
+            Self::NoCacheKey => request.chat.is_some(),
+            Self::CallsNeedTools => request.tools.is_empty() && turns.any(|said| !said.calls.is_empty()),
+            Self::BoundThinking => protocol == Protocol::AnthropicMessages,
+            Self::StaleEcho | Self::NoEcho => {
+                protocol == Protocol::OpenaiResponses || turns.any(|said| model.own_echo(said).is_some())
+            }
+            Self::NoCacheMarkers | Self::UnopenedThink | Self::AudioAsUrl => true,
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Quirks(u16);
+pub(crate) struct Quirks(u32);
 
 impl Quirks {
     pub(crate) fn guess(service: Option<&Preset>, protocol: Protocol, model: &ModelSettings) -> Self {
@@ -78,7 +109,7 @@ impl Quirks {
     }
 
     pub(crate) fn with(self, quirk: Quirk) -> Self {
-        Self(self.0 | 1 << quirk as u16)
+        Self(self.0 | 1 << quirk as u32)
     }
 
     pub(crate) fn union(self, other: Self) -> Self {
@@ -90,8 +121,10 @@ impl Quirks {
     }
 
     /// One more quirk that would explain why a request made with these was refused.
-    pub(crate) fn explain(self, fault: &Fault) -> Option<Quirk> {
-        TELLS.iter().find(|(words, quirk)| !self.has(*quirk) && fault.says(words)).map(|(_, quirk)| *quirk)
+    pub(crate) fn explain(self, fault: &Fault, request: &ModelRequest, model: &Model) -> Option<Quirk> {
+        let is_new = |quirk| !self.has(quirk) && (quirk != Quirk::StaleEcho || self.echoes());
+        let mut told = TELLS.iter().filter(|(words, _)| fault.says(words)).map(|(_, quirk)| *quirk);
+        told.find(|&quirk| is_new(quirk) && quirk.bears_on(request, model))
     }
 
     /// Adds what a successful request has proved.

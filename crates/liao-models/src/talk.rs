@@ -46,7 +46,7 @@ impl<'a> Talk<'a> {
         if request.task == Task::Vision && !slots.iter().all(|slot| matches!(slot, Slot::Shown(_))) {
             return Err(Fault::new(Kind::Rejected, "the media to describe is missing, or the model does not take it"));
         }
-        self.trying.suspects = model.media.suspects(&sent);
+        self.trying.suspects = model.media.suspects(&request.history, &sent);
         let stream = request.stream || quirks.has(Quirk::StreamOnly);
         let turns = conversation::derive(request, model, quirks, &slots);
         let post = model.post(protocol.path(), key).await?;
@@ -100,13 +100,15 @@ impl Job for Talk<'_> {
         }
     }
 
-    fn adapt(&mut self, fault: &Fault) -> bool {
+    fn adapt(&mut self, fault: &Fault, model: &Model) -> bool {
         let trying = &mut self.trying;
         let refused = fault.kind == Kind::Rejected && fault.usage.is_none();
         // Relays pass a provider's 400 on as their own 500.
         if refused || fault.status == Some(500) {
             let binding_failed = trying.quirks.has(Quirk::BoundThinking) && trying.used.echoes() && refused;
-            if let Some(quirk) = binding_failed.then_some(Quirk::NoEcho).or_else(|| trying.used.explain(fault)) {
+            if let Some(quirk) =
+                binding_failed.then_some(Quirk::NoEcho).or_else(|| trying.used.explain(fault, self.request, model))
+            {
                 trying.quirks = trying.quirks.with(quirk);
                 return true;
             }

@@ -130,6 +130,7 @@ fn message<'a>(turn: &'a Turn<'a>, quirks: Quirks) -> Message<'a> {
 
 fn assistant<'a>(spoken: &'a Spoken<'a>, quirks: Quirks) -> Assistant<'a> {
     let echo = spoken.echo;
+    let no_reasoning = if quirks.has(Quirk::BlankReasoning) { " " } else { "" };
     let calls = spoken.calls.iter().enumerate().map(|(position, call)| {
         let unsigned = || json!({ "google": { "thought_signature": "skip_thought_signature_validator" } });
         let stand_in = (position == 0 && quirks.has(Quirk::Gemini)).then(unsigned).map(Cow::Owned);
@@ -138,7 +139,9 @@ fn assistant<'a>(spoken: &'a Spoken<'a>, quirks: Quirks) -> Assistant<'a> {
     });
     Assistant {
         content: Some(&*spoken.text).filter(|text| !text.is_empty()),
-        reasoning_content: echo["reasoning_content"].as_str().or(quirks.has(Quirk::EmptyReasoning).then_some("")),
+        reasoning_content: echo["reasoning_content"]
+            .as_str()
+            .or(quirks.has(Quirk::EmptyReasoning).then_some(no_reasoning)),
         reasoning: echo.get("reasoning"),
         reasoning_details: echo.get("reasoning_details"),
         tool_calls: calls.collect(),

@@ -27,7 +27,7 @@ impl Memory {
     pub(super) fn check_reasoning(&self, request: &Request) -> Result<(), String> {
         for message in &request.messages {
             let echoed = (request.model().to_owned(), message.reasoning.clone().unwrap_or_default());
-            if !echoed.1.is_empty() && !self.written.contains(&echoed) {
+            if !echoed.1.trim().is_empty() && !self.written.contains(&echoed) {
                 return Err(format!("this model never wrote `{}`", echoed.1));
             }
             let mut due = message.calls.iter().filter_map(|call| self.behind_call.get(&call.id));
