@@ -1,6 +1,6 @@
 //! A reply while it arrives, in terms that all protocols share.
 
-use liao_core::{CallObserver, Delta, Echo, Reply, Said, ToolCall, Usage};
+use liao_core::{CallObserver, Delta, Echo, ModelInfo, Reply, Said, ToolCall, Usage};
 use serde_json::Value;
 
 use crate::{
@@ -61,11 +61,7 @@ impl<'a> Draft<'a> {
     }
 
     pub(crate) fn push_text(&mut self, more: &str) {
-        let was_reasoning = self.scrubber.met_unopened_think;
-        self.scrubber.push(more);
-        if self.scrubber.met_unopened_think != was_reasoning {
-            self.retract();
-        }
+        self.scrub(|scrubber| scrubber.push(more));
         if !self.wary || self.scrubber.reasoning_is_over {
             self.deliver();
         }
@@ -105,13 +101,11 @@ impl<'a> Draft<'a> {
     }
 
     /// Ends a reply that arrived whole. `echo` sees the calls with their final ids.
-    pub(crate) fn finish(&mut self, model: &str, echo: impl FnOnce(&mut Self) -> Value) -> Result<Reply, Fault> {
-        let cut_short = self.check_finish_reason()?;
-        let was_reasoning = self.scrubber.met_unopened_think;
-        self.scrubber.finish();
-        if self.scrubber.met_unopened_think != was_reasoning {
-            self.retract();
-        }
+    pub(crate) fn finish(&mut self, model: &ModelInfo, echo: impl FnOnce(&mut Self) -> Value) -> Result<Reply, Fault> {
+        // llama.cpp's Responses calls a reply complete that it cut, so without a reason the count must tell.
+        let used_up = self.finish_reason.is_none() && self.usage.is_some_and(|usage| usage.output == model.max_tokens);
+        let cut_short = self.check_finish_reason()? || used_up;
+        self.scrub(Scrubber::finish);
         self.settle_calls(cut_short);
         if !self.has_text() && self.calls.is_empty() {
             if cut_short {
@@ -126,7 +120,7 @@ impl<'a> Draft<'a> {
         self.deliver();
         let data = echo(self);
         let has_own_ids = self.calls.iter().any(|call| !is_portable_id(&call.id));
-        let echo = (has_own_ids || !data.is_null()).then(|| Echo { model: model.to_owned(), data });
+        let echo = (has_own_ids || !data.is_null()).then(|| Echo { model: model.name.clone(), data });
         let calls = self.calls.drain(..).map(|DraftCall { id, name, arguments, .. }| ToolCall { id, name, arguments });
         let said = Said { text: std::mem::take(&mut self.scrubber.text), calls: calls.collect(), echo };
         Ok(Reply { said, cut_short, usage: self.usage.unwrap_or_default() })
@@ -162,6 +156,14 @@ impl<'a> Draft<'a> {
             if matches!(call.arguments.trim(), "" | "null") {
                 call.arguments = "{}".into();
             }
+        }
+    }
+
+    fn scrub(&mut self, step: impl FnOnce(&mut Scrubber)) {
+        let was_reasoning = self.scrubber.met_unopened_think;
+        step(&mut self.scrubber);
+        if self.scrubber.met_unopened_think != was_reasoning {
+            self.retract();
         }
     }
 

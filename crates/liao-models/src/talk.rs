@@ -57,7 +57,7 @@ impl<'a> Talk<'a> {
         let idle_timeout = stream.then(|| Duration::from_secs_f64(model.provider.settings.idle_timeout_seconds));
         let mut decoder = wire::decoder(protocol);
         read(Incoming::send(post, idle_timeout).await?, &mut *decoder, draft).await?;
-        let reply = draft.finish(&model.info.name, |draft| decoder.echo(draft))?;
+        let reply = draft.finish(&model.info, |draft| decoder.echo(draft))?;
         model.media.record(&sent, true);
         Ok(reply)
     }

@@ -209,3 +209,11 @@ async fn a_redirect_does_not_take_the_key_elsewhere() {
     assert!(failure(rig.read(redirect).await).contains("HTTP 307"));
     assert!(elsewhere.requests().is_empty());
 }
+
+#[tokio::test]
+async fn a_completed_response_that_used_every_token_was_cut() {
+    let rig = Rig::new(RESPONSES, false).await;
+    for (output, cut_short) in [(8191, false), (8192, true)] {
+        assert_eq!(rig.read(Answer::text("text").usage(9, 0, output)).await.unwrap().cut_short, cut_short);
+    }
+}

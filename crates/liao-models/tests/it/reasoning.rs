@@ -261,3 +261,11 @@ async fn a_reply_of_nothing_but_markup_is_asked_for_again() {
     let rig = Rig::new(CHAT, false).await;
     assert_eq!(rig.read(Answer::text("<tool_call>{}</tool_call>")).await.unwrap().said.text, "ok");
 }
+
+#[tokio::test]
+async fn a_model_that_does_not_reason_is_not_asked_for_reasoning_again() {
+    let rig = Rig::new(RESPONSES, false).await;
+    rig.read(Answer::error(400, "Encrypted content is not supported with this model.")).await.unwrap();
+    rig.greet().await.unwrap();
+    assert_eq!((rig.count(), rig.fake.last().body.get("include")), (3, None));
+}
