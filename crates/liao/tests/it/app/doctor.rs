@@ -1,6 +1,6 @@
 //! `liao doctor`.
 
-use liao_testkit::model::Answer;
+use liao_testkit::{gateway, model::Answer};
 use serde_json::{Value, json};
 
 use crate::live::{API_KEY, BOT, Live, USER, eventually};
@@ -60,12 +60,16 @@ async fn being_connected_logged_in_and_able_to_send_are_told_apart() {
         eventually("doctor sees it", look).await
     };
     assert!(state_becomes("sending", "warn").await.0);
+    live.gateway.script("send_msg", |_| gateway::Answer::Fail("restricted".into()));
+    live.model.push(Answer::text("one\n\ntwo\n\nthree"));
+    live.gateway.whisper(USER, "hello");
+    assert_ne!(state_becomes("sending", "fail").await.1["login 10001"], "fail");
     live.gateway.heartbeat(false);
     let (passed, states) = state_becomes("login", "fail").await;
     assert!(!passed && states["gateway 10001"] == "ok");
     live.gateway.disconnect();
     state_becomes("gateway", "fail").await;
-    assert!(live.model.requests().is_empty());
+    assert_eq!(live.model.requests().len(), 1);
 }
 
 #[tokio::test]

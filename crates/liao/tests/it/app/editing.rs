@@ -138,6 +138,20 @@ async fn call(live: &Live, method: Method, path: &str, body: Value) -> (bool, St
 }
 
 #[tokio::test]
+async fn the_dashboard_sets_up_a_first_model_and_the_persona() {
+    let live = Live::prepare("providers = []\ntasks.actor = []").await.start().await;
+    let connection = json!({ "protocol": "openai-completions", "base_url": live.model.url(), "api_key": "sk-new" });
+    let draft = json!({ "name": "mine", "connection": connection, "models": [{ "name": "big" }] });
+    assert!(call(&live, Method::POST, "/providers", draft).await.0);
+    let (saved, why) = call(&live, Method::PUT, "/persona", json!({ "text": "a lighthouse keeper" })).await;
+    assert!(saved, "{why}");
+    live.gateway.whisper(USER, "hello");
+    let request = live.model.request(0).await;
+    assert_eq!((request.model(), request.key()), ("big", "sk-new"));
+    assert!(request.system().contains("a lighthouse keeper"));
+}
+
+#[tokio::test]
 async fn stored_credentials_are_never_shown_and_go_to_no_new_address() {
     let ((live, _), elsewhere) = (started().await, FakeModel::start().await);
     let (listed, providers) = call(&live, Method::GET, "/providers", Value::Null).await;

@@ -28,6 +28,16 @@ async fn settings_and_personas_apply_however_they_are_saved() {
 }
 
 #[tokio::test]
+async fn a_plugins_prompt_file_applies_too() {
+    let matcher = "[[plugins.intents.matchers]]\nname = 'greeting'\nprompt_file = 'prompts/hi.md'\n\
+                   rules = [{ type = 'single_keyword', keyword = 'hello' }]";
+    let live = Live::prepare(matcher).await.file("prompts/hi.md", "wave back").start().await;
+    assert!(ask(&live).await.text().contains("wave back"));
+    live.write("prompts/hi.md", "take a deep bow");
+    until_request(&live, |request| request.text().contains("take a deep bow")).await;
+}
+
+#[tokio::test]
 async fn a_bad_edit_is_reported_once_and_the_last_good_settings_stay() {
     let live = Live::prepare("").await.spawn().await;
     let good = live.read("liao.toml");
