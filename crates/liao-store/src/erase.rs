@@ -34,7 +34,9 @@ pub(crate) async fn erase(runner: &Runner, what: Erasure) -> Result<Vec<String>>
         Dialect::Sqlite => sql.execute("PRAGMA wal_checkpoint(TRUNCATE)", &[]),
         Dialect::Postgres => Ok(()),
     };
-    runner.submit(Kind::Alone, move |tx| flush(tx.sql)).await?;
+    if let Err(error) = runner.submit(Kind::Alone, move |tx| flush(tx.sql)).await {
+        tracing::warn!(%error, "erased text stays in the write-ahead log until that is next reused");
+    }
     runner
         .report(move |sql| {
             let held = "SELECT message FROM media WHERE hash = ?1 LIMIT 1";
@@ -44,11 +46,18 @@ pub(crate) async fn erase(runner: &Runner, what: Erasure) -> Result<Vec<String>>
         .await
 }
 
+/// A position is the microsecond at which it was issued.
+fn position_at(moment: Timestamp) -> Seq {
+    Seq(moment.as_microsecond())
+}
+
 async fn erase_traces(runner: &Runner, moment: Timestamp) -> Result<()> {
     loop {
-        let old = "SELECT chat, id FROM runs WHERE at < ?1 LIMIT ?2";
+        let old = "SELECT chat, id FROM runs WHERE id < ?3 AND at < ?1 LIMIT ?2";
         let old = move |sql: &mut dyn Sql| {
-            sql.rows(old, params![moment, PAGE], |row| Some((row.text(0).into_owned(), row.int(1))))
+            sql.rows(old, params![moment, PAGE, position_at(moment)], |row| {
+                Some((row.text(0).into_owned(), row.int(1)))
+            })
         };
         let runs = runner.read(old).await?;
         if runs.is_empty() {
@@ -64,15 +73,16 @@ async fn erase_traces(runner: &Runner, moment: Timestamp) -> Result<()> {
 async fn erase_before(runner: &Runner, moment: Timestamp) -> Result<BTreeSet<String>> {
     let mut media = BTreeSet::new();
     let mut after = 0;
+    let (_, newest) = runner.report(move |sql| chats::rows_between(sql, None, None, Some(moment))).await?;
     loop {
-        let old = "SELECT id FROM messages WHERE id > ?1 AND at < ?2 ORDER BY id LIMIT ?3";
-        let rows = runner.read(move |sql| sql.rows(old, params![after, moment, PAGE], |row| row.maybe_int(0))).await?;
+        let old = "SELECT id FROM messages WHERE id > ?1 AND id <= ?4 AND at < ?2 ORDER BY id LIMIT ?3";
+        let rows =
+            runner.read(move |sql| sql.rows(old, params![after, moment, PAGE, newest], |row| row.maybe_int(0))).await?;
         let Some(&last) = rows.last() else { break };
         after = last;
         media.extend(edit_messages(runner, &rows, move |message| (message.at < moment).then_some(Edit::Delete)).await?);
     }
-    // A position is the microsecond at which it was issued.
-    let old = Seq(moment.as_microsecond());
+    let old = position_at(moment);
     let views = "SELECT chat, view_from FROM sessions WHERE EXISTS
         (SELECT 1 FROM transcript WHERE transcript.chat = sessions.chat AND seq < view_from AND seq < ?1)";
     let views =

@@ -20,6 +20,8 @@ use crate::{
 const BATCH: usize = 256;
 /// The most memory that jobs may take while the database is down.
 const HELD_BYTES: usize = 32 << 20;
+/// The most that they may take while it is only slow, or has yet to be found down.
+const QUEUED_BYTES: usize = 4 * HELD_BYTES;
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 /// How long closing waits for a database that is down.
@@ -67,6 +69,9 @@ impl Queue {
             _ if state.closing_since.is_some() => job.finish(Err(closed())),
             Some(cause) if !matches!(job.kind(), Kind::Held(_)) || state.bytes + size > HELD_BYTES => {
                 job.finish(Err(StoreError::Unavailable(cause.clone())));
+            }
+            None if size > 0 && state.bytes > QUEUED_BYTES => {
+                job.finish(Err(StoreError::Unavailable("it cannot keep up".into())));
             }
             _ => {
                 state.bytes += size;

@@ -60,8 +60,7 @@ impl Store for SqlStore {
     }
 
     async fn release(&self, account: UserId) -> Result<()> {
-        // No epoch is 0. Removing the claim would be announced as its loss to another node.
-        self.runner.write(move |tx| Ok(tx.known.claims.get_mut(&account).map(std::mem::take))).await.map(drop)
+        self.runner.write(move |tx| Ok(tx.known.claims.remove(&account))).await.map(drop)
     }
 
     fn notices(&self) -> broadcast::Receiver<StoreNotice> {

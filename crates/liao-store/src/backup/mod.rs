@@ -24,7 +24,7 @@ const DATABASE: &str = "database.sqlite";
 const HOME: &str = "home";
 const MEDIA: &str = "media";
 const PINNED: &str = "pinned";
-/// Starts the names of the temporary folders, and by default of archives. No archive takes these in.
+/// Starts the names of the temporary folders, and by default of archives. Directly in a home, these are not backed up.
 pub const BACKUP_PREFIX: &str = "liao-backup-";
 
 /// Where a bot keeps its data.
@@ -39,20 +39,24 @@ pub struct Site {
 }
 
 impl Site {
-    /// The SQLite file, or none for PostgreSQL.
+    /// The SQLite file with links followed, or none for PostgreSQL.
     fn sqlite_file(&self) -> Result<Option<PathBuf>> {
         match self.store.location(&self.home)? {
-            Location::Sqlite(path) => Ok(Some(path)),
+            Location::Sqlite(path) => Ok(Some(path.canonicalize().unwrap_or(path))),
             Location::Postgres => Ok(None),
             Location::Memory => Err(StoreError::Failed("store.url is `memory`, which keeps nothing".into())),
         }
     }
 }
 
-/// Whether `path` is the SQLite file `database`, or one of those that go with it.
+/// Whether `path` is the SQLite file `database` or one of those that go with it, however either is spelled.
 fn belongs_to(database: Option<&Path>, path: &Path) -> bool {
-    let suffix = || path.to_str()?.strip_prefix(database?.to_str()?);
-    suffix().is_some_and(|suffix| ["", "-wal", "-shm", ".lock"].contains(&suffix) || suffix.contains(".bak"))
+    let is_part_of = |database: &Path| {
+        let suffix = path.file_name()?.to_str()?.strip_prefix(database.file_name()?.to_str()?)?;
+        let goes_with_it = ["", "-wal", "-shm", ".lock"].contains(&suffix) || suffix.contains(".bak");
+        (goes_with_it && path.parent()?.canonicalize().ok()? == database.parent()?.canonicalize().ok()?).then_some(())
+    };
+    database.is_some_and(|database| is_part_of(database).is_some())
 }
 
 /// Is told what is being done, and how many of how many units of that are done. A total of 0 is unknown.

@@ -32,8 +32,12 @@ const DEPTH: usize = 100;
 pub async fn backup(site: &Site, archive: &Path, progress: Progress) -> Result<Contents> {
     let archive = std::path::absolute(archive).map_err(about(archive))?;
     let folder = archive.parent().unwrap_or(&archive);
-    let scratch = scratch_folder(folder, BACKUP_PREFIX).map_err(about(folder))?;
-    let snapshot = scratch.path().join(DATABASE);
+    let folder = folder.canonicalize().map_err(about(folder))?;
+    let archive = folder.join(archive.file_name().unwrap_or_default());
+    // It is held here so that it also goes when this call is cancelled.
+    let scratch_guard = scratch_folder(&folder, BACKUP_PREFIX).map_err(about(&folder))?;
+    let scratch = scratch_guard.path().to_owned();
+    let snapshot = scratch.join(DATABASE);
     let database = site.sqlite_file()?;
     let opened = match &database {
         Some(file) if !file.exists() => {
@@ -48,18 +52,18 @@ pub async fn backup(site: &Site, archive: &Path, progress: Progress) -> Result<C
     }
 
     let blobs = opened.and_then(|opened| opened.blobs).unwrap_or_else(|| site.media.clone());
-    let home = site.home.clone();
+    let home = site.home.canonicalize().map_err(about(&site.home))?;
     blocking(move || {
         if let Some(database) = &database {
             progress("copying the database", 0, 0);
             sqlite::snapshot(database, &snapshot)?;
         }
         let contents = Contents { messages: copy::messages(&mut Sqlite::reader(&snapshot)?)?, ..Contents::default() };
-        let draft = scratch.path().join("archive");
+        let draft = scratch.join("archive");
         let write = || {
             let file = private_file().open(&draft)?;
             let tar = Builder::new(Summing::new(BufWriter::with_capacity(1 << 16, &file)));
-            let mut packer = Packer { tar, contents, progress, home, database, archive: archive.clone() };
+            let mut packer = Packer { tar, contents, progress, home, database, own: [archive.clone(), scratch] };
             packer.pack(&snapshot, &blobs)?;
             packer.tar.into_inner()?.finish()?;
             file.sync_all()?;
@@ -92,7 +96,8 @@ struct Packer<W: Write> {
     progress: Progress,
     home: PathBuf,
     database: Option<PathBuf>,
-    archive: PathBuf,
+    /// The archive and the folder in which it is made.
+    own: [PathBuf; 2],
 }
 
 fn header(kind: EntryType, mode: u32, size: u64) -> Header {
@@ -134,7 +139,9 @@ impl<W: Write> Packer<W> {
         for entry in fs::read_dir(&self.home)? {
             let path = PathBuf::from(entry?.file_name());
             let full = self.home.join(&path);
-            if path == Path::new(MEDIA) || self.is_excluded(&path) {
+            let is_backup = path.to_string_lossy().starts_with(BACKUP_PREFIX);
+            if is_backup || path == Path::new(MEDIA) || self.is_excluded(full.canonicalize().as_ref().unwrap_or(&full))
+            {
                 continue;
             }
             let found = fs::metadata(&full).and_then(|metadata| match metadata {
@@ -147,10 +154,8 @@ impl<W: Write> Packer<W> {
         Ok(())
     }
 
-    fn is_excluded(&self, path: &Path) -> bool {
-        let full = self.home.join(path);
-        let is_backup = path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(BACKUP_PREFIX));
-        is_backup || full == self.archive || belongs_to(self.database.as_deref(), &full)
+    fn is_excluded(&self, full: &Path) -> bool {
+        self.own.iter().any(|own| own == full) || belongs_to(self.database.as_deref(), full)
     }
 
     fn add(&mut self, path: &Path, found: io::Result<Found>) -> io::Result<()> {
@@ -184,7 +189,7 @@ impl<W: Write> Packer<W> {
             let entry = entry?;
             let name = entry.file_name();
             let path = path.join(&name);
-            if self.is_excluded(&path) {
+            if self.is_excluded(&self.home.join(&path)) {
                 continue;
             }
             let found = entry.file_type().and_then(|kind| match kind {

@@ -74,14 +74,15 @@ impl Move {
 
 /// Moves a file or a link to where there is none, also to another file system.
 pub(crate) fn relocate(from: &Path, to: &Path) -> io::Result<()> {
+    let sync = |path: &Path| if path.is_symlink() { Ok(()) } else { private_file().open(path)?.sync_all() };
+    sync(from)?;
     match fs::rename(from, to) {
         Err(error) if error.kind() == ErrorKind::CrossesDevices => {
             #[cfg(unix)]
             if from.is_symlink() {
                 return std::os::unix::fs::symlink(fs::read_link(from)?, to);
             }
-            fs::copy(from, to)?;
-            private_file().open(to)?.sync_all()
+            fs::copy(from, to).and_then(|_| sync(to))
         }
         result => result,
     }

@@ -35,21 +35,23 @@ pub struct Unpacked {
 impl Unpacked {
     /// Checks an archive, unpacks it under `home`, and brings its database up to date.
     pub async fn new(archive: &Path, home: &Path, progress: Progress) -> Result<Self> {
-        let (archive, home) = (archive.to_owned(), home.to_owned());
-        blocking(move || {
-            let file = File::open(&archive).map_err(about(&archive))?;
-            checksum::verify(&file, &progress).map_err(about(&archive))?;
-            let folder =
-                create_folder(&home).and_then(|()| scratch_folder(&home, BACKUP_PREFIX)).map_err(about(&home))?;
-            progress("unpacking", 0, 0);
-            let parts = [HOME, MEDIA, PINNED].into_iter().try_for_each(|part| create_folder(&folder.path().join(part)));
-            let mut tar = tar::Archive::new(BufReader::with_capacity(1 << 16, file));
-            parts.and_then(|()| tar.unpack(&folder)).map_err(about(&archive))?;
-            let messages =
-                copy::messages(&mut Sqlite::writer(&folder.path().join(DATABASE), Role::Visitor, MIGRATIONS)?)?;
-            Ok(Self { folder, messages, progress })
+        let (archive, told) = (archive.to_owned(), progress.clone());
+        let (file, archive) = blocking(move || {
+            let checked = File::open(&archive).and_then(|file| checksum::verify(&file, &told).map(|()| file));
+            Ok((checked.map_err(about(&archive))?, archive))
         })
-        .await
+        .await?;
+        // It is held here so that it also goes when this call is cancelled.
+        let folder = create_folder(home).and_then(|()| scratch_folder(home, BACKUP_PREFIX)).map_err(about(home))?;
+        progress("unpacking", 0, 0);
+        let path = folder.path().to_owned();
+        let messages = blocking(move || {
+            let parts = [HOME, MEDIA, PINNED].into_iter().try_for_each(|part| create_folder(&path.join(part)));
+            let mut tar = tar::Archive::new(BufReader::with_capacity(1 << 16, file));
+            parts.and_then(|()| tar.unpack(&path)).map_err(about(&archive))?;
+            copy::messages(&mut Sqlite::writer(&path.join(DATABASE), Role::Visitor, MIGRATIONS)?)
+        });
+        Ok(Self { messages: messages.await?, folder, progress })
     }
 
     /// The folder with the home's files, which the caller may edit before they are restored.
@@ -63,6 +65,7 @@ impl Unpacked {
         let site = site.clone();
         blocking(move || {
             let database = site.sqlite_file()?;
+            database.iter().try_for_each(|path| create_parents(path).map_err(about(path)))?;
             let mut moves = place::plan(&self.home(), &site.home).map_err(about(&site.home))?;
             moves.retain(|step| !belongs_to(database.as_deref(), &step.to));
             let may_replace = |holds_data| if overwrite { Ok(()) } else { refuse_to_overwrite(holds_data, &moves) };
@@ -84,8 +87,6 @@ impl Unpacked {
     }
 
     fn replace_sqlite(&self, path: &Path, may_replace: impl Fn(bool) -> Result<()>) -> Result<File> {
-        create_parents(path).map_err(about(path))?;
-        let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let lock = sqlite::lock_out_servers(path)?;
         // One that cannot be read may well be the reason for restoring, and may yet be mended.
         let holds_data =

@@ -65,15 +65,15 @@ pub(crate) fn activity(sql: &mut dyn Sql, chat: Option<ChatId>, since: Timestamp
     )
 }
 
-/// The lowest and highest row of a chat's messages in the hours that a period touches.
+/// The lowest and highest row of the messages, of one chat or of all, in the hours that a period touches.
 pub(crate) fn rows_between(
     sql: &mut dyn Sql,
-    chat: ChatId,
+    chat: Option<ChatId>,
     since: Option<Timestamp>,
     until: Option<Timestamp>,
 ) -> Result<(i64, i64)> {
     let query = "SELECT min(first_message), max(last_message) FROM activity WHERE chat = ?1 AND hour BETWEEN ?2 AND ?3";
-    let params = params![chat, since.map_or(i64::MIN, hour_of), until.map_or(i64::MAX, hour_of)];
+    let params = params![scope(chat), since.map_or(i64::MIN, hour_of), until.map_or(i64::MAX, hour_of)];
     Ok(sql.row(query, params, |row| Some((row.int(0), row.int(1))))?.unwrap_or_default())
 }
 

@@ -189,7 +189,8 @@ impl<'a> Filter<'a> {
 
     pub fn new(sql: &mut dyn Sql, query: &'a MessageQuery) -> Result<Self> {
         let timed = query.since.or(query.until).is_some();
-        let rows = if timed { chats::rows_between(sql, query.chat, query.since, query.until)? } else { (0, i64::MAX) };
+        let rows =
+            if timed { chats::rows_between(sql, Some(query.chat), query.since, query.until)? } else { (0, i64::MAX) };
         Ok(Self { query, rows })
     }
 

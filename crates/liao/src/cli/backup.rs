@@ -7,14 +7,16 @@ use std::{
     time::Duration,
 };
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use liao::{
-    Home, config,
+    Home, StoreError, config,
     host::DiskBlobs,
     store::{self, BACKUP_PREFIX, Contents, Progress, Site, StoreSettings, Unpacked},
 };
 use parking_lot::Mutex;
+
+use super::stop::Stop;
 
 #[derive(clap::Args)]
 pub struct BackupArgs {
@@ -42,17 +44,27 @@ pub async fn backup(home: Home, args: BackupArgs) -> anyhow::Result<()> {
     let file = args.file.unwrap_or_else(named_by_time);
     ensure!(!file.is_dir(), "{} is a folder; name the archive itself", file.display());
     ensure!(args.force || !file.exists(), "{} exists; add --force to replace it", file.display());
-    let contents = store::backup(&site(&home, config::read_store(&home)?), &file, progress()).await?;
+    let site = site(&home, config::read_store(&home)?);
+    let contents = unless_stopped(store::backup(&site, &file, progress())).await?;
     contents.left_out.iter().try_for_each(|file| writeln!(io::stderr(), "warning: left out {file}"))?;
     Ok(writeln!(io::stdout(), "wrote {} to {}", counts(&contents), file.display())?)
 }
 
 pub async fn restore(home: Home, args: RestoreArgs) -> anyhow::Result<()> {
-    let unpacked = Unpacked::new(&args.file, home.path(), progress()).await?;
+    let unpacked = unless_stopped(Unpacked::new(&args.file, home.path(), progress())).await?;
     let store = config::adopt_store(&unpacked.home(), &home, args.store.as_deref())?;
     home.prepare()?;
     let contents = unpacked.restore(&site(&home, store), args.force).await?;
     Ok(writeln!(io::stdout(), "restored {} to {}", counts(&contents), home.path().display())?)
+}
+
+/// Lets Ctrl-C end `work` and remove its temporary files. Afterwards Ctrl-C is ignored, which keeps a restore whole.
+async fn unless_stopped<T>(work: impl Future<Output = Result<T, StoreError>>) -> anyhow::Result<T> {
+    let mut stop = Stop::listen()?;
+    tokio::select! {
+        result = work => Ok(result?),
+        () = stop.asked() => bail!("stopped; nothing has changed"),
+    }
 }
 
 fn site(home: &Home, store: StoreSettings) -> Site {

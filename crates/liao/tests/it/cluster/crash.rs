@@ -57,3 +57,32 @@ async fn every_stored_mention_is_answered_once_on_postgres() {
     let server = Postgres::start();
     survives_kills(&store_on(&server)).await;
 }
+
+/// A limit on the size of files refuses writes as a full disk does, and needs no root.
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_mention_that_comes_while_the_disk_is_full_is_answered_afterwards() {
+    use tokio::process::Command;
+
+    let live = Live::prepare("").await;
+    let mut crowd = Crowd::new(&live);
+    let mut shell = Command::new("sh");
+    shell.args(["-c", r#"trap "" XFSZ; exec "$0" run"#]).arg(live.command(&[]).as_std().get_program());
+    let node = Node(crate::live::Process::spawn(shell.env("LIAO_HOME", live.home())));
+    let allow = async |bytes: &str| {
+        let limit =
+            Command::new("prlimit").args([format!("--pid={}", node.id()), format!("--fsize={bytes}:")]).status();
+        assert!(limit.await.unwrap().success());
+    };
+    node.take_gateway(&live).await;
+    let question = crowd.ask(&live, 0);
+    crowd.hear_answer(&live, question).await;
+
+    allow("0").await;
+    let question = crowd.ask(&live, 0);
+    node.until_health(503).await;
+    allow("unlimited").await;
+    crowd.hear_answer(&live, question).await;
+    node.until_health(200).await;
+    assert_eq!(crowd.audit(&live, unconfirmed).await, (2, 0));
+}

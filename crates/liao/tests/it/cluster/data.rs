@@ -16,7 +16,9 @@ use crate::live::{GROUP, Live, Output, USER, eventually};
 
 /// A running bot that has been told something, and has files of every kind.
 async fn lived_in() -> Live {
-    let live = Live::prepare("[bot]\npersona_file = '人设.md'").await.file("人设.md", "你是一只猫");
+    let live = Live::prepare("store.url = 'sqlite://./liao.db'\nbot.persona_file = '人设.md'")
+        .await
+        .file("人设.md", "你是一只猫");
     let live = live.file("media/ab12", "a picture").file("media/ab12.pin", "").file("workspace/a b/run.sh", "ls");
     fs::set_permissions(live.home().join("workspace/a b/run.sh"), PermissionsExt::from_mode(0o755)).unwrap();
     symlink("../liao.toml", live.home().join("workspace/link")).unwrap();
@@ -135,6 +137,7 @@ async fn a_bot_moves_to_postgres_and_back() {
     succeeds(live.cli(&["restore", archive]).await, "2 messages, 1 media");
     fails(live.cli(&["restore", archive]).await, "the database, which holds data");
 
+    live.write("liao.db", "a leftover, which must not replace the restored database");
     let live = live.spawn().await;
     fails(live.cli(&["restore", archive, "--force"]).await, "stop all of its nodes");
     let archive = &back_up(&live, &folder).await;
@@ -142,7 +145,7 @@ async fn a_bot_moves_to_postgres_and_back() {
 
     let other = Live::prepare("").await;
     fs::remove_file(other.home().join("liao.toml")).unwrap();
-    succeeds(other.cli(&["restore", archive, "--store", "sqlite://liao.db"]).await, "2 messages, 1 media");
-    assert_eq!(other.settings()["store"]["url"], "sqlite://liao.db");
+    succeeds(other.cli(&["restore", archive, "--store", "sqlite://./liao.db"]).await, "2 messages, 1 media");
+    assert_eq!(other.settings()["store"]["url"], "sqlite://./liao.db");
     assert_eq!((export(&other).await.len(), other.read("media/ab12")), (2, "a picture".into()));
 }

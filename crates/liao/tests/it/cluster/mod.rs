@@ -2,7 +2,7 @@
 //!
 //! | Variable | Meaning |
 //! |---|---|
-//! | `LIAO_BINARY` | another binary to test, such as a release build |
+//! | `LIAO_BIN` | another binary to test, such as a release build |
 //! | `LIAO_SEED` | the seed of the load and the faults |
 //! | `LIAO_KILLS` | how often each crash test kills the bot |
 //! | `LIAO_SOAK_SECS` | how long the soak lasts |

@@ -1,20 +1,18 @@
 //! One `liao run`, of which a home can have several.
 
-use std::{net::SocketAddr, process::Stdio};
+use std::process::Stdio;
 
+use reqwest::{Method, RequestBuilder};
 use tokio::process::Command;
 
-use crate::live::{GATEWAY_TOKEN, Live, Process};
+use crate::live::{GATEWAY_TOKEN, Live, Process, WEB_TOKEN, eventually, request};
 
 pub struct Node(pub Process);
 
 impl Node {
     /// Starts the binary, and does not wait for it.
     pub fn spawn(live: &Live) -> Self {
-        let mut command = Command::new(std::env::var_os("LIAO_BINARY").unwrap_or(env!("CARGO_BIN_EXE_liao").into()));
-        Self(Process::spawn(
-            command.arg("run").env("LIAO_HOME", live.home()).env_remove("LIAO_LOG").stdin(Stdio::null()),
-        ))
+        Self(Process::spawn(live.command(&["run"]).stdin(Stdio::null())))
     }
 
     /// Moves the gateway's connection here.
@@ -23,8 +21,14 @@ impl Node {
         live.gateway.connect(&format!("ws://{address}/onebot/v11/ws"), GATEWAY_TOKEN).await;
     }
 
-    pub async fn web(&self) -> SocketAddr {
-        self.0.address("  http://").await
+    /// A request to its web server.
+    pub async fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        request(self.0.address("  http://").await, WEB_TOKEN, method, path)
+    }
+
+    pub async fn until_health(&self, status: u16) {
+        let health = async || self.request(Method::GET, "/healthz").await.send().await.unwrap().status();
+        eventually(&format!("the health is {status}"), async || (health().await == status).then_some(())).await;
     }
 
     /// Sends it a signal, such as `STOP`.

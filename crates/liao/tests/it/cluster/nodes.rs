@@ -6,27 +6,15 @@ use liao_testkit::{
     model::{Answer, Hold},
     postgres::Postgres,
 };
-use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
-    net::TcpStream,
-};
+use reqwest::Method;
+use serde_json::json;
 
 use super::{
     crowd::{Crowd, SETTINGS, unconfirmed},
     node::Node,
     store_on,
 };
-use crate::live::{Live, eventually};
-
-async fn until_health(node: &Node, status: &str) {
-    let look = async || {
-        let (mut socket, mut response) = (TcpStream::connect(node.web().await).await.unwrap(), String::new());
-        socket.write_all(b"GET /healthz HTTP/1.0\r\n\r\n").await.unwrap();
-        socket.read_to_string(&mut response).await.unwrap();
-        (response.split(' ').nth(1) == Some(status)).then_some(())
-    };
-    eventually(&format!("the health is {status}"), look).await;
-}
+use crate::live::Live;
 
 /// Asks a question, and returns once a node is waiting for the model's answer, which `hold` keeps back.
 async fn ask_and_hold(crowd: &mut Crowd, live: &Live, hold: &Hold) -> u64 {
@@ -69,16 +57,24 @@ async fn the_node_with_the_gateway_takes_over_from_one_that_is_killed_or_frozen(
     let question = crowd.ask(&live, 2);
     crowd.hear_answer(&live, question).await;
 
+    // A node without the gateway shows the chat, and reaches it through the other.
+    let messages = "/api/v1/chats/10001/group-30003/messages";
+    let shown = third.request(Method::GET, messages).await.send().await.unwrap().text().await.unwrap();
+    assert!(shown.contains(&format!("Q{question}Q")), "{shown}");
+    let post = third.request(Method::POST, messages).await.json(&json!({ "text": "from the other node" }));
+    post.send().await.unwrap().error_for_status().unwrap();
+    live.gateway.sent_containing("from the other node").await;
+
     crowd.talk(&live, 8, Duration::from_millis(8), Duration::from_millis(200)).await;
     server.crash();
-    until_health(&second, "503").await;
-    until_health(&third, "503").await;
+    second.until_health(503).await;
+    third.until_health(503).await;
     second.0.logged("the database is unavailable").await;
     let question = crowd.ask(&live, 2);
     server.resume();
     crowd.hear_answer(&live, question).await;
-    until_health(&second, "200").await;
-    until_health(&third, "200").await;
+    second.until_health(200).await;
+    third.until_health(200).await;
 
     crowd.audit(&live, unconfirmed).await;
     second.kill().await;

@@ -92,7 +92,7 @@ async fn memory_stays_flat() {
     };
     let (stored, unanswered) = crowd.audit(&live, told).await;
     let quarters: Vec<_> = memory.chunks(memory.len() / 4).map(|mb| mb.iter().sum::<f64>() / mb.len() as f64).collect();
-    println!("{} asked, {stored} stored, {unanswered} lost to faults; MB by quarter {quarters:.1?}", crowd.asked);
+    println!("{} asked, {stored} stored, {unanswered} closed by a fault; MB by quarter {quarters:.1?}", crowd.asked);
     assert!(quarters[3] < quarters[1] * 1.1, "memory grows");
     node.kill().await;
 }

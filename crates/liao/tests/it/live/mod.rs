@@ -199,10 +199,7 @@ impl Live {
 
     /// A request with the token to a path of the web server, such as `/api/v1/chats`.
     pub fn request(&self, method: reqwest::Method, path: &str) -> reqwest::RequestBuilder {
-        #[expect(deprecated, reason = "ring is the one provider that the binary is built with")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let client = reqwest::Client::builder().no_proxy().build().unwrap();
-        client.request(method, format!("http://{}{path}", self.web_addr())).bearer_auth(self.token("web"))
+        request(self.web_addr(), &self.token("web"), method, path)
     }
 
     /// The binary with these arguments, for this home.
@@ -220,6 +217,14 @@ impl Live {
     pub async fn cli(&self, args: &[&str]) -> Output {
         Output::of(&mut self.command(args), "").await
     }
+}
+
+/// A request with a token to a path of a web server.
+pub fn request(address: SocketAddr, token: &str, method: reqwest::Method, path: &str) -> reqwest::RequestBuilder {
+    #[expect(deprecated, reason = "ring is the one provider that the binary is built with")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let client = reqwest::Client::builder().no_proxy().build().unwrap();
+    client.request(method, format!("http://{address}{path}")).bearer_auth(token)
 }
 
 fn lay_over(base: &mut Value, over: Value) {
