@@ -72,14 +72,17 @@ pub struct MediaSettings {
     pub max_total_mb: NonZeroU32,
     /// The largest picture, voice message or video, in megabytes.
     pub max_file_mb: NonZeroU32,
-    /// The largest picture, in millions of pixels. Scaling one takes about 4 MB of memory for each million.
+    /// The largest picture, in millions of pixels. Scaling one takes 3 to 9 MB of memory for each million.
     pub max_megapixels: NonZeroU32,
 }
 
 impl Default for MediaSettings {
     fn default() -> Self {
-        let positive = |number| NonZeroU32::new(number).expect("the defaults are not zero");
-        Self { max_total_mb: positive(1000), max_file_mb: positive(16), max_megapixels: positive(25) }
+        Self {
+            max_total_mb: const { NonZeroU32::new(1000).unwrap() },
+            max_file_mb: const { NonZeroU32::new(16).unwrap() },
+            max_megapixels: const { NonZeroU32::new(25).unwrap() },
+        }
     }
 }
 

@@ -65,6 +65,7 @@ async fn everyday_work_succeeds() {
         mkdir -p a/b; printf '#!/bin/sh\necho 你好 | cat | cat\n' >a/b/hi; chmod +x a/b/hi; "$PWD/a/b/hi"
         touch -d @1000 old; touch new; ln -s old link; cp -p old a; tar czf a.tgz a link; rm -r a link; tar xzf a.tgz
         stat -c '%Y %a' a/old; a/b/hi >/dev/stdout; sed -i s/你/您/ a/b/hi; mv a/b/hi .; ./hi
+        cp -a a copy; ls -l copy hi >/dev/null
         sort <(echo 2; echo 1) >"$(mktemp)"; cat <<<here >&2
         timeout 0.05 sleep 50 || echo "timeout $?"
         for n in $(seq 40); do /bin/true; done
@@ -104,6 +105,7 @@ async fn files_outside_can_be_neither_read_nor_changed() {
         "perl -MFcntl -e 'sysopen F, q(link), 3 | O_TRUNC or die'",
         &format!("perl -e '@a = qw(link user.a b); syscall({}, @a, 1, 0) == 0 or die'", libc::SYS_setxattr),
         "mknod device c 1 3",
+        "touch own && chown 1 own",
     ];
     machine.assert_refused(&scripts).await;
     assert_eq!(state(), before);

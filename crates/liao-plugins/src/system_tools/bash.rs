@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::SystemToolsSettings;
+use super::{SystemToolsSettings, files::Files};
 
 /// How much of each end of a long output the model reads.
 const SHOWN_BYTES: usize = 4000;
@@ -17,6 +17,7 @@ const MARGIN: Duration = Duration::from_secs(10);
 
 pub struct Bash {
     pub sandbox: Arc<dyn Sandbox>,
+    pub files: Arc<Files>,
     pub limits: SystemToolsSettings,
 }
 
@@ -54,6 +55,7 @@ impl Tool for Bash {
             max_processes: limits.max_processes,
             max_output: limits.max_output_kb as usize * 1000,
         };
+        self.files.settled().await;
         let ran = self.sandbox.shell(command).await?;
         let output = both_ends(ran.output);
         let limit = match ran.exceeded {

@@ -21,7 +21,7 @@ const VERSION: ABI = ABI::V6;
 const SYSTEM: &[&str] = &[
     "/bin", "/lib", "/lib32", "/lib64", "/sbin", "/usr/bin", "/usr/include", "/usr/lib", "/usr/lib32", "/usr/lib64",
     "/usr/libexec", "/usr/sbin", "/usr/share", "/usr/local/bin", "/usr/local/include", "/usr/local/lib",
-    "/usr/local/lib64", "/usr/local/share",
+    "/usr/local/lib64", "/usr/local/libexec", "/usr/local/share",
     "/etc/alternatives", "/etc/fonts", "/etc/gitconfig", "/etc/group", "/etc/hosts", "/etc/ld.so.cache",
     "/etc/localtime", "/etc/magic", "/etc/mime.types", "/etc/nsswitch.conf", "/etc/os-release", "/etc/passwd",
     "/etc/protocols", "/etc/resolv.conf", "/etc/services",

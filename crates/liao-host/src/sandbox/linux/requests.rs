@@ -1,15 +1,16 @@
 //! Calls whose target decides whether they are allowed: signals, which Landlock governs only since Linux 6.12, and
-//! changes to a file's mode and times, which it does not govern at all.
+//! changes to a file's metadata, which it does not govern at all.
 
 use std::{
     ffi::OsStr,
     fs::{self, File, Permissions},
     io,
+    ops::RangeInclusive,
     os::{
         fd::AsRawFd,
         unix::{
             ffi::OsStrExt,
-            fs::{FileExt, OpenOptionsExt, PermissionsExt},
+            fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt},
         },
     },
     path::{Path, PathBuf},
@@ -22,38 +23,57 @@ use super::{
     sys::{self, Pid},
 };
 
-/// The calls that stop for the tracer.
-pub const JUDGED: &[c_long] = &[
-    libc::SYS_kill,
-    libc::SYS_tkill,
-    libc::SYS_tgkill,
+const SIGNALS: &[c_long] = &[libc::SYS_kill, libc::SYS_tkill, libc::SYS_tgkill];
+const CHANGES: &[c_long] = &[
     libc::SYS_fchmod,
     libc::SYS_fchmodat,
+    libc::SYS_fchown,
+    libc::SYS_fchownat,
     libc::SYS_utimensat,
     #[cfg(target_arch = "x86_64")]
     libc::SYS_chmod,
 ];
+/// Refused as by a file system without them, which programs take in silence.
+const EXTENDED_ATTRIBUTES: RangeInclusive<c_long> = libc::SYS_setxattr..=libc::SYS_fremovexattr;
+
+/// The calls that stop for the tracer.
+pub fn judged() -> Vec<c_long> {
+    SIGNALS.iter().chain(CHANGES).copied().chain(EXTENDED_ATTRIBUTES).collect()
+}
 
 /// Settles the call at which `thread` has stopped, and lets it go on.
 pub fn judge(thread: Pid, tracer: Pid, workspace: &Path) {
-    let settled = sys::pending_call(thread).and_then(|(call, arguments)| match call {
-        libc::SYS_kill | libc::SYS_tkill | libc::SYS_tgkill => {
+    let settled = sys::pending_call(thread).and_then(|(call, arguments)| {
+        let errno = if SIGNALS.contains(&call) {
             // 0 is the caller's own group, and a negative id is the group that this process leads.
             let target = (arguments[0] as Pid).wrapping_abs();
             if target == 0 || procfs::status(target).is_some_and(|status| status.tracer == tracer) {
                 return Ok(());
             }
-            sys::answer_call(thread, libc::ESRCH)
-        }
-        _ => {
+            libc::ESRCH
+        } else if CHANGES.contains(&call) {
             let changed = Caller { thread, workspace }.change_metadata(call, arguments);
-            sys::answer_call(thread, changed.err().map_or(0, |error| error.raw_os_error().unwrap_or(libc::EPERM)))
-        }
+            changed.err().map_or(0, |error| error.raw_os_error().unwrap_or(libc::EPERM))
+        } else {
+            libc::EOPNOTSUPP
+        };
+        sys::answer_call(thread, errno)
     });
     match settled {
         Ok(()) => sys::resume(thread, 0),
         Err(_) => sys::kill(thread),
     }
+}
+
+/// Lets a change of owner pass that changes nothing, as `cp -a` asks for.
+fn keep_owner(file: &File, user: u64, group: u64) -> io::Result<()> {
+    let metadata = file.metadata()?;
+    let keeps = |asked: u64, present| [u32::MAX, present].contains(&(asked as u32));
+    if keeps(user, metadata.uid()) && keeps(group, metadata.gid()) { Ok(()) } else { Err(not_permitted()) }
+}
+
+fn not_permitted() -> io::Error {
+    io::Error::from_raw_os_error(libc::EPERM)
 }
 
 struct Caller<'a> {
@@ -70,6 +90,8 @@ impl Caller<'_> {
                 let file = self.open(first as c_int, second, fourth as c_int & AT_SYMLINK_NOFOLLOW == 0)?;
                 return sys::set_times(&handle(&file), times);
             }
+            libc::SYS_fchown => return keep_owner(&self.open(first as c_int, 0, true)?, second, third),
+            libc::SYS_fchownat => return keep_owner(&self.open(first as c_int, second, false)?, third, fourth),
             libc::SYS_fchmod => (self.open(first as c_int, 0, true)?, second),
             libc::SYS_fchmodat => (self.open(first as c_int, second, true)?, third),
             _ => (self.open(AT_FDCWD, first, true)?, second),
@@ -90,7 +112,7 @@ impl Caller<'_> {
         if fs::read_link(handle(&file))?.starts_with(self.workspace) {
             return Ok(file);
         }
-        Err(io::Error::from_raw_os_error(libc::EPERM))
+        Err(not_permitted())
     }
 
     fn memory(&self) -> io::Result<File> {

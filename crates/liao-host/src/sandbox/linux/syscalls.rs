@@ -2,8 +2,7 @@
 //!
 //! Left out on purpose: `io_uring`, whose requests pass no filter; `ptrace` and its kin; System V IPC, keyrings and
 //! `inotify`, which see other processes' doings; `memfd_create`, whose memory no process owns; namespaces and mounts;
-//! changes of owner and extended attributes, which Landlock does not govern; and `clone3` and `openat2`, whose flags a
-//! filter cannot read.
+//! and `clone3` and `openat2`, whose flags a filter cannot read.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +12,7 @@ use seccompiler::{
     SeccompRule,
 };
 
-use super::requests::JUDGED;
+use super::requests;
 
 #[rustfmt::skip]
 const HARMLESS: &[c_long] = &[
@@ -73,7 +72,8 @@ type Condition = (u8, SeccompCmpOp, c_int);
 /// The filter that hands calls to the tracer, and the one that refuses.
 pub fn filters(network: bool) -> Result<[BpfProgram; 2], BackendError> {
     let always = |calls: &[c_long]| calls.iter().map(|&call| (call, Vec::new())).collect::<BTreeMap<_, _>>();
-    let mut allowed = always(&[HARMLESS, HARMLESS_HERE, JUDGED, if network { NETWORK } else { &[] }].concat());
+    let judged = requests::judged();
+    let mut allowed = always(&[HARMLESS, HARMLESS_HERE, &judged, if network { NETWORK } else { &[] }].concat());
     for (call, conditions) in conditional(network) {
         let condition =
             |(index, test, value): Condition| SeccompCondition::new(index, SeccompCmpArgLen::Dword, test, value as u64);
@@ -81,7 +81,7 @@ pub fn filters(network: bool) -> Result<[BpfProgram; 2], BackendError> {
         allowed.entry(call).or_default().push(SeccompRule::new(conditions)?);
     }
     let machine = std::env::consts::ARCH.try_into()?;
-    let judged = SeccompFilter::new(always(JUDGED), SeccompAction::Allow, SeccompAction::Trace(0), machine)?;
+    let judged = SeccompFilter::new(always(&judged), SeccompAction::Allow, SeccompAction::Trace(0), machine)?;
     let allowed = SeccompFilter::new(allowed, SeccompAction::Errno(ENOSYS as u32), SeccompAction::Allow, machine)?;
     Ok([judged.try_into()?, allowed.try_into()?])
 }

@@ -22,7 +22,7 @@ fn photo() -> Vec<u8> {
         Rgb([(x / 20) as u8 + grain, (y / 15) as u8 + grain, 100 + grain])
     });
     let mut jpeg = Vec::new();
-    JpegEncoder::new_with_quality(&mut jpeg, 88).encode_image(&pixels).unwrap();
+    JpegEncoder::new_with_quality(&mut jpeg, 92).encode_image(&pixels).unwrap();
     jpeg
 }
 

@@ -56,6 +56,18 @@ async fn files_are_written_changed_and_read() {
 }
 
 #[tokio::test]
+async fn a_command_sees_the_changes_written_before_it_in_the_same_turn() {
+    let live = start("").await;
+    let calls = Answer::call("write", json!({ "path": "a", "content": "one two" }))
+        .and_call("replace", json!({ "path": "a", "old_text": "one", "new_text": "1" }))
+        .and_call("replace", json!({ "path": "a", "old_text": "two", "new_text": "2" }))
+        .and_call("bash", json!({ "cmd": "cat a" }));
+    live.model.push(calls);
+    live.gateway.whisper(ADMIN, "do it");
+    assert_eq!(last_result(&live).await["result"]["output"], "1 2");
+}
+
+#[tokio::test]
 async fn read_image_shows_pictures_only() {
     let seeing = "providers = [{ name = 'fake', base_url = '{MODEL_URL}', models = [{ name = 'actor', inputs = ['text', 'image'] }] }]";
     let live = start(seeing).await;
