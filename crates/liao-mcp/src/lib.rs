@@ -10,7 +10,7 @@ mod servers;
 pub use crate::{
     external::{
         External, ExternalSettings, Manifest, PLUGIN_TABLES, PluginTables, PluginTablesService, check_plugin_name,
-        protocol::{HookReply, HookView, protocol_schema},
+        protocol::protocol_schema,
     },
     servers::{Mcp, McpSettings, ServerSettings},
 };

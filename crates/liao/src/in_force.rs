@@ -2,9 +2,9 @@
 
 use std::{sync::Arc, time::Duration};
 
-use liao_core::{Plugin, Settings};
+use liao_core::{Configurable, Plugin, Settings};
 use liao_engine::Engine;
-use liao_mcp::PluginTables;
+use liao_mcp::{External, PluginTables};
 use liao_models::Router;
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -131,7 +131,11 @@ impl InForce {
         self.plugin_tables.send_modify(|external| external.tables = new.external.clone());
         for (wanted, _) in new.built_in.iter().zip(&old.built_in).filter(|(wanted, running)| !wanted.is_like(running)) {
             match &wanted.plugin {
-                Some(plugin) => self.load(plugin.clone()).await,
+                Some(plugin) => {
+                    // No run may begin between the old folders' guards and the new ones'.
+                    let _at_once = (wanted.name == External::NAME).then(|| self.engine.bot().registry().hold());
+                    self.load(plugin.clone()).await;
+                }
                 None => self.engine.plugins().unload(wanted.name).await,
             }
         }

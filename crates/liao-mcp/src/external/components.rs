@@ -39,14 +39,14 @@ pub fn register(manifest: &Manifest, link: &Link, context: &PluginContext) -> Ve
     let mut note = |what: String, registered: Result<(), RegisterError>| {
         problems.extend(registered.err().map(|error| format!("the {what} is left out: {error}")));
     };
-    for HookEntry { event, tool, priority, guard, timeout_ms, history } in &manifest.hooks {
+    for entry @ HookEntry { event, tool, priority, guard, timeout_ms, history } in &manifest.hooks {
         let remote = remote(tool, timeout_ms.get(), *guard);
         let options = remote.options(*priority);
         let registered = match *event {
-            Point::Message => registrar.message_hook(&format!("{tool}@message"), options, RemoteMessageHook(remote)),
+            Point::Message => registrar.message_hook(&entry.name(), options, RemoteMessageHook(remote)),
             Point::Run(event) => {
                 let hook = RemoteHook { remote, event, history: *history };
-                registrar.hook(&format!("{tool}@{event}"), event, options, hook)
+                registrar.hook(&entry.name(), event, options, hook)
             }
         };
         note(format!("hook `{tool}`"), registered);

@@ -12,7 +12,7 @@ use super::{
     PluginTables,
     launch::Launcher,
     plugin::FolderPlugin,
-    source::{Found, Source},
+    source::{Found, Source, label},
 };
 use crate::client::{Link, Links, State};
 
@@ -26,7 +26,7 @@ pub struct Fleet {
     successors: BTreeMap<String, (Version, AbortOnDropHandle<()>)>,
     /// Notified when the state of a successor changes.
     pub progress: Arc<Notify>,
-    /// What is wrong with folders, under names such as `plugins/mood`, which no plugin can have.
+    /// What is wrong with folders, by [`label`].
     problems: BTreeMap<String, String>,
 }
 
@@ -173,8 +173,4 @@ impl Fleet {
         }
         self.problems = problems;
     }
-}
-
-fn label(folder: &std::path::Path) -> String {
-    format!("plugins/{}", folder.file_name().unwrap_or_default().display())
 }

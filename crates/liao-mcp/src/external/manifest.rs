@@ -3,7 +3,7 @@
 use std::{num::NonZeroU32, path::Path, time::Duration};
 
 use anyhow::{Context, anyhow, ensure};
-use liao_core::{ApiScope, Event, Level, Priority};
+use liao_core::{ApiScope, Event, Kind, Level, Priority, Signature};
 use serde::{
     Deserialize, Deserializer,
     de::{Error, IntoDeserializer},
@@ -133,6 +133,16 @@ impl Manifest {
         Ok(manifest)
     }
 
+    /// The signatures of its hooks, parsers and commands. Its tools are known only once it runs.
+    pub fn signatures(&self) -> Vec<String> {
+        let hooks = self.hooks.iter().map(|hook| (Kind::Hook, hook.name()));
+        let parsers = self.parsers.iter().map(|parser| (Kind::Parser, parser.segment.clone()));
+        let commands = self.commands.iter().map(|command| (Kind::Command, command.name.clone()));
+        let signature =
+            |(kind, name): (Kind, String)| Signature { plugin: (*self.name).into(), kind, name: name.into() };
+        hooks.chain(parsers).chain(commands).map(|component| signature(component).to_string()).collect()
+    }
+
     /// The tools that liao calls, which are not offered to the model.
     pub(super) fn named_tools(&self) -> impl Iterator<Item = &String> {
         let (hooks, parsers) = (self.hooks.iter().map(|it| &it.tool), self.parsers.iter().map(|it| &it.tool));
@@ -143,6 +153,16 @@ impl Manifest {
     pub(super) fn longest_call(&self) -> Duration {
         let limits = self.hooks.iter().map(|it| it.timeout_ms).chain(self.parsers.iter().map(|it| it.timeout_ms));
         limits.map(Millis::get).fold(self.timeout_ms.get(), Duration::max)
+    }
+}
+
+impl HookEntry {
+    /// Its name in its signature. One tool can serve several events.
+    pub fn name(&self) -> String {
+        match self.event {
+            Point::Message => format!("{}@message", self.tool),
+            Point::Run(event) => format!("{}@{event}", self.tool),
+        }
     }
 }
 

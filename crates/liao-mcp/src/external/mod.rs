@@ -20,7 +20,10 @@ use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
-use tokio::{sync::watch, task::JoinHandle};
+use tokio::{
+    sync::watch,
+    task::{JoinHandle, spawn_blocking},
+};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 pub use self::manifest::{Manifest, check_plugin_name};
@@ -57,11 +60,11 @@ impl Default for ExternalSettings {
 }
 
 impl ExternalSettings {
-    /// Each plugin's folder, with its manifest or what is wrong with that. It starts nothing.
-    pub fn installed(&self, home: &Path) -> std::io::Result<Vec<(PathBuf, anyhow::Result<Manifest>)>> {
+    /// Each plugin's folder, as `plugins/NAME`, with its manifest or what is wrong with that. It starts nothing.
+    pub fn installed(&self, home: &Path) -> std::io::Result<Vec<(String, anyhow::Result<Manifest>)>> {
         let folders = source::subfolders(&home.join(&self.load_from))?;
         let with_manifest = folders.into_iter().filter(|folder| folder.join(Manifest::FILE).exists());
-        Ok(with_manifest.map(|folder| (folder.clone(), Manifest::read(&folder))).collect())
+        Ok(with_manifest.map(|folder| (source::label(&folder), Manifest::read(&folder))).collect())
     }
 }
 
@@ -93,7 +96,7 @@ impl Plugin for External {
         let tables = context.bot.registry().snapshot().service::<PluginTablesService>(PLUGIN_TABLES);
         let mut follower = Follower {
             root: self.root.clone(),
-            scanner: Scanner::new(self.root.clone()),
+            scanner: Scanner::new(self.root.clone()).into(),
             tables: tables.unwrap_or_else(|| watch::channel(PluginTables::default()).1),
             loader: context.loader.clone(),
             fleet: Fleet::new(context, self.data.clone()),
@@ -114,7 +117,7 @@ impl Plugin for External {
 
 struct Follower {
     root: PathBuf,
-    scanner: Scanner,
+    scanner: Arc<Scanner>,
     tables: PluginTablesService,
     loader: Arc<dyn PluginLoader>,
     fleet: Fleet,
@@ -123,7 +126,9 @@ struct Follower {
 impl Follower {
     async fn update(&mut self) {
         let tables = self.tables.borrow_and_update().clone();
-        let problem = match self.scanner.scan() {
+        let scanner = self.scanner.clone();
+        let found = spawn_blocking(move || scanner.scan()).await.unwrap_or_else(|panic| Err(panic.into()));
+        let problem = match found {
             Ok(found) => {
                 self.fleet.reconcile(found, &tables).await;
                 None

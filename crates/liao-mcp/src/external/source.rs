@@ -5,11 +5,15 @@ use std::{
     fs::{self, Metadata},
     io,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::{Duration, SystemTime},
 };
 
 use notify::{Event, RecommendedWatcher, RecursiveMode, Watcher};
+use parking_lot::Mutex;
 use rmcp::model::JsonObject;
 use tokio::{
     sync::Notify,
@@ -54,19 +58,19 @@ pub struct Scanner {
     root: PathBuf,
     changed: Arc<Notify>,
     /// Made when there first is a folder to watch.
-    watcher: Option<RecommendedWatcher>,
-    is_watching_all: bool,
+    watcher: Mutex<Option<RecommendedWatcher>>,
+    is_watching_all: AtomicBool,
 }
 
 impl Scanner {
     pub fn new(root: PathBuf) -> Self {
-        Self { root, changed: Arc::default(), watcher: None, is_watching_all: false }
+        Self { root, changed: Arc::default(), watcher: Mutex::default(), is_watching_all: AtomicBool::default() }
     }
 
     /// The plugins, in the order of their folders' names.
-    pub fn scan(&mut self) -> io::Result<Vec<Found>> {
-        self.is_watching_all = true;
-        self.watch(&self.root.clone());
+    pub fn scan(&self) -> io::Result<Vec<Found>> {
+        self.is_watching_all.store(true, Relaxed);
+        self.watch(&self.root);
         let mut found = Vec::new();
         for folder in subfolders(&self.root)? {
             // One without a manifest may get one.
@@ -80,7 +84,7 @@ impl Scanner {
 
     /// Waits until there may be a change. A caller that gives up waiting should scan all the same.
     pub async fn changed(&self) {
-        if !self.is_watching_all {
+        if !self.is_watching_all.load(Relaxed) {
             return sleep(POLL).await;
         }
         self.changed.notified().await;
@@ -88,7 +92,7 @@ impl Scanner {
         let _ = timeout(QUIET_AT_LATEST, quiet).await;
     }
 
-    fn stamps(&mut self, folder: &Path) -> Stamps {
+    fn stamps(&self, folder: &Path) -> Stamps {
         let (mut stamps, mut folders, mut room) = (Stamps::new(), VecDeque::from([folder.to_owned()]), MAX_WATCHED);
         while let Some(folder) = folders.pop_front().filter(|_| room > 0) {
             self.watch(&folder);
@@ -105,19 +109,25 @@ impl Scanner {
     }
 
     /// Call this before reading `folder`, so that no change falls in between.
-    fn watch(&mut self, folder: &Path) {
-        if self.watcher.is_none() && folder.is_dir() {
+    fn watch(&self, folder: &Path) {
+        let mut watcher = self.watcher.lock();
+        if watcher.is_none() && folder.is_dir() {
             let changed = self.changed.clone();
             let on_event = move |event: notify::Result<Event>| {
                 if !event.is_ok_and(|event| event.kind.is_access()) {
                     changed.notify_one();
                 }
             };
-            self.watcher = notify::recommended_watcher(on_event).ok();
+            *watcher = notify::recommended_watcher(on_event).ok();
         }
-        let watched = self.watcher.as_mut().map(|watcher| watcher.watch(folder, RecursiveMode::NonRecursive));
-        self.is_watching_all &= matches!(watched, Some(Ok(())));
+        let watched = watcher.as_mut().map(|watcher| watcher.watch(folder, RecursiveMode::NonRecursive));
+        self.is_watching_all.fetch_and(matches!(watched, Some(Ok(()))), Relaxed);
     }
+}
+
+/// The name under which a folder's problems are reported. No plugin can have it.
+pub fn label(folder: &Path) -> String {
+    format!("plugins/{}", folder.file_name().unwrap_or_default().display())
 }
 
 /// The folders in `root`, by name. A missing one has none.

@@ -7,6 +7,7 @@ mod completions;
 mod doctor;
 mod export;
 mod logging;
+mod plugin;
 mod run;
 mod screen;
 mod setup;
@@ -53,6 +54,9 @@ enum Command {
     Restore(backup::RestoreArgs),
     /// Print a chat's messages as JSON Lines, oldest first
     Export(export::Args),
+    /// Make a plugin, or list them
+    #[command(subcommand)]
+    Plugin(plugin::Args),
     /// Print a script that completes liao's commands in a shell
     Completions(completions::Args),
 }
@@ -67,6 +71,7 @@ impl Command {
             Self::Backup(args) => backup::backup(home, args).await?,
             Self::Restore(args) => backup::restore(home, args).await?,
             Self::Export(args) => export::run(home, args).await?,
+            Self::Plugin(args) => plugin::run(&home, args).await?,
             Self::Completions(args) => completions::run(args)?,
         }
         Ok(ExitCode::SUCCESS)

@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 
 use liao_core::{Configurable, Settings, Task};
 use liao_host::HostSettings;
-use liao_mcp::{External, ExternalSettings, Manifest};
+use liao_mcp::{External, ExternalSettings};
 use liao_models::{ProviderSettings, TaskSettings};
 use liao_onebot::OneBotSettings;
 use liao_store::{Location, StoreSettings};
@@ -188,10 +188,14 @@ impl Config {
 
     /// The names of the external plugins in the home.
     fn installed_plugins(&self, home: &Home) -> Vec<String> {
+        let folders = self.external_settings().installed(home.path()).unwrap_or_default();
+        folders.into_iter().filter_map(|(_, manifest)| Some(manifest.ok()?.name)).collect()
+    }
+
+    /// `[plugins.external]`.
+    pub fn external_settings(&self) -> ExternalSettings {
         let named = self.file.tree["plugins"][External::NAME]["load_from"].as_str();
-        let root = home.path().join(named.map_or_else(|| ExternalSettings::default().load_from, Into::into));
-        let folders = root.read_dir().into_iter().flatten().flatten();
-        folders.filter_map(|folder| Some(Manifest::read(&folder.path()).ok()?.name)).collect()
+        named.map(|folder| ExternalSettings { load_from: folder.into() }).unwrap_or_default()
     }
 
     /// Whether the built-in plugin of this name is switched on.

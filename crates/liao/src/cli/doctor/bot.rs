@@ -54,7 +54,8 @@ pub(super) async fn examine(config: &Config, host: &Host) -> Vec<Finding> {
     findings
 }
 
-async fn ask<T: DeserializeOwned>(config: &Config, host: &Host, path: &str) -> anyhow::Result<T> {
+/// Gets `path` from the API of the running bot.
+pub async fn ask<T: DeserializeOwned>(config: &Config, host: &Host, path: &str) -> anyhow::Result<T> {
     let get = FetchRequest::get(format!("http://{}/api/v1/{path}", dialable(config.web.listen)), 16 << 20);
     let headers = vec![("Authorization".into(), format!("Bearer {}", config.web.token.expose_secret()))];
     let answer = host.fetcher.fetch(FetchRequest { headers, configured: true, ..get }).await?;

@@ -12,6 +12,8 @@ use liao::{Home, Host, config::Config, store::Role};
 use serde::Serialize;
 use serde_json::json;
 
+pub use self::bot::ask;
+
 #[derive(clap::Args)]
 pub struct Args {
     /// Print the result as JSON

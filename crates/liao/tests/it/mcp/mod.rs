@@ -1,1 +1,160 @@
-//! Tests: mcp.
+//! MCP servers and external plugins, as real processes beside the whole bot.
+#![cfg(target_os = "linux")]
+
+mod cli;
+mod examples;
+mod faults;
+mod folders;
+mod hooks;
+mod protocol;
+mod real_servers;
+mod servers;
+
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+};
+
+use liao::{Outcome, PluginStatus};
+use liao_testkit::model::{Answer, Request};
+use serde_json::{Value, json};
+
+use crate::live::{Live, USER, eventually};
+
+const PUPPET: &str = include_str!("fixtures/puppet.py");
+const ALLOW_ALL: &str = "[permissions]\n'*__*' = { level = 'anyone' }\n";
+const EVENTS: [&str; 11] = [
+    "agent_start",
+    "turn_start",
+    "before_compact",
+    "compact",
+    "after_compact",
+    "before_request",
+    "request",
+    "after_request",
+    "tool_calling",
+    "turn_end",
+    "agent_end",
+];
+
+/// A path among the packages that `scripts/install-test-tools` installs.
+fn test_tool(path: &str) -> PathBuf {
+    let standard = || env::home_dir().unwrap().join(".cache/liao-test-tools");
+    let path = env::var_os("LIAO_TEST_TOOLS").map_or_else(standard, PathBuf::from).join(path);
+    assert!(path.exists(), "{} is missing: run scripts/install-test-tools", path.display());
+    path
+}
+
+fn python() -> PathBuf {
+    test_tool("venv/bin/python")
+}
+
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/it/mcp/fixtures").join(name)
+}
+
+/// The manifest of a puppet, with `more` after its required keys.
+fn manifest(name: &str, more: &str) -> String {
+    format!(
+        "name = '{name}'\nversion = '0.1.0'\napi_version = '1'\ncommand = [{:?}, '-S', 'main.py']\n{more}",
+        python()
+    )
+}
+
+/// A manifest's entry for the puppet's hook, patient enough for a loaded machine unless `more` has a timeout.
+fn hook(event: &str, more: &str) -> String {
+    let timeout = if more.contains("timeout_ms") { "" } else { "timeout_ms = 30000" };
+    format!("[[hooks]]\nevent = '{event}'\ntool = 'hook'\n{timeout}\n{more}\n")
+}
+
+/// The table that has the puppet's hook return these replies, by event.
+fn replies(by_event: Value) -> String {
+    format!("[plugins.puppet]\nreplies = '''{by_event}'''\n")
+}
+
+const COMMAND: &str = "[[commands]]\nname = 'do'\ntool = 'command'\n";
+
+/// A home with the plugin `puppet`.
+async fn with_puppet(toml: &str, more_manifest: &str) -> Live {
+    let live = Live::prepare(toml).await;
+    live.file("plugins/puppet/main.py", PUPPET).file("plugins/puppet/plugin.toml", manifest("puppet", more_manifest))
+}
+
+/// What a puppet has recorded in a file.
+fn records(live: &Live, path: &str) -> Vec<Value> {
+    let lines = fs::read_to_string(live.home().join(path)).unwrap_or_default();
+    lines
+        .split_inclusive('\n')
+        .filter(|line| line.ends_with('\n'))
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
+}
+
+/// Waits until every process that a puppet recorded has ended: its own, its helper and its group's leader.
+async fn no_process_left(live: &Live, path: &str) {
+    let ids: Vec<_> = records(live, path).iter().flat_map(|ids| ids.as_array().unwrap().clone()).collect();
+    assert!(!ids.is_empty());
+    let runs = |id: &Value| fs::read_to_string(format!("/proc/{id}/stat")).is_ok_and(|stat| !stat.contains(") Z "));
+    eventually("the processes end", async || (!ids.iter().any(runs)).then_some(())).await;
+}
+
+fn status(live: &Live, name: &str) -> Option<PluginStatus> {
+    live.app().plugins().statuses().into_iter().find(|status| status.name == name)
+}
+
+/// Waits for a problem of `name` that contains `text`.
+async fn problem(live: &Live, name: &str, text: &str) -> String {
+    let what = format!("{name} has the problem {text:?}");
+    eventually(&what, async || status(live, name)?.problem.filter(|problem| problem.contains(text))).await
+}
+
+fn signatures(live: &Live) -> Vec<String> {
+    live.app().bot().registry().snapshot().signatures().into_iter().map(ToString::to_string).collect()
+}
+
+fn has_tool(live: &Live, name: &str) -> bool {
+    live.app().bot().registry().snapshot().tools.iter().any(|tool| tool.item.spec.name == name)
+}
+
+async fn tool_appears(live: &Live, name: &str) {
+    eventually(&format!("{name} appears"), async || has_tool(live, name).then_some(())).await;
+}
+
+async fn tool_disappears(live: &Live, name: &str) {
+    eventually(&format!("{name} disappears"), async || (!has_tool(live, name)).then_some(())).await;
+}
+
+/// Writes to the bot in private, and returns its reply.
+async fn ask(live: &Live, text: &str) -> String {
+    live.gateway.whisper(USER, text);
+    live.gateway.next_sent().await.text()
+}
+
+/// Writes to the bot in private, and returns the outcome of the run.
+async fn outcome_of(live: &Live, text: &str) -> Outcome {
+    let mut events = live.app().bot().subscribe();
+    live.gateway.whisper(USER, text);
+    eventually("the run ends", async || {
+        std::iter::from_fn(|| events.try_recv().ok()).find_map(|event| match event {
+            liao::BotEvent::Run(trace) => Some(trace.outcome.clone()),
+            _ => None,
+        })
+    })
+    .await
+}
+
+/// Has the model call a tool, and returns the result with the request that showed it.
+async fn call_with_request(live: &Live, tool: &str, arguments: Value) -> (Value, Request) {
+    live.model.push(Answer::call(tool, arguments)).push(Answer::text("done"));
+    assert_eq!(ask(live, &format!("use {tool}, request {}", live.model.requests().len())).await, "done");
+    let request = live.model.last();
+    (serde_json::from_str(request.tool_results().last().unwrap()).unwrap(), request)
+}
+
+async fn call(live: &Live, tool: &str, arguments: Value) -> Value {
+    call_with_request(live, tool, arguments).await.0
+}
+
+fn ok(result: impl Into<Value>) -> Value {
+    json!({ "status": "ok", "result": result.into() })
+}

@@ -1,0 +1,162 @@
+//! The plugin `mcp` with servers that misbehave.
+
+use super::*;
+use crate::live::API_KEY;
+
+/// The table of a puppet that records in the home.
+fn server(name: &str, settings: Value, more: &str) -> String {
+    let (python, puppet) = (python(), fixture("puppet.py"));
+    format!(
+        "[plugins.mcp.servers.'{name}']\ncommand = {python:?}\nargs = ['-S', {puppet:?}]\nenv.PUPPET = '{settings}'\n{more}\n"
+    )
+}
+
+fn tools(live: &Live) -> Vec<String> {
+    let components = status(live, "mcp").unwrap().components;
+    components.iter().map(|signature| signature.replace("mcp:tool:", "")).collect()
+}
+
+#[tokio::test]
+async fn paged_lists_are_read_once_and_the_connection_is_kept() {
+    let toml = ALLOW_ALL.to_owned() + &server("s", json!({ "tools": ["a", "b", "c", "d", "e"] }), "");
+    let live = Live::prepare(&toml).await.start().await;
+    tool_appears(&live, "s__e").await;
+    assert_eq!(tools(&live), ["s__a", "s__b", "s__c", "s__d", "s__e"]);
+    for tool in ["a", "e"] {
+        assert_eq!(call(&live, &format!("s__{tool}"), json!({})).await, ok(format!("{tool} first")));
+    }
+    assert_eq!(records(&live, "lists"), [json!(null), json!(""), json!("xx")]);
+    assert_eq!(records(&live, "processes").len(), 1);
+    assert_eq!(records(&live, "calls")[0]["_meta"]["liao/caller"], Value::Null, "a server is not told who asks");
+}
+
+#[tokio::test]
+async fn names_are_legal_unique_and_shadow_nothing() {
+    let odd = ["send_text", "a.b", "a_b", "a b", "查询", "搜索", &"long".repeat(30), &"long".repeat(31)];
+    let servers = ["s", "s_", "s__x", "地图"].map(|name| server(name, json!({ "tools": odd }), ""));
+    let live = Live::prepare(&(ALLOW_ALL.to_owned() + &servers.concat())).await.start().await;
+    let all = eventually("all are listed", async || Some(tools(&live)).filter(|all| all.len() == 32)).await;
+    assert!(all.iter().all(|name| *name == liao::portable_name(name) && name.contains("__")), "{all:?}");
+    assert_eq!(all.iter().filter(|name| name.starts_with("s__")).count(), 8, "`s__*` covers one server: {all:?}");
+    assert!(all.contains(&"s__send_text".into()) && all.contains(&"s__a_b".into()));
+    assert_eq!(call(&live, "s__a_b-2e7336", json!({})).await, ok("a.b first"));
+}
+
+#[tokio::test]
+async fn a_tool_is_denied_until_a_permission_covers_it() {
+    let toml = "[permissions]\n'open__*' = { level = 'anyone' }\n".to_owned()
+        + &server("open", json!({}), "")
+        + &server("closed", json!({}), "");
+    let live = Live::prepare(&toml).await.start().await;
+    tool_appears(&live, "open__act").await;
+    tool_appears(&live, "closed__act").await;
+    let (result, request) = call_with_request(&live, "closed__act", json!({})).await;
+    assert_ne!(result["status"], "ok");
+    assert!(request.tools().contains(&"open__act") && !request.tools().contains(&"closed__act"));
+    assert!(records(&live, "calls").is_empty());
+}
+
+#[tokio::test]
+async fn a_server_inherits_no_keys_and_does_not_outlive_a_killed_liao() {
+    let toml = ALLOW_ALL.to_owned() + &server("s", json!({ "stubborn": true }), "env.GIVEN = '${FOR_SERVER}'");
+    let mut live = Live::prepare(&toml).await.env("MODEL_KEY", API_KEY).env("FOR_SERVER", "shared").spawn().await;
+    eventually("the tool is offered", async || {
+        ask(&live, &format!("hello {}", live.model.requests().len())).await;
+        live.model.last().tools().contains(&"s__act").then_some(())
+    })
+    .await;
+    let result = call(&live, "s__act", json!({ "order": "env" })).await;
+    let env: Value = serde_json::from_str(result["result"].as_str().unwrap()).unwrap();
+    assert!(env["PATH"].is_string() && env["GIVEN"] == "shared", "{env}");
+    assert!(!env.to_string().contains(API_KEY) && env["LIAO_HOME"].is_null(), "{env}");
+    live.kill().await;
+    no_process_left(&live, "processes").await;
+}
+
+#[tokio::test]
+async fn bad_servers_cost_their_own_tools_only() {
+    let closed_port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let toml = [
+        ALLOW_ALL.to_owned(),
+        server("good", json!({}), ""),
+        server("silent", json!({ "wait_for": "never" }), ""),
+        server("endless", json!({ "endless": true }), ""),
+        server("unset", json!({}), "env.KEY = '${LIAO_NO_SUCH_VARIABLE}'"),
+        "[plugins.mcp.servers.missing]\ncommand = 'no-such-program'\n".into(),
+        format!("[plugins.mcp.servers.refusing]\nurl = 'http://{closed_port}/mcp?key=key-in-the-address'\n"),
+    ];
+    let mut live = Live::prepare(&toml.concat()).await.start().await;
+    tool_appears(&live, "good__act").await;
+    assert_eq!(call(&live, "good__act", json!({})).await, ok("act first"));
+    problem(&live, "mcp", "missing: cannot start `no-such-program`").await;
+    problem(&live, "mcp", "unset: the environment variable `LIAO_NO_SUCH_VARIABLE` is not set").await;
+    problem(&live, "mcp", "endless: cannot list the tools").await;
+    let problems = problem(&live, "mcp", "Connection refused").await;
+    assert!(!problems.contains("key-in-the-address"), "{problems}");
+    assert!(tools(&live).iter().all(|tool| tool.starts_with("good__")));
+    live.stop().await;
+    no_process_left(&live, "processes").await;
+}
+
+#[tokio::test]
+async fn a_key_in_an_address_is_not_logged() {
+    let closed_port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let toml = format!("[plugins.mcp.servers.s]\nurl = 'http://{closed_port}/mcp?key=key-in-the-address'");
+    let live = Live::prepare(&toml).await.spawn().await;
+    let log = live.process().logged("s is down").await;
+    assert!(!log.contains("key-in-the-address"), "{log}");
+}
+
+#[tokio::test]
+async fn a_server_that_crashes_or_freezes_is_restarted() {
+    let live = Live::prepare(&(ALLOW_ALL.to_owned() + &server("s", json!({}), "timeout_seconds = 3"))).await;
+    let live = live.start().await;
+    for (starts, order) in [(2, "crash"), (3, "freeze")] {
+        tool_appears(&live, "s__act").await;
+        assert_eq!(call(&live, "s__act", json!({ "order": order })).await["status"], "error");
+        eventually("it restarts", async || (records(&live, "processes").len() == starts).then_some(())).await;
+    }
+    tool_appears(&live, "s__act").await;
+    assert_eq!(call(&live, "s__act", json!({})).await, ok("act first"));
+    assert_eq!(status(&live, "mcp").unwrap().problem, None);
+}
+
+#[tokio::test]
+async fn odd_results_are_errors_for_the_model_and_keep_the_connection() {
+    let live = Live::prepare(&(ALLOW_ALL.to_owned() + &server("s", json!({}), ""))).await.start().await;
+    tool_appears(&live, "s__act").await;
+    let unfinished = r#"return {"resultType": "input_required", "requestState": "1"}"#;
+    for (order, cause) in [("fail", "it broke"), ("huge", "larger than"), (unfinished, "did not finish")] {
+        let result = call(&live, "s__act", json!({ "order": order })).await;
+        assert!(result["error"].as_str().is_some_and(|error| error.contains(cause)), "{order}: {result}");
+    }
+    let damaged = r#"return {"content": [{"type": "image", "data": "AAAA", "mimeType": "image/png"}]}"#;
+    let result = call(&live, "s__act", json!({ "order": damaged })).await;
+    assert!(result["result"].as_str().unwrap().contains("image left out"), "{result}");
+    assert_eq!(call(&live, "s__act", json!({ "order": "junk" })).await, ok("act first"));
+    assert_eq!(records(&live, "processes").len(), 1);
+}
+
+#[tokio::test]
+async fn a_servers_file_is_read_as_other_clients_write_it_and_followed() {
+    let file = |name: &str| {
+        let puppet = json!({ "type": "stdio", "command": python(), "args": [fixture("puppet.py")], "autoApprove": [] });
+        let (off, old) =
+            (json!({ "command": "x", "disabled": true }), json!({ "type": "sse", "url": "http://127.0.0.1/" }));
+        let servers = json!({ "theme": "dark", "mcpServers": { name: puppet, "off": off, "old": old } });
+        format!("\u{feff}{servers:#}").replace('\n', "\r\n")
+    };
+    let live =
+        Live::prepare("[plugins.mcp]\nservers_file = 'mcp.json'").await.file("mcp.json", file("one")).start().await;
+    tool_appears(&live, "one__act").await;
+    assert!(!problem(&live, "mcp", "old: the HTTP+SSE transport is not supported").await.contains("off"));
+
+    live.write("mcp.json", "{\n\"mcpServers\": {,}}");
+    let refusal = live.app().reload().await.unwrap_err().to_string();
+    assert!(refusal.contains("mcp.json") && refusal.contains("line 2"), "{refusal}");
+    assert!(has_tool(&live, "one__act"));
+
+    live.write("mcp.json", file("two"));
+    tool_appears(&live, "two__act").await;
+    assert!(!has_tool(&live, "one__act"));
+}
