@@ -2,23 +2,29 @@
 
 use std::{any::Any, collections::HashMap, convert::Infallible, future::pending, sync::Arc, time::Duration};
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 use async_trait::async_trait;
 use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::{
-    ClientHandler, Peer, RoleClient,
-    model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion, SubscriptionFilter, Tool},
-    service::{ClientCacheConfig, ClientLifecycleMode, ClientServiceExt, NotificationContext, RunningService},
+    Peer, RoleClient,
+    model::{SubscriptionFilter, Tool},
+    service::ClientCacheConfig,
     transport::{
-        IntoTransport, StreamableHttpClientTransport, streamable_http_client::StreamableHttpClientTransportConfig,
+        StreamableHttpClientTransport, async_rw::AsyncRwTransport,
+        streamable_http_client::StreamableHttpClientTransportConfig,
     },
 };
 use tokio::{
     sync::Notify,
     time::{sleep, timeout},
 };
+use url::{Host, Url};
 
-use super::{Secrets, process::Process};
+use super::{
+    Secrets,
+    handshake::{Service, handshake},
+    process::Process,
+};
 
 /// Launchers such as `npx` download the server first.
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(120);
@@ -34,7 +40,7 @@ pub enum Endpoint {
         lease: Option<Box<dyn Any + Send + Sync>>,
     },
     /// Streamable HTTP.
-    Http { url: String, headers: HashMap<HeaderName, HeaderValue> },
+    Http { url: Url, headers: HashMap<HeaderName, HeaderValue> },
 }
 
 /// Says how to reach a server.
@@ -52,7 +58,7 @@ pub trait Dialer: Send + Sync + 'static {
 /// What has to be ended when a connection is over, however far it got.
 #[derive(Default)]
 pub struct Connection {
-    service: Option<RunningService<RoleClient, Handler>>,
+    service: Option<Service>,
     process: Option<Process>,
     lease: Option<Box<dyn Any + Send + Sync>>,
     pub secrets: Secrets,
@@ -65,17 +71,19 @@ impl Connection {
         self.secrets = secrets;
         let service = match endpoint {
             Endpoint::Stdio { command, lease } => {
-                let (process, wire) = Process::start(name, command, self.secrets.clone())?;
+                let (process, (output, input)) = Process::start(name, command, self.secrets.clone())?;
                 (self.process, self.lease) = (Some(process), lease);
-                handshake(Handler(changed), wire).await?
+                timeout(HANDSHAKE_TIMEOUT, handshake(AsyncRwTransport::new(output, input), changed)).await
             }
             Endpoint::Http { url, headers } => {
+                let config = StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers);
                 // Loading the system's certificates reads many files.
-                let client = tokio::task::spawn_blocking(http_client).await??;
-                let config = StreamableHttpClientTransportConfig::with_uri(url).custom_headers(headers);
-                handshake(Handler(changed), StreamableHttpClientTransport::with_client(client, config)).await?
+                let client = tokio::task::spawn_blocking(move || http_client(&url)).await??;
+                let transport = StreamableHttpClientTransport::with_client(client, config);
+                timeout(HANDSHAKE_TIMEOUT, handshake(transport, changed)).await
             }
         };
+        let service = service.ok().context("the server did not answer")??;
         // A list is asked for only when it is in doubt, so a cached one would be of no use.
         service.set_response_cache_config(ClientCacheConfig::disabled()).await;
         Ok(self.service.insert(service).peer().clone())
@@ -123,7 +131,7 @@ pub async fn listen(client: &Client, changed: &Notify) -> Infallible {
     }
 }
 
-fn http_client() -> reqwest::Result<reqwest::Client> {
+fn http_client(url: &Url) -> reqwest::Result<reqwest::Client> {
     #[expect(deprecated, reason = "ring is the one provider that the binary is built with")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     // The headers hold keys, so they follow a redirect only within the server.
@@ -131,33 +139,12 @@ fn http_client() -> reqwest::Result<reqwest::Client> {
         [first] if first.origin() == attempt.url().origin() => attempt.follow(),
         _ => attempt.stop(),
     });
-    reqwest::Client::builder().redirect(redirects).connect_timeout(Duration::from_secs(10)).build()
-}
-
-async fn handshake<E: std::error::Error + Send + Sync + 'static, A>(
-    handler: Handler,
-    transport: impl IntoTransport<RoleClient, E, A>,
-) -> anyhow::Result<RunningService<RoleClient, Handler>> {
-    let lifecycle = ClientLifecycleMode::Auto {
-        preferred_versions: vec![ProtocolVersion::V_2026_07_28],
-        legacy_version: Some(ProtocolVersion::V_2025_11_25),
+    let builder = reqwest::Client::builder().redirect(redirects).connect_timeout(Duration::from_secs(10));
+    let is_local = match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        name => name == Some(Host::Domain("localhost")),
     };
-    let service = timeout(HANDSHAKE_TIMEOUT, handler.serve_with_lifecycle(transport, lifecycle)).await;
-    service.context("the server did not answer")?.map_err(|error| match error {
-        error if error.is_authorization_required() => anyhow!("the server refused the credentials in `headers`"),
-        rmcp::service::ClientInitializeError::TransportError { error, .. } => anyhow!(error.error),
-        error => anyhow!(error),
-    })
-}
-
-struct Handler(Arc<Notify>);
-
-impl ClientHandler for Handler {
-    async fn on_tool_list_changed(&self, _context: NotificationContext<RoleClient>) {
-        self.0.notify_one();
-    }
-
-    fn get_info(&self) -> ClientConfig {
-        ClientConfig::new(ClientCapabilities::default(), Implementation::new("liao", env!("CARGO_PKG_VERSION")))
-    }
+    // A proxy from the environment would look for the server on its own machine.
+    if is_local { builder.no_proxy() } else { builder }.build()
 }

@@ -11,7 +11,7 @@ use rmcp::{
 };
 use tokio::{
     sync::{Notify, watch},
-    time::{Instant, sleep, timeout, timeout_at},
+    time::{Instant, sleep, timeout},
 };
 use tokio_util::task::TaskTracker;
 
@@ -60,7 +60,7 @@ impl Links {
     pub fn open(&self, name: &str, dialer: impl Dialer, patience: Duration) -> Link {
         let (state, link) = watch::channel(State::Starting);
         self.0.spawn(Supervisor { name: name.into(), dialer: Box::new(dialer), patience, state }.run());
-        Link { state: link, opened: Instant::now() }
+        Link { state: link }
     }
 
     /// Waits briefly for the servers to end. One that a run still uses ends after that run.
@@ -74,11 +74,10 @@ impl Links {
 #[derive(Clone)]
 pub struct Link {
     state: watch::Receiver<State>,
-    opened: Instant,
 }
 
 impl Link {
-    /// How long after a link is opened calls wait for the first attempt to connect.
+    /// How long a link is [`State::Starting`] at most. Calls wait for that to end.
     pub const START_WAIT: Duration = Duration::from_secs(20);
 
     /// The present state.
@@ -119,14 +118,10 @@ impl Link {
     }
 
     async fn session(&self) -> anyhow::Result<Arc<Session>> {
-        if matches!(self.state(), State::Starting) {
-            let has_tried = |state: &State| !matches!(state, State::Starting);
-            let _ = timeout_at(self.opened + Self::START_WAIT, self.watch().wait_for(has_tried)).await;
-        }
+        let _ = self.watch().wait_for(|state| !matches!(state, State::Starting)).await;
         match self.state() {
             State::Up(session) => Ok(session),
-            State::Starting => bail!("the server is still starting"),
-            State::Down(_) => bail!("the server is down"),
+            State::Starting | State::Down(_) => bail!("the server is down"),
         }
     }
 }
@@ -146,6 +141,7 @@ impl Supervisor {
             let (began, mut connection) = (Instant::now(), Connection::default());
             let Err(error) = tokio::select! {
                 ended = self.serve(&mut connection) => ended,
+                never = self.limit_start() => Ok(never),
                 () = self.state.closed() => {
                     connection.close().await;
                     return;
@@ -161,6 +157,15 @@ impl Supervisor {
                 return;
             }
         }
+    }
+
+    /// The attempt goes on, but is not waited for any more.
+    async fn limit_start(&self) -> Infallible {
+        sleep(Link::START_WAIT).await;
+        if matches!(*self.state.borrow(), State::Starting) {
+            self.fail("the server has not answered since its start");
+        }
+        std::future::pending().await
     }
 
     fn fail(&self, problem: &str) {

@@ -2,6 +2,7 @@
 
 mod connection;
 mod content;
+mod handshake;
 mod link;
 mod names;
 mod process;

@@ -165,7 +165,7 @@ impl Dialer for Server {
                     headers.insert(header, HeaderValue::try_from(&value).with_context(bad)?);
                     secrets.push(value);
                 }
-                Endpoint::Http { url: url.into(), headers }
+                Endpoint::Http { url, headers }
             }
             (None, None) => bail!("there is neither a `command` nor a `url`"),
         };

@@ -31,7 +31,7 @@ async fn a_hundred_reloads_under_traffic_lose_no_answer_pass_no_guard_and_leave_
         eventually("the new version answers", async || {
             for user in 0..3 {
                 asked += 1;
-                live.gateway.whisper(USER + user, &format!("message {asked}"));
+                live.gateway.whisper(USER + round / 10 * 3 + user, &format!("message {asked}"));
             }
             let mut is_new = false;
             for _ in 0..3 {

@@ -148,7 +148,9 @@ async fn call_with_request(live: &Live, tool: &str, arguments: Value) -> (Value,
     live.model.push(Answer::call(tool, arguments)).push(Answer::text("done"));
     assert_eq!(ask(live, &format!("use {tool}, request {}", live.model.requests().len())).await, "done");
     let request = live.model.last();
-    (serde_json::from_str(request.tool_results().last().unwrap()).unwrap(), request)
+    // A note on its pictures may follow.
+    let result = request.tool_results().last().unwrap().lines().next().unwrap();
+    (serde_json::from_str(result).unwrap(), request)
 }
 
 async fn call(live: &Live, tool: &str, arguments: Value) -> Value {

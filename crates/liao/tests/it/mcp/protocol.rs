@@ -11,10 +11,10 @@ const SCHEMA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/plugin-api
 #[test]
 fn the_published_schema_is_that_of_the_types() {
     let schema = format!("{:#}\n", liao::mcp::protocol_schema());
-    if env::var_os("LIAO_UPDATE_DOCS").is_some() {
+    if env::var_os("UPDATE_DOCS").is_some() {
         fs::write(SCHEMA, &schema).unwrap();
     }
-    assert!(fs::read_to_string(SCHEMA).unwrap() == schema, "run this test with LIAO_UPDATE_DOCS=1");
+    assert!(fs::read_to_string(SCHEMA).unwrap() == schema, "run this test with UPDATE_DOCS=1");
 }
 
 /// Has a validator that others wrote check `values` against one of the schema's definitions.

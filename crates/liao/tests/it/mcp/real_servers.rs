@@ -94,3 +94,15 @@ async fn the_python_sdk_adds_and_withdraws_a_tool_over_http() {
     let live = with_server(&format!("url = 'http://127.0.0.1:{port}/mcp'\nheaders = {{ X-Key = 'k1' }}")).await;
     tools_come_and_go(&live, "k1").await;
 }
+
+#[tokio::test]
+async fn a_server_that_starts_too_slowly_for_the_probe_is_connected_all_the_same() {
+    let script = r#"sleep 11; exec "$0" "$1""#;
+    let live = with_server(&format!(
+        "command = 'sh'\nargs = ['-c', '{script}', {:?}, {:?}]",
+        python(),
+        fixture("changing.py")
+    ))
+    .await;
+    tools_come_and_go(&live, "None").await;
+}

@@ -31,6 +31,13 @@ async fn paged_lists_are_read_once_and_the_connection_is_kept() {
 }
 
 #[tokio::test]
+async fn a_server_that_answers_the_probe_with_an_older_revision_is_initialised() {
+    let live = Live::prepare(&server("s", json!({ "knows_probe": true }), "")).await.start().await;
+    tool_appears(&live, "s__act").await;
+    assert_eq!(records(&live, "processes").len(), 1);
+}
+
+#[tokio::test]
 async fn names_are_legal_unique_and_shadow_nothing() {
     let odd = ["send_text", "a.b", "a_b", "a b", "查询", "搜索", &"long".repeat(30), &"long".repeat(31)];
     let servers = ["s", "s_", "s__x", "地图"].map(|name| server(name, json!({ "tools": odd }), ""));
@@ -91,6 +98,7 @@ async fn bad_servers_cost_their_own_tools_only() {
     problem(&live, "mcp", "missing: cannot start `no-such-program`").await;
     problem(&live, "mcp", "unset: the environment variable `LIAO_NO_SUCH_VARIABLE` is not set").await;
     problem(&live, "mcp", "endless: cannot list the tools").await;
+    problem(&live, "mcp", "silent: the server has not answered").await;
     let problems = problem(&live, "mcp", "Connection refused").await;
     assert!(!problems.contains("key-in-the-address"), "{problems}");
     assert!(tools(&live).iter().all(|tool| tool.starts_with("good__")));
