@@ -149,5 +149,6 @@ async fn bad_manifests_name_their_cause_and_take_nothing_from_others() {
     problem(&live, "x", "the command `do` is left out: the name is taken by puppet:command:do").await;
     assert!(signatures(&live).contains(&"x:hook:hook@turn_end".into()), "it keeps its guard");
     answers(&live, "command first").await;
-    assert!(["mcp", "web"].iter().all(|name| status(&live, name).is_some_and(|it| it.loaded && it.problem.is_none())));
+    assert_eq!(status(&live, "mcp").map(|mcp| (mcp.loaded, mcp.problem)), Some((true, None)));
+    assert!(signatures(&live).contains(&liao::API_ACCESS.into()));
 }
