@@ -177,6 +177,11 @@ pub trait CallObserver: Send + Sync {
         Ok(())
     }
 
+    /// The most tokens that the attempt just allowed may write, if a budget covers fewer than the model's `max_tokens`.
+    fn output_limit(&self) -> Option<u64> {
+        None
+    }
+
     /// Called once after each attempt that was allowed.
     fn after_attempt(&self, _attempt: Attempt) {}
 

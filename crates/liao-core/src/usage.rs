@@ -49,6 +49,22 @@ pub struct Amount {
     pub micros: i64,
 }
 
+impl std::ops::Add for Amount {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { tokens: self.tokens.saturating_add(other.tokens), micros: self.micros.saturating_add(other.micros) }
+    }
+}
+
+impl std::ops::Sub for Amount {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self { tokens: self.tokens.saturating_sub(other.tokens), micros: self.micros.saturating_sub(other.micros) }
+    }
+}
+
 /// Whom a call is booked to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Payer {

@@ -16,7 +16,9 @@ const NEAR_LIMIT: f64 = 0.8;
 /// The share of the whole budget that one group may use if its own budget is no smaller than the whole.
 const GROUP_SHARE: f64 = 0.75;
 /// Tokenisers differ, so more is reserved than is estimated.
-const ESTIMATE_MARGIN: u64 = 2;
+const ESTIMATE_MARGIN: f64 = 1.5;
+/// A call that could write no more than this is not worth making.
+const LEAST_OUTPUT: u64 = 512;
 
 /// The limit on one purse, and the settings behind its two halves.
 struct Budget {
@@ -44,6 +46,13 @@ impl Budget {
             }
         }
         budget
+    }
+
+    /// How many output tokens the budget covers beyond `spent`, at this price for a million.
+    fn output_left(&self, spent: Amount, price: f64) -> u64 {
+        let left = self.limit - spent;
+        let by_money = if left.micros < 0 { 0.0 } else { (left.micros as f64 / price).floor() };
+        (left.tokens as f64).min(by_money) as u64
     }
 
     /// The setting whose limit, times `share`, `amount` passes.
@@ -109,6 +118,7 @@ struct Reserved {
     day: Date,
     purses: Vec<Purse>,
     amount: Amount,
+    output: u64,
 }
 
 impl Meter {
@@ -119,6 +129,20 @@ impl Meter {
     /// The bookings so far, for a caller that is about to commit anyway. What is left is committed on drop.
     pub fn take_writes(&self) -> Vec<Write> {
         std::mem::take(&mut self.open.lock().writes)
+    }
+
+    /// Sets `amount` aside, or returns the budget that does not cover it, and what that has spent.
+    async fn reserve<'a>(
+        &self,
+        budgets: &'a [Budget],
+        day: Date,
+        amount: Amount,
+    ) -> Result<Option<(&'a Budget, Amount)>, ModelError> {
+        let Some(first) = budgets.first() else { return Ok(None) };
+        let limits = budgets.iter().map(|budget| (budget.purse, budget.limit)).collect();
+        let refused = self.runtime.store.reserve(Reservation { day, amount, limits }).await;
+        let refused = refused.map_err(|error| ModelError::Failed(format!("cannot check the budget: {error}")))?;
+        Ok(refused.map(|(purse, spent)| (budgets.iter().find(|budget| budget.purse == purse).unwrap_or(first), spent)))
     }
 
     fn flush(&self) {
@@ -135,14 +159,13 @@ impl Meter {
 
     fn book(&self, usage: Usage, failed: bool) {
         let open = &mut *self.open.lock();
-        let Some((model, Reserved { day, purses, amount })) = open.attempt.take() else { return };
+        let Some((model, Reserved { day, purses, amount, .. })) = open.attempt.take() else { return };
         let cost = model.price.of(usage);
         let (at, payer, task) = (self.runtime.clock.now(), self.payer, self.task.clone());
         let record = UsageRecord { at, payer, task, model: model.name.clone(), usage, micros: cost.micros, failed };
         open.writes.push(Write::Book(record));
         if !purses.is_empty() {
-            let amount = Amount { tokens: cost.tokens - amount.tokens, micros: cost.micros - amount.micros };
-            open.writes.push(Write::Spend { day, purses, amount });
+            open.writes.push(Write::Spend { day, purses, amount: cost - amount });
         }
     }
 
@@ -157,22 +180,28 @@ impl CallObserver for Meter {
     async fn before_attempt(&self, model: &Arc<ModelInfo>) -> Result<(), ModelError> {
         self.flush();
         let budgets = budgets(&self.runtime.settings().limits, self.payer);
-        let output = if matches!(self.task, Task::Embedding | Task::Voice) { 0 } else { model.max_tokens };
-        let amount = model.price.of(Usage { input: self.input * ESTIMATE_MARGIN, cached: 0, output });
+        let input = Usage { input: (self.input as f64 * ESTIMATE_MARGIN) as u64, ..Usage::default() };
+        let mut output = if matches!(self.task, Task::Embedding | Task::Voice) { 0 } else { model.max_tokens };
         let day = self.runtime.today();
-        if !budgets.is_empty() {
-            let limits = budgets.iter().map(|budget| (budget.purse, budget.limit)).collect();
-            let refused = self.runtime.store.reserve(Reservation { day, amount, limits }).await;
-            let refused = refused.map_err(|error| ModelError::Failed(format!("cannot check the budget: {error}")))?;
-            if let Some((purse, spent)) = refused {
-                let budget = budgets.iter().find(|budget| budget.purse == purse).unwrap_or(&budgets[0]);
-                let wanted = Amount { tokens: spent.tokens + amount.tokens, micros: spent.micros + amount.micros };
-                return Err(ModelError::OverBudget(budget.passed_by(wanted, 1.0).unwrap_or(budget.settings[0]).into()));
+        loop {
+            let amount = model.price.of(Usage { output, ..input });
+            let Some((budget, spent)) = self.reserve(&budgets, day, amount).await? else {
+                let purses = budgets.iter().map(|budget| budget.purse).collect();
+                self.open.lock().attempt = Some((model.clone(), Reserved { day, purses, amount, output }));
+                return Ok(());
+            };
+            // What is left may still pay for a shorter answer.
+            let affordable = budget.output_left(spent + model.price.of(input), model.price.output);
+            if !(LEAST_OUTPUT..output).contains(&affordable) {
+                let setting = budget.passed_by(spent + amount, 1.0).unwrap_or(budget.settings[0]);
+                return Err(ModelError::OverBudget(setting.into()));
             }
+            output = affordable;
         }
-        let purses = budgets.iter().map(|budget| budget.purse).collect();
-        self.open.lock().attempt = Some((model.clone(), Reserved { day, purses, amount }));
-        Ok(())
+    }
+
+    fn output_limit(&self) -> Option<u64> {
+        self.open.lock().attempt.as_ref().map(|(_, reserved)| reserved.output)
     }
 
     fn after_attempt(&self, attempt: Attempt) {

@@ -50,7 +50,8 @@ impl<'a> Talk<'a> {
         let stream = request.stream || quirks.has(Quirk::StreamOnly);
         let turns = conversation::derive(request, model, quirks, &slots);
         let post = model.post(protocol.path(), key).await?;
-        let post = wire::encode(post, &Outgoing { request, model, quirks, stream, turns: &turns });
+        let max_tokens = self.observer.output_limit().unwrap_or(model.info.max_tokens);
+        let post = wire::encode(post, &Outgoing { request, model, quirks, stream, max_tokens, turns: &turns });
         drop(turns);
         drop(slots);
 

@@ -35,6 +35,10 @@ impl CallObserver for Observer<'_> {
         self.meter.before_attempt(model).await
     }
 
+    fn output_limit(&self) -> Option<u64> {
+        self.meter.output_limit()
+    }
+
     fn after_attempt(&self, attempt: Attempt) {
         self.meter.after_attempt(attempt.clone());
         // The receiver outlives the call.

@@ -33,6 +33,7 @@ pub(crate) struct Outgoing<'a> {
     pub(crate) model: &'a Model,
     pub(crate) quirks: Quirks,
     pub(crate) stream: bool,
+    pub(crate) max_tokens: u64,
     pub(crate) turns: &'a [Turn<'a>],
 }
 

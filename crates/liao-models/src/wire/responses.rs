@@ -59,7 +59,7 @@ struct Tool<'a> {
 
 pub(super) fn write(body: &mut Body, outgoing: &Outgoing) {
     let Outgoing { request, model, quirks, turns, .. } = *outgoing;
-    body.field("max_output_tokens", model.info.max_tokens);
+    body.field("max_output_tokens", outgoing.max_tokens);
     body.field("store", false);
     // Models that do not reason refuse this, in words that switch the echo off.
     body.optional("include", quirks.echoes().then_some(["reasoning.encrypted_content"]));

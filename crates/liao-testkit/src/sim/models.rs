@@ -255,8 +255,12 @@ impl Models for ScriptedModels {
             observer.delta(delta.as_deref().map_or(Delta::Restart, Delta::Text));
         }
         pause().await;
-        let usage =
-            result.as_ref().ok().map(|said| Usage { input, cached: 0, output: estimate_tokens(&said.text) + 1 });
+        let most = observer.output_limit().unwrap_or(model.max_tokens);
+        let usage = result.as_ref().ok().map(|said| Usage {
+            input,
+            cached: 0,
+            output: most.min(estimate_tokens(&said.text) + 1),
+        });
         observer.after_attempt(Attempt {
             model,
             usage,

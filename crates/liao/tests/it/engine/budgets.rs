@@ -102,3 +102,15 @@ async fn every_call_is_booked_and_every_run_is_traced_for_a_while() {
     assert!(runs().await.is_empty());
     assert_eq!(sim.outcome(id).await, Outcome::Sent, "messages are kept unless a retention is set");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_budget_smaller_than_max_tokens_buys_a_shorter_answer() {
+    let sim = Sim::start().await;
+    sim.configure(|settings| settings.limits = Limits { daily_tokens: 3000, ..unlimited() });
+    sim.model.describe(|model| model.max_tokens = 8192);
+    sim.model.script(|_| Turn::say("字".repeat(9000)));
+    let id = sim.whisper(LIN, "hello");
+    sim.settle().await;
+    assert_eq!(sim.logged(private(LIN), id).await.outcome, Outcome::Sent);
+    assert!((2500..=3000).contains(&booked_tokens(&sim).await));
+}
