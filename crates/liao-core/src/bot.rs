@@ -54,6 +54,8 @@ pub struct Reminder {
 #[serde(rename_all = "snake_case")]
 pub enum Control {
     /// Cancels the run, and what it has yet to send.
+    Cancel,
+    /// Cancels, and also ends the chat's wait and its sub-agents.
     Stop,
     /// Stops, and starts the conversation afresh. The log stays.
     Reset,

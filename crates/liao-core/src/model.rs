@@ -142,6 +142,9 @@ pub enum ModelError {
     /// The task has no model.
     #[error("no model is set for the task `{0}`")]
     NoModel(Task),
+    /// Every model refused this very request as invalid, so something in it may be to blame.
+    #[error("{0}")]
+    Rejected(String),
     /// Retries and fallbacks are used up.
     #[error("{0}")]
     Failed(String),
@@ -163,6 +166,8 @@ pub struct Attempt {
     pub model: Arc<ModelInfo>,
     /// What the provider reported, if anything.
     pub usage: Option<Usage>,
+    /// Whether the provider may charge for it: it was reached, and did not refuse.
+    pub billable: bool,
     /// How long it took.
     pub elapsed: Duration,
     /// Why it failed, if it did.

@@ -35,7 +35,7 @@ pub struct ChatState {
     pub told_of_budget: BTreeMap<String, Date>,
     /// Reported input tokens divided by estimated ones.
     pub token_ratio: Option<f64>,
-    /// Whether a content filter refused the last run.
+    /// Whether a provider refused the last run, for its content or as invalid.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub refused: bool,
     /// How much the bot has been talking.
@@ -111,6 +111,9 @@ pub struct Talk {
     pub ignored: u32,
     /// By how many the latest unprompted runs that said nothing outnumber those that spoke.
     pub passes: u32,
-    /// How many runs in a row its own timers caused.
+    /// Whether nobody asked for its last run.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub uninvited: bool,
+    /// How many runs in a row its own timers and sub-agents caused.
     pub self_wakes: u32,
 }

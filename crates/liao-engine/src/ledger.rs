@@ -205,9 +205,9 @@ impl CallObserver for Meter {
     }
 
     fn after_attempt(&self, attempt: Attempt) {
-        let failed = attempt.error.is_some();
         let reported = attempt.usage.filter(|usage| *usage != Usage::default());
-        self.book(reported.unwrap_or_else(|| if failed { Usage::default() } else { self.assumed_usage() }), failed);
+        let assumed = if attempt.billable { self.assumed_usage() } else { Usage::default() };
+        self.book(reported.unwrap_or(assumed), attempt.error.is_some());
     }
 
     fn alert(&self, problem: &str) {

@@ -1,6 +1,9 @@
 //! Carries out orders to a chat: stop, reset, quiet, erase, remind.
 
-use std::sync::{Arc, atomic::Ordering};
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use liao_core::{
     Attention, BotEvent, ChatId, ChatState, Control, Entry, Erasure, Outcome, Part, Seq, StoreError, StoredChat,
@@ -9,10 +12,12 @@ use liao_core::{
 
 use crate::{
     account::Account,
+    alarms::Alarm,
     chats::Slot,
     timers::{self, Errand, Order},
 };
 
+const RETRY: Duration = Duration::from_secs(3);
 const MOST_REMINDERS: usize = 32;
 const MOST_STOPPED: usize = 10_000;
 
@@ -27,7 +32,7 @@ impl Account {
                     self.quiet(chat, *until);
                     *until > self.runtime.clock.now()
                 }
-                Control::Stop | Control::Reset => true,
+                Control::Cancel | Control::Stop | Control::Reset => true,
                 Control::Erase(_) => false,
             };
             if silences {
@@ -38,7 +43,10 @@ impl Account {
         let account = self.clone();
         self.spawn(chat, async move {
             let mut memory = slot.memory.lock().await;
-            *memory = Some(account.open_chat(chat, &slot, memory.take()).await?);
+            let opened = account.open_chat(chat, &slot, memory.take()).await;
+            *memory = Some(
+                opened.inspect_err(|_| account.alarms.set(chat, Alarm::Timers, account.runtime.clock.after(RETRY)))?,
+            );
             Ok(())
         });
     }
@@ -92,6 +100,12 @@ impl Account {
                 Ok(Vec::new())
             }
             Order::Control(Control::Quiet(_), _) => Ok(Vec::new()),
+            Order::Control(Control::Cancel, given) => {
+                let waiting = stored.state.waiting.take();
+                let writes = self.stop(chat, *given, &mut stored.state).await;
+                stored.state.waiting = waiting;
+                writes
+            }
             Order::Control(Control::Stop, given) => self.stop(chat, *given, &mut stored.state).await,
             Order::Control(Control::Reset, given) => {
                 let writes = self.stop(chat, *given, &mut stored.state).await?;

@@ -41,16 +41,21 @@ pub(crate) async fn run<J: Job>(
     mut job: J,
     observer: &dyn CallObserver,
 ) -> Result<J::Output, ModelError> {
-    let mut failures = Vec::new();
+    let (mut failures, mut rejections) = (Vec::new(), 0);
     for (position, model) in models.iter().enumerate() {
         let has_fallback = models[position + 1..].iter().any(|next| !next.is_resting());
         job.change_model();
         match (Trial { model, observer, has_fallback }).run(&mut job).await {
             Err(ModelError::Failed(why)) => failures.push(why),
+            Err(ModelError::Rejected(why)) => {
+                failures.push(why);
+                rejections += 1;
+            }
             outcome => return outcome,
         }
     }
-    Err(ModelError::Failed(failures.join("; ")))
+    let why = failures.join("; ");
+    Err(if rejections == failures.len() { ModelError::Rejected(why) } else { ModelError::Failed(why) })
 }
 
 /// A job's attempts on one model.
@@ -84,6 +89,7 @@ impl Trial<'_> {
             let why = model.redact(&fault.message);
             tracing::warn!(model = name, kind = ?fault.kind, "model call failed: {why}");
             (booking.usage, booking.error) = (fault.usage, Some(why.clone()));
+            booking.billable = fault.status.is_none() && !fault.unsent;
             drop(booking);
             if job.adapt(&fault, model) {
                 continue;
@@ -102,6 +108,7 @@ impl Trial<'_> {
             match fault.kind {
                 Kind::Overflow => return Err(ModelError::Overflow(why)),
                 Kind::Filtered => return Err(ModelError::Filtered(why)),
+                Kind::Rejected => return Err(ModelError::Rejected(why)),
                 Kind::Passing | Kind::RateLimited => match self.wait_before_retry(&fault, retries) {
                     Some(wait) => {
                         tokio::time::sleep(wait).await;
@@ -160,18 +167,25 @@ struct Booking<'a> {
     observer: &'a dyn CallObserver,
     began: Instant,
     usage: Option<Usage>,
+    billable: bool,
     error: Option<String>,
 }
 
 impl<'a> Booking<'a> {
     fn new(model: &'a Arc<ModelInfo>, observer: &'a dyn CallObserver) -> Self {
-        Self { model, observer, began: Instant::now(), usage: None, error: Some("cancelled".into()) }
+        Self { model, observer, began: Instant::now(), usage: None, billable: true, error: Some("cancelled".into()) }
     }
 }
 
 impl Drop for Booking<'_> {
     fn drop(&mut self) {
         let (model, elapsed) = (self.model.clone(), self.began.elapsed());
-        self.observer.after_attempt(Attempt { model, usage: self.usage, elapsed, error: self.error.take() });
+        self.observer.after_attempt(Attempt {
+            model,
+            usage: self.usage,
+            billable: self.billable,
+            elapsed,
+            error: self.error.take(),
+        });
     }
 }

@@ -12,9 +12,9 @@ use crate::{Amount, ChatKey, GroupId, Purse, UserId};
 pub struct Limits {
     /// False lifts rate limits, pacing, budgets, talkativeness caps and the loop guard. The lists still hold.
     pub enable: bool,
-    /// The most addressed messages and commands that one person gets answered in a minute.
+    /// The most addressed messages that one person gets answered in a minute, and as many commands.
     pub user_per_minute: u32,
-    /// The same for one chat.
+    /// The most addressed messages that one chat gets answered in a minute.
     pub chat_per_minute: u32,
     /// The most messages that one account sends in a minute. Further ones wait.
     pub sends_per_minute: u32,

@@ -20,7 +20,10 @@ const LONGEST_BACK_OFF: Duration = Duration::from_secs(3600);
 impl GateAdapter for BuiltIn {
     async fn decide(&self, scope: &Scope, talk: &Talk) -> Decision {
         let decided = self.weigh(scope, talk).await;
-        decided.unwrap_or_else(|error| Decision::decline(format!("the store failed: {error}"), None))
+        decided.unwrap_or_else(|error| {
+            tracing::error!(chat = %scope.chat, "the gate cannot use the store: {error}");
+            Decision::decline("the store failed", None)
+        })
     }
 }
 

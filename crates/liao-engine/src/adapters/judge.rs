@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use liao_core::{
-    Decision, Entry, Message, ModelRequest, Origin, Payer, Scope, Task, clip, contain, describe, safe_name,
+    Decision, Entry, Message, ModelError, ModelRequest, Origin, Payer, Scope, Task, clip, contain, describe, safe_name,
 };
 use serde::Deserialize;
 
@@ -26,7 +26,12 @@ pub async fn ask(runtime: &Arc<Runtime>, scope: &Scope, recent: &[Message]) -> D
     let request = ModelRequest::single(Task::Gate, instructions(scope), Entry::user(excerpt(scope, recent)));
     let text = match runtime.complete(Payer { chat: scope.chat, person: None }, request).await {
         Ok(reply) => reply.said.text,
-        Err(error) => return Decision::decline(format!("the judge failed: {error}"), Some("tasks.gate")),
+        Err(ModelError::OverBudget(setting)) => return Decision::decline("the budget is spent", Some(&setting)),
+        // An admin's `/why` shows the reason to the whole group, so a provider's words stay in the log.
+        Err(error) => {
+            tracing::warn!(chat = %scope.chat, "the judge failed: {error}");
+            return Decision::decline("the judge's model call failed", Some("tasks.gate"));
+        }
     };
     // Models like to wrap the object in a code fence or a sentence.
     let verdict =

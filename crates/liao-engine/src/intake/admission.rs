@@ -44,6 +44,7 @@ impl<K: Hash + Eq> Recent<K> {
 pub struct Rates {
     users: Recent<UserId>,
     chats: Recent<ChatKey>,
+    commands: Recent<UserId>,
     exchanges: Recent<(ChatKey, UserId)>,
 }
 
@@ -67,7 +68,19 @@ impl Rates {
         self.exchanges.record((chat, user), loop_turns);
         Ok(())
     }
+
+    /// Commands are counted apart, so that `/quiet` and `/why` still work in a flood.
+    pub fn count_command(&mut self, message: &Message, limits: &Limits) -> Result<(), &'static str> {
+        let (user, limit) = (message.sender.id, limits.user_per_minute);
+        if limit > 0 && self.commands.in_last_minute(&user) >= limit as usize {
+            return Err("limits.user_per_minute");
+        }
+        self.commands.record(user, limit);
+        Ok(())
+    }
 }
+
+type Count = fn(&mut Rates, &Message, &Limits) -> Result<(), &'static str>;
 
 impl Account {
     /// The outcome with which a message leaves the intake.
@@ -77,19 +90,19 @@ impl Account {
         }
         match self.hushed(message.chat) {
             Some(outcome) => outcome,
-            None if message.addressed => self.rate_limit(message, settings).unwrap_or(Outcome::Waiting),
+            None if message.addressed => self.rate_limit(message, settings, Rates::count).unwrap_or(Outcome::Waiting),
             None => Outcome::Waiting,
         }
     }
 
     /// Counts a message that asks for an answer. Admins and the operator's own programs are not limited.
-    pub(super) fn rate_limit(&self, message: &Message, settings: &Settings) -> Option<Outcome> {
+    pub(super) fn rate_limit(&self, message: &Message, settings: &Settings, count: Count) -> Option<Outcome> {
         let exempt =
             crate::connections::is_local(self.id) || message.authority().all(|sender| settings.is_admin(sender));
         if exempt || !settings.limits.enable {
             return None;
         }
-        let setting = self.intake.rates.lock().count(message, &settings.limits).err()?;
+        let setting = count(&mut self.intake.rates.lock(), message, &settings.limits).err()?;
         Some(Outcome::RateLimited { setting: setting.into() })
     }
 }

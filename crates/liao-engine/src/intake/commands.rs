@@ -6,6 +6,7 @@ use liao_core::{
     ChatId, Command, CommandSpec, Components, Message, Outcome, Outgoing, Registered, Segment, Seq, Settings,
 };
 
+use super::admission::Rates;
 use crate::{account::Account, contain::contained};
 
 const DEADLINE: Duration = Duration::from_secs(15);
@@ -42,8 +43,10 @@ impl Account {
         settings: &Settings,
     ) -> (Outcome, Option<Outgoing>) {
         let (signature, (spec, command)) = (&command.signature, &command.item);
-        if let Some(refusal) =
-            self.too_old(message, settings).then_some(Outcome::Expired).or_else(|| self.rate_limit(message, settings))
+        if let Some(refusal) = self
+            .too_old(message, settings)
+            .then_some(Outcome::Expired)
+            .or_else(|| self.rate_limit(message, settings, Rates::count_command))
         {
             return (refusal, None);
         }

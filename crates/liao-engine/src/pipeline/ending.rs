@@ -3,14 +3,12 @@
 use std::{sync::Arc, time::Duration};
 
 use liao_core::{
-    Attention, Ending, Entry, Finished, ModelError, NoteSource, Origin, Outcome, Rest, RunTrace, Seq, SessionError,
-    Step, StoreError, TimedWait, Wait, Write,
+    Attention, Ending, Entry, Finished, ModelError, Outcome, Rest, RunTrace, Seq, SessionError, Step, StoreError,
+    TimedWait, UserId, Wait, Write,
 };
 
-use super::{Halt, Pipeline};
+use super::{Halt, MOST_SELF_WAKES, Pipeline, is_own_doing};
 
-/// A chat cannot keep waking itself: after this many timers in a row, it waits for a message.
-const MOST_SELF_WAKES: u32 = 10;
 const LONGEST_PAUSE: Duration = Duration::from_secs(7 * 24 * 3600);
 const FIRST_RETRY: Duration = Duration::from_secs(30);
 const MOST_PASSES: u32 = 4;
@@ -30,6 +28,9 @@ impl Pipeline<'_> {
             }
         }
         self.mark_read();
+        let dropped = self.run.scope.triggers.extract_if(.., |message| self.recovery.dropped.contains(&message.seq));
+        let dropped = dropped.map(|message| message.seq).collect();
+        self.set_outcome(dropped, Outcome::Refused);
         let outcome = self.settle_triggers(&Outcome::Passed);
         self.count_talk();
         if self.run.turns > 0 {
@@ -62,11 +63,10 @@ impl Pipeline<'_> {
     }
 
     fn count_talk(&mut self) {
+        self.state.talk.uninvited = !self.is_prompted();
         let (talk, triggers, spoke) =
             (&mut self.state.talk, &self.run.scope.triggers, self.progress.answered.is_some());
-        let by_own_timer =
-            triggers.iter().all(|message| matches!(message.origin, Origin::Note { source: NoteSource::Timer, .. }));
-        talk.self_wakes = if by_own_timer { talk.self_wakes + 1 } else { 0 };
+        talk.self_wakes = if triggers.iter().all(|message| is_own_doing(message)) { talk.self_wakes + 1 } else { 0 };
         if triggers.iter().any(|message| message.addressed && message.is_from_person()) {
             talk.ignored = 0;
         } else if triggers.iter().all(|message| !message.addressed) {
@@ -120,8 +120,10 @@ impl Pipeline<'_> {
             }
             Halt::Panic(text) => (aborted("panic", &text), Some(failed), Some(SessionError::Panicked(text))),
             Halt::Model(error) => {
+                self.state.refused = matches!(error, ModelError::Filtered(_) | ModelError::Rejected(_));
                 let (outcome, line) = match &error {
                     ModelError::OverBudget(setting) => {
+                        self.spare_others(setting);
                         (Outcome::OverBudget { setting: setting.clone() }, self.budget_line(setting))
                     }
                     ModelError::Filtered(_) => {
@@ -179,16 +181,29 @@ impl Pipeline<'_> {
         let triggers = &self.run.scope.triggers;
         let bystanders = self.run.heard.iter().filter(|message| {
             let unread = message.seq > self.memory.state.cursor && message.outcome.attention() == Attention::Due;
-            unread && triggers.iter().all(|trigger| trigger.seq != message.seq)
+            unread && !message.addressed && triggers.iter().all(|trigger| trigger.seq != message.seq)
         });
         self.set_outcome(bystanders.map(|message| message.seq).collect(), Outcome::NotAddressed);
+    }
+
+    /// One person's spent budget is not the others': their messages stay due, and get a run of their own.
+    fn spare_others(&mut self, setting: &str) {
+        let (Some(person), Some(account)) = (self.whose_budget(setting), self.context.journal.account()) else {
+            return;
+        };
+        self.run.scope.triggers.retain(|message| message.authority().sole() == Some(person));
+        account.wake(self.run.scope.chat);
+    }
+
+    fn whose_budget(&self, setting: &str) -> Option<UserId> {
+        self.run.scope.payer().person.filter(|_| setting.starts_with("limits.user_"))
     }
 
     /// Says once a day that a budget is spent, and only to someone who asked.
     fn budget_line(&mut self, setting: &str) -> Option<&'static str> {
         let (scope, today) = (&self.run.scope, self.context.runtime.today());
         self.run.scope.triggers.iter().find(|message| message.addressed && message.is_from_person())?;
-        let person = scope.payer().person.filter(|_| setting.starts_with("limits.user_"));
+        let person = self.whose_budget(setting);
         let told = &mut self.state.told_of_budget;
         told.retain(|_, day| *day == today);
         let is_news = told.insert(person.map_or_else(|| "chat".into(), |person| person.to_string()), today).is_none();

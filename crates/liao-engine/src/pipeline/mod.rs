@@ -13,8 +13,8 @@ use std::{collections::HashSet, panic::AssertUnwindSafe, sync::Arc};
 
 use futures::FutureExt;
 use liao_core::{
-    ChatState, Components, Event, EventHook, Flow, Message, ModelError, OpenRun, Phase, Priority, Registered, Run,
-    Section, Step, StoreError, StoredChat, Task, TraceStep, Write,
+    ChatState, Components, Event, EventHook, Flow, Message, ModelError, NoteSource, OpenRun, Origin, Phase, Priority,
+    Registered, Run, Section, Step, StoreError, StoredChat, Task, TraceStep, Write,
 };
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -27,6 +27,10 @@ use crate::{
 
 /// How many events a run may pass for each model call that it may make. Only hooks that jump in circles get there.
 const EVENTS_PER_TURN: u32 = 24;
+
+/// A chat cannot keep waking itself. After this many runs in a row that its own timers and sub-agents caused, it gets no
+/// timer and only actions until someone writes.
+const MOST_SELF_WAKES: u32 = 10;
 
 pub struct Pipeline<'a> {
     context: StepContext<'a>,
@@ -188,7 +192,8 @@ impl<'a> Pipeline<'a> {
             if self.run.turns >= self.run.scope.options.max_turns {
                 return Err(Halt::StepCap);
             }
-            if self.context.journal.account().is_some_and(|account| account.is_muted(self.run.scope.chat)) {
+            let chat = self.run.scope.chat;
+            if self.context.runtime.account(chat.account).is_some_and(|account| account.is_muted(chat)) {
                 return Err(Halt::Muted);
             }
         }
@@ -284,6 +289,11 @@ impl<'a> Pipeline<'a> {
     fn record(&mut self, step: TraceStep) {
         self.trace.push((self.began.elapsed().as_millis() as u64, step));
     }
+}
+
+/// Whether a message is the end of something that the chat itself began.
+fn is_own_doing(message: &Message) -> bool {
+    matches!(message.origin, Origin::Note { source: NoteSource::Timer | NoteSource::SubAgent(_), .. })
 }
 
 /// Stable across restarts of one build, which is as long as a run lasts.

@@ -2,9 +2,9 @@
 
 use std::{fmt::Write, sync::Arc};
 
-use liao_core::{Authority, Message, ModelRequest, Section, StoreError, ToolSpec, valid_history};
+use liao_core::{Authority, Message, ModelRequest, Section, StoreError, ToolKind, ToolSpec, valid_history};
 
-use super::Pipeline;
+use super::{MOST_SELF_WAKES, Pipeline, is_own_doing};
 
 impl Pipeline<'_> {
     pub(super) async fn start_turn(&mut self) -> Result<(), StoreError> {
@@ -42,6 +42,9 @@ impl Pipeline<'_> {
         self.base_sections.get_or_insert_with(|| adapters.prompt.system_prompt(scope));
         let mut tools = adapters.usable.tools(scope, &self.components);
         tools.retain(|tool| !self.hidden_tools.contains(&tool.spec.name) && self.offers(&tool.spec));
+        if self.state.talk.self_wakes >= MOST_SELF_WAKES && scope.triggers.iter().all(|message| is_own_doing(message)) {
+            tools.retain(|tool| tool.spec.kind == ToolKind::Action);
+        }
         self.run.tools = tools;
         self.lay_out_sections();
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use liao_core::{Entry, Outcome, Part, Seq, ToolResult, ToolStatus, Write, clip, estimate_tokens};
+use liao_core::{Attention, Entry, Message, Outcome, Part, Seq, ToolResult, ToolStatus, Write, clip, estimate_tokens};
 
 use super::Pipeline;
 
@@ -15,6 +15,8 @@ pub struct Recovery {
     pub plain_text_retries: u32,
     overflows: u32,
     trims: u32,
+    /// The messages that were left out to get an answer.
+    pub dropped: Vec<Seq>,
 }
 
 impl Pipeline<'_> {
@@ -65,14 +67,14 @@ impl Pipeline<'_> {
         shrank
     }
 
-    /// Drops the likeliest cause of a content filter's refusal that is not the question itself. False if none is left.
+    /// Drops the likeliest cause of a provider's refusal that is not the question itself. False if none is left.
     pub(super) fn drop_suspect_input(&mut self) -> bool {
         self.withhold_results() || self.drop_overheard() || self.drop_history()
     }
 
     fn withhold_results(&mut self) -> bool {
         let last_reply = self.run.view.iter().rposition(|entry| matches!(**entry, Entry::Assistant(_))).unwrap_or(0);
-        let why = "The provider's content filter refused this result.".into();
+        let why = "The provider refused this result.".into();
         let mut withheld = false;
         for entry in &mut self.run.view[last_reply..] {
             if let Entry::ToolResult(result) = &**entry
@@ -87,8 +89,10 @@ impl Pipeline<'_> {
         withheld
     }
 
+    /// Drops the lines that only came along: those overheard, and questions that have failed before.
     fn drop_overheard(&mut self) -> bool {
-        let asked = |seq: &Seq| self.run.scope.triggers.iter().any(|trigger| trigger.seq == *seq);
+        let asked =
+            |seq: &Seq| self.run.scope.triggers.iter().any(|trigger| trigger.seq == *seq && !failed_before(trigger));
         let fresh = self.run.fresh_entries().to_vec();
         let heard = self.run.heard.iter().map(|message| message.seq);
         let overheard: Vec<_> =
@@ -97,6 +101,7 @@ impl Pipeline<'_> {
             return false;
         }
         self.replace_fresh(fresh.iter().map(|entry| without_lines(entry, &overheard)).collect());
+        self.recovery.dropped = overheard;
         true
     }
 
@@ -112,7 +117,6 @@ impl Pipeline<'_> {
 
     /// Keeps all that a refused run was shown out of later requests. Call it after rolling back.
     pub(super) fn forget_refused(&mut self) {
-        self.state.refused = true;
         let heard: Vec<_> = self.run.heard.iter().map(|message| message.seq).collect();
         if let Some(start) = self.run.view.iter().position(|entry| heard.iter().any(|&seq| shows(entry, seq))) {
             self.run.view.truncate(start);
@@ -123,6 +127,10 @@ impl Pipeline<'_> {
         let messages = self.run.scope.triggers.iter().map(|message| message.seq).collect();
         self.writes.push(Write::SetOutcome { chat, messages, outcome: Outcome::Refused, run });
     }
+}
+
+fn failed_before(message: &Message) -> bool {
+    message.outcome.attention() == Attention::Held
 }
 
 fn is_user(entry: &Arc<Entry>) -> bool {

@@ -81,7 +81,7 @@ impl Pipeline<'_> {
                 }
                 Err(ModelError::Overflow(_)) if self.first_overflow() => return Ok(Flow::Goto(Event::BeforeCompact)),
                 Err(ModelError::Overflow(_)) if self.trim() => {}
-                Err(ModelError::Filtered(_)) if self.drop_suspect_input() => {}
+                Err(ModelError::Filtered(_) | ModelError::Rejected(_)) if self.drop_suspect_input() => {}
                 Err(error) => return Err(Halt::Model(error)),
             }
         }
@@ -116,7 +116,7 @@ impl Pipeline<'_> {
             News::Text(text) if streaming => self.stream(&text),
             News::Text(_) => {}
             News::Restart => self.restart_stream(),
-            News::Attempt(Attempt { model, usage, elapsed, error }) => {
+            News::Attempt(Attempt { model, usage, elapsed, error, .. }) => {
                 let (model, ms) = (model.name.clone(), elapsed.as_millis() as u64);
                 self.record(TraceStep::Model { model, usage: usage.unwrap_or_default(), ms, error });
             }
@@ -141,7 +141,7 @@ impl Pipeline<'_> {
         let spoke = !self.progress.said.is_empty();
         let action = if self.run.scope.options.policies().plain_text_answers {
             // Someone asked, so silence is a fault of the model's, unless a tool has answered.
-            match (said.is_empty() && !spoke && self.run.tools_run.is_empty(), retries) {
+            match (said.is_empty() && !spoke && self.progress.done.is_empty(), retries) {
                 (false, _) => return Ok(Flow::Next),
                 (true, 0) if may_retry => PlainTextAction::Retry(String::new()),
                 (true, _) => return Err(Halt::Model(ModelError::Failed("the model's reply was empty".into()))),

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use liao_core::{Event, OpenRun, OutboxItem, Outcome, Outgoing, Receipt, Write};
 
-use super::{Pipeline, fingerprint};
+use super::{Pipeline, fingerprint, is_own_doing};
 use crate::outbox::speech::{self, MOST_CHUNKS};
 
 /// The most messages that tools and hooks may send in one run.
@@ -92,8 +92,13 @@ impl Pipeline<'_> {
         Ok(())
     }
 
-    fn is_prompted(&self) -> bool {
-        self.run.scope.triggers.iter().any(|message| message.addressed)
+    /// Coming back to something that nobody asked for is no more prompted than that was.
+    pub(super) fn is_prompted(&self) -> bool {
+        self.run
+            .scope
+            .triggers
+            .iter()
+            .any(|message| message.addressed && !(self.state.talk.uninvited && is_own_doing(message)))
     }
 
     fn unprompted_in_last_hour(&mut self) -> usize {

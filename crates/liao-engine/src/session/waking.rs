@@ -1,6 +1,9 @@
 //! Whether a chat runs now, and for which messages.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use liao_core::{
     Attention, Authority, ChatState, Decision, DecisionPanel, Message, Note, NoteSource, Outcome, Scope, Seq,
@@ -98,7 +101,9 @@ impl StepContext<'_> {
         scope.authority = Authority::shared(scope.triggers.iter().chain(held).map(|message| message.authority()));
         let decision =
             if addressed { Some(Decision::respond("addressed")) } else { self.ask_gate(&scope, state, &unread).await };
-        let Some(decision) = decision else { return Ok(Waking::Wait(Some(Duration::ZERO))) };
+        // An order such as `/quiet` that came while the judge was thinking goes first.
+        let ordered = self.journal.slot().is_some_and(|slot| slot.has_orders.load(Ordering::Acquire));
+        let Some(decision) = decision.filter(|_| !ordered) else { return Ok(Waking::Wait(Some(Duration::ZERO))) };
         self.adapters.logger.decided(DecisionPanel { scope: &scope, decision: &decision });
         if !decision.respond {
             let outcome = Outcome::Declined { reason: decision.reason, setting: decision.setting };
@@ -132,8 +137,10 @@ impl StepContext<'_> {
         }
         let gate_wakes = scope.options.policies().gate_wakes;
         for message in &mut unread.messages {
+            let attention = message.outcome.attention();
             let outcome = match &hush {
-                _ if message.outcome.attention() != Attention::Due => continue,
+                _ if attention == Attention::Held && account.too_old(message, &scope.settings) => Outcome::Expired,
+                _ if attention != Attention::Due => continue,
                 Some(hush) => hush.clone(),
                 None if !message.addressed && !gate_wakes => Outcome::NotAddressed,
                 None if account.too_old(message, &scope.settings) => Outcome::Expired,
@@ -156,12 +163,18 @@ impl StepContext<'_> {
     async fn resume_open_run(
         &mut self,
         mut scope: Scope,
-        state: &ChatState,
+        state: &mut ChatState,
         unread: Unread,
     ) -> Result<Waking, StoreError> {
         let Some(open) = &state.open_run else { return Ok(Waking::Wait(None)) };
         for &seq in &open.triggers {
             scope.triggers.extend(self.runtime.store.message_at(scope.chat, seq).await?.map(Arc::new));
+        }
+        let is_closed = |message: &Arc<Message>| matches!(message.outcome, Outcome::Expired | Outcome::Recalled);
+        if scope.triggers.iter().all(is_closed) {
+            state.open_run = None;
+            self.journal.commit(vec![save(&scope, state)]).await?;
+            return Ok(Waking::Wait(Some(Duration::ZERO)));
         }
         scope.authority = open.authority.clone();
         let last = open.triggers.last().copied().unwrap_or_default();

@@ -78,7 +78,7 @@ struct Function<'a> {
 }
 
 pub(super) fn write(body: &mut Body, outgoing: &Outgoing) {
-    let Outgoing { request, model, quirks, stream, turns, .. } = *outgoing;
+    let Outgoing { request, quirks, stream, turns, .. } = *outgoing;
     // The operator may have set the limit under either name.
     if !body.extra.contains_key("max_completion_tokens") {
         let field = if quirks.has(Quirk::CompletionTokens) { "max_completion_tokens" } else { "max_tokens" };

@@ -74,7 +74,7 @@ pub(super) fn add_headers(post: RequestBuilder, outgoing: &Outgoing) -> RequestB
 }
 
 pub(super) fn write(body: &mut Body, outgoing: &Outgoing) {
-    let Outgoing { request, model, quirks, turns, .. } = *outgoing;
+    let Outgoing { request, quirks, turns, .. } = *outgoing;
     body.field("max_tokens", outgoing.max_tokens);
     if drops_stale_thinking(quirks) {
         let binding = json!({ "prefix_mismatch_behavior": "drop_block" });

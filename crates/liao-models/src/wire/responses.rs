@@ -58,7 +58,7 @@ struct Tool<'a> {
 }
 
 pub(super) fn write(body: &mut Body, outgoing: &Outgoing) {
-    let Outgoing { request, model, quirks, turns, .. } = *outgoing;
+    let Outgoing { request, quirks, turns, .. } = *outgoing;
     body.field("max_output_tokens", outgoing.max_tokens);
     body.field("store", false);
     // Models that do not reason refuse this, in words that switch the echo off.

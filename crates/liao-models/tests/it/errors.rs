@@ -29,7 +29,7 @@ async fn expect(errors: &[Answer], outcome: fn(&Result<Reply, ModelError>) -> bo
 }
 
 fn is_failure(outcome: &Result<Reply, ModelError>) -> bool {
-    matches!(outcome, Err(ModelError::Failed(_)))
+    matches!(outcome, Err(ModelError::Failed(_) | ModelError::Rejected(_)))
 }
 
 #[tokio::test]

@@ -150,7 +150,7 @@ pub fn chat_message(message: Value, finish_reason: &str) -> Answer {
 
 pub fn failure(outcome: Result<Reply, ModelError>) -> String {
     match outcome {
-        Err(ModelError::Failed(why)) => why,
+        Err(ModelError::Failed(why) | ModelError::Rejected(why)) => why,
         other => panic!("expected a failure, got {other:?}"),
     }
 }

@@ -6,7 +6,9 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use liao_core::{AgentInfo, AgentStatus, Agents, Authority, Bot, ChatId, Configurable, Note, Scope, async_trait, clip};
+use liao_core::{
+    AgentInfo, AgentStatus, Agents, Authority, Bot, ChatId, Configurable, Note, NoteSource, Scope, async_trait, clip,
+};
 use parking_lot::Mutex;
 use tokio::{sync::mpsc, task::AbortHandle};
 
@@ -155,6 +157,11 @@ impl Roster {
             self.bot.cancel_timer(agent.chat, SubAgents::NAME, &report).await?;
         }
         self.agents.lock().retain(|_, other| !std::ptr::eq(&**other, agent));
+        if let Some(parent) = agent.parent.as_ref().filter(|_| agent.is_running()) {
+            let (source, authority) = (NoteSource::SubAgent(agent.name.clone()), agent.state.lock().authority.clone());
+            // It may be waiting for this agent. If its inbox is full, it has other reasons to look.
+            let _ = parent.inbox.try_send(Note { source, text: "Failed: it was ended.".into(), authority });
+        }
         agent.abort();
         Ok(())
     }

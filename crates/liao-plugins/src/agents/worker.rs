@@ -121,6 +121,7 @@ async fn work(
         note.authority = Authority::shared([note.authority, agent.state.lock().authority.clone()]);
         let answer = match session.step(Some(Resume::Note(note))).await {
             Step::Success(Finished { outcome: Outcome::Aborted { reason, .. }, .. }) => bail!(reason),
+            Step::Success(Finished { outcome: Outcome::Muted, .. }) => bail!("the group muted the bot"),
             Step::Success(Finished { answer, .. }) => answer,
             Step::Wait(_) | Step::Stop(_) => None,
             // The creator may repeat this in the chat, so a provider's words stay in the log.
@@ -159,7 +160,11 @@ async fn report(roster: &Roster, agent: &Agent, result: anyhow::Result<String>) 
             let note = Note { source: NoteSource::SubAgent(agent.name.clone()), text, authority };
             parent.inbox.send(note).await.context("its creator is gone")
         }
-        (None, Some(report)) => store_report(roster, agent, report, Some(text)).await,
+        // Without its timer, the report has been made by another node, which took the chat over.
+        (None, Some(report)) => match roster.bot.archive().timers(agent.chat).await {
+            Ok(timers) if timers.iter().all(|timer| timer.name != report) => Ok(()),
+            _ => store_report(roster, agent, report, Some(text)).await,
+        },
         // Work that was given while the last report was being stored.
         (None, None) => {
             let note = Note { source: NoteSource::SubAgent(agent.name.clone()), text, authority };

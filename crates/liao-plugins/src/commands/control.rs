@@ -24,7 +24,8 @@ impl Call<'_> {
     }
 
     pub(super) async fn stop(&self) -> anyhow::Result<String> {
-        if self.in_group() && !self.by_admin() {
+        let by_member = self.in_group() && !self.by_admin();
+        if by_member {
             let recent = self.bot.archive().messages(MessageQuery::latest(self.message.chat, RECENT_LINES)).await?;
             let is_open = |message: &&Message| {
                 message.addressed
@@ -36,7 +37,7 @@ impl Call<'_> {
                     .words("只能取消只回答你一个人的回复。", "You can only cancel an answer that is for you alone."));
             }
         }
-        self.bot.control(self.message.chat, Control::Stop).await?;
+        self.bot.control(self.message.chat, if by_member { Control::Cancel } else { Control::Stop }).await?;
         Ok(self.words("已停止。", "Stopped."))
     }
 

@@ -262,6 +262,7 @@ impl Models for ScriptedModels {
             output: most.min(estimate_tokens(&said.text) + 1),
         });
         observer.after_attempt(Attempt {
+            billable: result.is_ok(),
             model,
             usage,
             elapsed: delay,
@@ -275,7 +276,13 @@ impl Models for ScriptedModels {
         let (embedder, model) =
             embedder.zip(self.model(&Task::Embedding)).ok_or(ModelError::NoModel(Task::Embedding))?;
         observer.before_attempt(&model).await?;
-        observer.after_attempt(Attempt { model: model.clone(), usage: None, elapsed: Duration::ZERO, error: None });
+        observer.after_attempt(Attempt {
+            model: model.clone(),
+            usage: None,
+            billable: true,
+            elapsed: Duration::ZERO,
+            error: None,
+        });
         Ok(Embeddings { model: model.name.clone(), vectors: texts.iter().map(|text| embedder(text)).collect() })
     }
 }

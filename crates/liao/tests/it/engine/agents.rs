@@ -197,3 +197,16 @@ async fn failure_the_bounds_and_a_restart_are_each_reported_once() {
         assert_eq!(reports(&sim), [format!("a] Failed: {report}")]);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_chat_cannot_keep_itself_going_with_one_agent_after_another() {
+    let sim = delegating().await;
+    sim.model.script(|asked| match asked.task {
+        Task::Actor if asked.results().len() == asked.news().lines().count() => pass(),
+        Task::Actor => create("a", json!({})),
+        _ => Turn::say("done").after(secs(1)),
+    });
+    sim.mention(LIN, "each time that it reports, start another");
+    sim.pass(secs(600)).await;
+    assert_eq!(sim.model.asked_for(&Task::Worker).len(), 11);
+}

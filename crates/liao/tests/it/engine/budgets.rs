@@ -16,6 +16,12 @@ async fn booked(sim: &Sim, by: UsageBy) -> Vec<UsageRow> {
     sim.bot().archive().usage(query).await.unwrap()
 }
 
+async fn spend(sim: &Sim, purse: Purse, tokens: i64) {
+    let spend =
+        Write::Spend { day: "2027-01-02".parse().unwrap(), purses: vec![purse], amount: Amount { tokens, micros: 0 } };
+    sim.database.store().commit(None, vec![spend]).await.unwrap();
+}
+
 async fn booked_tokens(sim: &Sim) -> u64 {
     booked(sim, UsageBy::Model).await.iter().map(|row| row.usage.input + row.usage.output).sum()
 }
@@ -67,9 +73,7 @@ async fn each_budget_names_its_setting_and_leaves_others_their_share() {
 async fn near_the_limit_the_bot_first_stops_joining_in() {
     let sim = companion().await;
     sim.configure(|settings| settings.limits = Limits { chat_daily_tokens: 100_000, ..unlimited() });
-    let amount = Amount { tokens: 85_000, micros: 0 };
-    let spend = Write::Spend { day: "2027-01-02".parse().unwrap(), purses: vec![Purse::Chat(GROUP)], amount };
-    sim.database.store().commit(None, vec![spend]).await.unwrap();
+    spend(&sim, Purse::Chat(GROUP), 85_000).await;
     let talk = sim.chat(ZHOU, "talk");
     sim.pass(secs(5)).await;
     assert_eq!((sim.outcome(talk).await.setting(), sim.model.asked().len()), (Some("limits.chat_daily_tokens"), 0));
@@ -113,4 +117,27 @@ async fn a_budget_smaller_than_max_tokens_buys_a_shorter_answer() {
     sim.settle().await;
     assert_eq!(sim.logged(private(LIN), id).await.outcome, Outcome::Sent);
     assert!((2500..=3000).contains(&booked_tokens(&sim).await));
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_members_spent_budget_does_not_silence_another_in_the_same_batch() {
+    let sim = Sim::start().await;
+    sim.configure(|settings| settings.limits = unlimited());
+    sim.options(|chat| chat.debounce_ms = 800);
+    spend(&sim, Purse::Person(LIN), 2_000_000).await;
+    let (solvent, spent) = (sim.mention(ZHOU, "hello"), sim.mention(LIN, "me too"));
+    sim.pass(secs(5)).await;
+    assert_eq!(sim.outcome(spent).await.setting(), Some("limits.user_daily_tokens"));
+    assert_eq!((sim.outcome(solvent).await, sim.sent()), (Outcome::Sent, vec![SPENT.to_owned(), "ok".to_owned()]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_cancelled_call_is_paid_for() {
+    let sim = Sim::start().await;
+    sim.model.then([Turn::say("never").after(secs(10))]);
+    sim.mention(LIN, "hello");
+    sim.pass(secs(1)).await;
+    sim.bot().control(GROUP, Control::Cancel).await.unwrap();
+    sim.settle().await;
+    assert_eq!(booked_tokens(&sim).await, sim.model.last().estimated_tokens());
 }

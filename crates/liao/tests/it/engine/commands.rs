@@ -131,3 +131,14 @@ async fn quiet_is_for_group_admins_too_and_outlives_a_restart() {
     sim.settle().await;
     assert_eq!(sim.model.asked().len(), 1);
 }
+
+#[tokio::test(start_paused = true)]
+async fn commands_still_work_in_a_flood() {
+    let sim = commanded().await;
+    sim.configure(|settings| settings.limits = Limits { user_per_minute: 2, ..Limits::default() });
+    (0..3).for_each(|_| _ = sim.mention(LIN, "hello"));
+    sim.settle().await;
+    for expected in ["Too many messages, too quickly", "Too many messages, too quickly", ""] {
+        assert_eq!(say(&sim, GROUP, LIN, "/why").await, expected);
+    }
+}

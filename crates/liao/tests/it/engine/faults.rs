@@ -216,3 +216,44 @@ async fn a_history_that_the_filter_has_come_to_refuse_is_dropped() {
     }
     assert_eq!(sim.sent()[2..], ["ok"; 2]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_message_that_every_model_rejects_does_not_wedge_the_chat() {
+    let sim = Sim::start().await;
+    let rejects = |asked: &Asked| asked.text().contains("poison");
+    sim.model.script(
+        move |asked| if rejects(asked) { Turn::fail(ModelError::Rejected("400".into())) } else { Turn::say("ok") },
+    );
+    let mut ids = Vec::new();
+    for text in ["earlier talk", "poison", "next", "and next"] {
+        ids.push(sim.mention(LIN, text));
+        sim.settle().await;
+    }
+    assert_eq!(sim.sent(), ["ok", SORRY, "ok", "ok"]);
+    assert_eq!(sim.outcome(ids[1]).await, Outcome::Refused);
+    assert!(sim.model.last().text().contains("earlier talk"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn silence_after_a_look_up_is_asked_again() {
+    let sim = Sim::start().await;
+    Probe::for_anyone(&sim, "look").await;
+    sim.model.then([Turn::call("look", json!({})), Turn::say("")]);
+    sim.mention(LIN, "hello");
+    sim.settle().await;
+    assert_eq!(sim.sent(), ["ok"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_run_that_a_crash_cut_off_is_not_taken_up_hours_later() {
+    let sim = Sim::start().await;
+    Probe::for_anyone(&sim, "slow").await;
+    sim.model.then([Turn::call("slow", json!({ "seconds": 5 }))]);
+    let id = sim.mention(LIN, "hello");
+    sim.pass(secs(1)).await;
+    sim.engine().halt();
+    sim.pass(secs(2 * 3600)).await;
+    sim.restart().await;
+    sim.pass(secs(60)).await;
+    assert_eq!((sim.outcome(id).await, sim.sent().len()), (Outcome::Expired, 0));
+}

@@ -194,3 +194,25 @@ async fn a_failure_that_nobody_asked_for_is_silent() {
     sim.pass(secs(600)).await;
     assert_eq!((acted(&sim), sim.sent().len()), (1, 0));
 }
+
+#[tokio::test(start_paused = true)]
+async fn quiet_that_is_asked_for_while_the_judge_thinks_holds() {
+    let sim = eager().await;
+    sim.model.then_for(Task::Gate, [verdict(true).after(secs(10))]);
+    let id = sim.chat(ZHOU, "talk");
+    sim.pass(secs(5)).await;
+    sim.bot().control(GROUP, Control::Quiet(sim.clock.after(secs(3600)))).await.unwrap();
+    sim.pass(secs(60)).await;
+    assert_eq!((acted(&sim), sim.outcome(id).await), (0, Outcome::Quiet));
+}
+
+#[tokio::test(start_paused = true)]
+async fn coming_back_by_a_timer_counts_as_unprompted_too() {
+    let sim = eager().await;
+    sim.options(|chat| chat.talkativeness.unprompted_per_hour = 3);
+    let again = || speak("more").and("pass_and_wait", serde_json::json!({ "seconds": 1 }));
+    sim.model.script(move |asked| if asked.task == Task::Gate { verdict(true) } else { again() });
+    sim.chat(ZHOU, "talk");
+    sim.pass(secs(600)).await;
+    assert_eq!(sim.sent().len(), 3);
+}
