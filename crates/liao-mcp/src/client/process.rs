@@ -44,6 +44,9 @@ pub struct Process {
     child: Child,
     #[cfg(unix)]
     warden: Child,
+    /// Keeps its output open after the connection has closed, so that its last answers do not break a pipe.
+    #[cfg(unix)]
+    _output: std::os::fd::OwnedFd,
     last_lines: Arc<Mutex<VecDeque<String>>>,
     logger: AbortOnDropHandle<()>,
 }
@@ -65,6 +68,8 @@ impl Process {
             child,
             #[cfg(unix)]
             warden,
+            #[cfg(unix)]
+            _output: std::os::fd::AsFd::as_fd(&wire.0).try_clone_to_owned()?,
             last_lines,
             logger,
         };

@@ -19,6 +19,8 @@ use crate::client::store_media;
 
 const MAX_SENDS: usize = 20;
 const MAX_SECTIONS: usize = 64;
+/// A lasting section that no model can take would silence its chat.
+const SECTION_BYTES: usize = 64 << 10;
 
 /// What a hook at one of the pipeline's events returns. Every field is optional. If one is wrong, none applies.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -186,6 +188,8 @@ fn sections(changes: BTreeMap<String, Option<String>>, set: fn(Section) -> Updat
         // The key becomes a tag in the prompt.
         let is_word = key.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-'));
         ensure!(is_word && (1..=64).contains(&key.chars().count()), "a key has 1 to 64 letters, digits, `_` and `-`");
+        let fits = text.as_ref().is_none_or(|text| text.len() <= SECTION_BYTES);
+        ensure!(fits, "`{key}` is longer than {SECTION_BYTES} bytes");
         Ok(match text {
             Some(text) => set(Section { key, text }),
             None => Update::DeleteSection(key),

@@ -19,7 +19,8 @@ async fn hook_ran(live: &Live, text: &str) -> bool {
     live.model.last().last_user().contains("<seen>first</seen>")
 }
 
-const BAD_REPLIES: [(&str, &str); 5] = [
+const BAD_REPLIES: [(&str, &str); 6] = [
+    ("wordy", "`mood` is longer than 65536 bytes"),
     ("hang", "no answer within"),
     ("fail", "it broke: ***"),
     (r#"return {"content": [{"type": "text", "text": "hello"}]}"#, "neither structured content nor JSON"),

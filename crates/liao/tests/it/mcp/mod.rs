@@ -120,6 +120,15 @@ async fn tool_appears(live: &Live, name: &str) {
     eventually(&format!("{name} appears"), async || has_tool(live, name).then_some(())).await;
 }
 
+/// Like [`tool_appears`], for the binary.
+async fn tool_is_offered(live: &Live, name: &str) {
+    eventually(&format!("{name} is offered"), async || {
+        ask(live, &format!("hello {}", live.model.requests().len())).await;
+        live.model.last().tools().contains(&name).then_some(())
+    })
+    .await;
+}
+
 async fn tool_disappears(live: &Live, name: &str) {
     eventually(&format!("{name} disappears"), async || (!has_tool(live, name)).then_some(())).await;
 }

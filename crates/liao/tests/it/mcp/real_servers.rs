@@ -106,3 +106,13 @@ async fn a_server_that_starts_too_slowly_for_the_probe_is_connected_all_the_same
     .await;
     tools_come_and_go(&live, "None").await;
 }
+
+#[tokio::test]
+async fn the_python_sdk_ends_without_a_traceback() {
+    let table = format!("command = {:?}\nargs = [{:?}]", python(), fixture("changing.py"));
+    let live = Live::prepare(&format!("{ALLOW_ALL}[plugins.mcp.servers.real]\n{table}")).await.spawn().await;
+    tool_is_offered(&live, "real__add").await;
+    live.edit("[plugins.mcp]\nenable = false");
+    let log = live.process().logged("applied the changed settings").await;
+    assert!(!log.contains("Traceback"), "{log}");
+}

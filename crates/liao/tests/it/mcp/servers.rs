@@ -67,11 +67,7 @@ async fn a_tool_is_denied_until_a_permission_covers_it() {
 async fn a_server_inherits_no_keys_and_does_not_outlive_a_killed_liao() {
     let toml = ALLOW_ALL.to_owned() + &server("s", json!({ "stubborn": true }), "env.GIVEN = '${FOR_SERVER}'");
     let mut live = Live::prepare(&toml).await.env("MODEL_KEY", API_KEY).env("FOR_SERVER", "shared").spawn().await;
-    eventually("the tool is offered", async || {
-        ask(&live, &format!("hello {}", live.model.requests().len())).await;
-        live.model.last().tools().contains(&"s__act").then_some(())
-    })
-    .await;
+    tool_is_offered(&live, "s__act").await;
     let result = call(&live, "s__act", json!({ "order": "env" })).await;
     let env: Value = serde_json::from_str(result["result"].as_str().unwrap()).unwrap();
     assert!(env["PATH"].is_string() && env["GIVEN"] == "shared", "{env}");
