@@ -12,7 +12,7 @@ use axum::{
     extract::{ConnectInfo, State},
     http::{HeaderMap, Method, StatusCode, Uri, header},
     response::{IntoResponse, NoContent, Response},
-    routing::{get, post},
+    routing::post,
 };
 use serde::Deserialize;
 
@@ -39,12 +39,13 @@ const FILES: &[(&str, &str)] = &embed! {
 };
 
 pub(crate) fn router() -> Router<Arc<Shared>> {
-    Router::new().route("/login", post(log_in)).route("/logout", post(log_out)).fallback(get(file))
+    Router::new().route("/login", post(log_in)).route("/logout", post(log_out)).fallback(file)
 }
 
-async fn file(uri: Uri, headers: HeaderMap) -> Result<Response> {
+async fn file(method: Method, uri: Uri, headers: HeaderMap) -> Result<Response> {
     let name = uri.path().strip_prefix('/').filter(|name| !name.is_empty()).unwrap_or("index.html");
-    let (_, text) = FILES.iter().find(|(known, _)| *known == name).ok_or_else(|| ApiError::no_such("route"))?;
+    let file = FILES.iter().find(|(known, _)| *known == name && method.is_safe());
+    let (_, text) = file.ok_or_else(|| ApiError::no_such("route"))?;
     let kind = match name.rsplit('.').next() {
         Some("html") => "text/html; charset=utf-8",
         Some("css") => "text/css; charset=utf-8",

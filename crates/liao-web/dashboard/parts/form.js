@@ -54,7 +54,7 @@ export function settingsForm(fields, models = []) {
   const entries = fields.map((field) => {
     const [element, read] = control(field, models);
     const key = field.path.slice(["chats", "plugins"].includes(field.path[0]) ? 2 : 1).join(".");
-    const [label, help] = (field.path[0] !== "plugins" && SETTINGS[key]) || [key, field.schema.description];
+    const [label, help] = (field.path[0] !== "plugins" && SETTINGS[key]) || [key, field.schema.description ?? ""];
     const row = Object.assign(labelled(label, element, help), { title: field.path.join(".") });
     return { path: field.path, row, read, before: JSON.stringify(read()) };
   });

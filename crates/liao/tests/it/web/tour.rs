@@ -1,0 +1,92 @@
+//! Every page, wide and narrow, with realistic data. With `LIAO_SCREENSHOTS` set to a folder, each is saved there.
+
+use serde_json::json;
+
+use super::{CHAT, Client, browser::Browser, scene::busy_bot};
+
+/// A name, an address, what to click there, and something that is then visible.
+const STOPS: [(&str, &str, &str, &str); 15] = [
+    ("overview", "/overview", "", ".chart"),
+    ("week", "/overview/7", "", "[href='#/overview/7'][aria-current]"),
+    ("chats", "/chats", "", ".slim a.row"),
+    ("chat", CHAT, "", ".bubble img"),
+    ("why", CHAT, ".message:has-text('老周') .chip", ".timeline .tool"),
+    ("setup", "/setup", "", ".steps .done"),
+    ("playground", "/playground/group", "", ".composer select"),
+    ("plugins", "/plugins", "", ".tiles"),
+    ("tools", "/plugins/tools", "", ".rule"),
+    ("stickers", "/stickers", "", ".gallery img"),
+    ("bot", "/settings/bot", "", "[title='bot.name']"),
+    ("models", "/settings/models", ".choices button >> nth=0", ".choices + div form"),
+    ("behaviour", "/settings/chat", "", "[title='chat.mode']"),
+    ("limits", "/settings/limits", "", "[title='limits.enable']"),
+    ("login", "/settings/limits", ".toolbar button >> nth=2", ".login"),
+];
+const TOO_WIDE: &str = "[document.documentElement, ...document.querySelectorAll('.log, .sidebar')]
+    .some((element) => element.scrollWidth > element.clientWidth)";
+const PICTURES_LOAD: &str = "Promise.all([...document.images].map((image) => image.decode())).then(() => true)";
+
+async fn tour(locale: &str, width: u32, height: u32, theme: &str) {
+    let live = busy_bot().await;
+    let mut browser = Browser::logged_in(&live, locale).await;
+    browser.run(json!(["view", width, height, theme])).await;
+    for (name, address, click, visible) in STOPS {
+        browser.open(&format!("http://{}/#{address}", live.web_addr())).await;
+        if !click.is_empty() {
+            browser.click(click).await;
+        }
+        browser.text(visible).await;
+        browser.evaluate(PICTURES_LOAD).await;
+        if let Ok(folder) = std::env::var("LIAO_SCREENSHOTS") {
+            browser.run(json!(["screenshot", format!("{folder}/{width}-{name}.png")])).await;
+        }
+        assert_eq!(browser.evaluate(TOO_WIDE).await, false, "{name} scrolls sideways");
+    }
+    browser.close().await;
+}
+
+#[tokio::test]
+async fn every_page_fits_a_desk() {
+    tour("zh-CN", 1360, 860, "light").await;
+}
+
+#[tokio::test]
+async fn every_page_fits_a_phone() {
+    tour("en", 375, 760, "dark").await;
+}
+
+#[tokio::test]
+async fn notes_schedules_agents_stickers_and_permissions_are_edited_in_place() {
+    let live = busy_bot().await;
+    let (client, mut browser) = (Client::operator(&live), Browser::logged_in(&live, "en").await);
+    let page = |address: &str| format!("http://{}/#{address}", live.web_addr());
+
+    browser.open(&page(CHAT)).await;
+    browser.fill("role=textbox[name='Note']", "膝盖已经好了").await;
+    browser.press("Cancel").await;
+    client.until(&format!("{CHAT}/notes"), "/0/text", "膝盖已经好了").await;
+    client.until(&format!("{CHAT}/schedules"), "", json!([])).await;
+    browser.press("End").await;
+    client.until(&format!("{CHAT}/agents"), "", json!([])).await;
+
+    browser.fill(".room input[type=search]", "日出").await;
+    browser.click(".room h1").await;
+    browser.run(json!(["gone", ".message.bot"])).await;
+    assert!(browser.text(".bubble").await.contains("日出"));
+
+    browser.open(&page("/stickers")).await;
+    browser.click("figure:has-text('委屈') button").await;
+    browser.run(json!(["gone", "figure:has-text('委屈')"])).await;
+    assert_eq!(client.get("/plugins/memes/kv?prefix=sticker:").await.as_array().unwrap().len(), 2);
+
+    browser.open(&page("/plugins/tools")).await;
+    browser.choose("role=combobox[name='recall']", "admin").await;
+    browser.text(".toast.good").await;
+    assert_eq!(live.settings()["permissions"]["recall"]["level"], "admin");
+
+    browser.open(&page("/plugins")).await;
+    browser.click("role=switch[name='memes']").await;
+    browser.text(".card:has([aria-label=memes]:not(:checked)):not(:has(code))").await;
+    assert_eq!(live.settings()["plugins"]["memes"]["enable"], false);
+    browser.close().await;
+}
