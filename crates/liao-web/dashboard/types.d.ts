@@ -63,6 +63,7 @@ export interface Explained {
 export interface Message extends Excerpt, Explained {
   chat: ChatId;
   seq: number;
+  id: number | null;
   at: string;
   origin: { kind: "person" | "simulated" | "bot" | "note" | "summary" };
   addressed: boolean;

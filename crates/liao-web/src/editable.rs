@@ -1,7 +1,7 @@
 //! The allow-list: every key of `liao.toml` that the web may read and change. All others need the file.
 
 use liao_core::{
-    Bot, BotSettings, ChatKey, ChatSettings, Language, Limits, Rule, Settings, portable_schema, schema_of,
+    Bot, BotSettings, ChatKey, ChatSettings, Language, Level, Limits, Rule, Settings, portable_schema, schema_of,
 };
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -161,7 +161,9 @@ pub(crate) fn permissions(bot: &dyn Bot, language: Language) -> Vec<Permission> 
             plugin: tool.signature.plugin.to_string(),
             description: spec.description.clone(),
             rule: settings.permissions.rule(&spec.name, spec.default_rule.as_ref()).cloned(),
-            editable: &*tool.signature.plugin != SYSTEM_TOOLS,
+            // A tool that comes restricted to admins may reach the machine, as one that saves files does.
+            editable: &*tool.signature.plugin != SYSTEM_TOOLS
+                && spec.default_rule.as_ref().is_none_or(|rule| rule.level != Level::Admin),
         }
     });
     let commands = components.commands.iter().map(|command| {

@@ -17,7 +17,7 @@ use serde_json::Value;
 /// | Of a plugin's table, only switches and numbers reach the browser. | this crate |
 /// | The gateway's token is withheld while `system_tools` is on, since it lets its holder speak as an admin. | this crate |
 /// | No view and no error text holds a provider's key, its headers, or credentials in its address. | the implementation |
-/// | A stored key goes to no new address. | both: an address only comes in a [`Connection`], with a key; the implementation drops all stored credentials when it gets one |
+/// | A stored key goes to no new address. | both: an address only comes in a [`Connection`], with a key; the implementation drops all stored credentials when the address is new |
 /// | A change is checked first, keeps the file's comments, and is in force when the call returns. | the implementation |
 ///
 /// The text of an error is shown to the operator, so it should name the key and the cause.
@@ -147,8 +147,8 @@ pub struct ProviderDraft {
     pub models: Vec<Model>,
 }
 
-/// An address with its key. It replaces all that is stored of the provider but its models: `api_key_env`, headers
-/// and a proxy go too.
+/// An address with its key. A new address inherits nothing of the stored provider but its models: `api_key_env`,
+/// headers and a proxy go too.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Connection {

@@ -134,14 +134,17 @@ fn named<'a>(tables: &'a Value, name: &str) -> Option<&'a Value> {
     list(tables).iter().find(|table| table["name"] == name)
 }
 
-/// The table that a draft makes of the provider of its name. A new connection inherits nothing that may be a credential.
+/// The table that a draft makes of the provider of its name. A new address inherits nothing that may be a credential.
 fn drafted(tree: &Value, draft: &ProviderDraft) -> anyhow::Result<Value> {
     let stored = named(&tree["providers"], &draft.name);
     let mut table = match &draft.connection {
         None => stored.cloned().with_context(|| format!("the new provider `{}` needs an address", draft.name))?,
         Some(connection) => {
+            let unmoved = stored.filter(|stored| stored["base_url"] == connection.base_url.trim()).cloned();
             let mut table =
-                json!({ "name": draft.name, "protocol": connection.protocol, "base_url": connection.base_url.trim() });
+                unmoved.unwrap_or_else(|| json!({ "name": draft.name, "base_url": connection.base_url.trim() }));
+            table["protocol"] = connection.protocol.as_str().into();
+            set_key(&mut table, &["api_key_env"], Value::Null)?;
             let key = Some(connection.api_key.expose_secret().trim()).filter(|key| !key.is_empty());
             set_key(&mut table, &["api_key"], key.into())?;
             table
@@ -151,8 +154,7 @@ fn drafted(tree: &Value, draft: &ProviderDraft) -> anyhow::Result<Value> {
     let models = draft.models.iter().map(|model| {
         let mut kept = stored.and_then(|stored| named(&stored["models"], &model.name)).cloned().unwrap_or_default();
         let set = serde_json::to_value(model)?;
-        let dropped = [("headers", draft.connection.is_some()), ("extra_body", moved)];
-        for key in MODEL_KEYS.into_iter().chain(dropped.into_iter().filter_map(|(key, drop)| drop.then_some(key))) {
+        for key in MODEL_KEYS.into_iter().chain(["headers", "extra_body"].into_iter().filter(|_| moved)) {
             set_key(&mut kept, &[key], set[key].clone())?;
         }
         Ok(kept)

@@ -66,5 +66,5 @@ export function budgetMeters({ spent, max_tokens, max_micros }) {
       meter(share, share > 0.95 ? "bad" : share > 0.75 ? "warn" : ""),
     );
   };
-  return [line(t("费用", "Cost"), spent.micros, max_micros, money), line("Token", spent.tokens, max_tokens, count)];
+  return [line(t("费用", "Cost"), spent.micros, max_micros, money), line(t("Token", "Tokens"), spent.tokens, max_tokens, count)];
 }

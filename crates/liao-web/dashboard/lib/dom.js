@@ -30,6 +30,16 @@ export function fill(parent, ...children) {
 }
 
 /**
+ * Like `fill`, and leaves alone each child that would look the same, so that a refresh takes no click or selection away.
+ * @param {Element} parent
+ * @param {Node[]} children
+ */
+export function update(parent, children) {
+  if (parent.childNodes.length !== children.length) return void fill(parent, children);
+  [...parent.childNodes].forEach((old, index) => old.isEqualNode(children[index]) || old.replaceWith(children[index]));
+}
+
+/**
  * Sets CSS variables, which the content security policy allows where it forbids `style` attributes.
  * @template {HTMLElement} Styled
  * @param {Styled} element

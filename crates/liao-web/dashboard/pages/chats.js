@@ -2,7 +2,7 @@
 
 /** @import { ChatId, ChatSummary, Explained, Page } from "../types" */
 import { chatId, chatPath, find, follow, get, send } from "../lib/api.js";
-import { button, fill, h, heading, rows, toast } from "../lib/dom.js";
+import { button, h, heading, rows, toast, update } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { t } from "../lib/language.js";
 import { composer } from "../parts/composer.js";
@@ -21,7 +21,7 @@ async function list(signal) {
   function draw() {
     const wanted = filter.value.trim().toLowerCase();
     const chats = pages.flat().filter((chat) => `${chatName(chat)} ${chatId(chat)}`.toLowerCase().includes(wanted));
-    fill(body, rows(chats.map(chatRow), t("没有会话", "No chats")));
+    update(body, [rows(chats.map(chatRow), t("没有会话", "No chats"))]);
     more.hidden = pages.at(-1)?.length !== PAGE;
   }
   async function load(length = pages.length) {

@@ -3,7 +3,7 @@
 /** @import { Activity, Budget, ChatSummary, Page, Run, Status, UsageRow } from "../types" */
 import { chatId, chatPath, find, follow, get } from "../lib/api.js";
 import { budgetMeters, chart, meter, periods } from "../lib/chart.js";
-import { card, fill, h, heading, hint, rows, tabs } from "../lib/dom.js";
+import { card, h, heading, hint, rows, tabs, update } from "../lib/dom.js";
 import { cacheShare, count, moment, money, percent, sum, tokens, tokensOf } from "../lib/format.js";
 import { t } from "../lib/language.js";
 import { linkRows } from "../parts/links.js";
@@ -35,7 +35,7 @@ function charts(activity, usage, days) {
     ),
     chart(
       {
-        title: unpriced ? "Token" : t("费用", "Cost"),
+        title: unpriced ? t("Token", "Tokens") : t("费用", "Cost"),
         total: unpriced ? count(sum(calls, tokensOf)) : money(cost(calls)),
         caption: unpriced
           ? t("在设置里填上价格就能看到费用", "Enter prices under Settings to see the cost")
@@ -117,7 +117,7 @@ async function board(days) {
     h(
       "div",
       "columns lead",
-      card([t("连接", "Links"), link("#/setup", t("接入向导", "Set-up"))], h("div", "rows", linkRows(status))),
+      card([t("连接", "Connections"), link("#/setup", t("接入向导", "Set-up"))], h("div", "rows", linkRows(status))),
       card(
         [t("今日额度", "Today's budget"), link("#/settings/limits", t("调整", "Change"))],
         budgetMeters(budget),
@@ -145,7 +145,7 @@ export default async ({ params, signal }) => {
   const { status, cards } = await board(days);
   if (!status.model && location.hash.length <= 2) location.replace("#/setup");
   const body = h("div", "stack wide", cards);
-  follow(signal, async () => fill(body, (await board(days)).cards));
+  follow(signal, async () => update(body, (await board(days)).cards));
   const label = (/** @type {number} */ span) => (span > 1 ? t(`${span} 天`, `${span} days`) : t("24 小时", "24 hours"));
   const spans = tabs(SPANS.map((span) => [`#/overview/${span}`, label(span)]), `#/overview/${days}`);
   return h("div", "page", heading(status.name, spans), body, hint(`liao ${status.version}`));

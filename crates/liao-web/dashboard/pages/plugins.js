@@ -66,7 +66,7 @@ function permissionRow({ name, plugin, description, rule, editable }, redraw) {
     const listed = level.value === "white_list" ? { white_list: parseIds(ids.value) } : {};
     busy(controls, () => edit([{ path: ["permissions", name], value: { ...value, ...listed } }]).finally(redraw));
   };
-  const about = h("small", { title: description }, editable ? description : t("只能在 liao.toml 里改", "Set in liao.toml only"));
+  const about = h("small", { title: description }, !editable && t("（只能在 liao.toml 里改）", "(set in liao.toml only) "), description);
   return h("div", "row", h("div", "grow", h("b", {}, name, h("span", "tag", plugin)), about), controls);
 }
 

@@ -1,6 +1,6 @@
 // A chat's log: live at the bottom, paged at the top, searchable.
 
-/** @import { ChatId, Message } from "../types" */
+/** @import { ChatId, Message, Segment } from "../types" */
 import { chatPath, get } from "../lib/api.js";
 import { avatar, button, fill, h } from "../lib/dom.js";
 import { moment } from "../lib/format.js";
@@ -15,6 +15,9 @@ const KEPT = 300;
 const ORIGINS = { note: t("给模型的备注", "Note for the model"), summary: t("摘要", "Summary") };
 const ROLES = { member: "", admin: t("管理员", "admin"), owner: t("群主", "owner") };
 
+/** @param {Segment} segment */
+const isOwn = (segment) => segment.type !== "quote";
+
 /**
  * @param {Message} message
  * @param {Set<number>} opened The messages whose explanation is open.
@@ -27,7 +30,11 @@ function messageRow(message, opened) {
     if (open) fill(panel, await explanation(message));
     [panel.hidden, chip.ariaExpanded] = [!open, String(open)];
   };
-  const toggle = () => explain(!opened.has(seq)).then(() => panel.scrollIntoView({ block: "nearest" }));
+  const toggle = async () => {
+    await explain(!opened.has(seq));
+    // As much of the explanation as fits, with its beginning in view.
+    for (const part of [panel, chip]) part.scrollIntoView({ block: "nearest" });
+  };
   const chip = button(verdict(message), toggle, { className: `chip ${toneOf(message)}`, ariaExpanded: "false" });
   if (opened.has(seq)) explain(true).catch(() => opened.delete(seq));
   const name = origin.kind === "note" || origin.kind === "summary" ? ORIGINS[origin.kind] : sender.name;
@@ -93,6 +100,11 @@ export function conversation(chat, none) {
       const joined = positions.some((seq) => shown.has(seq));
       const crowded = shown.size > KEPT && element.scrollTop === 0;
       drop((seq) => !positions.includes(seq) && (seq > oldest || !joined || crowded || Boolean(words)));
+    }
+    // The log holds only the id of what the bot quotes.
+    for (const quote of page.flatMap((message) => message.segments).filter((segment) => segment.type === "quote")) {
+      const original = page.find((message) => message.id === quote.id);
+      quote.original ??= original ? { sender: original.sender, segments: original.segments.filter(isOwn) } : null;
     }
     page.forEach(place);
     if (before || shown.size <= PAGE) earlier.hidden = Boolean(words) || page.length < PAGE;

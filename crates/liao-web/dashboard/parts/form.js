@@ -1,7 +1,7 @@
 // Forms for the settings that the API lists.
 
 /** @import { Field, Form } from "../types" */
-import { CHOICES, SETTINGS } from "./labels.js";
+import { CHOICES, PLUGIN_SETTINGS_ZH, SETTINGS } from "./labels.js";
 import { send } from "../lib/api.js";
 import { button, form, h, labelled, select, toast } from "../lib/dom.js";
 import { t } from "../lib/language.js";
@@ -54,7 +54,9 @@ export function settingsForm(fields, models = []) {
   const entries = fields.map((field) => {
     const [element, read] = control(field, models);
     const key = field.path.slice(["chats", "plugins"].includes(field.path[0]) ? 2 : 1).join(".");
-    const [label, help] = (field.path[0] !== "plugins" && SETTINGS[key]) || [key, field.schema.description ?? ""];
+    const english = field.schema.description ?? "";
+    const described = [key, t(PLUGIN_SETTINGS_ZH[field.path.slice(1).join(".")] ?? english, english)];
+    const [label, help] = (field.path[0] !== "plugins" && SETTINGS[key]) || described;
     const row = Object.assign(labelled(label, element, help), { title: field.path.join(".") });
     return { path: field.path, row, read, before: JSON.stringify(read()) };
   });

@@ -64,6 +64,7 @@ export const SETTINGS = {
 export const CHOICES = {
   assistant: t("助手：叫到才答", "Assistant: when asked"),
   companion: t("群友：自己插话", "Companion: joins in"),
+  actor: t("默认的对话模型", "The bot's talking model"),
   zh: "中文",
   en: "English",
 };
@@ -72,14 +73,53 @@ export const CHOICES = {
 export const PLUGINS = {
   actions: t("发言、等待、结束对话", "Speaking, waiting and ending a talk"),
   agents: t("把耗时的事交给子代理", "Hands long work to sub-agents"),
+  alerts: t("掉线时通过 webhook 报警", "Calls a webhook when a connection is lost"),
   commands: t("/help、/why 等聊天命令", "Chat commands such as /help and /why"),
   compaction: t("把过长的上下文压成摘要", "Summarises a context that grows too long"),
+  external: t("加载 plugins/ 里的外部插件", "Loads the plugins in plugins/"),
   intents: t("按话题追加提示", "Adds guidance by topic"),
+  mcp: t("连接 MCP 服务器", "Connects to MCP servers"),
   media: t("看图、听语音", "Pictures and voice"),
   memes: t("收藏并发送表情包", "Collects and sends stickers"),
   memory: t("笔记与聊天记录搜索", "Notes, and searching the log"),
+  onebot: t("解析 QQ 的事件和消息", "Reads QQ's events and messages"),
   qq_tools: t("戳一戳、撤回等 QQ 操作", "Pokes, recalls and other QQ actions"),
   schedules: t("提醒与定时任务", "Reminders and scheduled tasks"),
+  settings: t("让命令和控制台修改设置", "Lets commands and this page change settings"),
   system_tools: t("文件与命令行；只能在 liao.toml 里开启", "Files and a shell; only liao.toml can switch it on"),
   web_search: t("搜索和阅读网页", "Searches and reads the web"),
+};
+
+/**
+ * Plugins' settings in Chinese. Their schemas describe them in English.
+ * @type {Record<string, string | undefined>}
+ */
+export const PLUGIN_SETTINGS_ZH = {
+  "agents.per_chat": "每个会话同时运行的上限",
+  "agents.total": "同时运行的总上限",
+  "agents.max_depth": "最多几层",
+  "agents.max_turns": "每个任务最多调用几次模型",
+  "agents.max_minutes": "每个任务最多几分钟",
+  "compaction.compact_at": "上下文超过多少 token 时压缩；0 表示窗口满了才压缩",
+  "compaction.keep_count": "保留原文的最新消息数",
+  "compaction.summary_share": "摘要最多占对话空间的比例",
+  "compaction.with_persona": "写摘要时带上人设",
+  "compaction.ahead": "空闲时提前准备摘要",
+  "media.fetch_seconds": "等附件下载的秒数",
+  "media.caption_seconds": "等图片描述或语音转写的秒数",
+  "memes.allow_photos": "也收藏普通图片（只在原会话里用）",
+  "memes.max_stickers": "表情总数上限",
+  "memes.max_per_chat": "每个会话最多收藏几个",
+  "memes.listed": "提示词里列出几个",
+  "memory.recall_results": "一次回忆最多返回几条",
+  "memory.min_similarity": "语义搜索的最低相似度",
+  "memory.embed_per_run": "每次运行后最多为几条消息生成向量",
+  "memory.notes_per_person": "每人在一个会话里最多留几条笔记",
+  "memory.shown_note_chars": "每次给模型看多少字的笔记",
+  "qq_tools.max_file_mb": "收发文件的大小上限（MiB）",
+  "schedules.per_chat": "每个会话的日程上限",
+  "schedules.per_person": "每人在一个会话里的日程上限",
+  "schedules.min_interval_minutes": "重复日程的最短间隔（分钟）",
+  "web_search.max_results": "给模型看几条结果",
+  "web_search.read_page": "允许阅读网页",
 };

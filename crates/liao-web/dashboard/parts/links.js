@@ -22,7 +22,7 @@ export function accountRow({ id, nickname, connected, online, can_send }) {
   ];
   return h(
     "div",
-    "row",
+    "row account",
     avatar(nickname ?? "Q", id),
     h("div", "grow", h("b", {}, nickname ?? "QQ"), h("small", {}, String(id))),
     h("div", "chips", lamp(connected, t("已连接", "Connected"), t("连接已断开", "Disconnected")), further),

@@ -68,7 +68,7 @@ export function content(segments) {
   return segments.map((segment) => {
     if (segment.type === "text") return segment.text;
     if (segment.type === "media") return attachment(segment);
-    if (segment.type === "quote") return h("blockquote", {}, segment.original ? oneLine(segment.original) : "…");
+    if (segment.type === "quote") return segment.original ? h("blockquote", {}, oneLine(segment.original)) : "";
     if (segment.type === "forward" && segment.messages.length) {
       const lines = segment.messages.map((line) => h("p", {}, h("b", {}, `${line.sender.name}: `), content(line.segments)));
       return h("details", {}, h("summary", {}, plain(segment)), lines);

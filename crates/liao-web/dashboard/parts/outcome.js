@@ -60,9 +60,10 @@ function timeline(run) {
         "div",
         {},
         h("code", {}, name),
+        " ",
         h("small", {}, [timed && duration(ms), detail].filter(Boolean).join(" · ")),
-        timed && styled(h("span", "span"), { from: start / whole, share: ms / whole }),
       ),
+      timed && styled(h("span", "span"), { from: start / whole, share: ms / whole }),
     );
   });
   return [h("h3", {}, `${t("运行过程", "The run")} · ${duration(run.ms)}`), h("ol", "timeline", items)];

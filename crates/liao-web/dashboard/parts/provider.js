@@ -14,10 +14,11 @@ const CUSTOM = { name: "custom", protocol: PROTOCOLS[0], base_url: "", models: [
 function modelEditor(model) {
   /** @type {(value: number | null | undefined, step: string) => HTMLInputElement} */
   const number = (value, step) => h("input", { type: "number", min: "0", step, value: String(value ?? "") });
-  const name = h("input", { value: model.name, spellcheck: false });
+  const name = h("input", { value: model.name, spellcheck: false, placeholder: t("留空即删除", "Empty removes it") });
   const sizes = [model.context_window, model.max_tokens].map((size) => number(size, "1"));
   const prices = [model.price?.input, model.price?.cached, model.price?.output].map((price) => number(price, "any"));
-  const sees = h("input", { type: "checkbox", role: "switch", checked: model.inputs?.includes("image") ?? false });
+  const saw = model.inputs?.includes("image") ?? false;
+  const sees = h("input", { type: "checkbox", role: "switch", checked: saw });
   const element = h(
     "fieldset",
     "model",
@@ -43,7 +44,8 @@ function modelEditor(model) {
     const priced = prices.some((field) => field.value);
     const others = (model.inputs?.length ? model.inputs : ["text"]).filter((kind) => kind !== "image");
     const price = priced ? { input: input ?? 0, cached, output: output ?? 0 } : undefined;
-    return { name: name.value.trim(), context_window, max_tokens, price, inputs: sees.checked ? [...others, "image"] : others };
+    const inputs = sees.checked === saw ? model.inputs : [...others, ...(sees.checked ? ["image"] : [])];
+    return { name: name.value.trim(), context_window, max_tokens, price, inputs };
   };
   return { element, read };
 }

@@ -4,7 +4,7 @@ use liao_testkit::model::Answer;
 use serde_json::{Value, json};
 
 use super::{CHAT, Client, column};
-use crate::live::{ADMIN, GROUP, Live, USER};
+use crate::live::{ADMIN, BOT, GROUP, Live, USER};
 
 const PRICED: &str = r#"
     [[providers]]
@@ -20,7 +20,7 @@ async fn a_message_can_be_followed_to_its_run_and_its_cost() {
     let (client, messages) = (Client::operator(&live), format!("{CHAT}/messages"));
     live.model.push(Answer::text("带伞").usage(1000, 800, 50));
     live.gateway.group(GROUP, USER).text("今天天气不错").with("group_name", "爬山群").push();
-    live.gateway.mention(GROUP, USER, "明天下雨吗");
+    live.gateway.group(GROUP, USER).at(BOT).text("明天下雨吗").with("group_name", "爬山群").push();
     let log = client.until(&messages, "/1/outcome/kind", "sent").await;
 
     assert_eq!(column(&log, "/origin/kind"), ["bot", "person", "person"]);

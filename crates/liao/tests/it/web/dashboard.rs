@@ -135,7 +135,8 @@ async fn the_token_logs_in_and_the_playground_answers_a_group() {
     browser.click("role=switch[name='@ the bot']").await;
     browser.fill(".composer textarea", "What does the fox like?").await;
     browser.press("Send").await;
-    assert_eq!(browser.text(".message.bot .bubble").await, "Tea, I hear");
+    let answer = browser.text(".message.bot .bubble").await;
+    assert!(answer.starts_with("Blue whale: @小聊") && answer.ends_with("like?\nTea, I hear"), "{answer}");
     let shown = live.model.last().text();
     assert!(shown.contains("|Red fox|1001|") && shown.contains("|Blue whale|1002|"), "{shown}");
     assert!(live.gateway.sent().is_empty());

@@ -27,7 +27,7 @@ const PERSONA: &str = "你是爬山群里的老驴友，熟悉周边的路线和
 const OTHER_GROUPS: [(&str, &str); 4] = [
     ("Rust 学习小组", "这个生命周期到底怎么标啊"),
     ("猫猫交流中心", "我家的又把水杯推下去了"),
-    ("Board game night 🎲", "Who is bringing snacks on Friday?"),
+    ("Board game night", "Who is bringing snacks on Friday?"),
     ("2019 级 3 班", "年底聚一次？"),
 ];
 const HOUR: Duration = Duration::from_secs(3600);
@@ -141,6 +141,7 @@ fn week(now: Timestamp) -> Vec<Write> {
 pub async fn busy_bot() -> Live {
     let live = Live::prepare(SETTINGS).await.file("guide.md", PERSONA).start().await;
     let now = Timestamp::now();
+    live.gateway.heartbeat(true);
     stickers(&live).await;
     let photo = Segment::Media(Attachment { stored: Some(picture(&live, 240, hills).await), ..Attachment::default() });
     let declined = Outcome::Declined { reason: "the judge said no (chance to skip it: 0.15)".into(), setting: None };

@@ -63,6 +63,7 @@ async fn nothing_sets_a_command_a_path_or_an_address() {
         ("plugins.external.load_from", json!("workspace")),
         ("plugins.web_search.base_url", json!(live.model.url())),
         ("permissions.bash", anyone.clone()),
+        ("permissions.download_qq_file", anyone.clone()),
         ("permissions.*", anyone),
         ("bot.persona_file", json!("liao.toml")),
         ("chats.group-1.persona_file", json!("liao.toml")),
@@ -119,4 +120,14 @@ async fn a_stored_key_never_comes_back_and_never_moves() {
     live.gateway.next_sent().await;
     assert_eq!(elsewhere.requests().iter().map(|request| request.key()).collect::<Vec<_>>(), ["", ""]);
     assert!(!live.read("liao.toml").contains(API_KEY));
+}
+
+#[tokio::test]
+async fn a_new_key_for_the_same_address_keeps_the_providers_other_settings() {
+    let live = Live::prepare("").await.start().await;
+    let connection = json!({ "protocol": "openai-completions", "base_url": live.model.url(), "api_key": "sk-new" });
+    let draft = json!({ "name": "fake", "connection": connection, "models": [{ "name": "actor" }] });
+    Client::operator(&live).ok("POST", "/providers", draft).await;
+    let provider = &live.settings()["providers"][0];
+    assert_eq!((&provider["api_key"], &provider["retry_delay_ms"]), (&json!("sk-new"), &json!(1)));
 }

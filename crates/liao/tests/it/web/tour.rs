@@ -5,15 +5,16 @@ use serde_json::json;
 use super::{CHAT, Client, browser::Browser, scene::busy_bot};
 
 /// A name, an address, what to click there, and something that is then visible.
-const STOPS: [(&str, &str, &str, &str); 15] = [
+const STOPS: [(&str, &str, &str, &str); 16] = [
     ("overview", "/overview", "", ".chart"),
     ("week", "/overview/7", "", "[href='#/overview/7'][aria-current]"),
     ("chats", "/chats", "", ".slim a.row"),
     ("chat", CHAT, "", ".bubble img"),
     ("why", CHAT, ".message:has-text('老周') .chip", ".timeline .tool"),
+    ("beside", CHAT, ":is(.narrow-only, .sidebar summary):visible >> nth=0", ".sidebar textarea.bare"),
     ("setup", "/setup", "", ".steps .done"),
     ("playground", "/playground/group", "", ".composer select"),
-    ("plugins", "/plugins", "", ".tiles"),
+    ("plugins", "/plugins", ".tiles details:has(form) > summary >> nth=1", ".tiles form"),
     ("tools", "/plugins/tools", "", ".rule"),
     ("stickers", "/stickers", "", ".gallery img"),
     ("bot", "/settings/bot", "", "[title='bot.name']"),

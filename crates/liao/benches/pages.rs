@@ -1,0 +1,95 @@
+//! Times each page of the dashboard, with an empty database and with a million messages. A page is all the requests
+//! that it makes, sent together as a browser does, and should take under 50 ms.
+//!
+//! `LIAO_BENCH_MESSAGES` sets another size.
+
+use std::{fs, time::Instant};
+
+use futures::future::try_join_all;
+use liao::{App, Home};
+use liao_testkit::bench::{BOT, Chatter, chat, fill, message_count};
+
+const SETTINGS: &str = "
+    onebot = { listen = '127.0.0.1:0', token = 'bench' }
+    web = { listen = '127.0.0.1:0', token = 'bench' }
+    limits = { trace_days = 0 }
+";
+const ROUNDS: usize = 21;
+
+/// Each page with its requests. The chat is the one that holds half of all messages.
+fn pages(talk: &mut Chatter) -> Vec<(&'static str, Vec<String>)> {
+    let id = chat(0);
+    let overview = |hours: u32| {
+        let names = (1..7).map(|number| format!("/chats/{}", chat(number)));
+        let paths = format!(
+            "/status /budget /activity?hours={hours} /usage?hours={hours}&by=hour /usage?hours={hours}&by=chat&limit=6 \
+             /chats?limit=6 /runs?failed=true&limit=6"
+        );
+        names.fold(paths, |paths, name| format!("{paths} {name}"))
+    };
+    let beside =
+        ["", "/messages", "/settings", "/notes", "/schedules", "/agents"].map(|end| format!("/chats/{id}{end}"));
+    let long_ago = talk.seq().0 - 45 * 24 * 3_600_000_000;
+    let pages = [
+        ("overview, 24 hours", overview(24)),
+        ("overview, 30 days", overview(30 * 24)),
+        ("chats", "/chats?limit=200".into()),
+        ("a chat", format!("{} /budget?chat={id} /usage?chat={id}&hours=168", beside.join(" "))),
+        ("a chat, 45 days back", format!("/chats/{id}/messages?before={long_ago}")),
+        ("a chat, searched", format!("/chats/{id}/messages?q={}", talk.text(2, "+"))),
+        ("a trace", format!("/chats/{id}/runs/{long_ago}")),
+        ("set-up", "/providers /gateway /status /chats?limit=10".into()),
+        ("plugins", "/plugins /settings".into()),
+        ("tools", "/permissions".into()),
+        ("stickers", "/plugins /plugins/memes/kv?prefix=sticker:&limit=10000".into()),
+        ("settings", "/settings /providers".into()),
+    ];
+    pages.map(|(name, paths)| (name, paths.split(' ').map(str::to_owned).collect())).into()
+}
+
+/// The times of each page in milliseconds, in order.
+async fn measure(app: &App, talk: &mut Chatter) -> anyhow::Result<Vec<(&'static str, Vec<f64>)>> {
+    let client = reqwest::Client::builder().no_proxy().build()?;
+    let address = app.web().expect("the bot serves").local_addr();
+    let get = async |path: &String| {
+        let response = client.get(format!("http://{address}/api/v1{path}")).bearer_auth("bench").send().await?;
+        // A chat is unknown while the database is empty, and looking for a run costs the same if there is none.
+        anyhow::ensure!(matches!(response.status().as_u16(), 200 | 404), "{path}: {}", response.status());
+        Ok(response.bytes().await?)
+    };
+    let mut times: Vec<_> = pages(talk).into_iter().map(|(name, _)| (name, Vec::new())).collect();
+    for _ in 0..ROUNDS {
+        for ((_, paths), (_, times)) in pages(talk).iter().zip(&mut times) {
+            let start = Instant::now();
+            try_join_all(paths.iter().map(&get)).await?;
+            times.push(start.elapsed().as_secs_f64() * 1000.0);
+            times.sort_by(f64::total_cmp);
+        }
+    }
+    Ok(times)
+}
+
+#[tokio::main]
+async fn main() -> anyhow::Result<()> {
+    let messages = message_count();
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let home = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
+    fs::write(home.path().join("liao.toml"), SETTINGS)?;
+    let start = async || App::builder(Home::at(home.path())?).start().await;
+    let (app, mut talk) = (start().await?, Chatter::new(messages));
+
+    let empty = measure(&app, &mut talk).await?;
+    app.store().claim(BOT).await?;
+    fill(&*app.store(), &mut talk, messages).await?;
+    app.shutdown().await;
+    let app = start().await?;
+    let full = measure(&app, &mut talk).await?;
+    app.shutdown().await;
+
+    println!("{:<24}{:>10}{:>10}{:>10}{:>8}   (ms, with {messages} messages)", "", "empty", "median", "worst", "ratio");
+    for ((name, empty), (_, full)) in empty.iter().zip(&full) {
+        let (empty, median, worst) = (empty[ROUNDS / 2], full[ROUNDS / 2], full[ROUNDS - 1]);
+        println!("{name:<24}{empty:>10.2}{median:>10.2}{worst:>10.2}{:>8.1}", median / empty);
+    }
+    Ok(())
+}
