@@ -40,6 +40,17 @@ impl Schedules for Book {
         timers.into_iter().filter(|timer| timer.plugin == Scheduling::NAME).map(schedule).collect()
     }
 
+    async fn reword(&self, chat: ChatId, id: &str, text: &str) -> Result<bool, StoreError> {
+        let mut timers = self.bot.archive().timers(chat).await?.into_iter();
+        let Some(timer) = timers.find(|timer| timer.plugin == Scheduling::NAME && timer.name == id) else {
+            return Ok(false);
+        };
+        let order = Order::deserialize(&timer.payload)?;
+        let order = Order { text: text.into(), task: order.task.map(|_| Authority::anonymous()), ..order };
+        self.bot.set_timer(Timer { payload: serde_json::to_value(order)?, ..timer }).await?;
+        Ok(true)
+    }
+
     async fn cancel(&self, chat: ChatId, id: &str) -> Result<bool, StoreError> {
         let known = self.list(chat).await?.iter().any(|schedule| schedule.id == id);
         if known {

@@ -27,10 +27,12 @@ async function cost(chat) {
 /**
  * A card for a list of the chat's whose entries can be removed. It is hidden while the list's plugin is off.
  * @template {{id: string} | {name: string}} Entry
- * @param {{path: string, title: string, none: string, remove: string}} list
+ * @param {string} path
+ * @param {string} title
+ * @param {string} remove What removing an entry is called.
  * @param {(entry: Entry, path: string) => (Node | false)[]} show
  */
-function listCard({ path, title, none, remove }, show) {
+function listCard(path, title, remove, show) {
   const body = h("div");
   const element = card(title, body);
   let before = "";
@@ -45,41 +47,48 @@ function listCard({ path, title, none, remove }, show) {
       const drop = () => confirm(t(`确定${remove}？`, `${remove} it?`)) && send("DELETE", own).then(refresh);
       return h("div", "row", h("div", "grow wrap", show(entry, own)), button(remove, drop, { className: "quiet" }));
     };
-    fill(body, rows((entries ?? []).map(row), none));
+    fill(body, rows((entries ?? []).map(row), t("暂无", "None")));
   }
   return { element, refresh };
 }
 
 /**
- * @param {Note} note
+ * Text that is saved when it is left.
+ * @param {string} label
+ * @param {string} text
  * @param {string} path
  */
-function noteEditor({ text, about }, path) {
-  const area = h("textarea", { rows: 2, value: text, className: "bare", ariaLabel: t("笔记", "Note") });
+function rewordable(label, text, path) {
+  const area = h("textarea", { rows: 2, value: text, className: "bare", ariaLabel: label });
   area.onchange = () => busy(area, () => send("PUT", path, { text: area.value }).then(saved));
-  return [area, h("small", {}, about ? t(`关于 ${about}`, `About ${about}`) : t("关于这个会话", "About this chat"))];
+  return area;
 }
+
+/** @type {(note: Note, path: string) => Node[]} */
+const noteEntry = ({ text, about }, path) => [
+  rewordable(t("笔记", "Note"), text, path),
+  h("small", {}, about ? t(`关于 ${about}`, `About ${about}`) : t("关于这个会话", "About this chat")),
+];
+
+/** @type {(schedule: Schedule, path: string) => Node[]} */
+const scheduleEntry = ({ text, due, cron }, path) => [
+  rewordable(t("日程", "Schedule"), text, path),
+  h("small", {}, moment(due), cron && ` · ${cron}`),
+];
+
+/** @type {(agent: Agent) => Node[]} */
+const agentEntry = ({ name, status, activity }) => [
+  h("b", {}, name, h("span", "tag", AGENT_STATES[status])),
+  h("small", {}, activity.at(-1)),
+];
 
 /** @param {ChatId} chat */
 export async function sidebar(chat) {
   const path = chatPath(chat);
-  const [remove, cancel, end] = [t("删除", "Delete"), t("取消", "Cancel"), t("结束", "End")];
   const lists = [
-    listCard({ path: `${path}/notes`, title: t("笔记", "Notes"), none: t("还没有笔记", "No notes yet"), remove }, noteEditor),
-    listCard(
-      { path: `${path}/schedules`, title: t("日程", "Schedules"), none: t("没有日程", "Nothing is planned"), remove: cancel },
-      (/** @type {Schedule} */ { text, due, cron }) => [
-        h("span", {}, text),
-        h("small", {}, moment(due), cron && ` · ${cron}`),
-      ],
-    ),
-    listCard(
-      { path: `${path}/agents`, title: t("子代理", "Sub-agents"), none: t("没有子代理", "None at work"), remove: end },
-      (/** @type {Agent} */ { name, status, activity }) => [
-        h("b", {}, name, h("span", "tag", AGENT_STATES[status])),
-        h("small", {}, activity.at(-1)),
-      ],
-    ),
+    listCard(`${path}/notes`, t("笔记", "Notes"), t("删除", "Delete"), noteEntry),
+    listCard(`${path}/schedules`, t("日程", "Schedules"), t("取消", "Cancel"), scheduleEntry),
+    listCard(`${path}/agents`, t("子代理", "Sub-agents"), t("结束", "End"), agentEntry),
   ];
   const spending = h("div", "stack");
   const refresh = () => Promise.all([cost(chat).then((lines) => fill(spending, lines)), ...lists.map((it) => it.refresh())]);

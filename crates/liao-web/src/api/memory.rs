@@ -48,6 +48,11 @@ pub(super) async fn schedules(context: Context, chat: ChatId, _: Nothing) -> Res
     Ok(Json(context.service::<SchedulesService>(SCHEDULES)?.list(chat).await?))
 }
 
+pub(super) async fn edit_schedule(context: Context, path: InChat<Name>, body: Rewording) -> Result<NoContent> {
+    let found = context.service::<SchedulesService>(SCHEDULES)?.reword(path.chat, &path.id.0, &body.text.0).await?;
+    found.then_some(NoContent).ok_or_else(|| ApiError::no_such("schedule"))
+}
+
 pub(super) async fn cancel_schedule(context: Context, path: InChat<Name>, _: Nothing) -> Result<NoContent> {
     let found = context.service::<SchedulesService>(SCHEDULES)?.cancel(path.chat, &path.id.0).await?;
     found.then_some(NoContent).ok_or_else(|| ApiError::no_such("schedule"))

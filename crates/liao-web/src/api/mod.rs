@@ -68,6 +68,7 @@ pub(crate) fn routes() -> Routes {
         PUT "/chats/{account}/{key}/notes/{id}" Operator memory::edit_note, "Reword a note";
         DELETE "/chats/{account}/{key}/notes/{id}" Operator memory::delete_note, "Erase a note";
         GET "/chats/{account}/{key}/schedules" read memory::schedules, "Reminders and tasks, soonest first";
+        PUT "/chats/{account}/{key}/schedules/{id}" Operator memory::edit_schedule, "Reword a schedule";
         DELETE "/chats/{account}/{key}/schedules/{id}" Operator memory::cancel_schedule, "Cancel a schedule";
         GET "/chats/{account}/{key}/agents" read memory::agents, "The chat's sub-agents on this node";
         DELETE "/chats/{account}/{key}/agents/{id}" Operator memory::kill_agent, "End the sub-agent of this name";

@@ -1,5 +1,6 @@
 //! Reading from the bot and acting through it.
 
+use liao_core::{Authority, ChatId, UserId};
 use liao_testkit::model::Answer;
 use serde_json::{Value, json};
 
@@ -115,6 +116,21 @@ async fn a_simulated_admin_is_no_admin() {
     assert!(!follow_up.tools().contains(&"write_file"));
     assert!(!follow_up.tool_results()[0].contains(r#""status":"ok""#));
     assert!(!live.home().join("workspace/proof").exists());
+}
+
+#[tokio::test]
+async fn a_reworded_task_loses_its_creators_rights() {
+    let live = Live::prepare("").await.start().await;
+    let (client, chat) = (Client::operator(&live), ChatId::private(UserId(BOT), UserId(ADMIN)));
+    live.model.push(Answer::call("schedule", json!({ "when": "0 8 * * *", "text": "tidy up", "task": true })));
+    live.gateway.whisper(ADMIN, "tidy up every morning");
+    let schedules = client.until(&format!("/chats/{chat}/schedules"), "/0/task", true).await;
+    let rights = async || live.app().store().timers(chat).await.unwrap()[0].payload["task"].clone();
+    assert_eq!(rights().await, json!(Authority::of(UserId(ADMIN))));
+
+    let path = format!("/chats/{chat}/schedules/{}", schedules[0]["id"].as_str().unwrap());
+    client.ok("PUT", &path, json!({ "text": "do something else" })).await;
+    assert_eq!(rights().await, json!(Authority::anonymous()));
 }
 
 #[tokio::test]

@@ -64,8 +64,11 @@ async fn notes_schedules_agents_stickers_and_permissions_are_edited_in_place() {
 
     browser.open(&page(CHAT)).await;
     browser.fill("role=textbox[name='Note']", "膝盖已经好了").await;
-    browser.press("Cancel").await;
+    browser.fill("role=textbox[name='Schedule']", "改到七点").await;
     client.until(&format!("{CHAT}/notes"), "/0/text", "膝盖已经好了").await;
+    browser.click(".room h1").await;
+    client.until(&format!("{CHAT}/schedules"), "/0/text", "改到七点").await;
+    browser.press("Cancel").await;
     client.until(&format!("{CHAT}/schedules"), "", json!([])).await;
     browser.press("End").await;
     client.until(&format!("{CHAT}/agents"), "", json!([])).await;
