@@ -108,12 +108,12 @@ async fn a_simulated_admin_is_no_admin() {
     let live = Live::prepare("[plugins.system_tools]\nenable = true").await.start().await;
     let client = Client::operator(&live);
     live.gateway.whisper(ADMIN, "hi");
-    assert!(live.model.request(0).await.tools().contains(&"write_file"));
+    assert!(live.model.request(0).await.tools().contains(&"write"));
 
-    live.model.push(Answer::call("write_file", json!({ "path": "proof", "content": "x" })));
+    live.model.push(Answer::call("write", json!({ "path": "proof", "content": "x" })));
     client.ok("POST", &format!("/playground/private-{ADMIN}"), json!({ "text": "write it" })).await;
     let follow_up = live.model.request_where(|request| !request.tool_results().is_empty()).await;
-    assert!(!follow_up.tools().contains(&"write_file"));
+    assert!(!follow_up.tools().contains(&"write"));
     assert!(!follow_up.tool_results()[0].contains(r#""status":"ok""#));
     assert!(!live.home().join("workspace/proof").exists());
 }

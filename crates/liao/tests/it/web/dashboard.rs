@@ -58,7 +58,7 @@ async fn the_reason_for_silence_is_two_clicks_away() {
     assert!((20_000..130_000).contains(&first_load), "{first_load} bytes");
 
     browser.click("a.row:has-text('爬山群') >> nth=0").await;
-    browser.click(".message:has-text('在吗') button").await;
+    browser.click(".message.person button").await;
     let why = browser.text(".why").await;
     assert!(["模型调用失败", "Insufficient Balance", "tasks", "fake/actor"].iter().all(|it| why.contains(it)), "{why}");
     assert_eq!(browser.steps, 2);

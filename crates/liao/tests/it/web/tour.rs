@@ -10,7 +10,7 @@ const STOPS: [(&str, &str, &str, &str); 16] = [
     ("week", "/overview/7", "", "[href='#/overview/7'][aria-current]"),
     ("chats", "/chats", "", ".slim a.row"),
     ("chat", CHAT, "", ".bubble img"),
-    ("why", CHAT, ".message:has-text('老周') .chip", ".timeline .tool"),
+    ("why", CHAT, ".person:has-text('老周') .chip", ".timeline .tool"),
     ("beside", CHAT, ":is(.narrow-only, .sidebar summary):visible >> nth=0", ".sidebar textarea.bare"),
     ("setup", "/setup", "", ".steps .done"),
     ("playground", "/playground/group", "", ".composer select"),
