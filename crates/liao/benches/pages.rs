@@ -72,6 +72,7 @@ async fn measure(app: &App, talk: &mut Chatter) -> anyhow::Result<Vec<(&'static 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
     let messages = message_count();
+    #[expect(deprecated, reason = "ring is the one provider that the binary is built with")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let home = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
     fs::write(home.path().join("liao.toml"), SETTINGS)?;
