@@ -15,9 +15,10 @@ use super::server::{Server, classify, random};
 use crate::sql::{Dialect, Lock, News, Result, Row, Sql, Value, params};
 
 /// A node that freezes in a transaction loses its locks after 5 s, so that another can take over. Plans are kept while
-/// tables grow from nothing, so they must use indexes from the start.
+/// tables grow from nothing, so they must use indexes, and their order, from the start.
 const SESSION: &str = "SET idle_in_transaction_session_timeout = '5s'; SET lock_timeout = '8s';
-    SET default_transaction_isolation = 'read committed'; SET enable_seqscan = off; SET jit = off";
+    SET default_transaction_isolation = 'read committed'; SET enable_seqscan = off; SET enable_sort = off;
+    SET jit = off";
 /// How long the server may take over one answer.
 const PATIENCE: Duration = Duration::from_secs(60);
 /// The most statements that wait to be sent.

@@ -113,6 +113,17 @@ pub(crate) fn rebuild(sql: &mut dyn Sql, progress: impl Fn(u64)) -> Result<()> {
 
 /// The messages with all of the terms of `text`, newest first; then those with the rarest of them.
 pub(crate) fn find(sql: &mut dyn Sql, query: &MessageQuery, text: &str) -> Result<Vec<Message>> {
+    if sql.dialect() == Dialect::Sqlite {
+        return rank(sql, query, text);
+    }
+    // A common term is best found by walking back through the chat, and a rare one by sorting its few matches.
+    let plan_each = "SET LOCAL enable_sort = on; SET LOCAL plan_cache_mode = force_custom_plan";
+    let found = sql.begin().and_then(|()| sql.script(plan_each)).and_then(|()| rank(sql, query, text));
+    sql.rollback();
+    found
+}
+
+fn rank(sql: &mut dyn Sql, query: &MessageQuery, text: &str) -> Result<Vec<Message>> {
     let text = terms::fold(text);
     let terms = terms::of_query(&text, QUERY_TERMS);
     let Some(chat) = chats::number(sql, query.chat)?.filter(|_| !terms.is_empty()) else { return Ok(Vec::new()) };
