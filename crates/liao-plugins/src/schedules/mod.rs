@@ -21,7 +21,7 @@ pub struct SchedulingSettings {
     pub per_chat: usize,
     /// The most that one person has in a chat.
     pub per_person: usize,
-    /// The least time between two firings of a repeating schedule.
+    /// The least time between two firings of a repeating schedule, while `limits.enable` is on.
     pub min_interval_minutes: u32,
 }
 

@@ -50,7 +50,8 @@ impl Tool for Add {
         ensure!((1..=TEXT_CHARS).contains(&text.chars().count()), "`text` must have 1 to {TEXT_CHARS} characters");
         let SchedulingSettings { per_chat, per_person, min_interval_minutes } = self.settings;
         let now = self.book.bot.clock().now().to_zoned_datetime(zone.clone());
-        let (due, cron) = when::first(&args.when, &now, min_interval_minutes)?;
+        let least_minutes = if scope.settings.limits.enable { min_interval_minutes } else { 0 };
+        let (due, cron) = when::first(&args.when, &now, least_minutes)?;
 
         let _alone = self.adding.lock().await;
         let known = self.book.list(scope.chat).await?;

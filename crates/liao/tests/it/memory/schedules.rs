@@ -58,8 +58,6 @@ async fn bad_times_are_refused_with_their_cause() {
         ("* * * * * *", "must be like"),
         ("61 * * * *", "bad cron"),
         ("0 0 30 2 *", "never fires"),
-        ("* * * * *", "at most every 15 minutes"),
-        ("0,59 0,23 * * *", "at most every 15 minutes"),
     ];
     for (when, cause) in cases {
         let output = schedule(&sim, LIN, when).await;
@@ -152,4 +150,18 @@ async fn a_member_cancels_only_their_own_and_sees_only_this_chats() {
     assert_eq!((service.cancel(GROUP, last).await, service.cancel(GROUP, last).await), (Ok(true), Ok(false)));
     sim.pass(secs(2 * DAY)).await;
     assert_eq!(reminders(&sim), ["⏰ 吃药"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_minimum_interval_holds_unless_limits_are_lifted() {
+    let sim = remembering().await;
+    sim.configure(|settings| settings.limits.enable = true);
+    for (user, when) in [(LIN, "* * * * *"), (ZHOU, "0,59 0,23 * * *")] {
+        let output = schedule(&sim, user, when).await;
+        assert!(output["error"].as_str().unwrap().contains("at most every 15 minutes"), "{output}");
+    }
+    sim.configure(|settings| settings.limits.enable = false);
+    schedule(&sim, LIN, "* * * * *").await;
+    sim.pass(secs(150)).await;
+    assert_eq!(reminders(&sim).len(), 2);
 }
