@@ -42,10 +42,18 @@ impl Arrival {
     }
 
     async fn fetch(&self, chat: ChatId, attachment: &Attachment) -> anyhow::Result<MediaRef> {
-        // The link of a voice message leads to QQ's own codec; the gateway can convert it.
-        let Some(url) = attachment.url.as_ref().filter(|_| attachment.kind != MediaKind::Audio) else {
-            return self.ask_gateway(chat, attachment).await;
-        };
+        let Some(url) = &attachment.url else { return self.ask_gateway(chat, attachment).await };
+        // The link of a voice message mostly leads to QQ's own codec, which the gateway can convert.
+        if attachment.kind == MediaKind::Audio {
+            return match self.ask_gateway(chat, attachment).await {
+                Err(error) => self
+                    .media
+                    .download(url, attachment.kind)
+                    .await
+                    .with_context(|| format!("{error:#}; tried its link instead")),
+                converted => converted,
+            };
+        }
         match self.media.download(url, attachment.kind).await {
             Err(MediaError::Fetch(error @ (FetchError::Failed(_) | FetchError::Refused(_)))) => {
                 self.ask_gateway(chat, attachment).await.with_context(|| format!("{error}; asked the gateway instead"))

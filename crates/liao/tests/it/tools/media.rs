@@ -20,6 +20,7 @@ async fn start(inputs: &str, toml: &str) -> (Live, String) {
     let routes = Router::new()
         .route("/photo", get(async || picture(ImageFormat::Png)))
         .route("/animation", get(async || picture(ImageFormat::Gif)))
+        .route("/voice", get(async || WAV))
         .route("/video", get(async || b"\0\0\0\x18ftypmp42"))
         .route("/stalled", get(std::future::pending::<()>));
     let models = format!(
@@ -172,4 +173,30 @@ async fn voice_is_transcribed_and_erased_with_its_speaker() {
     assert_eq!(captions().await, 1);
     live.app().bot().control(ChatId::private(UserId(BOT), UserId(USER)), Control::Erase(UserId(USER))).await.unwrap();
     eventually("the transcription is gone", async || (captions().await == 0).then_some(())).await;
+}
+
+#[tokio::test]
+async fn voice_that_the_gateway_cannot_convert_is_fetched_by_its_link() {
+    let (live, site) = start("", CAPTIONS).await;
+    live.gateway.script("get_record", |_| gateway::Answer::Data(json!({ "file": "/gateway/voice.wav" })));
+    live.gateway.private(USER).segment("record", json!({ "file": "a.wav", "url": format!("{site}/voice") })).push();
+    assert!(answered(&live).await.last_user().contains("[voice says: 明天见]"));
+}
+
+#[tokio::test]
+async fn forget_all_erases_a_stored_picture_once_nobody_else_has_sent_it() {
+    let (live, site) = start("'image'", NATIVE).await;
+    for (user, path) in [(USER, "photo"), (USER, "animation"), (ADMIN, "animation")] {
+        live.gateway.private(user).image(&format!("{site}/{path}")).push();
+        live.gateway.next_sent().await;
+    }
+    let files = || live.home().join("media").read_dir().unwrap().count();
+    let before = files();
+    live.gateway.private(USER).text("/forget all").push();
+    eventually("the photo is gone", async || (files() < before).then_some(())).await;
+    live.gateway.next_sent().await;
+    live.gateway.private(ADMIN).text("again").push();
+    assert_eq!(answered(&live).await.media(), ["image/jpeg"]);
+    live.gateway.private(ADMIN).text("/forget all").push();
+    eventually("all files are gone", async || (files() == 0).then_some(())).await;
 }
