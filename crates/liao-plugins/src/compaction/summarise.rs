@@ -38,6 +38,15 @@ struct Line {
     text: String,
 }
 
+/// The people whose words `text` has at second hand: `name(20001): …` in a quote, and `on 20001, says 20002: …` in a
+/// note. Their erasure must reach its summary too.
+fn cited(text: &str) -> impl Iterator<Item = UserId> {
+    let id = |digits: &str| digits.parse().ok();
+    let quoted = text.split("): ").filter_map(move |before| id(before.rsplit_once('(')?.1));
+    let noted = [" on ", ", says "].into_iter().flat_map(|lead| text.split(lead).skip(1));
+    quoted.chain(noted.filter_map(move |after| id(after.split_once([':', ','])?.0)))
+}
+
 /// A stretch as the summariser reads it: the original messages, and none of the earlier summaries.
 pub(super) struct Stretch(Vec<Line>);
 
@@ -49,7 +58,9 @@ impl Stretch {
         for entry in entries {
             match &**entry {
                 Entry::User(parts) => lines.extend(parts.iter().filter_map(|part| match part {
-                    Part::Line { speaker, text, .. } => Some(Line { speakers: vec![*speaker], text: text.clone() }),
+                    Part::Line { speaker, text, .. } => {
+                        Some(Line { speakers: cited(text).chain([*speaker]).collect(), text: text.clone() })
+                    }
                     Part::Text(text) => Some(unsigned(text.clone())),
                     Part::Summary { .. } | Part::Media(_) => None,
                 })),
@@ -60,7 +71,8 @@ impl Stretch {
                 Entry::ToolResult(result) => {
                     // Lines that `recall` found name their speakers, whose erasure must reach this summary too.
                     let line = tool("result", &result.content);
-                    let speakers = line.text.split('|').filter_map(|field| field.parse().ok()).collect();
+                    let speakers = line.text.split('|').filter_map(|field| field.parse().ok());
+                    let speakers = speakers.chain(cited(&line.text)).collect();
                     lines.push(Line { speakers, ..line });
                 }
             }

@@ -3,12 +3,22 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use liao_core::{
-    Bot, ChatId, ChatKey, Command, CommandSpec, Control, KeptNote, Level, Message, NoteError, Notes, Origin, SCHEDULES,
-    SchedulesService, StoreError, UserId, async_trait,
+    Bot, BotEvent, ChatId, ChatKey, Command, CommandSpec, Control, KeptNote, Level, Message, NoteError, Notes, Origin,
+    SCHEDULES, SchedulesService, StoreError, UserId, async_trait,
 };
+use tokio::sync::broadcast::error::RecvError;
 
 use super::notebook::{Notebook, concerns};
 use crate::asker;
+
+/// How a list of notes starts, in Chinese and in English.
+const HEADINGS: [&str; 2] = ["关于你的笔记：", "My notes about you:"];
+
+/// Whether `message` is a reply to `/memory`.
+pub(super) fn lists_notes(message: &Message) -> bool {
+    let is_headed = || HEADINGS.iter().any(|heading| message.typed_text().starts_with(heading));
+    message.origin == Origin::Bot && message.run.is_none() && is_headed()
+}
 
 /// What the two commands share.
 #[derive(Clone)]
@@ -41,6 +51,35 @@ impl Records {
     async fn audible(&self, message: &Message, person: UserId) -> Result<BTreeSet<ChatId>, StoreError> {
         if message.chat.key.is_group() { Ok([message.chat].into()) } else { self.chats(message, person).await }
     }
+
+    /// Erases what a chat keeps of `person` beside their messages: notes and schedules.
+    async fn erase(&self, chat: ChatId, person: UserId) -> Result<(), StoreError> {
+        self.notebook.erase(chat, person).await?;
+        if let Some(schedules) = self.bot.registry().snapshot().service::<SchedulesService>(SCHEDULES) {
+            for schedule in schedules.list(chat).await?.iter().filter(|schedule| schedule.creator == person) {
+                schedules.cancel(chat, &schedule.id).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Erases a person's notes and schedules whenever their messages are erased, whoever ordered that.
+    pub(super) fn follow_erasures(self) -> impl Future<Output = ()> {
+        let mut events = self.bot.subscribe();
+        async move {
+            loop {
+                match events.recv().await {
+                    Ok(BotEvent::Control(chat, Control::Erase(person))) => {
+                        if let Err(error) = self.erase(chat, person).await {
+                            tracing::error!(%chat, "cannot erase the notes and schedules of {person}: {error}");
+                        }
+                    }
+                    Ok(_) | Err(RecvError::Lagged(_)) => {}
+                    Err(RecvError::Closed) => return,
+                }
+            }
+        }
+    }
 }
 
 fn spec(name: &str, help_zh: &str, help_en: &str) -> CommandSpec {
@@ -62,7 +101,7 @@ impl Command for ListKept {
         let notes = self.0.notes(&chats, person).await?;
         let heading = match notes.is_empty() {
             true => language.pick("没有关于你的笔记。", "I have no notes about you."),
-            false => language.pick("关于你的笔记：", "My notes about you:"),
+            false => language.pick(HEADINGS[0], HEADINGS[1]),
         };
         let mut lines = vec![heading.to_owned()];
         lines.extend(notes.iter().map(|(chat, KeptNote { id, text, .. })| match chat.key {
@@ -138,16 +177,10 @@ impl EraseKept {
     }
 
     async fn erase_all(&self, message: &Message, person: UserId) -> anyhow::Result<()> {
-        let Records { bot, notebook } = &self.0;
-        let schedules = bot.registry().snapshot().service::<SchedulesService>(SCHEDULES);
         for chat in self.0.chats(message, person).await? {
-            notebook.erase(chat, person).await?;
-            if let Some(schedules) = &schedules {
-                for schedule in schedules.list(chat).await?.iter().filter(|schedule| schedule.creator == person) {
-                    schedules.cancel(chat, &schedule.id).await?;
-                }
-            }
-            bot.control(chat, Control::Erase(person)).await?;
+            // Not left to `follow_erasures`, which hears nothing of a chat whose account is offline.
+            self.0.erase(chat, person).await?;
+            self.0.bot.control(chat, Control::Erase(person)).await?;
         }
         Ok(())
     }

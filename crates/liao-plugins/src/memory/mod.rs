@@ -12,6 +12,7 @@ use anyhow::ensure;
 use liao_core::{Configurable, Event, NotesService, Plugin, PluginContext, Priority, async_trait};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use tokio_util::sync::CancellationToken;
 
 use self::{
     commands::{EraseKept, ListKept, Records},
@@ -53,6 +54,7 @@ impl Default for MemorySettings {
 pub struct Memory {
     settings: MemorySettings,
     workers: Workers,
+    closed: CancellationToken,
 }
 
 impl Configurable for Memory {
@@ -66,7 +68,7 @@ impl Configurable for Memory {
         ensure!(settings.embed_per_run <= 10_000, "`embed_per_run` must be at most 10000");
         let allowed = (1..=NOTES_PER_CHAT).contains(&settings.notes_per_person);
         ensure!(allowed, "`notes_per_person` must be between 1 and {NOTES_PER_CHAT}");
-        Ok(Self { settings, workers: Workers::default() })
+        Ok(Self { settings, workers: Workers::default(), closed: CancellationToken::new() })
     }
 }
 
@@ -89,11 +91,14 @@ impl Plugin for Memory {
         registrar.hook("embed", Event::AgentEnd, Priority::LOWEST, embed)?;
         let records = Records { bot, notebook: notebook.clone() };
         registrar.command(ListKept(records.clone()))?;
-        registrar.command(EraseKept(records))?;
-        Ok(registrar.service::<NotesService>("notes", notebook)?)
+        registrar.command(EraseKept(records.clone()))?;
+        registrar.service::<NotesService>("notes", notebook)?;
+        tokio::spawn(self.closed.clone().run_until_cancelled_owned(records.follow_erasures()));
+        Ok(())
     }
 
     async fn close(&self) {
+        self.closed.cancel();
         self.workers.lock().clear();
     }
 }

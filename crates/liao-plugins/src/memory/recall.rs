@@ -10,8 +10,9 @@ use liao_core::{
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
-use super::{MemorySettings, notebook::Notebook, notes::note_line, vectors};
+use super::{MemorySettings, commands, notebook::Notebook, notes::note_line, vectors};
 use crate::{embedding, local_time};
 
 const QUERY_CHARS: usize = 200;
@@ -30,7 +31,8 @@ pub(super) struct Recall {
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct RecallArgs {
     query: String,
-    speaker: Option<UserId>,
+    #[schemars(with = "Option<UserId>")]
+    speaker: Option<Value>,
     since: Option<String>,
     until: Option<String>,
 }
@@ -47,10 +49,11 @@ impl Tool for Recall {
     async fn call(&self, scope: &Scope, args: RecallArgs) -> anyhow::Result<ToolOutput> {
         let (zone, most) = (&scope.settings.time_zone, self.settings.recall_results);
         let text = clip(args.query.trim(), QUERY_CHARS).to_lowercase();
+        // Models fill optional fields with zeros and empty strings.
+        let speaker = args.speaker.filter(|speaker| speaker != "").map(UserId::deserialize).transpose();
         let query = MessageQuery {
             text: Some(text.clone()).filter(|text| !text.is_empty()),
-            // Models fill optional fields with zeros and empty strings.
-            speaker: args.speaker.filter(|speaker| speaker.0 != 0),
+            speaker: speaker.context("`speaker` must be a person's id")?.filter(|speaker| speaker.0 != 0),
             since: bound(args.since, zone, Ok).context("`since` must be a date such as 2025-03-01")?,
             until: bound(args.until, zone, Date::tomorrow).context("`until` must be a date such as 2025-03-01")?,
             // The question itself matches best, and is left out below.
@@ -64,6 +67,8 @@ impl Tool for Recall {
         let by_meaning = by_meaning.inspect_err(|error| tracing::warn!("recall went by words alone: {error:#}"));
         let mut found = best_of(by_words?, by_meaning.unwrap_or_default());
         found.retain(|message| scope.triggers.iter().all(|trigger| trigger.seq != message.seq));
+        // An old list of notes would bring erased ones back.
+        found.retain(|message| !commands::lists_notes(message));
         found.truncate(most);
         found.sort_by_key(|message| (message.at, message.seq));
 

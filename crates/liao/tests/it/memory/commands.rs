@@ -109,3 +109,27 @@ async fn a_simulated_sender_owns_nothing_outside_their_chat() {
     assert_eq!(note_texts(&sim, playground).await, [""; 0]);
     assert_eq!(mentioned(&command(&sim, private(LIN), LIN, "/memory").await), ["香菜", "找工作", "钢琴"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_order_to_erase_a_person_takes_their_notes_and_schedules_in_that_chat() {
+    let (sim, ..) = with_notes().await;
+    call(&sim, GROUP, LIN, "schedule", json!({ "when": "1h", "text": "喝水" })).await;
+    sim.bot().control(GROUP, Control::Erase(LIN)).await.unwrap();
+    sim.settle().await;
+    assert_eq!(note_texts(&sim, GROUP).await, ["住在杭州"]);
+    assert_eq!(note_texts(&sim, OTHER_GROUP).await, ["会弹钢琴"]);
+    assert_eq!(schedules_service(&sim).list(GROUP).await.unwrap(), []);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_erased_note_is_not_recalled_from_the_reply_that_listed_it() {
+    let (sim, ..) = with_notes().await;
+    for chat in [GROUP, private(LIN)] {
+        command(&sim, chat, LIN, "/memory").await;
+    }
+    command(&sim, private(LIN), LIN, "/forget notes").await;
+    for chat in [GROUP, private(LIN)] {
+        assert_eq!(recall(&sim, chat, json!({ "query": "香菜" })).await, [""; 0]);
+        assert!(recall(&sim, chat, json!({ "query": "ok", "speaker": BOT })).await[0].ends_with("ok"));
+    }
+}

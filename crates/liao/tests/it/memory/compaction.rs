@@ -332,3 +332,31 @@ fn bad_settings_name_their_key() {
         assert!(error.to_string().contains(cause), "{error}");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_summary_goes_with_a_person_who_is_only_quoted_or_noted_in_it() {
+    for quoted in [true, false] {
+        let sim = compacting(128_000, json!({ "compact_at": 4000 })).await;
+        sim.load_built_in::<Memory>(json!({})).await;
+        let id = sim.mention(ZHOU, "我住在杭州");
+        sim.settle().await;
+        remember(&sim, GROUP, ZHOU, ZHOU, "不吃香菜").await;
+        sim.bot().control(GROUP, Control::Reset).await.unwrap();
+        sim.settle().await;
+        if quoted {
+            let quote = Segment::Quote(Quote { id, original: None });
+            sim.push(sim.incoming(GROUP, LIN, vec![quote, Segment::text("真的吗")]));
+        } else {
+            assert_eq!(recall(&sim, GROUP, json!({ "query": "香菜" })).await.len(), 1);
+        }
+        while !ask(&sim, GROUP, LIN, &remark(0)).await.text().contains("digest0") {}
+        assert!(summary_requests(&sim)[0].text().contains(if quoted { "杭州" } else { "香菜" }));
+        sim.bot().control(GROUP, Control::Erase(ZHOU)).await.unwrap();
+        sim.settle().await;
+        assert!(!ask(&sim, GROUP, LIN, "你好").await.text().contains("digest0"));
+        assert_eq!(
+            recall(&sim, GROUP, json!({ "query": "digest0" })).await.iter().find(|it| it.contains("digest0")),
+            None
+        );
+    }
+}

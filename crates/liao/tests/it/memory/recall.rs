@@ -100,3 +100,14 @@ async fn old_messages_are_embedded_a_bounded_number_at_a_time() {
     assert_eq!(waiting, [15, 15, 5, 0]);
     assert_eq!(texts(&recall(&sim, GROUP, json!({ "query": "宠物" })).await), ["我家的猫叫年糕"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_empty_speaker_means_anyone_and_a_name_is_refused() {
+    let sim = remembering().await;
+    sim.chat(LIN, "我家的猫叫年糕");
+    for speaker in [json!(""), json!(0), json!(null), json!("20001")] {
+        assert_eq!(recall(&sim, GROUP, json!({ "query": "年糕", "speaker": speaker })).await.len(), 1, "{speaker}");
+    }
+    let output = call(&sim, GROUP, ZHOU, "recall", json!({ "query": "年糕", "speaker": "小林" })).await;
+    assert!(output["error"].as_str().unwrap().contains("`speaker` must be"), "{output}");
+}
