@@ -18,10 +18,10 @@ pub fn is_public(address: IpAddr) -> bool {
 }
 
 fn is_public_v4(address: Ipv4Addr) -> bool {
-    // This network, carriers' NAT, protocol assignments, benchmarks, and multicast with all that lies above it.
+    // This network, carriers' NAT, protocol assignments, benchmarks, multicast and above, and Azure's host agent.
     let reserved = matches!(
         address.octets(),
-        [0, ..] | [100, 64..=127, ..] | [192, 0, 0, _] | [198, 18..=19, ..] | [224..=255, ..]
+        [0, ..] | [100, 64..=127, ..] | [192, 0, 0, _] | [198, 18..=19, ..] | [224..=255, ..] | [168, 63, 129, 16]
     );
     !(reserved
         || address.is_private()

@@ -50,7 +50,8 @@ fn link(url: String) -> FetchRequest {
 fn classifies_addresses() {
     let private = "0.0.0.0 0.1.2.3 10.0.0.1 100.64.0.1 100.127.255.255 127.0.0.2 169.254.1.1 172.16.0.1 172.31.9.9 \
         192.0.0.8 192.0.2.1 192.168.1.1 198.18.0.1 224.0.0.1 255.255.255.255 :: ::1 ::127.0.0.1 ::ffff:10.0.0.1 \
-        64:ff9b::a00:1 64:ff9b:1::1 2002:7f00:1:: 2001::1 2001:db8::1 fc00::1 fd12::1 fe80::1 fec0::1 ff02::1";
+        64:ff9b::a00:1 64:ff9b:1::1 2002:7f00:1:: 2001::1 2001:db8::1 fc00::1 fd12::1 fe80::1 fec0::1 ff02::1 \
+        168.63.129.16";
     let public = "1.2.3.4 100.63.0.1 100.128.0.1 172.32.0.1 223.5.6.7 ::ffff:1.2.3.4 64:ff9b::102:304 240e::1";
     for (addresses, expected) in [(private, false), (public, true)] {
         for address in addresses.split_whitespace() {
