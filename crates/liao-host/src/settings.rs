@@ -72,7 +72,7 @@ pub struct MediaSettings {
     pub max_total_mb: NonZeroU32,
     /// The largest picture, voice message or video, in megabytes.
     pub max_file_mb: NonZeroU32,
-    /// The largest picture, in millions of pixels. Scaling one takes 3 to 9 MB of memory for each million.
+    /// The largest picture, in millions of pixels. One that takes over 4 bytes a pixel to decode counts for more.
     pub max_megapixels: NonZeroU32,
 }
 

@@ -4,6 +4,7 @@ mod cap;
 mod disk;
 mod format;
 mod picture;
+mod scratch;
 
 use std::{fmt::Display, sync::Arc, thread};
 

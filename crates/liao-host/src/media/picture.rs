@@ -3,11 +3,12 @@
 use std::io::Cursor;
 
 use image::{
-    ColorType, DynamicImage, ImageBuffer, ImageDecoder, ImageError, ImageReader, ImageResult, Rgb, RgbImage,
-    codecs::jpeg::JpegEncoder, imageops::FilterType, metadata::Orientation,
+    ColorType, DynamicImage, ImageBuffer, ImageDecoder, ImageError, ImageFormat, ImageReader, ImageResult, Limits, Rgb,
+    RgbImage, codecs::jpeg::JpegEncoder, imageops::FilterType, metadata::Orientation,
 };
 use liao_core::{Blob, MediaError};
 
+use super::scratch;
 use crate::buffer;
 
 /// A larger picture is worth compressing anew, as each later request of its chat carries it again.
@@ -17,6 +18,9 @@ const MAX_EDGE: u32 = 1568;
 /// Some providers refuse what is thinner.
 const MIN_EDGE: u32 = 16;
 const JPEG_QUALITY: u8 = 85;
+/// For a PNG's rows and metadata. Its colour profile is inflated along with the header, up to a thousandfold.
+const MAX_HEADER_BYTES: u64 = 8 << 20;
+const BYTES_PER_PIXEL: u64 = 4;
 
 /// Checks the header, which says how much memory decoding would take.
 pub fn check(bytes: &[u8], max_pixels: u64) -> Result<(), MediaError> {
@@ -36,23 +40,43 @@ pub fn is_ready(picture: &Blob) -> bool {
 
 /// The first frame as an upright JPEG of bounded size, on white where it is transparent.
 pub fn still(bytes: &[u8], max_pixels: u64) -> Result<Vec<u8>, MediaError> {
-    render(open(bytes, max_pixels)?).map_err(unusable)
+    let mut decoder = open(bytes, max_pixels)?;
+    // For a WebP's EXIF the decoder allocates whatever length the file claims, and failing to ends the process.
+    let is_webp = image::guess_format(bytes).is_ok_and(|format| format == ImageFormat::WebP);
+    let orientation = if is_webp { Orientation::NoTransforms } else { decoder.orientation().map_err(unusable)? };
+    render(decoder, orientation).map_err(unusable)
 }
 
 fn open(bytes: &[u8], max_pixels: u64) -> Result<Box<dyn ImageDecoder + '_>, MediaError> {
-    let reader = ImageReader::new(Cursor::new(bytes)).with_guessed_format().map_err(|error| unusable(error.into()))?;
-    let decoder = reader.into_decoder().map_err(unusable)?;
+    let format = image::guess_format(bytes).map_err(unusable)?;
+    let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
+    reader.limits(at_most(MAX_HEADER_BYTES));
+    let mut decoder = reader.into_decoder().map_err(unusable)?;
     let (width, height) = decoder.dimensions();
-    // A pixel with 16 bits for each colour counts for as many as it weighs.
-    let pixels = (u64::from(width) * u64::from(height)).max(decoder.total_bytes() / 4);
-    if pixels > max_pixels {
-        return Err(MediaError::Unusable(format!("{width}×{height} pixels is over `media.max_megapixels`")));
+    let pixels = u64::from(width) * u64::from(height);
+    if pixels == 0 {
+        return Err(MediaError::Unusable("the picture does not state its size".into()));
     }
+    let over = |how| MediaError::Unusable(format!("{width}×{height} pixels{how} is over `media.max_megapixels`"));
+    if pixels > max_pixels {
+        return Err(over(""));
+    }
+    let scratch = scratch::bytes(bytes, format, pixels);
+    if decoder.total_bytes() + scratch > max_pixels.saturating_mul(BYTES_PER_PIXEL) {
+        return Err(over(", weighed by the memory that this encoding takes,"));
+    }
+    // A GIF's frame can be far larger than the size in its header.
+    decoder.set_limits(at_most(scratch.max(MAX_HEADER_BYTES))).map_err(unusable)?;
     Ok(Box::new(decoder))
 }
 
-fn render(mut decoder: Box<dyn ImageDecoder + '_>) -> ImageResult<Vec<u8>> {
-    let orientation = decoder.orientation()?;
+fn at_most(bytes: u64) -> Limits {
+    let mut limits = Limits::default();
+    limits.max_alloc = Some(bytes);
+    limits
+}
+
+fn render(decoder: Box<dyn ImageDecoder + '_>, orientation: Orientation) -> ImageResult<Vec<u8>> {
     let mut picture = fit(decode(decoder)?);
     picture.apply_orientation(orientation);
     let mut jpeg = Vec::new();

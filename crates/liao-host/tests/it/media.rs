@@ -11,7 +11,7 @@ use axum::{Router, routing::get};
 use bytes::Bytes;
 use image::{
     DynamicImage, Frame, ImageEncoder, ImageFormat, Rgba, RgbaImage,
-    codecs::{gif::GifEncoder, jpeg::JpegEncoder},
+    codecs::{gif::GifEncoder, jpeg::JpegEncoder, png::PngEncoder},
 };
 use liao_core::{Blobs, MediaError, MediaKind, MediaRef};
 use liao_host::DiskBlobs;
@@ -165,4 +165,62 @@ async fn a_burst_is_downloaded_a_few_at_a_time() {
     let machine = Machine::with(json!({ "fetch": { "allow_hosts": ["127.0.0.1"] } }));
     futures::future::try_join_all((0..30).map(|_| machine.media.download(&url, MediaKind::Audio))).await.unwrap();
     assert!(counts[1].load(Ordering::SeqCst) <= 4);
+}
+
+async fn refusal(bytes: Vec<u8>) -> Option<String> {
+    let machine = Machine::new();
+    let shown = async { machine.media.for_model(&machine.media.store(bytes.into(), MediaKind::Image).await?).await };
+    shown.await.err().map(|error| error.to_string())
+}
+
+#[tokio::test]
+async fn a_jpeg_is_weighed_by_the_memory_that_decoding_takes() {
+    let (machine, baseline, progressive) = (Machine::new(), 0xc0, 0xc2);
+    let (full_colour, halved_colour) = (0x11, 0x22);
+    for (kind, sampling, [width, height], fits) in [
+        (baseline, full_colour, [6000_u16, 4000], true),
+        (progressive, halved_colour, [4624, 3472], true),
+        (progressive, halved_colour, [6000, 4000], false),
+        (progressive, full_colour, [4624, 3472], false),
+    ] {
+        let mut jpeg = picture(20, 20, RED, ImageFormat::Jpeg).to_vec();
+        let frame = jpeg.windows(2).position(|marker| marker == [0xff, baseline]).unwrap();
+        (jpeg[frame + 1], jpeg[frame + 11]) = (kind, sampling);
+        jpeg[frame + 5..frame + 9].copy_from_slice([height, width].map(u16::to_be_bytes).as_flattened());
+        match machine.media.store(jpeg.into(), MediaKind::Image).await {
+            Ok(_) => assert!(fits, "{kind} {sampling} {width}"),
+            Err(error) => assert!(!fits && error.to_string().contains("max_megapixels"), "{error}"),
+        }
+    }
+}
+
+/// A WebP of 20×20 pixels in the extended format, which says that it has EXIF if one of `chunks` is.
+fn extended_webp(chunks: &[&[u8]]) -> Vec<u8> {
+    let flags = if chunks.iter().any(|chunk| chunk.starts_with(b"EXIF")) { 0x18 } else { 0x10 };
+    let content = [b"WEBPVP8X\x0a\0\0\0".as_slice(), &[flags, 0, 0, 0, 19, 0, 0, 19, 0, 0], &chunks.concat()].concat();
+    [b"RIFF".as_slice(), &(content.len() as u32).to_le_bytes(), &content].concat()
+}
+
+#[tokio::test]
+async fn a_frame_far_larger_than_its_header_says_is_not_decoded() {
+    let mut gif = b"GIF89a\x01\0\x01\0\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0".to_vec();
+    gif.extend([10_000_u16; 2].map(u16::to_le_bytes).as_flattened());
+    gif.extend(b"\0\x02\x02D\x01\0;");
+    let why = refusal(gif).await.unwrap();
+    assert!(why.contains("limit"), "{why}");
+    let why = refusal(extended_webp(&[b"VP8 \x0a\0\0\0\0\0\0\x9d\x01\x2a\xff\x3f\xff\x3f"])).await.unwrap();
+    assert!(why.contains("max_megapixels"), "{why}");
+}
+
+#[tokio::test]
+async fn metadata_cannot_claim_more_memory_than_a_header_needs() {
+    let lossless = picture(20, 20, RED, ImageFormat::WebP);
+    assert_eq!(refusal(extended_webp(&[&lossless[12..], b"EXIF\0\0\0\xf0MM"])).await, None);
+
+    let mut png = Vec::new();
+    let mut encoder = PngEncoder::new(&mut png);
+    encoder.set_exif_metadata(vec![0; 9 << 20]).unwrap();
+    RgbaImage::new(20, 20).write_with_encoder(encoder).unwrap();
+    let why = refusal(png).await.unwrap();
+    assert!(why.contains("limit"), "{why}");
 }
