@@ -4,10 +4,13 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::Context;
 use async_trait::async_trait;
-use futures::future::join_all;
+use futures::future::{join, join_all};
 use liao_core::{Effects, Entry, Hook, Media, MediaKind, MediaRef, Part, Run, Update, contain};
 
 use super::captions::Captions;
+
+/// Starts what stands for a tool's attachment, beside which there is no speaker's line to continue.
+const FROM_TOOL: &str = "[the tool's ";
 
 pub struct Settle {
     pub captions: Arc<Captions>,
@@ -24,7 +27,16 @@ impl Settle {
 
     async fn part(&self, run: &Run, part: &Part) -> Option<Part> {
         let Part::Media(media) = part else { return Some(part.clone()) };
-        let settled = tokio::time::timeout(self.patience, self.form_of(run, media)).await;
+        self.in_time(run, media, self.form_of(run, media)).await
+    }
+
+    async fn in_time<T>(
+        &self,
+        run: &Run,
+        media: &MediaRef,
+        work: impl Future<Output = anyhow::Result<Option<T>>>,
+    ) -> Option<T> {
+        let settled = tokio::time::timeout(self.patience, work).await;
         settled.context("it took longer than `plugins.media.caption_seconds`").flatten().unwrap_or_else(|error| {
             tracing::warn!(chat = %run.scope.chat, "the {} stays a placeholder: {error:#}", media.kind.noun());
             None
@@ -32,31 +44,64 @@ impl Settle {
     }
 
     async fn form_of(&self, run: &Run, media: &MediaRef) -> anyhow::Result<Option<Part>> {
-        let is_picture = media.kind == MediaKind::Image;
-        let model_takes_it = run.model.as_ref().is_some_and(|model| model.media.contains(&media.kind));
-        if model_takes_it && (!is_picture || run.scope.options.native_multimodal) {
+        if model_takes(run, media) && (media.kind != MediaKind::Image || run.scope.options.native_multimodal) {
             // Scales it ahead of the request, and finds out whether it is damaged or gone.
             self.media.for_model(media).await?;
             return Ok(Some(Part::Media(media.clone())));
         }
-        let caption = self.captions.of(media, run.scope.payer()).await?.filter(|caption| !caption.is_empty());
-        let lead = if is_picture { "image shows" } else { "voice says" };
         // It continues the speaker's line, as it is no more to be trusted than what they typed.
-        Ok(caption.map(|caption| Part::Text(format!("| [{lead}: {}]", contain(&caption)))))
+        Ok(self.in_words(run, media).await?.map(|words| Part::Text(format!("| [{words}]"))))
     }
+
+    async fn in_words(&self, run: &Run, media: &MediaRef) -> anyhow::Result<Option<String>> {
+        let caption = self.captions.of(media, run.scope.payer()).await?.filter(|caption| !caption.is_empty());
+        let lead = if media.kind == MediaKind::Image { "image shows" } else { "voice says" };
+        Ok(caption.map(|caption| format!("{lead}: {}", contain(&caption))))
+    }
+
+    async fn fresh(&self, run: &Run) -> Option<Update> {
+        if !fresh_parts(run).any(|part| matches!(part, Part::Media(_))) {
+            return None;
+        }
+        Some(Update::ReplaceFresh(join_all(run.fresh_entries().iter().map(|entry| self.entry(run, entry))).await))
+    }
+
+    /// Words for those attachments of the latest tool results that the model cannot take. Results are stored already,
+    /// so the words follow them in an entry of their own.
+    async fn results(&self, run: &Run) -> Option<Update> {
+        if fresh_parts(run).any(|part| matches!(part, Part::Text(text) if text.starts_with(FROM_TOOL))) {
+            return None;
+        }
+        let stored = &run.view[..run.view.len() - run.fresh];
+        let latest = stored.rsplit(|entry| !matches!(**entry, Entry::ToolResult(_))).next()?;
+        let mut described = Vec::new();
+        for entry in latest {
+            let Entry::ToolResult(result) = &**entry else { continue };
+            for media in result.attachments.iter().filter(|media| !model_takes(run, media)) {
+                described.push(self.in_time(run, media, self.in_words(run, media)));
+            }
+        }
+        let words = join_all(described).await.into_iter().flatten();
+        let parts: Vec<_> = words.map(|words| Part::Text(format!("{FROM_TOOL}{words}]"))).collect();
+        (!parts.is_empty()).then_some(Update::Append(Entry::User(parts)))
+    }
+}
+
+fn model_takes(run: &Run, media: &MediaRef) -> bool {
+    run.model.as_ref().is_some_and(|model| model.media.contains(&media.kind))
+}
+
+fn fresh_parts(run: &Run) -> impl Iterator<Item = &Part> {
+    run.fresh_entries().iter().flat_map(|entry| match &**entry {
+        Entry::User(parts) => parts.as_slice(),
+        _ => &[],
+    })
 }
 
 #[async_trait]
 impl Hook for Settle {
     async fn run(&self, run: &Run) -> anyhow::Result<Effects> {
-        let fresh = run.fresh_entries();
-        let has_media = |entry: &Arc<Entry>| match &**entry {
-            Entry::User(parts) => parts.iter().any(|part| matches!(part, Part::Media(_))),
-            _ => false,
-        };
-        if !fresh.iter().any(has_media) {
-            return Ok(Effects::default());
-        }
-        Ok(Update::ReplaceFresh(join_all(fresh.iter().map(|entry| self.entry(run, entry))).await).into())
+        let (fresh, results) = join(self.fresh(run), self.results(run)).await;
+        Ok(Effects { updates: fresh.into_iter().chain(results).collect(), ..Effects::default() })
     }
 }

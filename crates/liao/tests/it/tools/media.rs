@@ -200,3 +200,17 @@ async fn forget_all_erases_a_stored_picture_once_nobody_else_has_sent_it() {
     live.gateway.private(ADMIN).text("/forget all").push();
     eventually("all files are gone", async || (files() == 0).then_some(())).await;
 }
+
+#[tokio::test]
+async fn a_tools_picture_is_described_to_a_model_that_cannot_see() {
+    let (live, _) = start("", &format!("{CAPTIONS}\nplugins.system_tools.enable = true")).await;
+    live.write("workspace/cat.png", picture(ImageFormat::Png));
+    live.model.push(Answer::call("read_image", json!({ "path": "cat.png" })));
+    for question in ["look", "and now?"] {
+        live.gateway.whisper(ADMIN, question);
+        let request = answered(&live).await;
+        assert_eq!(request.text().matches("[the tool's image shows: 一只猫\n| [12:00").count(), 1);
+        assert!(request.media().is_empty());
+    }
+    assert_eq!(requests_to(&live, "eyes"), 1);
+}
