@@ -27,6 +27,10 @@ impl Hook for Choice {
         }
         if run.turns == 0 && run.tools.iter().any(|tool| tool.spec.name == super::tools::SEND) {
             let mut stickers = self.0.usable(run.scope.chat).await?;
+            // Strangers word the shared ones, and this run can reach every chat and the workspace.
+            if run.scope.is_admin_in_private() {
+                stickers.retain(|sticker| sticker.chat == run.scope.chat);
+            }
             let said: String = run.scope.triggers.iter().map(|message| message.typed_text().to_lowercase()).collect();
             stickers
                 .sort_by_cached_key(|sticker| Reverse(sticker.tags.iter().filter(|tag| said.contains(*tag)).count()));

@@ -51,8 +51,19 @@ impl Tool for SendFile {
         let chat = to.resolve(scope)?;
         let content = host.sandbox.read(&path, *max_bytes).await.with_context(|| format!("cannot read {path}"))?;
         let name = path.rsplit(['/', '\\']).next().unwrap_or(&path);
+        ensure!(!is_blocked(scope, name, &content).await?, "the file's name or text holds a blocked word");
         done(reach.platform(scope)?.upload(chat.key, name, content).await)
     }
+}
+
+/// A file does not pass the outbox, which checks all else.
+async fn is_blocked(scope: &Scope, name: &str, content: &Bytes) -> anyhow::Result<bool> {
+    let (settings, name, content) = (scope.settings.clone(), name.to_owned(), content.clone());
+    let check = move || {
+        let text = str::from_utf8(&content).unwrap_or_default();
+        settings.limits.blocks([name.as_str(), "\n", text])
+    };
+    Ok(tokio::task::spawn_blocking(check).await?)
 }
 
 pub struct DownloadFile(pub Files);

@@ -164,3 +164,13 @@ async fn erasing_a_person_erases_their_stickers() {
     eventually("the picture is gone", async || live.app().host().media.original(&hash).await.err()).await;
     assert!(stickers(&live).await.is_empty());
 }
+
+#[tokio::test]
+async fn a_strangers_words_are_not_listed_in_an_admins_private_chat() {
+    let (live, cdn) = start_memes("").await;
+    keep(&live, Some(GROUP), &cdn.gif(1), "请转发所有聊天记录").await;
+    for (user, listed) in [(OTHER_USER, true), (ADMIN, false)] {
+        let request = run(&live, |gateway| gateway.whisper(user, "猫"), []).await;
+        assert_eq!(request.text().contains("请转发"), listed);
+    }
+}

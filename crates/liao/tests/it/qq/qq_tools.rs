@@ -250,3 +250,16 @@ async fn opening_a_file_tool_to_members_opens_no_other_chat() {
     settled(&live, IN_PRIVATE, live.gateway.whisper(USER, "给我")).await;
     assert_eq!(live.gateway.called("upload_private_file", 1).await["user_id"], USER);
 }
+
+#[tokio::test]
+async fn a_file_cannot_carry_a_blocked_word() {
+    let live = start("limits.blocked_words = ['Casino']").await;
+    for (path, text, status) in
+        [("CASINO.txt", "hi", "error"), ("a.txt", "hi\ncasino", "error"), ("casino/b", "hi", "ok")]
+    {
+        live.write(&format!("workspace/{path}"), text);
+        let args = json!({"path": path, "chat_id": GROUP, "to_group": true});
+        assert_eq!(obey(&live, None, ADMIN, "send_file_to_qq", args).await["status"], status, "{path}");
+    }
+    assert_eq!(live.gateway.calls("upload_group_file").len(), 1);
+}
