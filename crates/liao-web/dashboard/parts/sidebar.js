@@ -102,7 +102,7 @@ export async function sidebar(chat) {
   const element = h(
     "aside",
     "sidebar",
-    card(t("今日用量", "Spent today"), spending),
+    card([t("今日用量", "Spent today"), h("span", "tag", t("含进行中的预留", "with reserves"))], spending),
     card(t("这个会话的人设", "This chat's persona"), personaForm(settings, persona)),
     card(t("行为", "Behaviour"), part(true), h("details", {}, h("summary", {}, t("更多", "More")), part(false))),
     lists.map((list) => list.element),

@@ -5,13 +5,14 @@ use serde_json::json;
 use super::{CHAT, Client, browser::Browser, scene::busy_bot};
 
 /// A name, an address, what to click there, and something that is then visible.
-const STOPS: [(&str, &str, &str, &str); 16] = [
+const STOPS: [(&str, &str, &str, &str); 17] = [
     ("overview", "/overview", "", ".chart"),
     ("week", "/overview/7", "", "[href='#/overview/7'][aria-current]"),
     ("chats", "/chats", "", ".slim a.row"),
     ("chat", CHAT, "", ".bubble img"),
     ("why", CHAT, ".person:has-text('老周') .chip", ".timeline .tool"),
     ("beside", CHAT, ":is(.narrow-only, .sidebar summary):visible >> nth=0", ".sidebar textarea.bare"),
+    ("notes", CHAT, ".sidebar .card >> nth=-1 >> h2", ".sidebar .row .tag"),
     ("setup", "/setup", "", ".steps .done"),
     ("playground", "/playground/group", "", ".composer select"),
     ("plugins", "/plugins", ".tiles details:has(form) > summary >> nth=1", ".tiles form"),
@@ -92,5 +93,28 @@ async fn notes_schedules_agents_stickers_and_permissions_are_edited_in_place() {
     browser.click("role=switch[name='memes']").await;
     browser.text(".card:has([aria-label=memes]:not(:checked)):not(:has(code))").await;
     assert_eq!(live.settings()["plugins"]["memes"]["enable"], false);
+    browser.close().await;
+}
+
+#[tokio::test]
+async fn a_long_chat_is_paged_and_a_price_is_set_without_the_key() {
+    let live = busy_bot().await;
+    let mut browser = Browser::logged_in(&live, "en").await;
+    let page = |address: &str| format!("http://{}/#{address}", live.web_addr());
+
+    browser.open(&page("/chats/10001/group-30002")).await;
+    browser.press("Earlier messages").await;
+    browser.text(".message:nth-child(100)").await;
+    live.gateway.chatter(30002, 20001, "one more");
+    assert!(browser.text(".message:nth-child(101):last-child").await.contains("one more"));
+
+    browser.open(&page("/settings/models")).await;
+    browser.click(".model summary").await;
+    browser.fill("role=spinbutton[name='Output']", "9.5").await;
+    browser.click("form:has(.model) >> role=button[name='Save']").await;
+    browser.text(".toast.good").await;
+    let provider = &live.settings()["providers"][0];
+    assert_eq!(provider["models"][0]["price"], json!({ "input": 2.0, "cached": 0.2, "output": 9.5 }));
+    assert_eq!(provider["api_key"], "key");
     browser.close().await;
 }
