@@ -1,7 +1,7 @@
 //! Erasing for good. Readers find the rows, and the writer removes them a few at a time, between other commits.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
 
@@ -94,8 +94,28 @@ async fn erase_before(runner: &Runner, moment: Timestamp) -> Result<BTreeSet<Str
     Ok(media)
 }
 
-/// The transcript goes first: it is found by way of the log, so an erasure that was cut short can be repeated.
 async fn erase_person(runner: &Runner, chat: ChatId, person: UserId) -> Result<BTreeSet<String>> {
+    let media = match chat.key == ChatKey::Private(person) {
+        true => erase_chat(runner, chat).await?,
+        false => erase_from_chat(runner, chat, person).await?,
+    };
+    let unlist = "DELETE FROM speakers WHERE person = ?1 AND chat = ?2";
+    runner.write(move |tx| tx.sql.execute(unlist, params![person, chat])).await?;
+    Ok(media)
+}
+
+/// All that is said in a person's private chat is about them.
+async fn erase_chat(runner: &Runner, chat: ChatId) -> Result<BTreeSet<String>> {
+    let clear = ["DELETE FROM transcript WHERE chat = ?1", "UPDATE chats SET title = NULL WHERE chat = ?1"];
+    runner.write(move |tx| clear.iter().try_for_each(|statement| tx.sql.execute(statement, params![chat]))).await?;
+    let all = "SELECT id FROM messages WHERE chat = ?1 ORDER BY seq";
+    let rows = runner.read(move |sql| sql.rows(all, params![chat], |row| row.maybe_int(0))).await?;
+    edit_messages(runner, &rows, |_| Some(Edit::Delete)).await
+}
+
+/// The person's messages go last: the rest is found by way of them, so an erasure that was cut short can be repeated.
+async fn erase_from_chat(runner: &Runner, chat: ChatId, person: UserId) -> Result<BTreeSet<String>> {
+    let answers = runner.read(move |sql| find_answers(sql, chat, person)).await?;
     let (rows, quotes) = runner.read(move |sql| find_person(sql, chat, person)).await?;
     let quotes = Arc::new(quotes);
     let mut after = Some(Seq(i64::MIN));
@@ -103,14 +123,8 @@ async fn erase_person(runner: &Runner, chat: ChatId, person: UserId) -> Result<B
         let quotes = quotes.clone();
         after = runner.write(move |tx| scrub_transcript(tx.sql, chat, start, person, &quotes)).await?;
     }
-    let media = edit_messages(runner, &rows, move |message| without(person, message)).await?;
-    let unlist = move |sql: &mut dyn Sql| {
-        if chat.key == ChatKey::Private(person) {
-            sql.execute("UPDATE chats SET title = NULL WHERE chat = ?1", params![chat])?;
-        }
-        sql.execute("DELETE FROM speakers WHERE person = ?1 AND chat = ?2", params![person, chat])
-    };
-    runner.write(move |tx| unlist(tx.sql)).await?;
+    let mut media = edit_messages(runner, &answers, |_| Some(Edit::Delete)).await?;
+    media.extend(edit_messages(runner, &rows, move |message| without(person, message)).await?);
     Ok(media)
 }
 
@@ -168,6 +182,27 @@ fn find_person(sql: &mut dyn Sql, chat: ChatId, person: UserId) -> Result<(Vec<i
         Ok(())
     })?;
     Ok((rows, quotes))
+}
+
+/// The rows of the bot's messages that reply to a person, @ them, or come from a run that dealt with their messages.
+fn find_answers(sql: &mut dyn Sql, chat: ChatId, person: UserId) -> Result<Vec<i64>> {
+    let theirs = "SELECT platform_id, run FROM messages WHERE chat = ?1 AND speaker = ?2";
+    let theirs = sql.rows(theirs, params![chat, person], |row| Some((row.maybe_int(0), row.maybe_int(1))))?;
+    let ids: HashSet<_> = theirs.iter().filter_map(|(id, _)| *id).collect();
+    let runs: HashSet<_> = theirs.iter().filter_map(|(_, run)| *run).collect();
+    let addresses = |segment: &Segment| match segment {
+        Segment::At { user, .. } => *user == person,
+        Segment::Quote(quote) => ids.contains(&quote.id.0),
+        _ => false,
+    };
+    let answers = |message: &Message| {
+        message.origin == Origin::Bot
+            && (message.run.is_some_and(|run| runs.contains(&run.0)) || message.segments.iter().any(addresses))
+    };
+    let own = format!("{} WHERE chat = ?1 AND speaker = ?2 ORDER BY seq", log::SELECT);
+    sql.rows(&own, params![chat, chat.account], |row| {
+        log::read_with_id(row).and_then(|(row, message)| answers(&message).then_some(row))
+    })
 }
 
 /// Edits messages, with their index entries and vectors. Returns the media that they held.

@@ -52,6 +52,47 @@ pub async fn a_person_goes_with_quotes_and_summaries(store: &dyn Store) {
     assert_eq!(store.load_chat(GROUP).await.unwrap().view, left.map(Into::into));
 }
 
+fn from_bot(chat: ChatId, seq: i64, run: i64, first: Segment) -> Message {
+    let segments = vec![first, Segment::text("secret")];
+    Message { origin: Origin::Bot, run: Some(Seq(run)), segments, ..line(chat, seq, BOT, "") }
+}
+
+pub async fn the_bots_answers_to_a_person_go_too(store: &dyn Store) {
+    let at = |user| Segment::At { user, name: None };
+    let quote = |id| Segment::Quote(Quote { id: MessageId(id), original: None });
+    let messages = [
+        Message { run: Some(Seq(100)), ..line(GROUP, 1, ANN, "hi") },
+        Message { run: Some(Seq(100)), ..line(GROUP, 2, BOB, "hi") },
+        from_bot(GROUP, 3, 100, picture("drawn")),
+        from_bot(GROUP, 4, 101, quote(-1)),
+        from_bot(GROUP, 5, 101, at(ANN)),
+        from_bot(GROUP, 6, 101, quote(-2)),
+        from_bot(GROUP, 7, 101, at(BOB)),
+    ];
+    write(store, messages.map(log)).await;
+
+    assert_eq!(store.erase(Erasure::Person(GROUP, ANN)).await.unwrap(), ["drawn"]);
+
+    assert_eq!(found(store, MessageQuery::latest(GROUP, 9)).await, [7, 6, 2]);
+    assert_eq!(found(store, about(GROUP, "secret")).await.len(), 2);
+}
+
+pub async fn a_private_chat_goes_whole(store: &dyn Store) {
+    let messages =
+        [line(PRIVATE, 1, ANN, "hi"), from_bot(PRIVATE, 2, 100, picture("drawn")), line(GROUP, 3, ANN, "hi")];
+    write(store, messages.map(log)).await;
+    let said = |chat| Write::Append { chat, seq: Seq(4), entry: Entry::assistant("secret").into() };
+    write(store, [PRIVATE, GROUP].map(said)).await;
+
+    assert_eq!(store.erase(Erasure::Person(PRIVATE, ANN)).await.unwrap(), ["drawn"]);
+
+    assert!(found(store, MessageQuery::latest(PRIVATE, 9)).await.is_empty());
+    assert!(found(store, about(PRIVATE, "secret")).await.is_empty());
+    assert!(store.load_chat(PRIVATE).await.unwrap().view.is_empty());
+    assert_eq!(store.load_chat(GROUP).await.unwrap().view.len(), 1);
+    assert_eq!(store.chats_of(ANN).await.unwrap(), [GROUP]);
+}
+
 pub async fn old_messages_go_and_the_view_stays(store: &dyn Store) {
     let with = |seq, hash| log(Message { segments: vec![picture(hash)], ..line(GROUP, seq, ANN, "") });
     write(store, (1..=1100).map(|seq| log(line(GROUP, seq, ANN, "hello")))).await;

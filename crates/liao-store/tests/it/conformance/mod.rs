@@ -62,5 +62,7 @@ cases! {
     books::chats_and_activity_are_counted,
     books::runs_are_paged_and_expire,
     erasing::a_person_goes_with_quotes_and_summaries,
+    erasing::the_bots_answers_to_a_person_go_too,
+    erasing::a_private_chat_goes_whole,
     erasing::old_messages_go_and_the_view_stays,
 }
