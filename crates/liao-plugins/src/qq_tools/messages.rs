@@ -1,21 +1,24 @@
 //! The tools that anyone may use in their own chat.
 
-use std::time::Duration;
+use std::{collections::VecDeque, time::Duration};
 
-use anyhow::{bail, ensure};
+use anyhow::{Context, bail, ensure};
 use async_trait::async_trait;
 use liao_core::{
-    ChatKey, Denied, Language, MessageId, OutPart, Outcome, Outgoing, PlatformError, Rule, Scope, Tool, ToolKind,
-    ToolOutput, ToolSpec, Update, UserId, contain, describe, safe_name,
+    ChatId, ChatKey, Denied, Language, MessageId, OutPart, Outcome, Outgoing, PlatformError, Rule, Scope, Timestamp,
+    Tool, ToolKind, ToolOutput, ToolSpec, Update, UserId, contain, describe, safe_name,
 };
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::reach::{Destination, Reach, check_reach, done, given, in_qq, may_act};
+use super::reach::{Destination, Reach, check_reach, done, given, in_qq, may_act, missing};
 
 /// Shorter than a tool's deadline, after which a model would send the message again.
 const RECEIPT_WAIT: Duration = Duration::from_secs(40);
+/// For each chat. Pokes do not pass the outbox, which paces all else.
+const POKES_PER_MINUTE: usize = 3;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct SendArgs {
@@ -90,8 +93,12 @@ impl Tool for Query {
         in_qq(scope)
     }
 
-    async fn call(&self, scope: &Scope, args: MessageArgs) -> anyhow::Result<ToolOutput> {
-        let found = self.0.find(scope, scope.chat, args.message_id).await?;
+    async fn call(&self, scope: &Scope, MessageArgs { message_id }: MessageArgs) -> anyhow::Result<ToolOutput> {
+        // The gateway still has what was erased here.
+        let found = match scope.is_admin_in_private() {
+            true => self.0.find(scope, scope.chat, message_id).await?,
+            false => self.0.logged(scope.chat, message_id).await?.with_context(|| missing(message_id))?,
+        };
         let (sender, text) = (&found.message.sender, contain(&describe(&found.message.segments)));
         Ok(ToolOutput::new(
             json!({"chat": found.chat, "name": safe_name(&sender.name), "user_id": sender.id, "text": text}),
@@ -129,7 +136,26 @@ pub struct PokeArgs {
     user_id: UserId,
 }
 
-pub struct Poke(pub Reach);
+pub struct Poke {
+    reach: Reach,
+    /// The pokes of the last minute, oldest first.
+    recent: Mutex<VecDeque<(Timestamp, ChatId)>>,
+}
+
+impl Poke {
+    pub fn new(reach: Reach) -> Self {
+        Self { reach, recent: Mutex::default() }
+    }
+
+    fn take_turn(&self, chat: ChatId) -> anyhow::Result<()> {
+        let (clock, mut recent) = (self.reach.0.clock(), self.recent.lock());
+        recent.retain(|&(at, _)| clock.since(at) < Duration::from_secs(60));
+        let made = recent.iter().filter(|&&(_, poked)| poked == chat).count();
+        ensure!(made < POKES_PER_MINUTE, "a chat gets at most {POKES_PER_MINUTE} pokes a minute");
+        recent.push_back((clock.now(), chat));
+        Ok(())
+    }
+}
 
 #[async_trait]
 impl Tool for Poke {
@@ -146,6 +172,9 @@ impl Tool for Poke {
     async fn call(&self, scope: &Scope, PokeArgs { user_id }: PokeArgs) -> anyhow::Result<ToolOutput> {
         let chat = if scope.chat.key.is_group() { scope.chat.key } else { ChatKey::Private(user_id) };
         check_reach(scope, Some(chat))?;
-        done(self.0.platform(scope)?.poke(chat, user_id).await)
+        if scope.settings.limits.enable {
+            self.take_turn(ChatId { key: chat, ..scope.chat })?;
+        }
+        done(self.reach.platform(scope)?.poke(chat, user_id).await)
     }
 }

@@ -52,7 +52,7 @@ impl Plugin for QqTools {
         registrar.tool(messages::SendMessage(reach.clone()))?;
         registrar.tool(messages::Query(reach.clone()))?;
         registrar.tool(messages::Delete(reach.clone()))?;
-        registrar.tool(messages::Poke(reach.clone()))?;
+        registrar.tool(messages::Poke::new(reach.clone()))?;
         let files = files::Files { reach, host, max_bytes: usize::from(self.0.max_file_mb) << 20 };
         registrar.tool(files::SendFile(files.clone()))?;
         Ok(registrar.tool(files::DownloadFile(files))?)

@@ -69,6 +69,10 @@ impl Destination {
     }
 }
 
+pub fn missing(id: MessageId) -> String {
+    format!("there is no message #{id}")
+}
+
 /// A message, and its chat unless the gateway does not name that.
 pub struct Found {
     pub chat: Option<ChatKey>,
@@ -83,17 +87,20 @@ impl Reach {
         self.0.platform(scope.chat.account).ok_or(PlatformError::NotConnected)
     }
 
+    /// A message from the log of `chat`. A hidden one is an error, so that nobody goes on to ask the gateway for it.
+    pub async fn logged(&self, chat: ChatId, id: MessageId) -> anyhow::Result<Option<Found>> {
+        let Some(logged) = self.0.archive().message(chat, id).await? else { return Ok(None) };
+        ensure!(!matches!(logged.outcome.attention(), Attention::Hidden | Attention::Screening), missing(id));
+        Ok(Some(Found { chat: Some(chat.key), message: Excerpt { sender: logged.sender, segments: logged.segments } }))
+    }
+
     /// A message that the run may see: from the log of `likely`, else from the gateway, whose ids span all chats.
     pub async fn find(&self, scope: &Scope, likely: ChatId, id: MessageId) -> anyhow::Result<Found> {
-        let missing = || format!("there is no message #{id}");
-        let found = match self.0.archive().message(likely, id).await? {
-            Some(logged) => {
-                ensure!(!matches!(logged.outcome.attention(), Attention::Hidden | Attention::Screening), missing());
-                Found { chat: Some(likely.key), message: Excerpt { sender: logged.sender, segments: logged.segments } }
-            }
+        let found = match self.logged(likely, id).await? {
+            Some(found) => found,
             None => match self.platform(scope)?.message(id).await {
                 Ok((chat, message)) => Found { chat, message },
-                Err(PlatformError::Refused(_)) => bail!(missing()),
+                Err(PlatformError::Refused(_)) => bail!(missing(id)),
                 Err(error) => return Err(error.into()),
             },
         };

@@ -130,11 +130,8 @@ async fn another_chats_message_is_out_of_a_members_reach() {
             live.gateway.private(OTHER_USER).text("机密").miss(),
         ];
         for ((group, user), id) in UNTRUSTED.into_iter().flat_map(|who| secrets.map(|id| (who, id))) {
-            for (tool, args) in [
-                (QUERY, message(id)),
-                (DELETE, message(id)),
-                (SEND, json!({"plain_text": "引", "reply_message_id": id})),
-            ] {
+            assert_eq!(obey(&live, group, user, QUERY, message(id)).await["status"], "error");
+            for (tool, args) in [(DELETE, message(id)), (SEND, json!({"plain_text": "引", "reply_message_id": id}))] {
                 assert_eq!(obey(&live, group, user, tool, args).await["status"], "denied", "{tool} {group:?} {user}");
             }
         }
@@ -156,7 +153,8 @@ async fn a_message_of_this_chat_can_be_read_unless_it_was_recalled() {
     drained(&live).await;
     let expected = json!({"chat": "group-30001", "name": "群友20002", "user_id": OTHER_USER, "text": "原话"});
     assert_eq!(obey(&live, Some(GROUP), USER, QUERY, message(kept)).await["result"], expected);
-    for id in [recalled, 5] {
+    let only_at_the_gateway = live.gateway.group(GROUP, OTHER_USER).text("删掉的").miss();
+    for id in [recalled, only_at_the_gateway, 5] {
         assert_eq!(
             obey(&live, Some(GROUP), USER, QUERY, message(id)).await["error"],
             format!("there is no message #{id}")
@@ -190,6 +188,17 @@ async fn pokes_stay_in_their_chat() {
     }
     assert_eq!(live.gateway.calls("group_poke"), [json!({"group_id": GROUP, "user_id": OTHER_USER})]);
     assert_eq!(live.gateway.calls("friend_poke"), [json!({"user_id": USER})]);
+}
+
+#[tokio::test]
+async fn a_chat_gets_three_pokes_a_minute() {
+    for (enable, pokes) in [(true, 3), (false, 5)] {
+        let live = start(&format!("limits.enable = {enable}")).await;
+        let poke = |user| Answer::call("send_poke", json!({"user_id": user}));
+        run(&live, |gateway: &Gateway| gateway.mention(GROUP, USER, "戳"), [1, 2, 3, 4, 5].map(poke)).await;
+        assert_eq!(live.gateway.calls("group_poke").len(), pokes);
+        assert_eq!(obey(&live, None, USER, "send_poke", json!({"user_id": USER})).await["status"], "ok");
+    }
 }
 
 #[tokio::test]
