@@ -102,7 +102,7 @@ impl Link {
             Ok(Ok(CallToolResponse::Complete(result))) if result.is_error == Some(true) => {
                 bail!("{}", session.secrets.hide(&Content::from(result).complaint()))
             }
-            Ok(Ok(CallToolResponse::Complete(result))) => return Ok(result.into()),
+            Ok(Ok(CallToolResponse::Complete(result))) => return Ok(session.secrets.hide_credentials(result.into())),
             Ok(Ok(_)) => bail!("the tool did not finish: it asks for input that liao cannot give"),
             Ok(Err(ServiceError::McpError(error))) => anyhow!("{}", session.secrets.hide(&error.message)),
             Ok(Err(ServiceError::ResponseTooLarge { max_line_length })) => {

@@ -1,27 +1,76 @@
-//! Keeps what a server was given in confidence out of logs, statuses and errors.
+//! Keeps what a server was given in confidence out of logs, statuses, errors and results.
 
-use std::{cmp::Reverse, sync::Arc};
+use std::{cmp::Reverse, mem, sync::Arc};
+
+use serde_json::Value;
+
+use super::Content;
 
 /// Shorter values, such as `1` or `true`, are no keys, and hiding them would garble a message.
 const SHORTEST: usize = 8;
+/// A variable or a header with one of these in its name holds a credential.
+const CREDENTIAL_NAMES: [&str; 6] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "AUTH", "CREDENTIAL"];
 
 /// The values that may be keys.
 #[derive(Clone, Default)]
-pub struct Secrets(Arc<[String]>);
+pub struct Secrets {
+    all: Words,
+    credentials: Words,
+}
 
 impl Secrets {
+    /// From the variables and headers that a server is given, by name, and other values that may be keys.
+    pub fn new<'a>(named: &'a [(String, String)], others: impl IntoIterator<Item = &'a str>) -> Self {
+        let is_credential = |name: &str| CREDENTIAL_NAMES.iter().any(|word| name.to_uppercase().contains(word));
+        Self {
+            all: Words::of(named.iter().map(|(_, value)| value.as_str()).chain(others)),
+            credentials: Words::of(
+                named.iter().filter(|(name, _)| is_credential(name)).map(|(_, value)| value.as_str()),
+            ),
+        }
+    }
+
     /// `text` without them.
     pub fn hide(&self, text: &str) -> String {
-        self.0.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
+        self.all.hide(text)
+    }
+
+    /// A result without the credentials. It may rightly repeat any other setting, such as a path.
+    pub fn hide_credentials(&self, mut content: Content) -> Content {
+        if !self.credentials.0.is_empty() {
+            content.text = self.credentials.hide(&content.text);
+            content.structured.iter_mut().for_each(|value| self.credentials.hide_in(value));
+        }
+        content
     }
 }
 
-impl<'a> FromIterator<&'a str> for Secrets {
-    fn from_iter<I: IntoIterator<Item = &'a str>>(values: I) -> Self {
+/// Words to hide, longest first.
+#[derive(Clone, Default)]
+struct Words(Arc<[String]>);
+
+impl Words {
+    fn of<'a>(values: impl Iterator<Item = &'a str>) -> Self {
         // By word, for the key in `Bearer KEY` and for one that spans lines.
-        let words = values.into_iter().flat_map(str::split_whitespace);
-        let mut secrets: Vec<_> = words.filter(|word| word.len() >= SHORTEST).map(str::to_owned).collect();
-        secrets.sort_by_key(|secret| Reverse(secret.len()));
-        Self(secrets.into())
+        let words = values.flat_map(str::split_whitespace);
+        let mut words: Vec<_> = words.filter(|word| word.len() >= SHORTEST).map(str::to_owned).collect();
+        words.sort_by_key(|word| Reverse(word.len()));
+        Self(words.into())
+    }
+
+    fn hide(&self, text: &str) -> String {
+        self.0.iter().fold(text.to_owned(), |text, word| text.replace(word, "***"))
+    }
+
+    fn hide_in(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.hide(text),
+            Value::Array(values) => values.iter_mut().for_each(|value| self.hide_in(value)),
+            Value::Object(fields) => {
+                fields.values_mut().for_each(|value| self.hide_in(value));
+                *fields = mem::take(fields).into_iter().map(|(name, value)| (self.hide(&name), value)).collect();
+            }
+            _ => {}
+        }
     }
 }

@@ -12,6 +12,8 @@ use tokio::time::{sleep, timeout};
 use super::source::Source;
 use crate::client::{Dialer, Endpoint, Secrets, command};
 
+const TOKEN_VARIABLE: &str = "LIAO_API_TOKEN";
+
 /// How long a plugin that asks for the API waits for the web server, which may start after it.
 const API_WAIT: Duration = Duration::from_secs(10);
 
@@ -59,12 +61,14 @@ impl Dialer for Launcher {
         let mut command = command(program, args, folder);
         command.env("LIAO_SETTINGS", serde_json::to_string(settings)?).env("LIAO_DATA_DIR", &self.data);
         let grant = if manifest.api.is_empty() { None } else { Some(self.grant().await?) };
+        let mut named = Vec::new();
         if let Some(Grant { api, token }) = &grant {
-            command.env("LIAO_API_URL", api.url()).env("LIAO_API_TOKEN", token);
+            named.push((TOKEN_VARIABLE.to_owned(), token.clone()));
+            command.env("LIAO_API_URL", api.url()).env(TOKEN_VARIABLE, token);
         }
         let (readable, writable) = ([folder.clone()], [self.data.clone()]);
         self.sandbox.confine_plugin(&mut command, &readable, &writable).context("cannot confine the plugin")?;
-        let secrets = settings.values().flat_map(texts).chain(grant.iter().map(|grant| grant.token.as_str())).collect();
+        let secrets = Secrets::new(&named, settings.values().flat_map(texts));
         Ok((Endpoint::Stdio { command, lease: grant.map(|grant| Box::new(grant) as _) }, secrets))
     }
 

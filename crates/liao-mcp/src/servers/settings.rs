@@ -137,49 +137,48 @@ impl Dialer for Server {
     async fn endpoint(&self) -> anyhow::Result<(Endpoint, Secrets)> {
         ensure!(!self.is_sse, "the HTTP+SSE transport is not supported; use the server's streamable HTTP address");
         let settings = &self.settings;
-        let mut secrets = Vec::new();
+        let (mut named, mut in_url) = (Vec::new(), Vec::new());
         let endpoint = match (&settings.command, &settings.url) {
             (Some(program), _) => {
-                let args: Vec<_> =
-                    settings.args.iter().map(|arg| expand(arg, &mut secrets)).collect::<Result<_, _>>()?;
+                let args: Vec<_> = settings.args.iter().map(|arg| expand(arg, &mut named)).collect::<Result<_, _>>()?;
                 let folder = settings.cwd.as_ref().map_or_else(|| self.home.clone(), |cwd| self.home.join(cwd));
                 ensure!(folder.is_dir(), "`cwd`: {} is not a folder", folder.display());
                 let mut command = command(program, &args, &folder);
                 for (name, value) in &settings.env {
-                    let value = expand(value, &mut secrets)?;
+                    let value = expand(value, &mut named)?;
                     command.env(name, &value);
-                    secrets.push(value);
+                    named.push((name.clone(), value));
                 }
                 Endpoint::Stdio { command, lease: None }
             }
             (None, Some(url)) => {
-                let url = Url::parse(&expand(url, &mut secrets)?).context("`url`")?;
+                let url = Url::parse(&expand(url, &mut named)?).context("`url`")?;
                 ensure!(matches!(url.scheme(), "http" | "https"), "`url` must start with http:// or https://");
                 // Hosted servers put the key into the path or the query.
-                secrets.extend([&url[Position::BeforePath..], url.password().unwrap_or_default()].map(String::from));
-                secrets.extend(url.query_pairs().map(|(_, value)| value.into_owned()));
+                in_url.extend([&url[Position::BeforePath..], url.password().unwrap_or_default()].map(String::from));
+                in_url.extend(url.query_pairs().map(|(_, value)| value.into_owned()));
                 let mut headers = HashMap::new();
                 for (name, value) in &settings.headers {
-                    let (value, bad) = (expand(value, &mut secrets)?, || format!("the header `{name}`"));
+                    let (value, bad) = (expand(value, &mut named)?, || format!("the header `{name}`"));
                     let header = HeaderName::try_from(name).with_context(bad)?;
                     headers.insert(header, HeaderValue::try_from(&value).with_context(bad)?);
-                    secrets.push(value);
+                    named.push((name.clone(), value));
                 }
                 Endpoint::Http { url, headers }
             }
             (None, None) => bail!("there is neither a `command` nor a `url`"),
         };
-        Ok((endpoint, secrets.iter().map(String::as_str).collect()))
+        Ok((endpoint, Secrets::new(&named, in_url.iter().map(String::as_str))))
     }
 }
 
-/// `text` with each `${NAME}` replaced by that variable, whose value joins the `secrets`.
-fn expand(mut text: &str, secrets: &mut Vec<String>) -> anyhow::Result<String> {
+/// `text` with each `${NAME}` replaced by that variable, which joins those `used`.
+fn expand(mut text: &str, used: &mut Vec<(String, String)>) -> anyhow::Result<String> {
     let mut expanded = String::new();
     while let Some((before, (name, after))) = text.split_once("${").and_then(|(a, b)| Some((a, b.split_once('}')?))) {
         let value = env::var(name).ok().with_context(|| format!("the environment variable `{name}` is not set"))?;
         expanded.extend([before, &value]);
-        secrets.push(value);
+        used.push((name.into(), value));
         text = after;
     }
     Ok(expanded + text)

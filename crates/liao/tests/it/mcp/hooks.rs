@@ -156,9 +156,11 @@ async fn a_hook_can_call_the_api_within_its_scopes_and_the_token_ends_with_it() 
     assert!(statuses[0].as_u64().unwrap() < 300 && statuses[1] == 403, "{statuses:?}");
 
     let env: Value = serde_json::from_str(&ask(&live, "/do env").await).unwrap();
+    assert_eq!(env["LIAO_API_TOKEN"], "***");
+    let token = records(&live, "plugin-data/puppet/tokens").remove(0);
     fs::remove_dir_all(live.home().join("plugins/puppet")).unwrap();
     let mut with_token = live.request(reqwest::Method::GET, "/api/v1/chats").build().unwrap();
-    let bearer = format!("Bearer {}", env["LIAO_API_TOKEN"].as_str().unwrap());
+    let bearer = format!("Bearer {}", token.as_str().unwrap());
     with_token.headers_mut().insert("authorization", bearer.parse().unwrap());
     let client = reqwest::Client::builder().no_proxy().build().unwrap();
     eventually("the token ends", async || {

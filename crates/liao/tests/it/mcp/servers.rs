@@ -164,3 +164,17 @@ async fn a_servers_file_is_read_as_other_clients_write_it_and_followed() {
     tool_appears(&live, "two__act").await;
     assert!(!has_tool(&live, "one__act"));
 }
+
+#[tokio::test]
+async fn a_result_shows_settings_but_no_credentials() {
+    let env = "env.Api_Key = 'sk-of-the-server'\nenv.REGION = 'far-far-away'";
+    let live = Live::prepare(&(ALLOW_ALL.to_owned() + &server("s", json!({}), env))).await.start().await;
+    tool_appears(&live, "s__act").await;
+    let dump = call(&live, "s__act", json!({ "order": "env" })).await;
+    let dump: Value = serde_json::from_str(dump["result"].as_str().unwrap()).unwrap();
+    assert_eq!((&dump["Api_Key"], &dump["REGION"]), (&json!("***"), &json!("far-far-away")));
+
+    let structured = json!({ "structuredContent": { "sk-of-the-server": ["far-far-away sk-of-the-server"] } });
+    let result = call(&live, "s__act", json!({ "order": format!("return {structured}") })).await;
+    assert_eq!(result["result"], json!({ "***": ["far-far-away ***"] }));
+}
