@@ -91,9 +91,10 @@ pub(crate) struct Permission {
     editable: bool,
 }
 
-/// Whether being an admin gives a way into the machine, so that the web must not make anyone one.
+/// Whether being an admin gives a way into the machine, so that the web must not make anyone one. A table that is
+/// switched off counts: the web can switch it off, and what it did meanwhile would outlast that.
 pub(crate) fn admins_reach_machine(view: &SettingsView) -> bool {
-    view.plugins.iter().any(|plugin| plugin.name == SYSTEM_TOOLS && plugin.enabled)
+    view.plugins.iter().any(|plugin| plugin.name == SYSTEM_TOOLS && !plugin.table.is_null())
 }
 
 /// Every listed setting but those of single chats and permissions.
@@ -186,7 +187,7 @@ pub(crate) fn refused<'a>(edits: &'a [Edit], bot: &dyn Bot, view: &SettingsView)
     let settings = bot.settings();
     let (fields, permissions) = (fields(&settings, view), permissions(bot, settings.bot.language));
     let allowed = |edit: &&Edit| match &edit.path.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        ["plugins", SYSTEM_TOOLS, "enable"] => edit.value == false,
+        ["plugins", SYSTEM_TOOLS, "enable"] => edit.value == false && admins_reach_machine(view),
         ["permissions", name] => permissions.iter().any(|entry| entry.name == *name && entry.editable),
         ["chats", key, rest @ ..] => {
             key.parse().is_ok_and(|parsed: ChatKey| parsed.to_string() == *key)

@@ -15,7 +15,8 @@ use serde_json::Value;
 /// |---|---|
 /// | Only keys on an allow-list are changed. None holds a command, a path, an address or a key, or can switch on or widen `system_tools`. | this crate, before it calls [`edit`](Self::edit) |
 /// | Of a plugin's table, only switches and numbers reach the browser. | this crate |
-/// | The gateway's token is withheld while `system_tools` is on, since it lets its holder speak as an admin. | this crate |
+/// | The gateway's token is withheld while `system_tools` has a table, since it lets its holder speak as an admin. | this crate |
+/// | No [`Connection`] is saved while `system_tools` has a table, since a model's server can call an admin's tools. | this crate |
 /// | No view and no error text holds a provider's key, its headers, or credentials in its address. | the implementation |
 /// | A stored key goes to no new address. | both: an address only comes in a [`Connection`], with a key; the implementation drops all stored credentials when the address is new |
 /// | A change is checked first, keeps the file's comments, and is in force when the call returns. | the implementation |

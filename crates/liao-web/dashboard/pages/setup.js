@@ -41,7 +41,7 @@ function napcat(gateway) {
     copyable("URL", `ws://${address}/onebot/v11/ws`),
     gateway.token
       ? copyable("Token", gateway.token)
-      : hint(t("system_tools 开着，所以 Token 不在这里显示：见 liao.toml 的 [onebot]。", "While system_tools is on, the token is only in liao.toml, under [onebot].")),
+      : hint(t("配置了 system_tools，所以 Token 不在这里显示：见 liao.toml 的 [onebot]。", "With system_tools set up, the token is only in liao.toml, under [onebot].")),
     gateway.loopback &&
       hint(
         t(

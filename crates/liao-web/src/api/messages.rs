@@ -87,7 +87,7 @@ pub(super) struct Draft {
     text: Words,
     /// Someone to @ first.
     at: Option<UserId>,
-    /// The `id` of a message to quote.
+    /// The `id` of a message of this chat, to quote.
     reply_to: Option<MessageId>,
 }
 
@@ -100,6 +100,12 @@ pub(super) struct Delivery {
 
 pub(super) async fn send(context: Context, chat: ChatId, draft: Draft) -> Result<Json<Explained<Delivery>>> {
     chats::reach(&context, chat).await?;
+    // The gateway would show a quote from any chat.
+    if let Some(id) = draft.reply_to
+        && context.bot().archive().message(chat, id).await?.is_none()
+    {
+        return Err(ApiError::bad(format!("`reply_to`: this chat has no message #{id}")));
+    }
     let parts = draft.at.map(OutPart::At).into_iter().chain([OutPart::Text(draft.text.0)]).collect();
     let receipt = context.bot().send(chat, Outgoing { reply_to: draft.reply_to, parts }).await?;
     let outcome = tokio::time::timeout(SEND_WAIT, receipt).await.unwrap_or(Outcome::Sending);

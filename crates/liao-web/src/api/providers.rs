@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Preset, Provider, ProviderDraft,
+    Preset, Provider, ProviderDraft, editable,
     error::{ApiError, Result},
     input::{Name, Nothing},
     routes::Context,
@@ -23,7 +23,14 @@ pub(super) async fn list(context: Context, _: Nothing, _: Nothing) -> Result<Jso
 }
 
 pub(super) async fn save(context: Context, _: Nothing, draft: ProviderDraft) -> Result<NoContent> {
-    context.shared.parts.operator.save_provider(&draft).await.map_err(ApiError::rejected)?;
+    let operator = &context.shared.parts.operator;
+    // Whoever runs a model's server chooses the tool calls of an admin's runs.
+    if draft.connection.is_some() && editable::admins_reach_machine(&operator.settings()) {
+        return Err(ApiError::forbidden(
+            "while liao.toml has [plugins.system_tools], set addresses and keys in that file",
+        ));
+    }
+    operator.save_provider(&draft).await.map_err(ApiError::rejected)?;
     Ok(NoContent)
 }
 

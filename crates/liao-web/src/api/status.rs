@@ -47,7 +47,7 @@ pub(super) struct GatewayListener {
     listen: String,
     /// Whether only this machine can reach it.
     loopback: bool,
-    /// `onebot.token`. It is withheld while `system_tools` is on, since its holder can speak as an admin.
+    /// `onebot.token`. It is withheld while `system_tools` has a table, since its holder can speak as an admin.
     token: Option<String>,
 }
 

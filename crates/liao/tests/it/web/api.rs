@@ -153,3 +153,14 @@ async fn bad_input_is_refused_with_its_cause() {
         assert!(got == status && answer["error"].as_str().unwrap().contains(cause), "{path}: {got} {answer}");
     }
 }
+
+#[tokio::test]
+async fn a_send_quotes_only_its_own_chat() {
+    let live = Live::prepare("").await.start().await;
+    let (client, path) = (Client::operator(&live), format!("{CHAT}/messages"));
+    let (elsewhere, here) = (live.gateway.chatter(GROUP + 1, USER, "secret"), live.gateway.chatter(GROUP, USER, "hi"));
+    client.until(&path, "/0/id", here).await;
+    assert_eq!(client.call("POST", &path, json!({ "text": "no", "reply_to": elsewhere })).await.0, 400);
+    client.ok("POST", &path, json!({ "text": "yes", "reply_to": here })).await;
+    assert_eq!(live.gateway.next_sent().await.quote(), Some(here));
+}

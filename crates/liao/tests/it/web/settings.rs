@@ -82,7 +82,7 @@ async fn nothing_sets_a_command_a_path_or_an_address() {
 }
 
 #[tokio::test]
-async fn while_system_tools_is_on_nobody_gains_a_way_to_it() {
+async fn while_system_tools_has_a_table_nobody_gains_a_way_to_it() {
     let live = Live::prepare("[plugins.system_tools]\nenable = true").await.start().await;
     let client = Client::operator(&live);
     assert_eq!(edit(&client, "bot.admins", json!([USER])).await.0, 403);
@@ -91,6 +91,19 @@ async fn while_system_tools_is_on_nobody_gains_a_way_to_it() {
 
     assert_eq!(edit(&client, "plugins.system_tools.enable", json!(false)).await.0, 204);
     assert!(!column(&client.get("/permissions").await, "/name").contains(&json!("read_file")));
+    assert_eq!(edit(&client, "bot.admins", json!([USER])).await.0, 403);
+    assert_eq!(client.get("/gateway").await["token"], Value::Null);
+
+    let mut draft = json!({ "name": "fake", "models": [{ "name": "actor" }, { "name": "helper" }] });
+    client.ok("POST", "/providers", draft.clone()).await;
+    draft["connection"] = json!({ "protocol": "openai-completions", "base_url": live.model.url(), "api_key": "" });
+    assert_eq!(client.call("POST", "/providers", draft).await.0, 403);
+}
+
+#[tokio::test]
+async fn without_system_tools_the_web_names_admins_and_sees_the_gateways_token() {
+    let live = Live::prepare("").await.start().await;
+    let client = Client::operator(&live);
     assert_eq!(edit(&client, "bot.admins", json!([USER])).await.0, 204);
     assert_eq!(client.get("/gateway").await["token"], GATEWAY_TOKEN);
 }
