@@ -99,7 +99,8 @@ impl Routes {
                 });
             }
         }
-        for (task, names) in tasks.0.iter().filter(|(_, names)| !names.is_empty()) {
+        let actors = tasks.actors(providers);
+        for (task, names) in tasks.0.iter().chain([(&Task::Actor, &actors)]).filter(|(_, names)| !names.is_empty()) {
             let models = names.iter().filter_map(|name| routes.named(name).cloned()).collect();
             routes.tasks.insert(task.clone(), models);
         }
@@ -115,18 +116,12 @@ impl Routes {
             return models.clone();
         }
         match task {
-            Task::Vision | Task::Voice | Task::Embedding => Vec::new(),
-            Task::Actor => Vec::from_iter(self.models.iter().find(|model| !self.is_specialist(model)).cloned()),
+            Task::Actor | Task::Vision | Task::Voice | Task::Embedding => Vec::new(),
             Task::Gate | Task::Worker | Task::Utility => self.for_task(&Task::Actor),
             Task::Named(name) => self.named(name).map_or_else(Vec::new, |chosen| {
                 let fallbacks = self.for_task(&Task::Actor).into_iter().filter(|model| !Arc::ptr_eq(model, chosen));
                 std::iter::once(chosen.clone()).chain(fallbacks).collect()
             }),
         }
-    }
-
-    fn is_specialist(&self, model: &Arc<Model>) -> bool {
-        let specialists = [Task::Voice, Task::Embedding].into_iter().filter_map(|task| self.tasks.get(&task));
-        specialists.flatten().any(|specialist| Arc::ptr_eq(specialist, model))
     }
 }

@@ -166,6 +166,16 @@ impl Input {
 pub struct TaskSettings(#[schemars(with = "BTreeMap<String, Vec<String>>")] pub BTreeMap<Task, Vec<String>>);
 
 impl TaskSettings {
+    /// The models that talk: those under `actor`, or else the first that is not listed under `voice` or `embedding`.
+    pub fn actors(&self, providers: &[ProviderSettings]) -> Vec<String> {
+        if let Some(listed) = self.0.get(&Task::Actor).filter(|listed| !listed.is_empty()) {
+            return listed.clone();
+        }
+        let mut names =
+            providers.iter().flat_map(|provider| provider.models.iter().map(|model| provider.full_name(model)));
+        Vec::from_iter(names.find(|name| !self.lists(&Task::Voice, name) && !self.lists(&Task::Embedding, name)))
+    }
+
     pub(crate) fn lists(&self, task: &Task, model: &str) -> bool {
         self.0.get(task).is_some_and(|models| models.iter().any(|listed| listed == model))
     }

@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 
 use liao_core::{Configurable, Settings, Task};
 use liao_host::HostSettings;
-use liao_mcp::{External, ExternalSettings};
+use liao_mcp::{External, ExternalSettings, Mcp};
 use liao_models::{ProviderSettings, TaskSettings};
 use liao_onebot::OneBotSettings;
 use liao_store::{Location, StoreSettings};
@@ -134,6 +134,8 @@ impl Config {
         if let Location::Sqlite(path) = database {
             config.host.private_files.push(path);
         }
+        let servers_file = tree["plugins"][Mcp::NAME]["servers_file"].as_str();
+        config.host.private_files.extend(servers_file.map(|file| home.path().join(file)));
         config.warnings = config.doubts(home).into_iter().map(|fault| file.locate(fault)).collect();
         Ok(config)
     }
@@ -205,7 +207,7 @@ impl Config {
 
     /// Whether any model is set to talk.
     pub fn has_model(&self) -> bool {
-        self.task_lists().contains_key(Task::Actor.as_str())
+        !self.tasks.actors(&self.providers).is_empty()
     }
 
     /// The lists under `[tasks]` that are not empty.

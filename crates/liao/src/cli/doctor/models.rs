@@ -15,7 +15,7 @@ pub(super) async fn examine(config: &Config, report: &mut Report) -> anyhow::Res
     for name in config.model_names() {
         let found = probe(&config.providers, &config.tasks, &name, Depth::Full).await?;
         let serves = |task| config.tasks.0.get(&task).is_some_and(|models| models.contains(&name));
-        let talks = serves(Task::Actor) || serves(Task::Worker);
+        let talks = config.tasks.actors(&config.providers).contains(&name) || serves(Task::Worker);
         let checks = [
             ("", found.key, true, "answers", "check `api_key`, `base_url`, the model's name and the credit"),
             (" tools", found.tools, talks, "calls a tool", "as an actor or a worker, choose a model that calls tools"),

@@ -171,3 +171,21 @@ async fn check_changes_nothing_and_tells_people_and_scripts() {
     let refused = live.cli(&["run"]).await;
     assert!(!refused.success && refused.stderr.contains("liao.toml:2: `chat.moed`"), "{refused:?}");
 }
+
+#[test]
+fn a_servers_file_outside_the_home_is_private() {
+    let elsewhere = TempDir::new().unwrap();
+    let file = elsewhere.path().join("mcp.json");
+    fs::write(&file, r#"{"mcpServers": {}}"#).unwrap();
+    let config = load(&[("liao.toml", format!("plugins.mcp.servers_file = {file:?}").as_bytes())]).unwrap();
+    assert!(config.host.private_files.contains(&file));
+}
+
+#[test]
+fn without_an_actor_the_first_model_that_can_talk_does() {
+    let provider = "[[providers]]\nname = 'a'\nbase_url = 'http://127.0.0.1:1/v1'\nmodels = [{ name = 'm' }]\n";
+    for (tasks, talks) in [("", true), ("[tasks]\nactor = []", true), ("[tasks]\nembedding = ['a/m']", false)] {
+        let config = load(&[("liao.toml", format!("{provider}{tasks}").as_bytes())]).unwrap();
+        assert_eq!((config.has_model(), config.warnings.is_empty()), (talks, talks), "{tasks}");
+    }
+}
