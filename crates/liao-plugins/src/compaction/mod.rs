@@ -90,7 +90,6 @@ impl Configurable for Compaction {
     type Settings = CompactionSettings;
 
     fn new(mut settings: CompactionSettings, home: &Path) -> anyhow::Result<Self> {
-        ensure!(!(1..1000).contains(&settings.compact_at), "`compact_at` must be 0 or at least 1000");
         ensure!((0.05..=0.4).contains(&settings.summary_share), "`summary_share` must be between 0.05 and 0.4");
         settings.prompt_file = settings.prompt_file.map(|file| home.join(file));
         let prompt = match &settings.prompt_file {

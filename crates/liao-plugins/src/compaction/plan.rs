@@ -14,6 +14,8 @@ use crate::prompt_text::fenced;
 
 /// With fewer tokens than this left for the view, the window's numbers cannot be kept whatever is cut.
 const LEAST_ROOM: u64 = 256;
+/// The view gets this many tokens under any ceiling. With fewer, no useful summary would fit.
+const LEAST_AFFORDED: u64 = 500;
 /// Allowed for what follows the history and is settled only after the guard.
 const TAIL_TOKENS: u64 = 128;
 /// Starts the line that follows the summaries.
@@ -49,7 +51,7 @@ impl<'a> Plan<'a> {
         }
         let affordable = match settings.compact_at {
             0 => u64::MAX,
-            ceiling => ceiling.saturating_sub(overhead).max(ceiling / 2),
+            ceiling => ceiling.saturating_sub(overhead).max(ceiling / 2).max(LEAST_AFFORDED),
         };
         Self { run, counter, settings, used, fits, room: fits.min(affordable) }
     }

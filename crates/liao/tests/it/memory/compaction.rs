@@ -324,10 +324,23 @@ async fn a_hook_that_jumps_to_compact_gets_a_summary() {
     assert!(ask(&sim, GROUP, LIN, "嗯").await.text().contains("<abstract>digest0"));
 }
 
+#[tokio::test(start_paused = true)]
+async fn the_lowest_ceiling_does_not_compact_on_every_turn() {
+    for ahead in [false, true] {
+        let sim = compacting(128_000, json!({ "compact_at": 1, "ahead": ahead })).await;
+        converse(&sim, 0..30).await;
+        assert_eq!((sim.sent().len(), requests(&sim).len()), (30, 30));
+        for count in [cache_breaks(&sim), summary_requests(&sim).len()] {
+            assert!((1..=8).contains(&count), "{count} compactions");
+        }
+        assert!(sim.model.last().text().contains("<abstract>digest"));
+    }
+}
+
 #[test]
 fn bad_settings_name_their_key() {
-    let tables = [json!({ "compact_at": 5 }), json!({ "summary_share": 0.9 }), json!({ "prompt_file": "gone.md" })];
-    for (table, cause) in tables.into_iter().zip(["compact_at", "summary_share", "gone.md"]) {
+    let tables = [json!({ "summary_share": 0.9 }), json!({ "prompt_file": "gone.md" })];
+    for (table, cause) in tables.into_iter().zip(["summary_share", "gone.md"]) {
         let error = Compaction::new(serde_json::from_value(table).unwrap(), Path::new(".")).err().unwrap();
         assert!(error.to_string().contains(cause), "{error}");
     }
