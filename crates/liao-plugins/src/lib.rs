@@ -15,5 +15,6 @@ pub mod web_search;
 
 mod asker;
 mod embedding;
+mod fresh_media;
 mod local_time;
 mod prompt_text;

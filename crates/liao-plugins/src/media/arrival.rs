@@ -6,10 +6,12 @@ use anyhow::Context;
 use async_trait::async_trait;
 use futures::future::join_all;
 use liao_core::{
-    Attachment, Bot, ChatId, Download, FetchError, Media, MediaError, MediaKind, MediaRef, Message, MessageHook,
-    Segment, Task, Verdict,
+    Attachment, Bot, ChatId, FetchError, Media, MediaError, MediaKind, MediaRef, Message, MessageHook, Segment, Task,
+    Verdict,
 };
 use tokio::sync::Semaphore;
+
+use crate::fresh_media;
 
 const MAX_PER_MESSAGE: usize = 20;
 /// A gateway may answer with the whole file, which the media store's own bound on downloads does not cover.
@@ -64,11 +66,7 @@ impl Arrival {
 
     async fn ask_gateway(&self, chat: ChatId, attachment: &Attachment) -> anyhow::Result<MediaRef> {
         let _turn = self.gateway_requests.acquire().await?;
-        let platform = self.bot.platform(chat.account).context("the gateway is not connected")?;
-        Ok(match platform.locate_media(attachment).await? {
-            Download::Url(url) => self.media.download(&url, attachment.kind).await?,
-            Download::Bytes(bytes) => self.media.store(bytes, attachment.kind).await?,
-        })
+        fresh_media::fetch(&*self.bot, &*self.media, chat, attachment).await
     }
 }
 

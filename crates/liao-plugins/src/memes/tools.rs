@@ -5,14 +5,15 @@ use std::{cmp::Reverse, sync::Arc};
 use anyhow::{Context, bail, ensure};
 use async_trait::async_trait;
 use liao_core::{
-    Attachment, Attention, Bot, Denied, Download, MediaKind, MediaRef, Message, MessageId, Origin, OutPart, Outgoing,
-    Rule, Scope, Segment, Tool, ToolKind, ToolOutput, ToolSpec, Update, safe_name,
+    Attachment, Attention, Bot, Denied, MediaKind, MediaRef, Message, MessageId, Origin, OutPart, Outgoing, Rule,
+    Scope, Segment, Tool, ToolKind, ToolOutput, ToolSpec, Update, safe_name,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::collection::{Collection, Sticker, identify};
+use crate::fresh_media;
 
 pub const SEND: &str = "send_meme_to_qq";
 const MOST_TAGS: usize = 5;
@@ -102,11 +103,7 @@ impl Archive {
         {
             return Ok(stored);
         }
-        let platform = self.bot.platform(scope.chat.account).context("the gateway is not connected")?;
-        Ok(match platform.locate_media(picture).await? {
-            Download::Url(url) => media.download(&url, MediaKind::Image).await?,
-            Download::Bytes(bytes) => media.store(bytes, MediaKind::Image).await?,
-        })
+        fresh_media::fetch(&*self.bot, &**media, scope.chat, picture).await
     }
 }
 
