@@ -81,7 +81,8 @@ impl Account {
 
     /// Runs `work` until it is done or the claim ends. A failure of the store is logged.
     pub fn spawn(&self, chat: ChatId, work: impl Future<Output = Result<(), StoreError>> + Send + 'static) {
-        let lost = self.lost.clone();
+        // Each async layer around a future holds room for another copy of it, unless it is boxed.
+        let (lost, work) = (self.lost.clone(), Box::pin(work));
         self.runtime.tasks.spawn(async move {
             if let Some(Err(error)) = lost.run_until_cancelled(work).await {
                 tracing::error!(%chat, "cannot write to the store: {error}");

@@ -12,7 +12,7 @@ use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 /// How much of idle chats' views is kept, so that their next turn need not read them again.
-const WARM_BYTES: usize = 4 << 20;
+const WARM_BYTES: usize = 2 << 20;
 const SLOT_BYTES: usize = 1024;
 const ENTRY_BYTES: usize = 256;
 

@@ -6,8 +6,8 @@ use std::{
 };
 
 use liao_core::{
-    Attention, BotEvent, ChatId, ChatState, Control, Entry, Erasure, Outcome, Part, Seq, StoreError, StoredChat,
-    UserId, Write,
+    Attention, BotEvent, ChatId, ChatKey, ChatState, Control, Entry, Erasure, Outcome, Part, Seq, StoreError,
+    StoredChat, UserId, Write,
 };
 
 use crate::{
@@ -130,7 +130,7 @@ impl Account {
 
     async fn erase(&self, chat: ChatId, person: UserId, stored: &mut StoredChat) -> Result<Vec<Write>, StoreError> {
         self.runtime.erase(Erasure::Person(chat, person)).await?;
-        stored.view = without(&stored.view, person);
+        stored.view = if chat.key == ChatKey::Private(person) { Vec::new() } else { without(&stored.view, person) };
         let before = self.runtime.next_seq();
         stored.state.view_from = before;
         let append = |entry: &Arc<Entry>| Write::Append { chat, seq: self.runtime.next_seq(), entry: entry.clone() };

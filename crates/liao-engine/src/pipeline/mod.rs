@@ -134,13 +134,14 @@ impl<'a> Pipeline<'a> {
     }
 
     /// Makes the run. After an error, what is in memory of the chat is not to be trusted.
-    pub async fn run(mut self) -> Result<Step, StoreError> {
+    pub async fn run(mut self: Box<Self>) -> Result<Step, StoreError> {
         let cancel = CancellationToken::new();
         if let Some(slot) = self.context.journal.slot() {
             let cause = self.run.scope.triggers.first().map(|message| message.seq).unwrap_or_default();
             *slot.running.lock() = Some((cause, cancel.clone()));
         }
-        let travelled = match cancel.run_until_cancelled(AssertUnwindSafe(self.travel()).catch_unwind()).await {
+        let travelled = match cancel.run_until_cancelled(AssertUnwindSafe(Box::pin(self.travel())).catch_unwind()).await
+        {
             Some(Ok(travelled)) => travelled,
             Some(Err(panic)) => Err(Halt::Panic(panic_text(&*panic).to_owned())),
             None => Err(Halt::Cancelled),

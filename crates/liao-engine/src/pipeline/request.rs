@@ -19,7 +19,7 @@ const DEFAULT_REST: std::time::Duration = std::time::Duration::from_secs(300);
 enum News {
     Text(String),
     Restart,
-    Attempt(Attempt),
+    Attempt(Box<TraceStep>),
 }
 
 struct Observer<'a> {
@@ -41,8 +41,11 @@ impl CallObserver for Observer<'_> {
 
     fn after_attempt(&self, attempt: Attempt) {
         self.meter.after_attempt(attempt.clone());
+        let Attempt { model, usage, elapsed, error, .. } = attempt;
+        let (model, ms) = (model.name.clone(), elapsed.as_millis() as u64);
+        let step = TraceStep::Model { model, usage: usage.unwrap_or_default(), ms, error };
         // The receiver outlives the call.
-        let _ = self.news.send(News::Attempt(attempt));
+        let _ = self.news.send(News::Attempt(Box::new(step)));
     }
 
     fn delta(&self, delta: Delta<'_>) {
@@ -116,10 +119,7 @@ impl Pipeline<'_> {
             News::Text(text) if streaming => self.stream(&text),
             News::Text(_) => {}
             News::Restart => self.restart_stream(),
-            News::Attempt(Attempt { model, usage, elapsed, error, .. }) => {
-                let (model, ms) = (model.name.clone(), elapsed.as_millis() as u64);
-                self.record(TraceStep::Model { model, usage: usage.unwrap_or_default(), ms, error });
-            }
+            News::Attempt(step) => self.record(*step),
         }
     }
 

@@ -74,14 +74,14 @@ impl ChatSession {
 
     pub async fn step_in(&mut self, account: &Arc<Account>, resume: Option<Resume>) -> Step {
         let (chat, slot) = (self.chat, account.chats.slot(self.chat));
-        let stepped = async {
+        let stepped = Box::pin(async {
             let mut cached = slot.memory.lock().await;
             let mut memory = account.open_chat(chat, &slot, cached.take()).await?;
             let step = self.advance(Journal::chat(account.clone(), slot.clone()), &mut memory, resume).await?;
             account.chats.keep_warm(chat, slot.clone(), &memory.view);
             *cached = Some(memory);
             Ok(step)
-        };
+        });
         let result = account.lost.run_until_cancelled(stepped).await.unwrap_or(Err(StoreError::Fenced));
         result.unwrap_or_else(|error| Step::Failure(error.into()))
     }
@@ -104,7 +104,7 @@ impl ChatSession {
             Waking::Wait(at_most) => (Step::Wait(Wait { at_most }), at_most),
             Waking::Run(batch) => {
                 let more = batch.leaves_more.then_some(Duration::ZERO);
-                (Pipeline::new(context, memory, *batch).run().await?, more)
+                (Box::new(Pipeline::new(context, memory, *batch)).run().await?, more)
             }
         };
         let timer = memory.state.waiting.as_ref().map(|wait| self.runtime.clock.until(wait.until));
