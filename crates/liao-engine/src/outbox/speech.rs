@@ -53,7 +53,14 @@ fn code_blocks(text: &str) -> Vec<std::ops::Range<usize>> {
 
 /// A chunk as it is sent, unless nothing is left of it.
 pub fn flat(chunk: &str) -> Option<String> {
-    Some(flatten(chunk)).filter(|text| !text.is_empty())
+    Some(flatten(without_header(chunk))).filter(|text| !text.is_empty())
+}
+
+/// Weak models begin their own words with a speaker's header, as all that they read does.
+fn without_header(text: &str) -> &str {
+    let header = text.trim_start().strip_prefix('[').and_then(|rest| rest.split_once(']'));
+    let is_header = |fields: &str| fields.contains("|#") && fields.split('|').count() == 5;
+    header.filter(|(fields, _)| is_header(fields)).map_or(text, |(_, words)| words)
 }
 
 /// All chunks of a finished answer.
@@ -81,7 +88,7 @@ pub fn spoken(mut message: Outgoing, split: &Split) -> Vec<Outgoing> {
     for part in &mut message.parts {
         if let OutPart::Text(text) = part {
             // The space that parts a text from an @ before it is not Markdown's to drop.
-            *text = format!("{}{}", if text.starts_with(' ') { " " } else { "" }, flatten(text));
+            *text = format!("{}{}", if text.starts_with(' ') { " " } else { "" }, flatten(without_header(text)));
         }
     }
     message.parts.retain(|part| !matches!(part, OutPart::Text(text) if text.trim().is_empty()));

@@ -31,6 +31,7 @@ async fn markdown_is_flattened_and_other_text_is_left_alone() {
         ("**注意：**别忘了", "注意：别忘了"),
         ("这是**“重点”**内容", "这是“重点”内容"),
         ("***both***", "both"),
+        ("[12:00|小聊|10001|member|#102] an imitated header", "an imitated header"),
         ("- a\n  * b\n1. c", "• a\n  • b\n1. c"),
         (
             "[文档](https://example.com/a_b) ![](https://example.com/i.png)",
