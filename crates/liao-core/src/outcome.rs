@@ -179,7 +179,6 @@ impl Outcome {
         match self {
             Consumed { by } => Some(by.clone()),
             Declined { reason, .. } => Some(reason.clone()),
-            CoolingDown { until } => Some(format!("{until:.0}")),
             ProviderFailed { cause } | SendFailed { cause } => Some(cause.clone()),
             Aborted { by, reason } => Some(format!("{by}: {reason}")),
             _ => None,

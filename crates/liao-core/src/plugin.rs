@@ -54,6 +54,11 @@ pub trait Configurable: Plugin + Sized {
     /// Checks the settings and makes the plugin, starting nothing. Relative paths start at `home`.
     fn new(settings: Self::Settings, home: &Path) -> anyhow::Result<Self>;
 
+    /// What is wrong with its settings without keeping it from loading. Each becomes a warning.
+    fn problems(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// The files that it reads, such as prompts.
     fn files(&self) -> Vec<PathBuf> {
         Vec::new()

@@ -130,6 +130,9 @@ impl Account {
                 continue;
             }
             let Some((id, outcome)) = self.deliver(&mut item).await else { return Ok(()) };
+            if outcome == Outcome::Blocked {
+                tracing::warn!(%chat, "a message was not sent, as it holds one of limits.blocked_words");
+            }
             let unmerged = self.unmerged(&item, &outcome);
             let closed = self.commit_and_send(self.closing_writes(&item, id, &outcome), unmerged).0;
             // The next message need not wait for this row, but whoever waits for the receipt may read the log.

@@ -136,7 +136,9 @@ impl Pipeline<'_> {
         let question =
             self.primary().and_then(|question| question.id).filter(|_| first && self.run.scope.chat.key.is_group());
         let is_forward = matches!(message.parts[..], [liao_core::OutPart::Forward(_)]);
-        self.queue(message.replying_to(question.filter(|_| !is_forward)), first);
+        // An answer with a hole in it must not count as simply sent.
+        let decides_outcome = first || self.run.scope.settings.limits.blocks(message.texts());
+        self.queue(message.replying_to(question.filter(|_| !is_forward)), decides_outcome);
     }
 
     pub(super) fn restart_stream(&mut self) {

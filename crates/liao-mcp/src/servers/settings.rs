@@ -107,8 +107,8 @@ pub fn servers(
     let server = |settings, is_sse| Server { settings, home: home.into(), is_sse };
     let mut servers = BTreeMap::new();
     if let Some(file) = file {
-        let parsed: ServersFile =
-            serde_json::from_str(&read_text(file)?).with_context(|| file.display().to_string())?;
+        let parsed: ServersFile = serde_json::from_str(&read_text(file)?)
+            .with_context(|| format!("{} must be plain JSON, with no comments", file.display()))?;
         for (name, FileEntry { disabled, transport, command, args, env, cwd, url, headers }) in parsed.servers {
             let (enable, timeout_seconds) = (!disabled, DEFAULT_TIMEOUT_SECONDS);
             let settings = ServerSettings { enable, command, args, env, cwd, url, headers, timeout_seconds };

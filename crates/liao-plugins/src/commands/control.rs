@@ -60,7 +60,7 @@ impl Call<'_> {
         if length.is_zero() {
             return Ok(self.words("好的，我回来了。", "I am back."));
         }
-        let until = self.settings.time_zone.to_datetime(until).strftime("%m-%d %H:%M");
+        let until = self.local_time(until);
         Ok(self.words(format!("好的，我安静到 {until}。"), format!("I will keep quiet until {until}.")))
     }
 }

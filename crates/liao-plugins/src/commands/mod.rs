@@ -121,6 +121,10 @@ impl Call<'_> {
         self.message.chat.key.is_group()
     }
 
+    fn local_time(&self, moment: liao_core::Timestamp) -> String {
+        self.settings.time_zone.to_datetime(moment).strftime("%m-%d %H:%M").to_string()
+    }
+
     fn words(&self, chinese: impl Into<String>, english: impl Into<String>) -> String {
         self.settings.bot.language.pick(chinese.into(), english.into())
     }

@@ -47,6 +47,10 @@ impl Call<'_> {
 
     fn explain(&self, outcome: &Outcome) -> String {
         let mut lines = vec![outcome.summary(self.settings.bot.language).to_owned()];
+        if let Outcome::CoolingDown { until } = outcome {
+            let until = self.local_time(*until);
+            lines.push(self.words(format!("休息到 {until}"), format!("Until {until}")));
+        }
         if self.by_admin() {
             // A group reads along, and a provider's or a hook's error is not for it.
             let is_machinery = matches!(outcome, Outcome::ProviderFailed { .. } | Outcome::Aborted { .. });

@@ -55,6 +55,12 @@ impl Call<'_> {
             return Ok(current);
         }
         let choices = choices.join(", ");
+        let unknown = if self.args.is_empty() {
+            String::new()
+        } else {
+            self.words("没有这个模型。\n", "There is no such model.\n")
+        };
+        let current = unknown + &current;
         Ok(self
             .words(format!("{current}\n可选：{choices}, default"), format!("{current}\nChoices: {choices}, default")))
     }

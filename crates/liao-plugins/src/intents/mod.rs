@@ -55,6 +55,10 @@ impl Configurable for Intents {
         Ok(Self { matchers: matchers.into(), problems, files })
     }
 
+    fn problems(&self) -> Vec<String> {
+        self.problems.clone()
+    }
+
     fn files(&self) -> Vec<PathBuf> {
         self.files.clone()
     }

@@ -178,7 +178,17 @@ impl Config {
                 doubts.push(fault.suggest(format!("did you mean `{known}`?")));
             }
         }
-        let installed = if self.external.is_empty() { Vec::new() } else { self.installed_plugins(home) };
+        for plugin in &self.built_in {
+            doubts
+                .extend(plugin.problems.iter().map(|problem| Fault::at("", problem).within(&["plugins", plugin.name])));
+        }
+        let mut installed = Vec::new();
+        for (folder, manifest) in self.external_settings().installed(home.path()).unwrap_or_default() {
+            match manifest {
+                Ok(manifest) => installed.push(manifest.name),
+                Err(error) => doubts.push(Fault::at("plugins", format!("{folder} cannot load: {error:#}"))),
+            }
+        }
         let known: Vec<&str> =
             BUILT_IN.iter().map(|kind| kind.name).chain(installed.iter().map(String::as_str)).collect();
         for name in self.external.keys().filter(|name| !installed.contains(name)) {
@@ -186,12 +196,6 @@ impl Config {
             doubts.push(fault.suggest_among(name, &known));
         }
         doubts
-    }
-
-    /// The names of the external plugins in the home.
-    fn installed_plugins(&self, home: &Home) -> Vec<String> {
-        let folders = self.external_settings().installed(home.path()).unwrap_or_default();
-        folders.into_iter().filter_map(|(_, manifest)| Some(manifest.ok()?.name)).collect()
     }
 
     /// `[plugins.external]`.

@@ -24,8 +24,8 @@ pub struct PluginKind {
     make: fn(&Value, Option<&Path>) -> Result<Option<Made>, Fault>,
 }
 
-/// A plugin and the files that it has read.
-type Made = (Arc<dyn Plugin>, Stamps);
+/// A plugin, the files that it has read, and its problems.
+type Made = (Arc<dyn Plugin>, (Stamps, Vec<String>));
 
 impl PluginKind {
     /// The kind of `P`.
@@ -53,8 +53,9 @@ impl PluginKind {
                 }
                 _ => fault,
             })?;
-            let (plugin, files) = made.unzip();
-            Ok(Configured { name: self.name, table, plugin, files: files.unwrap_or_default() })
+            let (plugin, found) = made.unzip();
+            let (files, problems) = found.unwrap_or_default();
+            Ok(Configured { name: self.name, table, plugin, files, problems })
         };
         configure().map_err(|fault: Fault| fault.within(&["plugins", self.name]))
     }
@@ -66,7 +67,8 @@ fn make<P: Configurable>(table: &Value, home: Option<&Path>) -> Result<Option<Ma
     let Some(home) = home else { return Ok(None) };
     let plugin = P::new(settings, home).map_err(|error| Fault::at("", error))?;
     let files = plugin.files().iter().map(|file| home.join(file)).collect();
-    Ok(Some((Arc::new(plugin), files)))
+    let problems = plugin.problems();
+    Ok(Some((Arc::new(plugin), (files, problems))))
 }
 
 /// A plugin as the settings want it.
@@ -76,6 +78,7 @@ pub(crate) struct Configured {
     /// The plugin, not yet loaded; none if it is off.
     pub plugin: Option<Arc<dyn Plugin>>,
     pub files: Stamps,
+    pub problems: Vec<String>,
     table: Value,
 }
 

@@ -13,7 +13,11 @@ use crate::live::Live;
 
 pub fn load(files: &[(&str, &[u8])]) -> Result<Config, Problem> {
     let home = TempDir::new().unwrap();
-    files.iter().for_each(|(name, bytes)| fs::write(home.path().join(name), bytes).unwrap());
+    for (name, bytes) in files {
+        let path = home.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, bytes).unwrap();
+    }
     Config::load(&Home::at(home.path()).unwrap())
 }
 
@@ -187,5 +191,15 @@ fn without_an_actor_the_first_model_that_can_talk_does() {
     for (tasks, talks) in [("", true), ("[tasks]\nactor = []", true), ("[tasks]\nembedding = ['a/m']", false)] {
         let config = load(&[("liao.toml", format!("{provider}{tasks}").as_bytes())]).unwrap();
         assert_eq!((config.has_model(), config.warnings.is_empty()), (talks, talks), "{tasks}");
+    }
+}
+
+#[test]
+fn a_broken_matcher_or_manifest_is_a_warning_that_names_it() {
+    let settings = b"[[plugins.intents.matchers]]\nname = 'half-written'";
+    let config = load(&[("liao.toml", settings), ("plugins/mood/plugin.toml", b"name = ")]).unwrap();
+    let warnings: Vec<_> = config.warnings.iter().map(ToString::to_string).collect();
+    for culprit in ["the matcher `half-written` is off", "plugins/mood cannot load"] {
+        assert!(warnings.iter().any(|warning| warning.contains(culprit)), "{warnings:?}");
     }
 }

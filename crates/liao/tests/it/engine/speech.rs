@@ -140,6 +140,11 @@ async fn a_blocked_word_never_goes_out() {
     assert_eq!(receipt.await, Outcome::Blocked);
     sim.settle().await;
     assert_eq!((sim.outcome(id).await, sim.sent().len()), (Outcome::Blocked, 0));
+
+    sim.model.then([Turn::say("fine\n\nforbidden\n\nfine again")]);
+    let id = sim.mention(LIN, "hello");
+    sim.settle().await;
+    assert_eq!((sim.outcome(id).await, sim.sent().len()), (Outcome::Blocked, 2));
 }
 
 fn streamed(pieces: &[Option<&str>], whole: &str) -> Turn {
