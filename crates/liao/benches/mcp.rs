@@ -1,8 +1,8 @@
 //! What MCP tools and an external hook add to a turn: `cargo bench -p liao --bench mcp`.
 //!
 //! Several bots take turns in a long chat. Each turn is timed from the message to the first byte of the request at the
-//! model's socket. The MCP server is this program again, which answers at once, so the time that a hook adds is an upper
-//! bound of liao's share. `LIAO_BENCH_TURNS` sets the number of turns.
+//! model's socket. The MCP server is this program again, which answers at once. liao's own share is the CPU time of its
+//! thread over the whole turn, which leaves out the plugin and the waits for it. `LIAO_BENCH_TURNS` sets the number of turns.
 
 use std::{
     env, fs,
@@ -67,14 +67,8 @@ async fn measure() -> Result<()> {
             bot.take_turn(turn).await?;
         }
     }
-    let medians: Vec<_> = bots.iter().map(Bot::medians).collect();
-    println!("median ms from a message to its request, and what that adds");
-    println!("{:30}{:>22}{:>22}{:>14}", "", "first fifth of turns", "last fifth", "request, kB");
-    for (bot, [early, late]) in bots.iter().zip(&medians) {
-        let cell = |median: f64, base: f64| format!("{median:.3} ({:+.3})", median - base);
-        let (early, late) = (cell(*early, medians[0][0]), cell(*late, medians[0][1]));
-        println!("{:30}{early:>22}{late:>22}{:>14}", bot.name, bot.request_bytes / 1000);
-    }
+    print_medians("ms from a message to its request", &bots, |bot| &bot.times);
+    print_medians("ms of liao's own CPU in a turn", &bots, |bot| &bot.cpu_times);
     for bot in bots {
         bot.app.shutdown().await;
     }
@@ -95,6 +89,7 @@ struct Bot {
     /// What each request must hold, to show that the part under test took part.
     mark: &'static str,
     times: Vec<Duration>,
+    cpu_times: Vec<Duration>,
     request_bytes: usize,
     _home: TempDir,
 }
@@ -126,7 +121,17 @@ impl Bot {
             }
         };
         tokio::time::timeout(Duration::from_secs(60), started).await.context(name)?;
-        Ok(Self { name, app, requests, replies, mark, times: Vec::new(), request_bytes: 0, _home: home })
+        Ok(Self {
+            name,
+            app,
+            requests,
+            replies,
+            mark,
+            times: Vec::new(),
+            cpu_times: Vec::new(),
+            request_bytes: 0,
+            _home: home,
+        })
     }
 
     async fn take_turn(&mut self, turn: i64) -> Result<()> {
@@ -139,7 +144,7 @@ impl Bot {
             segments: vec![Segment::text(format!("第 {turn} 个问题：今天晚上吃什么比较好？"))],
             simulated: false,
         };
-        let began = Instant::now();
+        let (cpu_before, began) = (thread_cpu_time()?, Instant::now());
         self.app.inbox().receive(PlatformEvent::Message(message));
         self.replies.recv().await.context("the bot has stopped")?;
         let (arrived, request) = self.requests.recv().await.context("the model has stopped")?;
@@ -148,17 +153,35 @@ impl Bot {
         self.request_bytes = request.len();
         // What follows a reply belongs to this bot's turn, not to the next one's.
         tokio::time::sleep(Duration::from_millis(2)).await;
+        self.cpu_times.push(thread_cpu_time()? - cpu_before);
         Ok(())
     }
+}
 
-    fn medians(&self) -> [f64; 2] {
-        let fifth = self.times.len().div_ceil(5);
-        [&self.times[..fifth], &self.times[self.times.len() - fifth..]].map(|times| {
-            let mut times = times.to_vec();
-            times.sort();
-            times[fifth / 2].as_secs_f64() * 1000.0
-        })
+fn print_medians(title: &str, bots: &[Bot], times: fn(&Bot) -> &[Duration]) {
+    let base = medians(times(&bots[0]));
+    println!("median {title}, and what that adds");
+    println!("{:30}{:>22}{:>22}{:>14}", "", "first fifth of turns", "last fifth", "request, kB");
+    for bot in bots {
+        let own = medians(times(bot));
+        let [early, late] = [0, 1].map(|part| format!("{:.3} ({:+.3})", own[part], own[part] - base[part]));
+        println!("{:30}{early:>22}{late:>22}{:>14}", bot.name, bot.request_bytes / 1000);
     }
+}
+
+fn medians(times: &[Duration]) -> [f64; 2] {
+    let fifth = times.len().div_ceil(5);
+    [&times[..fifth], &times[times.len() - fifth..]].map(|times| {
+        let mut times = times.to_vec();
+        times.sort();
+        times[fifth / 2].as_secs_f64() * 1000.0
+    })
+}
+
+/// Linux brings this figure up to date when the thread is switched, so it is exact right after a sleep.
+fn thread_cpu_time() -> Result<Duration> {
+    let stats = fs::read_to_string("/proc/thread-self/schedstat")?;
+    Ok(Duration::from_nanos(stats.split(' ').next().context("schedstat is empty")?.parse()?))
 }
 
 fn write_plugin(folder: &Path, command: &Value) -> io::Result<()> {
