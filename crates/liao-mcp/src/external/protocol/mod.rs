@@ -54,6 +54,10 @@ pub fn parse_reply<T: DeserializeOwned + Default>(content: Content) -> anyhow::R
     if let Some(wrapped) = reply.as_object_mut().filter(|it| it.len() == 1).and_then(|it| it.remove("result")) {
         reply = wrapped;
     }
+    // A hook that writes only `"abort"` must not be skipped as malformed, which would let the run go on.
+    if let Some(flow) = reply.get_mut("flow").filter(|flow| **flow == "abort") {
+        *flow = serde_json::json!({ "abort": "no reason was given" });
+    }
     match reply {
         Value::Null => Ok(T::default()),
         Value::Object(_) => serde_path_to_error::deserialize(reply).map_err(|error| anyhow!("bad reply: {error}")),

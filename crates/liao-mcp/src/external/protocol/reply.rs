@@ -60,7 +60,6 @@ pub struct HookReply {
     #[serde(default)]
     values: JsonObject,
     /// Where the run goes next.
-    #[serde(default, deserialize_with = "flow_or_bare_abort")]
     flow: Option<NewFlow>,
 }
 
@@ -143,14 +142,6 @@ enum NewFlow {
     Goto(Event),
     /// The run ends, and the reason becomes the outcome.
     Abort(String),
-}
-
-/// A hook that writes only `"abort"` must not be skipped as malformed, which would let the run go on.
-fn flow_or_bare_abort<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<NewFlow>, D::Error> {
-    match serde_json::Value::deserialize(deserializer)? {
-        flow if flow == "abort" => Ok(Some(NewFlow::Abort("no reason was given".into()))),
-        flow => Deserialize::deserialize(flow).map_err(serde::de::Error::custom),
-    }
 }
 
 /// The `values` of a run.
