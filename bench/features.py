@@ -13,6 +13,7 @@ import ssl
 import statistics
 import struct
 import subprocess
+import sys
 import tempfile
 import time
 import zlib
@@ -21,6 +22,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import aiohttp
+import psutil
 from aiohttp import web
 from bots import Bot, liao
 from harness import running, sentence, settled
@@ -62,6 +64,32 @@ async def plain(rng: random.Random) -> Rows:
     limits = {"enable": True, "user_per_minute": 0, "sends_per_minute": 0, "user_daily_tokens": 0}
     async with running(configured({"limits": limits})) as (bot, gateway, model):
         yield await measure("turn with budgets on", bot, model, 1000, turns(gateway, rng))
+
+
+async def external_hook(rng: random.Random) -> Rows:
+    """Two bots take turns, so that the machine's drift falls on both. The CPU time is liao's own, less the plugin's."""
+
+    def with_hook(home: Path, model: Model) -> Bot:
+        folder = home / "plugins/hook"
+        folder.mkdir(parents=True)
+        shutil.copy(Path(__file__).with_name("instant_hook.py"), folder)
+        manifest = f"name = 'hook'\nversion = '1'\napi_version = '1'\ncommand = ['{sys.executable}', 'instant_hook.py']"
+        (folder / "plugin.toml").write_text(f"{manifest}\n[[hooks]]\nevent = 'before_request'\ntool = 'mood'")
+        return liao(home, model)
+
+    async with running(liao) as without, running(with_hook) as hooked:
+        bots = {"turn without an external hook": without, "turn with an external hook": hooked}
+        rounds: dict[str, list[Row]] = {name: [] for name in bots}
+        for n in range(5):
+            for name, (bot, gateway, model) in bots.items():
+                own = psutil.Process(bot.process.pid)
+                before = sum(own.cpu_times()[:2])
+                row = await measure(name, bot, model, 600, turns(gateway, rng, 40000 + n * 1000))
+                rounds[name].append(Row(name, row.wall_ms, (sum(own.cpu_times()[:2]) - before) * 1e3 / 600))
+        assert b"<mood>sunny</mood>" in hooked[2].bodies[-1]
+        for name, rows in rounds.items():
+            cpu_ms = statistics.mean(row.cpu_ms or 0 for row in rows)
+            yield Row(name, statistics.median(row.wall_ms for row in rows), cpu_ms)
 
 
 async def streams(rng: random.Random) -> Rows:
@@ -260,7 +288,8 @@ async def commands(bot: Bot, folder: str) -> list[Row]:
 async def report(seed: int) -> None:
     print(f"{'':48}{'wait, ms':>10}{'CPU, ms':>10}{'wait ÷ plain turn':>19}")
     base = None
-    for scenario in (plain, streams, tls, tool_loops, cold_chats, compaction, pictures, postgres, api_and_commands):
+    turn_kinds = (plain, external_hook, streams, tls, tool_loops, cold_chats, compaction, pictures, postgres)
+    for scenario in (*turn_kinds, api_and_commands):
         async for row in scenario(random.Random(seed)):
             base = base or row.wall_ms
             cpu = "" if row.cpu_ms is None else f"{row.cpu_ms:.2f}"
