@@ -9,7 +9,8 @@ use crate::rig::*;
 fn live(protocol: Protocol, max_tokens: u64, task: &str) -> Router {
     let url = std::env::var("LIAO_LIVE_URL").expect("run this through scripts/live");
     let model = json!({ "name": "m", "max_tokens": max_tokens, "extra_body": { "temperature": 0 } });
-    let patient = json!({ "models": [model], "retries": 0, "timeout_seconds": 900, "idle_timeout_seconds": 900 });
+    // llama.cpp can close a kept-alive connection just as it is reused, which one retry covers.
+    let patient = json!({ "models": [model], "retries": 1, "timeout_seconds": 900, "idle_timeout_seconds": 900 });
     router(&[provider("p", &url, protocol, patient)], json!({ task: ["p/m"] }))
 }
 
