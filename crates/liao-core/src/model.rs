@@ -108,13 +108,24 @@ pub struct ModelRequest {
     pub tail: String,
     /// Whether the caller wants the text as it is written.
     pub stream: bool,
+    /// Whether the reply must be a tool call, where the protocol can demand that. Plain text may still come back.
+    pub must_call: bool,
 }
 
 impl ModelRequest {
     /// A request of one instruction and one input, without tools.
     pub fn single(task: Task, system: impl Into<String>, input: Entry) -> Self {
         let history = vec![Arc::new(input)];
-        Self { task, chat: None, system: system.into(), tools: Vec::new(), history, tail: String::new(), stream: false }
+        Self {
+            task,
+            chat: None,
+            system: system.into(),
+            tools: Vec::new(),
+            history,
+            tail: String::new(),
+            stream: false,
+            must_call: false,
+        }
     }
 
     /// About how many input tokens it has.

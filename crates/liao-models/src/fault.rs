@@ -155,6 +155,8 @@ impl Fault {
             (BAD_KEY, Kind::BadKey),
             (BAD_MEDIA, Kind::Rejected),
             (TEXT_ONLY, Kind::Rejected),
+            // OpenRouter says this with a 404, as if the model were unknown.
+            (&["tool_choice"], Kind::Rejected),
             (NO_MODEL, Kind::NoSuchModel),
             (RATE_LIMITED, Kind::RateLimited),
         ];

@@ -36,10 +36,13 @@ pub(crate) enum Quirk {
     UnopenedThink,
     /// Wants audio as a `data:` address instead of bare base64.
     AudioAsUrl,
+    /// Refuses a `tool_choice` that demands a call.
+    NoDemands,
 }
 
 /// Words of an error, in lower case, and what they reveal. The first that is new to a request is tried.
 const TELLS: &[(&[&str], Quirk)] = &[
+    (&["tool_choice", "tool choice", "toolchoice", "function_calling_config"], Quirk::NoDemands),
     (&["max_completion_tokens"], Quirk::CompletionTokens),
     (&["must be passed back", "reasoning_content is missing"], Quirk::EmptyReasoning),
     (&["must be passed back", "reasoning_content is missing"], Quirk::BlankReasoning),
@@ -68,6 +71,7 @@ impl Quirk {
         });
         match self {
             Self::Gemini => chat,
+            Self::NoDemands => used.demands_call(request) && is_ours("tool_choice"),
             Self::CompletionTokens => chat && is_ours("max_completion_tokens"),
             Self::NoStreamOptions => {
                 chat && (request.stream || used.has(Self::StreamOnly)) && is_ours("stream_options")
@@ -124,6 +128,15 @@ impl Quirks {
 
     pub(crate) fn echoes(self) -> bool {
         !self.has(Quirk::StaleEcho) && !self.has(Quirk::NoEcho)
+    }
+
+    pub(crate) fn demands_call(self, request: &ModelRequest) -> bool {
+        request.must_call && !request.tools.is_empty() && !self.has(Quirk::NoDemands)
+    }
+
+    /// Something that the request can do without, for a failure that names no cause.
+    pub(crate) fn dispensable(self, request: &ModelRequest, model: &Model) -> Option<Quirk> {
+        [Quirk::NoDemands].into_iter().find(|&quirk| !self.has(quirk) && quirk.bears_on(self, request, model))
     }
 
     /// One more quirk that would explain why a request made with these was refused.

@@ -29,6 +29,9 @@ struct Trying<'a> {
     quirks: Quirks,
     withheld: Vec<&'a MediaRef>,
     text_only: bool,
+    /// Changes that no error asked for. Only the one that the latest failure led to can be proved by a success.
+    guesses: Quirks,
+    latest_guess: Option<Quirk>,
     /// Of the latest attempt: all the quirks in force, and the media that may be to blame.
     used: Quirks,
     suspects: Vec<&'a MediaRef>,
@@ -70,7 +73,8 @@ impl<'a> Talk<'a> {
     }
 
     fn remember(&self, model: &Model, draft: &Draft) {
-        let Trying { mut quirks, ref withheld, text_only, .. } = self.trying;
+        let Trying { quirks, latest_guess, ref withheld, text_only, .. } = self.trying;
+        let mut quirks = latest_guess.map_or(quirks, |guess| quirks.with(guess));
         if draft.met_unopened_think() && model.settings.unopened_think.is_none() {
             quirks = quirks.with(Quirk::UnopenedThink);
         }
@@ -96,7 +100,7 @@ impl Job for Talk<'_> {
         key: &Key,
         departure: &Departure,
     ) -> Result<(Reply, Option<Usage>), Fault> {
-        self.trying.used = model.quirks.lock().union(self.trying.quirks);
+        self.trying.used = model.quirks.lock().union(self.trying.quirks).union(self.trying.guesses);
         self.trying.suspects.clear();
         let observer = self.request.stream.then_some(self.observer);
         let mut draft = Draft::new(observer, self.trying.used.has(Quirk::UnopenedThink));
@@ -115,6 +119,7 @@ impl Job for Talk<'_> {
     fn adapt(&mut self, fault: &Fault, model: &Model) -> bool {
         let trying = &mut self.trying;
         let refused = fault.kind == Kind::Rejected && fault.usage.is_none();
+        trying.latest_guess = None;
         // Relays pass a provider's 400 on as their own 500.
         if refused || fault.status == Some(500) {
             let binding_failed = trying.quirks.has(Quirk::BoundThinking) && trying.used.echoes() && refused;
@@ -124,6 +129,13 @@ impl Job for Talk<'_> {
                 trying.quirks = trying.quirks.with(quirk);
                 return true;
             }
+        }
+        let has_other_cause =
+            matches!(fault.kind, Kind::Overflow | Kind::Filtered | Kind::BadKey | Kind::NoCredit | Kind::RateLimited);
+        if let Some(guess) = trying.used.dispensable(self.request, model).filter(|_| !has_other_cause) {
+            trying.guesses = trying.guesses.with(guess);
+            trying.latest_guess = refused.then_some(guess);
+            return true;
         }
         // A description of a picture that the model never saw would be kept as the truth.
         let dispensable = self.request.task != Task::Vision && !trying.suspects.is_empty();

@@ -92,6 +92,7 @@ pub(super) fn write(body: &mut Body, outgoing: &Outgoing) {
     }
     body.optional("prompt_cache_key", outgoing.cache_key());
     body.list("tools", request.tools.iter().map(|spec| tool(spec, quirks)));
+    body.optional("tool_choice", quirks.demands_call(request).then_some("required"));
     let system = outgoing.system().map(|text| Message::System {
         content: match quirks.has(Quirk::NoCacheMarkers) {
             true => Contents::Text(Text::Plain(text)),

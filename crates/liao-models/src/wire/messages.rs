@@ -82,6 +82,7 @@ pub(super) fn write(body: &mut Body, outgoing: &Outgoing) {
     }
     let tools = request.tools.iter();
     body.list("tools", tools.map(|t| Tool { name: &t.name, description: &t.description, input_schema: &t.parameters }));
+    body.optional("tool_choice", quirks.demands_call(request).then(|| json!({ "type": "any" })));
     let marked = !quirks.has(Quirk::NoCacheMarkers);
     body.list("system", outgoing.system().map(|text| markable(Block::Text { text }, marked)).into_iter());
     let mut messages: Vec<Message> = Vec::with_capacity(turns.len());

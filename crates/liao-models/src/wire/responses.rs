@@ -72,6 +72,7 @@ pub(super) fn write(body: &mut Body, outgoing: &Outgoing) {
         "tools",
         tools.map(|t| Tool { name: &t.name, description: &t.description, parameters: &t.parameters, strict: false }),
     );
+    body.optional("tool_choice", quirks.demands_call(request).then_some("required"));
     body.optional("instructions", outgoing.system());
     let mut input = Vec::with_capacity(turns.len());
     for turn in turns {

@@ -1,6 +1,7 @@
 //! The router against the strict fake server, and with `scripts/live` against llama.cpp.
 
 mod caching;
+mod demands;
 mod errors;
 mod fallback;
 mod history;

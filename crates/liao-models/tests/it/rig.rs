@@ -113,6 +113,7 @@ pub fn request(entries: &[Entry]) -> ModelRequest {
         history: valid_history(&entries.iter().cloned().map(Arc::new).collect::<Vec<_>>()),
         tail: String::new(),
         stream: false,
+        must_call: false,
     }
 }
 

@@ -112,6 +112,14 @@ impl Request {
         self.body["stream"] == true
     }
 
+    /// Whether it demands a tool call, in the words of its protocol.
+    pub fn must_call(&self) -> bool {
+        match self.endpoint {
+            Endpoint::Messages => self.body["tool_choice"]["type"] == "any",
+            _ => self.body["tool_choice"] == "required",
+        }
+    }
+
     /// The system prompt.
     pub fn system(&self) -> &str {
         self.texts(Role::System).first().copied().unwrap_or_default()

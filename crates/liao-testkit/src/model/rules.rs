@@ -69,7 +69,10 @@ fn is_tool_name(name: &str) -> bool {
 }
 
 fn tools(request: &Request) -> Verdict {
-    require(request.body.get("tool_choice").is_none(), "tool_choice is not supported")?;
+    if request.body.get("tool_choice").is_some() {
+        require(request.must_call(), "tool_choice has an invalid value")?;
+        require(!request.tools().is_empty(), "when using tool_choice, tools must be set")?;
+    }
     require(request.body.get("tools").is_none_or(|tools| !items(tools).is_empty()), "tools must not be empty")?;
     let mut names = HashSet::new();
     for function in request.functions() {
