@@ -13,11 +13,14 @@ pub(crate) struct Migration {
 }
 
 /// Every migration. A database's version is how many of them it has had.
-pub(crate) const MIGRATIONS: &[Migration] = &[Migration {
-    shared: include_str!("schema/1.sql"),
-    sqlite: include_str!("schema/1.sqlite.sql"),
-    postgres: include_str!("schema/1.postgres.sql"),
-}];
+pub(crate) const MIGRATIONS: &[Migration] = &[
+    Migration {
+        shared: include_str!("schema/1.sql"),
+        sqlite: include_str!("schema/1.sqlite.sql"),
+        postgres: include_str!("schema/1.postgres.sql"),
+    },
+    Migration { shared: include_str!("schema/2.sql"), sqlite: "", postgres: "" },
+];
 
 /// Each placeholder, with its meaning in SQLite and in PostgreSQL.
 const WORDS: [(&str, &str, &str); 5] = [

@@ -1,6 +1,6 @@
 //! A database of each schema version must open whole in every later one.
 //!
-//! This test writes `tests/fixtures/N.sql` when version N is new. After that it is never edited.
+//! This test writes `tests/fixtures/N.sql` when it is missing. Once version N is released, it is never edited.
 
 use std::{fs, path::Path, sync::Arc};
 
