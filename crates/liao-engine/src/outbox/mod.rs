@@ -1,5 +1,7 @@
 //! The way out: each chat's messages in order, typed, paced, and sent at most once.
 
+pub mod answer;
+mod chunks;
 mod markdown;
 mod pacing;
 pub mod speech;

@@ -10,46 +10,6 @@ use super::markdown::flatten;
 const PIECE_CHARS: usize = 1500;
 /// A merged forward holds at most this many messages.
 const MOST_NODES: usize = 100;
-/// An answer takes at most this many messages; the last holds the rest.
-pub const MOST_CHUNKS: usize = 12;
-
-/// The chunks of `text` that a delimiter has closed, and the rest. No chunk ends inside a code block.
-pub fn closed_chunks<'a>(text: &'a str, split: &Split) -> (Vec<&'a str>, &'a str) {
-    let (mut chunks, mut start) = (Vec::new(), 0);
-    if split.enable {
-        let mut code = code_blocks(text).into_iter().peekable();
-        for (at, delimiter) in text.match_indices(&split.delimiter) {
-            while code.next_if(|block| block.end <= at).is_some() {}
-            if code.peek().is_none_or(|block| at < block.start) {
-                chunks.push(&text[start..at]);
-                start = at + delimiter.len();
-            }
-        }
-    }
-    (chunks, &text[start..])
-}
-
-/// Where fenced code lies. A block that is still open runs on past the end.
-fn code_blocks(text: &str) -> Vec<std::ops::Range<usize>> {
-    let (mut blocks, mut open, mut at) = (Vec::new(), None, 0);
-    for line in text.split_inclusive('\n') {
-        let trimmed = line.trim();
-        let marker = trimmed.chars().next().filter(|marker| matches!(marker, '`' | '~')).unwrap_or('`');
-        let after = trimmed.trim_start_matches(marker);
-        let length = trimmed.len() - after.len();
-        match open {
-            None if length >= 3 && !after.contains(marker) => open = Some((at, marker, length)),
-            Some((start, opener, least)) if marker == opener && length >= least && after.is_empty() => {
-                blocks.push(start..at + line.trim_end().len());
-                open = None;
-            }
-            _ => {}
-        }
-        at += line.len();
-    }
-    blocks.extend(open.map(|(start, ..)| start..usize::MAX));
-    blocks
-}
 
 /// A chunk as it is sent, unless nothing is left of it.
 pub fn flat(chunk: &str) -> Option<String> {
@@ -63,24 +23,11 @@ fn without_header(text: &str) -> &str {
     header.filter(|(fields, _)| is_header(fields)).map_or(text, |(_, words)| words)
 }
 
-/// All chunks of a finished answer.
-pub fn chunks(answer: &str, split: &Split) -> Vec<String> {
-    let (closed, rest) = closed_chunks(answer, split);
-    closed.into_iter().chain([rest]).filter_map(flat).collect()
-}
-
-/// Chunks as messages: one each, or one merged forward if they are long.
-pub fn messages(mut chunks: Vec<String>, split: &Split) -> Vec<Outgoing> {
-    if chunks.iter().map(|chunk| chunk.chars().count()).sum::<usize>() > split.forward_over {
-        let nodes: Vec<_> = pieces(&chunks.join("\n\n")).collect();
-        let forward = |nodes: &[String]| Outgoing { reply_to: None, parts: vec![OutPart::Forward(nodes.to_vec())] };
-        return nodes.chunks(MOST_NODES).map(forward).collect();
-    }
-    if chunks.len() > MOST_CHUNKS {
-        let rest = chunks.split_off(MOST_CHUNKS - 1).join("\n");
-        chunks.push(rest);
-    }
-    chunks.into_iter().map(Outgoing::text).collect()
+/// A long text as one merged forward, or as several if one cannot hold it.
+pub fn forwards(text: &str) -> Vec<Outgoing> {
+    let nodes: Vec<_> = pieces(text).collect();
+    let forward = |nodes: &[String]| Outgoing { reply_to: None, parts: vec![OutPart::Forward(nodes.to_vec())] };
+    nodes.chunks(MOST_NODES).map(forward).collect()
 }
 
 /// One message that a tool or a hook has the bot say. It is not split, but a long text becomes a merged forward.
@@ -94,7 +41,7 @@ pub fn spoken(mut message: Outgoing, split: &Split) -> Vec<Outgoing> {
     message.parts.retain(|part| !matches!(part, OutPart::Text(text) if text.trim().is_empty()));
     let long = |part: &mut OutPart| matches!(part, OutPart::Text(text) if text.chars().count() > split.forward_over);
     let long = Outgoing { reply_to: None, parts: message.parts.extract_if(.., long).collect() };
-    let forwards = messages(long.texts().map(str::to_owned).collect(), split);
+    let forwards = forwards(&long.texts().collect::<Vec<_>>().join("\n\n"));
     Some(message).filter(|message| !message.parts.is_empty()).into_iter().chain(forwards).collect()
 }
 

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use liao_core::{Event, OpenRun, OutboxItem, Outcome, Outgoing, Receipt, Write};
 
 use super::{Pipeline, fingerprint, is_own_doing};
-use crate::outbox::speech::{self, MOST_CHUNKS};
+use crate::outbox::{answer::AnswerSplitter, speech};
 
 /// The most messages that tools and hooks may send in one run.
 const MOST_SAID: usize = 12;
@@ -17,11 +17,8 @@ pub struct Speech {
     receipts: VecDeque<Receipt>,
     /// What went out before a crash, or from an attempt that then failed, and so must not go out again.
     sent_before: Vec<u64>,
-    /// The text of this attempt that no delimiter has closed yet.
-    unclosed: String,
-    /// The chunks that this attempt has closed, and their length.
-    streamed: Vec<u64>,
-    streamed_chars: usize,
+    /// What the latest attempt has streamed.
+    answer: AnswerSplitter,
 }
 
 impl Speech {
@@ -133,17 +130,18 @@ impl Pipeline<'_> {
     }
 
     /// The first message of an answer quotes the question, in a group, and carries its outcome.
-    fn queue_chunk(&mut self, message: Outgoing, first: bool) {
-        let question = self.primary().and_then(|question| question.id_to_quote()).filter(|_| first);
-        let is_forward = matches!(message.parts[..], [liao_core::OutPart::Forward(_)]);
-        self.queue(message.replying_to(question.filter(|_| !is_forward)), first);
+    fn queue_answer(&mut self, messages: Vec<Outgoing>, begins: bool) {
+        for (place, message) in messages.into_iter().enumerate() {
+            let first = begins && place == 0;
+            let question = self.primary().and_then(|question| question.id_to_quote()).filter(|_| first);
+            let is_forward = matches!(message.parts[..], [liao_core::OutPart::Forward(_)]);
+            self.queue(message.replying_to(question.filter(|_| !is_forward)), first);
+        }
     }
 
     pub(super) fn restart_stream(&mut self) {
-        let speech = &mut self.speech;
-        speech.sent_before.append(&mut speech.streamed);
-        speech.unclosed.clear();
-        speech.streamed_chars = 0;
+        let abandoned = std::mem::take(&mut self.speech.answer);
+        self.speech.sent_before.extend(abandoned.sent().map(|message| mark_of(&message)));
     }
 
     /// Sends each chunk as soon as the model has closed it, unless a guard must see the whole answer first.
@@ -152,30 +150,13 @@ impl Pipeline<'_> {
         let judges_answers =
             |event| matches!(event, Event::Request | Event::AfterRequest | Event::TurnEnd | Event::AgentEnd);
         let guarded = self.components.hooks.iter().any(|hook| hook.item.1.guard && judges_answers(hook.item.0));
-        // Past this the rest goes out as one merged forward, so nothing more needs watching.
-        let too_long = self.speech.streamed_chars + self.speech.unclosed.len() / 4 > options.split.forward_over;
-        if guarded || too_long || !options.policies().plain_text_answers || self.run.scope.agent.is_some() {
+        if guarded || !options.policies().plain_text_answers || self.run.scope.agent.is_some() {
             return;
         }
-        self.speech.unclosed.push_str(text);
-        if !options.split.delimiter.chars().any(|c| text.contains(c)) {
-            return;
-        }
-        let unclosed = std::mem::take(&mut self.speech.unclosed);
-        let (closed, rest) = speech::closed_chunks(&unclosed, &options.split);
-        for chunk in closed.into_iter().filter_map(speech::flat) {
-            self.speech.streamed_chars += chunk.chars().count();
-            if self.speech.streamed_chars > options.split.forward_over || self.speech.streamed.len() + 1 >= MOST_CHUNKS
-            {
-                self.speech.streamed_chars = usize::MAX / 2;
-                break;
-            }
-            let (message, first) = (Outgoing::text(chunk), self.speech.streamed.is_empty());
-            self.speech.streamed.push(mark_of(&message));
-            self.queue_chunk(message, first);
-        }
-        self.speech.unclosed = rest.to_owned();
-        if self.speech.has_unsaved() {
+        let begins = self.speech.answer.sent().len() == 0;
+        let ready = self.speech.answer.feed(text, &options.split);
+        if !ready.is_empty() {
+            self.queue_answer(ready, begins);
             // The outbox awaits this commit. Should it fail, the run's next one fails too.
             drop(self.commit(true));
         }
@@ -183,13 +164,9 @@ impl Pipeline<'_> {
 
     /// Queues what has not been streamed of the answer.
     pub(super) fn hand_over(&mut self, answer: &str) {
-        let options = self.run.scope.options.clone();
-        let mut chunks = speech::chunks(answer, &options.split);
-        let first = self.speech.streamed.is_empty();
-        chunks.retain(|chunk| !take(&mut self.speech.streamed, mark_of(&Outgoing::text(chunk))));
-        for (place, message) in speech::messages(chunks, &options.split).into_iter().enumerate() {
-            self.queue_chunk(message, first && place == 0);
-        }
+        let splitter = std::mem::take(&mut self.speech.answer);
+        let begins = splitter.sent().len() == 0;
+        self.queue_answer(splitter.finish(answer, &self.run.scope.options.split), begins);
     }
 
     /// Queues one of liao's own short lines. It answers nothing, and takes no time to type.

@@ -22,7 +22,7 @@ async fn answers_split_at_the_delimiter_but_not_in_code() {
     assert_eq!(sent_for("see\n\n```py\na = 1\n\n**b** = 2\n```\n\ndone").await, ["see", "a = 1\n\n**b** = 2", "done"]);
     assert_eq!(sent_for("````\n```\n\nx\n````\n\ny").await, ["```\n\nx", "y"]);
     assert_eq!(sent_for("```\nnever closed\n\nstill code").await, ["never closed\n\nstill code"]);
-    assert_eq!(sent_for(&"x\n\n".repeat(40)).await.len(), 12, "an answer cannot flood a group");
+    assert_eq!(sent_for(&"x\n\n".repeat(40)).await.len(), 3, "an answer cannot flood a group");
 }
 
 #[tokio::test(start_paused = true)]
@@ -237,4 +237,60 @@ async fn nothing_is_streamed_past_a_guard_on_the_answer() {
     sim.mention(LIN, "hello");
     sim.pass(secs(5)).await;
     assert!(sim.sent().is_empty());
+}
+
+const HOW_TO: &str = "## 部署\n\n很简单。\n\n步骤：\n\n1. 安装\n\n   先下载。\n\n2. 配置\n\n3. 启动\n\n```sh\nliao run\n```\n\n\
+                      ---\n\n## 注意\n\n**端口**别占用。\n\n有问题再问我。";
+
+/// Checks that streaming makes no difference.
+async fn sent_with(delimiter: &str, answer: &str) -> Vec<String> {
+    let mut results = Vec::new();
+    for streams in [false, true] {
+        let sim = Sim::start().await;
+        sim.options(|chat| {
+            *chat = ChatSettings::default();
+            chat.enable_llm_stream = streams;
+            chat.split.delimiter = delimiter.into();
+        });
+        let letters: Vec<_> = answer.chars().map(String::from).collect();
+        let pieces = letters.iter().map(|letter| Some(letter.as_str()));
+        sim.model.then([Turn::say(answer).streaming(pieces).after(Duration::from_millis(10))]);
+        sim.mention(LIN, "hello");
+        sim.pass(secs(120)).await;
+        results.push(sim.sent());
+    }
+    assert_eq!(results[0], results[1]);
+    results.remove(0)
+}
+
+#[tokio::test(start_paused = true)]
+async fn sums_masks_and_faces_arrive_as_they_were_written() {
+    for text in ["体积=长*宽*高", "张**和李**都来了", "好的~~马上来~~", "(´・ω・`) 好吧 (´・ω・`)", "- -"]
+    {
+        assert_eq!(sent_with("\n\n", text).await, [text]);
+    }
+    assert_eq!(sent_with("\n\n", "这**很重要**啊").await, ["这很重要啊"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_how_to_is_sent_in_whole_sections() {
+    assert_eq!(
+        sent_with("\n\n", HOW_TO).await,
+        [
+            "部署\n\n很简单。\n\n步骤：\n\n1. 安装\n\n   先下载。\n\n2. 配置\n\n3. 启动\n\nliao run",
+            "注意\n\n端口别占用。\n\n有问题再问我。"
+        ]
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_ordinary_answer_is_at_most_three_messages() {
+    assert_eq!(sent_with("\n\n", "一\n\n二\n\n三\n\n四\n\n五").await, ["一", "二", "三\n\n四\n\n五"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_operators_own_delimiter_splits_wherever_it_stands_outside_code() {
+    let answer = "步骤：|||一|||二|||三\n```\na|||b\n```\n|||四";
+    assert_eq!(sent_with("|||", answer).await, ["步骤：", "一", "二", "三\na|||b", "四"]);
+    assert_eq!(sent_with("\n", &"x\n".repeat(40)).await.len(), 12);
 }
