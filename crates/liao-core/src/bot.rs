@@ -10,8 +10,9 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::broadcast;
 
 use crate::{
-    Archive, Authority, ChatId, Clock, Embeddings, MediaRef, Message, ModelError, ModelInfo, ModelRequest, NoteSource,
-    Outcome, Outgoing, Payer, Platform, Registry, Reply, RunTrace, Seq, Settings, StoreError, Task, Timer, UserId,
+    Archive, Authority, ChatId, Clock, ClockSkew, Embeddings, MediaRef, Message, ModelError, ModelInfo, ModelRequest,
+    NoteSource, Outcome, Outgoing, Payer, Platform, Registry, Reply, RunTrace, Seq, Settings, StoreError, Task, Timer,
+    UserId,
 };
 
 /// The state of a bot account. Being connected, logged in and able to send are three things.
@@ -29,6 +30,10 @@ pub struct AccountStatus {
     pub online: Option<bool>,
     /// Whether sends are getting through, if any was tried.
     pub can_send: Option<bool>,
+    /// How many seconds its gateway's clock is ahead of this machine's, if they differ by a minute or more.
+    pub clock_skew_seconds: Option<ClockSkew>,
+    /// Whether its gateway kept back the bytes of a picture or a voice when last asked, if it was asked.
+    pub media_withheld: Option<bool>,
 }
 
 /// Something for the model's eyes that wakes a chat.

@@ -1,10 +1,11 @@
 //! The port to a chat platform, and the way in from it.
 
-use std::sync::Arc;
+use std::{fmt, sync::Arc};
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -21,7 +22,7 @@ pub struct Incoming {
     pub chat_title: Option<String>,
     /// The platform's id. A poke has none.
     pub id: Option<MessageId>,
-    /// When it was written, by the platform's clock.
+    /// When it was written, on our clock. A platform whose clock differs converts it.
     pub at: Timestamp,
     /// Who wrote it.
     pub sender: Sender,
@@ -39,6 +40,24 @@ pub enum Mute {
     BotUntil(Timestamp),
     /// Everyone is muted, or no longer is.
     Everyone(bool),
+}
+
+/// How many seconds a gateway's clock is ahead of this machine's. It is negative when that is behind.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct ClockSkew(pub i64);
+
+impl ClockSkew {
+    /// The difference, to the nearest minute and without its sign.
+    pub fn size(self) -> SignedDuration {
+        SignedDuration::from_mins(self.0.saturating_abs().saturating_add(30) / 60)
+    }
+}
+
+impl fmt::Display for ClockSkew {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let direction = if self.0 > 0 { "ahead of" } else { "behind" };
+        write!(out, "the gateway's clock is {:#} {direction} this machine's", self.size())
+    }
 }
 
 /// Something that happened on a platform.
@@ -73,6 +92,20 @@ pub enum PlatformEvent {
         account: UserId,
         /// Its nickname.
         nickname: String,
+    },
+    /// The gateway's clock was found to differ from ours, or no longer does.
+    ClockSkew {
+        /// The account.
+        account: UserId,
+        /// The difference, if there is one.
+        skew: Option<ClockSkew>,
+    },
+    /// The gateway showed whether it is set to hand over the bytes of pictures and voice.
+    MediaWithheld {
+        /// The account.
+        account: UserId,
+        /// Whether it kept them back.
+        withheld: bool,
     },
 }
 

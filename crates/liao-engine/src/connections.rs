@@ -68,8 +68,16 @@ impl Runtime {
             return;
         }
         let mut statuses = self.connections.statuses.lock();
-        let unknown =
-            || AccountStatus { id, nickname: None, connected: false, elsewhere: false, online: None, can_send: None };
+        let unknown = || AccountStatus {
+            id,
+            nickname: None,
+            connected: false,
+            elsewhere: false,
+            online: None,
+            can_send: None,
+            clock_skew_seconds: None,
+            media_withheld: None,
+        };
         let status = statuses.entry(id).or_insert_with(unknown);
         let before = status.clone();
         change(status);
@@ -137,6 +145,12 @@ impl Inbox for Handle {
             }
             PlatformEvent::Named { account, nickname } => {
                 self.0.update_status(account, |status| status.nickname = Some(nickname));
+            }
+            PlatformEvent::ClockSkew { account, skew } => {
+                self.0.update_status(account, |status| status.clock_skew_seconds = skew);
+            }
+            PlatformEvent::MediaWithheld { account, withheld } => {
+                self.0.update_status(account, |status| status.media_withheld = Some(withheld));
             }
         }
     }
