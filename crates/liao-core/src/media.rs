@@ -34,7 +34,7 @@ impl MediaKind {
 /// Media that is stored outside the log and the transcript.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct MediaRef {
-    /// The SHA-256 of the bytes as they arrived, in hex.
+    /// The SHA-256 of the bytes as they arrived, in hex. That of a slice of a long picture has a suffix.
     pub hash: String,
     /// What it is.
     pub kind: MediaKind,
@@ -66,6 +66,39 @@ pub enum MediaError {
     Storage(String),
 }
 
+/// Why a model is not shown an attachment.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum NotShown {
+    /// Its download failed.
+    NotFetched,
+    /// It is damaged, too large or of a format that is not allowed.
+    Unusable,
+    /// It has been evicted or erased.
+    Gone,
+    /// Its message, or the batch, has too many.
+    TooMany,
+    /// No model is set that takes its kind.
+    NoModel,
+    /// Scaling, describing or transcribing it failed or took too long.
+    NotProcessed,
+}
+
+impl NotShown {
+    /// What a model reads in place of media of this kind.
+    pub fn notice(self, kind: MediaKind) -> String {
+        let why = match self {
+            Self::NotFetched => "it could not be downloaded",
+            Self::Unusable => "it is damaged, too large or in an unknown format",
+            Self::Gone => "it is no longer stored",
+            Self::TooMany => "too many were sent at once",
+            Self::NoModel => "no model is set up for it",
+            Self::NotProcessed => "reading it failed this time",
+        };
+        format!("{} not shown: {why}", kind.noun())
+    }
+}
+
 /// Pictures, voice and video, stored once by hash under a cap.
 #[async_trait]
 pub trait Media: Send + Sync {
@@ -77,6 +110,12 @@ pub trait Media: Send + Sync {
 
     /// The media in a form that providers take: a picture as a still JPEG or PNG of bounded size.
     async fn for_model(&self, media: &MediaRef) -> Result<Blob, MediaError>;
+
+    /// What to show a model of the media, made ready for [`for_model`](Self::for_model): the media itself, or the
+    /// slices of a picture that is too long to be read whole, in order.
+    async fn slices(&self, media: &MediaRef) -> Result<Vec<MediaRef>, MediaError> {
+        self.for_model(media).await.map(|_| vec![media.clone()])
+    }
 
     /// The media in a form for people, in which an animation still moves.
     async fn original(&self, hash: &str) -> Result<Blob, MediaError>;

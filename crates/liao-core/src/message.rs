@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Authority, ChatId, MediaKind, MediaRef, MessageId, Outcome, Part, Seq, Settings, UserId};
+use crate::{Authority, ChatId, MediaKind, MediaRef, MessageId, NotShown, Outcome, Part, Seq, Settings, UserId};
 
 /// One line of a chat's log.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -81,16 +81,19 @@ impl Message {
         })
     }
 
-    /// Its own pictures, voice and videos, then those of the message it quotes.
+    /// Its own pictures, voice and videos, then those of the messages that it quotes or forwards, at any depth.
     pub fn attachments(&self) -> impl Iterator<Item = &Attachment> {
-        let quoted = self.quote().and_then(|quote| quote.original.as_deref());
-        self.segments.iter().chain(quoted.into_iter().flat_map(|original| &original.segments)).filter_map(|segment| {
-            match segment {
-                Segment::Media(attachment) => Some(attachment),
-                _ => None,
-            }
-        })
+        attachments_in(&self.segments).into_iter()
     }
+}
+
+fn attachments_in(segments: &[Segment]) -> Vec<&Attachment> {
+    let own = segments.iter().filter_map(|segment| match segment {
+        Segment::Media(attachment) => Some(attachment),
+        _ => None,
+    });
+    let excerpts = segments.iter().flat_map(Segment::excerpts);
+    own.chain(excerpts.flat_map(|excerpt| attachments_in(&excerpt.segments))).collect()
 }
 
 /// The text segments among `segments`, joined and trimmed.
@@ -312,4 +315,7 @@ pub struct Attachment {
     pub file: Option<String>,
     /// Our own copy, once fetched.
     pub stored: Option<MediaRef>,
+    /// Why there is no copy, if fetching it has failed or was not worth trying.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<NotShown>,
 }

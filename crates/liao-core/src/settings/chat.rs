@@ -70,8 +70,9 @@ pub struct ChatSettings {
     pub enable_stop_direct_message_wake: bool,
     /// The chance that it does.
     pub stop_direct_message_wake_probability: f64,
-    /// Whether pictures go into the request, for a model that takes them.
-    pub native_multimodal: bool,
+    /// Whether pictures go into the request, for a model that takes them. If unset, they do unless the `vision`
+    /// task is set.
+    pub native_multimodal: Option<bool>,
     /// Guidance on how to behave.
     pub theme_guide: ThemeGuide,
     /// Whether the list of things never to do is repeated briefly after new messages.
@@ -106,7 +107,7 @@ impl Default for ChatSettings {
             enable_sub_agent_collaboration: false,
             enable_stop_direct_message_wake: false,
             stop_direct_message_wake_probability: 0.0,
-            native_multimodal: false,
+            native_multimodal: None,
             theme_guide: ThemeGuide::default(),
             negative_behavior_reinforcement: true,
             negative_behaviors: Vec::new(),

@@ -3,7 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use liao_core::{
-    Attachment, MediaKind, Message, Part, Scope, Seq, StoreError, UnreadAdapter, async_trait, speaker_line,
+    Attachment, MediaKind, MediaRef, Message, NotShown, Part, Scope, Seq, StoreError, UnreadAdapter, async_trait,
+    speaker_line,
 };
 
 use super::BuiltIn;
@@ -34,15 +35,12 @@ impl UnreadAdapter for BuiltIn {
     }
 
     fn merge(&self, scope: &Scope, messages: &[Arc<Message>]) -> Vec<Part> {
-        let mut media_left = MOST_MEDIA;
+        let mut shown = Vec::new();
         let mut parts = Vec::new();
         // Newest first, so that those get the room for media.
         for (place, message) in messages.iter().enumerate().rev() {
             let wanted = |attachment: &&Attachment| self.needs(scope, message, messages.get(place + 1), attachment);
-            let media: Vec<_> =
-                message.attachments().filter(wanted).filter_map(|it| it.stored.clone()).take(media_left).collect();
-            media_left -= media.len();
-            parts.extend(media.into_iter().rev().map(Part::Media));
+            parts.extend(media_parts(message.attachments().filter(wanted), &mut shown).into_iter().rev());
             parts.push(message.as_line(self.format_line(scope, message)));
         }
         parts.reverse();
@@ -61,6 +59,33 @@ impl BuiltIn {
             && self.0.clock.since(message.at) < PICTURE_STAYS_TOPIC;
         !attachment.sticker && (is_trigger(message) || (topical && attachment.kind != MediaKind::Video))
     }
+}
+
+/// What follows a message's line: its media, or why the model does not get them. `shown` has those of later messages.
+fn media_parts<'a>(attachments: impl Iterator<Item = &'a Attachment>, shown: &mut Vec<&'a MediaRef>) -> Vec<Part> {
+    let shown_later = shown.len();
+    let mut parts = Vec::new();
+    for attachment in attachments {
+        let kind = attachment.kind;
+        let notice = match &attachment.stored {
+            Some(media) if shown[..shown_later].contains(&media) => format!("the same {} is below", kind.noun()),
+            Some(media) if shown.contains(&media) => continue,
+            Some(media) if shown.len() < MOST_MEDIA => {
+                shown.push(media);
+                parts.push(Part::Media(media.clone()));
+                continue;
+            }
+            Some(_) => NotShown::TooMany.notice(kind),
+            // Voice and video are fetched only for a model that can use them.
+            None if kind != MediaKind::Image => attachment.failure.unwrap_or(NotShown::NoModel).notice(kind),
+            None => attachment.failure.unwrap_or(NotShown::NotFetched).notice(kind),
+        };
+        let notice = Part::Text(format!("| [{notice}]"));
+        if parts.last() != Some(&notice) {
+            parts.push(notice);
+        }
+    }
+    parts
 }
 
 fn is_from_asker(scope: &Scope, message: &Message) -> bool {

@@ -6,6 +6,7 @@ mod format;
 mod picture;
 mod scratch;
 mod shrink;
+mod slices;
 
 use std::{fmt::Display, sync::Arc, thread};
 
@@ -13,16 +14,18 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use liao_core::{Blob, Blobs, FetchError, FetchRequest, Fetcher, Media, MediaError, MediaKind, MediaRef, Timestamp};
 use sha2::{Digest, Sha256};
-use tokio::sync::{Mutex, Semaphore};
+use tokio::sync::{Mutex, OwnedMutexGuard, Semaphore};
 
-use self::cap::Cap;
 pub use self::disk::DiskBlobs;
+use self::{cap::Cap, slices::MOST_SLICES};
 use crate::{MediaSettings, blocking};
 
 /// With `max_file_mb`, this bounds the memory of a burst.
 const DOWNLOADS_AT_ONCE: usize = 4;
 /// Media that arrives again is written anew, and so moves away from eviction, at most this often.
 const REFRESH_SECONDS: i64 = 3600;
+/// Stands between a picture's hash and the place of a slice.
+const SLICE: &str = "-slice";
 
 pub struct MediaStore {
     settings: MediaSettings,
@@ -56,18 +59,54 @@ impl MediaStore {
         if let Some(made_meanwhile) = self.get(&still_key(hash)).await? {
             return Ok(made_meanwhile);
         }
-        let (original, max_pixels) = (self.original(hash).await?, self.settings.max_pixels());
-        let decode = move || {
-            // A new thread takes over the last one's heap. In the pool, each thread would grow and keep its own.
-            let decoding = thread::Builder::new().spawn(move || picture::still(&original.bytes, max_pixels))?;
-            let still = decoding.join().unwrap_or_else(|_| Err(MediaError::Unusable("the decoder failed".into())));
-            // The turn lasts as long as the work, also when the caller has stopped waiting.
-            Ok((still, turn))
-        };
-        let (still, _turn) = blocking(decode).await.map_err(storage)?;
-        let bytes = Bytes::from(still?);
+        let (still, _turn) = self.decode(hash, turn, picture::still).await?;
+        let bytes = Bytes::from(still);
         self.put(&still_key(hash), bytes.clone()).await?;
         Ok(Blob { mime: "image/jpeg", bytes })
+    }
+
+    /// The slice of the picture `hash` that is kept under `key`. All are made at once, for one decoding.
+    async fn slice(&self, hash: &str, key: &str) -> Result<Blob, MediaError> {
+        if let Some(slice) = self.get(key).await? {
+            return Ok(slice);
+        }
+        let turn = self.decoder.clone().lock_owned().await;
+        if let Some(made_meanwhile) = self.get(key).await? {
+            return Ok(made_meanwhile);
+        }
+        let (slices, _turn) = self.decode(hash, turn, picture::slices).await?;
+        for (place, slice) in slices.into_iter().enumerate() {
+            self.put(&slice_key(hash, place), slice.into()).await?;
+        }
+        self.get(key).await?.ok_or(MediaError::Missing)
+    }
+
+    async fn slice_count(&self, hash: &str) -> Result<usize, MediaError> {
+        let size = self.blobs.info(hash).await.map_err(storage)?.ok_or(MediaError::Missing)?.size;
+        // A burst must not hold all its large originals at once.
+        let _turn = if size > picture::MAX_UNCHANGED_BYTES { Some(self.decoder.lock().await) } else { None };
+        let original = self.original(hash).await?;
+        let max_pixels = self.settings.max_pixels();
+        blocking(move || Ok(picture::slice_count(&original.bytes, max_pixels))).await.map_err(storage)?
+    }
+
+    /// Runs `work` on the original. The turn lasts as long as that, also when the caller has stopped waiting.
+    async fn decode<T: Send + 'static>(
+        &self,
+        hash: &str,
+        turn: OwnedMutexGuard<()>,
+        work: fn(&[u8], u64) -> Result<T, MediaError>,
+    ) -> Result<(T, OwnedMutexGuard<()>), MediaError> {
+        let original = self.get(hash).await?.ok_or(MediaError::Missing)?;
+        let max_pixels = self.settings.max_pixels();
+        let decode = move || {
+            // A new thread takes over the last one's heap. In the pool, each thread would grow and keep its own.
+            let decoding = thread::Builder::new().spawn(move || work(&original.bytes, max_pixels))?;
+            let decoded = decoding.join().unwrap_or_else(|_| Err(MediaError::Unusable("the decoder failed".into())));
+            Ok((decoded, turn))
+        };
+        let (decoded, turn) = blocking(decode).await.map_err(storage)?;
+        Ok((decoded?, turn))
     }
 }
 
@@ -96,6 +135,9 @@ impl Media for MediaStore {
     }
 
     async fn for_model(&self, media: &MediaRef) -> Result<Blob, MediaError> {
+        if let Some(whole) = whole_of(&media.hash) {
+            return self.slice(whole, &media.hash).await;
+        }
         let hash = checked(&media.hash)?;
         if media.kind != MediaKind::Image {
             return self.original(hash).await;
@@ -113,12 +155,21 @@ impl Media for MediaStore {
         self.make_still(hash).await
     }
 
+    async fn slices(&self, media: &MediaRef) -> Result<Vec<MediaRef>, MediaError> {
+        let is_whole_picture = media.kind == MediaKind::Image && whole_of(&media.hash).is_none();
+        let count = if is_whole_picture { self.slice_count(checked(&media.hash)?).await? } else { 0 };
+        let slice = |place| MediaRef { hash: slice_key(&media.hash, place), kind: media.kind };
+        let slices = if count == 0 { vec![media.clone()] } else { (0..count).map(slice).collect() };
+        self.for_model(&slices[0]).await?;
+        Ok(slices)
+    }
+
     async fn original(&self, hash: &str) -> Result<Blob, MediaError> {
-        self.get(checked(hash)?).await?.ok_or(MediaError::Missing)
+        self.get(checked(whole_of(hash).unwrap_or(hash))?).await?.ok_or(MediaError::Missing)
     }
 
     async fn is_stored(&self, hash: &str) -> Result<bool, MediaError> {
-        Ok(self.blobs.info(checked(hash)?).await.map_err(storage)?.is_some())
+        Ok(self.blobs.info(checked(whole_of(hash).unwrap_or(hash))?).await.map_err(storage)?.is_some())
     }
 
     async fn pin(&self, hash: &str, pinned: bool) -> Result<(), MediaError> {
@@ -132,6 +183,9 @@ impl Media for MediaStore {
             return Ok(());
         }
         self.blobs.delete(hash).await.map_err(storage)?;
+        for place in 0..MOST_SLICES as usize {
+            self.blobs.delete(&slice_key(hash, place)).await.map_err(storage)?;
+        }
         self.blobs.delete(&still_key(hash)).await.map_err(storage)
     }
 }
@@ -156,6 +210,16 @@ fn checked(hash: &str) -> Result<&str, MediaError> {
 
 fn still_key(hash: &str) -> String {
     format!("{hash}-still")
+}
+
+fn slice_key(hash: &str, place: usize) -> String {
+    format!("{hash}{SLICE}{place}")
+}
+
+/// The hash of the whole picture, if `key` names a slice.
+fn whole_of(key: &str) -> Option<&str> {
+    let (hash, place) = key.split_once(SLICE)?;
+    checked(hash).ok().filter(|_| place.parse().is_ok_and(|place: u32| place < MOST_SLICES))
 }
 
 fn storage(error: impl Display) -> MediaError {

@@ -1,6 +1,6 @@
 //! Pictures in the form that every provider takes.
 
-use std::io::Cursor;
+use std::{io::Cursor, ops::Range};
 
 use image::{
     ColorType, DynamicImage, ImageBuffer, ImageDecoder, ImageFormat, ImageReader, ImageResult, Limits, Rgb, RgbImage,
@@ -8,13 +8,13 @@ use image::{
 };
 use liao_core::{Blob, MediaError};
 
-use super::{scratch, shrink::shrink};
+use super::{scratch, shrink::shrink, slices::stretches};
 use crate::buffer;
 
 /// A larger picture is worth compressing anew, as each later request of its chat carries it again.
 pub const MAX_UNCHANGED_BYTES: u64 = 512 << 10;
 /// Providers scale down what is longer, or refuse it.
-const MAX_EDGE: u32 = 1568;
+pub const MAX_EDGE: u32 = 1568;
 /// Some providers refuse what is thinner.
 const MIN_EDGE: u32 = 16;
 const JPEG_QUALITY: u8 = 85;
@@ -40,11 +40,47 @@ pub fn is_ready(picture: &Blob) -> bool {
 
 /// The first frame as an upright JPEG of bounded size, on white where it is transparent.
 pub fn still(bytes: &[u8], max_pixels: u64) -> Result<Vec<u8>, MediaError> {
+    let (picture, orientation) = first_frame(bytes, max_pixels)?;
+    finish(picture, orientation)
+}
+
+/// How many [`slices`] the picture has, by its header.
+pub fn slice_count(bytes: &[u8], max_pixels: u64) -> Result<usize, MediaError> {
+    let (width, height) = open(bytes, max_pixels)?.dimensions();
+    Ok(stretches(width, height).len())
+}
+
+/// A long picture as several stills, from its top or its left.
+pub fn slices(bytes: &[u8], max_pixels: u64) -> Result<Vec<Vec<u8>>, MediaError> {
+    let (picture, orientation) = first_frame(bytes, max_pixels)?;
+    let is_tall = picture.height() > picture.width();
+    let mut stretches = stretches(picture.width(), picture.height());
+    let is_stored_backwards = match orientation {
+        Orientation::Rotate180 | Orientation::Rotate270FlipH => true,
+        Orientation::Rotate90 | Orientation::FlipVertical => is_tall,
+        Orientation::Rotate270 | Orientation::FlipHorizontal => !is_tall,
+        Orientation::NoTransforms | Orientation::Rotate90FlipH => false,
+    };
+    if is_stored_backwards {
+        stretches.reverse();
+    }
+    let slice = |stretch: Range<u32>| match is_tall {
+        true => picture.crop_imm(0, stretch.start, picture.width(), stretch.end - stretch.start),
+        false => picture.crop_imm(stretch.start, 0, stretch.end - stretch.start, picture.height()),
+    };
+    stretches.into_iter().map(|stretch| finish(slice(stretch), orientation)).collect()
+}
+
+fn first_frame(bytes: &[u8], max_pixels: u64) -> Result<(DynamicImage, Orientation), MediaError> {
     let mut decoder = open(bytes, max_pixels)?;
     // For a WebP's EXIF the decoder allocates whatever length the file claims, and failing to ends the process.
     let is_webp = image::guess_format(bytes).is_ok_and(|format| format == ImageFormat::WebP);
     let orientation = if is_webp { Orientation::NoTransforms } else { decoder.orientation().map_err(unusable)? };
-    let mut picture = fit(decode(decoder).map_err(unusable)?);
+    Ok((decode(decoder).map_err(unusable)?, orientation))
+}
+
+fn finish(picture: DynamicImage, orientation: Orientation) -> Result<Vec<u8>, MediaError> {
+    let mut picture = fit(picture);
     picture.apply_orientation(orientation);
     encode(&on_white(picture))
 }

@@ -7,6 +7,7 @@ mod plugin;
 #[cfg(target_os = "linux")]
 mod shell;
 #[cfg(unix)]
+mod slices;
 mod workspace;
 
 use std::{ops::Deref, path::PathBuf};

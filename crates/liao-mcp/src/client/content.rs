@@ -59,9 +59,13 @@ impl Content {
     /// The result for a model. Servers repeat structured content as text, and the model pays for one copy only.
     pub async fn for_model(mut self, store: &dyn Media) -> ToolOutput {
         let mut attachments = Vec::new();
+        let mut spare = MAX_ATTACHMENTS - self.media.len();
         for (kind, data) in &self.media {
-            match store_media(store, *kind, data).await {
-                Ok(stored) => attachments.push(stored),
+            match store_for_model(store, *kind, data, spare + 1).await {
+                Ok(shown) => {
+                    spare -= shown.len() - 1;
+                    attachments.extend(shown);
+                }
                 Err(error) => self.text += &format!("\n[{} left out: {error}]", kind.noun()),
             }
         }
@@ -73,6 +77,18 @@ impl Content {
         };
         ToolOutput { result, attachments, updates: Vec::new() }
     }
+}
+
+/// A long picture's slices, if there is `room` for them, and else the media itself.
+async fn store_for_model(
+    store: &dyn Media,
+    kind: MediaKind,
+    base64: &str,
+    room: usize,
+) -> anyhow::Result<Vec<MediaRef>> {
+    let stored = store_media(store, kind, base64).await?;
+    let slices = store.slices(&stored).await?;
+    Ok(if slices.len() <= room { slices } else { vec![stored] })
 }
 
 /// Checks and stores media that came in Base64.

@@ -59,7 +59,7 @@ fn media(kind: MediaKind, sticker: bool, data: &Value) -> Segment {
     let summary = label(data, &["summary"]).filter(|summary| summary != "[图片]" && summary != "[动画表情]");
     let url = http_url(&data["url"]).or_else(|| http_url(&data["file"]));
     let file = handle(&data["file"]).filter(|file| Some(file) != url.as_ref());
-    Segment::Media(Attachment { kind, sticker, summary, url, file, stored: None })
+    Segment::Media(Attachment { kind, sticker, summary, url, file, ..Attachment::default() })
 }
 
 fn file(data: &Value) -> Segment {

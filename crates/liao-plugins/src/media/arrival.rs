@@ -6,11 +6,12 @@ use anyhow::Context;
 use async_trait::async_trait;
 use futures::future::join_all;
 use liao_core::{
-    Attachment, Bot, ChatId, FetchError, Media, MediaError, MediaKind, MediaRef, Message, MessageHook, Segment, Task,
-    Verdict,
+    Attachment, Bot, ChatId, FetchError, Media, MediaError, MediaKind, MediaRef, Message, MessageHook, NotShown,
+    Segment, Task, Verdict,
 };
 use tokio::sync::Semaphore;
 
+use super::why_not_shown;
 use crate::fresh_media;
 
 const MAX_PER_MESSAGE: usize = 20;
@@ -78,31 +79,33 @@ impl MessageHook for Arrival {
 
     async fn run(&self, message: &mut Message) -> anyhow::Result<Verdict> {
         let chat = message.chat;
-        let wanted = attachments(&mut message.segments).into_iter().filter(|it| self.is_wanted(chat, it));
-        let fetches = wanted.take(MAX_PER_MESSAGE).map(|attachment| async move {
+        let mut wanted = attachments(&mut message.segments);
+        wanted.retain(|attachment| self.is_wanted(chat, attachment));
+        wanted.iter_mut().skip(MAX_PER_MESSAGE).for_each(|attachment| attachment.failure = Some(NotShown::TooMany));
+        let fetches = wanted.into_iter().take(MAX_PER_MESSAGE).map(|attachment| async move {
             let fetched = tokio::time::timeout(self.patience, self.fetch(chat, attachment)).await;
-            match fetched.context("it took longer than `plugins.media.fetch_seconds`").flatten() {
-                Ok(stored) => attachment.stored = Some(stored),
-                Err(error) => tracing::warn!(%chat, "cannot fetch the {}: {error:#}", attachment.kind.noun()),
-            }
+            let fetched = fetched.context("it took longer than `plugins.media.fetch_seconds`").flatten();
+            attachment.failure = fetched.as_ref().err().map(|error| {
+                tracing::warn!(%chat, "cannot fetch the {}: {error:#}", attachment.kind.noun());
+                why_not_shown(error).unwrap_or(NotShown::NotFetched)
+            });
+            attachment.stored = fetched.ok();
         });
         join_all(fetches.collect::<Vec<_>>()).await;
         Ok(Verdict::Pass)
     }
 }
 
-/// The attachments among `segments` and in the message that they quote.
+/// Like [`Message::attachments`], to change them.
 fn attachments(segments: &mut [Segment]) -> Vec<&mut Attachment> {
-    let mut found = Vec::new();
+    let mut own = Vec::new();
+    let mut nested = Vec::new();
     for segment in segments {
         match segment {
-            Segment::Media(attachment) => found.push(attachment),
-            Segment::Quote(quote) => {
-                let quoted = quote.original.iter_mut().flat_map(|original| &mut original.segments);
-                found.extend(quoted.filter_map(|it| if let Segment::Media(it) = it { Some(it) } else { None }));
-            }
-            _ => {}
+            Segment::Media(attachment) => own.push(attachment),
+            other => nested.extend(other.excerpts_mut().iter_mut().flat_map(|it| attachments(&mut it.segments))),
         }
     }
-    found
+    own.append(&mut nested);
+    own
 }

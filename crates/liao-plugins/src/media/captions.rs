@@ -6,11 +6,13 @@ use std::{
     time::Duration,
 };
 
-use liao_core::{Bot, Entry, Kv, Media, MediaKind, MediaRef, ModelRequest, Part, Payer, Task, clip};
+use liao_core::{Bot, Entry, Kv, Media, MediaKind, MediaRef, ModelInfo, ModelRequest, Part, Payer, Task, clip};
 use parking_lot::Mutex;
 
+use super::room_for_slices;
 use crate::erasures::Erasures;
 
+/// For a picture, this is for each of its slices.
 const MAX_CHARS: usize = 2000;
 const TIDY_INTERVAL: Duration = Duration::from_secs(3600);
 /// More captions than this under one first digit would take tens of gigabytes of pictures.
@@ -40,18 +42,15 @@ impl Captions {
             MediaKind::Audio => Task::Voice,
             MediaKind::Video => return Ok(None),
         };
-        if self.bot.model(&task).is_none() {
-            return Ok(None);
-        }
+        let Some(model) = self.bot.model(&task) else { return Ok(None) };
         let _alone = self.lock_for(&media.hash).lock_owned().await;
         if let Some(known) = self.known.get(&media.hash).await? {
             return Ok(Some(known));
         }
         let caption = match task {
-            Task::Vision => self.describe(media, payer).await?,
-            _ => self.bot.transcribe(payer, media).await?,
+            Task::Vision => self.describe(media, &model, payer).await?,
+            _ => clip(self.bot.transcribe(payer, media).await?.trim(), MAX_CHARS).into_owned(),
         };
-        let caption = clip(caption.trim(), MAX_CHARS).into_owned();
         self.known.put(&media.hash, &caption).await?;
         Ok(Some(caption))
     }
@@ -64,15 +63,23 @@ impl Captions {
         lock
     }
 
-    async fn describe(&self, picture: &MediaRef, payer: Payer) -> anyhow::Result<String> {
+    async fn describe(&self, picture: &MediaRef, model: &ModelInfo, payer: Payer) -> anyhow::Result<String> {
         // Scaling takes its turn here, not while holding one of the model calls that other chats wait for.
-        self.media.for_model(picture).await?;
+        let mut slices = self.media.slices(picture).await?;
+        if slices.len() > room_for_slices(model) {
+            slices = vec![picture.clone()];
+        }
         // The description is shared by all chats, so nothing of this one goes into the request.
         let ask = self.bot.settings().bot.language.pick("请用中文描述。", "Describe it in English.");
-        let input = Entry::User(vec![Part::Text(ask.into()), Part::Media(picture.clone())]);
+        let mut parts = vec![Part::Text(ask.into())];
+        if slices.len() > 1 {
+            parts.push(Part::Text("These are overlapping slices of one long picture, in order.".into()));
+        }
+        parts.extend(slices.iter().cloned().map(Part::Media));
+        let input = Entry::User(parts);
         let reply = self.bot.complete(payer, ModelRequest::single(Task::Vision, INSTRUCTION, input)).await?;
         anyhow::ensure!(!reply.said.text.trim().is_empty(), "the model said nothing");
-        Ok(reply.said.text)
+        Ok(clip(reply.said.text.trim(), MAX_CHARS * slices.len()).into_owned())
     }
 
     /// Deletes the captions of media that is gone: at once when a person is erased, and else from time to time.

@@ -1,62 +1,98 @@
-//! Settles how the model meets each attachment: as it is, in words, or by its line's placeholder alone.
+//! Settles how the model meets each attachment: as it is, in words, or as the reason why it cannot.
 
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Context;
 use async_trait::async_trait;
 use futures::future::{join, join_all};
-use liao_core::{Effects, Entry, Hook, Media, MediaKind, MediaRef, Part, Run, Update, escape_lines};
+use liao_core::{
+    Bot, Effects, Entry, Hook, Media, MediaKind, MediaRef, NotShown, Part, Run, Task, Update, escape_lines,
+};
 
-use super::captions::Captions;
+use super::{captions::Captions, room_for_slices, why_not_shown};
 
 /// Starts what stands for a tool's attachment, beside which there is no speaker's line to continue.
 const FROM_TOOL: &str = "[the tool's ";
+/// A picture among this many of the latest entries is too recent for a summary to replace it.
+const RECENT_ENTRIES: usize = 4;
 
 pub struct Settle {
+    pub bot: Arc<dyn Bot>,
     pub captions: Arc<Captions>,
     pub media: Arc<dyn Media>,
     pub patience: Duration,
 }
 
+/// How the model meets one part of a user entry.
+enum Form {
+    Part(Part),
+    Sliced { whole: MediaRef, slices: Vec<MediaRef> },
+}
+
 impl Settle {
     async fn entry(&self, run: &Run, entry: &Arc<Entry>) -> Arc<Entry> {
         let Entry::User(parts) = &**entry else { return entry.clone() };
-        let settled = join_all(parts.iter().map(|part| self.part(run, part))).await;
-        Arc::new(Entry::User(settled.into_iter().flatten().collect()))
+        let forms = join_all(parts.iter().map(|part| self.form_of(run, part))).await;
+        let mut room = run.model.as_deref().map_or(0, room_for_slices);
+        let mut settled = Vec::new();
+        // Newest first, so that those get the room for slices.
+        for form in forms.into_iter().rev() {
+            match form {
+                Form::Part(part) => settled.push(part),
+                Form::Sliced { whole, slices } if slices.len() > room => settled.push(Part::Media(whole)),
+                Form::Sliced { slices, .. } => {
+                    room -= slices.len();
+                    let lead = aside(&format!("one long image in {} overlapping slices", slices.len()));
+                    settled.extend(slices.into_iter().rev().map(Part::Media).chain([lead]));
+                }
+            }
+        }
+        settled.reverse();
+        Arc::new(Entry::User(without_repeat(run, settled)))
     }
 
-    async fn part(&self, run: &Run, part: &Part) -> Option<Part> {
-        let Part::Media(media) = part else { return Some(part.clone()) };
-        self.in_time(run, media, self.form_of(run, media)).await
+    async fn form_of(&self, run: &Run, part: &Part) -> Form {
+        let Part::Media(media) = part else { return Form::Part(part.clone()) };
+        if !self.is_shown_as_it_is(run, media) {
+            return Form::Part(aside(&self.in_words(run, media).await));
+        }
+        // Scales it ahead of the request, and finds out whether it is damaged or gone.
+        match self.in_time(run, media, async { Ok(self.media.slices(media).await?) }).await {
+            Ok(slices) if slices.len() > 1 => Form::Sliced { whole: media.clone(), slices },
+            Ok(_) => Form::Part(part.clone()),
+            Err(why) => Form::Part(aside(&why.notice(media.kind))),
+        }
+    }
+
+    /// An operator who has set up the `vision` task wants descriptions, unless they say otherwise.
+    fn is_shown_as_it_is(&self, run: &Run, media: &MediaRef) -> bool {
+        let wants_pictures =
+            || run.scope.options.native_multimodal.unwrap_or_else(|| self.bot.model(&Task::Vision).is_none());
+        model_takes(run, media) && (media.kind != MediaKind::Image || wants_pictures())
     }
 
     async fn in_time<T>(
         &self,
         run: &Run,
         media: &MediaRef,
-        work: impl Future<Output = anyhow::Result<Option<T>>>,
-    ) -> Option<T> {
+        work: impl Future<Output = anyhow::Result<T>>,
+    ) -> Result<T, NotShown> {
         let settled = tokio::time::timeout(self.patience, work).await;
-        settled.context("it took longer than `plugins.media.caption_seconds`").flatten().unwrap_or_else(|error| {
-            tracing::warn!(chat = %run.scope.chat, "the {} stays a placeholder: {error:#}", media.kind.noun());
-            None
+        settled.context("it took longer than `plugins.media.caption_seconds`").flatten().map_err(|error| {
+            tracing::warn!(chat = %run.scope.chat, "the {} is not shown: {error:#}", media.kind.noun());
+            why_not_shown(&error).unwrap_or(NotShown::NotProcessed)
         })
     }
 
-    async fn form_of(&self, run: &Run, media: &MediaRef) -> anyhow::Result<Option<Part>> {
-        if model_takes(run, media) && (media.kind != MediaKind::Image || run.scope.options.native_multimodal) {
-            // Scales it ahead of the request, and finds out whether it is damaged or gone.
-            self.media.for_model(media).await?;
-            return Ok(Some(Part::Media(media.clone())));
+    /// What `media` shows or says, or why that is not known.
+    async fn in_words(&self, run: &Run, media: &MediaRef) -> String {
+        let caption = self.in_time(run, media, self.captions.of(media, run.scope.payer())).await;
+        match caption.and_then(|caption| caption.ok_or(NotShown::NoModel)) {
+            Ok(caption) if media.kind == MediaKind::Image => format!("image shows: {}", escape_lines(&caption)),
+            Ok(caption) if caption.is_empty() => "voice has no words".into(),
+            Ok(caption) => format!("voice says: {}", escape_lines(&caption)),
+            Err(why) => why.notice(media.kind),
         }
-        // It continues the speaker's line, as it is no more to be trusted than what they typed.
-        Ok(self.in_words(run, media).await?.map(|words| Part::Text(format!("| [{words}]"))))
-    }
-
-    async fn in_words(&self, run: &Run, media: &MediaRef) -> anyhow::Result<Option<String>> {
-        let caption = self.captions.of(media, run.scope.payer()).await?.filter(|caption| !caption.is_empty());
-        let lead = if media.kind == MediaKind::Image { "image shows" } else { "voice says" };
-        Ok(caption.map(|caption| format!("{lead}: {}", escape_lines(&caption))))
     }
 
     async fn fresh(&self, run: &Run) -> Option<Update> {
@@ -77,13 +113,30 @@ impl Settle {
         for entry in latest {
             let Entry::ToolResult(result) = &**entry else { continue };
             for media in result.attachments.iter().filter(|media| !model_takes(run, media)) {
-                described.push(self.in_time(run, media, self.in_words(run, media)));
+                described.push(self.in_words(run, media));
             }
         }
-        let words = join_all(described).await.into_iter().flatten();
+        let words = join_all(described).await.into_iter();
         let parts: Vec<_> = words.map(|words| Part::Text(format!("{FROM_TOOL}{words}]"))).collect();
         (!parts.is_empty()).then_some(Update::Append(Entry::User(parts)))
     }
+}
+
+/// It continues the speaker's line, as it is no more to be trusted than what they typed.
+fn aside(words: &str) -> Part {
+    Part::Text(format!("| [{words}]"))
+}
+
+/// People quote a picture that was just answered to ask more about it, and it is still in the request.
+fn without_repeat(run: &Run, mut parts: Vec<Part>) -> Vec<Part> {
+    let is_media = |part: &&Part| matches!(part, Part::Media(_));
+    let mut recent = run.settled_entries().iter().rev().take(RECENT_ENTRIES).map(|entry| entry.parts());
+    let last_shown = recent.find(|earlier| earlier.iter().any(|part| is_media(&part)));
+    if last_shown.is_some_and(|earlier| earlier.iter().filter(is_media).eq(parts.iter().filter(is_media))) {
+        parts.retain(|part| !is_media(&part));
+        parts.push(aside("the same as was last shown above"));
+    }
+    parts
 }
 
 fn model_takes(run: &Run, media: &MediaRef) -> bool {

@@ -79,9 +79,7 @@ impl Tool for ReadImage {
     async fn call(&self, _scope: &Scope, args: PathArgs) -> anyhow::Result<ToolOutput> {
         let Self(files, media) = self;
         let picture = media.store(files.read(&args.path, MAX_IMAGE_BYTES).await?, MediaKind::Image).await?;
-        // Only decoding shows whether it is damaged.
-        media.for_model(&picture).await?;
-        Ok(ToolOutput { attachments: vec![picture], ..ToolOutput::default() })
+        Ok(ToolOutput { attachments: media.slices(&picture).await?, ..ToolOutput::default() })
     }
 }
 

@@ -30,6 +30,11 @@ function control({ path, schema, value }, models) {
     const menu = select(choices.map((choice) => [choice, CHOICES[choice] ?? choice]), String(value));
     return [menu, () => menu.value];
   }
+  if (path.at(-1) === "native_multimodal") {
+    const automatic = t("是，除非设置了描述图片的模型", "Yes, unless a model describes them");
+    const menu = select([["null", automatic], ["true", t("是", "Yes")], ["false", t("否", "No")]], String(value ?? null));
+    return [menu, () => JSON.parse(menu.value)];
+  }
   if (schema.type === "boolean") {
     const box = h("input", { type: "checkbox", role: "switch", checked: Boolean(value) });
     return [box, () => box.checked];

@@ -253,7 +253,6 @@ async fn a_stretch_too_long_for_the_summariser_is_summarised_in_pieces() {
 async fn pictures_count() {
     let sim = compacting(8000, json!({})).await;
     sim.model.describe(|model| model.media = vec![MediaKind::Image]);
-    sim.options(|options| options.native_multimodal = true);
     for _ in 0..8 {
         sim.push(sim.incoming(private(LIN), LIN, vec![Segment::text("看图"), picture()]));
         sim.settle().await;

@@ -122,14 +122,6 @@ async fn whatever_fails_leaves_a_placeholder_and_an_answer() {
 }
 
 #[tokio::test]
-async fn with_no_model_that_sees_it_is_a_placeholder() {
-    let (live, site) = start("'image'", "").await;
-    live.gateway.private(USER).image(&format!("{site}/photo")).push();
-    let request = answered(&live).await;
-    assert!(request.last_user().contains("[image]") && request.media().is_empty());
-}
-
-#[tokio::test]
 async fn a_failed_description_is_not_kept() {
     let (live, site) = start("", CAPTIONS).await;
     live.model.push(Answer::error(400, "no"));

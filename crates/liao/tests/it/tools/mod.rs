@@ -3,6 +3,7 @@
 mod media;
 #[cfg(target_os = "linux")]
 mod photo_burst;
+mod pictures;
 #[cfg(target_os = "linux")]
 mod system;
 mod web;

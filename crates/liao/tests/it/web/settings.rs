@@ -37,7 +37,9 @@ async fn every_listed_setting_takes_the_value_that_it_shows() {
         let fields = client.get(&path).await["fields"].clone();
         let edit = |field: &Value| {
             let typed = field["schema"]["type"].as_str().unwrap_or_else(|| panic!("no such setting: {field}"));
-            assert!(typed == "string" || !field["value"].is_null(), "no value: {field}");
+            let is_optional =
+                typed == "string" || field["path"].as_array().unwrap().ends_with(&[json!("native_multimodal")]);
+            assert!(is_optional || !field["value"].is_null(), "no value: {field}");
             json!({ "path": field["path"], "value": field["value"] })
         };
         let edits: Vec<_> = fields.as_array().unwrap().iter().map(edit).collect();
