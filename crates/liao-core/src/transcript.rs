@@ -51,6 +51,7 @@ impl Entry {
                     fit(text);
                     true
                 }
+                Part::Unsummarised { .. } => true,
                 Part::Media(_) => keep_media,
             }),
             Self::Assistant(said) => {
@@ -91,6 +92,15 @@ pub enum Part {
         /// The summary, in its `<abstract>` tags.
         text: String,
     },
+    /// Stands for messages that left the view while no summary could be made. It holds none of their words.
+    Unsummarised {
+        /// Their positions in the log, oldest first.
+        lines: Vec<Seq>,
+        /// The position before which the bot's answers to them lie.
+        before: Seq,
+        /// What the model is told.
+        text: String,
+    },
     /// Media of the line before it. That line has a placeholder, so a model that cannot take it loses nothing else.
     Media(MediaRef),
 }
@@ -100,6 +110,7 @@ impl Part {
     pub fn text(&self) -> Option<&str> {
         match self {
             Self::Text(text) | Self::Line { text, .. } | Self::Summary { text, .. } => Some(text),
+            Self::Unsummarised { text, .. } => Some(text),
             Self::Media(_) => None,
         }
     }

@@ -45,7 +45,7 @@ fn without(view: &[Arc<Entry>], person: UserId, forwards: &HashSet<Seq>) -> Vec<
         Part::Line { seq, speaker, text } => *speaker == person || names(text) || forwards.contains(seq),
         Part::Summary { speakers, .. } => speakers.contains(&person),
         Part::Text(text) => names(text),
-        Part::Media(_) => false,
+        Part::Unsummarised { .. } | Part::Media(_) => false,
     };
     let involves = |entry: &Arc<Entry>| match &**entry {
         Entry::User(parts) => parts.iter().any(theirs),
@@ -58,8 +58,7 @@ fn without(view: &[Arc<Entry>], person: UserId, forwards: &HashSet<Seq>) -> Vec<
             kept.extend_from_slice(exchange);
         } else if let Entry::User(parts) = &*exchange[0] {
             // Pictures and their captions do not say whose they are, so they go too.
-            let others =
-                parts.iter().filter(|part| matches!(part, Part::Line { .. } | Part::Summary { .. }) && !theirs(part));
+            let others = parts.iter().filter(|part| !matches!(part, Part::Text(_) | Part::Media(_)) && !theirs(part));
             kept.push(Arc::new(Entry::User(others.cloned().collect())));
         }
     }

@@ -1,13 +1,16 @@
 //! Summaries that are made between runs, so that nobody waits for them.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashMap, time::Duration};
 
-use liao_core::{ChatId, Entry, Run};
+use liao_core::{Bot, ChatId, Run};
 use parking_lot::Mutex;
 use tokio::{sync::watch, time::Instant};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::summarise::{Job, Stretch, Summary};
+use super::{
+    backlog,
+    summarise::{Stretch, Summary},
+};
 
 /// Chats beyond this many compact when they need to.
 const MOST_CHATS: usize = 1024;
@@ -19,7 +22,6 @@ const STALE: Duration = Duration::from_secs(3600);
 pub(super) enum Progress {
     Working,
     Ready,
-    /// It is not tried again until the chat needs it.
     Failed,
 }
 
@@ -34,9 +36,10 @@ struct Prepared {
 
 impl Prepared {
     /// A reset, an erasure or another plugin may have changed the view since.
-    fn fits(&self, run: &Run) -> bool {
-        let stretch = run.settled_entries().get(..self.end);
-        stretch.is_some_and(|stretch| Stretch::of(stretch).fingerprint() == self.fingerprint)
+    async fn fits(&self, bot: &dyn Bot, run: &Run) -> bool {
+        let Some(entries) = run.settled_entries().get(..self.end) else { return false };
+        let entries = backlog::restored(bot, run, entries).await;
+        entries.is_ok_and(|entries| Stretch::of(&entries).fingerprint() == self.fingerprint)
     }
 }
 
@@ -45,9 +48,14 @@ impl Prepared {
 pub(super) struct Ahead(Mutex<HashMap<ChatId, Prepared>>);
 
 impl Ahead {
-    /// Starts to summarise `entries`, with which the view of `chat` starts.
-    pub(super) fn start(&self, chat: ChatId, entries: &[Arc<Entry>], job: impl FnOnce(Stretch) -> Job) {
-        let stretch = Stretch::of(entries);
+    /// Starts the `job` that summarises the first `end` entries of the view of `chat`, which have this `fingerprint`.
+    pub(super) fn start(
+        &self,
+        chat: ChatId,
+        end: usize,
+        fingerprint: u64,
+        job: impl Future<Output = Option<Vec<Summary>>> + Send + 'static,
+    ) {
         let mut chats = self.0.lock();
         if chats.len() >= MOST_CHATS {
             chats.retain(|_, prepared| prepared.started.elapsed() < STALE);
@@ -55,27 +63,28 @@ impl Ahead {
         if chats.len() >= MOST_CHATS {
             return;
         }
-        let (fingerprint, job) = (stretch.fingerprint(), job(stretch));
         let (report, progress) = watch::channel(Progress::Working);
         let task = AbortOnDropHandle::new(tokio::spawn(async move {
-            let summaries = job.run().await;
+            let summaries = job.await;
             report.send_replace(if summaries.is_some() { Progress::Ready } else { Progress::Failed });
             summaries
         }));
-        chats.insert(chat, Prepared { end: entries.len(), fingerprint, started: Instant::now(), progress, task });
+        chats.insert(chat, Prepared { end, fingerprint, started: Instant::now(), progress, task });
     }
 
-    /// How far the summary of the run's view is, if one was started.
-    pub(super) fn progress(&self, run: &Run) -> Option<Progress> {
-        let prepared = self.remove(run)?;
+    /// How far the summary of the run's view is, if one was started. One that failed is told of once.
+    pub(super) async fn progress(&self, bot: &dyn Bot, run: &Run) -> Option<Progress> {
+        let prepared = self.remove(bot, run).await?;
         let progress = *prepared.progress.borrow();
-        self.0.lock().insert(run.scope.chat, prepared);
+        if progress != Progress::Failed {
+            self.0.lock().insert(run.scope.chat, prepared);
+        }
         Some(progress)
     }
 
     /// Waits for the summary of the run's view, and returns it with the number of entries that it stands for.
-    pub(super) async fn take(&self, run: &Run) -> Option<(usize, Vec<Summary>)> {
-        let prepared = self.remove(run)?;
+    pub(super) async fn take(&self, bot: &dyn Bot, run: &Run) -> Option<(usize, Vec<Summary>)> {
+        let prepared = self.remove(bot, run).await?;
         Some((prepared.end, prepared.task.await.ok()??))
     }
 
@@ -83,8 +92,8 @@ impl Ahead {
         self.0.lock().clear();
     }
 
-    fn remove(&self, run: &Run) -> Option<Prepared> {
+    async fn remove(&self, bot: &dyn Bot, run: &Run) -> Option<Prepared> {
         let prepared = run.scope.agent.is_none().then(|| self.0.lock().remove(&run.scope.chat))??;
-        prepared.fits(run).then_some(prepared)
+        prepared.fits(bot, run).await.then_some(prepared)
     }
 }

@@ -1,9 +1,12 @@
 //! Keeps a chat within its model's window and a cost ceiling, by summarising its oldest stretch.
 
 mod ahead;
+mod backlog;
 mod clip;
 mod counter;
+mod failures;
 mod plan;
+mod steps;
 mod summarise;
 
 use std::{
@@ -12,19 +15,17 @@ use std::{
 };
 
 use anyhow::ensure;
-use liao_core::{
-    Bot, Configurable, Effects, Event, Flow, Hook, HookOptions, Plugin, PluginContext, Priority, Run, Update,
-    async_trait,
-};
+use liao_core::{Configurable, Event, HookOptions, Plugin, PluginContext, Priority, async_trait};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::sync::OnceCell;
 
 use self::{
-    ahead::{Ahead, Progress},
-    counter::{Counter, Tiktoken},
-    plan::Plan,
-    summarise::{DEADLINE, Job, Stretch},
+    ahead::Ahead,
+    counter::Tiktoken,
+    failures::Failures,
+    steps::{Step, StepHook},
+    summarise::DEADLINE,
 };
 use crate::prompt_text;
 
@@ -82,6 +83,7 @@ struct Compactor {
     prompt: String,
     tiktoken: OnceCell<Arc<Tiktoken>>,
     ahead: Ahead,
+    failures: Arc<Failures>,
 }
 
 impl Configurable for Compaction {
@@ -96,7 +98,13 @@ impl Configurable for Compaction {
             Some(file) => prompt_text::read(file)?,
             None => BUILT_IN_PROMPT.trim().to_owned(),
         };
-        Ok(Self(Arc::new(Compactor { settings, prompt, tiktoken: OnceCell::new(), ahead: Ahead::default() })))
+        Ok(Self(Arc::new(Compactor {
+            settings,
+            prompt,
+            tiktoken: OnceCell::new(),
+            ahead: Ahead::default(),
+            failures: Arc::default(),
+        })))
     }
 
     fn files(&self) -> Vec<PathBuf> {
@@ -127,86 +135,5 @@ impl Plugin for Compaction {
 
     async fn close(&self) {
         self.0.ahead.clear();
-    }
-}
-
-enum Step {
-    Guard,
-    Compact,
-    Prepare,
-}
-
-struct StepHook {
-    compactor: Arc<Compactor>,
-    bot: Arc<dyn Bot>,
-    step: Step,
-}
-
-/// Marks the turn in which the guard last jumped.
-struct Jumped {
-    turn: u32,
-    overflowed: bool,
-}
-
-#[async_trait]
-impl Hook for StepHook {
-    async fn run(&self, run: &Run) -> anyhow::Result<Effects> {
-        let Compactor { settings, tiktoken, .. } = &*self.compactor;
-        let counter = match settings.counter {
-            Counting::Base => Counter::Base(run.token_ratio),
-            Counting::Tiktoken => Counter::Tiktoken(tiktoken.get_or_try_init(Tiktoken::load).await?.clone()),
-        };
-        let plan = Plan::new(run, settings, counter);
-        Ok(match self.step {
-            Step::Guard => self.guard(&plan),
-            Step::Compact => self.compact(&plan).await,
-            Step::Prepare => self.prepare(&plan),
-        })
-    }
-}
-
-impl StepHook {
-    fn guard(&self, plan: &Plan) -> Effects {
-        let run = plan.run;
-        // Once a turn, and once more if the provider then refuses the request: it cannot loop.
-        let spent = |last: &Jumped| last.turn == run.turns && (last.overflowed || !run.overflowed);
-        let due = || match self.compactor.ahead.progress(run) {
-            Some(Progress::Ready) => true,
-            // The ceiling is about cost, which is no reason to keep anyone waiting.
-            Some(Progress::Working) => plan.is_too_large(),
-            Some(Progress::Failed) | None => plan.is_too_large() || plan.is_too_costly(),
-        };
-        if run.value().is_some_and(spent) || !due() {
-            return Effects::default();
-        }
-        let jumped = Jumped { turn: run.turns, overflowed: run.overflowed };
-        Effects { updates: vec![Update::Attach(Arc::new(jumped))], flow: Flow::Goto(Event::Compact) }
-    }
-
-    async fn compact(&self, plan: &Plan<'_>) -> Effects {
-        let (mut end, mut summaries) = self.compactor.ahead.take(plan.run).await.unwrap_or_default();
-        let cut = plan.cut();
-        if cut > end && (end == 0 || plan.needs_more_than(end)) {
-            // Without a summary the stretch leaves all the same. Its messages stay searchable.
-            summaries.extend(self.job(plan, Stretch::of(&plan.run.view[end..cut])).run().await.unwrap_or_default());
-            end = cut;
-        }
-        Effects { updates: plan.replace(end, summaries), flow: Flow::Next }
-    }
-
-    fn prepare(&self, plan: &Plan) -> Effects {
-        let (run, ahead) = (plan.run, &self.compactor.ahead);
-        if run.scope.agent.is_none() && plan.is_nearly_full() && ahead.progress(run).is_none() {
-            ahead.start(run.scope.chat, &run.view[..plan.cut()], |stretch| self.job(plan, stretch));
-        }
-        Effects::default()
-    }
-
-    fn job(&self, plan: &Plan, stretch: Stretch) -> Job {
-        let mut prompt = self.compactor.prompt.clone();
-        if self.compactor.settings.with_persona {
-            prompt += &format!("\nThe bot's character:\n<persona>{}</persona>", plan.run.scope.options.persona.text);
-        }
-        Job::new(self.bot.clone(), plan, prompt, stretch)
     }
 }

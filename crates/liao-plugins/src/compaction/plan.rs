@@ -5,7 +5,7 @@ use std::sync::Arc;
 use liao_core::{Entry, Part, Run, Update};
 
 use super::{
-    CompactionSettings,
+    CompactionSettings, backlog,
     clip::{fit_entries, fit_text},
     counter::Counter,
     summarise::Summary,
@@ -71,6 +71,11 @@ impl<'a> Plan<'a> {
         self.used as f64 >= self.room as f64 * NEARLY_FULL && self.pays()
     }
 
+    /// Where the stretch ends that holds only the backlog and the summaries before it, if there is a backlog.
+    pub(super) fn backlog_end(&self) -> Option<usize> {
+        backlog::position(self.run.settled_entries()).map(|at| at + 1)
+    }
+
     /// Whether the view is still too large once the entries before `end` have given way to summaries.
     pub(super) fn needs_more_than(&self, end: usize) -> bool {
         self.counter.entries(&self.run.view[end..]) + self.summary_room() >= self.fits
@@ -122,11 +127,12 @@ impl<'a> Plan<'a> {
         asked.into_iter().filter(|&at| at < end).map(|at| view[at].clone()).collect()
     }
 
-    /// Replaces the entries before `end` with `summaries`, and abridges what stays if it still does not fit.
-    pub(super) fn replace(&self, end: usize, summaries: Vec<Summary>) -> Vec<Update> {
+    /// Replaces the entries before `end` with `summaries` and `backlog`, and abridges what stays if it still does not fit.
+    pub(super) fn replace(&self, end: usize, summaries: Vec<Summary>, backlog: Option<Part>) -> Vec<Update> {
         let run = self.run;
         let mut shown = self.shown_summaries(end, &summaries);
         shown.extend(self.gap(end));
+        shown.extend(backlog);
         let mut view = Vec::from_iter((!shown.is_empty()).then(|| Arc::new(Entry::User(shown))));
         let mut staying = self.pinned(end);
         staying.extend_from_slice(&run.view[end..]);
@@ -189,7 +195,10 @@ fn is_gap(part: &Part) -> bool {
 
 /// Whether an earlier compaction made `entry`.
 fn is_summaries(entry: &Entry) -> bool {
-    entry.parts().first().is_some_and(|part| matches!(part, Part::Summary { .. }) || is_gap(part))
+    entry
+        .parts()
+        .first()
+        .is_some_and(|part| matches!(part, Part::Summary { .. } | Part::Unsummarised { .. }) || is_gap(part))
 }
 
 /// Whether a cut before `view[at]` leaves every result with its call.

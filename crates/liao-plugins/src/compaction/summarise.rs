@@ -79,7 +79,7 @@ impl Stretch {
                 Entry::User(parts) => lines.extend(parts.iter().filter_map(|part| match part {
                     Part::Line { seq, speaker, text } => Some(Line::of_message(*seq, *speaker, text)),
                     Part::Text(text) => Some(Line::new(text.clone())),
-                    Part::Summary { .. } | Part::Media(_) => None,
+                    Part::Summary { .. } | Part::Unsummarised { .. } | Part::Media(_) => None,
                 })),
                 Entry::Assistant(said) => {
                     if !said.text.is_empty() {

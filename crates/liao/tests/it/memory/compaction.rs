@@ -29,11 +29,11 @@ fn script(sim: &Sim, actor: impl Fn(&Asked) -> Turn + Send + Sync + 'static) {
 }
 
 /// About 170 tokens.
-fn remark(n: usize) -> String {
+pub(super) fn remark(n: usize) -> String {
     format!("<{n}> {}", "话".repeat(180))
 }
 
-async fn converse(sim: &Sim, turns: std::ops::Range<usize>) {
+pub(super) async fn converse(sim: &Sim, turns: std::ops::Range<usize>) {
     for n in turns {
         sim.mention(LIN, &remark(n));
         sim.settle().await;
@@ -44,7 +44,7 @@ fn requests(sim: &Sim) -> Vec<Asked> {
     sim.model.asked_for(&Task::Actor)
 }
 
-fn summary_requests(sim: &Sim) -> Vec<Asked> {
+pub(super) fn summary_requests(sim: &Sim) -> Vec<Asked> {
     sim.model.asked_for(&Task::Utility)
 }
 
@@ -172,7 +172,7 @@ async fn the_question_and_the_latest_result_survive_a_long_tool_loop() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_summary_that_fails_says_nothing_or_hangs_only_trims() {
+async fn a_summary_that_fails_says_nothing_or_hangs_keeps_no_request_from_fitting() {
     for turn in [Turn::fail(ModelError::Failed("down".into())), Turn::say(" "), Turn::say("late").after(secs(9999))] {
         let sim = compacting(6000, json!({})).await;
         sim.model.script(move |asked| if asked.task == Task::Utility { turn.clone() } else { Turn::say("ok") });
@@ -181,7 +181,7 @@ async fn a_summary_that_fails_says_nothing_or_hangs_only_trims() {
             sim.pass(secs(200)).await;
         }
         assert_eq!(sim.sent(), ["ok"; 60]);
-        assert!(summary_requests(&sim).len() <= 2 * cache_breaks(&sim) + 1 && cache_breaks(&sim) < 5);
+        assert!(cache_breaks(&sim) < 5);
         assert!(!sim.model.last().text().contains("<abstract>"));
         assert_all_fit(&sim, 6000);
     }

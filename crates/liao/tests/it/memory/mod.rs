@@ -2,6 +2,7 @@
 
 mod commands;
 mod compaction;
+mod failing_summariser;
 mod intents;
 mod notes;
 mod real_embeddings;
