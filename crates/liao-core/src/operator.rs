@@ -22,6 +22,12 @@ pub trait ChatEditor: Send + Sync {
     /// Gives the chat a persona of its own, or with none, the bot's again.
     async fn set_persona(&self, chat: ChatKey, persona: Option<&str>) -> anyhow::Result<()>;
 
+    /// The names of the files in `personas/` that the chat may be given.
+    fn persona_choices(&self, chat: ChatKey) -> Vec<String>;
+
+    /// Gives the chat one of its [`persona_choices`](Self::persona_choices).
+    async fn choose_persona(&self, chat: ChatKey, name: &str) -> anyhow::Result<()>;
+
     /// What `actor_task_name` may be: each task's name and each `provider/model`.
     fn model_choices(&self) -> Vec<String>;
 }

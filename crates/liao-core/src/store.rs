@@ -23,6 +23,9 @@ pub enum StoreError {
     /// The database is down, locked or full, and no more can be held for it.
     #[error("the database is unavailable: {0}")]
     Unavailable(String),
+    /// Part of the database cannot be read. The text gives the cause and the remedy.
+    #[error("数据库已损坏 (the database is damaged): {0}")]
+    Damaged(String),
     /// Trying again will not help.
     #[error("{0}")]
     Failed(String),
@@ -168,8 +171,8 @@ pub trait Store: Archive {
     /// The first `limit` values of a plugin whose keys start with `prefix`, in the byte order of their keys.
     async fn values(&self, plugin: &str, prefix: &str, limit: usize) -> Result<Vec<(String, Value)>, StoreError>;
 
-    /// Whether commits are getting through, or why not.
-    fn health(&self) -> Result<(), String>;
+    /// Whether commits are getting through, or why not. Damage that was met once is reported until the store closes.
+    fn health(&self) -> Result<(), StoreError>;
 
     /// Writes what is queued, makes it durable and lets go of the database.
     async fn close(&self);

@@ -4,6 +4,7 @@
 //! that arrive while it is busy share its next transaction. Slow reads have connections of their own.
 
 mod backup;
+mod damage;
 mod erase;
 mod files;
 mod postgres;
@@ -75,6 +76,11 @@ impl Database {
     /// The store.
     pub fn store(&self) -> Arc<dyn Store> {
         self.store.clone()
+    }
+
+    /// Reads all of the database, and fails with [`StoreError::Damaged`] if a part is.
+    pub async fn examine(&self) -> Result<(), StoreError> {
+        self.store.runner.read(damage::examine).await
     }
 
     /// The accounts that have a chat with this key.

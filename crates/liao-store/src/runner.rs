@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
 use crate::{
+    damage::Damage,
     queue::Queue,
     sql::{Result, Sql},
     tables::digest,
@@ -26,11 +27,13 @@ pub(crate) struct Pool {
     idle: Mutex<Vec<Box<dyn Sql>>>,
     size: u8,
     slots: Arc<Semaphore>,
+    damage: Damage,
 }
 
 impl Runner {
     pub fn threaded(writer: Writer, size: u8, connect: Connect) -> Result<Self> {
-        let pool = Pool { connect, idle: Mutex::default(), size, slots: Arc::new(Semaphore::new(size.into())) };
+        let slots = Arc::new(Semaphore::new(size.into()));
+        let pool = Pool { connect, idle: Mutex::default(), size, slots, damage: writer.damage.clone() };
         Ok(Self::Threaded { queue: Queue::start(writer)?, pool: Arc::new(pool) })
     }
 
@@ -84,14 +87,14 @@ impl Runner {
         blocking(move || {
             let _slot = slot;
             let idle = pool.idle.lock().pop();
-            let mut sql = idle.map_or_else(&pool.connect, Ok)?;
+            let mut sql = idle.map_or_else(&pool.connect, Ok).inspect_err(|error| pool.damage.note(error))?;
             let result = match read(&mut *sql) {
                 // The server may have restarted since this connection was last used.
                 Err(StoreError::Unavailable(_)) => read(&mut *sql),
                 result => result,
             };
             pool.idle.lock().push(sql);
-            result
+            result.inspect_err(|error| pool.damage.note(error))
         })
         .await
     }
@@ -113,11 +116,10 @@ impl Runner {
         Ok(())
     }
 
-    pub fn trouble(&self) -> Option<String> {
-        match self {
-            Self::Inline(_) => None,
-            Self::Threaded { queue, .. } => queue.trouble(),
-        }
+    pub fn health(&self) -> Result<()> {
+        let Self::Threaded { queue, pool } = self else { return Ok(()) };
+        pool.damage.check()?;
+        queue.trouble().map_or(Ok(()), |cause| Err(StoreError::Unavailable(cause)))
     }
 
     pub async fn close(&self) {

@@ -18,6 +18,7 @@ use rusqlite::{
 
 use crate::{
     Role,
+    damage::damaged,
     files::{about, beside, create_parents, private_file},
     schema::{self, MIGRATIONS, Migration},
     sql::{Dialect, Result, Row, Sql, Value},
@@ -81,6 +82,7 @@ impl Sqlite {
         let mut sqlite = Self { _server_lock: server_lock, ..Self::connect(path)? };
         sqlite.prepare(path, role, migrations).map_err(|error| match error {
             StoreError::Failed(cause) => StoreError::Failed(format!("{}: {cause}", path.display())),
+            StoreError::Damaged(cause) => StoreError::Damaged(format!("{}: {cause}", path.display())),
             other => other,
         })?;
         sqlite.syncer = Some(Syncer::start(&beside(path, "-wal"))?);
@@ -215,6 +217,7 @@ fn classify(error: rusqlite::Error) -> StoreError {
             | OutOfMemory
             | FileLockingProtocolFailed,
         ) => StoreError::Unavailable(error.to_string()),
+        Some(DatabaseCorrupt | NotADatabase) => damaged(Dialect::Sqlite, error),
         _ => StoreError::Failed(error.to_string()),
     }
 }

@@ -89,8 +89,8 @@ impl Store for SqlStore {
         self.runner.glance(move |sql| values::list(sql, &plugin, &prefix, limit)).await
     }
 
-    fn health(&self) -> Result<(), String> {
-        self.runner.trouble().map_or(Ok(()), Err)
+    fn health(&self) -> Result<()> {
+        self.runner.health()
     }
 
     async fn close(&self) {

@@ -6,6 +6,7 @@ use liao_core::{Seq, StoreError, StoreNotice, UserId};
 use tokio::sync::{broadcast, oneshot};
 
 use crate::{
+    damage::Damage,
     sql::{Result, Sql},
     tables::{accounts, digest},
 };
@@ -94,6 +95,7 @@ pub(crate) fn closed() -> StoreError {
 
 pub(crate) struct Writer {
     pub sql: Box<dyn Sql>,
+    pub damage: Damage,
     known: Knowledge,
     /// What will be known if the commit whose answer was lost turns out to have taken effect.
     in_doubt: Option<Knowledge>,
@@ -102,11 +104,15 @@ pub(crate) struct Writer {
 
 impl Writer {
     pub fn new(sql: Box<dyn Sql>, notices: broadcast::Sender<StoreNotice>) -> Self {
-        Self { sql, known: Knowledge::default(), in_doubt: None, notices }
+        Self { sql, damage: Damage::default(), known: Knowledge::default(), in_doubt: None, notices }
     }
 
     /// Runs jobs in one transaction. After [`StoreError::Unavailable`], call it again with the same held jobs.
     pub fn run(&mut self, jobs: &mut [Box<dyn Job>]) -> Result<()> {
+        self.transact(jobs).inspect_err(|error| self.damage.note(error))
+    }
+
+    fn transact(&mut self, jobs: &mut [Box<dyn Job>]) -> Result<()> {
         if self.in_doubt.is_some() {
             let committed = self.sql.committed_after_all()?;
             if let Some(known) = self.in_doubt.take().filter(|_| committed) {

@@ -23,7 +23,9 @@ export interface Status {
   name: string;
   accounts: Account[];
   model: string | null;
+  time_zone: string | null;
   store_problem: string | null;
+  store_damaged: boolean;
 }
 export interface Gateway {
   listen: string;

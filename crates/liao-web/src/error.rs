@@ -48,7 +48,7 @@ impl From<StoreError> for ApiError {
         let status = match error {
             StoreError::Fenced => StatusCode::CONFLICT,
             StoreError::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
-            StoreError::Failed(_) => StatusCode::INTERNAL_SERVER_ERROR,
+            StoreError::Damaged(_) | StoreError::Failed(_) => StatusCode::INTERNAL_SERVER_ERROR,
         };
         Self::new(status, error)
     }

@@ -16,7 +16,9 @@ use axum::{
     routing::get,
     serve::ListenerExt,
 };
-use liao_core::{ApiAccessService, Bot, ChatCoreService, Host, Inbox, PluginLoader, RegisterError, Registrar, Store};
+use liao_core::{
+    ApiAccessService, Bot, ChatCoreService, Host, Inbox, PluginLoader, RegisterError, Registrar, Store, StoreError,
+};
 use schemars::JsonSchema;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
@@ -177,6 +179,11 @@ fn router(parts: WebParts, keys: Arc<Keys>) -> Router {
 async fn health(State(shared): State<Arc<Shared>>) -> (StatusCode, &'static str) {
     match shared.parts.store.health() {
         Ok(()) => (StatusCode::OK, "ok\n"),
+        Err(StoreError::Damaged(_)) => (
+            StatusCode::SERVICE_UNAVAILABLE,
+            "the database is damaged; stop liao, save what can be read with `liao backup`, and put that back with \
+             `liao restore`\n",
+        ),
         Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "the database is unavailable\n"),
     }
 }

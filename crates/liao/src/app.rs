@@ -16,6 +16,7 @@ use crate::{
     Home,
     config::{Config, FirstSettings, Problem},
     editor::Editor,
+    first_admin::FirstAdmin,
     in_force::{Adjust, InForce},
     operator::Desk,
 };
@@ -73,7 +74,8 @@ impl AppBuilder {
             seed: None,
         });
         let in_force = Arc::new(InForce::new(home, config, engine, router, adjust));
-        let mut app = App { in_force, store, host, token_is_new, web: None, onebot: None, following: None };
+        let mut app =
+            App { in_force, store, host, token_is_new, admin_code: None, web: None, onebot: None, following: None };
         if let Err(error) = app.open(plugins, serves).await {
             app.shutdown().await;
             return Err(error);
@@ -88,6 +90,7 @@ pub struct App {
     store: Arc<dyn Store>,
     host: Host,
     token_is_new: bool,
+    admin_code: Option<String>,
     web: Option<Web>,
     onebot: Option<OneBot>,
     following: Option<AbortOnDropHandle<()>>,
@@ -103,6 +106,11 @@ impl App {
     async fn open(&mut self, plugins: Vec<Arc<dyn Plugin>>, serves: bool) -> anyhow::Result<()> {
         let config = self.config();
         let own = [liao_onebot::parsers(), Arc::new(Editor(self.in_force.clone()))];
+        if serves && config.settings.bot.admins.is_empty() {
+            let first_admin = FirstAdmin::new(self.in_force.clone(), self.store())?;
+            self.admin_code = Some(first_admin.code());
+            self.in_force.load(Arc::new(first_admin)).await;
+        }
         // External plugins wait for the web server, which gives them their tokens.
         let (external, others): (Vec<_>, Vec<_>) = config.built_in.iter().partition(|it| it.name == External::NAME);
         for plugin in own.into_iter().chain(others.into_iter().filter_map(|wanted| wanted.plugin.clone())) {
@@ -186,6 +194,11 @@ impl App {
     /// Whether this start generated the token for gateways, which the operator has therefore yet to see.
     pub fn token_is_new(&self) -> bool {
         self.token_is_new
+    }
+
+    /// The code that makes its first sender an admin, if the bot started without one.
+    pub fn admin_code(&self) -> Option<&str> {
+        self.admin_code.as_deref()
     }
 
     /// Where gateways dial in, if they can.

@@ -1,18 +1,19 @@
 //! Changing one chat's settings from a command or the dashboard.
 
-use std::{path::Path, sync::Arc};
+use std::{fs, path::Path, sync::Arc};
 
 use anyhow::ensure;
 use liao_core::{ChatEditor, ChatEditorService, ChatKey, Plugin, PluginContext, async_trait};
 use serde_json::Value;
 
 use crate::{
-    config::{Problem, set_key},
+    config::{Problem, read_text, set_key},
     home::write_private,
     in_force::InForce,
 };
 
 const PERSONA_FILE: &str = "persona_file";
+pub(crate) const PERSONAS: &str = "personas";
 
 /// The plugin that offers the [`ChatEditor`], and their tables to external plugins.
 pub(crate) struct Editor(pub Arc<InForce>);
@@ -43,13 +44,31 @@ impl ChatEditor for InForce {
         self.write_persona(&["chats", &chat.to_string()], persona).await
     }
 
+    fn persona_choices(&self, chat: ChatKey) -> Vec<String> {
+        let entries = fs::read_dir(self.home.path().join(PERSONAS)).into_iter().flatten().flatten();
+        // A link could lead to any file.
+        let files = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
+        let texts = files.filter(|entry| read_text(&entry.path()).is_ok());
+        let mut names: Vec<_> = texts.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        names.retain(|name| !name.starts_with('.') && written_for(name).is_none_or(|owner| owner == chat));
+        names.sort();
+        names
+    }
+
+    async fn choose_persona(&self, chat: ChatKey, name: &str) -> anyhow::Result<()> {
+        ensure!(self.persona_choices(chat).iter().any(|choice| choice == name), "there is no such persona");
+        let file = format!("{PERSONAS}/{name}");
+        self.edit(|tree| set_key(tree, &["chats", &chat.to_string(), PERSONA_FILE], file.into())).await
+    }
+
     fn model_choices(&self) -> Vec<String> {
         self.config().model_choices()
     }
 }
 
 impl InForce {
-    /// Sets the persona of a table. Its file is overwritten only if no other table shares it.
+    /// Sets the persona of a table. Its file is overwritten only if no other table shares it, and a chat's only if it
+    /// was written for that chat.
     pub async fn write_persona(&self, table: &[&str], persona: Option<&str>) -> anyhow::Result<()> {
         let key = [table, &[PERSONA_FILE]].concat();
         let Some(persona) = persona.filter(|text| !text.trim().is_empty()) else {
@@ -59,7 +78,12 @@ impl InForce {
         self.reload().await.map_err(Problem::without_place)?;
         self.edit(|tree| {
             let named = key.iter().fold(&*tree, |table, step| &table[step]).as_str();
-            let own = named.filter(|file| users_of(tree, self.home.path(), file) == 1).map(str::to_owned);
+            let is_its_own = |file: &&str| match table {
+                ["chats", chat] => written_for(file).is_some_and(|owner| owner.to_string() == *chat),
+                _ => true,
+            };
+            let own = named.filter(is_its_own).filter(|file| users_of(tree, self.home.path(), file) == 1);
+            let own = own.map(str::to_owned);
             let file = own.unwrap_or_else(|| unused_file(tree, self.home.path(), table[table.len() - 1]));
             write_private(&self.home.path().join(&file), &format!("{}\n", persona.trim_end()))?;
             set_key(tree, &key, file.into())
@@ -68,12 +92,19 @@ impl InForce {
     }
 }
 
+/// The chat after which [`unused_file`] has named `file`.
+fn written_for(file: &str) -> Option<ChatKey> {
+    let stem = Path::new(file).file_stem()?.to_str()?;
+    stem.parse().ok().or_else(|| stem.rsplit_once('-')?.0.parse().ok())
+}
+
 /// The first of `personas/KEY.md`, `personas/KEY-2.md` and so on that is no table's persona.
 fn unused_file(tree: &Value, home: &Path, key: &str) -> String {
-    let (mut file, mut number) = (format!("personas/{key}.md"), 1);
+    let mut file = format!("{PERSONAS}/{key}.md");
+    let mut number = 1;
     while home.join(&file).exists() && users_of(tree, home, &file) > 0 {
         number += 1;
-        file = format!("personas/{key}-{number}.md");
+        file = format!("{PERSONAS}/{key}-{number}.md");
     }
     file
 }

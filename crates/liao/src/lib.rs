@@ -16,6 +16,7 @@ mod app;
 mod builtin;
 pub mod config;
 mod editor;
+mod first_admin;
 mod home;
 mod in_force;
 mod operator;

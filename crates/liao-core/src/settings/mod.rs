@@ -58,6 +58,20 @@ impl Settings {
     pub fn is_admin(&self, user: UserId) -> bool {
         self.bot.admins.contains(&user)
     }
+
+    /// A refusal for want of rights, followed by the way to get them while the bot has no admin.
+    pub fn refusal(&self, chinese: &str, english: &str) -> String {
+        let language = self.bot.language;
+        let mut refusal = language.pick(chinese, english).to_owned();
+        if self.bot.admins.is_empty() {
+            refusal += language.pick(
+                "现在还没有管理员：把 liao 启动时显示的一次性口令私聊发给我，或者在 liao.toml 里填写 bot.admins。",
+                " There is no admin yet: send me, in private, the one-time code that liao printed when it started, \
+                 or set bot.admins in liao.toml.",
+            );
+        }
+        refusal
+    }
 }
 
 /// `[bot]`: who the bot is.
@@ -77,7 +91,8 @@ pub struct BotSettings {
     pub persona_file: Option<PathBuf>,
     /// The language of commands and of its own notices.
     pub language: Language,
-    /// An IANA name such as `Asia/Shanghai`. The system's zone if unset.
+    /// An IANA name such as `Europe/Berlin`. If unset, the system's zone, or `Asia/Shanghai` if that is UTC and
+    /// `language` is `zh`.
     pub time_zone: Option<String>,
 }
 

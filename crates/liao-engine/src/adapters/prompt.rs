@@ -1,6 +1,6 @@
 //! The default system prompt. Nothing in it changes from turn to turn, and every word is paid for on each.
 
-use liao_core::{ChatKey, LINE_LEGEND, PromptAdapter, Scope, Section, clip};
+use liao_core::{ChatKey, LINE_LEGEND, PromptAdapter, Scope, Section, Timestamp, clip};
 
 use super::BuiltIn;
 
@@ -21,7 +21,7 @@ impl PromptAdapter for BuiltIn {
             Section::new("format", LINE_LEGEND),
             Section::new("conduct", conduct),
             Section::new("theme_guide", guide),
-            Section::new("account", account_details(scope)),
+            Section::new("account", account_details(scope, self.0.clock.now())),
         ];
         sections.into_iter().filter(|section| !section.text.is_empty()).collect()
     }
@@ -33,7 +33,7 @@ impl PromptAdapter for BuiltIn {
     }
 }
 
-fn account_details(scope: &Scope) -> String {
+fn account_details(scope: &Scope, now: Timestamp) -> String {
     let bot = &scope.settings.bot;
     let aliases =
         if bot.aliases.is_empty() { String::new() } else { format!(" Also called {}.", bot.aliases.join(", ")) };
@@ -44,5 +44,8 @@ fn account_details(scope: &Scope) -> String {
         ChatKey::Group(_) => "a QQ group",
         ChatKey::Private(_) => "a private QQ chat",
     };
-    format!("You are {}({}).{aliases}{admins} This is {place}.", bot.name, scope.chat.account)
+    let zone = &scope.settings.time_zone;
+    // A name, unlike an offset, stays the same all year.
+    let zone = zone.iana_name().map_or_else(|| format!("UTC{}", zone.to_offset(now)), str::to_owned);
+    format!("You are {}({}).{aliases}{admins} Time zone: {zone}. This is {place}.", bot.name, scope.chat.account)
 }

@@ -60,7 +60,7 @@ impl Account {
                 Some(language.pick("命令没有执行成功。", "The command failed.").into())
             })
         } else {
-            Some(language.pick("你没有权限使用这个命令。", "You may not use this command.").into())
+            Some(settings.refusal("你没有权限使用这个命令。", "You may not use this command."))
         };
         let quoted = message.id_to_quote();
         (Outcome::Consumed { by: signature.to_string() }, reply.map(|text| Outgoing::text(text).replying_to(quoted)))

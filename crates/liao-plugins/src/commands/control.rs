@@ -14,7 +14,7 @@ const RECENT_LINES: usize = 200;
 impl Call<'_> {
     pub(super) async fn reset(&self) -> anyhow::Result<String> {
         if self.in_group() && !self.by_admin() {
-            return Ok(self.words(
+            return Ok(self.settings.refusal(
                 "只有机器人的管理员能重置群里的对话。",
                 "Only the bot's admins can reset a group's conversation.",
             ));
@@ -44,7 +44,7 @@ impl Call<'_> {
     pub(super) async fn quiet(&self) -> anyhow::Result<String> {
         let by_group_admin = self.message.origin == Origin::Person && self.message.sender.role >= Role::Admin;
         if self.in_group() && !self.by_admin() && !by_group_admin {
-            return Ok(self.words(
+            return Ok(self.settings.refusal(
                 "只有群管理员或机器人的管理员能让我安静。",
                 "Only the group's or the bot's admins can ask for quiet.",
             ));

@@ -77,8 +77,8 @@ const ALL: [(Name, &str, Level, &str, &str); 9] = [
         Name::Persona,
         "persona",
         Level::Admin,
-        "查看或设置这里的人设；/persona default 恢复",
-        "show or set this chat's persona; /persona default restores it",
+        "查看或设置这里的人设：写一段描述，或 personas/ 里的文件名；/persona default 恢复",
+        "show or set this chat's persona: a description, or a file in personas/; /persona default restores it",
     ),
 ];
 

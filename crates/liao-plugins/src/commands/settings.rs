@@ -1,5 +1,7 @@
 //! `/mode`, `/model` and `/persona`, which change the chat's table in the settings file.
 
+use std::path::Path;
+
 use anyhow::Context;
 use liao_core::{CHAT_EDITOR, ChatEditorService, Mode, clip};
 use serde_json::Value;
@@ -7,6 +9,9 @@ use serde_json::Value;
 use super::Call;
 
 const PERSONA_CHARS: usize = 1000;
+/// The endings that make a file's name of several words, or of words that are not ASCII.
+const FILE_ENDINGS: [&str; 14] =
+    ["md", "markdown", "txt", "json", "yaml", "yml", "toml", "png", "jpg", "webp", "charx", "doc", "docx", "pdf"];
 
 impl Call<'_> {
     fn editor(&self) -> anyhow::Result<ChatEditorService> {
@@ -70,7 +75,39 @@ impl Call<'_> {
         if self.args.is_empty() {
             return Ok(clip(&self.settings.for_chat(key).persona.text, PERSONA_CHARS).into_owned());
         }
-        self.editor()?.set_persona(key, Some(self.args).filter(|_| !self.wants_default())).await?;
+        let editor = self.editor()?;
+        let choices = editor.persona_choices(key);
+        if self.wants_default() {
+            editor.set_persona(key, None).await?;
+        } else if let Some(name) = named_among(self.args, &choices) {
+            editor.choose_persona(key, name).await?;
+            return Ok(self.words(format!("已换成人设 {name}。"), format!("The persona is now {name}.")));
+        } else if is_file_name(self.args) {
+            let choices = choices.iter().map(String::as_str).chain(["default"]).collect::<Vec<_>>().join(", ");
+            return Ok(self.words(
+                format!("personas/ 里没有这个人设（须是 UTF-8 文本文件）。\n可选：{choices}"),
+                format!("There is no such persona among the UTF-8 text files in personas/.\nChoices: {choices}"),
+            ));
+        } else {
+            editor.set_persona(key, Some(self.args)).await?;
+        }
         Ok(self.words("人设已更新。", "The persona is changed."))
     }
+}
+
+/// The file that `written` names, with or without its folder and its ending.
+fn named_among<'a>(written: &str, files: &'a [String]) -> Option<&'a String> {
+    let name = written.strip_prefix("personas/").unwrap_or(written);
+    let has_stem = |file: &&String| Path::new(file).file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case(name));
+    let exact = files.iter().find(|file| *file == name);
+    exact.or_else(|| files.iter().find(|file| file.eq_ignore_ascii_case(name))).or_else(|| files.iter().find(has_stem))
+}
+
+/// Whether `written` is meant as a file or an address, and not as the description of a character.
+fn is_file_name(written: &str) -> bool {
+    let ending = written.rsplit_once('.').map(|(_, ending)| ending.to_lowercase());
+    let has_ending = ending.is_some_and(|ending| FILE_ENDINGS.contains(&ending.as_str()));
+    let is_path =
+        written.bytes().all(|byte| byte.is_ascii_graphic()) && written.trim_end_matches('.').contains(['.', '/', '\\']);
+    !written.contains('\n') && (has_ending || is_path || written.starts_with("personas/"))
 }

@@ -113,6 +113,9 @@ fn explain(error: &tokio_postgres::Error) -> String {
 }
 
 pub(crate) fn classify(error: tokio_postgres::Error) -> StoreError {
+    if error.code().is_some_and(|code| [SqlState::DATA_CORRUPTED, SqlState::INDEX_CORRUPTED].contains(code)) {
+        return crate::damage::damaged(crate::sql::Dialect::Postgres, explain(&error));
+    }
     // The classes: connection, transaction state, rollback, resources, locks, operator's action, system.
     let passing =
         |code: &SqlState| ["08", "25", "40", "53", "55", "57", "58"].iter().any(|c| code.code().starts_with(c));

@@ -102,7 +102,7 @@ async fn commits_are_held_while_the_server_is_down_or_full() {
         CREATE TRIGGER no_room BEFORE INSERT ON messages EXECUTE FUNCTION no_room()";
     admin.batch_execute(fill).await.unwrap();
     let held = store.commit(Some(BOT), vec![spend(1), log(line(GROUP, 2, ANN, "after"))]);
-    until(|| store.health().is_err_and(|cause| cause.contains("disk_full"))).await;
+    until(|| store.health().is_err_and(|cause| cause.to_string().contains("disk_full"))).await;
     admin.batch_execute("DROP TRIGGER no_room ON messages").await.unwrap();
     held.await.unwrap();
     assert_eq!(store.spent(DAY, Purse::All).await, Ok(tokens(2)));

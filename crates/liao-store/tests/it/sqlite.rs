@@ -94,7 +94,7 @@ async fn commits_are_held_within_a_bound_while_the_file_is_locked() {
     let lock = meddle(home.path(), "BEGIN IMMEDIATE");
 
     let first = store.commit(None, vec![spend(1)]);
-    until(|| store.health().is_err_and(|cause| cause.contains("locked"))).await;
+    until(|| store.health().is_err_and(|cause| cause.to_string().contains("locked"))).await;
     assert_eq!(found(&*store, MessageQuery::latest(GROUP, 9)).await, [1]);
     assert_eq!(store.spent(DAY, Purse::All).await, Ok(tokens(0)));
     let big: Vec<_> = (0..40).map(|_| store.commit(None, vec![spend(1), set("big", "x".repeat(1 << 20))])).collect();

@@ -7,6 +7,7 @@ import { t } from "../lib/language.js";
 import { chatRow } from "../parts/chat.js";
 import { accountRow } from "../parts/links.js";
 import { newProvider } from "../parts/provider.js";
+import { zoneCard } from "../parts/zone.js";
 
 /**
  * @param {string} label
@@ -82,5 +83,5 @@ export default async ({ signal }) => {
 
   await refresh();
   follow(signal, refresh);
-  return h("div", "page slim", heading(t("三步开聊", "Three steps to a first chat")), h("ol", "steps", steps));
+  return h("div", "page slim", heading(t("三步开聊", "Three steps to a first chat")), h("ol", "steps", steps), await zoneCard());
 };

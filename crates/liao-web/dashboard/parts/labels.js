@@ -15,7 +15,7 @@ export const SETTINGS = {
   name: [t("名字", "Name")],
   aliases: [t("别名", "Other names"), lines],
   language: [t("命令和提示的语言", "Language of commands")],
-  time_zone: [t("时区", "Time zone"), t("如 Asia/Shanghai；留空跟随系统", "Such as Asia/Shanghai; else the system's")],
+  time_zone: [t("时区", "Time zone"), t("如 Asia/Shanghai；留空跟随系统，系统是 UTC 的中文机器人用北京时间", "Such as Europe/Berlin; else the system's, or Beijing time for a Chinese bot on UTC")],
   admins: [t("管理员 QQ", "Admins"), numbers],
 
   mode: [t("模式", "Mode")],

@@ -1,7 +1,7 @@
 // The links between liao and the world, and how each is doing.
 
 /** @import { Account, Run, Status } from "../types" */
-import { avatar, h } from "../lib/dom.js";
+import { avatar, h, warning } from "../lib/dom.js";
 import { t } from "../lib/language.js";
 
 /**
@@ -45,11 +45,12 @@ function failingModels(runs) {
  * @param {Status} status
  * @param {Run[]} runs The latest runs.
  */
-export function linkRows({ accounts, model, store_problem }, runs) {
+export function linkRows({ accounts, model, store_problem, store_damaged }, runs) {
   /** @type {(mark: string, name: string, detail: string, state: Node) => Node} */
   const row = (mark, name, detail, state) =>
     h("div", "row", avatar(mark, 4), h("div", "grow", h("b", {}, name), h("small", { title: detail }, detail)), state);
   const noGateway = t("启动以来没有网关连进来", "No gateway has dialled in since the start");
+  const storeState = store_damaged ? t("已损坏", "Damaged") : t("不可用", "Down");
   return [
     ...accounts.map(accountRow),
     accounts.length === 0 && row("Q", "QQ", noGateway, lamp(false, "", t("未连接", "Not connected"))),
@@ -57,6 +58,7 @@ export function linkRows({ accounts, model, store_problem }, runs) {
     ...failingModels(runs).map(({ name, error }) =>
       row("!", name, error, lamp(false, "", t("上次调用失败", "Last call failed"))),
     ),
-    store_problem && row("!", t("数据库", "Database"), store_problem, lamp(false, "", t("不可用", "Down"))),
+    store_problem && row("!", t("数据库", "Database"), store_problem, lamp(false, "", storeState)),
+    store_damaged && store_problem && warning(store_problem),
   ];
 }

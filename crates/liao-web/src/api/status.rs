@@ -1,7 +1,7 @@
 //! How the bot and its links are doing.
 
 use axum::{Json, http::StatusCode};
-use liao_core::{AccountStatus, Task};
+use liao_core::{AccountStatus, StoreError, Task};
 use schemars::JsonSchema;
 use secrecy::ExposeSecret;
 use serde::Serialize;
@@ -24,19 +24,26 @@ pub(super) struct Status {
     accounts: Vec<AccountStatus>,
     /// The model that talks, if one is set.
     model: Option<String>,
-    /// Why the database takes no writes.
+    /// The time zone in force, if it has a name.
+    time_zone: Option<String>,
+    /// Why the database takes no writes, or how it is damaged and what to do.
     store_problem: Option<String>,
+    /// Whether that problem is damage, which does not pass by itself.
+    store_damaged: bool,
 }
 
 pub(super) async fn get(context: Context, _: Nothing, _: Nothing) -> Result<Json<Status>> {
     let bot = context.bot();
     let settings = bot.settings();
+    let store_problem = context.shared.parts.store.health().err();
     Ok(Json(Status {
         version: env!("CARGO_PKG_VERSION"),
         name: settings.bot.name.clone(),
         accounts: bot.accounts(),
         model: bot.model(&Task::Actor).map(|model| model.name.clone()),
-        store_problem: context.shared.parts.store.health().err(),
+        time_zone: settings.time_zone.iana_name().map(str::to_owned),
+        store_damaged: matches!(store_problem, Some(StoreError::Damaged(_))),
+        store_problem: store_problem.map(|problem| problem.to_string()),
     }))
 }
 

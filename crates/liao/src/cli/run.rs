@@ -43,6 +43,11 @@ fn welcome(app: &App, home: &Home) -> String {
         lines.push(format!("  URL    {}", gateway_url(address)));
         lines.push(format!("  Token  {token}"));
     }
+    if let Some(code) = app.admin_code() {
+        let title = "还没有管理员，把这个一次性口令私聊发给机器人即可成为管理员 \
+                     (No admin yet: send the bot this one-time code in private to become one)";
+        lines.push(format!("\n{title}\n  {code}"));
+    }
     if let Some(web) = app.web() {
         let title = match config.has_model() {
             true => "控制台 (Dashboard)",

@@ -7,9 +7,10 @@ use std::{
 
 use anyhow::Context;
 use dialoguer::{Input, Password};
+use jiff::tz::TimeZone;
 use liao::{
-    Home, UserId,
-    config::{Config, FirstModel, FirstSettings},
+    BotSettings, Home, Language, UserId,
+    config::{Config, FirstModel, FirstSettings, default_time_zone},
     models::{Check, Depth, Preset, Protocol, presets, probe},
 };
 
@@ -20,25 +21,28 @@ pub async fn if_needed(home: &Home) -> anyhow::Result<()> {
     let is_new = !home.settings_file().exists();
     let at_terminal = io::stdin().is_terminal() && io::stderr().is_terminal();
     let from_environment = from_environment();
-    let has_admin = if is_new {
-        false
+    let bot = if is_new {
+        BotSettings::default()
     } else if from_environment.is_some() || at_terminal {
         let config = Config::load(home)?;
         if !config.providers.is_empty() {
             return Ok(());
         }
-        !config.settings.bot.admins.is_empty()
+        config.settings.bot
     } else {
         return Ok(());
     };
     let listen_ip = variable("LIAO_LISTEN_IP").map(|ip| ip.parse()).transpose().context("LIAO_LISTEN_IP")?;
-    let mut first = FirstSettings { model: from_environment, admin: None, listen_ip };
+    let mut first = FirstSettings { model: from_environment, listen_ip, ..FirstSettings::default() };
     let asks = first.model.is_none() && at_terminal;
     if asks {
         eprintln!("liao 初次设置 (first start): {}", home.settings_file().display());
         first.model = ask_for_model()?;
-        if first.model.is_some() && !has_admin {
+        if first.model.is_some() && bot.admins.is_empty() {
             first.admin = ask_for_admin()?;
+        }
+        if first.model.is_some() && bot.time_zone.is_none() {
+            first.time_zone = Some(ask_for_time_zone(bot.language)?);
         }
     } else if first.model.is_none() && variable("OPENAI_API_KEY").or(variable("OPENAI_BASE_URL")).is_some() {
         tracing::warn!("the OPENAI_ variables are not used, because LIAO_MODEL does not name a model");
@@ -122,4 +126,11 @@ fn ask_for_admin() -> anyhow::Result<Option<UserId>> {
     };
     let input = ask("你的 QQ 号，作为管理员，可留空 (your QQ number, as admin; optional)", None);
     Ok(input.allow_empty(true).validate_with(is_number).interact_text()?.parse().ok())
+}
+
+fn ask_for_time_zone(language: Language) -> anyhow::Result<String> {
+    let is_known = |name: &String| TimeZone::get(name.trim()).map(drop).or(Err("请写成 (write it like) Asia/Shanghai"));
+    let suggested = default_time_zone(language);
+    let input = ask("时区，用于提醒 (time zone, for reminders)", suggested.iana_name());
+    Ok(input.validate_with(is_known).interact_text()?.trim().into())
 }

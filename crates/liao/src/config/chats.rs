@@ -6,7 +6,6 @@ use std::{
     sync::Arc,
 };
 
-use jiff::tz::TimeZone;
 use liao_core::{BotSettings, ChatKey, ChatSettings, Limits, Persona, Settings, lay_over};
 use serde_json::Value;
 
@@ -14,7 +13,7 @@ use super::{
     file::read_text,
     problem::{Fault, typed},
     stamps::Stamps,
-    table,
+    table, zone,
 };
 
 /// Reads the tables that core owns, and the persona files that they name.
@@ -48,15 +47,7 @@ pub(super) fn resolve(tree: &Value, home: &Path, stamps: &mut Stamps) -> Result<
             return Err(within(Fault::at("", format!("is a second table for {key}"))));
         }
     }
-    Ok(Settings { time_zone: time_zone(&bot)?, bot, chat, chats, limits, permissions: table(tree, "permissions")? })
-}
-
-fn time_zone(bot: &BotSettings) -> Result<TimeZone, Fault> {
-    let Some(name) = &bot.time_zone else { return Ok(TimeZone::try_system().unwrap_or(TimeZone::UTC)) };
-    TimeZone::get(name).map_err(|_| {
-        Fault::at("bot.time_zone", format!("this system knows no time zone `{name}`"))
-            .suggest("write a name such as \"Asia/Shanghai\", and install the package tzdata if that fails too")
-    })
+    Ok(Settings { time_zone: zone::resolve(&bot)?, bot, chat, chats, limits, permissions: table(tree, "permissions")? })
 }
 
 /// Reads each persona file once, however many chats share it.

@@ -23,6 +23,8 @@ pub struct FirstSettings {
     pub model: Option<FirstModel>,
     /// The bot's admin.
     pub admin: Option<UserId>,
+    /// The name of its time zone.
+    pub time_zone: Option<String>,
     /// The address for both listeners of a new file, in place of loopback.
     pub listen_ip: Option<IpAddr>,
 }
@@ -42,7 +44,7 @@ pub struct FirstModel {
 }
 
 impl FirstSettings {
-    /// Writes a commented `liao.toml`, or adds the model and the admin to one that has no provider yet.
+    /// Writes a commented `liao.toml`, or adds what was found out to one that has no provider yet.
     pub fn write(self, home: &Home) -> anyhow::Result<()> {
         let path = home.settings_file();
         let is_new = !path.exists();
@@ -63,6 +65,9 @@ impl FirstSettings {
         }
         if let Some(admin) = self.admin {
             set_key(&mut tree, &["bot", "admins"], json!([admin]))?;
+        }
+        if let Some(zone) = self.time_zone {
+            set_key(&mut tree, &["bot", "time_zone"], zone.into())?;
         }
         if let Some(ip) = self.listen_ip.filter(|_| is_new) {
             for (table, port) in

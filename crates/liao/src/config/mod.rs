@@ -10,6 +10,7 @@ pub(crate) mod providers;
 mod rewrite;
 mod stamps;
 mod store;
+mod zone;
 
 use std::collections::BTreeMap;
 
@@ -24,12 +25,18 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use self::problem::{Fault, typed};
-pub(crate) use self::{file::SettingsFile, plugins::Configured, rewrite::set_key, stamps::Stamps};
+pub(crate) use self::{
+    file::{SettingsFile, read_text},
+    plugins::Configured,
+    rewrite::set_key,
+    stamps::Stamps,
+};
 pub use self::{
     first::{FirstModel, FirstSettings},
     plugins::PluginKind,
     problem::Problem,
     store::{adopt_store, read_store},
+    zone::default_time_zone,
 };
 use crate::{BUILT_IN, Home};
 

@@ -8,7 +8,7 @@ use std::{
     process::ExitCode,
 };
 
-use liao::{Configurable, Home, Host, config::Config, plugins::system_tools::SystemTools, store::Role};
+use liao::{Configurable, Home, Host, StoreError, config::Config, plugins::system_tools::SystemTools, store::Role};
 use serde::Serialize;
 use serde_json::json;
 
@@ -108,10 +108,18 @@ async fn examine(home: &Home, config: &Config, args: &Args, report: &mut Report)
 }
 
 async fn store(home: &Home, config: &Config) -> Finding {
-    match liao::store::open(&config.store, home.path(), Role::Visitor).await {
-        Ok(database) => {
-            database.store().close().await;
-            Finding::ok("store", "the database opens")
+    let examined = async {
+        let database = liao::store::open(&config.store, home.path(), Role::Visitor).await?;
+        let verdict = database.examine().await;
+        database.store().close().await;
+        verdict
+    };
+    match examined.await {
+        Ok(()) => Finding::ok("store", "数据库可以完整读出 (all of the database can be read)"),
+        Err(error @ StoreError::Damaged(_)) => {
+            let fix = "`liao backup` 保存还能读出的内容，`liao restore` 把它放回去 (`liao backup` saves what can be \
+                       read, and `liao restore` puts that back)";
+            Finding::fail("store", error, fix)
         }
         Err(error) => Finding::fail("store", error, "check `store.url`, the disk's free space and the database server"),
     }

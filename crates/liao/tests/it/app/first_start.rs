@@ -100,6 +100,8 @@ async fn at_a_terminal_it_asks_tries_the_key_and_goes_on() {
         ("(model)", "big"),
         ("as admin", "me"),
         ("digits, please", "12345"),
+        ("time zone", "Beijing"),
+        ("write it like", "Asia/Tokyo"),
         ("> ", "hello"),
     ];
     for (question, answer) in dialogue {
@@ -109,6 +111,7 @@ async fn at_a_terminal_it_asks_tries_the_key_and_goes_on() {
     assert!(process.printed("pleased to meet you").await.contains("it answers"));
     assert_eq!((live.model.last().key(), live.model.last().model()), ("sk-typed", "big"));
     assert_eq!(live.settings()["bot"]["admins"][0], 12345);
+    assert_eq!(live.settings()["bot"]["time_zone"], "Asia/Tokyo");
 }
 
 #[test]

@@ -1,0 +1,27 @@
+//! The bot's time zone. The binary carries a copy of the tz database for hosts that have none.
+
+use jiff::{Timestamp, tz::TimeZone};
+use liao_core::{BotSettings, Language};
+
+use super::problem::Fault;
+
+pub(super) fn resolve(bot: &BotSettings) -> Result<TimeZone, Fault> {
+    let Some(name) = &bot.time_zone else { return Ok(default_time_zone(bot.language)) };
+    TimeZone::get(name).map_err(|_| {
+        Fault::at("bot.time_zone", format!("there is no time zone `{name}`"))
+            .suggest("write a name such as \"Asia/Shanghai\"")
+    })
+}
+
+/// The zone of a bot that names none. Servers and containers come set to UTC, which says nothing of where people live.
+pub fn default_time_zone(language: Language) -> TimeZone {
+    let system = TimeZone::try_system().unwrap_or(TimeZone::UTC);
+    if language == Language::Zh && is_utc(&system) { TimeZone::get("Asia/Shanghai").unwrap_or(system) } else { system }
+}
+
+/// London in winter and Reykjavik are places, and not UTC.
+fn is_utc(zone: &TimeZone) -> bool {
+    let now = Timestamp::now();
+    let is_a_place = zone.iana_name().is_some_and(|name| name.contains('/') && !name.starts_with("Etc/"));
+    !is_a_place && zone.to_offset(now).is_zero() && zone.following(now).next().is_none()
+}
