@@ -21,7 +21,11 @@ services:
   napcat:
     image: mlikiowa/napcat-docker:latest
     restart: unless-stopped
+    # QQ takes a container with a new host name for a new device.
+    hostname: napcat
     environment:
+      # Without the bot's QQ number, NapCat waits for a QR code to be scanned after every restart.
+      ACCOUNT: ${ACCOUNT:-}
       NAPCAT_UID: "1000"
       NAPCAT_GID: "1000"
     ports:

@@ -178,8 +178,7 @@ impl Connection<'_> {
                 announce().await?;
             }
         };
-        let get_acquainted = async {
-            self.learn_nickname().await;
+        let catch_up = async {
             loop {
                 if self.hub.settings.catch_up {
                     catch_up::run(&self.gateway).await;
@@ -187,6 +186,7 @@ impl Connection<'_> {
                 self.back_online.notified().await;
             }
         };
+        let get_acquainted = async { tokio::join!(self.learn_nickname(), catch_up).1 };
         tokio::select! { biased; ended = read_all => ended, ended = step_in => ended, ended = get_acquainted => ended }
     }
 
@@ -206,7 +206,7 @@ impl Connection<'_> {
         }
     }
 
-    fn dispatch(&self, frame: Value) {
+    fn dispatch(&self, mut frame: Value) {
         if frame.get("post_type").is_none() {
             match frame.get("retcode") {
                 Some(_) => self.pending.settle(frame),
@@ -215,6 +215,7 @@ impl Connection<'_> {
         } else if number(&frame["self_id"]).is_some_and(|id| id != self.account.0) {
             self.skip(format_args!("belongs to another account"));
         } else {
+            self.gateway.adjust_time(&mut frame);
             match read_event(self.account, &frame, &self.hub.bot.registry().snapshot()) {
                 Ok(event) => event.into_iter().for_each(|event| self.hand_over(event)),
                 Err(unreadable) => self.skip(format_args!("is {unreadable}")),

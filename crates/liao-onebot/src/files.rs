@@ -1,40 +1,31 @@
 //! Files and media to and from a gateway that may be in another container. A path that it names is never opened.
 
-use std::{io, path::Path};
+use std::sync::atomic::Ordering;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
-use liao_core::{Attachment, ChatKey, Download, MediaKind, Platform, PlatformError};
+use liao_core::{Attachment, ChatKey, Download, MediaKind, Platform, PlatformError, PlatformEvent};
 use serde_json::{Value, json};
 
 use crate::{
-    outgoing::inline_file,
     parse::{HASH_MARK, http_url, text},
-    platform::{Gateway, lacking},
+    platform::{Brand, Gateway, lacking},
+    staging::{SMALL_BYTES, Staged},
 };
-
-/// In base64 it still fits into one of NapCat's frames.
-const MAX_INLINE_BYTES: usize = 32 << 20;
 
 impl Gateway {
     pub(crate) async fn upload_file(&self, chat: ChatKey, name: &str, content: Bytes) -> Result<(), PlatformError> {
         let _room = self.bulk.acquire().await;
-        let upload = async |file: Value| {
-            let params = Value::from_iter([("file", file), ("name", name.replace(['/', '\\'], "_").into())]);
-            self.call_in(chat, ["upload_group_file", "upload_private_file"], params).await.map(drop)
-        };
-        let refused = |cause: String| Err(PlatformError::Refused(cause));
-        match &self.hub.settings.shared_folder {
-            Some(folder) => match share(folder, content).await {
-                Ok(shared) => upload(shared.to_string_lossy().into()).await,
-                Err(error) => refused(format!("cannot write into `onebot.shared_folder`: {error}")),
-            },
-            None if content.len() > MAX_INLINE_BYTES => {
-                refused(format!("a file over {} MiB needs `onebot.shared_folder`", MAX_INLINE_BYTES >> 20))
+        let bytes = content.len();
+        let staged = match &self.hub.settings.shared_folder {
+            None if self.is(Brand::Lagrange).await => {
+                return Err(PlatformError::Refused("Lagrange only sends files from `onebot.shared_folder`".into()));
             }
-            None if self.is_lagrange().await => refused("Lagrange only sends files from `onebot.shared_folder`".into()),
-            None => upload(inline_file(&content)).await,
-        }
+            None if bytes <= SMALL_BYTES => Staged::Inline(content),
+            _ => self.stage(content).await?,
+        };
+        let params = Value::from_iter([("file", staged.as_file()), ("name", name.replace(['/', '\\'], "_").into())]);
+        self.call_with_files(chat, ["upload_group_file", "upload_private_file"], params, bytes).await.map(drop)
     }
 
     pub(crate) async fn file_source(&self, chat: ChatKey, handle: &str) -> Result<Download, PlatformError> {
@@ -52,26 +43,30 @@ impl Gateway {
 
     pub(crate) async fn media_source(&self, attachment: &Attachment) -> Result<Download, PlatformError> {
         let file = attachment.file.as_deref().ok_or(PlatformError::Unsupported)?;
-        match attachment.kind {
-            MediaKind::Image => source(self.call("get_image", json!({"file": file})).await?),
-            MediaKind::Video => source(self.call("get_file", json!({"file": file})).await?),
-            // A link would lead to the original, which is SILK.
-            MediaKind::Audio => {
-                inline_bytes(&self.call("get_record", json!({"file": file, "out_format": "wav"})).await?)
-            }
+        let data = match attachment.kind {
+            MediaKind::Image => self.call("get_image", json!({"file": file})).await?,
+            MediaKind::Video => self.call("get_file", json!({"file": file})).await?,
+            MediaKind::Audio => self.call("get_record", json!({"file": file, "out_format": "wav"})).await?,
+        };
+        let is_voice = attachment.kind == MediaKind::Audio;
+        // In NapCat the switch governs all but voice, and in LLBot only voice.
+        if is_voice != self.is(Brand::NapCat).await {
+            self.note_withholding(text(&data["base64"]).is_none());
         }
+        // A voice's link would lead to the original, which is SILK.
+        if is_voice { inline_bytes(&data) } else { source(data) }
     }
-}
 
-/// A copy of `content` that is deleted when the result is dropped.
-async fn share(folder: &Path, content: Bytes) -> io::Result<tempfile::TempPath> {
-    let mut builder = tempfile::Builder::new();
-    // The gateway often runs as another user.
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644));
-    let path = builder.prefix("liao-").tempfile_in(folder)?.into_temp_path();
-    tokio::fs::write(&path, content).await?;
-    Ok(path)
+    fn note_withholding(&self, withholds: bool) {
+        let account = self.account;
+        if !self.withholds_media.swap(withholds, Ordering::Relaxed) && withholds {
+            tracing::warn!(
+                "account {account}: the gateway does not hand over pictures or voice that liao cannot fetch itself; \
+                 turn on `enableLocalFile2Url` in the gateway"
+            );
+        }
+        self.hub.inbox.receive(PlatformEvent::MediaWithheld { account, withheld: withholds });
+    }
 }
 
 fn source(data: Value) -> Result<Download, PlatformError> {

@@ -18,6 +18,7 @@ use url::{Position, Url};
 use crate::{
     ForwardSettings, Hub,
     connection::{self, Dialler, HANDSHAKE_TIMEOUT, Socket, Transport},
+    frames::Lenient,
     parse::{number, read_json},
 };
 
@@ -56,7 +57,7 @@ async fn open(hub: &Hub, target: &ForwardSettings) -> anyhow::Result<(Socket, Us
     let mut request = target.url.as_str().into_client_request()?;
     request.headers_mut().insert(AUTHORIZATION, format!("Bearer {token}").parse()?);
     let dial = async {
-        let stream = reach(&target.url).await?;
+        let stream: Box<dyn Transport> = Box::new(Lenient::new(reach(&target.url).await?));
         let handshake = client_async_with_config(request, stream, Some(connection::socket_config()));
         let (socket, _) = handshake.await.map_err(|error| match error {
             Error::Http(response) if matches!(response.status().as_u16(), 401 | 403) => anyhow!(WRONG_TOKEN),

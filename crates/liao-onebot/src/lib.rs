@@ -1,22 +1,26 @@
-//! OneBot 11 for liao: reverse and forward WebSockets to NapCat, LLBot and Lagrange.
+//! OneBot 11 for liao: reverse and forward WebSockets to gateways such as NapCat and LLBot.
 //!
 //! Load [`parsers`] as a plugin, then [`OneBot::start`]. Events go to the [`Inbox`], and each connection is a
 //! [`Platform`](liao_core::Platform).
 
 mod catch_up;
+mod clock;
 mod connection;
 mod files;
 mod forward;
+mod frames;
 mod link;
 mod outgoing;
 mod parse;
 mod platform;
 mod reverse;
 mod settings;
+mod staging;
 
-use std::{io, net::SocketAddr, sync::Arc};
+use std::{collections::HashMap, io, net::SocketAddr, sync::Arc};
 
-use liao_core::{BadSetting, Bot, Inbox, Media};
+use liao_core::{BadSetting, Bot, Inbox, Kv, Media, UserId};
+use parking_lot::Mutex;
 use tokio::net::TcpListener;
 use tokio_util::{
     sync::{CancellationToken, DropGuard},
@@ -31,7 +35,7 @@ pub use self::{
     settings::{ForwardSettings, OneBotSettings},
 };
 
-/// The largest WebSocket message that is read. A larger one ends its connection, since it cannot be skipped.
+/// The largest WebSocket message that is read. A larger one is skipped.
 pub const MAX_FRAME_BYTES: usize = 32 << 20;
 
 /// Why OneBot did not start.
@@ -53,6 +57,8 @@ struct Hub {
     media: Arc<dyn Media>,
     lineup: connection::Lineup,
     gaps: catch_up::Gaps,
+    /// They outlast connections.
+    clocks: Mutex<HashMap<UserId, Arc<Mutex<clock::GatewayClock>>>>,
     stop: CancellationToken,
     tasks: TaskTracker,
 }
@@ -65,20 +71,30 @@ pub struct OneBot {
 }
 
 impl OneBot {
-    /// Listens for gateways, and begins to dial those in `settings.forward`.
+    /// Listens for gateways, and begins to dial those in `settings.forward`. `kv` keeps what a catch-up needs to
+    /// know after a restart.
     pub async fn start(
         settings: &OneBotSettings,
         inbox: Arc<dyn Inbox>,
         bot: Arc<dyn Bot>,
         media: Arc<dyn Media>,
+        kv: Kv,
     ) -> Result<Self, StartError> {
         settings.validate()?;
         let cannot_listen = |error| StartError::Listen(settings.listen, error);
         let listener = TcpListener::bind(settings.listen).await.map_err(cannot_listen)?;
         let address = listener.local_addr().map_err(cannot_listen)?;
-        let (stop, tasks) = (CancellationToken::new(), TaskTracker::new());
-        let (lineup, gaps) = Default::default();
-        let hub = Arc::new(Hub { settings: settings.clone(), inbox, bot, media, lineup, gaps, stop, tasks });
+        let hub = Arc::new(Hub {
+            settings: settings.clone(),
+            inbox,
+            bot,
+            media,
+            lineup: connection::Lineup::default(),
+            gaps: catch_up::Gaps::new(kv),
+            clocks: Mutex::default(),
+            stop: CancellationToken::new(),
+            tasks: TaskTracker::new(),
+        });
         hub.tasks.spawn(reverse::listen(hub.clone(), listener));
         for target in &settings.forward {
             hub.tasks.spawn(forward::keep_dialling(hub.clone(), target.clone()));

@@ -46,8 +46,8 @@ impl Link {
         (Self { queue, next_echo: AtomicI64::new(1), timeout }, requests)
     }
 
-    /// Performs an action and returns the `data` of its reply.
-    pub(crate) async fn call(&self, action: &str, params: Value) -> Result<Value, PlatformError> {
+    /// Performs an action and returns the `data` of its reply. `staged_bytes` is the size of the files that it names.
+    pub(crate) async fn call(&self, action: &str, params: Value, staged_bytes: usize) -> Result<Value, PlatformError> {
         let Ok(Ok(place)) = timeout(self.timeout, self.queue.reserve()).await else {
             return Err(PlatformError::NotConnected);
         };
@@ -57,7 +57,7 @@ impl Link {
         if text.len() > MAX_REQUEST_BYTES {
             return Err(PlatformError::Refused(format!("a request may have {} MiB", MAX_REQUEST_BYTES >> 20)));
         }
-        let patience = self.timeout + Duration::from_secs((text.len() / BYTES_PER_SECOND) as u64);
+        let patience = self.timeout + Duration::from_secs((text.len().max(staged_bytes) / BYTES_PER_SECOND) as u64);
         let ((begun, mut beginning), (caller, reply)) = (oneshot::channel(), oneshot::channel());
         place.send(Request { echo, text, begun, caller });
         let has_begun = timeout(self.timeout, &mut beginning).await.map(|begun| begun.is_ok()).unwrap_or_else(|_| {
@@ -110,12 +110,16 @@ fn result_of(mut reply: Value) -> Result<Value, PlatformError> {
     }
     let words = text(&reply["message"]).or(text(&reply["wording"])).unwrap_or("no reason given");
     let cause = format!("{} (retcode {})", clip(words, 200), code.unwrap_or(-1));
-    let lower = cause.to_lowercase();
+    let lower = words.to_lowercase();
     Err(match code {
         Some(404 | 1404) => PlatformError::Unsupported,
         // 1 means that the gateway goes on with it in the background.
         Some(1) | None => PlatformError::Unconfirmed(cause),
-        _ if ["timeout", "timed out", "超时"].iter().any(|word| lower.contains(word)) => {
+        // NapCat's words for any failure of a merged forward's last step, which is mostly QQ's late confirmation.
+        _ if words.starts_with("发送转发消息") => PlatformError::Unconfirmed(cause),
+        // Its words for a failure before that step. Even if that was a timeout, nothing has been posted.
+        _ if words.starts_with("发送伪造合并转发消息失败") => PlatformError::Refused(cause),
+        _ if ["timeout", "timed out", "timedout", "超时"].iter().any(|word| lower.contains(word)) => {
             PlatformError::Unconfirmed(cause)
         }
         _ => PlatformError::Refused(cause),

@@ -1,16 +1,18 @@
 //! Messages as arrays of segments. In a string, the gateway would run whatever CQ codes a model wrote.
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use liao_core::{ChatKey, MediaRef, MessageId, OutPart, PlatformError};
 use serde_json::{Value, json};
 
-use crate::platform::Gateway;
+use crate::{
+    platform::Gateway,
+    staging::{SMALL_BYTES, Staged},
+};
 
-/// Bytes as a `file` that needs no disk in common with the gateway.
-pub(crate) fn inline_file(bytes: &[u8]) -> Value {
-    let mut file = String::from("base64://");
-    BASE64_STANDARD.encode_string(bytes, &mut file);
-    file.into()
+/// The pictures of one message. They must live until the gateway has replied.
+#[derive(Default)]
+pub(crate) struct Pictures {
+    staged: Vec<Staged>,
+    pub(crate) bytes: usize,
 }
 
 /// Unlike `json!`, it does not copy `data`.
@@ -28,6 +30,7 @@ impl Gateway {
         chat: ChatKey,
         reply_to: Option<MessageId>,
         parts: &[OutPart],
+        pictures: &mut Pictures,
     ) -> Result<Value, PlatformError> {
         let mut segments = Vec::with_capacity(parts.len() + 1);
         for part in parts {
@@ -37,10 +40,11 @@ impl Gateway {
                 OutPart::At(user) => {
                     (chat.is_group() && user.0 > 0).then(|| segment("at", json!({"qq": user.to_string()})))
                 }
-                OutPart::Image(media) => Some(self.picture(media, json!({})).await?),
-                OutPart::Sticker(media) => {
-                    Some(self.picture(media, json!({"sub_type": 1, "subType": 1, "summary": "[动画表情]"})).await?)
-                }
+                OutPart::Image(media) => Some(self.picture(media, json!({}), pictures).await?),
+                OutPart::Sticker(media) => Some(
+                    self.picture(media, json!({"sub_type": 1, "subType": 1, "summary": "[动画表情]"}), pictures)
+                        .await?,
+                ),
                 OutPart::Forward(_) => {
                     return Err(PlatformError::Refused("a merged forward must be sent alone".into()));
                 }
@@ -59,10 +63,19 @@ impl Gateway {
         texts.iter().filter_map(|words| text(words)).map(node).collect()
     }
 
-    async fn picture(&self, media: &MediaRef, mut data: Value) -> Result<Value, PlatformError> {
+    async fn picture(
+        &self,
+        media: &MediaRef,
+        mut data: Value,
+        pictures: &mut Pictures,
+    ) -> Result<Value, PlatformError> {
         let blob =
             self.hub.media.original(&media.hash).await.map_err(|error| PlatformError::Refused(error.to_string()))?;
-        data["file"] = inline_file(&blob.bytes);
+        pictures.bytes += blob.bytes.len();
+        let staged =
+            if pictures.bytes <= SMALL_BYTES { Staged::Inline(blob.bytes) } else { self.stage(blob.bytes).await? };
+        data["file"] = staged.as_picture();
+        pictures.staged.push(staged);
         Ok(segment("image", data))
     }
 }

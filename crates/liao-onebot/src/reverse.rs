@@ -20,6 +20,7 @@ use tokio_tungstenite::{
 use crate::{
     Hub,
     connection::{self, Dialler, HANDSHAKE_TIMEOUT, Socket},
+    frames::Lenient,
 };
 
 /// How many peers that have shown no token yet are served at once.
@@ -65,7 +66,8 @@ async fn admit(hub: &Hub, stream: TcpStream, peer: SocketAddr) -> Option<(Socket
         }
     };
     stream.set_nodelay(true).ok()?;
-    let handshake = accept_hdr_async_with_config(Box::new(stream) as _, judge, Some(connection::socket_config()));
+    let handshake =
+        accept_hdr_async_with_config(Box::new(Lenient::new(stream)) as _, judge, Some(connection::socket_config()));
     let cause = match (tokio::time::timeout(HANDSHAKE_TIMEOUT, handshake).await, verdict) {
         (Ok(Ok(socket)), Some(Ok(account))) => return Some((socket, account)),
         (_, Some(Err((_, cause)))) => cause.into(),

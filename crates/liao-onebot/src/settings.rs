@@ -29,7 +29,7 @@ pub struct OneBotSettings {
     pub timeout_seconds: u64,
     /// A connection on which nothing arrives for this long, not even the answer to a ping, is dropped.
     pub silence_seconds: u64,
-    /// A folder that the gateway sees under the same absolute path. Lagrange can only send files from one.
+    /// A folder that the gateway sees under the same absolute path. Files and large pictures are then sent through it.
     pub shared_folder: Option<PathBuf>,
 }
 

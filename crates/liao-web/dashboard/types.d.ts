@@ -17,6 +17,8 @@ export interface Account {
   elsewhere: boolean;
   online: boolean | null;
   can_send: boolean | null;
+  clock_skew_seconds: number | null;
+  media_withheld: boolean | null;
 }
 export interface Status {
   version: string;

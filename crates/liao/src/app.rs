@@ -3,7 +3,7 @@
 use std::{convert::Infallible, net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::Context;
-use liao_core::{Bot, ChatCoreService, Clock, Configurable, Host, Inbox, Plugin, PluginLoader, Settings, Store};
+use liao_core::{Bot, ChatCoreService, Clock, Configurable, Host, Inbox, Kv, Plugin, PluginLoader, Settings, Store};
 use liao_engine::{Engine, EngineParts};
 use liao_mcp::External;
 use liao_models::Router;
@@ -137,7 +137,8 @@ impl App {
             self.in_force.load(plugin).await;
         }
         if serves {
-            let onebot = OneBot::start(&config.onebot, self.inbox(), self.bot(), self.host.media.clone()).await?;
+            let kv = Kv::new(self.store(), "onebot");
+            let onebot = OneBot::start(&config.onebot, self.inbox(), self.bot(), self.host.media.clone(), kv).await?;
             desk.listening(onebot.local_addr(), config.onebot.token.clone());
             self.onebot = Some(onebot);
         }

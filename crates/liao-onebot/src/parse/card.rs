@@ -1,12 +1,19 @@
 //! Shared links, mini-apps and other cards.
 
-use liao_core::Segment;
+use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
+use liao_core::{Segment, clip};
 use serde_json::Value;
 
 use super::{
-    fields::{handle, http_url, label},
+    fields::{handle, http_url, label, number, text},
     read_json,
 };
+
+/// What links, announcements, places and contacts call their two parts.
+const TITLES: [&str; 3] = ["title", "name", "nickname"];
+const DESCRIPTIONS: [&str; 5] = ["desc", "text", "summary", "address", "contact"];
+/// An announcement is much longer than a link's description.
+const WORDS_CHARS: usize = 2000;
 
 /// Reads a card, which is JSON inside a string.
 pub(super) fn from_json(data: &Value) -> Option<Segment> {
@@ -17,11 +24,22 @@ pub(super) fn from_json(data: &Value) -> Option<Segment> {
     }
     // Each kind of card has its own key under `meta`, such as `news`, `music` or `detail_1`.
     let mut views = card["meta"].as_object().into_iter().flat_map(|meta| meta.values());
-    let view = views.find(|view| label(view, &["title", "desc"]).is_some()).unwrap_or(&Value::Null);
-    let description = label(view, &["desc"]);
-    let title = label(view, &["title"]).or_else(|| label(card, &["prompt"]));
+    let has_words = |view: &&Value| TITLES.iter().chain(&DESCRIPTIONS).any(|key| text(&view[key]).is_some());
+    let view = views.find(has_words).unwrap_or(&Value::Null);
+    let description = words(view, &DESCRIPTIONS);
+    let title = words(view, &TITLES).or_else(|| label(card, &["prompt"]));
     let url = http_url(&view["jumpUrl"]).or_else(|| http_url(&view["qqdocurl"]));
     assemble(title, description, url)
+}
+
+/// The first of a view's fields `keys` that holds text. A view with `encode: 1` has its words in base64.
+fn words(view: &Value, keys: &[&str]) -> Option<String> {
+    let written = keys.iter().find_map(|key| text(&view[key]))?;
+    if number(&view["encode"]) != Some(1) {
+        return Some(clip(written, WORDS_CHARS).into_owned());
+    }
+    let bytes = BASE64_STANDARD_NO_PAD.decode(written.replace(['\r', '\n', '='], "")).ok()?;
+    Some(clip(String::from_utf8_lossy(&bytes).trim(), WORDS_CHARS).into_owned())
 }
 
 /// Reads the few parts that the older XML cards have in common.

@@ -2,10 +2,13 @@
 
 use serde_json::Value;
 
-/// Reads a frame. QQ cuts names in the middle of an emoji, and JavaScript writes the half that is left as an escape
-/// which is no character; that becomes U+FFFD instead of costing the frame.
+use super::bounded;
+
+/// Reads a frame, and cuts it to a bounded size meanwhile. QQ cuts names in the middle of an emoji, and JavaScript
+/// writes the half that is left as an escape which is no character; that becomes U+FFFD instead of costing the frame.
 pub fn read_json(frame: &[u8]) -> serde_json::Result<Value> {
-    serde_json::from_slice(frame).or_else(|_| serde_json::from_slice(&without_lone_surrogates(frame)))
+    let parse = |bytes: &[u8]| bounded::parse(&String::from_utf8_lossy(bytes));
+    parse(frame).or_else(|_| parse(&without_lone_surrogates(frame)))
 }
 
 fn without_lone_surrogates(frame: &[u8]) -> Vec<u8> {

@@ -1,5 +1,6 @@
 //! Reads what gateways write, through the two chains of parsers.
 
+mod bounded;
 mod card;
 mod cq;
 mod event;
@@ -20,7 +21,7 @@ use serde_json::Value;
 
 pub(crate) use self::{
     event::chat_key,
-    fields::{http_url, message_id, number, sender, text},
+    fields::{http_url, message_id, number, positive, sender, text},
     message::{read_excerpt, read_forward},
     segment::HASH_MARK,
 };

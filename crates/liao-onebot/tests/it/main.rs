@@ -1,5 +1,6 @@
 //! The parsers, through their public functions. Connections are tested with the whole bot, in the crate `liao`.
 
+mod cards;
 mod events;
 mod properties;
 mod segments;

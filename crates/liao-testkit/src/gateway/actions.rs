@@ -7,6 +7,8 @@ use serde_json::{Value, json};
 use super::{Flavor, Frame, State};
 
 const SENDS: [&str; 4] = ["send_group_msg", "send_private_msg", "send_group_forward_msg", "send_private_forward_msg"];
+/// NapCat parses a frame in one go, with a parser that takes 35 times its size in memory.
+const NAPCAT_FRAME_BYTES: usize = 8 << 20;
 
 /// A request of the bot's.
 #[derive(Debug, Clone)]
@@ -44,6 +46,7 @@ pub struct Sent {
     pub id: i64,
     /// Its segments, or the nodes of a merged forward.
     pub segments: Vec<Value>,
+    images: Vec<Vec<u8>>,
 }
 
 impl Sent {
@@ -65,11 +68,11 @@ impl Sent {
 
     /// The bytes of its pictures.
     pub fn images(&self) -> Vec<Vec<u8>> {
-        self.parts("image").filter_map(|image| inline_bytes(&image["file"])).collect()
+        self.images.clone()
     }
 }
 
-enum Failure {
+pub(super) enum Failure {
     /// The bot broke the protocol.
     Fault(String),
     /// A fair request that cannot be met.
@@ -77,7 +80,7 @@ enum Failure {
     UnknownAction,
 }
 
-fn require(holds: bool, fault: &str) -> Result<(), Failure> {
+pub(super) fn require(holds: bool, fault: &str) -> Result<(), Failure> {
     if holds { Ok(()) } else { Err(Failure::Fault(fault.into())) }
 }
 
@@ -89,7 +92,7 @@ fn id(params: &Value, key: &str) -> Result<i64, Failure> {
     params[key].as_i64().ok_or_else(|| Failure::Fault(format!("`{key}` must be a number")))
 }
 
-fn inline_bytes(file: &Value) -> Option<Vec<u8>> {
+pub(super) fn inline_bytes(file: &Value) -> Option<Vec<u8>> {
     BASE64_STANDARD.decode(file.as_str()?.strip_prefix("base64://")?).ok()
 }
 
@@ -111,7 +114,7 @@ fn check_message(message: &Value, forward: bool) -> Result<&Vec<Value>, Failure>
             "text" => data["text"].as_str().is_some_and(|text| !text.is_empty()),
             "at" => data["qq"].is_string() && number(&data["qq"]).is_some_and(|user| user > 0),
             "reply" => data["id"].is_string() && segment == &segments[0],
-            "image" => inline_bytes(&data["file"]).is_some() && data.get("url").is_none(),
+            "image" => data["file"].is_string() && data.get("url").is_none(),
             "node" => {
                 data["uin"].is_string() && data["name"].is_string() && check_message(&data["content"], false).is_ok()
             }
@@ -129,6 +132,9 @@ impl State {
         let (Some(name), true) = (request["action"].as_str(), request["params"].is_object()) else {
             return self.faults.push(format!("not an action: {frame}"));
         };
+        if self.flavor == Flavor::NapCat && frame.len() > NAPCAT_FRAME_BYTES {
+            self.faults.push(format!("{name}: a frame of {} bytes stalls NapCat", frame.len()));
+        }
         let mut action = Action { name: name.into(), params: request["params"].clone(), reply: Value::Null };
         let key = if SENDS.contains(&name) && !self.scripts.contains_key(name) { "send_msg" } else { name };
         let handling = self.scripts.get_mut(key).map_or(Handling::Usual, |script| script(&action));
@@ -137,7 +143,12 @@ impl State {
             Handling::Data(data) => Ok(data.clone()),
             Handling::Fail(text) => Err(Failure::Failed(text.clone())),
             Handling::TimeOut => {
-                self.act(name, &action.params).and(Err(Failure::Failed("Timeout: NTEvent sendMsg".into())))
+                let text = match self.flavor {
+                    Flavor::NapCat if name.ends_with("_forward_msg") => "发送转发消息（res_id：Zm9yd2FyZA 失败",
+                    Flavor::LlBot => "waitForSelfEcho timeout",
+                    _ => "Timeout: NTEvent sendMsg",
+                };
+                self.act(name, &action.params).and(Err(Failure::Failed(text.into())))
             }
             Handling::Usual | Handling::Withhold | Handling::HangUp => self.act(name, &action.params),
         };
@@ -200,7 +211,11 @@ impl State {
             "group_poke" | "friend_poke" => chat(action, params).and(id(params, "user_id")).map(|_| Value::Null)?,
             "upload_group_file" | "upload_private_file" => chat(action, params).and(self.upload(params))?,
             "get_file" | "get_image" | "get_record" if self.flavor == Flavor::Lagrange => Err(Failure::UnknownAction)?,
-            "get_file" | "get_image" | "get_record" | "get_group_file_url" | "get_private_file_url" => Err(missing())?,
+            "get_file" | "get_image" | "get_record" => self.media(action, params)?,
+            "get_group_file_url" | "get_private_file_url" => Err(missing())?,
+            "get_friend_list" | "get_group_list" => self.list(action),
+            "get_recent_contact" if self.flavor == Flavor::NapCat => self.recent_contacts(params),
+            "upload_file_stream" if self.flavor == Flavor::NapCat => self.stream(params)?,
             _ => Err(Failure::UnknownAction)?,
         })
     }
@@ -208,7 +223,8 @@ impl State {
     fn send(&mut self, action: &str, params: &Value) -> Result<Value, Failure> {
         let (chat, forward) = (chat(action, params)?, action.contains("forward"));
         let segments = check_message(&params[if forward { "messages" } else { "message" }], forward)?.clone();
-        let mut sent = Sent { chat, id: 0, segments };
+        let mut sent = Sent { chat, id: 0, segments, images: Vec::new() };
+        sent.images = sent.parts("image").map(|image| self.open(&image["file"])).collect::<Result<_, _>>()?;
         require(chat.is_group() || sent.parts("at").next().is_none(), "an @ in a private message")?;
         if self.flavor == Flavor::Lagrange && sent.quote().is_some_and(|id| self.find(id).is_none()) {
             return Err(Failure::Failed("the quoted message is unknown".into()));
@@ -221,14 +237,6 @@ impl State {
         self.history.push(event);
         self.sent.push(sent);
         Ok(data)
-    }
-
-    fn upload(&self, params: &Value) -> Result<Value, Failure> {
-        let name = params["name"].as_str().unwrap_or_default();
-        require(!name.is_empty() && !name.contains(['/', '\\']), "a file's name must not be a path")?;
-        let on_disk = params["file"].as_str().is_some_and(|path| std::path::Path::new(path).is_file());
-        let inline = self.flavor != Flavor::Lagrange && inline_bytes(&params["file"]).is_some();
-        require(on_disk || inline, "a file that this gateway cannot open").map(|()| Value::Null)
     }
 
     fn find(&self, id: i64) -> Option<&Value> {
@@ -250,35 +258,5 @@ impl State {
         });
         let key = if self.flavor == Flavor::Lagrange { "message" } else { "messages" };
         json!({ key: shaped.collect::<Value>() })
-    }
-
-    /// A page of a chat's history. It holds its anchor.
-    fn page(&self, chat: ChatKey, params: &Value) -> Result<Value, Failure> {
-        let belongs = |message: &&Value| match chat {
-            ChatKey::Group(group) => message["message_type"] == "group" && message["group_id"] == group.0,
-            ChatKey::Private(user) => {
-                message["message_type"] == "private" && (message["user_id"] == user.0 || message["target_id"] == user.0)
-            }
-        };
-        let all: Vec<_> = self.history.iter().filter(belongs).collect();
-        let count = params["count"].as_u64().unwrap_or(20) as usize;
-        let key = if self.flavor == Flavor::Lagrange { "message_id" } else { "message_seq" };
-        let anchor = params.get(key).and_then(|anchor| all.iter().position(|message| message[key] == *anchor));
-        let reverse = params["reverseOrder"] == true;
-        let mut page = match anchor {
-            Some(anchor) if self.flavor == Flavor::NapCat && !reverse => {
-                all[anchor..all.len().min(anchor + count)].to_vec()
-            }
-            _ => {
-                let end = anchor.map_or(all.len(), |anchor| anchor + 1);
-                all[end.saturating_sub(count)..end].to_vec()
-            }
-        };
-        match self.flavor {
-            Flavor::NapCat if page.is_empty() => return Err(Failure::Failed("消息不存在".into())),
-            Flavor::LlBot if reverse => page.reverse(),
-            _ => {}
-        }
-        Ok(json!({"messages": page}))
     }
 }

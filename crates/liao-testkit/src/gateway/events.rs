@@ -8,7 +8,8 @@ use super::{Flavor, Gateway, State};
 impl State {
     /// `event` with the fields that every event has.
     pub(super) fn stamped(&self, mut event: Value) -> Value {
-        event["time"] = Timestamp::now().as_second().into();
+        let ahead = if event["post_type"] == "message" { self.qq_ahead } else { self.host_ahead };
+        event["time"] = (Timestamp::now().as_second() + ahead).into();
         event["self_id"] = self.account.into();
         event
     }

@@ -11,6 +11,8 @@
 
 mod actions;
 mod events;
+mod files;
+mod history;
 mod socket;
 
 use std::collections::HashMap;
@@ -22,6 +24,10 @@ use tokio::{
     task::JoinSet,
 };
 pub use tokio_tungstenite::tungstenite::Message as Frame;
+use tokio_tungstenite::tungstenite::protocol::frame::{
+    self,
+    coding::{Data, OpCode},
+};
 
 pub use self::{
     actions::{Action, Handling, Sent},
@@ -58,6 +64,11 @@ struct State {
     wire: Option<mpsc::UnboundedSender<Frame>>,
     connections: usize,
     last_id: i64,
+    /// How many seconds the gateway's own clock is ahead of this machine's. It stamps all events but messages.
+    host_ahead: i64,
+    /// The same for the clock of QQ's servers, which stamps messages.
+    qq_ahead: i64,
+    files: files::Files,
     /// Every message event, the bot's own included, oldest first.
     history: Vec<Value>,
     forwards: HashMap<String, Vec<Value>>,
@@ -116,6 +127,14 @@ impl Gateway {
         self.shared.state.borrow().account
     }
 
+    /// Puts the gateway's own clock and that of QQ's servers this many seconds ahead of this machine's.
+    pub fn set_clocks(&self, host_ahead: i64, qq_ahead: i64) {
+        self.shared.change(|state| {
+            state.host_ahead = host_ahead;
+            state.qq_ahead = qq_ahead;
+        });
+    }
+
     /// Pushes an event. While there is no connection it is lost, though a message still enters the history.
     pub fn push(&self, event: Value) {
         self.shared.change(|state| {
@@ -129,6 +148,15 @@ impl Gateway {
     /// Writes any frame.
     pub fn push_frame(&self, frame: Frame) {
         self.shared.state.borrow().write(frame);
+    }
+
+    /// Writes one text message in these fragments, whatever bytes they hold.
+    pub fn push_fragments(&self, fragments: Vec<Vec<u8>>) {
+        let count = fragments.len();
+        for (place, bytes) in fragments.into_iter().enumerate() {
+            let opcode = OpCode::Data(if place == 0 { Data::Text } else { Data::Continue });
+            self.push_frame(Frame::Frame(frame::Frame::message(bytes, opcode, place + 1 == count)));
+        }
     }
 
     /// Decides from now on how actions of this name are answered. `send_msg` stands for all four ways to send.

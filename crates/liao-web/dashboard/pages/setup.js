@@ -34,14 +34,24 @@ function napcat(gateway) {
       "p",
       {},
       t(
-        "在 NapCat 的 WebUI 里打开「网络配置」，新建一个「Websocket 客户端」，填入下面两项，启用并保存。",
-        "In NapCat's web UI, open the network settings, add a WebSocket client with these two values, and enable it.",
+        "在 NapCat 的 WebUI 里打开「网络配置」，新建一个「Websocket 客户端」，填入下面几项，启用并保存。",
+        "In NapCat's web UI, open the network settings, add a WebSocket client with these values, and enable it.",
       ),
     ),
+    copyable(t("名称", "Name"), "liao"),
     copyable("URL", `ws://${address}/onebot/v11/ws`),
     gateway.token
       ? copyable("Token", gateway.token)
       : hint(t("配置了 system_tools，所以 Token 不在这里显示：见 liao.toml 的 [onebot]。", "With system_tools set up, the token is only in liao.toml, under [onebot].")),
+    copyable(t("重连间隔", "Reconnect interval"), "1000"),
+    h(
+      "p",
+      {},
+      t(
+        "再到「系统配置 → OneBot配置」打开「启用本地文件到URL」（enableLocalFile2Url），liao 自己下载不了的图片和语音就能由它转交。",
+        "Then turn on enableLocalFile2Url in the OneBot tab of its system settings, so that it hands over pictures and voice that liao cannot fetch.",
+      ),
+    ),
     gateway.loopback &&
       hint(
         t(

@@ -40,8 +40,13 @@ fn welcome(app: &App, home: &Home) -> String {
             false => "见 liao.toml (see [onebot] in liao.toml)",
         };
         lines.push("\nNapCat: 网络配置 → 新建 → WebSocket 客户端 (Network → New → WebSocket Client)".into());
+        lines.push("  名称 (Name)  liao".into());
         lines.push(format!("  URL    {}", gateway_url(address)));
         lines.push(format!("  Token  {token}"));
+        lines.push("  重连间隔 (Reconnect interval)  1000".into());
+        let switch = "NapCat: 系统配置 → OneBot配置 → 打开「启用本地文件到URL」 \
+                      (turn on enableLocalFile2Url, for pictures and voice)";
+        lines.push(switch.into());
     }
     if let Some(code) = app.admin_code() {
         let title = "还没有管理员，把这个一次性口令私聊发给机器人即可成为管理员 \

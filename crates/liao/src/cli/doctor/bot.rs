@@ -26,8 +26,8 @@ pub(super) async fn examine(config: &Config, host: &Host) -> Vec<Finding> {
     let mut findings = vec![Finding::ok("bot", format!("runs at {address}"))];
     findings.extend(status.store_problem.map(|why| Finding::fail("store", why, "check the disk and the database")));
     let dial = format!(
-        "in NapCat, switch on a WebSocket client for {} with `onebot.token`; liao's log names the cause of each \
-         refusal",
+        "in NapCat, switch on a WebSocket client for {} with any name, `onebot.token` and a reconnect interval of \
+         1000; liao's log names the cause of each refusal",
         gateway_url(config.onebot.listen)
     );
     if status.accounts.is_empty() {
@@ -57,7 +57,30 @@ fn account_findings(account: &AccountStatus, dial: &str) -> Vec<Finding> {
         Some(false) => Finding::fail(&sending, "the last messages did not get through", restricted),
         None => Finding::warn(&sending, "nothing was sent since the start", "write to the bot, and check again"),
     };
-    vec![Finding::ok(&gateway, "connected"), login, sending]
+    let connected = match account.media_withheld {
+        None => {
+            "已连接；图片和语音需要打开 `enableLocalFile2Url` (connected; pictures and voice need `enableLocalFile2Url`)"
+        }
+        Some(_) => "已连接 (connected)",
+    };
+    let findings = [Finding::ok(&gateway, connected), login, sending];
+    findings.into_iter().chain(clock_finding(account)).chain(media_finding(account)).collect()
+}
+
+fn clock_finding(account: &AccountStatus) -> Option<Finding> {
+    let skew = account.clock_skew_seconds?;
+    let direction = if skew.0 > 0 { "快" } else { "慢" };
+    let detail = format!("协议端的时钟比本机{direction} {:#} ({skew})", skew.size());
+    let fix = "校准不准的那台机器，例如 `timedatectl set-ntp true`；提醒按本机时钟触发 (set the clock that is wrong, as with \
+               `timedatectl set-ntp true`; reminders go by this machine's)";
+    Some(Finding::warn(&format!("clock {}", account.id), detail, fix))
+}
+
+fn media_finding(account: &AccountStatus) -> Option<Finding> {
+    let detail = "协议端不转交图片或语音的内容 (the gateway does not hand over pictures or voice)";
+    let fix = "在 NapCat 里打开「启用本地文件到URL」，或在 LLBot 里打开「本地文件转URL」 (turn on `enableLocalFile2Url` in the \
+               gateway)";
+    account.media_withheld?.then(|| Finding::warn(&format!("media {}", account.id), detail, fix))
 }
 
 /// Built-in plugins that work go without saying.

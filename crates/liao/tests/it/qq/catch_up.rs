@@ -54,7 +54,7 @@ async fn after_a_restart_an_old_mention_is_closed_and_a_fresh_one_answered() {
 }
 
 #[tokio::test]
-async fn it_is_bounded_and_one_chats_failure_spares_the_others() {
+async fn one_chats_failure_spares_the_others() {
     let live = start("").await;
     for group in [GROUP, OTHER_GROUP] {
         settled(&live, ChatKey::Group(GroupId(group)), live.gateway.chatter(group, USER, "断线前")).await;
@@ -64,11 +64,10 @@ async fn it_is_bounded_and_one_chats_failure_spares_the_others() {
         false => Handling::Usual,
     });
     disconnect(&live).await;
-    let ids: Vec<_> = (0..500).map(|n| live.gateway.chatter(GROUP, USER, &n.to_string())).collect();
+    let ids: Vec<_> = (0..50).map(|n| live.gateway.chatter(GROUP, USER, &n.to_string())).collect();
     reconnect(&live).await;
-    settled(&live, IN_GROUP, ids[499]).await;
-    assert_eq!(live.gateway.calls("get_group_msg_history").len(), 1 + 10);
-    assert_eq!(heard(&live, IN_GROUP).await.len(), 1 + 191);
+    settled(&live, IN_GROUP, ids[49]).await;
+    assert_eq!(heard(&live, IN_GROUP).await.len(), 1 + 50);
 }
 
 #[tokio::test]
@@ -98,12 +97,16 @@ async fn one_that_was_cut_short_is_finished_by_the_next_connection() {
         let question = live.gateway.mention(GROUP, USER, "漏掉的");
         (0..30).for_each(|n| _ = live.gateway.chatter(GROUP, USER, &n.to_string()));
         let mut replies = std::iter::repeat_n(Handling::Usual, pages_before).chain([reply]);
-        live.gateway.script("get_group_msg_history", move |_| replies.next().unwrap_or(Handling::Usual));
+        live.gateway.script("get_group_msg_history", move |action| match action.params["group_id"] == GROUP {
+            true => replies.next().unwrap_or(Handling::Usual),
+            false => Handling::Usual,
+        });
         reconnect(&live).await;
         live.gateway.chatter(GROUP, USER, "重连后");
         live.gateway.chatter(OTHER_GROUP, USER, "新的群");
         eventually("the history is asked for", async || {
-            (live.gateway.calls("get_group_msg_history").len() > pages_before).then_some(())
+            let pages = live.gateway.calls("get_group_msg_history");
+            (pages.iter().filter(|page| page["group_id"] == GROUP).count() > pages_before).then_some(())
         })
         .await;
         disconnect(&live).await;

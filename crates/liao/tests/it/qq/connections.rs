@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use liao_core::{AccountStatus, Outcome, Outgoing, PlatformError, UserId};
-use liao_onebot::{MAX_FRAME_BYTES, OneBotSettings};
+use liao_onebot::OneBotSettings;
 use liao_testkit::{
-    gateway::{Flavor, Frame, Gateway, Handling},
+    gateway::{Flavor, Gateway, Handling},
     model::{Answer, Hold},
 };
 use serde_json::json;
@@ -14,7 +14,7 @@ use tokio::{
     net::TcpStream,
 };
 
-use super::{IN_GROUP, IN_PRIVATE, disconnect, drained, platform, reconnect, settled, start};
+use super::{IN_GROUP, IN_PRIVATE, disconnect, platform, reconnect, settled, start};
 use crate::live::{BOT, GATEWAY_TOKEN, GROUP, Live, USER, eventually};
 
 async fn status_is(live: &Live, wanted: impl Fn(&AccountStatus) -> bool) {
@@ -159,15 +159,6 @@ async fn pings_keep_a_gateway_without_heartbeats_and_drop_a_dead_one() {
     dead.connect(&live.gateway_url(), GATEWAY_TOKEN).await;
     status_is(&live, |status| status.id == UserId(10002) && !status.connected).await;
     assert_eq!(settled(&live, IN_PRIVATE, live.gateway.whisper(USER, "还在吗")).await, Outcome::Sent);
-}
-
-#[tokio::test]
-async fn a_frame_over_the_limit_ends_only_its_connection() {
-    let live = start("").await;
-    live.gateway.push_frame(Frame::binary(vec![b'x'; MAX_FRAME_BYTES + 1]));
-    live.gateway.closed().await;
-    reconnect(&live).await;
-    drained(&live).await;
 }
 
 #[tokio::test]

@@ -2,9 +2,13 @@
 
 mod cases;
 mod catch_up;
+mod clocks;
 mod connections;
+mod files;
+mod frames;
 mod memes;
 mod messages;
+mod missed;
 mod platform;
 mod qq_tools;
 
@@ -40,6 +44,22 @@ async fn start_as(flavor: Flavor, toml: &str) -> Live {
     let live = live.start().await;
     platform(&live).await;
     live
+}
+
+/// A bot that is not started yet, with the default limits, debounce and typing.
+async fn with_defaults(flavor: Flavor) -> Live {
+    let mut live = Live::prepare("").await;
+    let mut settings = live.settings();
+    settings.as_object_mut().unwrap().retain(|table, _| table != "chat" && table != "limits");
+    live.write("liao.toml", toml_edit::ser::to_string_pretty(&settings).unwrap());
+    live.gateway = Gateway::playing(flavor, BOT);
+    live
+}
+
+/// What `liao doctor` prints about the running bot.
+async fn doctor(live: &Live) -> String {
+    live.edit(&format!("web.listen = '{}'", live.web_addr()));
+    live.cli(&["doctor", "--skip-models"]).await.stdout
 }
 
 async fn platform(live: &Live) -> Arc<dyn Platform> {

@@ -1,0 +1,96 @@
+//! From when on an account's log may lack messages.
+
+use std::collections::{BTreeSet, HashMap};
+
+use liao_core::{Archive, Kv, MessageQuery, Seq, StoreError, Timestamp, UserId};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+/// How many moments wait for the store. The oldest are kept, since they reach furthest back.
+const MAX_UNSTORED: usize = 8;
+/// How many chats are searched for a sign that an account was served before.
+const CHATS_SEARCHED: usize = 50;
+
+/// An absence that no catch-up has got through yet.
+#[derive(Clone, Copy)]
+pub(super) struct Gap {
+    /// What was logged from this moment on says nothing of what was missed before.
+    pub(super) noticed: Timestamp,
+    /// What was said before this moment was not said to liao.
+    pub(super) serving_since: Timestamp,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+struct Record {
+    serving_since: Timestamp,
+    /// When the oldest open gap was noticed. It is stored, since what is logged after it would hide it from a later
+    /// start.
+    gap: Option<Timestamp>,
+}
+
+pub(crate) struct Gaps {
+    kv: Kv,
+    unstored: Mutex<HashMap<UserId, BTreeSet<Timestamp>>>,
+}
+
+fn key(account: UserId) -> String {
+    format!("catch_up:{account}")
+}
+
+impl Gaps {
+    pub(crate) fn new(kv: Kv) -> Self {
+        Self { kv, unstored: Mutex::default() }
+    }
+
+    /// The account may have missed messages since the last one that was logged before `moment`.
+    pub(crate) fn note(&self, account: UserId, moment: Timestamp) {
+        let mut unstored = self.unstored.lock();
+        let moments = unstored.entry(account).or_default();
+        moments.insert(moment);
+        if moments.len() > MAX_UNSTORED {
+            moments.pop_last();
+        }
+    }
+
+    /// Stores what was noted, and returns the oldest open gap. An account's very first connection ends no gap.
+    pub(super) async fn open(&self, account: UserId, archive: &dyn Archive) -> Result<Option<Gap>, StoreError> {
+        let noted = self.unstored.lock().get(&account).cloned().unwrap_or_default();
+        let stored: Option<Record> = self.kv.get(&key(account)).await?;
+        let mut record = match (stored, noted.first()) {
+            (Some(record), _) => record,
+            (None, Some(&first)) => {
+                Record { serving_since: last_logged(archive, account, first).await?.unwrap_or(first), gap: None }
+            }
+            (None, None) => return Ok(None),
+        };
+        let ending_a_gap = noted.iter().copied().filter(|&moment| moment != record.serving_since);
+        record.gap = ending_a_gap.chain(record.gap).min();
+        // Our clock may have been set back.
+        record.serving_since = record.gap.map_or(record.serving_since, |gap| gap.min(record.serving_since));
+        if stored != Some(record) {
+            self.kv.put(&key(account), &record).await?;
+        }
+        self.unstored.lock().entry(account).or_default().retain(|moment| !noted.contains(moment));
+        Ok(record.gap.map(|noticed| Gap { noticed, serving_since: record.serving_since }))
+    }
+
+    pub(super) async fn close(&self, account: UserId, gap: Gap) -> Result<(), StoreError> {
+        self.kv.put(&key(account), &Record { serving_since: gap.serving_since, gap: None }).await
+    }
+}
+
+/// When something was last logged before `moment`, for a log that is older than its account's [`Record`].
+async fn last_logged(
+    archive: &dyn Archive,
+    account: UserId,
+    moment: Timestamp,
+) -> Result<Option<Timestamp>, StoreError> {
+    for chat in archive.recent_chats(account, CHATS_SEARCHED).await? {
+        let query =
+            MessageQuery { before: Some(Seq::at(moment)), include_hidden: true, ..MessageQuery::latest(chat, 1) };
+        if let Some(message) = archive.messages(query).await?.first() {
+            return Ok(Some(message.seq.issued_at()));
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,100 @@
+//! Which chats a catch-up finds, and how far back it goes.
+
+use liao_core::{ChatKey, GroupId, Outcome, Timestamp, UserId};
+use liao_testkit::gateway::{Flavor, Handling};
+
+use super::{IN_GROUP, IN_PRIVATE, OTHER_GROUP, OTHER_USER, disconnect, log, reconnect, settled, with_defaults};
+use crate::live::{GROUP, Live, USER};
+
+/// A bot that has heard something in [`GROUP`].
+async fn acquainted(flavor: Flavor) -> Live {
+    let live = with_defaults(flavor).await.start().await;
+    settled(&live, IN_GROUP, live.gateway.chatter(GROUP, USER, "断线前")).await;
+    live
+}
+
+#[tokio::test]
+async fn the_first_message_of_a_new_chat_is_answered() {
+    for flavor in [Flavor::NapCat, Flavor::LlBot] {
+        let mut live = acquainted(flavor).await;
+        live.stop().await;
+        let private = live.gateway.whisper(USER, "你好");
+        let stranger = live.gateway.private(OTHER_USER).text("临时会话").with("sub_type", "group").push();
+        let mention = live.gateway.mention(OTHER_GROUP, USER, "新的群");
+        let live = live.start().await;
+        assert_eq!(settled(&live, IN_PRIVATE, private).await, Outcome::Sent);
+        assert_eq!(settled(&live, ChatKey::Private(UserId(OTHER_USER)), stranger).await, Outcome::Sent);
+        assert_eq!(settled(&live, ChatKey::Group(GroupId(OTHER_GROUP)), mention).await, Outcome::Sent);
+    }
+}
+
+#[tokio::test]
+async fn what_was_said_before_the_first_start_is_never_answered() {
+    let live = with_defaults(Flavor::NapCat).await;
+    let earlier = Timestamp::now().as_second() - 120;
+    live.gateway.private(USER).text("装好之前").with("time", earlier).miss();
+    let mut live = live.start().await;
+    live.gateway.called("get_login_info", 1).await;
+    live.stop().await;
+    let missed = live.gateway.whisper(USER, "重启时");
+    let live = live.start().await;
+    assert_eq!(settled(&live, IN_PRIVATE, missed).await, Outcome::Sent);
+    assert!(log(&live, IN_PRIVATE).await.iter().all(|message| message.typed_text() != "装好之前"));
+}
+
+#[tokio::test]
+async fn a_private_chat_goes_ahead_of_livelier_groups() {
+    for flavor in [Flavor::NapCat, Flavor::LlBot] {
+        let live = acquainted(flavor).await;
+        settled(&live, IN_PRIVATE, live.gateway.whisper(USER, "断线前")).await;
+        let groups = 40_000..40_055;
+        for group in groups.clone() {
+            settled(&live, ChatKey::Group(GroupId(group)), live.gateway.chatter(group, USER, "热闹")).await;
+        }
+        disconnect(&live).await;
+        let missed = live.gateway.whisper(USER, "漏掉的");
+        groups.for_each(|group| _ = live.gateway.chatter(group, USER, "更热闹"));
+        live.gateway.script("get_group_msg_history", |_| Handling::Withhold);
+        reconnect(&live).await;
+        assert_eq!(settled(&live, IN_PRIVATE, missed).await, Outcome::Sent);
+    }
+}
+
+#[tokio::test]
+async fn a_mention_far_back_is_answered() {
+    for flavor in Flavor::ALL {
+        let live = acquainted(flavor).await;
+        disconnect(&live).await;
+        let mention = live.gateway.mention(GROUP, USER, "漏掉的");
+        (0..250).for_each(|n| _ = live.gateway.chatter(GROUP, OTHER_USER, &n.to_string()));
+        reconnect(&live).await;
+        assert_eq!(settled(&live, IN_GROUP, mention).await, Outcome::Sent, "{flavor:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_restart_in_the_middle_loses_nothing() {
+    let mut live = acquainted(Flavor::NapCat).await;
+    disconnect(&live).await;
+    let mention = live.gateway.mention(GROUP, USER, "漏掉的");
+    live.gateway.script("get_group_msg_history", |_| Handling::Withhold);
+    reconnect(&live).await;
+    settled(&live, IN_GROUP, live.gateway.chatter(GROUP, USER, "重连后")).await;
+    live.gateway.called("get_group_msg_history", 1).await;
+    live.stop().await;
+    live.gateway.script("get_group_msg_history", |_| Handling::Usual);
+    let live = live.start().await;
+    assert_eq!(settled(&live, IN_GROUP, mention).await, Outcome::Sent);
+}
+
+#[tokio::test]
+async fn the_log_names_what_is_left_out() {
+    let mut live = acquainted(Flavor::NapCat).await;
+    live.stop().await;
+    (0..2100).for_each(|n| _ = live.gateway.chatter(GROUP, OTHER_USER, &n.to_string()));
+    live.gateway.whisper(USER, "读不到的");
+    live.gateway.script("get_friend_msg_history", |_| Handling::Fail("记录不存在".into()));
+    let live = live.spawn().await;
+    live.process().logged("private-20001: missed messages are left out: the gateway refused: 记录不存在").await;
+    live.process().logged("group-30001: missed messages are left out: only the latest 2000").await;
+}
