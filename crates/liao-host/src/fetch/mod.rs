@@ -11,7 +11,7 @@ use tokio::sync::OnceCell;
 use url::{Host, Url};
 
 pub use self::guard::is_public;
-use self::guard::{Guard, PrivateHost};
+use self::guard::{Guard, Refusal};
 use crate::{FetchSettings, blocking, buffer};
 
 const MAX_REDIRECTS: usize = 5;
@@ -35,7 +35,7 @@ pub struct GuardedFetcher {
 
 impl GuardedFetcher {
     pub fn new(settings: &FetchSettings) -> Self {
-        Self { guard: Guard(settings.allow_hosts.as_slice().into()), clients: Default::default() }
+        Self { guard: Guard::new(&settings.allow_hosts), clients: Default::default() }
     }
 
     fn route(&self, url: &Url, configured: bool) -> Result<Route, FetchError> {
@@ -139,7 +139,7 @@ async fn read(mut response: Response, max_bytes: usize) -> Result<Fetched, Fetch
 fn explain(error: &(dyn Error + 'static)) -> FetchError {
     match error.source() {
         Some(source) => explain(source),
-        None if error.is::<PrivateHost>() => FetchError::Refused(error.to_string()),
+        None if error.is::<Refusal>() => FetchError::Refused(error.to_string()),
         None => FetchError::Failed(error.to_string()),
     }
 }

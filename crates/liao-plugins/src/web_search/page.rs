@@ -56,10 +56,15 @@ fn text_of(page: &Fetched) -> anyhow::Result<String> {
     let mut fields = content_type.split(';').map(str::trim);
     let mime = fields.next().unwrap_or_default();
     let charset = fields.find_map(|field| field.strip_prefix("charset=")).unwrap_or_default().trim_matches('"');
-    let decoded = || Encoding::for_label(charset.as_bytes()).unwrap_or(UTF_8).decode(&page.body).0;
+    let named = Encoding::for_label(charset.as_bytes());
     let text = match mime {
-        "text/html" | "application/xhtml+xml" => html::text(&decoded(), MAX_CHARS)?.into(),
-        _ if mime.starts_with("text/") || mime.ends_with("json") || mime.ends_with("xml") => decoded(),
+        "text/html" | "application/xhtml+xml" => {
+            let encoding = named.unwrap_or_else(|| fhp_encoding::detect(&page.body));
+            html::text(&encoding.decode(&page.body).0, MAX_CHARS)?.into()
+        }
+        _ if mime.starts_with("text/") || mime.ends_with("json") || mime.ends_with("xml") => {
+            named.unwrap_or(UTF_8).decode(&page.body).0
+        }
         _ => bail!("the page is {}, not text", clip(mime, 60)),
     };
     Ok(clip(text.trim(), MAX_CHARS).into_owned())

@@ -140,3 +140,23 @@ async fn a_hostile_member_cannot_read_private_pages_not_even_the_search_services
     }
     assert!(requests.try_recv().is_err());
 }
+
+#[tokio::test]
+async fn a_page_is_read_in_the_encoding_that_it_declares() {
+    const HELLO_IN_GBK: &[u8] = b"\xc4\xe3\xba\xc3";
+    let pages: [(&str, &[u8], &[u8]); 4] = [
+        ("text/html", b"<meta charset=\"gb2312\"><p>", HELLO_IN_GBK),
+        ("text/html", b"<META http-equiv=Content-Type content='text/html; charset=GBK'>", HELLO_IN_GBK),
+        ("text/html; charset=utf-8", b"<meta charset=gbk>", "你好".as_bytes()),
+        ("text/html", b"<p>", "你好".as_bytes()),
+    ];
+    let live = Live::prepare(&format!("{LOOPBACK_ALLOWED}\nplugins.web_search.enable = true")).await.start().await;
+    for (content_type, head, text) in pages {
+        let page = async move || {
+            let body = axum::body::Body::from([head, text].concat());
+            axum::response::Response::builder().header("content-type", content_type).body(body).unwrap()
+        };
+        let url = serve(Router::new().route("/", get(page))).await;
+        assert_eq!(live.obey(USER, "read_page", json!({ "url": url })).await["result"], "你好");
+    }
+}
