@@ -7,8 +7,18 @@ const NAME_LENGTH: usize = 64;
 /// Bounds on inlining, since references can be recursive or fan out.
 const MAX_DEPTH: usize = 12;
 const MAX_NODES: usize = 2000;
-/// Keywords that are copied as they are. Providers refuse many of the others.
-const KEPT: [&str; 7] = ["description", "enum", "minimum", "maximum", "minItems", "maxItems", "default"];
+/// Keywords that are copied if their value is of the right kind. Providers refuse many of the others.
+const KEPT: [(&str, Check); 7] = [
+    ("description", Value::is_string),
+    ("enum", Value::is_array),
+    ("minimum", Value::is_number),
+    ("maximum", Value::is_number),
+    ("minItems", Value::is_u64),
+    ("maxItems", Value::is_u64),
+    ("default", |value| !value.is_null()),
+];
+
+type Check = fn(&Value) -> bool;
 
 /// `name` changed as little as needed to match `^[A-Za-z][A-Za-z0-9_-]{0,63}$` and not to be `search`, which Qwen forbids.
 pub fn portable_name(name: &str) -> String {
@@ -28,14 +38,36 @@ pub fn schema_of<T: JsonSchema>() -> Value {
     schema.to_value()
 }
 
-/// `schema` as a plain object schema: references inlined, one `type` on every property, `items` on arrays.
+/// `schema` as a plain object schema: references inlined, one `type` on every property, `items` on arrays,
+/// only texts in an `enum`.
 pub fn portable_schema(schema: &Value) -> Value {
     let mut root = Simplifier { root: schema, nodes_left: MAX_NODES }.simplify(schema, 0);
     root.insert("type".into(), "object".into());
     root.entry("properties").or_insert_with(|| json!({}));
     root.entry("required").or_insert_with(|| json!([]));
     root.retain(|key, _| matches!(key.as_str(), "type" | "properties" | "required"));
-    root.into()
+    let mut root = root.into();
+    describe_odd_enums(&mut root);
+    root
+}
+
+/// Gemini takes only texts in an `enum`, and no empty one. Any other list of values moves into the description.
+fn describe_odd_enums(schema: &mut Value) {
+    let Value::Object(schema) = schema else { return };
+    if let Some(Value::Array(values)) = schema.remove("enum").filter(|values| values != &json!([])) {
+        if schema["type"] == "string" && values.iter().all(|value| value.is_string() && value != "") {
+            schema.insert("enum".into(), values.into());
+        } else {
+            let values: Vec<_> = values.iter().map(Value::to_string).collect();
+            let description = schema.get("description").and_then(Value::as_str).unwrap_or_default();
+            let description = format!("{description} One of: {}", values.join(", "));
+            schema.insert("description".into(), description.trim_start().into());
+        }
+    }
+    schema.get_mut("items").into_iter().for_each(describe_odd_enums);
+    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+        properties.values_mut().for_each(describe_odd_enums);
+    }
 }
 
 struct Simplifier<'a> {
@@ -50,8 +82,8 @@ impl Simplifier<'_> {
             return Map::from_iter([("type".into(), "object".into())]);
         }
         let mut simple = self.inherited(schema, depth);
-        for key in KEPT {
-            if let Some(value) = schema.get(key).filter(|value| !value.is_null() && *value != "") {
+        for (key, fits) in KEPT {
+            if let Some(value) = schema.get(key).filter(|value| fits(value) && *value != "") {
                 simple.insert(key.into(), value.clone());
             }
         }
@@ -121,8 +153,21 @@ fn widen(mut first: Map<String, Value>, other: Map<String, Value>) -> Map<String
 
 fn declared_type(schema: &Value) -> Option<&str> {
     match &schema["type"] {
-        Value::Array(types) => types.iter().filter_map(Value::as_str).find(|kind| *kind != "null"),
-        kind => kind.as_str().filter(|kind| *kind != "null"),
+        Value::Array(types) => types.iter().find_map(standard_type),
+        kind => standard_type(kind),
+    }
+}
+
+/// JSON Schema's name for a type other than null. Servers write their own language's names too.
+fn standard_type(name: &Value) -> Option<&'static str> {
+    match name.as_str()?.to_lowercase().as_str() {
+        "string" | "str" => Some("string"),
+        "integer" | "int" => Some("integer"),
+        "number" | "float" => Some("number"),
+        "boolean" | "bool" => Some("boolean"),
+        "array" | "list" => Some("array"),
+        "object" | "dict" => Some("object"),
+        _ => None,
     }
 }
 

@@ -1,11 +1,15 @@
 //! A reply while it arrives, in terms that all protocols share.
 
-use liao_core::{CallObserver, Delta, Echo, ModelInfo, Reply, Said, ToolCall, Usage};
+use std::{mem, sync::Arc};
+
+use liao_core::{CallObserver, Delta, Echo, ModelInfo, Reply, Said, ToolSpec, Usage};
 use serde_json::Value;
 
 use crate::{
+    calls::{self, DraftCall},
     conversation::is_portable_id,
     fault::{Fault, Kind},
+    quirks::{Quirk, Quirks},
     scrub::Scrubber,
 };
 
@@ -21,48 +25,21 @@ pub(crate) struct Draft<'a> {
     scrubber: Scrubber,
     /// Who gets the text as it is written.
     observer: Option<&'a dyn CallObserver>,
-    /// Whether text must be held back until it is known not to be reasoning.
-    wary: bool,
+    quirks: Quirks,
     /// How much of the text the observer has.
     delivered: usize,
 }
 
-#[derive(Default)]
-pub(crate) struct DraftCall {
-    pub(crate) id: String,
-    pub(crate) name: String,
-    pub(crate) arguments: String,
-    /// What the stream's fragments know it by.
-    pub(crate) index: Option<u64>,
-    /// What the provider wants back with it.
-    pub(crate) extra: Value,
-}
-
-impl DraftCall {
-    /// Adds arguments, which come as text or as an object.
-    pub(crate) fn add_arguments(&mut self, more: &Value) {
-        let more = match more {
-            Value::Null => return,
-            Value::String(text) if text.is_empty() => return,
-            Value::String(text) => text.clone(),
-            other => other.to_string(),
-        };
-        // Relays that translate Messages open every call with `{}`.
-        if self.arguments == "{}" && more.starts_with('{') {
-            self.arguments.clear();
-        }
-        self.arguments.push_str(&more);
-    }
-}
-
 impl<'a> Draft<'a> {
-    pub(crate) fn new(observer: Option<&'a dyn CallObserver>, wary: bool) -> Self {
-        Self { observer, wary, ..Self::default() }
+    pub(crate) fn new(observer: Option<&'a dyn CallObserver>, quirks: Quirks) -> Self {
+        Self { observer, quirks, ..Self::default() }
     }
 
     pub(crate) fn push_text(&mut self, more: &str) {
         self.scrub(|scrubber| scrubber.push(more));
-        if !self.wary || self.scrubber.reasoning_is_over {
+        // What has been posted cannot be taken back when a closing tag shows it to be reasoning.
+        let starts_clean = self.quirks.has(Quirk::StartsClean) && !self.quirks.has(Quirk::UnopenedThink);
+        if starts_clean || self.scrubber.reasoning_is_over {
             self.deliver();
         }
     }
@@ -105,13 +82,20 @@ impl<'a> Draft<'a> {
         &mut self,
         model: &ModelInfo,
         max_tokens: u64,
+        tools: &[Arc<ToolSpec>],
         echo: impl FnOnce(&mut Self) -> Value,
     ) -> Result<Reply, Fault> {
         // llama.cpp's Responses calls a reply complete that it cut, so without a reason the count must tell.
         let used_up = self.finish_reason.is_none() && self.usage.is_some_and(|usage| usage.output == max_tokens);
         let cut_short = self.check_finish_reason()? || used_up;
         self.scrub(Scrubber::finish);
-        self.settle_calls(cut_short);
+        if cut_short && self.quirks.has(Quirk::UnopenedThink) && !self.scrubber.reasoning_is_over {
+            self.clear_text();
+        }
+        if let Some(last) = self.calls.last_mut().filter(|_| cut_short) {
+            last.mark_as_cut_off();
+        }
+        self.calls = calls::distinct(mem::take(&mut self.calls));
         if !self.has_text() && self.calls.is_empty() {
             if cut_short {
                 return Err(Fault::new(Kind::Unusable, "the output limit came before any answer; raise `max_tokens`"));
@@ -126,8 +110,8 @@ impl<'a> Draft<'a> {
         let data = echo(self);
         let has_own_ids = self.calls.iter().any(|call| !is_portable_id(&call.id));
         let echo = (has_own_ids || !data.is_null()).then(|| Echo { model: model.name.clone(), data });
-        let calls = self.calls.drain(..).map(|DraftCall { id, name, arguments, .. }| ToolCall { id, name, arguments });
-        let said = Said { text: std::mem::take(&mut self.scrubber.text), calls: calls.collect(), echo };
+        let calls = self.calls.drain(..).map(|call| call.finish(tools));
+        let said = Said { text: mem::take(&mut self.scrubber.text), calls: calls.collect(), echo };
         Ok(Reply { said, cut_short, usage: self.usage.unwrap_or_default() })
     }
 
@@ -138,30 +122,17 @@ impl<'a> Draft<'a> {
             "length" | "max_tokens" | "max_output_tokens" => return Ok(true),
             "model_context_window_exceeded" if self.has_text() || !self.calls.is_empty() => return Ok(true),
             "model_context_window_exceeded" => Kind::Overflow,
-            "sensitive" | "refusal" | "safety" | "prohibited_content" => Kind::Filtered,
+            "sensitive" | "refusal" | "safety" | "prohibited_content" | "recitation" | "blocklist" | "spii" => {
+                Kind::Filtered
+            }
             _ if reason.starts_with("content_filter") => Kind::Filtered,
             "insufficient_system_resource" | "aborted" | "abort" | "network_error" | "error" => Kind::Passing,
+            // Gemini could not parse the call that its model wrote.
+            "malformed_function_call" | "unexpected_tool_call" => Kind::Passing,
+            _ if reason.starts_with("function_call_filter") => Kind::Passing,
             _ => return Ok(false),
         };
         Err(Fault::new(kind, format!("the reply ended with `{reason}`")))
-    }
-
-    fn settle_calls(&mut self, cut_short: bool) {
-        if let Some(last) = self.calls.last_mut().filter(|_| cut_short) {
-            // Servers close or empty truncated arguments, which would then run. As broken JSON they cannot.
-            last.arguments.insert_str(0, "(cut off by the output limit) ");
-        }
-        self.calls.retain(|call| !call.name.is_empty());
-        for position in 0..self.calls.len() {
-            let (earlier, rest) = self.calls.split_at_mut(position);
-            let call = &mut rest[0];
-            if call.id.is_empty() || earlier.iter().any(|other| other.id == call.id) {
-                call.id = format!("call_{:016x}", fastrand::u64(..));
-            }
-            if matches!(call.arguments.trim(), "" | "null") {
-                call.arguments = "{}".into();
-            }
-        }
     }
 
     fn scrub(&mut self, step: impl FnOnce(&mut Scrubber)) {

@@ -22,6 +22,30 @@ const OVERFLOW: &[&str] = &[
     "prompt exceeds max length",
     "exceeded max_seq_len",
     "exceeds the available context size",
+    "exceed_context_size",
+    "context size has been exceeded",
+    "context length exceeded",
+    "context_window_exceeded",
+    "context window exceeds limit",
+    "exceeded max context length",
+    "exceeds the context length",
+    "than the context length",
+    "model's context length",
+    "maximum context limit",
+    "maximum model length",
+    "maximum prompt length",
+    "maximum input length",
+    "greater than max_model_len",
+    "tokens to keep from the initial prompt",
+    "trying to keep the first",
+    "`inputs` tokens + `max_new_tokens`",
+    "reduce the length of the messages",
+    "prompt too long",
+    "input is too long",
+    "exceed max message tokens",
+    "input tokens exceed",
+    "prompt token count…exceeds the limit",
+    "超…上下文长度",
 ];
 const FILTERED: &[&str] = &[
     "content exists risk",
@@ -124,12 +148,28 @@ impl Fault {
 
     /// Whether it has one of these lower-case phrases, in which `…` stands for anything.
     pub(crate) fn says(&self, phrases: &[&str]) -> bool {
-        let beginning = self.message.chars().take(READ_CHARACTERS).collect::<String>().to_lowercase();
+        let beginning = self.beginning();
         phrases.iter().any(|phrase| phrase.split('…').all(|words| beginning.contains(words)))
+    }
+
+    /// The number that directly follows one of these lower-case phrases.
+    pub(crate) fn number_after(&self, phrases: &[&str]) -> Option<u64> {
+        let beginning = self.beginning();
+        let mut sequels = phrases.iter().flat_map(|phrase| beginning.split(phrase).skip(1));
+        sequels.find_map(|sequel| sequel.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok())
+    }
+
+    /// Whether the provider would not take the request, and so did no work on it.
+    pub(crate) fn is_refusal(&self) -> bool {
+        self.kind == Kind::Rejected && self.usage.is_none()
     }
 
     pub(crate) fn says_text_only(&self) -> bool {
         self.says(TEXT_ONLY)
+    }
+
+    fn beginning(&self) -> String {
+        self.message.chars().take(READ_CHARACTERS).collect::<String>().to_lowercase()
     }
 
     fn classify(status: Option<u16>, retry_after: Option<Duration>, body: &Value) -> Self {

@@ -3,14 +3,20 @@
 //! [`Router`] fills the [`Models`](liao_core::Models) port from the tables `[[providers]]` and `[tasks]`.
 
 mod attempts;
+mod calls;
+mod changes;
 mod conversation;
+mod diagnosis;
 mod draft;
 mod embed;
 mod fault;
 mod http;
+mod limits;
+mod markers;
 mod media;
 mod presets;
 mod probe;
+mod protocol;
 mod provider;
 mod quirks;
 mod resolve;
@@ -18,6 +24,8 @@ mod router;
 mod scrub;
 mod settings;
 mod talk;
+mod thinking;
+mod tools;
 mod transcribe;
 mod validate;
 mod wire;
@@ -25,7 +33,8 @@ mod wire;
 pub use crate::{
     presets::{Preset, SuggestedModel, presets},
     probe::{Check, Depth, Probe, probe},
+    protocol::Protocol,
     router::Router,
-    settings::{Input, Keys, ModelSettings, Protocol, ProviderSettings, Secret, TaskSettings},
+    settings::{Input, Keys, ModelSettings, ProviderSettings, Secret, TaskSettings},
     validate::{BadProvider, validate},
 };

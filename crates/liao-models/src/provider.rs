@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use liao_core::{MediaKind, ModelInfo, Said};
+use liao_core::{MediaKind, ModelInfo, ModelRequest, Said};
 use parking_lot::Mutex;
 use reqwest::{RequestBuilder, header::HeaderMap};
 use serde_json::Value;
@@ -13,8 +13,11 @@ use crate::{
     BadProvider, ModelSettings, Protocol, ProviderSettings, Secret,
     fault::{Fault, Kind},
     http::Clients,
+    limits::Limits,
     media::MediaLedger,
-    quirks::Quirks,
+    quirks::{Quirk, Quirks},
+    thinking::Thinking,
+    tools::ToolLedger,
 };
 
 const ERROR_CHARACTERS: usize = 300;
@@ -58,7 +61,10 @@ pub(crate) struct Model {
     pub(crate) info: Arc<ModelInfo>,
     pub(crate) quirks: Mutex<Quirks>,
     pub(crate) media: MediaLedger,
+    pub(crate) tools: ToolLedger,
+    pub(crate) limits: Limits,
     pub(crate) health: Health,
+    thinking: Thinking,
     headers: HeaderMap,
     /// Each model has its own, so that one that hangs cannot starve the others.
     slots: Semaphore,
@@ -66,8 +72,8 @@ pub(crate) struct Model {
 
 impl Model {
     pub(crate) fn describe(provider: &ProviderSettings, model: &ModelSettings, is_vision: bool) -> ModelInfo {
-        let suggested = provider.service().map_or(&[][..], |preset| preset.models);
-        let sees = is_vision || suggested.iter().any(|known| known.images && known.name == model.name);
+        let known = provider.service().and_then(|preset| preset.model(&model.name));
+        let sees = is_vision || known.is_some_and(|known| known.images);
         let media = match &model.inputs {
             Some(inputs) => inputs.iter().filter_map(|input| input.media()).collect(),
             None => Vec::from_iter(sees.then_some(MediaKind::Image)),
@@ -77,11 +83,15 @@ impl Model {
     }
 
     pub(crate) fn new(provider: Arc<Provider>, settings: &ModelSettings, info: ModelInfo) -> Result<Self, BadProvider> {
+        let service = provider.settings.service();
         Ok(Self {
             settings: settings.clone(),
             info: Arc::new(info),
-            quirks: Mutex::new(Quirks::guess(provider.settings.service(), provider.protocol, settings)),
+            quirks: Mutex::new(Quirks::guess(service, provider.protocol, settings)),
             media: MediaLedger::default(),
+            tools: ToolLedger::default(),
+            limits: Limits::default(),
+            thinking: service.map_or(Thinking::OnRequest, |preset| preset.thinking_of(&settings.name)),
             health: Health::default(),
             headers: settings.header_map()?,
             slots: Semaphore::new(provider.settings.max_concurrent as usize),
@@ -89,12 +99,24 @@ impl Model {
         })
     }
 
-    /// Its description, less the media that it has turned out not to take.
+    /// Its description, less the media and the tokens that it has turned out not to take.
     pub(crate) fn current_info(&self) -> Arc<ModelInfo> {
-        if self.media.is_text_only() {
-            return Arc::new(ModelInfo { media: Vec::new(), ..(*self.info).clone() });
+        let (context_window, max_tokens) = self.limits.of(&self.info);
+        let text_only = self.media.is_text_only();
+        if !text_only && context_window == self.info.context_window && max_tokens == self.info.max_tokens {
+            return self.info.clone();
         }
-        self.info.clone()
+        let media = if text_only { Vec::new() } else { self.info.media.clone() };
+        Arc::new(ModelInfo { context_window, max_tokens, media, ..(*self.info).clone() })
+    }
+
+    /// The field of a request that says how much it thinks, if liao has a say.
+    pub(crate) fn thinking_field(&self, request: &ModelRequest, quirks: Quirks) -> Option<(&'static str, Value)> {
+        if quirks.has(Quirk::NoEffortWithTools) && !request.tools.is_empty() {
+            return Some(("reasoning_effort", "none".into()));
+        }
+        let field = self.thinking.field(&request.task, self.provider.protocol, &self.settings.extra_body);
+        field.filter(|_| !quirks.has(Quirk::FixedThinking))
     }
 
     /// The echo of a turn, if this model made it.

@@ -9,6 +9,8 @@ use crate::{
 };
 
 const DEFAULT_MAX_TOKENS: u64 = 8192;
+/// Thinking comes out of the same limit as the answer.
+const THINKING_MAX_TOKENS: u64 = 32_000;
 
 impl ProviderSettings {
     /// Where it is reached: its `base_url`, or else its preset's.
@@ -62,7 +64,9 @@ impl ProviderSettings {
     pub(crate) fn token_limits(&self, model: &ModelSettings) -> (u64, u64) {
         let usual = || self.service().map_or(DEFAULT_CONTEXT_WINDOW, |preset| preset.context_window);
         let window = model.context_window.unwrap_or_else(usual);
-        (window, model.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS.min(window / 4)))
+        let thinks = self.service().is_some_and(|preset| preset.thinks(&model.name));
+        let max_tokens = if thinks { THINKING_MAX_TOKENS } else { DEFAULT_MAX_TOKENS };
+        (window, model.max_tokens.unwrap_or(max_tokens.min(window / 4)))
     }
 }
 

@@ -1,35 +1,25 @@
-//! Removes the reasoning and tool markup that self-hosted models leak into their text, however it is split.
+//! Removes the reasoning, tool markup and control tokens that models leak into their text, however it is split.
 
-/// What opens and closes reasoning. It counts only at the start of a reply, since an answer may speak of the tags.
-const REASONING: [(&str, &str); 2] = [("<think>", THINK_END), ("<thinking>", "</thinking>")];
-const THINK_END: &str = "</think>";
-/// What opens and closes tool markup. The first that matches wins, and without a closer it runs to the end.
-const MARKUP: [(&str, Option<&str>); 10] = [
-    ("<tool_call>", Some("</tool_call>")),
-    ("<function_calls>", Some("</function_calls>")),
-    ("<minimax:tool_call>", Some("</minimax:tool_call>")),
-    ("<function=", Some("</function>")),
-    ("<|tool_calls_section_begin|>", Some("<|tool_calls_section_end|>")),
-    ("<｜tool▁calls▁begin｜>", Some("<｜tool▁calls▁end｜>")),
-    ("<｜DSML｜function_calls>", Some("</｜DSML｜function_calls>")),
-    ("<｜DSML｜tool_calls>", Some("</｜DSML｜tool_calls>")),
-    ("<｜DSML｜", None),
-    ("<｜｜DSML", None),
-];
-/// Closers that turn up alone when the server has parsed the rest.
-const STRAY: [&str; 2] = ["</tool_call>", "</function>"];
-const QUOTES: [char; 7] = ['`', '"', '\'', '“', '‘', '「', '『'];
+use crate::markers::{FIRST_CHARACTERS, Meaning, Start, start_of};
+
+/// Tags that an answer may speak of without quoting them.
+const PLAIN_TAGS: [&str; 4] = ["<think>", "</think>", "<thinking>", "</thinking>"];
+const QUOTES: [(char, char); 7] =
+    [('`', '`'), ('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’'), ('「', '」'), ('『', '』')];
+const FENCE: &str = "```";
 
 #[derive(Default)]
 pub(crate) struct Scrubber {
     /// The clean text so far.
     pub(crate) text: String,
-    /// Whether a lone closing tag showed the text before it to be reasoning.
+    /// Whether a lone closing tag showed all before it to be reasoning.
     pub(crate) met_unopened_think: bool,
     /// Whether reasoning is known to be over or to come in a field of its own, so that a closing tag is just text.
     pub(crate) reasoning_is_over: bool,
     pub(crate) met_markup: bool,
-    /// Input that may be the start of a tag.
+    /// Whether the model has written past the end of its turn. What follows is a conversation that it makes up.
+    turn_is_over: bool,
+    /// Input that may be the start of a marker.
     pending: String,
     state: State,
 }
@@ -41,6 +31,14 @@ enum State {
     Hidden {
         closer: Option<&'static str>,
     },
+}
+
+/// Scrubs words that hold no unopened reasoning. None if they are clean.
+pub(crate) fn scrubbed(words: &str) -> Option<String> {
+    let mut scrubber = Scrubber { reasoning_is_over: true, ..Scrubber::default() };
+    scrubber.push(words);
+    scrubber.finish();
+    Some(scrubber.text).filter(|clean| clean != words.trim_start())
 }
 
 impl Scrubber {
@@ -58,8 +56,10 @@ impl Scrubber {
         let mut rest = pending.as_str();
         while !rest.is_empty() {
             let taken = match self.state {
-                State::Text if rest.starts_with('<') => self.take_tag(rest, at_end),
-                State::Text => self.take_text(&rest[..rest.find('<').unwrap_or(rest.len())]),
+                State::Text => match rest.find(FIRST_CHARACTERS) {
+                    Some(0) => self.take_marker(rest, at_end),
+                    next => self.take_text(&rest[..next.unwrap_or(rest.len())]),
+                },
                 State::Hidden { closer: None } => rest.len(),
                 State::Hidden { closer: Some(closer) } => match rest.find(closer) {
                     Some(start) => {
@@ -79,40 +79,89 @@ impl Scrubber {
     }
 
     fn take_text(&mut self, text: &str) -> usize {
-        self.text.push_str(if self.text.is_empty() { text.trim_start() } else { text });
+        if !self.turn_is_over {
+            self.text.push_str(if self.text.is_empty() { text.trim_start() } else { text });
+        }
         text.len()
     }
 
-    /// Takes what starts at a `<`, or nothing if more input must tell what it is.
-    fn take_tag(&mut self, rest: &str, at_end: bool) -> usize {
-        let openers = REASONING.iter().map(|(opener, _)| *opener).chain(MARKUP.iter().map(|(opener, _)| *opener));
-        let mut tags = openers.chain(STRAY).chain([THINK_END]);
-        if !at_end && tags.any(|tag| tag.starts_with(rest)) {
-            return 0;
+    /// Takes what may be a marker, or nothing if more input must tell what it is.
+    fn take_marker(&mut self, rest: &str, at_end: bool) -> usize {
+        let (marker, meaning) = match start_of(rest, at_end) {
+            Start::Marker(marker, meaning) => (marker, meaning),
+            Start::Text => return self.take_text(&rest[..rest.ceil_char_boundary(1)]),
+            Start::Unsure => return 0,
+        };
+        let after = &rest[marker.len()..];
+        let is_text = match self.is_text(marker, meaning, after) {
+            None if !at_end => return 0,
+            verdict => verdict == Some(true),
+        };
+        if is_text {
+            self.reasoning_is_over |= PLAIN_TAGS.contains(&marker) && meaning != Meaning::ReasoningEnd;
+            return self.take_text(marker);
         }
-        if let Some((opener, closer)) = REASONING.into_iter().find(|(opener, _)| rest.starts_with(opener)) {
-            self.reasoning_is_over = true;
-            if self.text.is_empty() {
-                self.state = State::Hidden { closer: Some(closer) };
-                return opener.len();
+        self.obey(meaning, after);
+        marker.len()
+    }
+
+    /// Whether the answer only speaks of a marker. None if more input must tell.
+    fn is_text(&self, marker: &str, meaning: Meaning, after: &str) -> Option<bool> {
+        if self.text.is_empty() || self.turn_is_over {
+            return Some(false);
+        }
+        match meaning {
+            Meaning::Reasoning(_) if PLAIN_TAGS.contains(&marker) => Some(true),
+            Meaning::ReasoningEnd if PLAIN_TAGS.contains(&marker) => {
+                let in_a_sentence = self.text.ends_with(' ') || self.closing_quote().is_some();
+                Some(self.reasoning_is_over || in_a_sentence && !after.starts_with('\n'))
             }
-        } else if let Some(after) = rest.strip_prefix(THINK_END) {
-            let in_a_sentence = self.text.ends_with(QUOTES) || self.text.ends_with(' ');
-            let quoted = self.reasoning_is_over || in_a_sentence && !after.starts_with('\n');
-            if self.text.is_empty() || !quoted {
-                self.met_unopened_think |= !self.text.is_empty();
+            // HTML strikes text out with these.
+            _ if marker == "<s> " || marker == "</s>" && self.text.contains("<s>") => Some(true),
+            // Models put the calls that they mean to make into code blocks too.
+            Meaning::Markup(_) => self.is_quoted_in_line(after),
+            _ if self.text.matches(FENCE).count() % 2 == 1 => after.contains(FENCE).then_some(true),
+            _ => self.is_quoted_in_line(after),
+        }
+    }
+
+    fn is_quoted_in_line(&self, after: &str) -> Option<bool> {
+        let line = self.text.rsplit('\n').next().unwrap_or_default();
+        if line.matches('`').count() % 2 == 1 {
+            return after.chars().find(|next| matches!(next, '`' | '\n')).map(|next| next == '`');
+        }
+        match self.closing_quote() {
+            Some(quote) => after.chars().next().map(|next| next == quote),
+            None => Some(false),
+        }
+    }
+
+    /// What would close the quotation that the text's last character may open.
+    fn closing_quote(&self) -> Option<char> {
+        QUOTES.into_iter().find(|(opener, _)| self.text.ends_with(*opener)).map(|(_, closer)| closer)
+    }
+
+    fn obey(&mut self, meaning: Meaning, after: &str) {
+        let has_spoken = !self.text.is_empty();
+        match meaning {
+            Meaning::Reasoning(closer) => {
                 self.reasoning_is_over = true;
-                self.text.clear();
-                return THINK_END.len();
+                self.state = State::Hidden { closer: Some(closer) };
             }
-        } else if !self.text.ends_with('`') {
-            if let Some((opener, closer)) = MARKUP.into_iter().find(|(opener, _)| rest.starts_with(opener)) {
-                (self.state, self.met_markup) = (State::Hidden { closer }, true);
-                return opener.len();
-            } else if let Some(closer) = STRAY.into_iter().find(|closer| rest.starts_with(closer)) {
-                return closer.len();
+            Meaning::ReasoningEnd if !self.reasoning_is_over => {
+                *self = Self { met_unopened_think: true, reasoning_is_over: true, ..Self::default() };
             }
+            Meaning::Markup(closer) => {
+                self.met_markup = true;
+                self.state = State::Hidden { closer };
+            }
+            Meaning::OwnTurn => {
+                self.turn_is_over |= has_spoken;
+                self.reasoning_is_over |= has_spoken;
+            }
+            Meaning::TurnEnd if self.text.ends_with(' ') && after.starts_with(' ') => {}
+            Meaning::OtherTurn | Meaning::TurnEnd => self.turn_is_over |= has_spoken,
+            Meaning::ReasoningEnd | Meaning::Stray => {}
         }
-        self.take_text("<")
     }
 }

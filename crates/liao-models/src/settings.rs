@@ -8,6 +8,8 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::protocol::Protocol;
+
 /// One of `[[providers]]`: a service and the models that liao uses on it. Serialising it leaves the secrets out.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -66,7 +68,8 @@ pub struct ModelSettings {
     pub name: String,
     /// The most tokens that a request and its answer may have together. 128000 if unset, or 4096 on Ollama.
     pub context_window: Option<u64>,
-    /// The most tokens that it may write, reasoning included. 8192 if unset, or a quarter of a smaller window.
+    /// The most tokens that it may write, reasoning included. If unset: 8192, or 32000 for a preset's model that
+    /// thinks, and at most a quarter of the window.
     pub max_tokens: Option<u64>,
     /// What it takes. If unset: text, and images too for a `vision` model or one that its preset knows to take them.
     pub inputs: Option<Vec<Input>>,
@@ -77,7 +80,7 @@ pub struct ModelSettings {
     /// What stays in a tool result whose attachments move to the next user message.
     pub replace_text: String,
     /// Whether its reasoning comes in the text with only a closing `</think>`, so that a stream must wait for that tag.
-    /// If unset, this is guessed from its name and learned from its replies.
+    /// If unset, a stream waits until a reply has shown that it does not.
     pub unopened_think: Option<bool>,
     /// Fields added to each request's body. They replace liao's own.
     pub extra_body: Map<String, Value>,
@@ -99,38 +102,6 @@ impl Default for ModelSettings {
             unopened_think: None,
             extra_body: Map::new(),
             headers: BTreeMap::new(),
-        }
-    }
-}
-
-/// An API for talking to models.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Protocol {
-    /// Chat Completions, which nearly every provider speaks.
-    #[default]
-    OpenaiCompletions,
-    /// OpenAI's Responses.
-    OpenaiResponses,
-    /// Anthropic's Messages.
-    AnthropicMessages,
-}
-
-impl Protocol {
-    /// Its name in the settings.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::OpenaiCompletions => "openai-completions",
-            Self::OpenaiResponses => "openai-responses",
-            Self::AnthropicMessages => "anthropic-messages",
-        }
-    }
-
-    pub(crate) fn path(self) -> &'static str {
-        match self {
-            Self::OpenaiCompletions => "/chat/completions",
-            Self::OpenaiResponses => "/responses",
-            Self::AnthropicMessages => "/messages",
         }
     }
 }

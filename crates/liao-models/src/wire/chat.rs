@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use liao_core::{MediaKind, ToolSpec};
+use liao_core::{Blob, MediaKind, ToolSpec};
 use serde::Serialize;
 use serde_json::{Value, json, value::RawValue};
 
@@ -87,9 +87,6 @@ pub(super) fn write(body: &mut Body, outgoing: &Outgoing) {
     if stream && !quirks.has(Quirk::NoStreamOptions) {
         body.field("stream_options", json!({ "include_usage": true }));
     }
-    if quirks.has(Quirk::NoEffortWithTools) && !request.tools.is_empty() {
-        body.field("reasoning_effort", "none");
-    }
     body.optional("prompt_cache_key", outgoing.cache_key());
     body.list("tools", request.tools.iter().map(|spec| tool(spec, quirks)));
     body.optional("tool_choice", quirks.demands_call(request).then_some("required"));
@@ -100,6 +97,18 @@ pub(super) fn write(body: &mut Body, outgoing: &Outgoing) {
         },
     });
     body.list("messages", system.into_iter().chain(turns.iter().map(|turn| message(turn, quirks))));
+}
+
+/// A request for the words of a voice message.
+pub(crate) fn write_voice(body: &mut Body, audio: &Blob, instruction: Option<&str>, stream: bool, quirks: Quirks) {
+    if stream {
+        body.field("stream", true);
+        body.field("stream_options", json!({ "include_usage": true }));
+    }
+    let audio = Part::InputAudio { input_audio: Audio::new(audio, quirks) };
+    let parts = std::iter::once(audio).chain(instruction.map(|text| Part::Text { text }));
+    let content = Contents::Parts(parts.map(|part| markable(part, false)).collect());
+    body.field("messages", [Message::User { content }]);
 }
 
 fn tool(spec: &ToolSpec, quirks: Quirks) -> Tool<'_> {

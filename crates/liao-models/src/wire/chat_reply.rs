@@ -3,10 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::read::{Decoder, append, items, no_reply, openai_usage, string};
-use crate::{
-    draft::{Draft, DraftCall},
-    fault::Fault,
-};
+use crate::{calls::DraftCall, draft::Draft, fault::Fault};
 
 #[derive(Default)]
 pub(super) struct Reader {
@@ -102,22 +99,37 @@ impl Reader {
     }
 }
 
-fn add_to_call(fragment: &Value, whole: bool, draft: &mut Draft) -> Result<(), Fault> {
-    let (id, name, index) =
-        (string(&fragment["id"]), string(&fragment["function"]["name"]), fragment["index"].as_u64());
+/// The position of the call that a fragment of a stream continues or repeats.
+fn continued_call(calls: &[DraftCall], fragment: &Value) -> Option<usize> {
+    let id = string(&fragment["id"]);
+    let name = string(&fragment["function"]["name"]);
+    let index = fragment["index"].as_u64();
     let same_index = |call: &DraftCall| index.is_none() || call.index.is_none() || call.index == index;
     let same_id = |call: &DraftCall| id.is_empty() || call.id == id || call.id.is_empty() && call.name.is_empty();
-    let mut known = draft.calls.iter().rposition(|call| same_index(call) && same_id(call)).filter(|_| !whole);
+    let known = calls.iter().rposition(|call| same_index(call) && same_id(call));
     if id.is_empty() && index.is_none() && !name.is_empty() {
         // With neither id nor index, a name after whole arguments is all that tells of the next call.
-        known = known.filter(|known| serde_json::from_str::<Value>(&draft.calls[*known].arguments).is_err());
-    } else if name.is_empty() && !whole {
-        // Some relays give each fragment an id of its own. Without a name it cannot be a new call.
-        let by_index = || draft.calls.iter().rposition(same_index);
-        known = known.or_else(|| by_index().filter(|_| !string(&fragment["function"]["arguments"]).is_empty()));
+        return known.filter(|known| !calls[*known].has_whole_arguments());
     }
+    // Some relays give each fragment an id or an index of its own.
+    let is_continued = |call: &DraftCall| {
+        let shares_id = !id.is_empty() && call.id == id;
+        if name.is_empty() {
+            return (shares_id || same_index(call)) && !string(&fragment["function"]["arguments"]).is_empty();
+        }
+        let shares_index = index.is_some() && call.index == index;
+        let is_under_way = call.has_arguments() && (shares_id || same_index(call));
+        call.name == name && (shares_index || is_under_way) && !call.has_whole_arguments()
+    };
+    known.or_else(|| calls.iter().rposition(is_continued))
+}
+
+fn add_to_call(fragment: &Value, whole: bool, draft: &mut Draft) -> Result<(), Fault> {
+    let id = string(&fragment["id"]);
+    let name = string(&fragment["function"]["name"]);
+    let known = if whole { None } else { continued_call(&draft.calls, fragment) };
     if known.is_none() {
-        draft.start_call(DraftCall { index, ..DraftCall::default() })?;
+        draft.start_call(DraftCall::new(id, name, fragment["index"].as_u64()))?;
     }
     let position = known.unwrap_or(draft.calls.len() - 1);
     let call = &mut draft.calls[position];

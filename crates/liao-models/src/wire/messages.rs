@@ -12,8 +12,9 @@ use super::{
     write::{Body, Contents, Markable, Outgoing, Text, markable},
 };
 use crate::{
+    calls::DraftCall,
     conversation::{Content, Piece, Spoken, Turn},
-    draft::{Draft, DraftCall},
+    draft::Draft,
     fault::Fault,
     quirks::{Quirk, Quirks},
 };
@@ -62,12 +63,13 @@ struct Tool<'a> {
     input_schema: &'a RawValue,
 }
 
-fn drops_stale_thinking(quirks: Quirks) -> bool {
-    quirks.has(Quirk::BoundThinking) && quirks.echoes()
+fn drops_stale_thinking(outgoing: &Outgoing) -> bool {
+    let thinks = || outgoing.thinking().is_none_or(|(field, _)| field != "thinking");
+    outgoing.quirks.has(Quirk::BoundThinking) && outgoing.quirks.echoes() && thinks()
 }
 
 pub(super) fn add_headers(post: RequestBuilder, outgoing: &Outgoing) -> RequestBuilder {
-    match drops_stale_thinking(outgoing.quirks) {
+    match drops_stale_thinking(outgoing) {
         true => post.header("anthropic-beta", "thinking-binding-controls-2026-08-01"),
         false => post,
     }
@@ -76,7 +78,7 @@ pub(super) fn add_headers(post: RequestBuilder, outgoing: &Outgoing) -> RequestB
 pub(super) fn write(body: &mut Body, outgoing: &Outgoing) {
     let Outgoing { request, quirks, turns, .. } = *outgoing;
     body.field("max_tokens", outgoing.max_tokens);
-    if drops_stale_thinking(quirks) {
+    if drops_stale_thinking(outgoing) {
         let binding = json!({ "prefix_mismatch_behavior": "drop_block" });
         body.field("thinking", json!({ "type": "adaptive", "block_binding": binding }));
     }
@@ -177,8 +179,10 @@ impl Reader {
         match string(&block["type"]) {
             "text" => draft.push_text(string(&block["text"])),
             "tool_use" => {
-                let (id, name) = (string(&block["id"]).into(), string(&block["name"]).into());
-                let mut call = DraftCall { id, name, index, ..DraftCall::default() };
+                let mut call = DraftCall::new(string(&block["id"]), string(&block["name"]), index);
+                if index.is_some() && draft.calls.iter().any(|known| known.index == index && known.id == call.id) {
+                    return Ok(());
+                }
                 if block["input"] != json!({}) {
                     call.add_arguments(&block["input"]);
                 }

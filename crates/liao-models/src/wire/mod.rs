@@ -10,7 +10,8 @@ mod write;
 use reqwest::RequestBuilder;
 
 pub(crate) use self::{
-    read::{Decoder, count, openai_usage},
+    chat::write_voice,
+    read::{Decoder, count, openai_usage, read_reply},
     write::{Body, Outgoing},
 };
 use crate::Protocol;
@@ -18,6 +19,9 @@ use crate::Protocol;
 pub(crate) fn encode(post: RequestBuilder, outgoing: &Outgoing) -> RequestBuilder {
     let mut body = Body::new(outgoing.model, outgoing.size());
     body.optional("stream", outgoing.stream.then_some(true));
+    if let Some((field, value)) = outgoing.thinking() {
+        body.field(field, value);
+    }
     match outgoing.model.provider.protocol {
         Protocol::OpenaiCompletions => chat::write(&mut body, outgoing),
         Protocol::OpenaiResponses => responses::write(&mut body, outgoing),

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 use crate::{
     draft::Draft,
     fault::{Fault, Kind},
+    http::Incoming,
 };
 
 /// Reads one answer into a draft.
@@ -16,6 +17,31 @@ pub(crate) trait Decoder: Send {
 
     /// What the provider wants back with this turn; null for nothing.
     fn echo(&mut self, draft: &mut Draft) -> Value;
+}
+
+/// Reads an answer, be it whole or a stream.
+pub(crate) async fn read_reply(
+    mut incoming: Incoming,
+    decoder: &mut dyn Decoder,
+    draft: &mut Draft<'_>,
+) -> Result<(), Fault> {
+    if !incoming.is_stream().await? {
+        let mut body = incoming.json().await?;
+        // Some relays wrap the answer.
+        let body = if body["data"].is_object() { body["data"].take() } else { body };
+        return decoder.whole(body, draft);
+    }
+    while !draft.done {
+        match incoming.event().await {
+            Ok(Some(event)) => decoder.event(event, draft)?,
+            // Only the usage can be missing after a finish reason.
+            Ok(None) | Err(_) if draft.finish_reason.is_some() => return Ok(()),
+            Ok(None) => return Err(Fault::new(Kind::Passing, "the stream was cut off")),
+            Err(fault) => return Err(fault),
+        }
+    }
+    incoming.drain().await;
+    Ok(())
 }
 
 pub(super) fn no_reply() -> Fault {

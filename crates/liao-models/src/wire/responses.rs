@@ -11,8 +11,9 @@ use super::{
     write::{Audio, Body, Contents, Outgoing, Text},
 };
 use crate::{
+    calls::DraftCall,
     conversation::{Call, Content, Piece, Spoken, Turn, is_blank},
-    draft::{Draft, DraftCall},
+    draft::Draft,
     fault::{Fault, Kind},
     quirks::{Quirk, Quirks},
 };
@@ -182,8 +183,7 @@ impl Decoder for Reader {
         }
         draft.push_text(rest);
         for item in self.output.iter().filter(|item| is_call(item)) {
-            let (id, name) = (string(&item["call_id"]).into(), string(&item["name"]).into());
-            let mut call = DraftCall { id, name, ..DraftCall::default() };
+            let mut call = DraftCall::new(string(&item["call_id"]), string(&item["name"]), None);
             call.add_arguments(&item["arguments"]);
             draft.start_call(call)?;
         }

@@ -33,6 +33,10 @@ impl Outgoing<'_> {
         Some(self.request.system.as_str()).filter(|system| !is_blank(system))
     }
 
+    pub(super) fn thinking(&self) -> Option<(&'static str, Value)> {
+        self.model.thinking_field(self.request, self.quirks)
+    }
+
     /// Sends a chat's requests to the same cache. It is a hash, since a provider has no use for QQ numbers.
     pub(super) fn cache_key(&self) -> Option<String> {
         let mut hasher = DefaultHasher::new();

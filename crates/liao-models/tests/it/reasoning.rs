@@ -243,17 +243,19 @@ async fn leaked_reasoning_and_markup_are_removed_however_they_are_split() {
 }
 
 #[tokio::test]
-async fn an_unknown_model_that_leaks_without_an_opening_tag_is_held_back_from_then_on() {
+async fn a_model_that_starts_to_leak_without_an_opening_tag_is_held_back_from_then_on() {
     let rig = Rig::new(CHAT, true).await;
     let leak = || Answer::deltas(["秘密", "</think>", "答案"]);
+    rig.greet().await.unwrap();
     rig.read(leak()).await.unwrap();
-    assert_eq!(rig.seen.take_text(), "秘密⟲答案");
+    assert_eq!(rig.seen.take_text(), "ok秘密⟲答案");
     rig.read(leak()).await.unwrap();
     assert_eq!(rig.seen.take_text(), "答案");
 
     let told = Rig::with(CHAT, true, json!({ "models": [{ "name": "m", "unopened_think": true }] })).await;
+    told.greet().await.unwrap();
     told.read(leak()).await.unwrap();
-    assert_eq!(told.seen.take_text(), "答案");
+    assert_eq!(told.seen.take_text(), "ok答案");
 }
 
 #[tokio::test]

@@ -51,6 +51,11 @@ impl Rig {
         Self::with(protocol, stream, json!({})).await
     }
 
+    /// A rig whose model is known to start with its answer, so that even its first reply is streamed.
+    pub async fn trusting(protocol: Protocol, stream: bool) -> Self {
+        Self::with(protocol, stream, json!({ "models": [{ "name": "m", "unopened_think": false }] })).await
+    }
+
     pub async fn with(protocol: Protocol, stream: bool, changes: Value) -> Self {
         let fake = FakeModel::start().await;
         let settings = provider("p", fake.url(), protocol, changes);

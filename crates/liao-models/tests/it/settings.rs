@@ -65,7 +65,7 @@ fn a_preset_or_a_known_address_fills_in_the_rest() {
     assert_eq!(parsed(json!({ "base_url": "https://api.openai.com/v1" })).protocol(), CHAT);
 
     let flash = described(json!({ "base_url": "https://api.deepseek.com/v1" }), json!({ "name": "deepseek-flash" }));
-    assert_eq!((flash.context_window, flash.max_tokens, flash.media), (128_000, 8192, vec![MediaKind::Image]));
+    assert_eq!((flash.context_window, flash.max_tokens, flash.media), (128_000, 32_000, vec![MediaKind::Image]));
     let ollama = described(json!({ "base_url": "http://localhost:11434/v1" }), json!({ "name": "m" }));
     assert_eq!((ollama.context_window, ollama.max_tokens, ollama.media), (4096, 1024, vec![]));
 }

@@ -47,6 +47,9 @@ async fn text_arrives_intact_in_every_framing_wherever_the_split_falls() {
 async fn deltas_arrive_while_the_model_is_still_writing() {
     for protocol in PROTOCOLS {
         let (rig, hold) = (Rig::new(protocol, true).await, Hold::new());
+        // The first reply shows that the model does not start with unopened reasoning.
+        rig.greet().await.unwrap();
+        rig.seen.take_text();
         let release_after_the_first = async {
             rig.seen.text.subscribe().wait_for(|text| text == "One.\n\n").await.map(drop).unwrap();
             hold.release();
@@ -60,7 +63,7 @@ async fn deltas_arrive_while_the_model_is_still_writing() {
 #[tokio::test]
 async fn a_cut_off_body_is_never_taken_for_an_answer() {
     for (protocol, stream) in wires() {
-        let rig = Rig::new(protocol, stream).await;
+        let rig = Rig::trusting(protocol, stream).await;
         let cut = Answer::text("half").and_call("weather", json!({})).cut_off();
         assert_eq!(rig.read(cut.clone()).await.unwrap().said, Said { text: "ok".into(), ..Said::default() });
         assert_eq!(rig.seen.take_text(), if stream { "half⟲ok" } else { "" });
@@ -159,7 +162,7 @@ async fn an_error_inside_a_success_is_an_error() {
         (MESSAGES, json!({ "type": "error", "error": { "type": "overloaded_error", "message": "busy" } })),
     ];
     for (protocol, error) in errors {
-        let rig = Rig::new(protocol, true).await;
+        let rig = Rig::trusting(protocol, true).await;
         let begun = match protocol {
             CHAT => json!({ "choices": [{ "delta": { "content": "你" } }] }),
             _ => greeting(protocol).remove(0),
@@ -178,7 +181,7 @@ async fn responses_takes_its_items_from_the_final_event_if_it_has_any() {
     let delta = |text| json!({ "type": "response.output_text.delta", "delta": text });
     let done = |text| json!({ "type": "response.output_item.done", "item": message(text) });
     let end = |output: Value| json!({ "type": "response.completed", "response": { "output": output } });
-    let rig = Rig::new(RESPONSES, true).await;
+    let rig = Rig::trusting(RESPONSES, true).await;
     rig.read(events([delta("draft"), end(json!([message("final")]))])).await.unwrap();
     assert_eq!(rig.seen.take_text(), "draft⟲final");
     rig.read(events([delta("a"), done("a"), delta("b"), done("b"), end(json!([]))])).await.unwrap();

@@ -95,6 +95,8 @@ fn schema(node: &Value) -> Verdict {
     let refused = ["$ref", "$schema", "anyOf", "oneOf", "additionalProperties", "format"];
     require(refused.iter().all(|keyword| node.get(keyword).is_none()), "a schema has an unsupported keyword")?;
     require(node.get("required").is_none_or(Value::is_array), "required must be an array")?;
+    let is_choice = |value: &Value| node["type"] == "string" && !string(value).is_empty();
+    require(items(&node["enum"]).iter().all(is_choice), "Invalid value at 'enum[0]' (TYPE_STRING)")?;
     if node["type"] == "array" {
         schema(&node["items"])?;
     }

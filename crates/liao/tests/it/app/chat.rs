@@ -32,12 +32,14 @@ async fn every_piped_line_is_answered_once_whatever_the_waits_and_limits() {
 #[tokio::test]
 async fn text_shows_while_the_model_writes_and_cannot_steer_the_terminal() {
     let (live, hold) = (Live::prepare("").await, Hold::new());
+    // A model's first reply is held back, since it may turn out to start with reasoning.
+    live.model.push(Answer::text("First."));
     live.model.push(Answer::deltas(["It begins here, \u{1b}[2J", "and ends."]).paused_after(1, &hold));
     let mut process = Process::spawn(live.command(&["chat"]).stdin(Stdio::piped()));
-    process.child.stdin.as_mut().unwrap().write_all(b"hello\n").await.unwrap();
+    process.child.stdin.as_mut().unwrap().write_all(b"hello\nagain\n").await.unwrap();
     assert!(!process.printed("It begins").await.contains("ends"));
     hold.release();
-    assert_eq!(process.printed("ends.\n").await, "It begins here, [2Jand ends.\n");
+    assert_eq!(process.printed("ends.\n").await, "First.\nIt begins here, [2Jand ends.\n");
     assert!(process.terminate().await.success());
 }
 
