@@ -2,7 +2,6 @@
 
 use std::{any::Any, collections::HashMap, convert::Infallible, future::pending, sync::Arc, time::Duration};
 
-use anyhow::Context;
 use async_trait::async_trait;
 use liao_core::is_own_network;
 use reqwest::header::{HeaderName, HeaderValue};
@@ -12,21 +11,16 @@ use rmcp::{
     service::ClientCacheConfig,
     transport::{StreamableHttpClientTransport, streamable_http_client::StreamableHttpClientTransportConfig},
 };
-use tokio::{
-    sync::Notify,
-    time::{sleep, timeout},
-};
+use tokio::{sync::Notify, time::sleep};
 use url::Url;
 
 use super::{
     Secrets,
-    handshake::{Service, handshake},
+    handshake::{Opening, Service, handshake},
     pipes::Pipes,
     process::Process,
 };
 
-/// Launchers such as `npx` download the server first.
-const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(120);
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 const LISTEN_AGAIN: Duration = Duration::from_secs(10);
 
@@ -64,28 +58,42 @@ pub struct Connection {
 }
 
 impl Connection {
-    /// Connects. `changed` is notified when a server of the older revision says that its tools have changed.
-    pub async fn open(&mut self, name: &str, dialer: &dyn Dialer, changed: Arc<Notify>) -> anyhow::Result<Client> {
+    /// Connects, to a process with `opening`. `changed` is notified when a server of the older revision says that its
+    /// tools have changed.
+    pub async fn open(
+        &mut self,
+        name: &str,
+        dialer: &dyn Dialer,
+        opening: Opening,
+        changed: Arc<Notify>,
+    ) -> anyhow::Result<Client> {
         let (endpoint, secrets) = dialer.endpoint().await?;
         self.secrets = secrets;
         let service = match endpoint {
             Endpoint::Stdio { command, lease } => {
                 let (process, (output, input)) = Process::start(name, command, self.secrets.clone())?;
                 (self.process, self.lease) = (Some(process), lease);
-                timeout(HANDSHAKE_TIMEOUT, handshake(Pipes::new(output, input), changed)).await
+                handshake(Pipes::new(output, input), opening, changed).await?
             }
             Endpoint::Http { url, headers } => {
                 let config = StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers);
                 // Loading the system's certificates reads many files.
                 let client = tokio::task::spawn_blocking(move || http_client(&url)).await??;
                 let transport = StreamableHttpClientTransport::with_client(client, config);
-                timeout(HANDSHAKE_TIMEOUT, handshake(transport, changed)).await
+                handshake(transport, Opening::Probe, changed).await?
             }
         };
-        let service = service.ok().context("the server did not answer")??;
         // A list is asked for only when it is in doubt, so a cached one would be of no use.
         service.set_response_cache_config(ClientCacheConfig::disabled()).await;
         Ok(self.service.insert(service).peer().clone())
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.service.is_some()
+    }
+
+    pub fn has_process(&self) -> bool {
+        self.process.is_some()
     }
 
     /// Waits until the server's process, if it has one, exits.

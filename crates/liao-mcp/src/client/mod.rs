@@ -1,5 +1,6 @@
 //! The MCP client that servers and external plugins share.
 
+mod arguments;
 mod connection;
 mod content;
 mod handshake;

@@ -10,6 +10,8 @@ use super::Content;
 const SHORTEST: usize = 8;
 /// A variable or a header with one of these in its name holds a credential.
 const CREDENTIAL_NAMES: [&str; 6] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "AUTH", "CREDENTIAL"];
+/// Unless it ends in one of these.
+const LOOKALIKES: [&str; 4] = ["KEYWORD", "KEYWORDS", "AUTHOR", "AUTHORS"];
 
 /// The values that may be keys.
 #[derive(Clone, Default)]
@@ -21,7 +23,6 @@ pub struct Secrets {
 impl Secrets {
     /// From the variables and headers that a server is given, by name, and other values that may be keys.
     pub fn new<'a>(named: &'a [(String, String)], others: impl IntoIterator<Item = &'a str>) -> Self {
-        let is_credential = |name: &str| CREDENTIAL_NAMES.iter().any(|word| name.to_uppercase().contains(word));
         Self {
             all: Words::of(named.iter().map(|(_, value)| value.as_str()).chain(others)),
             credentials: Words::of(
@@ -43,6 +44,12 @@ impl Secrets {
         }
         content
     }
+}
+
+fn is_credential(name: &str) -> bool {
+    let name = name.to_uppercase();
+    let is_lookalike = LOOKALIKES.iter().any(|word| name.ends_with(word));
+    !is_lookalike && CREDENTIAL_NAMES.iter().any(|word| name.contains(word))
 }
 
 /// Words to hide, longest first.

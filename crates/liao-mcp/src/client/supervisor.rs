@@ -8,11 +8,12 @@ use liao_core::clip;
 use rmcp::model::Tool;
 use tokio::{
     sync::{Notify, watch},
-    time::{Instant, sleep, timeout},
+    time::{Instant, sleep, sleep_until, timeout},
 };
 
 use super::{
     connection::{Client, Connection, Dialer, listen},
+    handshake::{Failure, Opening},
     link::{Link, Session, State},
 };
 
@@ -35,16 +36,44 @@ pub struct Supervisor {
     pub state: watch::Sender<State>,
 }
 
+/// Finds the opening that a process takes. Each is tried in turn, until `initialize` is known to work.
+#[derive(Default)]
+struct Openings {
+    next: Opening,
+    initialize_works: bool,
+    has_tried_before: bool,
+}
+
+impl Openings {
+    /// Notes how a connection ended. Returns whether the first one failed in a way that deserves another at once.
+    fn learn(&mut self, connection: &Connection, error: &anyhow::Error) -> bool {
+        let is_first = !std::mem::replace(&mut self.has_tried_before, true);
+        self.initialize_works |= connection.is_open() && self.next == Opening::Initialize;
+        match (self.next, error.downcast_ref().filter(|_| connection.has_process())) {
+            (Opening::Probe, Some(Failure::Unanswered(_))) => {
+                self.next = Opening::Initialize;
+                return is_first;
+            }
+            (Opening::Initialize, Some(Failure::Unanswered(_))) if self.initialize_works => {}
+            (Opening::Initialize, Some(_)) => self.next = Opening::Probe,
+            _ => {}
+        }
+        false
+    }
+}
+
 impl Supervisor {
     pub async fn run(self) {
         let backoff = ExponentialBuilder::new().with_min_delay(FIRST_RETRY).with_max_delay(LAST_RETRY);
         let mut pauses = backoff.without_max_times().build();
+        let mut openings = Openings::default();
+        let start_limit = Instant::now() + Link::START_WAIT;
         loop {
             let (began, mut connection) = (Instant::now(), Connection::default());
             let mut was_up = false;
             let Err(error) = tokio::select! {
-                ended = self.serve(&mut connection, &mut was_up) => ended,
-                never = self.limit_start() => Ok(never),
+                ended = self.serve(&mut connection, openings.next, &mut was_up) => ended,
+                never = self.limit_start(start_limit) => Ok(never),
                 () = self.state.closed() => {
                     connection.close().await;
                     return;
@@ -52,6 +81,10 @@ impl Supervisor {
             };
             if was_up && began.elapsed() > LAST_RETRY {
                 pauses = backoff.without_max_times().build();
+            }
+            if openings.learn(&connection, &error) {
+                connection.close().await;
+                continue;
             }
             let problem = connection.secrets.hide(&format!("{error:#}"));
             let problem = connection.close().await.unwrap_or(problem);
@@ -63,8 +96,8 @@ impl Supervisor {
     }
 
     /// The attempt goes on, but is not waited for any more.
-    async fn limit_start(&self) -> Infallible {
-        sleep(Link::START_WAIT).await;
+    async fn limit_start(&self, limit: Instant) -> Infallible {
+        sleep_until(limit).await;
         if matches!(*self.state.borrow(), State::Starting) {
             self.fail("the server has not answered since its start");
         }
@@ -78,9 +111,14 @@ impl Supervisor {
         }
     }
 
-    async fn serve(&self, connection: &mut Connection, was_up: &mut bool) -> anyhow::Result<Infallible> {
+    async fn serve(
+        &self,
+        connection: &mut Connection,
+        opening: Opening,
+        was_up: &mut bool,
+    ) -> anyhow::Result<Infallible> {
         let relist = Arc::new(Notify::new());
-        let client = connection.open(&self.name, &*self.dialer, relist.clone()).await?;
+        let client = connection.open(&self.name, &*self.dialer, opening, relist.clone()).await?;
         let secrets = connection.secrets.clone();
         let session = |tools| {
             *was_up = true;

@@ -7,7 +7,7 @@ use liao_core::{Kind, Media, PluginContext, Scope, Tool, ToolKind, ToolOutput, T
 use rmcp::model::{CallToolRequestParams, JsonObject};
 use serde_json::Value;
 
-use super::{Link, State, names::tool_name};
+use super::{Link, State, arguments::without_forbidden_blanks, names::tool_name};
 
 /// Some providers refuse a description of more than 1024 characters.
 const DESCRIPTION_CHARS: usize = 1000;
@@ -98,6 +98,7 @@ impl Tool for RemoteTool {
 
     async fn call(&self, scope: &Scope, args: JsonObject) -> anyhow::Result<ToolOutput> {
         let Self { server, tool } = self;
+        let args = without_forbidden_blanks(args, &tool.input_schema);
         let mut request = CallToolRequestParams::new(tool.name.clone()).with_arguments(args);
         request.meta = server.caller.map(|caller| caller(scope).into());
         Ok(server.link.call(request, server.timeout).await?.for_model(&*server.media).await)

@@ -10,6 +10,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     PluginTables,
+    guards::Guards,
     launch::Launcher,
     plugin::FolderPlugin,
     source::{Found, Source, label},
@@ -28,6 +29,7 @@ pub struct Fleet {
     pub progress: Arc<Notify>,
     /// What is wrong with folders, by [`label`].
     problems: BTreeMap<String, String>,
+    guards: Guards,
 }
 
 struct Version {
@@ -38,14 +40,42 @@ struct Version {
 impl Fleet {
     pub fn new(context: PluginContext, data: PathBuf) -> Self {
         let (loaded, successors, progress, problems) = Default::default();
-        Self { context, data, links: Links::default(), loaded, successors, progress, problems }
+        let guards = Guards::new(&context, &data);
+        Self { context, data, guards, links: Links::default(), loaded, successors, progress, problems }
     }
 
     /// Loads, replaces and unloads plugins. It waits for no process.
     pub async fn reconcile(&mut self, found: Vec<Found>, tables: &PluginTables) {
+        self.guards.note(&found);
         let mut problems = BTreeMap::new();
         let wanted = self.wanted(found, tables, &mut problems);
         let at_once = self.context.bot.registry().hold();
+        self.change_to(wanted, &mut problems).await;
+        self.cover_missing_guards(tables);
+        drop(at_once);
+        self.report(problems);
+    }
+
+    /// Stands in for each guard that should be loaded and is not.
+    pub fn cover_missing_guards(&mut self, tables: &PluginTables) {
+        let _at_once = self.context.bot.registry().hold();
+        self.guards.stand_in(|folder, name| {
+            let is_off = tables.tables.get(name).is_some_and(|table| table["enable"] == false);
+            let is_loaded = self.loaded.iter().any(|(known, it)| known == name || label(&it.source.folder) == folder);
+            !is_off && !is_loaded
+        });
+    }
+
+    /// Unloads every plugin, and waits briefly for the processes.
+    pub async fn close(mut self) {
+        let at_once = self.context.bot.registry().hold();
+        self.change_to(BTreeMap::new(), &mut BTreeMap::new()).await;
+        drop(at_once);
+        self.report(BTreeMap::new());
+        self.links.ended().await;
+    }
+
+    async fn change_to(&mut self, wanted: BTreeMap<String, Arc<Source>>, problems: &mut BTreeMap<String, String>) {
         self.successors.retain(|name, (successor, _)| wanted.get(name) == Some(&successor.source));
         for (name, _) in self.loaded.extract_if(.., |name, _| !wanted.contains_key(name)).collect::<Vec<_>>() {
             self.context.loader.unload(&name).await;
@@ -57,14 +87,6 @@ impl Fleet {
                 problems.insert(label, format!("{error:#}"));
             }
         }
-        drop(at_once);
-        self.report(problems);
-    }
-
-    /// Unloads every plugin, and waits briefly for the processes.
-    pub async fn close(mut self) {
-        self.reconcile(Vec::new(), &PluginTables::default()).await;
-        self.links.ended().await;
     }
 
     /// The versions that should be loaded, by name. For a folder that has become unusable it is the loaded one.

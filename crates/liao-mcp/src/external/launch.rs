@@ -61,14 +61,14 @@ impl Dialer for Launcher {
         let mut command = command(program, args, folder);
         command.env("LIAO_SETTINGS", serde_json::to_string(settings)?).env("LIAO_DATA_DIR", &self.data);
         let grant = if manifest.api.is_empty() { None } else { Some(self.grant().await?) };
-        let mut named = Vec::new();
+        let mut named: Vec<_> = settings.iter().flat_map(|(name, value)| texts(name, value)).collect();
         if let Some(Grant { api, token }) = &grant {
             named.push((TOKEN_VARIABLE.to_owned(), token.clone()));
             command.env("LIAO_API_URL", api.url()).env(TOKEN_VARIABLE, token);
         }
         let (readable, writable) = ([folder.clone()], [self.data.clone()]);
         self.sandbox.confine_plugin(&mut command, &readable, &writable).context("cannot confine the plugin")?;
-        let secrets = Secrets::new(&named, settings.values().flat_map(texts));
+        let secrets = Secrets::new(&named, []);
         Ok((Endpoint::Stdio { command, lease: grant.map(|grant| Box::new(grant) as _) }, secrets))
     }
 
@@ -80,12 +80,12 @@ impl Dialer for Launcher {
     }
 }
 
-/// Every text in a setting, since any of them may be a key.
-fn texts(value: &Value) -> Vec<&str> {
+/// Every text in the setting `name`, each with the name that it stands under, since any of them may be a key.
+fn texts(name: &str, value: &Value) -> Vec<(String, String)> {
     match value {
-        Value::String(text) => vec![text],
-        Value::Array(values) => values.iter().flat_map(texts).collect(),
-        Value::Object(values) => values.values().flat_map(texts).collect(),
+        Value::String(text) => vec![(name.to_owned(), text.clone())],
+        Value::Array(values) => values.iter().flat_map(|value| texts(name, value)).collect(),
+        Value::Object(values) => values.iter().flat_map(|(inner, value)| texts(inner, value)).collect(),
         _ => Vec::new(),
     }
 }

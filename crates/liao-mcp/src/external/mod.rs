@@ -2,6 +2,7 @@
 
 mod components;
 mod fleet;
+mod guards;
 mod launch;
 mod manifest;
 mod plugin;
@@ -63,7 +64,7 @@ impl ExternalSettings {
     /// Each plugin's folder, as `plugins/NAME`, with its manifest or what is wrong with that. It starts nothing.
     pub fn installed(&self, home: &Path) -> std::io::Result<Vec<(String, anyhow::Result<Manifest>)>> {
         let folders = source::subfolders(&home.join(&self.load_from))?;
-        let with_manifest = folders.into_iter().filter(|folder| folder.join(Manifest::FILE).exists());
+        let with_manifest = folders.into_iter().filter(|folder| source::has_manifest(folder));
         Ok(with_manifest.map(|folder| (source::label(&folder), Manifest::read(&folder))).collect())
     }
 }
@@ -134,7 +135,10 @@ impl Follower {
                 None
             }
             // The plugins stay as they are, guards included.
-            Err(error) => Some(format!("cannot read {}: {error}", self.root.display())),
+            Err(error) => {
+                self.fleet.cover_missing_guards(&tables);
+                Some(format!("cannot read {}: {error}", self.root.display()))
+            }
         };
         self.loader.report(External::NAME, problem);
     }

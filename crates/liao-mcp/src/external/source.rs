@@ -78,7 +78,7 @@ impl Scanner {
         for folder in folders {
             // One without a manifest may get one.
             self.watch(&folder);
-            if folder.join(Manifest::FILE).exists() {
+            if has_manifest(&folder) {
                 found.push(Found { stamps: self.stamps(&folder), manifest: Manifest::read(&folder), folder });
             }
         }
@@ -131,6 +131,11 @@ impl Scanner {
         let watched = watcher.as_mut().map(|watcher| watcher.watch(folder, RecursiveMode::NonRecursive));
         self.is_watching_all.fetch_and(matches!(watched, Some(Ok(()))), Relaxed);
     }
+}
+
+/// Whether `folder` is a plugin's. One whose manifest is out of reach still is.
+pub fn has_manifest(folder: &Path) -> bool {
+    !folder.join(Manifest::FILE).symlink_metadata().is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
 }
 
 /// The name under which a folder's problems are reported. No plugin can have it.

@@ -158,8 +158,9 @@ impl Dialer for Server {
                 let url = Url::parse(&expand(url, &mut named)?).context("`url`")?;
                 ensure!(matches!(url.scheme(), "http" | "https"), "`url` must start with http:// or https://");
                 // Hosted servers put the key into the path or the query.
-                in_url.extend([&url[Position::BeforePath..], url.password().unwrap_or_default()].map(String::from));
-                in_url.extend(url.query_pairs().map(|(_, value)| value.into_owned()));
+                in_url.push(url[Position::BeforePath..].to_owned());
+                named.extend(url.password().map(|password| ("password".to_owned(), password.to_owned())));
+                named.extend(url.query_pairs().into_owned());
                 let mut headers = HashMap::new();
                 for (name, value) in &settings.headers {
                     let (value, bad) = (expand(value, &mut named)?, || format!("the header `{name}`"));

@@ -116,3 +116,12 @@ async fn a_killed_liao_leaves_no_process_and_its_recovered_message_meets_the_hoo
     assert_eq!(live.gateway.next_sent().await.text(), "ok");
     assert!(live.model.last().last_user().contains("<seen>first</seen>"));
 }
+
+#[tokio::test]
+async fn a_credential_from_a_plugins_table_is_hidden_in_its_results() {
+    let toml = format!("{ALLOW_ALL}[plugins.puppet]\nweather.api_key = 'key-of-the-plugin'\ncity = 'Ulaanbaatar'");
+    let live = with_puppet(&toml, "").await.start().await;
+    tool_appears(&live, "puppet__act").await;
+    let result = live.obey(USER, "puppet__act", json!({ "order": "env" })).await.to_string();
+    assert!(result.contains("Ulaanbaatar") && !result.contains("key-of-the-plugin"), "{result}");
+}

@@ -1,10 +1,12 @@
 //! MCP servers and external plugins, as real processes beside the whole bot.
 #![cfg(target_os = "linux")]
 
+mod arguments;
 mod cli;
 mod examples;
 mod faults;
 mod folders;
+mod guards;
 mod hooks;
 mod protocol;
 mod real_servers;

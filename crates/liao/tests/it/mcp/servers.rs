@@ -4,7 +4,7 @@ use super::*;
 use crate::live::API_KEY;
 
 /// The table of a puppet that records in the home.
-fn server(name: &str, settings: Value, more: &str) -> String {
+pub(super) fn server(name: &str, settings: Value, more: &str) -> String {
     let (python, puppet) = (python(), fixture("puppet.py"));
     format!(
         "[plugins.mcp.servers.'{name}']\ncommand = {python:?}\nargs = ['-S', {puppet:?}]\nenv.PUPPET = '{settings}'\n{more}\n"
@@ -35,6 +35,17 @@ async fn a_server_that_answers_the_probe_with_an_older_revision_is_initialised()
     let live = Live::prepare(&server("s", json!({ "knows_probe": true }), "")).await.start().await;
     tool_appears(&live, "s__act").await;
     assert_eq!(records(&live, "processes").len(), 1);
+}
+
+#[tokio::test]
+async fn a_server_that_exits_at_the_probe_is_started_again_without_it_from_then_on() {
+    let toml = ALLOW_ALL.to_owned() + &server("s", json!({ "exits_at_probe": true }), "");
+    let live = Live::prepare(&toml).await.start().await;
+    tool_appears(&live, "s__act").await;
+    assert_eq!(records(&live, "processes").len(), 2);
+    live.obey(USER, "s__act", json!({ "order": "crash" })).await;
+    eventually("it is listed again", async || (records(&live, "lists").len() > 2).then_some(())).await;
+    assert_eq!(records(&live, "processes").len(), 3);
 }
 
 #[tokio::test]
