@@ -17,6 +17,7 @@ mod sqlite;
 mod store;
 mod tables;
 mod terms;
+mod upgrade_copy;
 mod writer;
 
 use std::{path::Path, sync::Arc};
@@ -24,7 +25,7 @@ use std::{path::Path, sync::Arc};
 use liao_core::{Blobs, ChatId, ChatKey, Message, Seq, Store, StoreError, UserId};
 
 pub use crate::{
-    backup::{BACKUP_PREFIX, Contents, Progress, Site, Unpacked, backup},
+    backup::{BACKUP_PREFIX, Contents, Progress, Site, Unpacked, backup, remove_leftovers},
     settings::{Location, StoreSettings},
 };
 use crate::{
@@ -57,8 +58,12 @@ pub async fn open(settings: &StoreSettings, home: &Path, role: Role) -> Result<D
         Location::Sqlite(path) => {
             let file = path.clone();
             let sqlite = blocking(move || Sqlite::writer(&file, role, schema::MIGRATIONS)).await?;
+            let real_file = path.canonicalize().map_err(files::about(&path))?;
             let connect: Connect = Box::new(move || Ok(Box::new(Sqlite::reader(&path)?)));
             let store = SqlStore::new(sqlite, |writer| Runner::threaded(writer, pool_size, connect))?;
+            if role == Role::Server {
+                upgrade_copy::expire_while_open(real_file, &store);
+            }
             Ok(Database { store, blobs: None })
         }
         Location::Postgres => postgres::open(settings, home, role).await,

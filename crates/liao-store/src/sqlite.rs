@@ -22,6 +22,7 @@ use crate::{
     files::{about, beside, create_parents, private_file},
     schema::{self, MIGRATIONS, Migration},
     sql::{Dialect, Result, Row, Sql, Value},
+    upgrade_copy,
 };
 
 /// How long a write may wait for the disk, so that one sync covers many.
@@ -69,6 +70,13 @@ impl Sqlite {
         Ok(sqlite)
     }
 
+    /// A connection that reads a damaged file, even one that is cut short or has lost a part of its schema.
+    pub fn salvager(path: &Path) -> Result<Self> {
+        let mut sqlite = Self::connect(path)?;
+        sqlite.script("PRAGMA query_only = ON; PRAGMA writable_schema = ON; PRAGMA cell_size_check = ON;")?;
+        Ok(sqlite)
+    }
+
     /// The connection that writes. Creates and migrates the file as needed.
     pub fn writer(path: &Path, role: Role, migrations: &[Migration]) -> Result<Self> {
         create_parents(path).map_err(about(path))?;
@@ -100,7 +108,7 @@ impl Sqlite {
         // An older liao may be serving from this file.
         let _lock = (found > 0 && role == Role::Visitor).then(|| lock_out_servers(path)).transpose()?;
         if found > 0 {
-            snapshot(path, &beside(path, &format!(".v{found}.bak")))?;
+            snapshot(path, &upgrade_copy::path(path, found))?;
         }
         sql.atomically(|sql| {
             let missing = schema::missing(migrations, version(sql)?)?;

@@ -2,8 +2,11 @@
 
 use std::borrow::Cow;
 
-use axum::body::{Body, to_bytes};
-use axum::http::StatusCode;
+use axum::{
+    body::{Body, to_bytes},
+    extract::{Query, rejection::QueryRejection},
+    http::{StatusCode, Uri},
+};
 use liao_core::ChatId;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, de::DeserializeOwned};
@@ -18,6 +21,22 @@ pub(crate) async fn json_body<T: DeserializeOwned>(body: Body) -> Result<T> {
     let bytes = to_bytes(body, MAX_BODY).await.map_err(too_large)?;
     let json = axum::Json::from_bytes(if bytes.is_empty() { b"{}" } else { &bytes });
     Ok(json.map_err(|rejection| ApiError::bad(rejection.body_text()))?.0)
+}
+
+/// Reads a query. A parameter that `T` lacks is refused, since its sender expects it to have an effect.
+pub(crate) fn query<T: DeserializeOwned + JsonSchema>(uri: &Uri) -> Result<T> {
+    let malformed = |rejection: QueryRejection| ApiError::bad(rejection.body_text());
+    let Query(given) = Query::<Vec<(String, String)>>::try_from_uri(uri).map_err(malformed)?;
+    if !given.is_empty() {
+        let schema = T::json_schema(&mut SchemaGenerator::default());
+        let properties = schema.get("properties").and_then(|properties| properties.as_object());
+        let known: Vec<_> = properties.into_iter().flatten().map(|(name, _)| name.as_str()).collect();
+        if let Some((name, _)) = given.iter().find(|(name, _)| !known.contains(&name.as_str())) {
+            let takes = if known.is_empty() { "none".into() } else { format!("`{}`", known.join("`, `")) };
+            return Err(ApiError::bad(format!("there is no query parameter `{name}`; this route takes {takes}")));
+        }
+    }
+    Ok(Query::try_from_uri(uri).map_err(malformed)?.0)
 }
 
 /// No parameters.

@@ -4,7 +4,7 @@ use std::{any::Any, net::SocketAddr, sync::Arc};
 
 use axum::{
     Json, Router,
-    extract::{ConnectInfo, FromRequestParts, Path, Query, Request, State},
+    extract::{ConnectInfo, FromRequestParts, Path, Request, State},
     http::{Method, StatusCode},
     response::{IntoResponse, Response},
     routing::{MethodFilter, on},
@@ -17,7 +17,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use crate::{
     auth::{self, Caller, Need},
     error::{ApiError, Result},
-    input::json_body,
+    input::{Nothing, json_body, query},
     server::Shared,
 };
 
@@ -103,10 +103,11 @@ impl Routes {
                 let path = Path::from_request_parts(&mut head, &()).await;
                 let Path(path) = path.map_err(|rejection| ApiError::bad(rejection.body_text()))?;
                 let input = match takes_body(&head.method) {
-                    true => json_body(body).await?,
-                    false => {
-                        Query::try_from_uri(&head.uri).map_err(|rejection| ApiError::bad(rejection.body_text()))?.0
+                    true => {
+                        query::<Nothing>(&head.uri)?;
+                        json_body(body).await?
                     }
+                    false => query(&head.uri)?,
                 };
                 Ok(handler(context, path, input).await?.into_response())
             }

@@ -1,11 +1,11 @@
-//! Tells the operator outside QQ when an account stops working.
+//! Tells the operator outside QQ when an account or the database stops working.
 
 use std::{collections::HashMap, path::Path, sync::Arc, time::Duration};
 
 use anyhow::{bail, ensure};
 use liao_core::{
-    AccountStatus, Bot, BotEvent, Configurable, FetchRequest, Fetcher, Language, Plugin, PluginContext, UserId,
-    async_trait,
+    AccountStatus, Bot, BotEvent, Configurable, FetchRequest, Fetcher, Language, Plugin, PluginContext, Store,
+    StoreError, UserId, async_trait,
 };
 use schemars::JsonSchema;
 use secrecy::{ExposeSecret, SecretString};
@@ -13,13 +13,33 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::{
     sync::broadcast::{Receiver, error::RecvError},
-    time::{Instant, sleep_until},
+    time::{Instant, interval, sleep_until},
 };
 use tokio_util::sync::CancellationToken;
 
 const RETRY: Duration = Duration::from_secs(60);
+const BETWEEN_LOOKS: Duration = Duration::from_secs(2);
+/// An account that has had a message this recently is expected back after a start.
+const IN_USE: Duration = Duration::from_secs(3 * 24 * 3600);
+const RECENT_CHATS: usize = 200;
+const DATABASE: &str = "app:service:database";
 
-/// `[plugins.alerts]`: a webhook that is called when an account is no longer connected, logged in or able to send.
+/// The service [`DATABASE`], which only a bot that serves gateways has.
+#[derive(Clone)]
+pub(crate) struct WatchedDatabase {
+    pub store: Arc<dyn Store>,
+    /// Whether other nodes may serve its accounts.
+    pub is_shared: bool,
+}
+
+/// What an alert is about.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+enum Subject {
+    Database,
+    Account(UserId),
+}
+
+/// `[plugins.alerts]`: a webhook that is called when an account or the database stops working.
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct AlertSettings {
@@ -70,6 +90,8 @@ enum State {
     Disconnected,
     LoggedOut,
     CannotSend,
+    DatabaseDown,
+    DatabaseDamaged,
 }
 
 impl State {
@@ -90,6 +112,11 @@ impl State {
             Self::Disconnected => language.pick("的网关已断开", "has lost its gateway"),
             Self::LoggedOut => language.pick("已掉线，需要重新登录", "is logged out of QQ"),
             Self::CannotSend => language.pick("发不出消息，可能被风控", "cannot send messages"),
+            Self::DatabaseDown => language.pick("写不进去，请检查磁盘和数据库", "takes no writes; check the disk and the server"),
+            Self::DatabaseDamaged => language.pick(
+                "已损坏。请停止 liao，用 `liao backup` 保存还能读出的内容，再用 `liao restore` 放回去",
+                "is damaged. Stop liao, save what can be read with `liao backup`, and put that back with `liao restore`",
+            ),
         }
     }
 }
@@ -125,9 +152,10 @@ impl Plugin for Alerts {
                 webhook,
                 format: self.settings.format,
                 patience: Duration::from_secs(self.settings.after_seconds.into()),
+                database: context.bot.registry().snapshot().service(DATABASE),
                 bot: context.bot,
                 fetcher: context.host.fetcher,
-                accounts: HashMap::new(),
+                watched: HashMap::new(),
             };
             tokio::spawn(self.closed.clone().run_until_cancelled_owned(watch.run(events)));
         }
@@ -154,15 +182,18 @@ struct Watch {
     patience: Duration,
     bot: Arc<dyn Bot>,
     fetcher: Arc<dyn Fetcher>,
-    accounts: HashMap<UserId, Watched>,
+    database: Option<WatchedDatabase>,
+    watched: HashMap<Subject, Watched>,
 }
 
 impl Watch {
     async fn run(mut self, mut events: Receiver<BotEvent>) {
+        self.expect_accounts_in_use().await;
         self.look_at_all();
+        let mut looks = interval(BETWEEN_LOOKS);
         loop {
-            let next = self.accounts.iter().filter_map(|(&id, watched)| Some((watched.due?, id))).min();
-            let (due, id) = next.unwrap_or((Instant::now(), UserId::LOCAL));
+            let next = self.watched.iter().filter_map(|(&subject, watched)| Some((watched.due?, subject))).min();
+            let (due, subject) = next.unwrap_or((Instant::now(), Subject::Database));
             tokio::select! {
                 event = events.recv() => match event {
                     Ok(BotEvent::Account(account)) => self.look_at(&account),
@@ -170,7 +201,8 @@ impl Watch {
                     Err(RecvError::Lagged(_)) => self.look_at_all(),
                     Err(RecvError::Closed) => return,
                 },
-                () = sleep_until(due), if next.is_some() => self.tell(id).await,
+                () = sleep_until(due), if next.is_some() => self.tell(subject).await,
+                _ = looks.tick() => self.look_at_database(),
             }
         }
     }
@@ -179,17 +211,44 @@ impl Watch {
         self.bot.accounts().iter().for_each(|account| self.look_at(account));
     }
 
+    /// After a reboot QQ may stay logged out, and its gateway then never connects.
+    async fn expect_accounts_in_use(&mut self) {
+        if self.database.as_ref().is_none_or(|database| database.is_shared) {
+            return;
+        }
+        let chats = self.bot.archive().chats(0, RECENT_CHATS).await.unwrap_or_default();
+        for last in chats.into_iter().filter_map(|chat| chat.last) {
+            if !last.chat.account.is_local() && self.bot.clock().since(last.at) < IN_USE {
+                self.note(Subject::Account(last.chat.account), State::Disconnected);
+            }
+        }
+    }
+
+    fn look_at_database(&mut self) {
+        let state = match self.database.as_ref().map_or(Ok(()), |database| database.store.health()) {
+            Ok(()) => State::Working,
+            Err(StoreError::Damaged(_)) => State::DatabaseDamaged,
+            Err(_) => State::DatabaseDown,
+        };
+        self.note(Subject::Database, state);
+    }
+
     fn look_at(&mut self, account: &AccountStatus) {
-        let watched = self.accounts.entry(account.id).or_default();
-        watched.state = State::of(account);
-        let wait = if watched.state == State::Working { Duration::ZERO } else { self.patience };
+        self.note(Subject::Account(account.id), State::of(account));
+    }
+
+    fn note(&mut self, subject: Subject, state: State) {
+        let watched = self.watched.entry(subject).or_default();
+        watched.state = state;
+        let may_pass = !matches!(state, State::Working | State::DatabaseDamaged);
+        let wait = if may_pass { self.patience } else { Duration::ZERO };
         watched.due = (watched.state != watched.told).then(|| watched.due.unwrap_or(Instant::now() + wait));
     }
 
-    async fn tell(&mut self, account: UserId) {
-        let state = self.accounts[&account].state;
-        let posted = self.post(self.body(account, state)).await;
-        let watched = self.accounts.entry(account).or_default();
+    async fn tell(&mut self, subject: Subject) {
+        let state = self.watched[&subject].state;
+        let posted = self.post(self.body(subject, state)).await;
+        let watched = self.watched.entry(subject).or_default();
         match posted {
             Ok(()) => (watched.told, watched.due) = (state, None),
             Err(error) => {
@@ -199,8 +258,13 @@ impl Watch {
         }
     }
 
-    fn body(&self, account: UserId, state: State) -> Value {
-        let text = format!("liao: QQ {account} {}", state.words(self.bot.settings().bot.language));
+    fn body(&self, subject: Subject, state: State) -> Value {
+        let language = self.bot.settings().bot.language;
+        let (name, account) = match subject {
+            Subject::Database => (language.pick("数据库", "the database").to_owned(), None),
+            Subject::Account(id) => (format!("QQ {id}"), Some(id)),
+        };
+        let text = format!("liao: {name} {}", state.words(language));
         match self.format {
             Format::Json => json!({ "text": text, "account": account, "state": state }),
             Format::Feishu => json!({ "msg_type": "text", "content": { "text": text } }),

@@ -8,12 +8,13 @@ use liao_engine::{Engine, EngineParts};
 use liao_mcp::External;
 use liao_models::Router;
 use liao_onebot::OneBot;
-use liao_store::Role;
+use liao_store::{Location, Role};
 use liao_web::{Web, WebParts};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
     Home,
+    alerts::WatchedDatabase,
     config::{Config, FirstSettings, Problem},
     editor::Editor,
     first_admin::FirstAdmin,
@@ -58,6 +59,8 @@ impl AppBuilder {
         let token_is_new = serves && config.generate_tokens(&home)?;
         config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
 
+        home.remove_drafts();
+        liao_store::remove_leftovers(home.path(), &config.store);
         let database = liao_store::open(&config.store, home.path(), role).await?;
         let store = database.store();
         let host =
@@ -110,6 +113,11 @@ impl App {
             let first_admin = FirstAdmin::new(self.in_force.clone(), self.store())?;
             self.admin_code = Some(first_admin.code());
             self.in_force.load(Arc::new(first_admin)).await;
+        }
+        let is_shared = matches!(config.store.location(self.in_force.home.path()), Ok(Location::Postgres));
+        if serves {
+            let database = WatchedDatabase { store: self.store(), is_shared };
+            self.bot().registry().registrar("app").service("database", database)?;
         }
         // External plugins wait for the web server, which gives them their tokens.
         let (external, others): (Vec<_>, Vec<_>) = config.built_in.iter().partition(|it| it.name == External::NAME);

@@ -8,12 +8,11 @@ use serde_json::Value;
 
 use crate::{
     config::{Problem, read_text, set_key},
-    home::write_private,
+    home::{PERSONAS, write_private},
     in_force::InForce,
 };
 
 const PERSONA_FILE: &str = "persona_file";
-pub(crate) const PERSONAS: &str = "personas";
 
 /// The plugin that offers the [`ChatEditor`], and their tables to external plugins.
 pub(crate) struct Editor(pub Arc<InForce>);

@@ -6,6 +6,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
+/// The folder in the home that holds personas.
+pub(crate) const PERSONAS: &str = "personas";
+/// Starts the name of a file that is being saved.
+const DRAFT: &str = ".liao-draft-";
+
 /// A bot's home folder. Relative paths in the settings start here.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Home(PathBuf);
@@ -30,6 +35,12 @@ impl Home {
     /// Its `liao.toml`.
     pub fn settings_file(&self) -> PathBuf {
         self.0.join("liao.toml")
+    }
+
+    /// Removes what killed saves of the settings and of personas have left. A draft of the settings holds the keys.
+    pub fn remove_drafts(&self) {
+        let settings = self.settings_file().canonicalize().unwrap_or_default();
+        [self.path(), &self.0.join(PERSONAS)].into_iter().chain(settings.parent()).for_each(remove_drafts_in);
     }
 
     /// Creates the folder if needed, and closes it to everyone but its owner.
@@ -61,11 +72,25 @@ pub(crate) fn write_private(path: &Path, text: &str) -> anyhow::Result<()> {
         let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let folder = target.parent().ok_or(io::ErrorKind::InvalidInput)?;
         fs::create_dir_all(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        remove_drafts_in(folder);
+        let mut file = tempfile::Builder::new().prefix(DRAFT).tempfile_in(folder)?;
+        // Where there are no locks, no draft is removed either.
+        let _ = file.as_file().lock();
         file.write_all(text.as_bytes())?;
         file.as_file().sync_all()?;
         file.persist(&target)?;
         Ok(())
     };
     write().map_err(|error| anyhow::anyhow!("cannot write {}: {error}", path.display()))
+}
+
+/// A draft is locked while its process writes it.
+fn remove_drafts_in(folder: &Path) {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    for draft in entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(DRAFT)) {
+        let is_abandoned = fs::File::open(draft.path()).is_ok_and(|file| file.try_lock().is_ok());
+        if is_abandoned && let Err(error) = fs::remove_file(draft.path()) {
+            tracing::warn!("cannot remove {}: {error}", draft.path().display());
+        }
+    }
 }

@@ -2,18 +2,32 @@
 
 use super::Progress;
 use crate::{
-    sql::{Result, Sql, params},
+    sql::{Result, Row, Sql, Value, params},
     tables::search,
 };
 
 pub(crate) struct Table {
     pub name: String,
-    columns: Vec<String>,
+    pub columns: Vec<String>,
 }
 
 impl Table {
     pub fn has_id(&self) -> bool {
         self.columns.contains(&quoted("id"))
+    }
+
+    pub fn bare_name(&self) -> &str {
+        self.name.trim_matches('"')
+    }
+
+    /// What follows `INSERT` in a statement that takes the [`values`](Self::values) of a row.
+    pub fn insertion(&self) -> String {
+        let slots: Vec<_> = (1..=self.columns.len()).map(|n| format!("?{n}")).collect();
+        format!("INTO {} ({}) VALUES ({})", self.name, self.columns.join(", "), slots.join(", "))
+    }
+
+    pub fn values<'a>(&self, row: &'a dyn Row) -> Vec<Value<'a>> {
+        (0..self.columns.len()).map(|column| row.get(column)).collect()
     }
 }
 
@@ -39,13 +53,12 @@ pub(crate) fn rows(from: &mut dyn Sql, to: &mut dyn Sql, tables: &[Table], progr
     let count = |table: &Table| from.number(&format!("SELECT count(*) FROM {}", table.name), &[]);
     let total: i64 = tables.iter().map(count).filter_map(Result::transpose).sum::<Result<_>>()?;
     let mut done = 0;
-    for Table { name, columns } in tables {
-        let slots: Vec<_> = (1..=columns.len()).map(|n| format!("?{n}")).collect();
-        let insert = format!("INSERT INTO {name} ({}) VALUES ({})", columns.join(", "), slots.join(", "));
+    for table @ Table { name, columns } in tables {
+        let insert = format!("INSERT {}", table.insertion());
         from.each(&format!("SELECT {} FROM {name}", columns.join(", ")), &[], &mut |row| {
             done += 1;
             progress("copying the database", done, total as u64);
-            to.execute(&insert, &(0..columns.len()).map(|column| row.get(column)).collect::<Vec<_>>())
+            to.execute(&insert, &table.values(row))
         })?;
     }
     Ok(())

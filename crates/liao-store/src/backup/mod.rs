@@ -8,6 +8,8 @@ mod copy;
 mod pack;
 mod place;
 mod restore;
+mod salvage;
+mod scratch;
 
 use std::{
     path::{Path, PathBuf},
@@ -16,7 +18,7 @@ use std::{
 
 use liao_core::{Blobs, StoreError};
 
-pub use self::{pack::backup, restore::Unpacked};
+pub use self::{pack::backup, restore::Unpacked, scratch::remove_leftovers};
 use crate::{Location, StoreSettings, sql::Result};
 
 const FORMAT: &str = "liao-backup-1";
@@ -73,4 +75,8 @@ pub struct Contents {
     pub files: u64,
     /// The files that could not be read, each with the reason.
     pub left_out: Vec<String>,
+    /// If the database is damaged, what could not be read of it, a line for each table. That may be nothing.
+    pub damage: Option<Vec<String>>,
+    /// Where the archive that it replaced is kept, since that may hold what the damage has cost.
+    pub earlier_archive: Option<PathBuf>,
 }

@@ -13,11 +13,15 @@ use tar::{Builder, EntryType, Header};
 use tokio::runtime::Handle;
 
 use super::{
-    BACKUP_PREFIX, Contents, DATABASE, FORMAT, HOME, MEDIA, PINNED, Progress, Site, belongs_to, checksum::Summing, copy,
+    BACKUP_PREFIX, Contents, DATABASE, FORMAT, HOME, MEDIA, PINNED, Progress, Site, belongs_to,
+    checksum::Summing,
+    copy,
+    salvage::salvage,
+    scratch::{Scratch, remove_leftovers},
 };
 use crate::{
-    Role,
-    files::{about, private_file, scratch_folder},
+    Role, damage,
+    files::{about, beside, private_file},
     runner::blocking,
     schema::MIGRATIONS,
     sql::{Result, Sql},
@@ -34,8 +38,9 @@ pub async fn backup(site: &Site, archive: &Path, progress: Progress) -> Result<C
     let folder = archive.parent().unwrap_or(&archive);
     let folder = folder.canonicalize().map_err(about(folder))?;
     let archive = folder.join(archive.file_name().unwrap_or_default());
+    remove_leftovers(&site.home, &site.store);
     // It is held here so that it also goes when this call is cancelled.
-    let scratch_guard = scratch_folder(&folder, BACKUP_PREFIX).map_err(about(&folder))?;
+    let scratch_guard = Scratch::new(&folder, &site.home).map_err(about(&folder))?;
     let scratch = scratch_guard.path().to_owned();
     let snapshot = scratch.join(DATABASE);
     let database = site.sqlite_file()?;
@@ -54,11 +59,12 @@ pub async fn backup(site: &Site, archive: &Path, progress: Progress) -> Result<C
     let blobs = opened.and_then(|opened| opened.blobs).unwrap_or_else(|| site.media.clone());
     let home = site.home.canonicalize().map_err(about(&site.home))?;
     blocking(move || {
-        if let Some(database) = &database {
-            progress("copying the database", 0, 0);
-            sqlite::snapshot(database, &snapshot)?;
-        }
-        let contents = Contents { messages: copy::messages(&mut Sqlite::reader(&snapshot)?)?, ..Contents::default() };
+        let damage = match &database {
+            Some(database) => copy_sqlite(database, &snapshot, &progress)?,
+            None => None,
+        };
+        let messages = copy::messages(&mut Sqlite::reader(&snapshot)?)?;
+        let contents = Contents { messages, damage, ..Contents::default() };
         let draft = scratch.join("archive");
         let write = || {
             let file = private_file().open(&draft)?;
@@ -67,11 +73,39 @@ pub async fn backup(site: &Site, archive: &Path, progress: Progress) -> Result<C
             packer.pack(&snapshot, &blobs)?;
             packer.tar.into_inner()?.finish()?;
             file.sync_all()?;
+            if packer.contents.damage.is_some() {
+                packer.contents.earlier_archive = keep_earlier(&archive)?;
+            }
             fs::rename(&draft, &archive).map(|()| packer.contents)
         };
         write().map_err(about(&archive))
     })
     .await
+}
+
+/// Makes a sound copy of a SQLite file. If that is damaged, returns what could not be read.
+fn copy_sqlite(database: &Path, copy: &Path, progress: &Progress) -> Result<Option<Vec<String>>> {
+    progress("copying the database", 0, 0);
+    let copied = sqlite::snapshot(database, copy).and_then(|()| {
+        // Some damage is copied without a word.
+        progress("checking the database", 0, 0);
+        damage::examine(&mut Sqlite::reader(copy)?)
+    });
+    if !matches!(copied, Err(StoreError::Damaged(_))) {
+        return copied.map(|()| None);
+    }
+    progress("数据库已损坏，正在保存还能读出的内容 (the database is damaged; saving what can be read)", 0, 0);
+    fs::remove_file(copy).map_err(about(copy))?;
+    salvage(database, copy).map(Some)
+}
+
+/// Sets an archive aside, once, so that a nightly backup of a damaged database does not replace the last whole one.
+fn keep_earlier(archive: &Path) -> io::Result<Option<PathBuf>> {
+    let kept = beside(archive, ".before-damage");
+    if archive.exists() && !kept.exists() {
+        fs::rename(archive, &kept)?;
+    }
+    Ok(kept.exists().then_some(kept))
 }
 
 /// Copies PostgreSQL, as it is at one moment, to a new SQLite file.

@@ -8,16 +8,16 @@ use std::{
 };
 
 use liao_core::{Blobs, StoreError};
-use tempfile::TempDir;
 use tokio::runtime::Handle;
 
 use super::{
-    BACKUP_PREFIX, Contents, DATABASE, HOME, MEDIA, PINNED, Progress, Site, belongs_to, checksum, copy,
+    Contents, DATABASE, HOME, MEDIA, PINNED, Progress, Site, belongs_to, checksum, copy,
     place::{self, Move},
+    scratch::{INCOMING, Scratch},
 };
 use crate::{
     Role,
-    files::{about, beside, create_folder, create_parents, scratch_folder},
+    files::{about, beside, create_folder, create_parents},
     postgres,
     runner::blocking,
     schema::MIGRATIONS,
@@ -27,7 +27,7 @@ use crate::{
 
 /// An archive that has been checked and unpacked into a temporary folder.
 pub struct Unpacked {
-    folder: TempDir,
+    folder: Scratch,
     messages: u64,
     progress: Progress,
 }
@@ -42,7 +42,7 @@ impl Unpacked {
         })
         .await?;
         // It is held here so that it also goes when this call is cancelled.
-        let folder = create_folder(home).and_then(|()| scratch_folder(home, BACKUP_PREFIX)).map_err(about(home))?;
+        let folder = create_folder(home).and_then(|()| Scratch::new(home, home)).map_err(about(home))?;
         progress("unpacking", 0, 0);
         let path = folder.path().to_owned();
         let messages = blocking(move || {
@@ -81,7 +81,7 @@ impl Unpacked {
                 (self.progress)("restoring files", done, moves.len() as u64);
             }
             let files = moves.iter().filter(|step| step.to.is_symlink() || !step.to.is_dir()).count() as u64;
-            Ok(Contents { messages: self.messages, media, files, left_out: Vec::new() })
+            Ok(Contents { messages: self.messages, media, files, ..Contents::default() })
         })
         .await
     }
@@ -94,7 +94,8 @@ impl Unpacked {
         may_replace(holds_data)?;
 
         let swap = || {
-            let (new, old) = (beside(path, ".new.bak"), beside(path, ".replaced.bak"));
+            let new = beside(path, INCOMING);
+            let old = beside(path, ".replaced.bak");
             place::relocate(&self.folder.path().join(DATABASE), &new)?;
             for suffix in ["", "-wal", "-shm"] {
                 let (from, to) = (beside(path, suffix), beside(&old, suffix));

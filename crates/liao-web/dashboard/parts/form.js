@@ -41,7 +41,9 @@ function control({ path, schema, value }, models) {
   }
   if (Array.isArray(value) && schema.items?.type === "string") {
     const area = h("textarea", { rows: 2, value: value.join("\n") });
-    return [area, () => (area.value.trim() ? area.value.trim().split(/\s*\n\s*/) : null)];
+    // A phrase that is stored already stays whole.
+    const items = (/** @type {string} */ line) => (value.includes(line) ? [line] : line.split(/\s*[,，、;；|｜]\s*/).filter(Boolean));
+    return [area, () => (area.value.trim() ? area.value.trim().split(/\s*\n\s*/).flatMap(items) : null)];
   }
   const input = h("input", { value: Array.isArray(value) ? value.join(" ") : String(value ?? "") });
   const numeric = ["integer", "number"].includes(schema.type);

@@ -2,7 +2,7 @@
 
 use std::{
     io::{self, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
 };
@@ -45,8 +45,10 @@ pub async fn backup(home: Home, args: BackupArgs) -> anyhow::Result<()> {
     ensure!(!file.is_dir(), "{} is a folder; name the archive itself", file.display());
     ensure!(args.force || !file.exists(), "{} exists; add --force to replace it", file.display());
     let site = site(&home, config::read_store(&home)?);
+    home.remove_drafts();
     let contents = unless_stopped(store::backup(&site, &file, progress())).await?;
     contents.left_out.iter().try_for_each(|file| writeln!(io::stderr(), "warning: left out {file}"))?;
+    warn_of_damage(&contents, &file)?;
     Ok(writeln!(io::stdout(), "wrote {} to {}", counts(&contents), file.display())?)
 }
 
@@ -54,8 +56,25 @@ pub async fn restore(home: Home, args: RestoreArgs) -> anyhow::Result<()> {
     let unpacked = unless_stopped(Unpacked::new(&args.file, home.path(), progress())).await?;
     let store = config::adopt_store(&unpacked.home(), &home, args.store.as_deref())?;
     home.prepare()?;
+    home.remove_drafts();
+    store::remove_leftovers(home.path(), &store);
     let contents = unpacked.restore(&site(&home, store), args.force).await?;
     Ok(writeln!(io::stdout(), "restored {} to {}", counts(&contents), home.path().display())?)
+}
+
+fn warn_of_damage(contents: &Contents, archive: &Path) -> io::Result<()> {
+    let Some(lost) = &contents.damage else { return Ok(()) };
+    let mut out = io::stderr();
+    writeln!(out, "warning: 数据库已损坏 (the database is damaged)")?;
+    if lost.is_empty() {
+        writeln!(out, "warning: 但没有丢失任何内容 (but nothing was lost)")?;
+    }
+    lost.iter().try_for_each(|table| writeln!(out, "warning: {table}"))?;
+    if let Some(earlier) = &contents.earlier_archive {
+        writeln!(out, "warning: 之前的备份保留为 (the earlier archive is kept as) {}", earlier.display())?;
+    }
+    let restore = format!("liao restore {} --force", archive.display());
+    writeln!(out, "warning: 要换掉损坏的数据库，请停止 liao 后运行 (to replace it, stop liao and run) `{restore}`")
 }
 
 /// Lets Ctrl-C end `work` and remove its temporary files. Afterwards Ctrl-C is ignored, which keeps a restore whole.

@@ -7,10 +7,9 @@ use std::{
 
 use anyhow::Context;
 use dialoguer::{Input, Password};
-use jiff::tz::TimeZone;
 use liao::{
     BotSettings, Home, Language, UserId,
-    config::{Config, FirstModel, FirstSettings, default_time_zone},
+    config::{Config, FirstModel, FirstSettings, default_time_zone, time_zone_named},
     models::{Check, Depth, Preset, Protocol, presets, probe},
 };
 
@@ -129,7 +128,7 @@ fn ask_for_admin() -> anyhow::Result<Option<UserId>> {
 }
 
 fn ask_for_time_zone(language: Language) -> anyhow::Result<String> {
-    let is_known = |name: &String| TimeZone::get(name.trim()).map(drop).or(Err("请写成 (write it like) Asia/Shanghai"));
+    let is_known = |name: &String| time_zone_named(name.trim()).map(drop).ok_or("请写成 (write it like) Asia/Shanghai");
     let suggested = default_time_zone(language);
     let input = ask("时区，用于提醒 (time zone, for reminders)", suggested.iana_name());
     Ok(input.validate_with(is_known).interact_text()?.trim().into())

@@ -4,6 +4,7 @@ mod chats;
 mod file;
 mod first;
 mod list_layout;
+mod lists;
 mod plugins;
 mod problem;
 pub(crate) mod providers;
@@ -36,7 +37,7 @@ pub use self::{
     plugins::PluginKind,
     problem::Problem,
     store::{adopt_store, read_store},
-    zone::default_time_zone,
+    zone::{default_time_zone, time_zone_named},
 };
 use crate::{BUILT_IN, Home};
 
@@ -95,7 +96,7 @@ impl Config {
     }
 
     pub(crate) fn check(home: &Home, file: SettingsFile, stamps: Stamps) -> Result<Self, Problem> {
-        Self::resolve(home, &file, stamps).map_err(|fault| file.locate(fault))
+        Self::resolve(home, &file, stamps).map_err(|fault| file.locate(lists::explain(fault, &file.tree)))
     }
 
     fn resolve(home: &Home, file: &SettingsFile, mut stamps: Stamps) -> Result<Self, Fault> {
@@ -175,7 +176,12 @@ impl Config {
     }
 
     fn doubts(&self, home: &Home) -> Vec<Fault> {
-        let mut doubts = Vec::new();
+        let mut doubts = lists::run_together(&self.file.tree);
+        // Only its plugin knows what an external table means, and a task's models have been found to exist.
+        doubts.retain(|doubt| match &doubt.path[..] {
+            [table, name, ..] if table == "plugins" => !self.external.contains_key(name),
+            path => path[0] != "tasks",
+        });
         if !self.has_model() {
             let fault = Fault::at("tasks.actor", "no model is set, so the bot cannot answer");
             doubts.push(fault.suggest("set one up in the dashboard, or add [[providers]] and name a model here"));

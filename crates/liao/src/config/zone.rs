@@ -1,22 +1,34 @@
 //! The bot's time zone. The binary carries a copy of the tz database for hosts that have none.
 
-use jiff::{Timestamp, tz::TimeZone};
+use jiff::{
+    Timestamp,
+    tz::{TimeZone, TimeZoneDatabase},
+};
 use liao_core::{BotSettings, Language};
 
 use super::problem::Fault;
 
 pub(super) fn resolve(bot: &BotSettings) -> Result<TimeZone, Fault> {
     let Some(name) = &bot.time_zone else { return Ok(default_time_zone(bot.language)) };
-    TimeZone::get(name).map_err(|_| {
+    time_zone_named(name).ok_or_else(|| {
         Fault::at("bot.time_zone", format!("there is no time zone `{name}`"))
             .suggest("write a name such as \"Asia/Shanghai\"")
     })
 }
 
+/// The zone of this name. The host's rules may be newer, but a slim image has few zones or none.
+pub fn time_zone_named(name: &str) -> Option<TimeZone> {
+    TimeZone::get(name).or_else(|_| TimeZoneDatabase::bundled().get(name)).ok()
+}
+
 /// The zone of a bot that names none. Servers and containers come set to UTC, which says nothing of where people live.
 pub fn default_time_zone(language: Language) -> TimeZone {
     let system = TimeZone::try_system().unwrap_or(TimeZone::UTC);
-    if language == Language::Zh && is_utc(&system) { TimeZone::get("Asia/Shanghai").unwrap_or(system) } else { system }
+    if language == Language::Zh && is_utc(&system) {
+        time_zone_named("Asia/Shanghai").unwrap_or(system)
+    } else {
+        system
+    }
 }
 
 /// London in winter and Reykjavik are places, and not UTC.

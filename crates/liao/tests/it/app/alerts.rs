@@ -7,7 +7,7 @@ use tokio::sync::mpsc;
 use crate::live::{BOT, GATEWAY_TOKEN, Live};
 
 /// A webhook that gives this answer, and the bodies that are posted to it.
-async fn webhook(answer: &'static str) -> (String, mpsc::UnboundedReceiver<Value>) {
+pub(super) async fn webhook(answer: &'static str) -> (String, mpsc::UnboundedReceiver<Value>) {
     let (post, posts) = mpsc::unbounded_channel();
     let receive = async move |axum::Json(body): axum::Json<Value>| {
         post.send(body).unwrap();
@@ -75,4 +75,18 @@ async fn an_account_that_another_node_takes_over_works_again() {
     first.edit(&format!("web.listen = '{}'", first.web_addr()));
     let doctor = first.cli(&["doctor", "--skip-models"]).await;
     assert!(doctor.success && doctor.stdout.contains("another node serves"), "{doctor:?}");
+}
+
+#[tokio::test]
+async fn an_account_that_does_not_come_back_after_a_start_is_missed() {
+    let (url, mut posts) = webhook("ok").await;
+    let mut live = Live::prepare("").await.spawn().await;
+    live.gateway.whisper(crate::live::USER, "hello");
+    live.gateway.next_sent().await;
+    live.stop().await;
+
+    live.edit(&format!("plugins.alerts = {{ webhook = '{url}', after_seconds = 0 }}"));
+    let _alone = crate::live::Process::spawn(live.command(&["run"]).stdin(std::process::Stdio::null()));
+    let post = tokio::time::timeout(liao_testkit::PATIENCE, posts.recv()).await.expect("an alert comes").unwrap();
+    assert!(post["account"] == BOT && post["state"] == "disconnected", "{post}");
 }

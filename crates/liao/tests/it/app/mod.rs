@@ -3,10 +3,14 @@
 mod alerts;
 mod chat;
 mod check;
+pub mod damage;
 mod doctor;
 mod editing;
 mod first_admin;
 mod first_start;
+#[cfg(unix)]
+mod leftovers;
+mod lists;
 mod manual;
 mod personas;
 mod refusals;

@@ -27,7 +27,15 @@ async fn a_chinese_bot_on_a_host_in_utc_keeps_beijing_time_and_the_model_is_told
     }
 }
 
-#[test]
-fn zones_are_known_without_the_hosts_database() {
-    assert!(jiff::tz::TimeZoneDatabase::bundled().get("Asia/Shanghai").is_ok());
+#[tokio::test]
+async fn zones_are_known_that_the_hosts_database_lacks() {
+    for (settings, told) in [("", "Asia/Shanghai"), ("bot.time_zone = 'Europe/Berlin'", "Europe/Berlin")] {
+        // A folder with no zone at all would be passed over for the system's.
+        let live = Live::prepare(settings).await.file("zoneinfo/Only", b"TZif");
+        let zones = live.home().join("zoneinfo").display().to_string();
+        let live = live.env("TZ", "UTC0").env("TZDIR", &zones).spawn().await;
+        live.gateway.whisper(USER, "几点了");
+        live.gateway.next_sent().await;
+        assert!(format!("{:?}", live.model.last()).contains(told));
+    }
 }
