@@ -6,10 +6,7 @@
 mod client;
 mod external;
 mod servers;
-
-use std::{fs, path::Path};
-
-use anyhow::Context;
+mod text;
 
 pub use crate::{
     external::{
@@ -18,9 +15,3 @@ pub use crate::{
     },
     servers::{Mcp, McpSettings, ServerSettings},
 };
-
-/// A file that the operator wrote.
-fn read_text(path: &Path) -> anyhow::Result<String> {
-    let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(liao_core::without_bom(&text).to_owned())
-}

@@ -7,6 +7,7 @@ use liao_core::{MediaKind, MediaRef, ModelRequest, Task, ToolSpec};
 use crate::{
     diagnosis::Refused,
     fault::{Fault, Kind},
+    limits::OUTPUT_FIELDS,
     provider::Model,
     quirks::{Quirk, Quirks},
     tools::accused,
@@ -135,8 +136,7 @@ impl<'a> Changes<'a> {
 
 /// Whether the error blames `max_tokens` and states a limit that lowers it.
 fn lowers_output_limit(fault: &Fault, sent: &Sent, model: &Model) -> bool {
-    let operators = ["max_tokens", "max_completion_tokens", "max_output_tokens"];
     model.limits.learn(fault, sent.max_tokens)
         && model.current_info().max_tokens < sent.max_tokens
-        && !operators.iter().any(|field| model.settings.extra_body.contains_key(*field))
+        && !OUTPUT_FIELDS.iter().any(|field| model.settings.extra_body.contains_key(*field))
 }

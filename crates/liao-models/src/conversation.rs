@@ -8,8 +8,8 @@ use liao_core::{
 use serde_json::{Value, value::RawValue};
 
 use crate::{
-    Protocol,
     media::Slot,
+    protocol::Protocol,
     provider::Model,
     quirks::{Quirk, Quirks},
 };

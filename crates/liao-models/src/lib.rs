@@ -3,6 +3,7 @@
 //! [`Router`] fills the [`Models`](liao_core::Models) port from the tables `[[providers]]` and `[tasks]`.
 
 mod attempts;
+mod bad_provider;
 mod calls;
 mod changes;
 mod conversation;
@@ -31,10 +32,11 @@ mod validate;
 mod wire;
 
 pub use crate::{
+    bad_provider::BadProvider,
     presets::{Preset, SuggestedModel, presets},
     probe::{Check, Depth, Probe, probe},
     protocol::Protocol,
     router::Router,
     settings::{Input, Keys, ModelSettings, ProviderSettings, Secret, TaskSettings},
-    validate::{BadProvider, validate},
+    validate::validate,
 };

@@ -18,7 +18,8 @@ const BEFORE_WINDOW: &[&str] = &[
     "max_model_len=",
     "`max_new_tokens` must be <= ",
 ];
-const OUTPUT_FIELDS: &[&str] = &["max_tokens", "max_completion_tokens", "max_output_tokens"];
+/// The names under which a request limits its output.
+pub(crate) const OUTPUT_FIELDS: &[&str] = &["max_tokens", "max_completion_tokens", "max_output_tokens"];
 /// What stands before the highest value of those fields in a refusal.
 const BEFORE_OUTPUT_LIMIT: &[&str] = &["at most ", "[1, ", "[1,", "or equal to `", "or equal to ", "<= ", " > "];
 /// A lower number is no limit of a model's.

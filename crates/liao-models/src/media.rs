@@ -11,8 +11,6 @@ use liao_core::{Blob, Entry, Media, MediaError, MediaKind, MediaRef, Part};
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use crate::provider::Model;
-
 /// What one request may carry. Older media gives way to newer.
 const REQUEST_ITEMS: usize = 50;
 const REQUEST_BYTES: usize = 12 << 20;
@@ -100,18 +98,19 @@ pub(crate) struct Loaded<'r, 'm> {
     pub(crate) memory: Option<SemaphorePermit<'m>>,
 }
 
+/// Reads the media of `history` for a model that takes the kinds `taken`.
 pub(crate) async fn load<'r, 'm>(
     history: &'r [Arc<Entry>],
-    model: &'m Model,
+    ledger: &'m MediaLedger,
+    taken: &[MediaKind],
     source: &dyn Source,
     withheld: &[&MediaRef],
 ) -> Loaded<'r, 'm> {
-    let ledger = &model.media;
     let (mut loaded, mut bytes, mut reader) = (Loaded::default(), 0, None);
     for media in media_of(history).into_iter().rev() {
         let full = loaded.sent.len() == REQUEST_ITEMS || bytes == REQUEST_BYTES;
         let refused = || ledger.is_text_only() || withheld.contains(&media) || ledger.verdict(media) == Some(false);
-        if !model.info.media.contains(&media.kind) {
+        if !taken.contains(&media.kind) {
             loaded.slots.push(Slot::NotTaken);
             continue;
         } else if full || refused() {

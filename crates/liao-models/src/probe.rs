@@ -9,8 +9,15 @@ use parking_lot::Mutex;
 use serde_json::json;
 
 use crate::{
-    BadProvider, ProviderSettings, TaskSettings, attempts, embed::Embed, media::Source, provider::Model,
-    router::Routes, talk::Talk, transcribe::Transcribe,
+    attempts,
+    bad_provider::BadProvider,
+    embed::Embed,
+    media::Source,
+    provider::Model,
+    router::Routes,
+    settings::{ProviderSettings, TaskSettings},
+    talk::Talk,
+    transcribe::Transcribe,
 };
 
 /// How much to test.

@@ -10,12 +10,14 @@ use tokio::{sync::Semaphore, time::Instant};
 use url::Url;
 
 use crate::{
-    BadProvider, ModelSettings, Protocol, ProviderSettings, Secret,
+    bad_provider::BadProvider,
     fault::{Fault, Kind},
     http::Clients,
     limits::Limits,
     media::MediaLedger,
+    protocol::Protocol,
     quirks::{Quirk, Quirks},
+    settings::{ModelSettings, ProviderSettings, Secret},
     thinking::Thinking,
     tools::ToolLedger,
 };

@@ -4,8 +4,10 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
 use crate::{
-    BadProvider, ModelSettings, Preset, Protocol, ProviderSettings, Secret, presets::DEFAULT_CONTEXT_WINDOW,
-    validate::require,
+    bad_provider::{BadProvider, require},
+    presets::{DEFAULT_CONTEXT_WINDOW, Preset},
+    protocol::Protocol,
+    settings::{ModelSettings, ProviderSettings, Secret},
 };
 
 const DEFAULT_MAX_TOKENS: u64 = 8192;
@@ -32,10 +34,6 @@ impl ProviderSettings {
     /// The service that it is, by `preset` or by its address.
     pub(crate) fn service(&self) -> Option<&'static Preset> {
         self.named_preset().or_else(|| Preset::at(&self.url().ok()?))
-    }
-
-    pub(crate) fn full_name(&self, model: &ModelSettings) -> String {
-        format!("{}/{}", self.name, model.name)
     }
 
     pub(crate) fn url(&self) -> Result<Url, BadProvider> {

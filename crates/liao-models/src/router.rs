@@ -7,13 +7,15 @@ use async_trait::async_trait;
 use liao_core::{CallObserver, Embeddings, Media, MediaRef, ModelError, ModelInfo, ModelRequest, Models, Reply, Task};
 
 use crate::{
-    BadProvider, ProviderSettings, TaskSettings, attempts,
+    attempts,
+    bad_provider::BadProvider,
     embed::Embed,
     http::Clients,
     provider::{Model, Provider},
+    settings::{ProviderSettings, TaskSettings},
     talk::Talk,
     transcribe::Transcribe,
-    validate,
+    validate::validate,
 };
 
 /// The models of the settings, by task. Building one does no I/O.

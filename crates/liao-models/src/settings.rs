@@ -60,6 +60,12 @@ impl Default for ProviderSettings {
     }
 }
 
+impl ProviderSettings {
+    pub(crate) fn full_name(&self, model: &ModelSettings) -> String {
+        format!("{}/{}", self.name, model.name)
+    }
+}
+
 /// A model of a provider.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]

@@ -46,7 +46,7 @@ impl<'a> Talk<'a> {
             false => Cow::Owned(ModelRequest { tools: self.sent.tools.clone(), ..self.request.clone() }),
         };
         let Loaded { slots, sent, memory: _memory } =
-            media::load(history, model, self.source, &self.changes.withheld_media).await;
+            media::load(history, &model.media, &model.info.media, self.source, &self.changes.withheld_media).await;
         if request.task == Task::Vision && !slots.iter().all(|slot| matches!(slot, Slot::Shown(_))) {
             return Err(Fault::new(Kind::Rejected, "the media to describe is missing, or the model does not take it"));
         }

@@ -15,10 +15,10 @@ use tokio::{sync::Notify, time::sleep};
 use url::Url;
 
 use super::{
-    Secrets,
     handshake::{Opening, Service, handshake},
     pipes::Pipes,
     process::Process,
+    secrets::Secrets,
 };
 
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);

@@ -5,40 +5,19 @@ use std::{sync::Arc, time::Duration};
 use anyhow::{anyhow, bail};
 use rmcp::{
     ServiceError,
-    model::{CallToolRequestParams, CallToolResponse, Tool},
+    model::{CallToolRequestParams, CallToolResponse},
 };
-use tokio::{
-    sync::{Notify, watch},
-    time::timeout,
-};
+use tokio::{sync::watch, time::timeout};
 use tokio_util::task::TaskTracker;
 
 use super::{
-    Content, Secrets,
-    connection::{Client, Dialer},
+    connection::Dialer,
+    content::Content,
+    state::{Session, State},
     supervisor::Supervisor,
 };
 
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
-
-/// How a link is doing.
-#[derive(Clone)]
-pub enum State {
-    /// The first attempt to connect is under way.
-    Starting,
-    /// The server answers.
-    Up(Arc<Session>),
-    /// It does not, for this reason.
-    Down(String),
-}
-
-/// A connected server.
-pub struct Session {
-    pub tools: Vec<Tool>,
-    pub(super) client: Client,
-    pub(super) secrets: Secrets,
-    pub(super) relist: Arc<Notify>,
-}
 
 /// The links of one plugin.
 #[derive(Clone, Default)]
@@ -66,9 +45,6 @@ pub struct Link {
 }
 
 impl Link {
-    /// How long a link is [`State::Starting`] at most. Calls wait for that to end.
-    pub const START_WAIT: Duration = Duration::from_secs(20);
-
     /// The present state.
     pub fn state(&self) -> State {
         self.state.borrow().clone()

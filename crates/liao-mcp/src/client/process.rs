@@ -18,7 +18,7 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::Secrets;
+use super::secrets::Secrets;
 
 /// The only variables that a server inherits: those that programs need in order to run.
 const INHERITED: &str = "PATH HOME USER LANG LC_ALL TZ TMPDIR SSL_CERT_FILE SSL_CERT_DIR \

@@ -4,7 +4,7 @@ use std::{cmp::Reverse, mem, sync::Arc};
 
 use serde_json::Value;
 
-use super::Content;
+use super::content::Content;
 
 /// Shorter values, such as `1` or `true`, are no keys, and hiding them would garble a message.
 const SHORTEST: usize = 8;

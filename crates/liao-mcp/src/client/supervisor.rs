@@ -14,7 +14,7 @@ use tokio::{
 use super::{
     connection::{Client, Connection, Dialer, listen},
     handshake::{Failure, Opening},
-    link::{Link, Session, State},
+    state::{START_WAIT, Session, State},
 };
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
@@ -67,7 +67,7 @@ impl Supervisor {
         let backoff = ExponentialBuilder::new().with_min_delay(FIRST_RETRY).with_max_delay(LAST_RETRY);
         let mut pauses = backoff.without_max_times().build();
         let mut openings = Openings::default();
-        let start_limit = Instant::now() + Link::START_WAIT;
+        let start_limit = Instant::now() + START_WAIT;
         loop {
             let (began, mut connection) = (Instant::now(), Connection::default());
             let mut was_up = false;

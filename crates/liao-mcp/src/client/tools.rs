@@ -7,7 +7,7 @@ use liao_core::{Kind, Media, PluginContext, Scope, Tool, ToolKind, ToolOutput, T
 use rmcp::model::{CallToolRequestParams, JsonObject};
 use serde_json::Value;
 
-use super::{Link, State, arguments::without_forbidden_blanks, names::tool_name};
+use super::{arguments::without_forbidden_blanks, link::Link, names::tool_name, state::State};
 
 /// Some providers refuse a description of more than 1024 characters.
 const DESCRIPTION_CHARS: usize = 1000;

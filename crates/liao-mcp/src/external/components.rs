@@ -17,7 +17,7 @@ use super::{
         outgoing, parse_reply,
     },
 };
-use crate::client::{Content, Link, store_media, written_call};
+use crate::client::{Content, Link, START_WAIT, store_media, written_call};
 
 /// The most segments of one message that a parser is asked about.
 const MAX_PARSED: usize = 20;
@@ -86,7 +86,7 @@ struct Remote {
 impl Remote {
     /// The hook's own timeout is kept by [`call`](Self::call), and does not run while the plugin starts.
     fn options(&self, priority: Priority) -> HookOptions {
-        HookOptions { priority, guard: self.guard, deadline: Link::START_WAIT + self.timeout * 2 }
+        HookOptions { priority, guard: self.guard, deadline: START_WAIT + self.timeout * 2 }
     }
 
     /// Calls it with the fields of `view` as its arguments.

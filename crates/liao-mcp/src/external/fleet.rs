@@ -9,11 +9,11 @@ use tokio::sync::Notify;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    PluginTables,
     guards::Guards,
     launch::Launcher,
     plugin::FolderPlugin,
     source::{Found, Source, label},
+    tables::PluginTables,
 };
 use crate::client::{Link, Links, State};
 

@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::protocol::API_VERSION;
 use crate::{
     client::{PREFIX_RULE, is_prefix},
-    read_text,
+    text::read_text,
 };
 
 const CORE_VERSION: &str = env!("CARGO_PKG_VERSION");

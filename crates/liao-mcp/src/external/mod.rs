@@ -8,9 +8,9 @@ mod manifest;
 mod plugin;
 pub mod protocol;
 mod source;
+mod tables;
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -20,30 +20,17 @@ use liao_core::{Configurable, Plugin, PluginContext, PluginLoader};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::Value;
 use tokio::{
     sync::watch,
     task::{JoinHandle, spawn_blocking},
 };
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-pub use self::manifest::{Manifest, check_plugin_name};
 use self::{fleet::Fleet, source::Scanner};
-
-/// The signature under which the program registers its [`PluginTablesService`], before it loads [`External`].
-pub const PLUGIN_TABLES: &str = "settings:service:plugin_tables";
-
-/// The type of the service [`PLUGIN_TABLES`]. Without it, plugins have empty tables.
-pub type PluginTablesService = watch::Receiver<PluginTables>;
-
-/// What the settings say about external plugins.
-#[derive(Clone, Default, PartialEq)]
-pub struct PluginTables {
-    /// The tables under `[plugins]` that belong to no built-in plugin.
-    pub tables: BTreeMap<String, Value>,
-    /// The names of the built-in plugins, also of those that are off or load later.
-    pub reserved: BTreeSet<String>,
-}
+pub use self::{
+    manifest::{Manifest, check_plugin_name},
+    tables::{PLUGIN_TABLES, PluginTables, PluginTablesService},
+};
 
 /// `[plugins.external]`.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]

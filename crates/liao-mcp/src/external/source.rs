@@ -20,7 +20,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::Manifest;
+use super::manifest::Manifest;
 
 /// How many files and folders of a plugin are watched, those nearest its top first.
 const MAX_WATCHED: usize = 2000;

@@ -16,7 +16,7 @@ use url::{Position, Url};
 
 use crate::{
     client::{Dialer, Endpoint, Secrets, command},
-    read_text,
+    text::read_text,
 };
 
 /// `[plugins.mcp]`.

@@ -14,7 +14,7 @@ pub(crate) use self::{
     read::{Decoder, count, openai_usage, read_reply},
     write::{Body, Outgoing},
 };
-use crate::Protocol;
+use crate::protocol::Protocol;
 
 pub(crate) fn encode(post: RequestBuilder, outgoing: &Outgoing) -> RequestBuilder {
     let mut body = Body::new(outgoing.model, outgoing.size());

@@ -11,9 +11,6 @@ use serde_json::{Value, json};
 pub use self::{reply::*, view::*};
 use crate::client::Content;
 
-/// The version of this protocol. Fields may be added to views within a version.
-pub const API_VERSION: &str = "1";
-
 /// The JSON Schema of views and replies, each under `$defs`.
 pub fn protocol_schema() -> Value {
     // Number formats such as `uint32` are Rust's own, and strict validators refuse them.

@@ -10,7 +10,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{API_VERSION, RunValues};
+use super::reply::RunValues;
+
+/// The version of this protocol. Fields may be added to views within a version.
+pub const API_VERSION: &str = "1";
 
 /// The arguments of a hook at one of the pipeline's events.
 #[derive(Serialize, JsonSchema)]
