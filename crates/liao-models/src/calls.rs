@@ -81,9 +81,8 @@ impl DraftCall {
     }
 
     fn repeats(&self, earlier: &Self) -> bool {
-        let says_the_same = || {
-            self.whole_arguments().is_some_and(|whole| earlier.whole_arguments().is_some_and(|other| other == whole))
-        };
+        let parsed = |call: &Self| serde_json::from_str::<Value>(&call.whole_arguments()?).ok();
+        let says_the_same = || parsed(self).is_some_and(|arguments| Some(arguments) == parsed(earlier));
         let is_only_a_heading = self.index.is_some() || self.id.is_empty();
         let is_bare = !self.has_arguments() && earlier.has_arguments() && self.index == earlier.index;
         self.name == earlier.name

@@ -37,7 +37,7 @@ async fn a_call_whose_parts_are_repeated_is_read_once() {
         vec![part("a", 0, "weather", START), part("b", 0, "weather", END)],
         vec![part("a", 0, "weather", ""), part("b", 0, "weather", START), part("c", 0, "weather", END)],
         vec![part("a", 0, "weather", START), part("a", 1, "weather", END)],
-        vec![part("a", 0, "weather", WHOLE), part("a", 1, "weather", WHOLE)],
+        vec![part("a", 0, "weather", WHOLE), part("a", 1, "weather", r#"{"n": 1}"#)],
         vec![part("a", 0, "weather", WHOLE), part("b", 0, "weather", "")],
         vec![part("", None, "weather", WHOLE), part("", None, "weather", "")],
     ];
@@ -76,6 +76,14 @@ async fn arguments_that_only_look_repeated_stay_as_they_are() {
     for (deltas, arguments) in cases {
         assert_eq!(calls(&rig.read(chat_stream(deltas)).await.unwrap()), [("weather", arguments)]);
     }
+}
+
+#[tokio::test]
+async fn different_calls_that_share_an_id_both_run() {
+    let deltas = [part("a", 0, "weather", WHOLE), part("a", 1, "weather", r#"{"n":2}"#)];
+    let reply = Rig::new(CHAT, true).await.read(chat_stream(deltas)).await.unwrap();
+    assert_eq!(calls(&reply), [1, 2].map(|n| ("weather", Some(json!({ "n": n })))));
+    assert_ne!(reply.said.calls[0].id, reply.said.calls[1].id);
 }
 
 #[tokio::test]

@@ -47,7 +47,6 @@ async fn fragments_form_the_right_calls() {
         (2, vec![part("a", zero, "weather", start), part("b", one, "weather", whole), part("", zero, "", end)]),
         (2, vec![part("", zero, "weather", whole), part("", one, "weather", whole)]),
         (2, vec![part("", none, "weather", whole), part("", none, "weather", whole)]),
-        (2, vec![part("a", zero, "weather", whole), part("a", one, "weather", r#"{"n": 1}"#)]),
     ];
     let rig = Rig::new(CHAT, true).await;
     for (count, deltas) in cases {
