@@ -10,8 +10,8 @@ use std::{
 
 use anyhow::{anyhow, ensure};
 use liao_core::{
-    BotEvent, Message, MessageHook, Origin, Outcome, Outgoing, Plugin, PluginContext, Priority, Segment, Store, UserId,
-    Verdict, Write, async_trait,
+    BotEvent, Message, MessageHook, Origin, Outcome, Outgoing, Plugin, PluginContext, Priority, Segment, Store,
+    StoreError, UserId, Verdict, Write, async_trait,
 };
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -67,11 +67,7 @@ impl FirstAdmin {
             };
             let is_unscreened = matches!(message.outcome, Outcome::ChatNotAllowed { .. } | Outcome::Flooded);
             if is_unscreened && says(&message, &self.0.secret) {
-                let mut message = Arc::unwrap_or_clone(message);
-                self.0.redeem(&mut message).await;
-                if let Err(error) = self.0.store.commit(None, vec![Write::Revise(Arc::new(message))]).await {
-                    tracing::warn!("the spent code for becoming admin stays in the log: {error}");
-                }
+                self.0.redeem(&mut Arc::unwrap_or_clone(message)).await;
             }
         }
     }
@@ -88,7 +84,9 @@ impl Offer {
     async fn redeem(&self, message: &mut Message) {
         // The sender of a simulated message is whoever its writer says.
         let is_right = message.origin == Origin::Person && says(message, &self.secret) && self.spend();
-        message.segments = vec![Segment::Described { text: "admin code".into() }];
+        if let Err(error) = self.scrub(message).await {
+            tracing::warn!("a code for becoming admin may stay in the log: {error}");
+        }
         let (chinese, english) = if is_right {
             match self.appoint(message.sender.id).await {
                 Ok(()) => {
@@ -116,6 +114,14 @@ impl Offer {
         if let Err(error) = bot.send(message.chat, reply).await {
             tracing::warn!("cannot answer the code for becoming admin: {error}");
         }
+    }
+
+    /// It comes before all else, since the start after an admin was named no longer looks for codes.
+    async fn scrub(&self, message: &mut Message) -> Result<(), StoreError> {
+        message.segments = vec![Segment::Described { text: "admin code".into() }];
+        self.store.commit(None, vec![Write::Revise(Arc::new(message.clone()))]).await?;
+        // This read brings the search index up to date, which may hold the old words.
+        self.store.chats_of(message.sender.id).await.map(drop)
     }
 
     /// True once at most, and never after an admin was named in another way.
