@@ -30,6 +30,7 @@ impl Mailbox {
             segments: vec![Segment::text(text)],
             addressed: true,
             outcome: Outcome::Waiting,
+            earlier: Vec::new(),
             run: None,
         }));
     }

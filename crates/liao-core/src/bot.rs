@@ -140,6 +140,10 @@ pub trait Bot: Send + Sync {
     /// Puts a message into the outbox as it is, with no typing delay.
     async fn send(&self, chat: ChatId, message: Outgoing) -> Result<Receipt, StoreError>;
 
+    /// Like [`send`](Self::send), for a plugin's answer to a message. It counts against the sender's rate limit, so it
+    /// may go out late, or not at all in a flood.
+    async fn reply(&self, to: &Message, messages: Vec<Outgoing>) -> Result<(), StoreError>;
+
     /// Logs a note and wakes the chat with it.
     async fn wake(&self, chat: ChatId, note: Note) -> Result<(), StoreError>;
 

@@ -32,6 +32,11 @@ pub trait Command: Send + Sync + 'static {
     /// Describes it. Called once, when it is registered.
     fn spec(&self) -> CommandSpec;
 
+    /// Whether it is about the bot rather than part of the talk, as `/help` is. The model is not shown its replies.
+    fn is_housekeeping(&self) -> bool {
+        false
+    }
+
     /// Runs it with the text after its name, and returns the reply, if any. An error is logged, never posted.
     async fn run(&self, message: &Message, args: &str) -> anyhow::Result<Option<String>>;
 }

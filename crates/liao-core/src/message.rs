@@ -29,6 +29,9 @@ pub struct Message {
     pub addressed: bool,
     /// What became of it.
     pub outcome: Outcome,
+    /// What had become of it before, oldest first: a failure or a delay that is now over.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<Outcome>,
     /// The run that dealt with it, or that wrote it.
     pub run: Option<Seq>,
 }

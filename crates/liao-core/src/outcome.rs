@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Language, Seq};
+use crate::{ChatKey, Language, Seq, Settings, Task};
 
 /// The stored answer to "what became of this message, and why?".
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -32,6 +32,9 @@ pub enum Outcome {
     Merged {
         /// The message whose outcome says how that went.
         into: Seq,
+        /// The setting that made it wait for that one, if one did.
+        #[serde(default)]
+        setting: Option<String>,
     },
     /// The gate kept quiet.
     Declined {
@@ -46,7 +49,15 @@ pub enum Outcome {
         #[schemars(with = "String")]
         until: Timestamp,
     },
-    /// Too many messages, too quickly.
+    /// A rate limit is met; the message is handled afterwards.
+    Delayed {
+        /// The limit.
+        setting: String,
+        /// When it is handled at the latest.
+        #[schemars(with = "String")]
+        until: Timestamp,
+    },
+    /// Too many messages, too quickly, so it was dropped.
     RateLimited {
         /// The limit.
         setting: String,
@@ -66,7 +77,9 @@ pub enum Outcome {
     Expired,
     /// The model read it and said nothing.
     Passed,
-    /// No model gave an answer. The message stays unread, unless the run had called tools.
+    /// The model wrote plain text where only tools speak, and that was not posted.
+    NotPosted,
+    /// No model gave an answer. An addressed message is tried again until it is too old.
     ProviderFailed {
         /// What went wrong.
         cause: String,
@@ -120,20 +133,20 @@ impl Outcome {
         use Outcome::*;
         match self {
             Received => Attention::Screening,
-            Waiting | CoolingDown { .. } => Attention::Due,
+            Waiting | CoolingDown { .. } | Delayed { .. } => Attention::Due,
             ProviderFailed { .. } => Attention::Held,
             NotAddressed | Declined { .. } | Muted | Quiet | Expired | OverBudget { .. } => Attention::Context,
             Merged { .. } | RateLimited { .. } | Passed | Sending | Sent | SendUnconfirmed | SendFailed { .. } => {
                 Attention::Done
             }
-            Blocked | Flooded | TooManySteps => Attention::Done,
+            Blocked | Flooded | TooManySteps | NotPosted => Attention::Done,
             ChatNotAllowed { .. } | Consumed { .. } | Recalled | Refused | Aborted { .. } => Attention::Hidden,
         }
     }
 
     /// Whether the message is still on its way, so that another outcome will follow.
     pub fn is_open(&self) -> bool {
-        matches!(self, Self::Received | Self::Waiting | Self::CoolingDown { .. } | Self::Sending)
+        matches!(self.attention(), Attention::Screening | Attention::Due) || *self == Self::Sending
     }
 
     /// Whether a model may see the message.
@@ -146,17 +159,27 @@ impl Outcome {
         matches!(self, Self::Consumed { by } if by.split(':').nth(1) == Some("command"))
     }
 
-    /// The setting responsible, if one is.
+    /// The setting responsible, if one is, by the name under which the chat's settings file has it.
+    pub fn setting_in(&self, settings: &Settings, chat: ChatKey) -> Option<String> {
+        let has_own_task = settings.for_chat(chat).actor_task_name != Task::Actor;
+        let setting = match self {
+            Self::ProviderFailed { .. } if has_own_task => "chat.actor_task_name",
+            outcome => outcome.setting()?,
+        };
+        Some(settings.locate(chat, setting))
+    }
+
+    /// The setting responsible, if one is. One of a chat's settings is named as it is under `[chat]`.
     pub fn setting(&self) -> Option<&str> {
         use Outcome::*;
         match self {
             ChatNotAllowed { setting } | RateLimited { setting } | OverBudget { setting } => Some(setting),
-            Declined { setting, .. } => setting.as_deref(),
+            Delayed { setting, .. } => Some(setting),
+            Declined { setting, .. } | Merged { setting, .. } => setting.as_deref(),
             NotAddressed => Some("chat.mode"),
-            Merged { .. } => Some("chat.debounce_ms"),
             CoolingDown { .. } => Some("chat.enable_cooldown"),
             Expired => Some("limits.max_age_minutes"),
-            ProviderFailed { .. } => Some("tasks"),
+            ProviderFailed { .. } => Some("tasks.actor"),
             TooManySteps => Some("chat.max_turns"),
             Blocked => Some("limits.blocked_words"),
             _ => None,
@@ -175,12 +198,17 @@ impl Outcome {
             Merged { .. } => ("和另一条消息一起处理了", "Handled together with another message"),
             Declined { .. } => ("判断后决定不插话", "Decided not to join in"),
             CoolingDown { .. } => ("休息中，稍后处理", "Resting; it will be handled afterwards"),
+            Delayed { .. } => ("消息太频繁，稍后处理", "Too many messages, too quickly; it is handled afterwards"),
             RateLimited { .. } | Flooded => ("消息太频繁", "Too many messages, too quickly"),
             OverBudget { .. } => ("今天的额度用完了", "Today's budget is spent"),
             Muted => ("我被禁言了", "Muted in this group"),
             Quiet => ("有人让我安静一会儿", "Asked to keep quiet"),
             Expired => ("消息太久远，不再回复", "Too old to answer"),
             Passed => ("模型看过了，选择不回复", "The model read it and chose not to speak"),
+            NotPosted => (
+                "模型写了回复，但没有调用 send_text，所以没有发出",
+                "The model wrote something without calling send_text, so it was not posted",
+            ),
             ProviderFailed { .. } => ("模型调用失败", "The model call failed"),
             Refused => ("被模型服务的内容审核拒绝", "Refused by the provider's content filter"),
             TooManySteps => ("步骤太多，没有做完", "It took too many steps"),

@@ -27,6 +27,9 @@ pub struct ChatState {
     /// The cool-down after a stop.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resting: Option<Rest>,
+    /// When the messages that no model answered are tried again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retry: Option<Retry>,
     /// The reminders that plugins have set, by name.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub reminders: BTreeMap<String, Reminder>,
@@ -46,7 +49,8 @@ impl ChatState {
     /// When the chat must be looked at even if nobody writes.
     pub fn wake_at(&self) -> Option<Timestamp> {
         let interrupted = self.open_run.as_ref().map(|_| Timestamp::UNIX_EPOCH);
-        interrupted.or(self.waiting.as_ref().map(|wait| wait.until))
+        let waited = self.waiting.as_ref().map(|wait| wait.until);
+        [interrupted, waited, self.retry.map(|retry| retry.at)].into_iter().flatten().min()
     }
 }
 
@@ -87,6 +91,17 @@ pub struct TimedWait {
     pub until: Timestamp,
     /// The rights of the run that set it, which the next run inherits.
     pub authority: Authority,
+}
+
+/// The next try at messages that no model answered.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Retry {
+    /// When it is due.
+    pub at: Timestamp,
+    /// How many runs have failed so far.
+    pub failures: u32,
+    /// Whether the chat has been told.
+    pub apologised: bool,
 }
 
 /// A cool-down.

@@ -57,6 +57,12 @@ pub struct OutboxItem {
     pub run: Option<Seq>,
     /// Whether it may have gone on the wire.
     pub marked: bool,
+    /// Whether it is about the bot rather than part of the talk, so that the model is not shown it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub housekeeping: bool,
+    /// The timer that sent it, which fires again if it cannot go out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timer: Option<Box<Timer>>,
 }
 
 /// One change. The changes of a commit apply in order, all or none.
@@ -71,6 +77,8 @@ pub enum Write {
     SetOutcome { chat: ChatId, messages: Vec<Seq>, outcome: Outcome, run: Option<Seq> },
     /// Gives the newest message with this id the outcome `Recalled`, unless its attention is `Done` or `Hidden`.
     Recall { chat: ChatId, id: MessageId },
+    /// Has the next run see a message of the bot's own, as it sees an overheard line.
+    KeepUnread { chat: ChatId, seq: Seq },
     /// Appends an entry to the transcript.
     Append { chat: ChatId, seq: Seq, entry: Arc<Entry> },
     /// Replaces the session state.
@@ -157,7 +165,7 @@ pub trait Store: Archive {
     async fn load_chat(&self, chat: ChatId) -> Result<StoredChat, StoreError>;
 
     /// What a run may be shown, oldest first, by [`Attention`](crate::Attention): the oldest `due` messages that are
-    /// `Screening` or `Due`, wherever they lie; and after `cursor`, the newest 20 that are `Held` and the newest
+    /// `Screening` or `Due`, wherever they lie; and after `cursor`, the newest `due` that are `Held` and the newest
     /// `context` that are `Context`.
     async fn unread(&self, chat: ChatId, cursor: Seq, due: usize, context: usize) -> Result<Vec<Message>, StoreError>;
 

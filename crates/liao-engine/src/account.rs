@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use futures::future::BoxFuture;
-use liao_core::{BotEvent, ChatId, Platform, Recovered, StoreError, UserId, Write};
-use tokio::sync::{Semaphore, watch};
+use futures::{FutureExt, TryFutureExt, future::BoxFuture};
+use liao_core::{BotEvent, ChatId, Platform, Receipt, Recovered, StoreError, UserId, Write};
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -13,9 +13,13 @@ use crate::{
     hush::Hushes,
     intake::Intake,
     lanes::Lanes,
-    outbox::Outbox,
+    link::Link,
+    loop_guard::LoopGuard,
+    outbox::{Committed, Outbox},
     runtime::Runtime,
     scheduler::MOST_STEPS,
+    throttle::Throttle,
+    unsaved::{Step, Unsaved},
 };
 
 /// All that is in memory of an account lives here and is rebuilt from the store by each claim, so nothing stale
@@ -23,7 +27,7 @@ use crate::{
 pub struct Account {
     pub id: UserId,
     pub runtime: Arc<Runtime>,
-    pub platform: watch::Sender<Option<Arc<dyn Platform>>>,
+    pub link: Link,
     /// Cancelled when the claim ends, which ends all of the account's work.
     pub lost: CancellationToken,
     pub chats: Chats,
@@ -35,13 +39,16 @@ pub struct Account {
     pub timer_rounds: Lanes<()>,
     pub outbox: Outbox,
     pub hushes: Hushes,
+    pub throttle: Throttle,
+    pub loop_guard: LoopGuard,
+    pub unsaved: Unsaved,
 }
 
 impl Account {
     pub fn new(id: UserId, runtime: Arc<Runtime>, hushes: Hushes) -> Arc<Self> {
         Arc::new(Self {
             id,
-            platform: watch::Sender::new(None),
+            link: Link::default(),
             lost: runtime.halted.child_token(),
             runtime,
             chats: Chats::default(),
@@ -52,6 +59,9 @@ impl Account {
             timer_rounds: Lanes::default(),
             outbox: Outbox::default(),
             hushes,
+            throttle: Throttle::default(),
+            loop_guard: LoopGuard::default(),
+            unsaved: Unsaved::default(),
         })
     }
 
@@ -68,18 +78,25 @@ impl Account {
     }
 
     pub fn platform(&self) -> Option<Arc<dyn Platform>> {
-        self.platform.borrow().clone()
+        self.link.platform()
     }
 
-    pub async fn connected(&self) -> Arc<dyn Platform> {
-        let mut platform = self.platform.subscribe();
-        loop {
-            if let Some(platform) = platform.borrow_and_update().clone() {
-                return platform;
-            }
-            // The sender is in `self`, so it cannot be gone.
-            let _ = platform.changed().await;
+    /// Commits the chat's step whose commit failed, if there is one. Until that works, the chat can take no other.
+    pub async fn save_unsaved(self: &Arc<Self>, chat: ChatId) -> Result<(), StoreError> {
+        // Once its messages are too old to answer, letting it go costs no further call.
+        let is_recent = |step: &Step| !self.runtime.settings().limits.is_too_old(self.runtime.clock.since(step.at));
+        match self.unsaved.take(chat).filter(is_recent) {
+            Some(step) => self.commit_step(chat, step).0.await,
+            None => Ok(()),
         }
+    }
+
+    /// Commits a session's step, and keeps it for another try if that fails.
+    pub fn commit_step(self: &Arc<Self>, chat: ChatId, step: Step) -> (Committed, Vec<Receipt>) {
+        let (committed, receipts) = self.commit_and_send(step.writes.clone(), step.items.clone());
+        let account = self.clone();
+        let committed = committed.inspect_err(move |_| account.unsaved.keep(chat, step));
+        (committed.boxed().shared(), receipts)
     }
 
     /// Runs `work` until it is done or the claim ends. A failure of the store is logged.

@@ -63,7 +63,7 @@ impl Account {
         let clock = self.runtime.clock;
         while !self.runtime.closing.is_cancelled() {
             if !self.id.is_local() {
-                self.connected().await;
+                self.link.until_ready().await;
             }
             match self.alarms.take_due(clock.now()) {
                 Ok((chat, Alarm::Session)) => self.wake(chat),

@@ -32,6 +32,7 @@ impl Runtime {
             addressed: true,
             outcome: Outcome::Waiting,
             run: None,
+            earlier: Vec::new(),
         })
     }
 
@@ -101,6 +102,10 @@ impl Bot for Handle {
 
     async fn send(&self, chat: ChatId, message: Outgoing) -> Result<Receipt, StoreError> {
         self.0.send(chat, message).await
+    }
+
+    async fn reply(&self, to: &Message, messages: Vec<Outgoing>) -> Result<(), StoreError> {
+        self.0.reply(to, messages).await
     }
 
     async fn wake(&self, chat: ChatId, note: Note) -> Result<(), StoreError> {

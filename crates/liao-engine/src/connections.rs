@@ -105,7 +105,7 @@ pub async fn follow(runtime: Arc<Runtime>, mut notices: Receiver<StoreNotice>) {
 impl Inbox for Handle {
     async fn connected(&self, id: UserId, platform: Arc<dyn Platform>) -> Result<(), StoreError> {
         let account = self.0.claim(id).await?;
-        account.platform.send_replace(Some(platform.clone()));
+        account.link.attach(platform.clone());
         account.verify_mutes(&platform);
         self.0.update_status(id, |status| (status.connected, status.elsewhere) = (true, false));
         Ok(())
@@ -113,8 +113,7 @@ impl Inbox for Handle {
 
     fn disconnected(&self, id: UserId, gone: &Arc<dyn Platform>) {
         let Some(account) = self.0.account(id) else { return };
-        if account.platform.send_if_modified(|current| current.take_if(|current| Arc::ptr_eq(current, gone)).is_some())
-        {
+        if account.link.detach(gone) {
             self.0.update_status(id, |status| (status.connected, status.online) = (false, None));
         }
     }
@@ -130,6 +129,8 @@ impl Inbox for Handle {
         match event {
             PlatformEvent::Message(incoming) => {
                 let Some(account) = served(incoming.chat.account) else { return };
+                // Whatever the gateway said last, an account that hears messages is logged in.
+                account.link.set_logged_in(true);
                 account.receive(incoming);
             }
             PlatformEvent::Recalled { chat, id } => {
@@ -141,6 +142,7 @@ impl Inbox for Handle {
                 account.mute(chat, mute);
             }
             PlatformEvent::Online { account, online } => {
+                self.0.account(account).inspect(|account| account.link.set_logged_in(online));
                 self.0.update_status(account, |status| status.online = Some(online));
             }
             PlatformEvent::Named { account, nickname } => {

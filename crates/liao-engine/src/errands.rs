@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use liao_core::{ChatId, Note, OWN_PLUGIN, Outgoing, StoreError, Timer};
+use liao_core::{ChatId, Note, OWN_PLUGIN, Outgoing, StoreError, Timer, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::{orders::Order, runtime::Runtime};
 
-/// It is stored as a timer that is due at once.
+/// It is stored as a timer.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Errand {
@@ -24,10 +24,13 @@ impl Errand {
 
 impl Runtime {
     pub async fn leave_errand(&self, chat: ChatId, errand: &Errand) -> Result<(), StoreError> {
-        let seq = self.next_seq();
         // Errands are done in the order of their due times, which must not lie ahead.
-        let due = seq.issued_at() - Duration::from_secs(60);
-        let payload = serde_json::to_value(errand)?;
-        self.set_timer(Timer { chat, plugin: OWN_PLUGIN.into(), name: seq.to_string(), due, payload }).await
+        self.leave_errand_for(chat, errand, self.next_seq().issued_at() - Duration::from_secs(60)).await
+    }
+
+    pub async fn leave_errand_for(&self, chat: ChatId, errand: &Errand, due: Timestamp) -> Result<(), StoreError> {
+        let name = self.next_seq().to_string();
+        self.set_timer(Timer { chat, plugin: OWN_PLUGIN.into(), name, due, payload: serde_json::to_value(errand)? })
+            .await
     }
 }

@@ -7,11 +7,11 @@ use liao_core::{ChatId, ChatKey, Mute, OWN_PLUGIN, Outcome, Platform, Store, Sto
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use crate::account::Account;
+use crate::{account::Account, alarms::Alarm};
 
 const MOST_STORED: usize = 100_000;
 
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 struct Hush {
     muted_until: Option<Timestamp>,
@@ -52,6 +52,12 @@ impl Account {
         hush.outcome(self.runtime.clock.now())
     }
 
+    /// The next time at which a mute or a quiet of this chat runs out.
+    pub fn hush_ends(&self, chat: ChatId) -> Option<Timestamp> {
+        let hush = *self.hushes.0.lock().get(&chat.key)?;
+        [hush.muted_until, hush.quiet_until].into_iter().flatten().filter(|&end| end > self.runtime.clock.now()).min()
+    }
+
     pub fn is_muted(&self, chat: ChatId) -> bool {
         self.hushed(chat) == Some(Outcome::Muted)
     }
@@ -85,12 +91,17 @@ impl Account {
 
     fn change_hush(&self, chat: ChatId, change: impl FnOnce(&mut Hush)) {
         let mut hushes = self.hushes.0.lock();
-        let mut hush = hushes.remove(&chat.key).unwrap_or_default();
+        let before = hushes.remove(&chat.key).unwrap_or_default();
+        let mut hush = before;
         change(&mut hush);
         let in_force = hush.outcome(self.runtime.clock.now()).map(|_| hush);
         hushes.extend(in_force.map(|hush| (chat.key, hush)));
         let key = format!("{}{}", key_prefix(self.id), chat.key);
         let value = in_force.and_then(|hush| serde_json::to_value(hush).ok());
+        if before.outcome(self.runtime.clock.now()).is_some() && hush != before {
+            // Timers may be waiting for this.
+            self.alarms.set(chat, Alarm::Timers, self.runtime.clock.now());
+        }
         self.spawn(chat, self.commit(vec![Write::SetValue { plugin: OWN_PLUGIN.into(), key, value }]));
     }
 }

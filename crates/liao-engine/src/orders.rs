@@ -6,7 +6,7 @@ use std::{
 };
 
 use liao_core::{
-    Attention, BotEvent, ChatId, ChatState, Control, Outcome, Reminder, Seq, StoreError, StoredChat, Write,
+    Attention, BotEvent, ChatId, ChatState, Control, Message, Outcome, Reminder, Seq, StoreError, StoredChat, Write,
 };
 use serde::{Deserialize, Serialize};
 
@@ -70,7 +70,7 @@ impl Account {
 
     /// The chat's state with all orders carried out. The caller holds the slot's lock.
     pub async fn open_chat(
-        &self,
+        self: &Arc<Self>,
         chat: ChatId,
         slot: &Slot,
         cached: Option<StoredChat>,
@@ -78,7 +78,10 @@ impl Account {
         let store = &self.runtime.store;
         let mut stored = match cached {
             Some(stored) => stored,
-            None => store.load_chat(chat).await?,
+            None => {
+                self.save_unsaved(chat).await?;
+                store.load_chat(chat).await?
+            }
         };
         if !slot.has_orders.swap(false, Ordering::Acquire) {
             return Ok(stored);
@@ -137,10 +140,13 @@ impl Account {
     }
 
     async fn stop(&self, chat: ChatId, given: Seq, state: &mut ChatState) -> Result<Vec<Write>, StoreError> {
-        (state.open_run, state.waiting) = (None, None);
+        let interrupted = state.open_run.take().filter(|_| state.retry.is_some());
+        state.waiting = None;
+        state.retry = None;
         let unread = self.runtime.store.unread(chat, state.cursor, MOST_STOPPED, 0).await?;
-        let due = unread.iter().filter(|message| message.seq < given && message.outcome.attention() == Attention::Due);
-        let messages: Vec<_> = due.map(|message| message.seq).collect();
+        let is_open = |message: &&Message| matches!(message.outcome.attention(), Attention::Due | Attention::Held);
+        let open = unread.iter().filter(is_open).map(|message| message.seq).filter(|&seq| seq < given);
+        let messages: Vec<_> = open.chain(interrupted.into_iter().flat_map(|run| run.triggers)).collect();
         let write = (!messages.is_empty()).then(|| Write::SetOutcome { chat, messages, outcome: stopped(), run: None });
         Ok(write.into_iter().collect())
     }

@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, broadcast};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{EngineParts, connections::Connections, scheduler::Holds};
+use crate::{EngineParts, connections::Connections, retries::RetryQueue, scheduler::Holds};
 
 const EVENT_BACKLOG: usize = 256;
 /// Erasing a person takes one for each of their chats.
@@ -32,6 +32,7 @@ pub struct Runtime {
     pub controls: broadcast::Sender<(ChatId, Control)>,
     pub connections: Connections,
     pub holds: Holds,
+    pub retries: RetryQueue,
     /// The tools that have been reported as having no permission.
     pub unlisted_tools: Mutex<HashSet<String>>,
     /// Notified whenever a step ends with many others under way.
@@ -59,6 +60,7 @@ impl Runtime {
             controls: broadcast::Sender::new(CONTROL_BACKLOG),
             connections: Connections::default(),
             holds: Holds::default(),
+            retries: RetryQueue::default(),
             unlisted_tools: Mutex::default(),
             crowded: Notify::new(),
             tasks: TaskTracker::new(),

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use liao_core::{ChatId, Fired, StoreError, Timer, Write};
+use liao_core::{ChatId, Fired, OutboxItem, StoreError, Timer, Write};
 
 use crate::{account::Account, alarms::Alarm, contain::contained, errands::Errand, runtime::Runtime};
 
@@ -63,6 +63,9 @@ impl Account {
                 None => self.ask_handler(&timer).await,
             };
             match fired {
+                Ok(fired) if self.must_wait(chat, &fired) => {
+                    self.hush_ends(chat).inspect(|&end| self.alarms.set(chat, Alarm::Timers, end));
+                }
                 Ok(fired) => self.carry_out(timer, fired).await?,
                 Err(error) => {
                     tracing::debug!(%chat, "the timer {} of {} must wait: {error:#}", timer.name, timer.plugin);
@@ -71,6 +74,11 @@ impl Account {
             }
         }
         Ok(())
+    }
+
+    /// What falls due while the bot may not speak is done afterwards. A quiet only keeps the model from speaking.
+    fn must_wait(&self, chat: ChatId, fired: &Fired) -> bool {
+        (fired.send.is_some() && self.is_muted(chat)) || (fired.wake.is_some() && self.hushed(chat).is_some())
     }
 
     async fn ask_handler(&self, timer: &Timer) -> anyhow::Result<Fired> {
@@ -95,7 +103,8 @@ impl Account {
         let wakes = fired.wake.is_some();
         writes
             .extend(fired.wake.map(|note| Write::Log { message: runtime.note_message(chat, note), chat_title: None }));
-        let items = fired.send.map(|message| runtime.plain_item(chat, message));
+        let timer = (!wakes).then(|| Box::new(timer));
+        let items = fired.send.map(|message| OutboxItem { timer, ..runtime.plain_item(chat, message) });
         self.commit_and_send(writes, items.into_iter().collect()).0.await?;
         again.inspect(|&due| self.alarms.set(chat, Alarm::Timers, due));
         if wakes {

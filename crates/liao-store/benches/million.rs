@@ -30,6 +30,8 @@ async fn turn(store: &dyn Store, talk: &mut Chatter, chat: ChatId) -> Result<(),
             run: None,
             continues: false,
             marked: false,
+            housekeeping: false,
+            timer: None,
         }),
         set(Outcome::Sending),
     ];

@@ -78,6 +78,7 @@ impl Chatter {
             segments: vec![Segment::text(self.text(words, ""))],
             addressed: false,
             outcome,
+            earlier: Vec::new(),
             run: None,
         })
     }

@@ -61,9 +61,15 @@ export type Segment =
   | { type: "forward"; messages: Excerpt[] }
   | { type: "poke"; target: number }
   | { type: "unknown"; kind: string };
+export interface Why {
+  summary: string;
+  detail: string | null;
+  setting: string | null;
+}
 export interface Explained {
   outcome: { kind: string; into?: number };
-  why: { summary: string; detail: string | null; setting: string | null };
+  why: Why;
+  why_earlier?: Why[];
 }
 export interface Message extends Excerpt, Explained {
   chat: ChatId;

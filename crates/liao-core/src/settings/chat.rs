@@ -42,6 +42,9 @@ pub struct ChatSettings {
     /// The persona in force.
     #[serde(skip)]
     pub persona: Persona,
+    /// The dotted keys that the chat's own table sets, rather than `[chat]`.
+    #[serde(skip)]
+    pub own_keys: Vec<String>,
     /// Addressed messages this many milliseconds apart or less are answered together.
     pub debounce_ms: u64,
     /// How many overheard lines come along as context.
@@ -93,6 +96,7 @@ impl Default for ChatSettings {
             mode: Mode::Assistant,
             persona_file: None,
             persona: Persona::default(),
+            own_keys: Vec::new(),
             debounce_ms: 800,
             history_lines: 20,
             time_format: "%H:%M".into(),

@@ -12,13 +12,13 @@ use crate::{Amount, ChatId, ChatKey, GroupId, Purse, UserId};
 pub struct Limits {
     /// False lifts rate limits, pacing, budgets, talkativeness caps and the loop guard. The lists still hold.
     pub enable: bool,
-    /// The most addressed messages that one person gets answered in a minute, and as many commands.
+    /// The most answers that one person gets in a minute, and as many commands. Further messages wait and are merged.
     pub user_per_minute: u32,
-    /// The most addressed messages that one chat gets answered in a minute.
+    /// The most answers that one chat gets in a minute.
     pub chat_per_minute: u32,
     /// The most messages that one account sends in a minute. Further ones wait.
     pub sends_per_minute: u32,
-    /// How many times in a row one sender in a group is answered with under a minute in between, as a bot would be.
+    /// After this many answers to one sender without a minute's break, answers no longer quote or @ them.
     pub loop_guard_turns: u32,
     /// A message older than this many minutes is closed instead of being answered.
     pub max_age_minutes: u32,

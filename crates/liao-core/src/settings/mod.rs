@@ -54,6 +54,14 @@ impl Settings {
         self.chats.get(&key).unwrap_or(&self.chat)
     }
 
+    /// The name of a setting in the table that sets it for this chat: `chat.mode` may be `chats.group-30001.mode`.
+    pub fn locate(&self, chat: ChatKey, setting: &str) -> String {
+        match setting.strip_prefix("chat.") {
+            Some(key) if self.for_chat(chat).own_keys.iter().any(|own| own == key) => format!("chats.{chat}.{key}"),
+            _ => setting.to_owned(),
+        }
+    }
+
     /// Whether this id is one of the bot's admins. To judge a message, ask its `authority()`: a sender can be simulated.
     pub fn is_admin(&self, user: UserId) -> bool {
         self.bot.admins.contains(&user)

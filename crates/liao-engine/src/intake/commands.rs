@@ -3,11 +3,11 @@
 use std::{sync::Arc, time::Duration};
 
 use liao_core::{
-    ChatId, Command, CommandSpec, Components, Message, Outcome, Outgoing, Registered, Segment, Seq, Settings,
+    ChatId, Command, CommandSpec, Components, Message, OutboxItem, Outcome, Outgoing, Registered, Segment, Seq,
+    Settings,
 };
 
-use super::admission::Rates;
-use crate::{account::Account, contain::contained};
+use crate::{account::Account, contain::contained, throttle::limited_person};
 
 const DEADLINE: Duration = Duration::from_secs(15);
 
@@ -41,16 +41,20 @@ impl Account {
         message: &Message,
         Invocation { command, args }: Invocation<'_>,
         settings: &Settings,
-    ) -> (Outcome, Option<Outgoing>) {
+    ) -> (Outcome, Option<OutboxItem>) {
         let (signature, (spec, command)) = (&command.signature, &command.item);
-        if let Some(refusal) = self
-            .too_old(message, settings)
-            .then_some(Outcome::Expired)
-            .or_else(|| self.rate_limit(message, settings, Rates::count_command))
-        {
-            return (refusal, None);
+        if self.too_old(message, settings) {
+            return (Outcome::Expired, None);
         }
         let language = settings.bot.language;
+        let quoting = |text: String| Outgoing::text(text).replying_to(message.id_to_quote());
+        if let Some(person) = limited_person(message, settings)
+            && let Err(limit) = self.throttle.count_command(person, &settings.limits)
+        {
+            let notice = self.throttle.is_news(message.chat.key, limit).then(|| quoting(limit.notice(language).into()));
+            let notice = notice.map(|notice| self.runtime.notice_item(message.chat, notice));
+            return (Outcome::RateLimited { setting: limit.setting().into() }, notice);
+        }
         let reply = if spec.allows(message, settings) {
             self.intake.commanding.lock().insert(message.chat, message.seq);
             let result = contained(DEADLINE, command.run(message, &args)).await;
@@ -62,8 +66,9 @@ impl Account {
         } else {
             Some(settings.refusal("你没有权限使用这个命令。", "You may not use this command."))
         };
-        let quoted = message.id_to_quote();
-        (Outcome::Consumed { by: signature.to_string() }, reply.map(|text| Outgoing::text(text).replying_to(quoted)))
+        let housekeeping = command.is_housekeeping();
+        let item = |text| OutboxItem { housekeeping, ..self.runtime.plain_item(message.chat, quoting(text)) };
+        (Outcome::Consumed { by: signature.to_string() }, reply.map(item))
     }
 
     /// The position at which an order given now takes effect. That of a command is the command's own, since the message

@@ -19,7 +19,7 @@ use liao_core::{
 };
 use parking_lot::Mutex;
 
-use self::{admission::Rates, repeats::Repeats};
+use self::repeats::Repeats;
 use crate::{account::Account, contain::contained, lanes::Lanes};
 
 /// How many messages of a chat are screened at once. Screening mostly waits, for a download or the gateway.
@@ -30,7 +30,6 @@ const STORE_RETRY: Duration = Duration::from_secs(3);
 #[derive(Default)]
 pub struct Intake {
     repeats: Mutex<Repeats>,
-    rates: Mutex<Rates>,
     screening: Lanes<Unscreened>,
     /// The message whose command is running, by chat.
     commanding: Mutex<HashMap<ChatId, Seq>>,
@@ -93,7 +92,19 @@ impl Account {
         }
         let origin = if simulated { Origin::Simulated } else { Origin::Person };
         let (seq, at) = (self.runtime.next_seq(), at.min(self.runtime.clock.now()));
-        Message { chat, seq, id, at, sender, origin, segments, addressed, outcome: Outcome::Received, run: None }
+        Message {
+            chat,
+            seq,
+            id,
+            at,
+            sender,
+            origin,
+            segments,
+            addressed,
+            outcome: Outcome::Received,
+            earlier: Vec::new(),
+            run: None,
+        }
     }
 
     /// The final outcome if nothing needs to see the message first, which saves it a second write.
@@ -133,7 +144,7 @@ impl Account {
 
     async fn screen_lane(self: Arc<Self>, chat: ChatId) -> Result<(), StoreError> {
         // Recovered messages may need the gateway to resolve what they refer to.
-        self.connected().await;
+        self.link.until_ready().await;
         while let Some(batch) = self.intake.screening.take(chat, independent) {
             let components = self.runtime.registry.snapshot();
             for screened in join_all(batch.into_iter().map(|unscreened| self.screen(unscreened, &components))).await {
@@ -188,7 +199,7 @@ impl Account {
         let message = Arc::new(message);
         // No run reads past a message that is still being screened, so giving up would wedge the chat.
         loop {
-            let items = reply.iter().map(|reply| self.runtime.plain_item(message.chat, reply.clone())).collect();
+            let items = reply.iter().cloned().collect();
             match self.commit_and_send(vec![Write::Revise(message.clone())], items).0.await {
                 Ok(()) => return self.wake_for(&message),
                 Err(error) => tracing::error!(chat = %message.chat, "cannot store a message's outcome: {error}"),

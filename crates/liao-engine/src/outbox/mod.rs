@@ -17,16 +17,31 @@ use liao_core::{
     StoreError, Write,
 };
 use parking_lot::Mutex;
-use tokio::sync::{oneshot, watch};
+use tokio::{
+    sync::{oneshot, watch},
+    time::{Instant, sleep_until},
+};
 
-use self::pacing::Pacing;
-use crate::{account::Account, errands::Errand, lanes::Lanes, runtime::Runtime};
+use self::pacing::{Pacing, Turn};
+use crate::{
+    account::Account,
+    alarms::Alarm,
+    errands::Errand,
+    lanes::Lanes,
+    runtime::Runtime,
+    throttle::{Limit, limited_person},
+};
 
 /// With this many messages waiting, a chat starts no run and takes no more from plugins.
 const MOST_QUEUED: usize = 100;
 const RETRY: Duration = Duration::from_secs(1);
 /// How many messages a merged forward that was refused may become.
 const MOST_UNMERGED: usize = 5;
+/// A timer whose message did not go out fires again after half of its lateness, within these bounds.
+const SOONEST_REFIRING: Duration = Duration::from_secs(10);
+const LATEST_REFIRING: Duration = Duration::from_secs(1800);
+/// By then the bot has most likely been removed from the chat.
+const REFIRING_ENDS: Duration = Duration::from_secs(3 * 24 * 3600);
 
 pub type Committed = Shared<BoxFuture<'static, Result<(), StoreError>>>;
 
@@ -69,7 +84,38 @@ impl Runtime {
             continues: false,
             run: None,
             marked: false,
+            housekeeping: false,
+            timer: None,
         }
+    }
+
+    /// One of liao's own short lines, which the model need not see.
+    pub fn notice_item(&self, chat: ChatId, message: Outgoing) -> OutboxItem {
+        OutboxItem { housekeeping: true, ..self.plain_item(chat, message) }
+    }
+
+    pub async fn reply(&self, to: &Message, messages: Vec<Outgoing>) -> Result<(), StoreError> {
+        let (chat, settings) = (to.chat, self.settings());
+        let mut delay = Some(Duration::ZERO);
+        let person = limited_person(to, &settings).filter(|_| !messages.is_empty());
+        if let Some((account, person)) = self.account(chat.account).zip(person) {
+            delay = account.throttle.count_reply(person, &settings.limits);
+            if delay != Some(Duration::ZERO) && account.throttle.is_news(chat.key, Limit::Person(person)) {
+                let notice = Outgoing::text(Limit::Person(person).notice(settings.bot.language));
+                let item = self.notice_item(chat, notice.replying_to(to.id_to_quote()));
+                account.commit_and_send(Vec::new(), vec![item]).0.await?;
+            }
+        }
+        let Some(delay) = delay else { return Ok(()) };
+        for message in messages {
+            if delay.is_zero() {
+                drop(self.send(chat, message).await?);
+            } else {
+                // It waits outside the outbox, where it would hold up the answers to others.
+                self.leave_errand_for(chat, &Errand::Send(message), self.clock.after(delay)).await?;
+            }
+        }
+        Ok(())
     }
 
     pub async fn send(&self, chat: ChatId, message: Outgoing) -> Result<Receipt, StoreError> {
@@ -100,10 +146,10 @@ impl Account {
 
     /// Waits until the chat's lane is empty and its messages are logged, or nothing can be sent any more.
     pub async fn flush_outbox(&self, chat: ChatId) {
-        let (mut platform, mut lane_ended) = (self.platform.subscribe(), self.outbox.lane_ended.subscribe());
+        let mut lane_ended = self.outbox.lane_ended.subscribe();
         tokio::select! {
             _ = lane_ended.wait_for(|()| self.outbox.lanes.backlog(chat).is_none()) => {}
-            _ = platform.wait_for(Option::is_none) => {}
+            () = self.link.until_down() => {}
             () = self.lost.cancelled() => {}
         }
         // Commits apply in order, so this one ends after the lane's last. That one reports its own failure.
@@ -120,9 +166,9 @@ impl Account {
         if let Some(first) = items.first_mut() {
             first.marked = first.typing_ms == 0
                 && self.outbox.lanes.backlog(first.chat).is_none()
-                && self.platform().is_some()
+                && self.link.ready().is_some()
                 && self.objection(first).is_none()
-                && self.outbox.pacing.take_now(self.sends_per_minute());
+                && self.outbox.pacing.take_now(first.chat.key, self.sends_per_minute());
         }
         writes.extend(items.iter().cloned().map(Write::Enqueue));
         let committed = self.commit(writes).shared();
@@ -135,12 +181,12 @@ impl Account {
         if self.outbox.lanes.push(chat, Queued { item, stored, receipt }) {
             self.spawn(chat, self.clone().send_lane(chat));
         }
-        let mut platform = self.platform.subscribe();
+        let down = self.link.until_down();
         Box::pin(async move {
             tokio::select! {
                 biased;
                 outcome = settled => outcome.unwrap_or(Outcome::Sending),
-                _ = platform.wait_for(Option::is_none) => Outcome::Sending,
+                () = down => Outcome::Sending,
             }
         })
     }
@@ -183,25 +229,23 @@ impl Account {
             closing.run_until_cancelled(tokio::time::sleep(Duration::from_millis(item.typing_ms))).await;
         }
         loop {
-            let platform = match self.platform() {
+            let platform = match self.link.ready() {
                 Some(platform) => platform,
                 None if item.marked => {
                     self.mark(item, false).await;
                     continue;
                 }
-                None => closing.run_until_cancelled(self.connected()).await?,
+                None => closing.run_until_cancelled(self.link.until_ready()).await?,
             };
             if !item.marked {
-                if self.objection(item).is_none() {
-                    let turn = self.outbox.pacing.take_next(self.sends_per_minute());
-                    if turn > tokio::time::Instant::now() {
-                        closing.run_until_cancelled(tokio::time::sleep_until(turn)).await?;
-                    }
-                }
+                closing.run_until_cancelled(self.wait_for_turn(item)).await.or_else(|| self.may_go_at_once(item))?;
                 if let Some(outcome) = self.objection(item) {
                     return Some((None, outcome));
                 }
                 self.mark(item, true).await;
+            }
+            if item.run.is_some() {
+                self.loop_guard.note_answer(item.chat.key, self.runtime.clock.now());
             }
             let (id, outcome) = match platform.send(item.chat.key, &item.message).await {
                 Ok(id) => (id, Outcome::Sent),
@@ -221,6 +265,22 @@ impl Account {
             self.note_sent(&outcome);
             return Some((id, outcome));
         }
+    }
+
+    /// Waits until the account's pace lets the message go, or there is a reason not to send it.
+    async fn wait_for_turn(&self, item: &OutboxItem) {
+        while self.objection(item).is_none() {
+            match self.outbox.pacing.take_next(item.chat.key, self.sends_per_minute()) {
+                Turn::At(turn) if turn <= Instant::now() => return,
+                Turn::At(turn) => return sleep_until(turn).await,
+                Turn::AskAgain(then) => sleep_until(then).await,
+            }
+        }
+    }
+
+    /// While the engine closes, what need not wait still goes out.
+    fn may_go_at_once(&self, item: &OutboxItem) -> Option<()> {
+        self.outbox.pacing.take_now(item.chat.key, self.sends_per_minute()).then_some(())
     }
 
     /// Nothing goes on the wire unmarked, so this goes on until the store takes it or the claim ends.
@@ -272,6 +332,7 @@ impl Account {
             answers: item.answers,
             continues: item.continues || place > 0,
             run: item.run,
+            housekeeping: item.housekeeping,
             ..self.runtime.plain_item(item.chat, Outgoing::text(text))
         };
         pieces.into_iter().enumerate().map(plain).collect()
@@ -281,6 +342,15 @@ impl Account {
     fn closing_writes(&self, item: &OutboxItem, id: Option<MessageId>, outcome: &Outcome) -> Vec<Write> {
         let (chat, runtime) = (item.chat, &self.runtime);
         let mut writes = vec![Write::Dequeue { chat, id: item.id }];
+        if let Some(timer) = item.timer.as_deref()
+            && matches!(outcome, Outcome::SendFailed { .. } | Outcome::Muted)
+            && runtime.clock.since(timer.due) < REFIRING_ENDS
+        {
+            let pause = (runtime.clock.since(timer.due) / 2).clamp(SOONEST_REFIRING, LATEST_REFIRING);
+            self.alarms.set(chat, Alarm::Timers, runtime.clock.after(pause));
+            writes.push(Write::SetTimer(timer.clone()));
+            return writes;
+        }
         let went_astray = matches!(outcome, Outcome::SendUnconfirmed | Outcome::SendFailed { .. } | Outcome::Blocked);
         if went_astray || *outcome == Outcome::Sent {
             let sender = Sender { id: self.id, name: runtime.settings().bot.name.clone(), ..Sender::default() };
@@ -294,9 +364,15 @@ impl Account {
                 origin: Origin::Bot,
                 addressed: false,
                 outcome: outcome.clone(),
+                earlier: Vec::new(),
                 run: item.run,
             };
+            let seq = message.seq;
             writes.push(Write::Log { message: Arc::new(message), chat_title: None });
+            // What a run says is in its transcript already.
+            if item.run.is_none() && !item.housekeeping && matches!(outcome, Outcome::Sent | Outcome::SendUnconfirmed) {
+                writes.push(Write::KeepUnread { chat, seq });
+            }
         }
         let answered = |seq| Write::SetOutcome { chat, messages: vec![seq], outcome: outcome.clone(), run: None };
         // An answer with a hole in it must not count as simply sent.

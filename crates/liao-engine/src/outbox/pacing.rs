@@ -2,43 +2,59 @@
 
 use std::{collections::VecDeque, time::Duration};
 
+use liao_core::ChatKey;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
 const MINUTE: Duration = Duration::from_secs(60);
+/// A chat may have had this many times as many turns as it leaves to others. Alone, it gets three quarters of them.
+const SHARE: usize = 3;
 /// One refusal may be about one chat or one text; this many in a row are about the account.
 const FAILURES_TO_ALARM: u32 = 3;
 
+pub enum Turn {
+    /// The chat may send then.
+    At(Instant),
+    /// The chat has had its share, and may ask again then.
+    AskAgain(Instant),
+}
+
 #[derive(Default)]
 pub struct Pacing {
-    /// The latest turns that were handed out, some of which may lie ahead.
-    turns: Mutex<VecDeque<Instant>>,
+    /// The turns of the last minute and those that lie ahead, in order.
+    turns: Mutex<VecDeque<(Instant, ChatKey)>>,
     failures: Mutex<u32>,
 }
 
 impl Pacing {
-    /// Takes the next free turn. Each chat holds one at a time, so chats take turns.
-    pub fn take_next(&self, per_minute: u32) -> Instant {
-        self.take(per_minute, true).unwrap_or_else(Instant::now)
+    /// Takes the next free turn. Chats that have sent nothing lately queue for one; the others leave room for them.
+    pub fn take_next(&self, chat: ChatKey, per_minute: u32) -> Turn {
+        self.take(chat, per_minute, true)
     }
 
     /// Takes a turn if one is free now.
-    pub fn take_now(&self, per_minute: u32) -> bool {
-        self.take(per_minute, false).is_some()
+    pub fn take_now(&self, chat: ChatKey, per_minute: u32) -> bool {
+        matches!(self.take(chat, per_minute, false), Turn::At(_))
     }
 
-    fn take(&self, per_minute: u32, may_wait: bool) -> Option<Instant> {
-        let (now, per_minute) = (Instant::now(), per_minute as usize);
-        let mut turns = self.turns.lock();
-        let a_window_ago = turns.len().checked_sub(per_minute).and_then(|index| turns.get(index));
-        let turn = a_window_ago.map_or(now, |&earlier| now.max(earlier + MINUTE));
-        if turn > now && !may_wait {
-            return None;
+    fn take(&self, chat: ChatKey, per_minute: u32, may_queue: bool) -> Turn {
+        let now = Instant::now();
+        if per_minute == 0 {
+            return Turn::At(now);
         }
-        turns.push_back(turn);
-        let surplus = turns.len().saturating_sub(per_minute);
-        turns.drain(..surplus);
-        Some(turn)
+        let mut turns = self.turns.lock();
+        while turns.front().is_some_and(|&(at, _)| at + MINUTE <= now) {
+            turns.pop_front();
+        }
+        let own = turns.iter().filter(|(_, other)| *other == chat).count();
+        let left_to_others = (per_minute as usize).saturating_sub(turns.len() + 1);
+        let at = turns.len().checked_sub(per_minute as usize).map_or(now, |place| turns[place].0 + MINUTE);
+        let allowed = if own == 0 { may_queue || at == now } else { own < SHARE * left_to_others };
+        if !allowed {
+            return Turn::AskAgain(turns.front().map_or(now, |&(oldest, _)| oldest + MINUTE));
+        }
+        turns.push_back((at, chat));
+        Turn::At(at)
     }
 
     /// Notes how a send went, and says whether the account can send, once that is clear.

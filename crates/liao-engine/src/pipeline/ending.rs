@@ -2,7 +2,9 @@
 
 use std::{sync::Arc, time::Duration};
 
-use liao_core::{Ending, Entry, Finished, Outcome, Rest, RunTrace, Seq, Step, StoreError, TimedWait, Wait, Write};
+use liao_core::{
+    Ending, Entry, Finished, Message, Outcome, Rest, RunTrace, Seq, Step, StoreError, TimedWait, Wait, Write,
+};
 
 use super::{MOST_SELF_WAKES, Pipeline, is_own_doing};
 
@@ -27,24 +29,42 @@ impl Pipeline<'_> {
         let dropped = self.run.scope.triggers.extract_if(.., |message| self.recovery.dropped.contains(&message.seq));
         let dropped = dropped.map(|message| message.seq).collect();
         self.set_outcome(dropped, Outcome::Refused);
-        let outcome = self.settle_triggers(&Outcome::Passed);
+        let silence = if self.plain_text.unposted.is_some() { Outcome::NotPosted } else { Outcome::Passed };
+        let outcome = self.settle_triggers(&silence);
+        self.state.retry = None;
         self.count_talk();
         if self.run.turns > 0 {
             self.state.reminders.retain(|_, reminder| !reminder.once);
         }
         let step = self.next_step(Finished { outcome: outcome.clone(), answer });
-        self.close(outcome).await.map(|()| step)
+        self.close(outcome, false).await.map(|()| step)
     }
 
     /// Gives the triggers their outcomes, and returns the run's. Those that came after its last word get `otherwise`.
     pub(super) fn settle_triggers(&mut self, otherwise: &Outcome) -> Outcome {
         let answered = self.progress.answered;
-        let triggers = self.run.scope.triggers.iter().map(|message| message.seq).filter(|&seq| Some(seq) != answered);
-        let (covered, later): (Vec<_>, Vec<_>) = triggers.partition(|&seq| Some(seq) < answered);
-        self.set_outcome(later, otherwise.clone());
+        let others = self.run.scope.triggers.iter().filter(|message| Some(message.seq) != answered);
+        let (covered, later): (Vec<_>, Vec<_>) = others.cloned().partition(|message| Some(message.seq) < answered);
+        self.set_outcome(later.iter().map(|message| message.seq).collect(), otherwise.clone());
         let Some(into) = answered else { return otherwise.clone() };
-        self.set_outcome(covered, Outcome::Merged { into });
+        for message in covered {
+            let setting = self.merged_by(&message).map(str::to_owned);
+            self.set_outcome(vec![message.seq], Outcome::Merged { into, setting });
+        }
         Outcome::Sending
+    }
+
+    /// The setting that kept a trigger waiting until the next one came, if one did.
+    fn merged_by<'m>(&self, message: &'m Message) -> Option<&'m str> {
+        let scope = &self.run.scope;
+        let pause = Duration::from_millis(scope.options.debounce_ms);
+        let next = self.run.heard.iter().find(|next| next.seq > message.seq && next.is_from_person());
+        match message.outcome {
+            Outcome::Delayed { .. } | Outcome::CoolingDown { .. } => message.outcome.setting(),
+            Outcome::Waiting if !message.addressed => Some("chat.gate.pause_seconds"),
+            Outcome::Waiting if next?.seq.issued_at() <= message.seq.issued_at() + pause => Some("chat.debounce_ms"),
+            _ => None,
+        }
     }
 
     pub(super) fn set_outcome(&mut self, messages: Vec<Seq>, outcome: Outcome) {
@@ -95,7 +115,8 @@ impl Pipeline<'_> {
         }
     }
 
-    pub(super) async fn close(&mut self, outcome: Outcome) -> Result<(), StoreError> {
+    /// Makes the last commit. A run that `stays_open` is taken up again by a retry.
+    pub(super) async fn close(&mut self, outcome: Outcome, stays_open: bool) -> Result<(), StoreError> {
         let took = self.began.elapsed();
         let trace = RunTrace {
             chat: self.run.scope.chat,
@@ -107,7 +128,7 @@ impl Pipeline<'_> {
         };
         self.context.adapters.logger.finished(&trace);
         self.writes.push(Write::Trace(Box::new(trace)));
-        let committed = self.commit(false);
+        let committed = self.commit(stays_open);
         self.await_commit(committed).await
     }
 }

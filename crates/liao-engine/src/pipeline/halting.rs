@@ -1,13 +1,9 @@
 //! How a run ends that does not reach its answer.
 
-use std::time::Duration;
+use liao_core::{Attention, Finished, ModelError, Outcome, Purse, Retry, SessionError, Step, StoreError};
 
-use liao_core::{Attention, Finished, ModelError, Outcome, Purse, SessionError, Step, StoreError, TimedWait};
-
-use super::{MOST_SELF_WAKES, Pipeline};
-use crate::orders::stopped;
-
-const FIRST_RETRY: Duration = Duration::from_secs(30);
+use super::Pipeline;
+use crate::{orders::stopped, retries::Failure};
 
 /// Why a run ends before `agent_end` has handed over its answer.
 pub enum Halt {
@@ -34,7 +30,12 @@ impl Pipeline<'_> {
             "抱歉，我这边出了点问题，请稍后再试。",
             "Sorry, something went wrong on my side. Please try again later.",
         );
+        let will_retry = language.pick(
+            "抱歉，我这边出了点问题，恢复后会回复你。",
+            "Sorry, something went wrong on my side. I will answer when it works again.",
+        );
         let by_hook = matches!(halt, Halt::Hook { .. });
+        let mut stays_open = false;
         self.roll_back(by_hook);
         let (outcome, line, error) = match halt {
             Halt::Store(error) => return Err(error),
@@ -70,7 +71,13 @@ impl Pipeline<'_> {
                             )),
                         )
                     }
-                    error => (Outcome::ProviderFailed { cause: error.to_string() }, Some(failed)),
+                    error => {
+                        let apologised = self.state.retry.is_some_and(|retry| retry.apologised);
+                        self.state.retry = self.plan_retry(error, apologised);
+                        stays_open = self.state.retry.is_some() && self.memory.state.open_run.is_some();
+                        let line = if self.state.retry.is_some() { will_retry } else { failed };
+                        (Outcome::ProviderFailed { cause: error.to_string() }, (!apologised).then_some(line))
+                    }
                 };
                 (outcome, line, Some(error.into()))
             }
@@ -83,14 +90,10 @@ impl Pipeline<'_> {
         }
         self.settle_triggers(&outcome);
         self.release_bystanders();
-        let someone_asked = self.someone_asked();
-        if let Some(line) = line.filter(|_| someone_asked && self.run.scope.agent.is_none()) {
+        if let Some(line) = line.filter(|_| self.someone_asked() && self.run.scope.agent.is_none()) {
             self.notify(line);
         }
-        if !someone_asked && outcome.attention() == Attention::Held {
-            self.retry_notes_later();
-        }
-        self.close(outcome.clone()).await?;
+        self.close(outcome.clone(), stays_open).await?;
         let (scope, settled) = (&self.run.scope, outcome.attention() != Attention::Held);
         if settled {
             self.context.flush(scope, &scope.triggers).await;
@@ -100,14 +103,18 @@ impl Pipeline<'_> {
         Ok(error.map_or(Step::Success(Finished { outcome, answer: None }), Step::Failure))
     }
 
-    /// Nobody will ask again for a scheduled task or a sub-agent's result, so after a failure the chat wakes itself.
-    fn retry_notes_later(&mut self) {
-        let (scope, talk) = (&self.run.scope, &mut self.state.talk);
-        if scope.triggers.iter().any(|message| message.addressed) && talk.self_wakes < MOST_SELF_WAKES {
-            let until = self.context.runtime.clock.after(FIRST_RETRY * 2u32.pow(talk.self_wakes));
-            self.state.waiting = Some(TimedWait { until, authority: scope.authority.clone() });
-            talk.self_wakes += 1;
+    /// The next try, if the same request may work later. A program that drives a chat is told of the failure instead.
+    fn plan_retry(&self, error: &ModelError, apologised: bool) -> Option<Retry> {
+        let scope = &self.run.scope;
+        let may_pass = matches!(error, ModelError::Failed(_) | ModelError::NoModel(_));
+        let is_driven = scope.agent.is_some() || scope.chat.account.is_local();
+        if !may_pass || is_driven || !scope.triggers.iter().any(|message| message.addressed) {
+            return None;
         }
+        let earlier = self.state.retry.map_or(0, |retry| retry.failures);
+        let wait = Failure { earlier, paid: self.recovery.paid, person_waits: self.someone_asked() }.wait()?;
+        let at = self.context.runtime.clock.after(wait);
+        Some(Retry { at, failures: earlier + 1, apologised: apologised || self.someone_asked() })
     }
 
     /// Talk that was waiting for the gate and only came along must not wake the chat into the same failure.
@@ -117,7 +124,8 @@ impl Pipeline<'_> {
             let unread = message.seq > self.memory.state.cursor && message.outcome.attention() == Attention::Due;
             unread && !message.addressed && triggers.iter().all(|trigger| trigger.seq != message.seq)
         });
-        self.set_outcome(bystanders.map(|message| message.seq).collect(), Outcome::NotAddressed);
+        let outcome = Outcome::Declined { reason: "the run that read it did not finish".into(), setting: None };
+        self.set_outcome(bystanders.map(|message| message.seq).collect(), outcome);
     }
 
     /// One person's spent budget is not the others': their messages stay due, and get a run of their own.

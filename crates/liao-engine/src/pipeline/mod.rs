@@ -2,6 +2,7 @@
 
 mod ending;
 mod halting;
+mod plain_text;
 mod prompt;
 mod recovery;
 mod request;
@@ -20,7 +21,7 @@ use liao_core::{
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use self::{halting::Halt, recovery::Recovery, speaking::Speech, transcript::Draft};
+use self::{halting::Halt, plain_text::PlainText, recovery::Recovery, speaking::Speech, transcript::Draft};
 use crate::{
     contain::{contained, panic_text},
     session::{Batch, StepContext},
@@ -46,6 +47,7 @@ pub struct Pipeline<'a> {
     draft: Draft,
     speech: Speech,
     recovery: Recovery,
+    plain_text: PlainText,
     /// Messages that have yet to enter the transcript.
     unshown: Vec<Arc<Message>>,
     /// The prompt adapter's sections, before hooks' edits. None until the prompt is first prepared.
@@ -102,6 +104,7 @@ impl<'a> Pipeline<'a> {
             draft: Draft::default(),
             speech: Speech::after(&progress),
             recovery: Recovery::default(),
+            plain_text: PlainText::default(),
             base_sections: None,
             hidden_tools: HashSet::new(),
             looked_up: HashSet::new(),
@@ -229,9 +232,10 @@ impl<'a> Pipeline<'a> {
             Event::TurnStart => self.start_turn().await?,
             Event::BeforeRequest => self.prepare_prompt(),
             Event::Request => return self.request().await,
-            Event::AfterRequest => return self.judge_plain_text(),
+            Event::AfterRequest => return self.judge_reply(),
             Event::ToolCalling => self.call_tools().await?,
-            Event::BeforeCompact | Event::Compact | Event::AfterCompact | Event::TurnEnd | Event::AgentEnd => {}
+            Event::TurnEnd => return Ok(self.judge_last_turn()),
+            Event::BeforeCompact | Event::Compact | Event::AfterCompact | Event::AgentEnd => {}
         }
         Ok(Flow::Next)
     }

@@ -100,7 +100,7 @@ impl Pipeline<'_> {
             history: valid_history(&prompt.history(run)),
             tail: render(&tail),
             stream: options.enable_llm_stream,
-            must_call: false,
+            must_call: self.plain_text.must_call && !run.tools.is_empty(),
         }
     }
 }

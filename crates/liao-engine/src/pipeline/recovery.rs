@@ -12,7 +12,8 @@ const SHORTEST_CLIP: usize = 60;
 
 #[derive(Default)]
 pub struct Recovery {
-    pub plain_text_retries: u32,
+    /// Whether the provider may charge for an attempt at the latest call.
+    pub paid: bool,
     overflows: u32,
     trims: u32,
     /// The messages that were left out to get an answer.

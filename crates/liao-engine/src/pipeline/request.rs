@@ -1,24 +1,21 @@
-//! The model call, and what its plain text means.
+//! The model call.
 
 use std::sync::Arc;
 
 use liao_core::{
-    Attempt, CallObserver, ChatId, Delta, Ending, Entry, Event, Flow, ModelError, ModelInfo, ModelRequest,
-    PlainTextAction, Reply, StreamObserver, TraceStep, async_trait,
+    Attempt, CallObserver, ChatId, Delta, Event, Flow, ModelError, ModelInfo, ModelRequest, Reply, StreamObserver,
+    TraceStep, async_trait,
 };
 use tokio::sync::mpsc;
 
 use super::{Halt, Pipeline};
 use crate::ledger::Meter;
 
-const PLAIN_TEXT_REMINDER: &str =
-    "(Nobody saw that: plain text is never posted. Call send_text to say it, or pass_and_wait to say nothing.)";
-
 /// What the call tells the run while it is under way.
 enum News {
     Text(String),
     Restart,
-    Attempt(Box<TraceStep>),
+    Attempt { step: Box<TraceStep>, billable: bool },
 }
 
 struct Observer<'a> {
@@ -40,11 +37,11 @@ impl CallObserver for Observer<'_> {
 
     fn after_attempt(&self, attempt: Attempt) {
         self.meter.after_attempt(attempt.clone());
-        let Attempt { model, usage, elapsed, error, .. } = attempt;
+        let Attempt { model, usage, elapsed, error, billable } = attempt;
         let (model, ms) = (model.name.clone(), elapsed.as_millis() as u64);
         let step = TraceStep::Model { model, usage: usage.unwrap_or_default(), ms, error };
         // The receiver outlives the call.
-        let _ = self.news.send(News::Attempt(Box::new(step)));
+        let _ = self.news.send(News::Attempt { step: Box::new(step), billable });
     }
 
     fn delta(&self, delta: Delta<'_>) {
@@ -105,6 +102,7 @@ impl Pipeline<'_> {
         let stream = adapters.stream_observer.clone().filter(|_| request.stream);
         let observer = Observer { chat: scope.chat, meter: &meter, stream, news: sender };
         self.restart_stream();
+        self.recovery.paid = false;
         let mut call = adapters.request.request(request, &observer);
         let result = loop {
             tokio::select! {
@@ -126,7 +124,10 @@ impl Pipeline<'_> {
             News::Text(text) if streaming => self.stream(&text),
             News::Text(_) => {}
             News::Restart => self.restart_stream(),
-            News::Attempt(step) => self.record(*step),
+            News::Attempt { step, billable } => {
+                self.recovery.paid |= billable;
+                self.record(*step);
+            }
         }
     }
 
@@ -136,42 +137,5 @@ impl Pipeline<'_> {
             self.run.token_ratio = ((reported as f64 / estimate as f64).clamp(0.5, 3.0) * 100.0).round() / 100.0;
             self.state.token_ratio = Some(self.run.token_ratio);
         }
-    }
-
-    /// The built-in step of `after_request`.
-    pub(super) fn judge_plain_text(&mut self) -> Result<Flow, Halt> {
-        let Some(said) = self.run.reply.as_ref().map(|reply| &reply.said).filter(|said| said.calls.is_empty()) else {
-            return Ok(Flow::Next);
-        };
-        let retries = self.recovery.plain_text_retries;
-        let may_retry = self.run.turns < self.run.scope.options.max_turns;
-        let spoke = !self.progress.said.is_empty();
-        let action = if self.run.scope.options.policies().plain_text_answers {
-            // Someone asked, so silence is a fault of the model's, unless a tool has answered.
-            match (said.is_empty() && !spoke && self.progress.done.is_empty(), retries) {
-                (false, _) => return Ok(Flow::Next),
-                (true, 0) if may_retry => PlainTextAction::Retry(String::new()),
-                (true, _) => return Err(Halt::Model(ModelError::Failed("the model's reply was empty".into()))),
-            }
-        } else {
-            match &self.context.adapters.plain_text {
-                _ if said.is_empty() => PlainTextAction::Wait,
-                Some(policy) => policy.on_plain_text(&self.run, &said.text, retries),
-                None if retries == 0 && !spoke => PlainTextAction::Retry(PLAIN_TEXT_REMINDER.into()),
-                None => PlainTextAction::Wait,
-            }
-        };
-        match action {
-            PlainTextAction::Retry(reminder) if may_retry => {
-                self.recovery.plain_text_retries += 1;
-                if !reminder.is_empty() {
-                    self.push_fresh(Arc::new(Entry::user(reminder)));
-                }
-                return Ok(Flow::Goto(Event::TurnStart));
-            }
-            PlainTextAction::Retry(_) | PlainTextAction::Wait => {}
-            PlainTextAction::Stop => self.ask_to_end(Ending::Stop(Ending::DEFAULT_REST)),
-        }
-        Ok(Flow::Next)
     }
 }

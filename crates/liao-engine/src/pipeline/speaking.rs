@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use liao_core::{Event, OpenRun, OutboxItem, Outcome, Outgoing, Receipt, Write};
+use liao_core::{Event, OpenRun, OutPart, OutboxItem, Outcome, Outgoing, Receipt, Write};
 
 use super::{Pipeline, fingerprint, is_own_doing};
 use crate::outbox::{answer::AnswerSplitter, speech};
@@ -101,6 +101,7 @@ impl Pipeline<'_> {
 
     /// The outcome of the message that is being answered follows this one's, if it `begins` an answer or does not arrive.
     fn queue(&mut self, message: Outgoing, begins: bool) {
+        let message = self.unaimed(message);
         let mark = mark_of(&message);
         if take(&mut self.speech.sent_before, mark) {
             return;
@@ -129,12 +130,31 @@ impl Pipeline<'_> {
         });
     }
 
+    /// The message without the quote and the @ that would make another bot answer it, if the loop guard suspects one.
+    fn unaimed(&self, mut message: Outgoing) -> Outgoing {
+        let scope = &self.run.scope;
+        let Some(account) = self.context.journal.account().filter(|_| scope.settings.limits.enable) else {
+            return message;
+        };
+        let suspects = account.loop_guard.suspects(scope.chat.key, &scope.settings.limits);
+        if !scope.triggers.iter().any(|trigger| suspects.contains(&trigger.sender.id)) {
+            return message;
+        }
+        let quoted = scope.triggers.iter().find(|trigger| trigger.id == message.reply_to);
+        message.reply_to = message.reply_to.filter(|_| quoted.is_some_and(|it| !suspects.contains(&it.sender.id)));
+        message.parts.retain(|part| !matches!(part, OutPart::At(person) if suspects.contains(person)));
+        if let Some(OutPart::Text(text)) = message.parts.first_mut() {
+            *text = text.strip_prefix(' ').unwrap_or(text).to_owned();
+        }
+        message
+    }
+
     /// The first message of an answer quotes the question, in a group, and carries its outcome.
     fn queue_answer(&mut self, messages: Vec<Outgoing>, begins: bool) {
         for (place, message) in messages.into_iter().enumerate() {
             let first = begins && place == 0;
             let question = self.primary().and_then(|question| question.id_to_quote()).filter(|_| first);
-            let is_forward = matches!(message.parts[..], [liao_core::OutPart::Forward(_)]);
+            let is_forward = matches!(message.parts[..], [OutPart::Forward(_)]);
             self.queue(message.replying_to(question.filter(|_| !is_forward)), first);
         }
     }
@@ -173,7 +193,7 @@ impl Pipeline<'_> {
     pub(super) fn notify(&mut self, text: &str) {
         let chat = self.run.scope.chat;
         let question = self.primary().and_then(|question| question.id_to_quote());
-        let item = self.context.runtime.plain_item(chat, Outgoing::text(text).replying_to(question));
+        let item = self.context.runtime.notice_item(chat, self.unaimed(Outgoing::text(text).replying_to(question)));
         self.speech.unsaved.push(OutboxItem { run: Some(self.run.id), ..item });
     }
 }

@@ -170,7 +170,7 @@ impl Pipeline<'_> {
             writes.push(Write::SetOutcome {
                 chat,
                 messages,
-                outcome: Outcome::Merged { into: into.seq },
+                outcome: Outcome::Merged { into: into.seq, setting: None },
                 run: Some(self.run.id),
             });
         }

@@ -3,21 +3,21 @@
 use std::sync::Arc;
 
 use futures::FutureExt;
-use liao_core::{OutboxItem, Receipt, StoreError, Write};
+use liao_core::{ChatId, OutboxItem, Receipt, StoreError, Write};
 
-use crate::{account::Account, chats::Slot, outbox::Committed, runtime::Runtime};
+use crate::{account::Account, chats::Slot, outbox::Committed, runtime::Runtime, unsaved::Step};
 
 #[derive(Clone)]
 pub enum Journal {
     /// The chat's own conversation.
-    Chat { account: Arc<Account>, slot: Arc<Slot> },
+    Chat { chat: ChatId, account: Arc<Account>, slot: Arc<Slot> },
     /// A conversation that lives in memory and posts nothing. Only what it costs and its trace are stored.
     Apart(Arc<Runtime>),
 }
 
 impl Journal {
-    pub fn chat(account: Arc<Account>, slot: Arc<Slot>) -> Self {
-        Self::Chat { account, slot }
+    pub fn chat(chat: ChatId, account: Arc<Account>, slot: Arc<Slot>) -> Self {
+        Self::Chat { chat, account, slot }
     }
 
     pub fn apart(runtime: Arc<Runtime>) -> Self {
@@ -44,7 +44,9 @@ impl Journal {
 
     pub fn commit_and_send(&self, mut writes: Vec<Write>, items: Vec<OutboxItem>) -> (Committed, Vec<Receipt>) {
         match self {
-            Self::Chat { account, .. } => account.commit_and_send(writes, items),
+            Self::Chat { chat, account, .. } => {
+                account.commit_step(*chat, Step { writes, items, at: account.runtime.clock.now() })
+            }
             Self::Apart(runtime) => {
                 writes.retain(|write| matches!(write, Write::Book(_) | Write::Spend { .. } | Write::Trace(_)));
                 let committed = if writes.is_empty() {

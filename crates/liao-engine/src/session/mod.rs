@@ -2,6 +2,7 @@
 
 mod factory;
 mod journal;
+mod limits;
 mod waking;
 
 use std::{sync::Arc, time::Duration};
@@ -77,7 +78,7 @@ impl ChatSession {
         let stepped = Box::pin(async {
             let mut cached = slot.memory.lock().await;
             let mut memory = account.open_chat(chat, &slot, cached.take()).await?;
-            let step = self.advance(Journal::chat(account.clone(), slot.clone()), &mut memory, resume).await?;
+            let step = self.advance(Journal::chat(chat, account.clone(), slot.clone()), &mut memory, resume).await?;
             account.chats.keep_warm(chat, slot.clone(), &memory.view);
             *cached = Some(memory);
             Ok(step)
@@ -104,7 +105,8 @@ impl ChatSession {
             Waking::Wait(at_most) => (Step::Wait(Wait { at_most }), at_most),
             Waking::Run(batch) => {
                 let more = batch.leaves_more.then_some(Duration::ZERO);
-                (Box::new(Pipeline::new(context, memory, *batch)).run().await?, more)
+                let step = Box::new(Pipeline::new(context, memory, *batch)).run().await?;
+                (step, more.or(memory.state.retry.map(|retry| self.runtime.clock.until(retry.at))))
             }
         };
         let timer = memory.state.waiting.as_ref().map(|wait| self.runtime.clock.until(wait.until));

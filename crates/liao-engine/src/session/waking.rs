@@ -82,19 +82,28 @@ impl StepContext<'_> {
         if self.journal.account().is_some_and(|account| account.outbox.is_full(scope.chat)) {
             return Ok(Waking::Wait(Some(HELD_UP)));
         }
-        if let Some(open) = state.open_run.clone() {
+        if let Some(open) = state.open_run.clone().filter(|_| state.retry.is_none()) {
             return self.resume_open_run(scope, state, open, unread).await;
         }
         if let Some(rest) = self.rest(&scope, state, &unread).await? {
             return Ok(Waking::Wait(Some(rest)));
         }
-        if unread.due().next().is_none() {
-            return Ok(Waking::Wait(unread.incomplete.then_some(HELD_UP)));
+        let asked_anew = unread.due().any(|message| message.addressed);
+        let retry_in = self.until_retry(&scope, state, &unread, asked_anew).await?;
+        let wait = |at_most: Option<Duration>| Ok(Waking::Wait(at_most.into_iter().chain(retry_in).min()));
+        let addressed = asked_anew || retry_in == Some(Duration::ZERO);
+        if !addressed && (unread.due().next().is_none() || state.open_run.is_some()) {
+            return wait(unread.incomplete.then_some(HELD_UP));
         }
-        let addressed = unread.due().any(|message| message.addressed);
         let gathering = if addressed { self.debounce(&scope, &unread) } else { self.gather(&scope, &unread) };
         if !gathering.is_zero() && !unread.incomplete {
-            return Ok(Waking::Wait(Some(gathering)));
+            return wait(Some(gathering));
+        }
+        if asked_anew && let Some(delay) = self.hold_back(&scope, &unread).await? {
+            return wait(Some(delay));
+        }
+        if let Some(open) = state.open_run.clone() {
+            return self.resume_open_run(scope, state, open, unread).await;
         }
         scope.triggers = if addressed { unread.asked() } else { unread.due().cloned().collect() };
         let held = unread.messages.iter().filter(|message| message.outcome.attention() == Attention::Held);
@@ -108,9 +117,35 @@ impl StepContext<'_> {
         if !decision.respond {
             let outcome = Outcome::Declined { reason: decision.reason, setting: decision.setting };
             self.close(&scope, &scope.triggers, |_| outcome.clone()).await?;
-            return Ok(Waking::Wait(unread.incomplete.then_some(Duration::ZERO)));
+            return wait(unread.incomplete.then_some(Duration::ZERO));
+        }
+        if !addressed {
+            // Questions that failed are shown to this run too, so it must know that they were asked.
+            scope.triggers.extend(unread.asked());
+            scope.triggers.sort_by_key(|message| message.seq);
         }
         Ok(Waking::Run(Box::new(Batch { scope, heard: unread.messages, leaves_more: unread.incomplete })))
+    }
+
+    /// How long until the messages that no model answered are tried again, unless a new one takes them along.
+    async fn until_retry(
+        &mut self,
+        scope: &Scope,
+        state: &mut ChatState,
+        unread: &Unread,
+        asked_anew: bool,
+    ) -> Result<Option<Duration>, StoreError> {
+        let Some(retry) = state.retry else { return Ok(None) };
+        let failed = |message: &Arc<Message>| message.addressed && message.outcome.attention() == Attention::Held;
+        if state.open_run.is_none() && !unread.messages.iter().any(failed) {
+            state.retry = None;
+            return self.journal.commit(vec![save(scope, state)]).await.map(|()| None);
+        }
+        if asked_anew {
+            return Ok(None);
+        }
+        let left = self.runtime.clock.until(retry.at);
+        Ok(Some(if left.is_zero() { self.runtime.retries.wait(scope.chat) } else { left }))
     }
 
     /// A wait that has run out becomes a note in the log, and from there on is as safe as any message.
@@ -141,11 +176,11 @@ impl StepContext<'_> {
             let attention = message.outcome.attention();
             let outcome = match &hush {
                 _ if attention == Attention::Held && account.too_old(message, &scope.settings) => Outcome::Expired,
+                Some(hush) if matches!(attention, Attention::Due | Attention::Held) => hush.clone(),
                 _ if attention != Attention::Due => continue,
-                Some(hush) => hush.clone(),
                 None if !message.addressed && !gate_wakes => Outcome::NotAddressed,
-                None if account.too_old(message, &scope.settings) => Outcome::Expired,
-                None => continue,
+                _ if account.too_old(message, &scope.settings) => Outcome::Expired,
+                _ => continue,
             };
             Arc::make_mut(message).outcome = outcome;
             closed.push(message.clone());
@@ -153,8 +188,20 @@ impl StepContext<'_> {
         self.close(scope, &closed, |message| message.outcome.clone()).await
     }
 
-    async fn close(
+    /// Gives messages their last outcomes.
+    pub(super) async fn close(
         &mut self,
+        scope: &Scope,
+        messages: &[Arc<Message>],
+        outcome: impl Fn(&Message) -> Outcome,
+    ) -> Result<(), StoreError> {
+        self.set_outcomes(scope, messages, outcome).await?;
+        self.flush(scope, messages).await;
+        Ok(())
+    }
+
+    pub(super) async fn set_outcomes(
+        &self,
         scope: &Scope,
         messages: &[Arc<Message>],
         outcome: impl Fn(&Message) -> Outcome,
@@ -168,12 +215,10 @@ impl StepContext<'_> {
             outcome: outcome(message),
             run: None,
         };
-        self.journal.commit(messages.iter().map(write).collect()).await?;
-        self.flush(scope, messages).await;
-        Ok(())
+        self.journal.commit(messages.iter().map(write).collect()).await
     }
 
-    /// Takes up the run that a crash cut off, with the messages and the rights that it had.
+    /// Takes up the run that a crash or a provider cut off, with the messages and the rights that it had.
     async fn resume_open_run(
         &mut self,
         mut scope: Scope,
@@ -184,8 +229,13 @@ impl StepContext<'_> {
         for &seq in &open.triggers {
             scope.triggers.extend(self.runtime.store.message_at(scope.chat, seq).await?.map(Arc::new));
         }
+        let is_stale = |message: &Arc<Message>| {
+            let too_old = self.journal.account().is_some_and(|account| account.too_old(message, &scope.settings));
+            too_old && message.outcome.attention() == Attention::Held
+        };
         let is_closed = |message: &Arc<Message>| matches!(message.outcome, Outcome::Expired | Outcome::Recalled);
-        if scope.triggers.iter().all(is_closed) {
+        if scope.triggers.iter().all(|message| is_closed(message) || is_stale(message)) {
+            self.close(&scope, &scope.triggers, |_| Outcome::Expired).await?;
             state.open_run = None;
             self.journal.commit(vec![save(&scope, state)]).await?;
             return Ok(Waking::Wait(Some(Duration::ZERO)));
@@ -235,7 +285,9 @@ impl StepContext<'_> {
 
     /// How much longer to wait for the people who asked to finish. Their next line counts with or without an @.
     fn debounce(&self, scope: &Scope, unread: &Unread) -> Duration {
-        let asked: Vec<_> = unread.due().filter(|message| message.is_asked_by_person()).collect();
+        let is_delayed = |message: &Message| matches!(message.outcome, Outcome::Delayed { .. });
+        let asked: Vec<_> =
+            unread.due().filter(|message| message.is_asked_by_person() && !is_delayed(message)).collect();
         let Some(first) = asked.first() else { return Duration::ZERO };
         let theirs = |message: &&Arc<Message>| asked.iter().any(|asked| asked.sender.id == message.sender.id);
         let last = unread.messages.iter().rfind(theirs).unwrap_or(first);

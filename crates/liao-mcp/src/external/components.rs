@@ -123,9 +123,7 @@ impl MessageHook for RemoteMessageHook {
         let shown = MessageView::new(message, &remote.bot.settings());
         let view = MessageHookView { api_version: API_VERSION, event: "message", message: shown };
         let reply: MessageHookReply = parse_reply(remote.call(view).await?)?;
-        for outgoing in outgoing(reply.send, &*remote.media).await? {
-            drop(remote.bot.send(message.chat, outgoing).await?);
-        }
+        remote.bot.reply(message, outgoing(reply.send, &*remote.media).await?).await?;
         if let Some(segments) = reply.segments {
             message.segments = segments;
         }

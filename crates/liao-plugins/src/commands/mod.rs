@@ -136,6 +136,10 @@ impl Command for BuiltInCommand {
         self.spec.clone()
     }
 
+    fn is_housekeeping(&self) -> bool {
+        true
+    }
+
     async fn run(&self, message: &Message, args: &str) -> anyhow::Result<Option<String>> {
         let call = Call { bot: &*self.bot, settings: self.bot.settings(), message, args };
         Ok(Some(match self.name {

@@ -21,8 +21,9 @@ impl Call<'_> {
         let Some(message) = self.message_in_question().await? else {
             return Ok(self.words("我没有这条消息的记录。", "I have no record of that message."));
         };
-        let mut lines = vec![self.explain(&message.outcome)];
-        if let Outcome::Merged { into } = message.outcome {
+        let earlier = message.earlier.iter().map(|outcome| self.words("起初：", "At first: ") + &self.explain(outcome));
+        let mut lines: Vec<_> = earlier.chain([self.explain(&message.outcome)]).collect();
+        if let Outcome::Merged { into, .. } = message.outcome {
             lines.extend(
                 self.bot.archive().message_at(message.chat, into).await?.map(|other| self.explain(&other.outcome)),
             );
@@ -46,9 +47,9 @@ impl Call<'_> {
 
     fn explain(&self, outcome: &Outcome) -> String {
         let mut lines = vec![outcome.summary(self.settings.bot.language).to_owned()];
-        if let Outcome::CoolingDown { until } = outcome {
+        if let Outcome::CoolingDown { until } | Outcome::Delayed { until, .. } = outcome {
             let until = self.local_time(*until);
-            lines.push(self.words(format!("休息到 {until}"), format!("Until {until}")));
+            lines.push(self.words(format!("等到 {until}"), format!("Until {until}")));
         }
         if self.by_admin() {
             // A group reads along, and a provider's or a hook's error is not for it.
@@ -56,7 +57,7 @@ impl Call<'_> {
             lines.extend(outcome.detail().filter(|_| !(is_machinery && self.in_group())));
             lines.extend(
                 outcome
-                    .setting()
+                    .setting_in(&self.settings, self.message.chat.key)
                     .map(|setting| self.words(format!("相关设置：{setting}"), format!("Setting: {setting}"))),
             );
         }

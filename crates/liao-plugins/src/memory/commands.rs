@@ -30,6 +30,10 @@ impl Command for ListKept {
         spec("memory", "查看我记下的关于你的事", "List what I keep about you")
     }
 
+    fn is_housekeeping(&self) -> bool {
+        true
+    }
+
     async fn run(&self, message: &Message, args: &str) -> anyhow::Result<Option<String>> {
         let Some(person) = asker::owner(message) else { return Ok(None) };
         let language = self.0.bot.settings().bot.language;
@@ -90,6 +94,10 @@ pub(super) struct EraseKept(pub(super) Records);
 impl Command for EraseKept {
     fn spec(&self) -> CommandSpec {
         spec("forget", "删除我记下的关于你的事", "Erase what I keep about you")
+    }
+
+    fn is_housekeeping(&self) -> bool {
+        true
     }
 
     async fn run(&self, message: &Message, args: &str) -> anyhow::Result<Option<String>> {

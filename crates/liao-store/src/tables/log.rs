@@ -9,7 +9,7 @@ use super::chats;
 use crate::sql::{Result, Row, Sql, Value, params};
 
 /// The start of a query whose rows [`read`] and [`read_with_id`] take.
-pub(crate) const SELECT: &str = "SELECT chat, seq, platform_id, at, speaker, attention, addressed, run, outcome, author, segments, id FROM messages";
+pub(crate) const SELECT: &str = "SELECT chat, seq, platform_id, at, speaker, attention, addressed, run, outcome, author, segments, id, history FROM messages";
 
 /// The stored form of an attention. Queries and partial indexes spell these numbers out.
 fn attention(outcome: &Outcome) -> i64 {
@@ -49,6 +49,7 @@ pub(crate) fn read(row: &dyn Row) -> Option<Message> {
         segments: row.json(10).unwrap_or_else(|| vec![Segment::Described { text: "unreadable message".into() }]),
         addressed: row.int(6) != 0,
         outcome: row.json(8).unwrap_or_else(|| stand_in(row.int(5))),
+        earlier: row.maybe_text(12).unwrap_or_default().lines().flat_map(serde_json::from_str).collect(),
         run: row.maybe_int(7).map(Seq),
     })
 }
@@ -59,7 +60,7 @@ pub(crate) fn read_with_id(row: &dyn Row) -> Option<(i64, Message)> {
 }
 
 pub(crate) fn append(sql: &mut dyn Sql, message: &Message) -> Result<()> {
-    let Message { chat, seq, id, at, sender, origin, segments, addressed, outcome, run } = message;
+    let Message { chat, seq, id, at, sender, origin, segments, addressed, outcome, run, earlier: _ } = message;
     let author = json(&(&sender.name, sender.role, origin))?;
     sql.execute(
         "INSERT INTO messages
@@ -115,11 +116,22 @@ pub(crate) fn revise(sql: &mut dyn Sql, message: &Message) -> Result<()> {
     )
 }
 
+/// An outcome that says more than "on its way" joins the history, one a line, when one of another kind replaces it.
 pub(crate) fn set_outcome(sql: &mut dyn Sql, chat: ChatId, seqs: &[Seq], to: &Outcome, run: Option<Seq>) -> Result<()> {
-    let (chat, outcome, recalled) = (chat.to_string(), json(to)?, json(&Outcome::Recalled)?);
-    let update = "UPDATE messages SET attention = ?3, outcome = ?4, run = coalesce(?5, run)
-        WHERE chat = ?1 AND seq = ?2 AND outcome <> ?6";
-    seqs.iter().try_for_each(|seq| sql.execute(update, params![&chat, *seq, attention(to), &outcome, run, &recalled]))
+    let update = r#"UPDATE messages SET attention = ?3, outcome = ?4, run = coalesce(?5, run), history = CASE
+            WHEN outcome IN ('{"kind":"received"}', '{"kind":"waiting"}', '{"kind":"sending"}', '{"kind":"sent"}') THEN history
+            WHEN outcome LIKE ?6 THEN history
+            ELSE coalesce(history, '') || outcome || ?7 END
+        WHERE chat = ?1 AND seq = ?2 AND outcome <> '{"kind":"recalled"}'"#;
+    let chat = chat.to_string();
+    let outcome = json(to)?;
+    let same_kind = format!("{}%", outcome.split([',', '}']).next().unwrap_or_default());
+    seqs.iter()
+        .try_for_each(|seq| sql.execute(update, params![&chat, *seq, attention(to), &outcome, run, &same_kind, "\n"]))
+}
+
+pub(crate) fn keep_unread(sql: &mut dyn Sql, chat: ChatId, seq: Seq) -> Result<()> {
+    sql.execute("UPDATE messages SET attention = 3 WHERE chat = ?1 AND seq = ?2", params![chat, seq])
 }
 
 /// The position of the newest message with a platform id. The `+ 0` keeps the planner from walking the whole chat.
@@ -167,7 +179,7 @@ fn listed(sql: &dyn Sql, ids: impl Iterator<Item = i64>, slot: usize) -> (String
 pub(crate) fn unread(sql: &mut dyn Sql, chat: ChatId, cursor: Seq, due: usize, context: usize) -> Result<Vec<Message>> {
     let query = format!(
         "SELECT * FROM ({SELECT} WHERE chat = ?1 AND attention <= 1 ORDER BY seq LIMIT ?3) due UNION ALL
-         SELECT * FROM ({SELECT} WHERE chat = ?1 AND attention = 2 AND seq > ?2 ORDER BY seq DESC LIMIT 20) held UNION ALL
+         SELECT * FROM ({SELECT} WHERE chat = ?1 AND attention = 2 AND seq > ?2 ORDER BY seq DESC LIMIT ?3) held UNION ALL
          SELECT * FROM ({SELECT} WHERE chat = ?1 AND attention = 3 AND seq > ?2 ORDER BY seq DESC LIMIT ?4) context"
     );
     let mut messages = sql.rows(&query, params![chat, cursor, due, context], read)?;

@@ -36,6 +36,7 @@ pub(crate) fn apply(tx: &mut Tx, write: &Write) -> Result<()> {
         }
         Write::Revise(message) => log::revise(tx.sql, message),
         Write::SetOutcome { chat, messages, outcome, run } => log::set_outcome(tx.sql, *chat, messages, outcome, *run),
+        Write::KeepUnread { chat, seq } => log::keep_unread(tx.sql, *chat, *seq),
         Write::Recall { chat, id } => log::recall(tx.sql, *chat, *id),
         Write::Append { chat, seq, entry } => {
             accounts::note_position(tx, *chat, *seq);

@@ -28,6 +28,7 @@ pub fn line(chat: ChatId, seq: i64, speaker: UserId, text: &str) -> Message {
         segments: vec![Segment::text(text)],
         addressed: false,
         outcome: Outcome::NotAddressed,
+        earlier: Vec::new(),
         run: None,
     }
 }
@@ -68,6 +69,8 @@ pub fn outgoing(id: i64) -> OutboxItem {
         continues: false,
         run: None,
         marked: false,
+        housekeeping: false,
+        timer: None,
     }
 }
 

@@ -42,7 +42,7 @@ export const SETTINGS = {
   user_per_minute: [t("每人每分钟回答数", "Answers a minute for each person"), unlimited],
   chat_per_minute: [t("每个会话每分钟回答数", "Answers a minute for each chat"), unlimited],
   sends_per_minute: [t("每个账号每分钟发送数", "Sends a minute for each account"), unlimited],
-  loop_guard_turns: [t("连续回答同一人的上限", "Answers in a row to one sender"), t("防止机器人互聊", "Stops bot loops")],
+  loop_guard_turns: [t("连续回答同一人几次后不再引用", "Answers in a row before quoting stops"), t("防止机器人互聊", "Stops bot loops")],
   max_age_minutes: [t("不再回复多少分钟前的消息", "Minutes until a message is too old"), unlimited],
   allow_groups: [t("只服务这些群", "Only these groups"), numbers],
   deny_groups: [t("不服务这些群", "Never these groups"), numbers],

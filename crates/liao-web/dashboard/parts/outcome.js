@@ -1,6 +1,6 @@
 // What became of a message, and the timeline of the run that dealt with it.
 
-/** @import { Explained, Message, Run, TraceStep } from "../types" */
+/** @import { Explained, Message, Run, TraceStep, Why } from "../types" */
 import { chatPath, find } from "../lib/api.js";
 import { h, hint, styled } from "../lib/dom.js";
 import { count, duration, percent } from "../lib/format.js";
@@ -9,9 +9,9 @@ import { oneLine } from "./message.js";
 
 const TONES = {
   good: ["sent"],
-  busy: ["received", "waiting", "sending", "cooling_down"],
+  busy: ["received", "waiting", "sending", "cooling_down", "delayed"],
   warn: ["chat_not_allowed", "rate_limited", "flooded", "muted", "quiet", "expired", "send_unconfirmed", "aborted"],
-  bad: ["over_budget", "provider_failed", "refused", "too_many_steps", "send_failed", "blocked"],
+  bad: ["over_budget", "provider_failed", "refused", "too_many_steps", "not_posted", "send_failed", "blocked"],
 };
 
 /** @param {Explained} subject */
@@ -69,6 +69,12 @@ function timeline(run) {
   return [h("h3", {}, `${t("运行过程", "The run")} · ${duration(run.ms)}`), h("ol", "timeline", items)];
 }
 
+/** @param {Why} why */
+const causes = ({ detail, setting }) => [
+  detail && h("p", {}, detail),
+  setting && h("p", "hint", t("相关设置：", "The setting responsible: "), h("code", {}, setting)),
+];
+
 /**
  * Why a message fared as it did.
  * @param {Message} message
@@ -76,11 +82,11 @@ function timeline(run) {
  */
 export async function explanation(message) {
   const { chat, outcome, why } = message;
-  const reason = [
-    h("b", {}, verdict(message)),
-    why.detail && h("p", {}, why.detail),
-    why.setting && h("p", "hint", t("相关设置：", "The setting responsible: "), h("code", {}, why.setting)),
-  ];
+  const earlier = (message.why_earlier ?? []).flatMap((was) => [
+    h("p", {}, t("起初：", "At first: "), was.summary),
+    ...causes(was),
+  ]);
+  const reason = [h("b", {}, verdict(message)), ...causes(why), ...earlier];
   /** @type {Message | null} */
   const other = outcome.into ? await find(`${chatPath(chat)}/messages/${outcome.into}`) : null;
   if (other) return [...reason, h("blockquote", {}, oneLine(other)), ...(await explanation(other))];

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use axum::Json;
-use liao_core::{ChatId, ChatKey, Language, Message, MessageId, MessageQuery, OutPart, Outcome, Outgoing, Seq, UserId};
+use liao_core::{ChatId, ChatKey, Message, MessageId, MessageQuery, OutPart, Outcome, Outgoing, Seq, UserId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +25,10 @@ pub(super) struct Explained<T> {
     #[serde(flatten)]
     pub subject: T,
     why: Why,
+    /// A message's `earlier` outcomes in words.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(default)]
+    why_earlier: Vec<Why>,
 }
 
 /// An outcome in words.
@@ -38,16 +42,22 @@ struct Why {
     setting: Option<String>,
 }
 
+impl Why {
+    fn new(outcome: &Outcome, chat: ChatId, context: &Context) -> Self {
+        let setting = outcome.setting_in(&context.bot().settings(), chat.key);
+        Self { summary: outcome.summary(context.language), detail: outcome.detail(), setting }
+    }
+}
+
 impl<T> Explained<T> {
-    pub fn new(subject: T, outcome: fn(&T) -> &Outcome, language: Language) -> Self {
-        let outcome = outcome(&subject);
-        let setting = outcome.setting().map(str::to_owned);
-        Self { why: Why { summary: outcome.summary(language), detail: outcome.detail(), setting }, subject }
+    pub fn new(chat: ChatId, subject: T, outcome: fn(&T) -> &Outcome, context: &Context) -> Self {
+        Self { why: Why::new(outcome(&subject), chat, context), why_earlier: Vec::new(), subject }
     }
 }
 
 fn explain(message: Message, context: &Context) -> Explained<Message> {
-    Explained::new(message, |message| &message.outcome, context.language)
+    let why_earlier = message.earlier.iter().map(|outcome| Why::new(outcome, message.chat, context)).collect();
+    Explained { why_earlier, ..Explained::new(message.chat, message, |message| &message.outcome, context) }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -109,7 +119,7 @@ pub(super) async fn send(context: Context, chat: ChatId, draft: Draft) -> Result
     let message = Outgoing { reply_to: draft.reply_to, parts: vec![OutPart::Text(draft.text.0)] };
     let receipt = context.bot().send(chat, message.mentioning(draft.at)).await?;
     let outcome = tokio::time::timeout(SEND_WAIT, receipt).await.unwrap_or(Outcome::Sending);
-    Ok(Json(Explained::new(Delivery { outcome }, |delivery| &delivery.outcome, context.language)))
+    Ok(Json(Explained::new(chat, Delivery { outcome }, |delivery| &delivery.outcome, &context)))
 }
 
 #[derive(Deserialize, JsonSchema)]

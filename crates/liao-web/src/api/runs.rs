@@ -27,7 +27,7 @@ pub(super) struct RunFilter {
 
 async fn find(context: &Context, query: RunQuery) -> Result<Vec<Explained<RunTrace>>> {
     let runs = context.bot().archive().runs(query).await?;
-    Ok(runs.into_iter().map(|run| Explained::new(run, |run| &run.outcome, context.language)).collect())
+    Ok(runs.into_iter().map(|run| Explained::new(run.chat, run, |run| &run.outcome, context)).collect())
 }
 
 pub(super) async fn list(context: Context, _: Nothing, filter: RunFilter) -> Result<Json<Vec<Explained<RunTrace>>>> {

@@ -138,7 +138,8 @@ async fn converse(app: &App, id: UserId, screen: &Arc<Screen>, idle: &watch::Sen
         settled(idle).await?;
         screen.end_turn();
         if !matches!(outcome, Outcome::Sent | Outcome::Consumed { .. }) {
-            let why = outcome.setting().map(|setting| format!(" ({setting})")).unwrap_or_default();
+            let why =
+                outcome.setting_in(&settings, chat.key).map(|setting| format!(" ({setting})")).unwrap_or_default();
             writeln!(io::stderr(), "[{}{why}]", outcome.summary(settings.bot.language))?;
         }
         if !matches!(outcome, Outcome::Sent | Outcome::Consumed { .. } | Outcome::Passed) {
@@ -164,7 +165,7 @@ async fn last_outcome(mut events: Receiver<BotEvent>, chat: ChatId) -> anyhow::R
             Err(RecvError::Closed) => anyhow::bail!("the bot has stopped"),
         };
         match outcome {
-            Outcome::Merged { into } => ours = Some(into),
+            Outcome::Merged { into, .. } => ours = Some(into),
             Outcome::Sending => {}
             _ if matches!(outcome.attention(), Attention::Screening | Attention::Due) => {}
             _ => return Ok(outcome),

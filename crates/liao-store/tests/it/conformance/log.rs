@@ -42,7 +42,22 @@ pub async fn unread_follows_attention(store: &dyn Store) {
     assert_eq!(store.message_at(GROUP, Seq(4)).await.unwrap().unwrap().run, Some(Seq(50)));
 
     write(store, (20..50).map(|seq| log(with_outcome(seq, failed())))).await;
-    assert_eq!(unread(0, 0).await, Vec::from_iter(30..50));
+    assert_eq!(unread(3, 0).await, [10, 11, 47, 48, 49]);
+
+    write(store, [Write::KeepUnread { chat: GROUP, seq: Seq(8) }]).await;
+    assert_eq!(unread(0, 1).await, [8]);
+}
+
+pub async fn an_outcome_keeps_its_history(store: &dyn Store) {
+    use Outcome::*;
+    let failed = |cause: &str| ProviderFailed { cause: cause.into() };
+    let delayed = Delayed { setting: "limits.user_per_minute".into(), until: Timestamp::UNIX_EPOCH };
+    let set = |outcome| Write::SetOutcome { chat: GROUP, messages: vec![Seq(1)], outcome, run: None };
+    write(store, [log(with_outcome(1, Waiting))]).await;
+    write(store, [delayed.clone(), failed("503"), failed("502,\n}"), Sending, Sent].map(set)).await;
+    let message = store.message_at(GROUP, Seq(1)).await.unwrap().unwrap();
+    assert_eq!(message.earlier, [delayed, failed("502,\n}")]);
+    assert_eq!(message.outcome, Sent);
 }
 
 pub async fn a_recalled_message_stays_recalled(store: &dyn Store) {

@@ -46,6 +46,7 @@ macro_rules! cases {
 cases! {
     log::messages_come_back_whole,
     log::unread_follows_attention,
+    log::an_outcome_keeps_its_history,
     log::a_recalled_message_stays_recalled,
     log::a_bad_commit_fails_alone_and_whole,
     log::a_claim_recovers_what_is_left,

@@ -2,7 +2,7 @@
 
 use liao_testkit::model::{FakeModel, Request};
 
-use crate::live::{Live, USER, eventually};
+use crate::live::{ADMIN, GROUP, Live, USER, eventually};
 
 /// Writes to the bot until its request to the model is as `wanted`.
 async fn until_request(live: &Live, wanted: impl Fn(&Request) -> bool) {
@@ -85,4 +85,16 @@ async fn a_conversation_moves_to_a_new_provider() {
     live.app().reload().await.unwrap();
     ask(&live).await;
     assert_eq!((other.last().key(), other.last().text().matches("hello").count()), ("sk-b", 2));
+}
+
+#[tokio::test]
+async fn why_names_a_setting_in_the_table_that_sets_it() {
+    let live =
+        Live::prepare("chats.group-30001.mode = 'assistant'\nchats.group-30002.max_turns = 3").await.start().await;
+    for (group, setting) in [(GROUP, "：chats.group-30001.mode"), (GROUP + 1, "：chat.mode")] {
+        live.gateway.chatter(group, USER, "talk");
+        live.gateway.chatter(group, ADMIN, "/why");
+        let told = live.gateway.next_sent().await.text();
+        assert!(told.ends_with(setting), "{told}");
+    }
 }

@@ -144,7 +144,7 @@ async fn chats(store: Arc<dyn Store>) -> Vec<ChatId> {
 
 fn outcome<'a>(log: &'a [Message], message: &'a Message) -> &'a Outcome {
     match &message.outcome {
-        Outcome::Merged { into } => outcome(log, &log[log.partition_point(|other| other.seq < *into)]),
+        Outcome::Merged { into, .. } => outcome(log, &log[log.partition_point(|other| other.seq < *into)]),
         own => own,
     }
 }

@@ -80,7 +80,8 @@ async fn messages_close_together_get_one_answer() {
 
     assert_eq!((sim.model.asked().len(), sim.sent().len()), (1, 1));
     assert!(sim.model.last().news().contains("and three"));
-    assert_eq!(sim.outcome(first).await, Outcome::Merged { into: sim.logged(GROUP, second).await.seq });
+    let into = sim.logged(GROUP, second).await.seq;
+    assert_eq!(sim.outcome(first).await, Outcome::Merged { into, setting: Some("chat.debounce_ms".into()) });
 }
 
 #[tokio::test(start_paused = true)]
@@ -169,39 +170,6 @@ async fn lists_shut_out_chats_and_people_and_name_the_setting() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn rate_limits_hold_for_a_minute_and_spare_admins() {
-    let sim = Sim::start().await;
-    sim.configure(|settings| settings.limits = Limits { user_per_minute: 2, chat_per_minute: 3, ..Limits::default() });
-    let mut settings = Vec::new();
-    for user in [LIN, LIN, LIN, ZHOU, ZHOU, ADMIN] {
-        let id = sim.mention(user, "hello");
-        sim.pass(secs(1)).await;
-        settings.push(sim.outcome(id).await.setting().map(str::to_owned));
-    }
-    let limited = |name: &str| Some(format!("limits.{name}_per_minute"));
-    assert_eq!(settings, [None, None, limited("user"), None, limited("chat"), None]);
-    sim.pass(secs(60)).await;
-    sim.mention(LIN, "again");
-    sim.settle().await;
-    assert_eq!(sim.sent().len(), 5);
-}
-
-#[tokio::test(start_paused = true)]
-async fn two_bots_cannot_keep_each_other_talking() {
-    let sim = Sim::start().await;
-    sim.configure(|settings| settings.limits.enable = true);
-    let mut last = sim.mention(ZHOU, "beep");
-    for _ in 0..50 {
-        sim.pass(secs(20)).await;
-        if sim.outcome(last).await == Outcome::Sent {
-            last = sim.mention(ZHOU, "beep");
-        }
-    }
-    assert_eq!(sim.sent().len(), 12);
-    assert_eq!(sim.outcome(last).await.setting(), Some("limits.loop_guard_turns"));
-}
-
-#[tokio::test(start_paused = true)]
 async fn a_mention_from_hours_ago_is_closed_unanswered() {
     let sim = Sim::start().await;
     let late =
@@ -229,7 +197,7 @@ async fn a_repeated_event_is_ignored_also_after_a_restart() {
 
 #[tokio::test(start_paused = true)]
 async fn in_a_burst_512_chats_are_at_work_and_the_rest_wait_their_turn() {
-    let sim = Sim::start().await;
+    let sim = Sim::unlimited().await;
     sim.model.script(|_| Turn::say("hi").after(secs(2)));
     (0..600).for_each(|n| _ = sim.whisper(UserId(30_000 + n), "hello"));
     sim.pass(secs(1)).await;

@@ -52,8 +52,11 @@ async fn why_explains_the_quoted_or_latest_message_with_details_for_admins() {
         sim.address(chat, ADMIN, "hello");
     }
     sim.settle().await;
-    assert_eq!(say(&sim, GROUP, ADMIN, "/why").await, "The model call failed\nSetting: tasks");
-    assert_eq!(say(&sim, private(ADMIN), ADMIN, "/why").await, "The model call failed\nraw cause\nSetting: tasks");
+    assert_eq!(say(&sim, GROUP, ADMIN, "/why").await, "The model call failed\nSetting: tasks.actor");
+    assert_eq!(
+        say(&sim, private(ADMIN), ADMIN, "/why").await,
+        "The model call failed\nraw cause\nSetting: tasks.actor"
+    );
     let quoting = vec![
         Segment::Quote(Quote { id: overheard, original: None }),
         Segment::At { user: ZHOU, name: None },
@@ -146,9 +149,12 @@ async fn quiet_is_for_group_admins_too_and_outlives_a_restart() {
 async fn commands_still_work_in_a_flood() {
     let sim = commanded().await;
     sim.configure(|settings| settings.limits = Limits { user_per_minute: 2, ..Limits::default() });
-    (0..3).for_each(|_| _ = sim.mention(LIN, "hello"));
-    sim.settle().await;
-    for expected in ["Too many messages, too quickly", "Too many messages, too quickly", ""] {
+    for _ in 0..3 {
+        sim.mention(LIN, "hello");
+        sim.settle().await;
+    }
+    let delayed = "Too many messages, too quickly; it is handled afterwards\nUntil 01-02 12:01";
+    for expected in [delayed, delayed, "That is too many commands. Try again in a minute.", ""] {
         assert_eq!(say(&sim, GROUP, LIN, "/why").await, expected);
     }
 }

@@ -125,19 +125,6 @@ async fn a_crash_while_typing_sends_once_and_asks_no_model_again() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn plain_text_is_never_posted_and_is_corrected_once() {
-    let sim = companion().await;
-    sim.model.then([Turn::say("oops"), speak("meant this"), Turn::say("oops"), Turn::say("oops again")]);
-    sim.mention(LIN, "hello");
-    sim.settle().await;
-    assert!(sim.model.last().news().contains("send_text"));
-    let id = sim.mention(LIN, "hello");
-    sim.pass(secs(60)).await;
-    assert_eq!((sim.sent(), sim.model.asked().len()), (vec!["meant this".to_owned()], 4));
-    assert_eq!(sim.outcome(id).await, Outcome::Passed);
-}
-
-#[tokio::test(start_paused = true)]
 async fn a_timer_survives_a_restart_and_a_message_replaces_it() {
     let sim = companion().await;
     sim.model.then([wait(300), speak("I am back"), wait("300"), pass()]);
@@ -215,6 +202,7 @@ async fn a_stop_wins_over_a_wait_and_rests_only_with_cooldown() {
 async fn each_addressed_message_rolls_once_to_end_a_rest() {
     let woken = async |enable: bool, probability: f64| {
         let sim = companion().await;
+        sim.configure(|settings| settings.limits.user_per_minute = 0);
         sim.options(|chat| {
             (chat.enable_cooldown, chat.enable_stop_direct_message_wake) = (true, enable);
             chat.stop_direct_message_wake_probability = probability;

@@ -7,14 +7,15 @@ use super::{Probe, statuses};
 use crate::sim::*;
 
 const SORRY: &str = "抱歉，我这边出了点问题，请稍后再试。";
+const WILL_RETRY: &str = "抱歉，我这边出了点问题，恢复后会回复你。";
 
 #[tokio::test(start_paused = true)]
 async fn a_failure_is_one_plain_line_and_leaves_the_message_unread() {
     let sim = Sim::start().await;
     sim.model.then([Turn::fail(ModelError::Failed("502 from upstream".into()))]);
     let failed = sim.mention(LIN, "first question");
-    sim.pass(secs(600)).await;
-    assert_eq!(sim.sent(), [SORRY]);
+    sim.pass(secs(10)).await;
+    assert_eq!(sim.sent(), [WILL_RETRY]);
     assert_eq!(sim.outcome(failed).await, Outcome::ProviderFailed { cause: "502 from upstream".into() });
 
     (0..30).for_each(|_| _ = sim.chat(ZHOU, "chatter"));
@@ -46,7 +47,7 @@ async fn an_empty_reply_is_asked_again_once_and_never_replayed() {
         sim.mention(LIN, "hello");
         sim.settle().await;
     }
-    assert_eq!(sim.sent(), ["there", SORRY, "ok"]);
+    assert_eq!(sim.sent(), ["there", WILL_RETRY, "ok"]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -147,7 +148,7 @@ async fn no_stored_entry_can_wedge_a_chat() {
 
 #[tokio::test(start_paused = true)]
 async fn without_compaction_the_view_is_trimmed_and_the_question_survives() {
-    let sim = Sim::start().await;
+    let sim = Sim::unlimited().await;
     sim.model.describe(|model| (model.context_window, model.max_tokens) = (2000, 200));
     for n in 0..20 {
         sim.whisper(LIN, &format!("question {n} {}", "字".repeat(if n == 10 { 9000 } else { 300 })));

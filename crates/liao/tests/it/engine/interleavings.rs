@@ -97,13 +97,13 @@ async fn play(seed: u64) {
     let posted = sim.platform.posted();
     for (chat, id, mark) in questions {
         let mut outcome = sim.logged(chat, id).await.outcome;
-        if let Outcome::Merged { into } = outcome {
+        if let Outcome::Merged { into, .. } = outcome {
             outcome = sim.database.store().message_at(chat, into).await.unwrap().unwrap().outcome;
         }
         let answers = posted.iter().filter(|posted| posted.text().contains(&mark)).count();
         let as_it_should_be = match outcome {
             Outcome::Sent => answers == 1,
-            Outcome::SendUnconfirmed | Outcome::ProviderFailed { .. } => answers <= 1,
+            Outcome::SendUnconfirmed => answers <= 1,
             _ => false,
         };
         assert!(as_it_should_be, "seed {seed}: {mark} has {answers} answers and the outcome {outcome:?}");

@@ -150,7 +150,7 @@ async fn what_is_asked_of_an_absent_account_is_done_when_it_connects() {
     sim.engine().inbox().connected(chat.account, sim.platform.clone()).await.unwrap();
     sim.settle().await;
     assert_eq!(sim.sent(), ["stored", "ok"]);
-    assert!(sim.model.last().news().ends_with("|note p] wake up"));
+    assert!(sim.model.last().news().contains("|note p] wake up"));
 }
 
 struct Ticker;

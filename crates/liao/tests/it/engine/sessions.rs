@@ -201,6 +201,7 @@ async fn a_caller_can_bring_every_adapter() {
         segments,
         addressed: false,
         outcome: Outcome::Waiting,
+        earlier: Vec::new(),
         run: None,
     };
     let own = Arc::new(Own {

@@ -59,7 +59,7 @@ async fn markdown_is_flattened_and_other_text_is_left_alone() {
 
 #[tokio::test(start_paused = true)]
 async fn any_text_can_be_flattened() {
-    let sim = Sim::start().await;
+    let sim = Sim::unlimited().await;
     let mut rng = fastrand::Rng::with_seed(1);
     let pieces = [
         "*", "**", "`", "```", "~~", "\n", "\n\n", "|", "-", "# ", "[", "](a:b)", "!", "字", "a", " ", ">", "\t",
@@ -222,7 +222,7 @@ async fn a_stream_that_breaks_off_is_not_taken_for_an_answer() {
         .after(secs(1))]);
     let id = sim.mention(LIN, "hello");
     sim.pass(secs(5)).await;
-    assert_eq!(sim.sent(), ["one", "抱歉，我这边出了点问题，请稍后再试。"]);
+    assert_eq!(sim.sent(), ["one", "抱歉，我这边出了点问题，恢复后会回复你。"]);
     assert!(matches!(sim.outcome(id).await, Outcome::ProviderFailed { .. }));
 }
 

@@ -13,7 +13,7 @@ use super::*;
 
 /// A bot whose summariser numbers its summaries.
 async fn compacting(window: u64, table: Value) -> Sim {
-    let sim = Sim::start().await;
+    let sim = Sim::unlimited().await;
     sim.model.describe(|model| (model.context_window, model.max_tokens) = (window, 1000));
     sim.load_built_in::<Compaction>(table).await;
     script(&sim, |_| Turn::say("ok"));

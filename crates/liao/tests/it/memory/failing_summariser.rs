@@ -8,7 +8,7 @@ use super::{
 };
 
 async fn with_summariser_down(window: u64, table: Value) -> Sim {
-    let sim = Sim::start().await;
+    let sim = Sim::unlimited().await;
     sim.model.describe(|model| model.context_window = window);
     sim.model.describe(|model| model.max_tokens = 1000);
     sim.load_built_in::<Compaction>(table).await;

@@ -21,7 +21,7 @@ const DAY: u64 = 24 * 3600;
 
 /// A bot with `memory` and `schedules` at their defaults.
 async fn remembering() -> Sim {
-    let sim = Sim::start().await;
+    let sim = Sim::unlimited().await;
     sim.load_built_in::<Memory>(json!({})).await;
     sim.load_built_in::<Scheduling>(json!({})).await;
     sim

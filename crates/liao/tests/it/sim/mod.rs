@@ -54,13 +54,27 @@ pub struct Sim {
 }
 
 impl Sim {
-    /// An assistant with `ADMIN` as its admin, no plugins, and no debounce, typing or limits.
+    /// Like [`as_shipped`](Self::as_shipped), with no debounce or typing, so that an answer takes no time.
     pub async fn start() -> Self {
+        let sim = Self::as_shipped().await;
+        sim.options(|chat| {
+            chat.debounce_ms = 0;
+            chat.typing.enable = false;
+        });
+        sim
+    }
+
+    /// Like [`start`](Self::start), with no limits, for a test that needs more turns than a person could take.
+    pub async fn unlimited() -> Self {
+        let sim = Self::start().await;
+        sim.configure(|settings| settings.limits.enable = false);
+        sim
+    }
+
+    /// An assistant with the default settings, `ADMIN` as its admin and no plugins.
+    pub async fn as_shipped() -> Self {
         let mut settings = Settings::default();
         settings.bot.admins = vec![ADMIN];
-        settings.limits.enable = false;
-        let chat = Arc::make_mut(&mut settings.chat);
-        (chat.debounce_ms, chat.typing.enable) = (0, false);
         let (model, database) = (ScriptedModels::default(), Database::memory());
         let clock = Clock::starting_at(START.parse().unwrap());
         let engine = Mutex::new(Self::engine_on(settings, &database, &model, clock));

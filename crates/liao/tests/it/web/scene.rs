@@ -39,7 +39,19 @@ fn group(offset: i64) -> ChatId {
 fn line(chat: ChatId, at: Timestamp, (id, name): (i64, &str), segments: Vec<Segment>, outcome: Outcome) -> Message {
     let (seq, sender) = (Seq::at(at), Sender { id: UserId(id), name: name.into(), role: Role::Member });
     let origin = if id == BOT { Origin::Bot } else { Origin::Person };
-    Message { chat, seq, id: None, at, sender, origin, segments, addressed: false, outcome, run: None }
+    Message {
+        chat,
+        seq,
+        id: None,
+        at,
+        sender,
+        origin,
+        segments,
+        addressed: false,
+        outcome,
+        earlier: Vec::new(),
+        run: None,
+    }
 }
 
 fn log(message: Message, title: &str) -> Write {
