@@ -32,6 +32,7 @@ impl Mailbox {
             outcome: Outcome::Waiting,
             earlier: Vec::new(),
             run: None,
+            sources: Default::default(),
         }));
     }
 }

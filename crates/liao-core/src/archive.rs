@@ -5,7 +5,7 @@ use jiff::{Timestamp, civil::Date};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Amount, ChatId, Message, MessageId, Purse, RunTrace, Seq, StoreError, Timer, Usage, UserId};
+use crate::{Amount, ChatId, Erased, Message, MessageId, Purse, RunTrace, Seq, StoreError, Timer, Usage, UserId};
 
 /// Which messages of one chat to read. They come newest first.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -142,10 +142,10 @@ pub struct RunQuery {
 /// What to erase for good, from the search index and the vectors too.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Erasure {
-    /// What a person wrote in one chat's log, the quotes of it, the answers to it and the summaries that it went into.
-    /// The transcript is its session's to rewrite, so use [`Control::Erase`](crate::Control::Erase).
-    Person(ChatId, UserId),
-    /// All messages older than this, and all transcript entries that are as old and have left their view.
+    /// What [`Archive::trace`] has listed in one chat's log. The transcript is the engine's to rewrite, so use
+    /// [`Bot::erase`](crate::Bot::erase).
+    Traced(Box<Erased>),
+    /// All messages older than this.
     MessagesBefore(Timestamp),
     /// All traces older than this, and what the purses spent on days that have ended everywhere by then.
     TracesBefore(Timestamp),
@@ -207,8 +207,17 @@ pub trait Archive: Send + Sync {
         vector: &[f32],
     ) -> Result<Vec<(Message, f32)>, StoreError>;
 
+    /// The chats that have messages older than `moment`.
+    async fn chats_older_than(&self, moment: Timestamp) -> Result<Vec<ChatId>, StoreError>;
+
+    /// Adds to an erasure the messages that it reaches. It changes nothing.
+    async fn trace(&self, erased: Erased) -> Result<Erased, StoreError>;
+
     /// Erases, and returns the hashes of the media that no remaining message holds.
     async fn erase(&self, what: Erasure) -> Result<Vec<String>, StoreError>;
+
+    /// Whether a message that the log lacks may have been erased or taken back, and so must not be shown.
+    async fn was_erased(&self, chat: ChatId, id: MessageId, sender: UserId) -> Result<bool, StoreError>;
 
     /// When a person was last erased from a chat. What they wrote until then must not be logged again.
     async fn erased_at(&self, chat: ChatId, person: UserId) -> Result<Option<Timestamp>, StoreError>;

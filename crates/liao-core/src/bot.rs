@@ -68,7 +68,7 @@ pub enum Control {
     Reset,
     /// Keeps the bot from speaking until then. A time in the past ends the quiet.
     Quiet(Timestamp),
-    /// Erases what this person wrote from the log, the index, the transcript and the media store.
+    /// Erases this person up to now. See [`Bot::erase`].
     Erase(UserId),
 }
 
@@ -122,8 +122,8 @@ pub trait Bot: Send + Sync {
     /// Follows what happens. A receiver that falls behind misses events.
     fn subscribe(&self) -> broadcast::Receiver<BotEvent>;
 
-    /// Follows only the controls that have been carried out. They are few, so a busy chat does not crowd one out.
-    fn controls(&self) -> broadcast::Receiver<(ChatId, Control)>;
+    /// Resolves once the chat has next been stopped or reset on this node.
+    fn stopped(&self, chat: ChatId) -> BoxFuture<'static, ()>;
 
     /// The model that would be asked first for `task`.
     fn model(&self, task: &Task) -> Option<Arc<ModelInfo>>;
@@ -152,6 +152,11 @@ pub trait Bot: Send + Sync {
 
     /// Gives a chat an order.
     async fn control(&self, chat: ChatId, control: Control) -> Result<(), StoreError>;
+
+    /// Orders that what a person wrote in a chat up to a position be erased, with all that was made from it. The future
+    /// that it returns resolves when the log, the transcript and every [`Eraser`](crate::Eraser) are done. Dropping
+    /// that changes nothing, and a hook or a tool must not wait for it.
+    async fn erase(&self, chat: ChatId, person: UserId, until: Seq) -> Result<BoxFuture<'static, ()>, StoreError>;
 
     /// Stores a timer, replacing one of the same chat, plugin and name.
     async fn set_timer(&self, timer: Timer) -> Result<(), StoreError>;

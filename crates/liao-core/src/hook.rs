@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Entry, Message, Outgoing, Reply, Run, Task, UserId};
+use crate::{Entry, Message, Outgoing, Reply, Run, Sources, Task, UserId};
 
 /// A point in the pipeline.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -182,9 +182,13 @@ pub enum Update {
     LogSummary {
         /// The people whose words went into it.
         speakers: Vec<UserId>,
+        /// What it was made from. If that is empty, the whole view counts.
+        sources: Sources,
         /// The summary.
         text: String,
     },
+    /// Says what of the chat a tool's result or a hook's section holds, so that an erasure reaches what comes of it.
+    Cite(Sources),
     /// Attaches a value for later hooks of this run. See [`Run::value`].
     Attach(Arc<dyn Any + Send + Sync>),
 }

@@ -100,13 +100,6 @@ impl UserId {
     pub fn is_local(self) -> bool {
         self == Self::LOCAL || self == Self::TERMINAL
     }
-
-    /// The numbers in `text` that may be people's: not written `#123` as a message's id is, nor part of a time of day.
-    pub fn named_in(text: &str) -> impl Iterator<Item = Self> {
-        let words = text.split(|c: char| !c.is_ascii_digit() && c != '#' && c != ':');
-        let words = words.map(|word| word.trim_matches(':')).filter(|word| !(word.contains(':') && word.len() <= 8));
-        words.flat_map(|word| word.split(':')).filter_map(|word| word.split('#').next()?.parse().ok().map(Self))
-    }
 }
 
 impl Seq {

@@ -11,6 +11,7 @@ mod blobs;
 mod bot;
 mod clock;
 mod command;
+mod erasure;
 mod fetch;
 mod hook;
 mod host;
@@ -31,8 +32,10 @@ mod run;
 mod sandbox;
 mod schedules;
 mod schema;
+pub mod search_terms;
 mod session;
 mod settings;
+mod sources;
 mod state;
 mod store;
 mod timer;
@@ -46,8 +49,9 @@ pub use async_trait::async_trait;
 pub use jiff::Timestamp;
 
 pub use crate::{
-    adapters::*, agents::*, api::*, archive::*, authority::*, blobs::*, bot::*, clock::*, command::*, fetch::*,
-    hook::*, host::*, ids::*, kv::*, media::*, message::*, model::*, notes::*, operator::*, outcome::*, outgoing::*,
-    platform::*, plugin::*, registry::*, render::*, run::*, sandbox::*, schedules::*, schema::*, session::*,
-    settings::*, state::*, store::*, timer::*, tokens::*, tool::*, trace::*, transcript::*, usage::*,
+    adapters::*, agents::*, api::*, archive::*, authority::*, blobs::*, bot::*, clock::*, command::*, erasure::*,
+    fetch::*, hook::*, host::*, ids::*, kv::*, media::*, message::*, model::*, notes::*, operator::*, outcome::*,
+    outgoing::*, platform::*, plugin::*, registry::*, render::*, run::*, sandbox::*, schedules::*, schema::*,
+    session::*, settings::*, sources::*, state::*, store::*, timer::*, tokens::*, tool::*, trace::*, transcript::*,
+    usage::*,
 };

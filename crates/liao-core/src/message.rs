@@ -5,7 +5,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Authority, ChatId, MediaKind, MediaRef, MessageId, NotShown, Outcome, Part, Seq, Settings, UserId};
+use crate::{
+    Authority, ChatId, MediaKind, MediaRef, MessageId, NotShown, Outcome, Part, Seq, Settings, Sources, UserId,
+};
 
 /// One line of a chat's log.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -34,9 +36,32 @@ pub struct Message {
     pub earlier: Vec<Outcome>,
     /// The run that dealt with it, or that wrote it.
     pub run: Option<Seq>,
+    /// What it was made from, or what it quotes.
+    #[serde(skip)]
+    pub sources: Sources,
 }
 
 impl Message {
+    /// Whether a model may see it. One that was taken back keeps its outcome and has no segments.
+    pub fn is_visible(&self) -> bool {
+        self.outcome.is_visible() && !self.segments.is_empty()
+    }
+
+    /// Whether it is the reply to a command such as `/memory`. Like the command, it is not for a model to find.
+    pub fn is_housekeeping(&self) -> bool {
+        self.run.is_none() && self.sources.reply_to.is_some()
+    }
+
+    /// Drops the words that it quotes. It is still a reply.
+    pub fn unquote(&mut self) {
+        self.sources = Sources::default();
+        for segment in &mut self.segments {
+            if let Segment::Quote(quote) = segment {
+                quote.original = None;
+            }
+        }
+    }
+
     /// Only what the sender typed: no names, ids, quotes or media.
     pub fn typed_text(&self) -> String {
         typed_text(&self.segments)

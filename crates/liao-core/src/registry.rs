@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 use serde::{Serialize, Serializer};
 
 use crate::{
-    AnyTool, Command, CommandSpec, Event, EventParser, Hook, HookOptions, MessageHook, Priority, SegmentParser,
+    AnyTool, Command, CommandSpec, Eraser, Event, EventParser, Hook, HookOptions, MessageHook, Priority, SegmentParser,
     TimerHandler, Tool,
 };
 
@@ -34,6 +34,8 @@ pub enum Kind {
     Service,
     /// A [`TimerHandler`].
     Timer,
+    /// An [`Eraser`].
+    Eraser,
 }
 
 /// A component's full name, written `plugin:kind:name`.
@@ -56,6 +58,7 @@ impl fmt::Display for Signature {
             Kind::Command => "command",
             Kind::Service => "service",
             Kind::Timer => "timer",
+            Kind::Eraser => "eraser",
         };
         write!(f, "{}:{kind}:{}", self.plugin, self.name)
     }
@@ -98,12 +101,14 @@ pub struct Components {
     pub services: Vec<Registered<Arc<dyn Any + Send + Sync>>>,
     /// Timer handlers, at most one for each plugin.
     pub timer_handlers: Vec<Registered<Arc<dyn TimerHandler>>>,
+    /// Erasers, at most one for each plugin.
+    pub erasers: Vec<Registered<Arc<dyn Eraser>>>,
 }
 
 /// Evaluates `$body` with `$list` bound to each of the lists in turn.
 macro_rules! each_list {
     ($components:expr, $list:ident => $body:expr) => {
-        each_list!($components, $list => $body; tools hooks message_hooks event_parsers segment_parsers commands services timer_handlers)
+        each_list!($components, $list => $body; tools hooks message_hooks event_parsers segment_parsers commands services timer_handlers erasers)
     };
     ($components:expr, $list:ident => $body:expr; $($field:ident)*) => {{
         let Components { $($field),* } = $components;
@@ -278,6 +283,11 @@ impl Registrar {
     /// Sets the handler of the plugin's timers.
     pub fn timer_handler(&self, handler: impl TimerHandler) -> Result<(), RegisterError> {
         self.add(Kind::Timer, "timers", Arc::new(handler) as _, |all| &mut all.timer_handlers, |_| ())
+    }
+
+    /// Sets what erases the things that the plugin keeps.
+    pub fn eraser(&self, eraser: impl Eraser) -> Result<(), RegisterError> {
+        self.add(Kind::Eraser, "erase", Arc::new(eraser) as _, |all| &mut all.erasers, |_| ())
     }
 
     /// Removes one of the plugin's components.

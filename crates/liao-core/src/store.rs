@@ -11,7 +11,7 @@ use tokio::sync::broadcast;
 
 use crate::{
     Amount, Archive, ChatId, ChatState, Entry, Message, MessageId, Outcome, Outgoing, Purse, Reservation, RunTrace,
-    Seq, Timer, UsageRecord, UserId,
+    Seq, Sources, Timer, UsageRecord, UserId,
 };
 
 /// Why the store did not do something.
@@ -55,6 +55,9 @@ pub struct OutboxItem {
     pub continues: bool,
     /// The run that wrote it.
     pub run: Option<Seq>,
+    /// What it was made from.
+    #[serde(default, skip_serializing_if = "Sources::is_empty")]
+    pub sources: Sources,
     /// Whether it may have gone on the wire.
     pub marked: bool,
     /// Whether it is about the bot rather than part of the talk, so that the model is not shown it.
@@ -71,11 +74,13 @@ pub struct OutboxItem {
 pub enum Write {
     /// Appends a message to the log, and names its chat.
     Log { message: Arc<Message>, chat_title: Option<String> },
-    /// Replaces the `segments`, `addressed` and `outcome` of a logged message, unless it has been recalled.
+    /// Replaces the `segments`, `sources`, `addressed` and `outcome` of a logged message, unless it has been recalled.
+    /// What it quotes is left out if that has been erased meanwhile.
     Revise(Arc<Message>),
     /// Sets the outcome of logged messages that have not been recalled, and their run if one is given.
     SetOutcome { chat: ChatId, messages: Vec<Seq>, outcome: Outcome, run: Option<Seq> },
-    /// Gives the newest message with this id the outcome `Recalled`, unless its attention is `Done` or `Hidden`.
+    /// Gives the newest message with this id the outcome `Recalled`, unless its attention is `Done` or `Hidden`,
+    /// and marks the id as [erased](Archive::was_erased).
     Recall { chat: ChatId, id: MessageId },
     /// Has the next run see a message of the bot's own, as it sees an overheard line.
     KeepUnread { chat: ChatId, seq: Seq },

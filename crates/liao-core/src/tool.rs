@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, value::RawValue};
 
-use crate::{MediaRef, Rule, Scope, Update, portable_name, portable_schema, schema_of};
+use crate::{MediaRef, Rule, Scope, Sources, Update, portable_name, portable_schema, schema_of};
 
 /// What the engine and the model know about a tool.
 #[derive(Debug, Clone)]
@@ -133,6 +133,12 @@ impl ToolOutput {
     /// An output that the model reads.
     pub fn new(result: impl Into<Value>) -> Self {
         Self { result: result.into(), ..Self::default() }
+    }
+
+    /// The same, holding words from these sources.
+    pub fn citing(mut self, sources: Sources) -> Self {
+        self.updates.push(Update::Cite(sources));
+        self
     }
 
     /// An output that only changes the run.

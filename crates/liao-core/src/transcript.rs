@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{MediaRef, Seq, ToolStatus, UserId};
+use crate::{MediaRef, Seq, Sources, ToolStatus, UserId};
 
 /// One entry of a transcript.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -89,6 +89,9 @@ pub enum Part {
     Summary {
         /// The people whose words went into it.
         speakers: Vec<UserId>,
+        /// What it was made from.
+        #[serde(default = "Sources::unknown")]
+        sources: Sources,
         /// The summary, in its `<abstract>` tags.
         text: String,
     },
@@ -106,6 +109,11 @@ pub enum Part {
 }
 
 impl Part {
+    /// Where in the log its message lies, if it is a line.
+    pub fn position(&self) -> Option<Seq> {
+        if let Self::Line { seq, .. } = self { Some(*seq) } else { None }
+    }
+
     /// Its text, unless it is media.
     pub fn text(&self) -> Option<&str> {
         match self {
@@ -180,6 +188,9 @@ pub struct ToolResult {
     /// Media that goes with it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub attachments: Vec<MediaRef>,
+    /// What it holds of the chat, as its tool cited that.
+    #[serde(default = "Sources::unknown")]
+    pub sources: Sources,
 }
 
 impl ToolResult {
@@ -191,7 +202,7 @@ impl ToolResult {
             Value::Null => format!(r#"{{"status":"{status_name}"}}"#),
             body => format!(r#"{{"status":"{status_name}","{field}":{body}}}"#),
         };
-        Self { call_id: call_id.into(), status, content, attachments: Vec::new() }
+        Self { call_id: call_id.into(), status, content, attachments: Vec::new(), sources: Sources::default() }
     }
 
     /// Stands in for the result of a call that was interrupted.

@@ -68,6 +68,8 @@ impl Account {
     /// Takes up what the account had left to do.
     pub fn resume(self: &Arc<Self>, recovered: Recovered) {
         self.runtime.issue_after(recovered.last_seq);
+        // No run may come before an erasure that waited for the account.
+        recovered.timers.iter().for_each(|&(chat, _)| self.chats.expect_orders(chat));
         self.resume_outbox(recovered.outbox);
         self.resume_intake(&recovered.recent, recovered.unscreened);
         let now = self.runtime.clock.now();

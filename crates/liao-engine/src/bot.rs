@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use liao_core::{
-    AccountStatus, Archive, Authority, Bot, BotEvent, ChatId, Clock, Control, Embeddings, MEDIA_TOKENS, MediaRef,
-    Message, ModelError, ModelInfo, ModelRequest, Note, NoteSource, Origin, Outcome, Outgoing, Payer, Platform,
-    Receipt, Registry, Reminder, Reply, Segment, Sender, Settings, StoreError, Task, Timer, UserId, Write, async_trait,
-    estimate_tokens,
+    AccountStatus, Archive, Authority, Bot, BotEvent, ChatId, Clock, Control, Embeddings, Erased, ErasureCause,
+    MEDIA_TOKENS, MediaRef, Message, ModelError, ModelInfo, ModelRequest, Note, NoteSource, Origin, Outcome, Outgoing,
+    Payer, Platform, Receipt, Registry, Reminder, Reply, Segment, Sender, Seq, Settings, Sources, StoreError, Task,
+    Timer, UserId, Write, async_trait, estimate_tokens,
 };
 use tokio::sync::broadcast;
 
-use crate::{errands::Errand, orders::Order, runtime::Runtime};
+use crate::{erasure::Erasures, errands::Errand, orders::Order, runtime::Runtime};
 
 pub struct Handle(pub Arc<Runtime>);
 
@@ -33,15 +34,17 @@ impl Runtime {
             outcome: Outcome::Waiting,
             run: None,
             earlier: Vec::new(),
+            sources: Sources::default(),
         })
     }
 
     /// A summary as a message of the log, where it can be searched.
-    pub fn summary_message(&self, chat: ChatId, speakers: Vec<UserId>, text: String) -> Arc<Message> {
+    pub fn summary_message(&self, chat: ChatId, speakers: Vec<UserId>, sources: Sources, text: String) -> Arc<Message> {
         let note = Note { source: NoteSource::Plugin("summary".into()), text, authority: Authority::anonymous() };
         let message = Arc::unwrap_or_clone(self.note_message(chat, note));
         Arc::new(Message {
             origin: Origin::Summary { speakers },
+            sources,
             addressed: false,
             outcome: Outcome::Passed,
             ..message
@@ -79,8 +82,8 @@ impl Bot for Handle {
         self.0.events.subscribe()
     }
 
-    fn controls(&self) -> broadcast::Receiver<(ChatId, Control)> {
-        self.0.controls.subscribe()
+    fn stopped(&self, chat: ChatId) -> BoxFuture<'static, ()> {
+        self.0.stops.next(chat)
     }
 
     fn model(&self, task: &Task) -> Option<Arc<ModelInfo>> {
@@ -118,13 +121,20 @@ impl Bot for Handle {
     }
 
     async fn remind(&self, chat: ChatId, name: &str, reminder: Option<Reminder>) -> Result<(), StoreError> {
-        self.0.order(chat, Order::Remind(name.to_owned(), reminder)).await
+        self.0.order(chat, Order::Remind(name.to_owned(), reminder)).await.map(drop)
     }
 
     async fn control(&self, chat: ChatId, control: Control) -> Result<(), StoreError> {
         let given =
             self.0.account(chat.account).map_or_else(|| self.0.next_seq(), |account| account.order_position(chat));
-        self.0.order(chat, Order::Control(control, given)).await
+        match control {
+            Control::Erase(person) => self.erase(chat, person, given).await.map(drop),
+            control => self.0.order(chat, Order::Control(control, given)).await.map(drop),
+        }
+    }
+
+    async fn erase(&self, chat: ChatId, person: UserId, until: Seq) -> Result<BoxFuture<'static, ()>, StoreError> {
+        Erasures(&self.0).order(Erased::new(chat, ErasureCause::Person(person), until)).await
     }
 
     async fn set_timer(&self, timer: Timer) -> Result<(), StoreError> {

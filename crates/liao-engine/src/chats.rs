@@ -1,7 +1,7 @@
 //! The chats that are in memory: those at work, and a bounded number that were lately.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     sync::{Arc, Weak, atomic::AtomicBool},
 };
 
@@ -10,6 +10,8 @@ use liao_core::{ChatId, ChatKey, Entry, Seq, StoredChat};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
+
+use crate::erasure::Exposure;
 
 /// How much of idle chats' views is kept, so that their next turn need not read them again.
 const WARM_BYTES: usize = 2 << 20;
@@ -30,6 +32,7 @@ pub struct Slot {
     pub addressed: Notify,
     /// The position of the message that caused the latest run, and how to cancel that run.
     pub running: Mutex<Option<(Seq, CancellationToken)>>,
+    pub exposure: Exposure,
 }
 
 #[derive(Default)]
@@ -40,6 +43,8 @@ struct Table {
     live: HashMap<ChatKey, Weak<Slot>>,
     warm: LinkedHashMap<ChatKey, (Arc<Slot>, usize)>,
     warm_bytes: usize,
+    /// The chats that may have been given orders while this node did not serve them.
+    ordered: HashSet<ChatKey>,
 }
 
 impl Chats {
@@ -73,6 +78,15 @@ impl Chats {
         {
             table.warm_bytes -= bytes;
         }
+    }
+
+    pub fn expect_orders(&self, chat: ChatId) {
+        self.0.lock().ordered.insert(chat.key);
+    }
+
+    /// True once after [`expect_orders`](Self::expect_orders).
+    pub fn take_expected_orders(&self, chat: ChatId) -> bool {
+        self.0.lock().ordered.remove(&chat.key)
     }
 
     pub fn forget_all(&self) {

@@ -6,12 +6,13 @@ use std::{
 };
 
 use liao_core::{
-    AccountStatus, BotEvent, Inbox, Platform, PlatformEvent, StoreError, StoreNotice, UserId, Write, async_trait,
+    AccountStatus, BotEvent, Erased, ErasureCause, Inbox, Platform, PlatformEvent, StoreError, StoreNotice, UserId,
+    Write, async_trait,
 };
 use parking_lot::Mutex;
 use tokio::sync::broadcast::{Receiver, error::RecvError};
 
-use crate::{account::Account, alarms::Alarm, bot::Handle, hush::Hushes, runtime::Runtime};
+use crate::{account::Account, alarms::Alarm, bot::Handle, erasure::Erasures, hush::Hushes, runtime::Runtime};
 
 #[derive(Default)]
 pub struct Connections {
@@ -135,7 +136,10 @@ impl Inbox for Handle {
             }
             PlatformEvent::Recalled { chat, id } => {
                 let Some(account) = served(chat.account) else { return };
-                account.spawn(chat, account.commit(vec![Write::Recall { chat, id }]));
+                let hidden = account.commit(vec![Write::Recall { chat, id }]);
+                let erased = Erased::new(chat, ErasureCause::TakenBack(id), self.0.next_seq());
+                let runtime = self.0.clone();
+                account.spawn(chat, async move { Erasures(&runtime).order(erased).await.and(hidden.await) });
             }
             PlatformEvent::Muted { chat, mute } => {
                 let Some(account) = served(chat.account) else { return };

@@ -24,13 +24,18 @@ impl Errand {
 
 impl Runtime {
     pub async fn leave_errand(&self, chat: ChatId, errand: &Errand) -> Result<(), StoreError> {
-        // Errands are done in the order of their due times, which must not lie ahead.
-        self.leave_errand_for(chat, errand, self.next_seq().issued_at() - Duration::from_secs(60)).await
+        self.set_timer(self.errand_timer(chat, errand)?).await
     }
 
     pub async fn leave_errand_for(&self, chat: ChatId, errand: &Errand, due: Timestamp) -> Result<(), StoreError> {
-        let name = self.next_seq().to_string();
-        self.set_timer(Timer { chat, plugin: OWN_PLUGIN.into(), name, due, payload: serde_json::to_value(errand)? })
-            .await
+        self.set_timer(Timer { due, ..self.errand_timer(chat, errand)? }).await
+    }
+
+    pub fn errand_timer(&self, chat: ChatId, errand: &Errand) -> Result<Timer, StoreError> {
+        let seq = self.next_seq();
+        // Errands are done in the order of their due times, which must not lie ahead.
+        let due = seq.issued_at() - Duration::from_secs(60);
+        let payload = serde_json::to_value(errand)?;
+        Ok(Timer { chat, plugin: OWN_PLUGIN.into(), name: seq.to_string(), due, payload })
     }
 }

@@ -27,6 +27,7 @@ mod retries;
 mod runtime;
 mod scheduler;
 mod session;
+mod stops;
 mod throttle;
 mod timers;
 mod unsaved;

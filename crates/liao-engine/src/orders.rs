@@ -6,11 +6,20 @@ use std::{
 };
 
 use liao_core::{
-    Attention, BotEvent, ChatId, ChatState, Control, Message, Outcome, Reminder, Seq, StoreError, StoredChat, Write,
+    Attention, BotEvent, ChatId, ChatState, Control, Erased, ErasureCause, Message, Outcome, Reminder, Seq, StoreError,
+    StoredChat, Timer, Write,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{account::Account, alarms::Alarm, chats::Slot, errands::Errand, runtime::Runtime, timers};
+use crate::{
+    account::Account,
+    alarms::Alarm,
+    chats::Slot,
+    erasure::{ChatErasure, Unfinished},
+    errands::Errand,
+    runtime::Runtime,
+    timers,
+};
 
 const RETRY: Duration = Duration::from_secs(3);
 const MOST_REMINDERS: usize = 32;
@@ -23,13 +32,19 @@ pub enum Order {
     /// With the position at which it was given; what came later is not its concern.
     Control(Control, Seq),
     Remind(String, Option<Reminder>),
+    Erase(Box<Erased>),
+    /// What is left of an erasure after some erasers failed.
+    FinishErasing(Box<Unfinished>),
 }
 
 impl Runtime {
-    pub async fn order(&self, chat: ChatId, order: Order) -> Result<(), StoreError> {
-        self.leave_errand(chat, &Errand::Order(order.clone())).await?;
+    /// Returns the name of the timer under which the order is stored until it is done.
+    pub async fn order(&self, chat: ChatId, order: Order) -> Result<String, StoreError> {
+        let timer = self.errand_timer(chat, &Errand::Order(order.clone()))?;
+        let name = timer.name.clone();
+        self.set_timer(timer).await?;
         self.account(chat.account).inspect(|account| account.notice_order(chat, &order));
-        Ok(())
+        Ok(name)
     }
 }
 
@@ -54,11 +69,15 @@ impl Account {
             };
             if silences {
                 slot.running.lock().iter().filter(|(cause, _)| cause < given).for_each(|(_, cancel)| cancel.cancel());
-                self.outbox.withdraw(chat, self.runtime.next_seq());
+                self.outbox.withdraw(chat, self.runtime.next_seq(), self.cut_off(chat));
             }
         }
         let account = self.clone();
+        let erases = if let Order::Erase(erased) = order { Some(erased.cause) } else { None };
         self.spawn(chat, async move {
+            if let Some(cause) = erases {
+                ChatErasure { account: &account, chat, exposure: &slot.exposure }.interrupt(cause).await?;
+            }
             let mut memory = slot.memory.lock().await;
             let opened = account.open_chat(chat, &slot, memory.take()).await;
             *memory = Some(
@@ -83,59 +102,92 @@ impl Account {
                 store.load_chat(chat).await?
             }
         };
-        if !slot.has_orders.swap(false, Ordering::Acquire) {
-            return Ok(stored);
+        let erasure = ChatErasure { account: self, chat, exposure: &slot.exposure };
+        if slot.has_orders.swap(false, Ordering::Acquire) | self.chats.take_expected_orders(chat) {
+            let carried_out = Box::pin(self.carry_out_orders(&erasure, &mut stored)).await;
+            carried_out.inspect_err(|_| slot.has_orders.store(true, Ordering::Release))?;
         }
-        let carried_out = async {
-            for timer in store.timers(chat).await? {
-                let Some(Errand::Order(order)) = Errand::of(&timer) else { continue };
-                let mut writes = self.carry_out_order(chat, &order, &mut stored).await?;
-                writes
-                    .extend([Write::SaveState { chat, state: Box::new(stored.state.clone()) }, timers::delete(&timer)]);
-                self.commit(writes).await?;
-                if let Order::Control(control, _) = order {
-                    self.runtime.emit(BotEvent::Control(chat, control));
-                }
-            }
-            Ok(())
-        };
-        carried_out.await.inspect_err(|_| slot.has_orders.store(true, Ordering::Release)).map(|()| stored)
+        erasure.catch_up_on_retention(&mut stored).await?;
+        Ok(stored)
     }
 
-    async fn carry_out_order(
+    async fn carry_out_orders(&self, erasure: &ChatErasure<'_>, stored: &mut StoredChat) -> Result<(), StoreError> {
+        let (chat, runtime) = (erasure.chat, &self.runtime);
+        for timer in runtime.store.timers(chat).await? {
+            let Some(Errand::Order(order)) = Errand::of(&timer) else { continue };
+            let mut writes = Vec::new();
+            let mut control = None;
+            let unfinished = match order {
+                Order::Erase(erased) => {
+                    control = erased.person().map(Control::Erase);
+                    erasure.carry_out(*erased, stored).await?
+                }
+                Order::Control(Control::Erase(person), given) => {
+                    erasure.carry_out(Erased::new(chat, ErasureCause::Person(person), given), stored).await?
+                }
+                Order::FinishErasing(_) if timer.due > runtime.clock.now() => continue,
+                Order::FinishErasing(unfinished) => unfinished.try_again(&runtime.registry).await,
+                Order::Control(given_control, given) => {
+                    writes = self.obey(chat, &given_control, given, stored).await?;
+                    writes.push(Write::SaveState { chat, state: Box::new(stored.state.clone()) });
+                    control = Some(given_control);
+                    None
+                }
+                Order::Remind(name, reminder) => {
+                    remind(chat, name, reminder, &mut stored.state);
+                    writes.push(Write::SaveState { chat, state: Box::new(stored.state.clone()) });
+                    None
+                }
+            };
+            let retry = unfinished.as_ref().map(|unfinished| runtime.clock.after(unfinished.delay()));
+            writes.push(match unfinished.zip(retry) {
+                Some((unfinished, due)) => {
+                    // It keeps its name, so that whoever waits for it goes on waiting.
+                    let payload = serde_json::to_value(Errand::Order(Order::FinishErasing(Box::new(unfinished))))?;
+                    Write::SetTimer(Timer { due, payload, ..timer })
+                }
+                None => timers::delete(&timer),
+            });
+            self.commit(writes).await?;
+            retry.inspect(|&due| self.alarms.set(chat, Alarm::Timers, due));
+            runtime.orders_done.send_replace(());
+            if matches!(control, Some(Control::Stop | Control::Reset)) {
+                runtime.stops.announce(chat);
+            }
+            if let Some(control) = control {
+                runtime.emit(BotEvent::Control(chat, control));
+            }
+        }
+        Ok(())
+    }
+
+    async fn obey(
         &self,
         chat: ChatId,
-        order: &Order,
+        control: &Control,
+        given: Seq,
         stored: &mut StoredChat,
     ) -> Result<Vec<Write>, StoreError> {
-        match order {
-            Order::Remind(name, reminder) => {
-                let reminders = &mut stored.state.reminders;
-                reminders.remove(name);
-                if reminders.len() < MOST_REMINDERS {
-                    reminders.extend(reminder.clone().map(|reminder| (name.clone(), reminder)));
-                } else {
-                    tracing::warn!(%chat, "the reminder {name} is dropped: a chat has at most {MOST_REMINDERS}");
-                }
-                Ok(Vec::new())
-            }
-            Order::Control(Control::Quiet(_), _) => Ok(Vec::new()),
-            Order::Control(Control::Cancel, given) => {
+        match control {
+            Control::Quiet(_) | Control::Erase(_) => Ok(Vec::new()),
+            Control::Cancel => {
                 let waiting = stored.state.waiting.take();
-                let writes = self.stop(chat, *given, &mut stored.state).await;
+                let writes = self.stop(chat, given, &mut stored.state).await;
                 stored.state.waiting = waiting;
                 writes
             }
-            Order::Control(Control::Stop, given) => self.stop(chat, *given, &mut stored.state).await,
-            Order::Control(Control::Reset, given) => {
-                let writes = self.stop(chat, *given, &mut stored.state).await?;
+            Control::Stop => self.stop(chat, given, &mut stored.state).await,
+            Control::Reset => {
+                let mut writes = self.stop(chat, given, &mut stored.state).await?;
                 stored.view.clear();
                 let state = &mut stored.state;
-                (state.view_from, state.cursor) = (self.runtime.next_seq(), state.cursor.max(*given));
-                (state.resting, state.refused) = (None, false);
+                state.view_from = self.runtime.next_seq();
+                state.cursor = state.cursor.max(given);
+                state.resting = None;
+                state.refused = false;
+                writes.push(Write::DropTranscript { chat, before: state.view_from });
                 Ok(writes)
             }
-            Order::Control(Control::Erase(person), _) => self.erase(chat, *person, stored).await.map(|()| Vec::new()),
         }
     }
 
@@ -149,6 +201,15 @@ impl Account {
         let messages: Vec<_> = open.chain(interrupted.into_iter().flat_map(|run| run.triggers)).collect();
         let write = (!messages.is_empty()).then(|| Write::SetOutcome { chat, messages, outcome: stopped(), run: None });
         Ok(write.into_iter().collect())
+    }
+}
+
+fn remind(chat: ChatId, name: String, reminder: Option<Reminder>, state: &mut ChatState) {
+    state.reminders.remove(&name);
+    if state.reminders.len() < MOST_REMINDERS {
+        state.reminders.extend(reminder.map(|reminder| (name, reminder)));
+    } else {
+        tracing::warn!(%chat, "the reminder {name} is dropped: a chat has at most {MOST_REMINDERS}");
     }
 }
 

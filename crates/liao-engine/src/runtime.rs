@@ -10,16 +10,14 @@ use std::{
 
 use arc_swap::ArcSwap;
 use jiff::civil::Date;
-use liao_core::{BotEvent, ChatId, Clock, Control, Host, Models, Registry, Seq, Settings, Store};
+use liao_core::{BotEvent, Clock, Host, Models, Registry, Seq, Settings, Store};
 use parking_lot::Mutex;
-use tokio::sync::{Notify, broadcast};
+use tokio::sync::{Notify, broadcast, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{EngineParts, connections::Connections, retries::RetryQueue, scheduler::Holds};
+use crate::{EngineParts, connections::Connections, retries::RetryQueue, scheduler::Holds, stops::Stops};
 
 const EVENT_BACKLOG: usize = 256;
-/// Erasing a person takes one for each of their chats.
-const CONTROL_BACKLOG: usize = 1024;
 
 pub struct Runtime {
     pub settings: ArcSwap<Settings>,
@@ -29,7 +27,9 @@ pub struct Runtime {
     pub clock: Clock,
     pub registry: Registry,
     pub events: broadcast::Sender<BotEvent>,
-    pub controls: broadcast::Sender<(ChatId, Control)>,
+    /// Changes whenever this node has carried out an order.
+    pub orders_done: watch::Sender<()>,
+    pub stops: Stops,
     pub connections: Connections,
     pub holds: Holds,
     pub retries: RetryQueue,
@@ -57,7 +57,8 @@ impl Runtime {
             clock: parts.clock,
             registry: Registry::default(),
             events: broadcast::Sender::new(EVENT_BACKLOG),
-            controls: broadcast::Sender::new(CONTROL_BACKLOG),
+            orders_done: watch::Sender::new(()),
+            stops: Stops::default(),
             connections: Connections::default(),
             holds: Holds::default(),
             retries: RetryQueue::default(),
@@ -97,9 +98,6 @@ impl Runtime {
 
     pub fn emit(&self, event: BotEvent) {
         // An error only means that nobody is listening.
-        if let BotEvent::Control(chat, control) = &event {
-            let _ = self.controls.send((*chat, control.clone()));
-        }
         let _ = self.events.send(event);
     }
 }

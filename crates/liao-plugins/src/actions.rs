@@ -113,7 +113,7 @@ impl Tool for SendText {
             Some(id) => self.0.archive().message(scope.chat, id).await?,
             None => None,
         };
-        let quoted = quoted.filter(|message| message.outcome.is_visible()).and_then(|message| message.id);
+        let quoted = quoted.filter(|message| message.is_visible()).and_then(|message| message.id);
         let mentioned = match args.at.map(|at| at.text()).filter(|at| !at.is_empty() && scope.chat.key.is_group()) {
             Some(at) => Some(self.member(scope, &at).await?),
             None => None,

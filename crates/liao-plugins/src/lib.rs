@@ -15,7 +15,6 @@ pub mod web_search;
 
 mod asker;
 mod embedding;
-mod erasures;
 mod fresh_media;
 mod local_time;
 mod prompt_text;

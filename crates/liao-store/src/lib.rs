@@ -16,7 +16,6 @@ mod sql;
 mod sqlite;
 mod store;
 mod tables;
-mod terms;
 mod upgrade_copy;
 mod writer;
 

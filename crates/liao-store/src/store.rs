@@ -6,9 +6,9 @@ use async_trait::async_trait;
 use futures::{FutureExt, future::BoxFuture};
 use jiff::{Timestamp, civil::Date};
 use liao_core::{
-    Activity, Amount, Archive, ChatId, ChatSummary, Erasure, Message, MessageCounts, MessageId, MessageQuery, Purse,
-    Recovered, Reservation, RunQuery, RunTrace, Seq, Store, StoreError, StoreNotice, StoredChat, Timer, UsageQuery,
-    UsageRow, UserId, Write,
+    Activity, Amount, Archive, ChatId, ChatSummary, Erased, Erasure, Message, MessageCounts, MessageId, MessageQuery,
+    Purse, Recovered, Reservation, RunQuery, RunTrace, Seq, Store, StoreError, StoreNotice, StoredChat, Timer,
+    UsageQuery, UsageRow, UserId, Write,
 };
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -176,8 +176,20 @@ impl Archive for SqlStore {
         self.runner.report(move |sql| vectors::nearest(sql, &query, &model, &vector)).await
     }
 
+    async fn chats_older_than(&self, moment: Timestamp) -> Result<Vec<ChatId>> {
+        self.runner.report(move |sql| erase::retention::chats_older_than(sql, moment)).await
+    }
+
+    async fn trace(&self, erased: Erased) -> Result<Erased> {
+        self.runner.report(move |sql| erase::trace::trace(sql, erased.clone())).await
+    }
+
+    async fn was_erased(&self, chat: ChatId, id: MessageId, sender: UserId) -> Result<bool> {
+        self.runner.glance(move |sql| erase::marks::was_erased(sql, chat, id, sender)).await
+    }
+
     async fn erase(&self, what: Erasure) -> Result<Vec<String>> {
-        let edits_messages = matches!(what, Erasure::Person(..));
+        let edits_messages = matches!(&what, Erasure::Traced(erased) if !erased.redacted.is_empty());
         let erased = erase::erase(&self.runner, what).await;
         if edits_messages {
             self.floors.forget();
@@ -186,6 +198,6 @@ impl Archive for SqlStore {
     }
 
     async fn erased_at(&self, chat: ChatId, person: UserId) -> Result<Option<Timestamp>> {
-        self.runner.glance(move |sql| erase::person::erased_at(sql, chat, person)).await
+        self.runner.glance(move |sql| erase::marks::erased_at(sql, chat, person)).await
     }
 }

@@ -80,6 +80,7 @@ impl Chatter {
             outcome,
             earlier: Vec::new(),
             run: None,
+            sources: Default::default(),
         })
     }
 

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use liao_core::{
     ChatId, Command, CommandSpec, Components, Message, OutboxItem, Outcome, Outgoing, Registered, Segment, Seq,
-    Settings,
+    Settings, Sources,
 };
 
 use crate::{account::Account, contain::contained, throttle::limited_person};
@@ -67,7 +67,11 @@ impl Account {
             Some(settings.refusal("你没有权限使用这个命令。", "You may not use this command."))
         };
         let housekeeping = command.is_housekeeping();
-        let item = |text| OutboxItem { housekeeping, ..self.runtime.plain_item(message.chat, quoting(text)) };
+        let sources = match housekeeping {
+            true => Sources { reply_to: Some(message.seq), ..Sources::default() },
+            false => Sources::messages([message.seq]),
+        };
+        let item = |text| OutboxItem { housekeeping, sources, ..self.runtime.plain_item(message.chat, quoting(text)) };
         (Outcome::Consumed { by: signature.to_string() }, reply.map(item))
     }
 

@@ -14,8 +14,8 @@ use std::{
 
 use futures::future::{BoxFuture, join_all};
 use liao_core::{
-    Attention, ChatId, Components, Incoming, Message, MessageHook, Origin, Outcome, Segment, Seq, Settings, StoreError,
-    Verdict, Write,
+    Attention, ChatId, Components, Incoming, Message, MessageHook, Origin, Outcome, Segment, Seq, Settings, Sources,
+    StoreError, Verdict, Write,
 };
 use parking_lot::Mutex;
 
@@ -104,6 +104,7 @@ impl Account {
             outcome: Outcome::Received,
             earlier: Vec::new(),
             run: None,
+            sources: Sources::default(),
         }
     }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures::future::{BoxFuture, join_all};
-use liao_core::{ChatId, ChatKey, Excerpt, Message, MessageId, MessageQuery, PlatformError, Segment, UserId};
+use liao_core::{ChatId, ChatKey, Excerpt, Message, MessageId, MessageQuery, PlatformError, Segment, Sources, UserId};
 
 use crate::account::Account;
 
@@ -38,7 +38,9 @@ impl Account {
             _ => None,
         });
         if let Some(quote) = quote {
-            quote.original = self.quoted(chat, quote.id).await.map(Box::new);
+            let (original, sources) = self.quoted(chat, quote.id).await.unzip();
+            quote.original = original.map(Box::new);
+            message.sources = sources.unwrap_or_default();
             message.addressed |= quote.original.as_ref().is_some_and(|original| original.sender.id == self.id);
         }
         self.fetch_forwards(&mut message.segments, &mut { MOST_FORWARDS }).await;
@@ -56,20 +58,29 @@ impl Account {
         }
     }
 
-    async fn quoted(&self, chat: ChatId, id: MessageId) -> Option<Excerpt> {
-        let mut excerpt = match self.runtime.store.message(chat, id).await.ok()? {
-            // Quoting must not bring back what was recalled, refused or shut out, or what a hook may yet take.
-            Some(logged) if !logged.outcome.is_visible() => return None,
-            Some(logged) => Excerpt { sender: logged.sender, segments: logged.segments },
+    async fn quoted(&self, chat: ChatId, id: MessageId) -> Option<(Excerpt, Sources)> {
+        let store = &self.runtime.store;
+        let (mut excerpt, sources) = match store.message(chat, id).await.ok()? {
+            // Quoting must not bring back what was taken back, refused or shut out, or what a hook may yet take.
+            Some(logged) if !logged.is_visible() => return None,
+            Some(logged) => {
+                (Excerpt { sender: logged.sender, segments: logged.segments }, Sources::messages([logged.seq]))
+            }
             None => {
-                let (said_in, excerpt) = within(LOOKUP_DEADLINE, self.platform()?.message(id)).await?;
-                let was_erased = self.runtime.store.erased_at(chat, excerpt.sender.id).await.ok()?.is_some();
+                let (said_in, mut excerpt) = within(LOOKUP_DEADLINE, self.platform()?.message(id)).await?;
                 // Ids repeat, so the gateway may know this one from another chat.
-                (said_in.is_none_or(|key| key == chat.key) && !was_erased).then_some(excerpt)?
+                if said_in != Some(chat.key) || store.was_erased(chat, id, excerpt.sender.id).await.ok()? {
+                    // A reply to the bot is addressed to it, even if what it said is not shown.
+                    if excerpt.sender.id != self.id {
+                        return None;
+                    }
+                    excerpt.segments.clear();
+                }
+                (excerpt, Sources::default())
             }
         };
         excerpt.segments.retain(|segment| !matches!(segment, Segment::Quote(_)));
-        Some(excerpt)
+        Some((excerpt, sources))
     }
 
     fn fetch_forwards<'a>(&'a self, segments: &'a mut [Segment], fetches_left: &'a mut usize) -> BoxFuture<'a, ()> {

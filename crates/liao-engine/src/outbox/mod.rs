@@ -14,7 +14,7 @@ use futures::{
 };
 use liao_core::{
     ChatId, Message, MessageId, Origin, OutPart, OutboxItem, Outcome, Outgoing, PlatformError, Receipt, Sender, Seq,
-    StoreError, Write,
+    Sources, StoreError, Write,
 };
 use parking_lot::Mutex;
 use tokio::{
@@ -50,8 +50,8 @@ pub struct Outbox {
     lanes: Lanes<Queued>,
     lane_ended: watch::Sender<()>,
     pacing: Pacing,
-    /// What runs that began before this position have yet to send is dropped.
-    withdrawn: Mutex<HashMap<ChatId, Seq>>,
+    /// What runs that began before this position have yet to send is dropped, and what it answers gets this outcome.
+    withdrawn: Mutex<HashMap<ChatId, (Seq, Outcome)>>,
 }
 
 struct Queued {
@@ -65,9 +65,9 @@ impl Outbox {
         self.lanes.backlog(chat) >= Some(MOST_QUEUED)
     }
 
-    pub fn withdraw(&self, chat: ChatId, before: Seq) {
+    pub fn withdraw(&self, chat: ChatId, before: Seq, outcome: Outcome) {
         if self.lanes.backlog(chat).is_some() {
-            self.withdrawn.lock().insert(chat, before);
+            self.withdrawn.lock().insert(chat, (before, outcome));
         }
     }
 }
@@ -83,6 +83,7 @@ impl Runtime {
             answers: None,
             continues: false,
             run: None,
+            sources: Sources::default(),
             marked: false,
             housekeeping: false,
             timer: None,
@@ -109,7 +110,7 @@ impl Runtime {
         let Some(delay) = delay else { return Ok(()) };
         for message in messages {
             if delay.is_zero() {
-                drop(self.send(chat, message).await?);
+                drop(self.send_from(chat, message, Sources::messages([to.seq])).await?);
             } else {
                 // It waits outside the outbox, where it would hold up the answers to others.
                 self.leave_errand_for(chat, &Errand::Send(message), self.clock.after(delay)).await?;
@@ -119,6 +120,10 @@ impl Runtime {
     }
 
     pub async fn send(&self, chat: ChatId, message: Outgoing) -> Result<Receipt, StoreError> {
+        self.send_from(chat, message, Sources::default()).await
+    }
+
+    async fn send_from(&self, chat: ChatId, message: Outgoing, sources: Sources) -> Result<Receipt, StoreError> {
         let Some(account) = self.account(chat.account) else {
             self.leave_errand(chat, &Errand::Send(message)).await?;
             return Ok(Box::pin(std::future::ready(Outcome::Sending)));
@@ -126,7 +131,8 @@ impl Runtime {
         if account.outbox.is_full(chat) {
             return Err(StoreError::Unavailable("this chat's outbox is full".into()));
         }
-        let (committed, mut receipts) = account.commit_and_send(Vec::new(), vec![self.plain_item(chat, message)]);
+        let item = OutboxItem { sources, ..self.plain_item(chat, message) };
+        let (committed, mut receipts) = account.commit_and_send(Vec::new(), vec![item]);
         committed.await.map(|()| receipts.remove(0))
     }
 }
@@ -210,8 +216,12 @@ impl Account {
             };
             let (closed, pieces) = self.commit_and_send(writes, unmerged);
             // The next message need not wait for this row, but whoever waits for the receipt may read the log.
+            let account = self.clone();
             self.spawn(chat, async move {
                 closed.await?;
+                if outcome == Outcome::Waiting {
+                    account.wake(chat);
+                }
                 let failure = join_all(pieces).await.into_iter().find(|piece| *piece != Outcome::Sent);
                 drop(receipt.send(failure.unwrap_or(outcome)));
                 Ok(())
@@ -295,11 +305,11 @@ impl Account {
     /// Why the message must not be sent, if there is a reason.
     fn objection(&self, item: &OutboxItem) -> Option<Outcome> {
         let limits = &self.runtime.settings().limits;
-        let withdrawn = self.outbox.withdrawn.lock().get(&item.chat).copied();
+        let withdrawn = self.outbox.withdrawn.lock().get(&item.chat).cloned();
         if self.is_muted(item.chat) {
             Some(Outcome::Muted)
-        } else if item.run.is_some() && item.run < withdrawn {
-            Some(self.cut_off(item.chat))
+        } else if let Some((_, outcome)) = withdrawn.filter(|(before, _)| item.run.is_some_and(|run| run < *before)) {
+            Some(outcome)
         } else if item.run.is_some() && limits.is_too_old(self.runtime.clock.since(item.id.issued_at())) {
             Some(Outcome::Expired)
         } else {
@@ -333,6 +343,7 @@ impl Account {
             continues: item.continues || place > 0,
             run: item.run,
             housekeeping: item.housekeeping,
+            sources: item.sources.clone(),
             ..self.runtime.plain_item(item.chat, Outgoing::text(text))
         };
         pieces.into_iter().enumerate().map(plain).collect()
@@ -366,6 +377,7 @@ impl Account {
                 outcome: outcome.clone(),
                 earlier: Vec::new(),
                 run: item.run,
+                sources: item.sources.clone(),
             };
             let seq = message.seq;
             writes.push(Write::Log { message: Arc::new(message), chat_title: None });
@@ -376,7 +388,8 @@ impl Account {
         }
         let answered = |seq| Write::SetOutcome { chat, messages: vec![seq], outcome: outcome.clone(), run: None };
         // An answer with a hole in it must not count as simply sent.
-        writes.extend(item.answers.filter(|_| went_astray || !item.continues).map(answered));
+        let leaves_hole = went_astray || *outcome == Outcome::Waiting;
+        writes.extend(item.answers.filter(|_| leaves_hole || !item.continues).map(answered));
         writes
     }
 }

@@ -7,9 +7,14 @@ use crate::{orders::stopped, retries::Failure};
 
 /// Why a run ends before `agent_end` has handed over its answer.
 pub enum Halt {
-    Hook { by: String, reason: String },
+    Hook {
+        by: String,
+        reason: String,
+    },
     StepCap,
     Cancelled,
+    /// An erasure needs the chat.
+    Interrupted,
     Muted,
     Model(ModelError),
     Panic(String),
@@ -39,6 +44,7 @@ impl Pipeline<'_> {
         self.roll_back(by_hook);
         let (outcome, line, error) = match halt {
             Halt::Store(error) => return Err(error),
+            Halt::Interrupted => return self.step_aside().await,
             Halt::Hook { by, reason } => (Outcome::Aborted { by, reason }, None, None),
             Halt::Cancelled => {
                 let account = self.context.journal.account();

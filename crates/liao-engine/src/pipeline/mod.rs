@@ -13,7 +13,7 @@ mod updates;
 
 use std::{collections::HashSet, panic::AssertUnwindSafe, sync::Arc};
 
-use futures::FutureExt;
+use futures::{FutureExt, future::OptionFuture};
 use liao_core::{
     ChatState, Components, Event, EventHook, Flow, Message, NoteSource, OpenRun, Origin, Phase, Priority, Registered,
     Run, Section, Step, StoreError, StoredChat, Task, TraceStep, Write,
@@ -127,11 +127,16 @@ impl<'a> Pipeline<'a> {
             let cause = self.run.scope.triggers.first().map(|message| message.seq).unwrap_or_default();
             *slot.running.lock() = Some((cause, cancel.clone()));
         }
-        let travelled = match cancel.run_until_cancelled(AssertUnwindSafe(Box::pin(self.travel())).catch_unwind()).await
-        {
-            Some(Ok(travelled)) => travelled,
-            Some(Err(panic)) => Err(Halt::Panic(panic_text(&*panic).to_owned())),
-            None => Err(Halt::Cancelled),
+        self.expose(self.state.cursor);
+        let journal = self.context.journal.clone();
+        let interrupted = OptionFuture::from(journal.slot().map(|slot| slot.exposure.interrupted()));
+        let travelled = tokio::select! {
+            biased;
+            () = cancel.cancelled() => Err(Halt::Cancelled),
+            Some(()) = interrupted => Err(Halt::Interrupted),
+            travelled = AssertUnwindSafe(Box::pin(self.travel())).catch_unwind() => {
+                travelled.unwrap_or_else(|panic| Err(Halt::Panic(panic_text(&*panic).to_owned())))
+            }
         };
         let step = match travelled {
             Ok(()) => self.finish().await,

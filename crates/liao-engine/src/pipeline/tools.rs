@@ -4,8 +4,8 @@ use std::{sync::Arc, time::Duration};
 
 use futures::future::join_all;
 use liao_core::{
-    Adapters, AnyTool, Denied, Entry, Outcome, Scope, StoreError, ToolCall, ToolKind, ToolOutput, ToolResult,
-    ToolStatus, TraceStep, clip,
+    Adapters, AnyTool, Denied, Entry, Outcome, Scope, Sources, StoreError, ToolCall, ToolKind, ToolOutput, ToolResult,
+    ToolStatus, TraceStep, Update, clip,
 };
 use serde_json::Value;
 use tokio::time::Instant;
@@ -109,10 +109,16 @@ impl Pipeline<'_> {
     /// Applies a call's updates and appends its result.
     fn take_output(&mut self, call: ToolCall, (output, took): Executed) -> Made {
         let queued = self.speech.unsaved();
+        let mut sources = Sources::default();
         let applied = output.and_then(|(tool, mark, output)| {
             let components = self.components.clone();
             let registered = components.tools.iter().find(|other| other.item.spec.name == call.name);
             let plugin = registered.map_or(crate::session::CHAT_CORE_PLUGIN, |tool| &tool.signature.plugin);
+            for update in &output.updates {
+                if let Update::Cite(cited) = update {
+                    sources = cited.clone().and(&sources);
+                }
+            }
             let mut updates = output.updates.into_iter();
             updates.try_for_each(|update| self.apply(update, plugin)).map_err(|why| (ToolStatus::Error, why))?;
             Ok((tool.spec.kind, mark, output.result, output.attachments))
@@ -121,7 +127,7 @@ impl Pipeline<'_> {
             Ok((kind, mark, body, mut attachments)) => {
                 self.note_success(&call.name, kind, mark);
                 attachments.truncate(MOST_ATTACHMENTS);
-                (ToolResult { attachments, ..capped(&call.id, ToolStatus::Ok, &body) }, Some((kind, mark)))
+                (ToolResult { attachments, sources, ..capped(&call.id, ToolStatus::Ok, &body) }, Some((kind, mark)))
             }
             Err((status, why)) => (capped(&call.id, status, &why.into()), None),
         };

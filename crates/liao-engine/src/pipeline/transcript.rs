@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use liao_core::{Attention, Entry, Message, Outcome, Part, Reply, StoreError, Write};
+use liao_core::{Attention, Entry, Message, Outcome, Part, Reply, Seq, Sources, Step, StoreError, Wait, Write};
 
 use super::Pipeline;
-use crate::outbox::Committed;
+use crate::{erasure::DATE_MARK, outbox::Committed};
 
 /// How the working copy differs from what was last committed.
 #[derive(Default)]
@@ -19,6 +19,8 @@ pub struct Draft {
     /// This turn's reply in the view.
     reply: Option<Arc<Entry>>,
     replaced_view: bool,
+    /// What hooks have shown the model outside the view.
+    cited: Sources,
 }
 
 impl Draft {
@@ -37,21 +39,36 @@ impl Pipeline<'_> {
         let (adapters, scope) = (self.context.adapters, &self.run.scope);
         let parts = self.with_dates(adapters.unread.merge(scope, &messages));
         self.push_fresh(Arc::new(adapters.prompt.user_prompt(scope, parts)));
+        messages.iter().for_each(|message| self.expose(message.seq));
         self.draft.shown.extend(messages);
+    }
+
+    /// Lets an erasure know that the run may hold the message at this position.
+    pub(super) fn expose(&self, seq: Seq) {
+        self.context.journal.slot().inspect(|slot| slot.exposure.note(seq));
+    }
+
+    pub(super) fn cite(&mut self, sources: Sources) {
+        sources.from.iter().for_each(|span| self.expose(span.1));
+        self.draft.cited = sources.into_seen().and(&self.draft.cited);
+    }
+
+    /// What anything that the model says now may have come from.
+    pub(super) fn sources(&self) -> Sources {
+        Sources::of_view(&self.run.view).and(&self.draft.cited).until(self.context.runtime.next_seq())
     }
 
     /// Lines show only the time of day, so the date is named where it changes. That leaves the cached prefix alone.
     fn with_dates(&self, parts: Vec<Part>) -> Vec<Part> {
-        const MARK: &str = "— date: ";
         let mut earlier = self.run.view.iter().rev().flat_map(|entry| entry.parts().iter().rev());
-        let mut named = earlier.find(|part| matches!(part, Part::Text(text) if text.starts_with(MARK))).cloned();
+        let mut named = earlier.find(|part| matches!(part, Part::Text(text) if text.starts_with(DATE_MARK))).cloned();
         let mut dated = Vec::with_capacity(parts.len() + 1);
         for part in parts {
             if let Part::Line { seq, .. } = part {
                 let message = self.run.heard.iter().find(|message| message.seq == seq);
                 let at = message.map_or_else(|| seq.issued_at(), |message| message.at);
                 let date = self.run.scope.settings.time_zone.to_datetime(at).strftime("%Y-%m-%d %a");
-                let mark = Some(Part::Text(format!("{MARK}{date} —")));
+                let mark = Some(Part::Text(format!("{DATE_MARK}{date} —")));
                 if mark != named {
                     named = mark;
                     dated.extend(named.clone());
@@ -79,7 +96,17 @@ impl Pipeline<'_> {
         self.run.view.extend(entries);
     }
 
-    pub(super) fn replace_view(&mut self, entries: Vec<Arc<Entry>>) {
+    pub(super) fn replace_view(&mut self, mut entries: Vec<Arc<Entry>>) {
+        // A plugin that does not say what its summary was made from has had the whole view to make it from.
+        let names_none = |part: &Part| matches!(part, Part::Summary { sources, .. } if *sources == Sources::unknown());
+        for entry in entries.iter_mut().filter(|entry| entry.parts().iter().any(names_none)) {
+            let Entry::User(parts) = Arc::make_mut(entry) else { continue };
+            for part in parts.iter_mut().filter(|part| names_none(part)) {
+                if let Part::Summary { sources, .. } = part {
+                    *sources = self.sources().into_origin();
+                }
+            }
+        }
         let settled = self.run.settled_entries().len();
         self.run.view.splice(..settled, entries);
         (self.run.overflowed, self.draft.replaced_view) = (false, true);
@@ -120,6 +147,13 @@ impl Pipeline<'_> {
         (self.run.fresh, self.state.cursor) = (0, self.memory.state.cursor);
     }
 
+    /// Leaves the run for an erasure, as a crash would. Its messages stay due. Call it after rolling back.
+    pub(super) async fn step_aside(&mut self) -> Result<Step, StoreError> {
+        self.save_progress().await?;
+        self.context.journal.account().inspect(|account| account.wake(self.run.scope.chat));
+        Ok(Step::Wait(Wait::default()))
+    }
+
     /// Commits what the run has done so far, in a way that lets it go on after a crash.
     pub(super) async fn save_progress(&mut self) -> Result<(), StoreError> {
         let committed = self.commit(true);
@@ -141,14 +175,14 @@ impl Pipeline<'_> {
         let saved = &self.memory.view;
         let extends_saved =
             settled.len() >= saved.len() && saved.iter().zip(settled).all(|(saved, now)| Arc::ptr_eq(saved, now));
+        let mut writes = Vec::new();
         if !extends_saved {
-            // The transcript is append-only, so a view that changed is written anew after it.
             self.state.view_from = runtime.next_seq();
+            writes.push(Write::DropTranscript { chat, before: self.state.view_from });
             self.memory.view.clear();
         }
         let new = &settled[self.memory.view.len()..];
-        let mut writes: Vec<_> =
-            new.iter().map(|entry| Write::Append { chat, seq: runtime.next_seq(), entry: entry.clone() }).collect();
+        writes.extend(new.iter().map(|entry| Write::Append { chat, seq: runtime.next_seq(), entry: entry.clone() }));
         self.memory.view.extend_from_slice(new);
         self.draft.replaced_view = false;
 
@@ -175,7 +209,12 @@ impl Pipeline<'_> {
             });
         }
         writes.append(&mut self.writes);
-        let (committed, receipts) = self.context.journal.commit_and_send(writes, self.speech.take_unsaved());
+        let mut items = self.speech.take_unsaved();
+        if !items.is_empty() {
+            let sources = self.sources();
+            items.iter_mut().for_each(|item| item.sources = sources.clone());
+        }
+        let (committed, receipts) = self.context.journal.commit_and_send(writes, items);
         self.speech.expect(receipts);
         committed
     }

@@ -1,6 +1,6 @@
 //! Applies the updates of hooks and tools.
 
-use liao_core::{Effects, Ending, Flow, SectionEdit, Update, Write};
+use liao_core::{Effects, Ending, Flow, SectionEdit, Sources, Update, Write};
 
 use super::Pipeline;
 
@@ -38,8 +38,13 @@ impl Pipeline<'_> {
             Update::SetAnswer(answer) => self.run.answer = answer,
             Update::Say(message) => return self.say(message),
             Update::End(ending) => self.ask_to_end(ending),
-            Update::LogSummary { speakers, text } => {
-                let message = self.context.runtime.summary_message(self.run.scope.chat, speakers, text);
+            Update::Cite(sources) => self.cite(sources),
+            Update::LogSummary { speakers, sources, text } => {
+                // By now the view may have been replaced, so the one that is stored counts too.
+                let whole_view = || self.sources().and(&Sources::of_view(&self.memory.view)).into_origin();
+                let sources = if sources.is_empty() { whole_view() } else { sources };
+                let sources = sources.until(self.context.runtime.next_seq());
+                let message = self.context.runtime.summary_message(self.run.scope.chat, speakers, sources, text);
                 self.writes.push(Write::Log { message, chat_title: None });
             }
             Update::Attach(value) => self.run.values.push(value),
@@ -72,6 +77,7 @@ impl Pipeline<'_> {
 /// What a hook did, for the trace. It holds no message text.
 pub fn describe(effects: &Effects) -> Vec<String> {
     let updates = effects.updates.iter().map(|update| match update {
+        Update::Cite(_) => "cited its sources".into(),
         Update::Append(_) => "appended an entry".into(),
         Update::ReplaceFresh(_) => "revised the new entries".into(),
         Update::ReplaceView(entries) => format!("replaced the view by {} entries", entries.len()),

@@ -18,7 +18,7 @@ use serde::Deserialize;
 
 use self::{
     report::Reports,
-    roster::Roster,
+    roster::{Dismissal, Roster},
     tools::{CreateAgent, GetAgent, KillAgent},
 };
 
@@ -73,6 +73,7 @@ impl Plugin for SubAgents {
         registrar.tool(CreateAgent(roster.clone()))?;
         registrar.tool(GetAgent(roster.clone()))?;
         registrar.tool(KillAgent(roster.clone()))?;
+        registrar.eraser(Dismissal(roster.clone()))?;
         registrar.timer_handler(Reports(roster.clone()))?;
         registrar.hook("assignable", Event::BeforeRequest, Priority::NORMAL, Assignable(bot))?;
         Ok(registrar.service::<AgentsService>("agents", roster)?)

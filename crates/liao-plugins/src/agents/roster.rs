@@ -7,7 +7,8 @@ use std::{
 
 use anyhow::{Context, ensure};
 use liao_core::{
-    AgentInfo, AgentStatus, Agents, Authority, Bot, ChatId, Configurable, Note, NoteSource, Scope, async_trait, clip,
+    AgentInfo, AgentStatus, Agents, Authority, Bot, ChatId, Configurable, Erased, Eraser, Note, NoteSource, Scope,
+    async_trait, clip,
 };
 use parking_lot::Mutex;
 use tokio::{
@@ -187,5 +188,21 @@ impl Agents for Roster {
     async fn kill(&self, chat: ChatId, name: &str) -> anyhow::Result<bool> {
         let Some(agent) = self.get(chat, name) else { return Ok(false) };
         self.dismiss(&agent).await.map(|()| true)
+    }
+}
+
+/// Ends the agents that work for a person who is forgotten.
+pub struct Dismissal(pub Arc<Roster>);
+
+#[async_trait]
+impl Eraser for Dismissal {
+    async fn erase(&self, erased: &Erased) -> anyhow::Result<()> {
+        let Some(person) = erased.person() else { return Ok(()) };
+        let is_theirs =
+            |agent: &Agent| agent.chat == erased.chat && agent.state.lock().authority.sole() == Some(person);
+        for agent in self.0.matching(is_theirs) {
+            self.0.dismiss(&agent).await?;
+        }
+        Ok(())
     }
 }

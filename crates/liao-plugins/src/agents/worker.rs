@@ -4,11 +4,11 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use liao_core::{
-    AgentStatus, Authority, CHAT_CORE, ChatCoreService, ChatId, ChatSettings, Control, Finished, Language, Note,
-    NoteSource, Outcome, Resume, Scope, Session, Step, clip,
+    AgentStatus, Authority, CHAT_CORE, ChatCoreService, ChatSettings, Finished, Language, Note, NoteSource, Outcome,
+    Resume, Scope, Session, Step, clip,
 };
 use parking_lot::Mutex;
-use tokio::sync::{Notify, broadcast, mpsc};
+use tokio::sync::{Notify, mpsc};
 
 use super::{
     adapters, report,
@@ -49,7 +49,7 @@ pub async fn start(roster: &Arc<Roster>, scope: &Scope, assignment: Assignment) 
     let adapters = adapters::for_agent(agent.clone(), prompt, core.default_adapters());
     let session = core.create_agent_session(scope.chat, &agent.name, options, adapters)?;
     roster.enrol(agent.clone())?;
-    let task = tokio::spawn(live(roster.clone(), agent.clone(), session, notes, roster.bot.controls()));
+    let task = tokio::spawn(live(roster.clone(), agent.clone(), session, notes, roster.bot.stopped(scope.chat)));
     agent.state.lock().task = Some(task.abort_handle());
     give_work(&agent, "Start now.".into(), &scope.authority).await
 }
@@ -79,7 +79,7 @@ async fn live(
     agent: Arc<Agent>,
     mut session: Box<dyn Session>,
     mut notes: mpsc::Receiver<Note>,
-    mut controls: broadcast::Receiver<(ChatId, Control)>,
+    stopped: impl Future<Output = ()>,
 ) {
     let working = async {
         while let Ok(Some(note)) = tokio::time::timeout(LINGER, notes.recv()).await {
@@ -95,10 +95,6 @@ async fn live(
                 state.status = status;
             }
         }
-    };
-    let stopped = async {
-        let stops = |control| matches!(control, Ok((chat, Control::Stop | Control::Reset)) if chat == agent.chat);
-        while !stops(controls.recv().await) {}
     };
     tokio::select! { () = working => {}, () = stopped => {} }
     if let Err(error) = roster.dismiss(&agent).await {

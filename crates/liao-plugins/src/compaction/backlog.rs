@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use liao_core::{Attention, Bot, Entry, Message, MessageQuery, Origin, Part, Run, Seq, StoreError, speaker_line};
+use liao_core::{Bot, Entry, Message, MessageQuery, Origin, Part, Run, Seq, StoreError, speaker_line};
 
 /// More than the summaries' share could show. Older ones can still be searched.
 const MOST_LINES: usize = 2000;
@@ -55,7 +55,7 @@ async fn read(bot: &dyn Bot, run: &Run, lines: &[Seq], before: Seq) -> Result<Ve
     for &seq in lines {
         messages.extend(bot.archive().message_at(chat, seq).await?);
     }
-    messages.retain(|message| message.outcome.attention() != Attention::Hidden);
+    messages.retain(Message::is_visible);
 
     let runs: HashSet<_> = messages.iter().filter_map(|message| message.run).collect();
     let own = MessageQuery {

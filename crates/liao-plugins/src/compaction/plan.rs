@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use liao_core::{Entry, Part, Run, Update};
+use liao_core::{Entry, Part, Run, Sources, Update};
 
 use super::{
     CompactionSettings, backlog,
@@ -152,8 +152,11 @@ impl<'a> Plan<'a> {
             updates.push(Update::ReplaceFresh(fresh));
         }
         if run.scope.agent.is_none() {
-            updates
-                .extend(summaries.into_iter().map(|Summary { speakers, text }| Update::LogSummary { speakers, text }));
+            updates.extend(summaries.into_iter().map(|Summary { speakers, sources, text }| Update::LogSummary {
+                speakers,
+                sources,
+                text,
+            }));
         }
         updates
     }
@@ -176,7 +179,8 @@ impl<'a> Plan<'a> {
         let earlier = earlier.filter(|part| matches!(part, Part::Summary { .. })).cloned();
         let new = new.iter().map(|summary| {
             let text = fit_text(&fenced(&summary.text), room / 4 * 3 / new.len() as u64, &self.counter);
-            Part::Summary { speakers: summary.speakers.clone(), text: format!("<abstract>{text}</abstract>") }
+            let sources = if summary.sources.is_empty() { Sources::unknown() } else { summary.sources.clone() };
+            Part::Summary { speakers: summary.speakers.clone(), sources, text: format!("<abstract>{text}</abstract>") }
         });
         let mut tokens = 0;
         let within_share = |part: &Part| {

@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use liao_core::{Bot, Entry, ModelError, ModelRequest, Part, Payer, Segment, Seq, Task, UserId, escape_lines};
+use liao_core::{Bot, Entry, ModelError, ModelRequest, Part, Payer, Seq, Sources, Span, Task, UserId, escape_lines};
 
 use super::{
     clip::{abridge, fit_text},
@@ -24,48 +24,43 @@ const LEAST_WORTH: u64 = 200;
 const MOST_REQUESTS: usize = 8;
 /// Calls and results are bulky, and the bot's answers say what came of them.
 const TOOL_CHARS: usize = 800;
-/// How a merged forward starts in a line.
-const FORWARD: &str = "[forwarded messages:";
 
 /// What stands for a stretch.
 pub(super) struct Summary {
     pub(super) speakers: Vec<UserId>,
+    pub(super) sources: Sources,
     pub(super) text: String,
 }
 
 #[derive(Hash)]
 struct Line {
-    /// The people that it names, and so whose words it may hold. Their erasure must reach its summary too.
-    speakers: Vec<UserId>,
-    /// Its position in the log, if it holds a forward. That shows only names, so the log must say whose words they are.
-    forward: Option<Seq>,
+    /// Its message's position in the log and its writer, if it is a message.
+    message: Option<(Seq, UserId)>,
+    /// What a tool cited for it.
+    sources: Sources,
     text: String,
 }
 
 impl Line {
     fn new(text: String) -> Self {
-        Self { speakers: UserId::named_in(&text).collect(), forward: None, text }
+        Self { message: None, sources: Sources::default(), text }
     }
 
     fn of_message(seq: Seq, speaker: UserId, text: &str) -> Self {
-        let mut line = Self { forward: text.contains(FORWARD).then_some(seq), ..Self::new(text.into()) };
-        line.speakers.push(speaker);
-        line
+        Self { message: Some((seq, speaker)), ..Self::new(text.into()) }
     }
 
-    /// Abridging can leave a person's words and take out their id, so the whole text says whom it names.
     fn of_tool(label: &str, whole: &str) -> Self {
-        let text = escape_lines(&format!("{label}: {}", abridge(whole, TOOL_CHARS)));
-        Self { speakers: UserId::named_in(whole).collect(), forward: None, text }
+        Self::new(escape_lines(&format!("{label}: {}", abridge(whole, TOOL_CHARS))))
     }
 }
 
-/// Adds who wrote the messages inside `segments`, at any depth.
-fn add_cited(segments: &[Segment], speakers: &mut BTreeSet<UserId>) {
-    for excerpt in segments.iter().flat_map(Segment::excerpts) {
-        speakers.insert(excerpt.sender.id);
-        add_cited(&excerpt.segments, speakers);
-    }
+/// What a summary of `piece` is made from. It may start with an answer to the last message `before` it.
+fn sources_of(piece: &[Line], before: Option<Seq>) -> Sources {
+    let starts_with_answer = piece.first().is_some_and(|line| line.message.is_none());
+    let positions = piece.iter().filter_map(|line| Some(line.message?.0)).chain(before.filter(|_| starts_with_answer));
+    let messages = Sources { from: Vec::from_iter(Span::around(positions)), ..Sources::default() };
+    piece.iter().fold(messages, |all, line| all.and(&line.sources))
 }
 
 /// A stretch as the summariser reads it: the original messages, and none of the earlier summaries.
@@ -89,7 +84,9 @@ impl Stretch {
                         lines.push(Line::of_tool(&format!("bot: {}", call.name), &call.arguments));
                     }
                 }
-                Entry::ToolResult(result) => lines.push(Line::of_tool("result", &result.content)),
+                Entry::ToolResult(result) => {
+                    lines.push(Line { sources: result.sources.clone(), ..Line::of_tool("result", &result.content) });
+                }
             }
         }
         Self(lines)
@@ -161,18 +158,15 @@ impl Job {
 
         let pieces = stretch.pieces(input, &counter);
         let system = format!("{prompt}\nUse at most {} words or Chinese characters.", length / pieces.len() as u64);
-        let summaries = pieces.iter().map(|piece| async {
-            let mut speakers: BTreeSet<_> = piece.iter().flat_map(|line| line.speakers.iter().copied()).collect();
-            for seq in piece.iter().filter_map(|line| line.forward) {
-                if let Some(message) = bot.archive().message_at(payer.chat, seq).await? {
-                    add_cited(&message.segments, &mut speakers);
-                }
-            }
+        let (bot, system, pieces) = (&bot, &system, &pieces);
+        let summaries = pieces.iter().enumerate().map(|(place, piece)| async move {
+            let speakers: BTreeSet<_> = piece.iter().filter_map(|line| Some(line.message?.1)).collect();
+            let before = pieces[..place].iter().flatten().filter_map(|line| Some(line.message?.0)).max();
             let text = piece.iter().map(|line| line.text.as_str()).collect::<Vec<_>>().join("\n");
-            let reply = bot.complete(payer, ModelRequest::single(Task::Utility, &system, Entry::user(text))).await?;
+            let reply = bot.complete(payer, ModelRequest::single(Task::Utility, system, Entry::user(text))).await?;
             let text = reply.said.text.replace("<abstract>", "").replace("</abstract>", "").trim().to_owned();
             ensure!(!text.is_empty(), "the model said nothing");
-            Ok(Summary { speakers: speakers.into_iter().collect(), text })
+            Ok(Summary { speakers: speakers.into_iter().collect(), sources: sources_of(piece, before), text })
         });
         futures::future::try_join_all(summaries).await
     }

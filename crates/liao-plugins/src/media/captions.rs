@@ -6,11 +6,13 @@ use std::{
     time::Duration,
 };
 
-use liao_core::{Bot, Entry, Kv, Media, MediaKind, MediaRef, ModelInfo, ModelRequest, Part, Payer, Task, clip};
+use liao_core::{
+    Bot, Entry, Erased, Eraser, Kv, Media, MediaKind, MediaRef, ModelInfo, ModelRequest, Part, Payer, Task,
+    async_trait, clip,
+};
 use parking_lot::Mutex;
 
 use super::room_for_slices;
-use crate::erasures::Erasures;
 
 /// For a picture, this is for each of its slices.
 const MAX_CHARS: usize = 2000;
@@ -82,11 +84,10 @@ impl Captions {
         Ok(clip(reply.said.text.trim(), MAX_CHARS * slices.len()).into_owned())
     }
 
-    /// Deletes the captions of media that is gone: at once when a person is erased, and else from time to time.
-    pub async fn keep_tidy(self: Arc<Self>, mut erasures: Erasures) {
-        while tokio::time::timeout(TIDY_INTERVAL, erasures.next()).await != Ok(None) {
-            // `/forget all` makes one for each of a person's chats, and one pass serves them all.
-            erasures.skip_waiting();
+    /// Deletes from time to time the captions of media that is gone.
+    pub async fn keep_tidy(self: Arc<Self>) {
+        loop {
+            tokio::time::sleep(TIDY_INTERVAL).await;
             if let Err(error) = self.tidy().await {
                 tracing::warn!("cannot delete the captions of media that is gone: {error:#}");
             }
@@ -99,6 +100,22 @@ impl Captions {
                 if !self.media.is_stored(&hash).await? {
                     self.known.delete(&hash).await?;
                 }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Deletes the captions of erased media. Where another message has the same, it is described anew.
+pub struct EraseCaptions(pub Arc<Captions>);
+
+#[async_trait]
+impl Eraser for EraseCaptions {
+    async fn erase(&self, erased: &Erased) -> anyhow::Result<()> {
+        for hash in &erased.media {
+            // The keys of a long picture's slices start with its hash.
+            for (key, _) in self.0.known.list::<String>(hash, TIDIED_AT_ONCE).await? {
+                self.0.known.delete(&key).await?;
             }
         }
         Ok(())

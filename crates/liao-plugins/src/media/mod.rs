@@ -15,8 +15,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
-use self::{arrival::Arrival, captions::Captions, settle::Settle};
-use crate::erasures::Erasures;
+use self::{
+    arrival::Arrival,
+    captions::{Captions, EraseCaptions},
+    settle::Settle,
+};
 
 /// A hook that overruns loses all its work, so each gives up by itself this long before the engine would.
 const MARGIN: Duration = Duration::from_secs(5);
@@ -85,11 +88,11 @@ impl Plugin for MediaPlugin {
         let options = |patience| HookOptions { deadline: patience + MARGIN, ..Priority::HIGH.into() };
         registrar.message_hook("fetch", options(fetching), Arrival::new(bot.clone(), host.media.clone(), fetching))?;
 
-        let erasures = Erasures::of(&*bot);
         let captions = Arc::new(Captions::new(bot.clone(), host.media.clone(), kv));
         let settle = Settle { bot, captions: captions.clone(), media: host.media, patience: captioning };
         registrar.hook("settle", Event::BeforeCompact, options(captioning), settle)?;
-        tokio::spawn(self.closed.clone().run_until_cancelled_owned(captions.keep_tidy(erasures)));
+        registrar.eraser(EraseCaptions(captions.clone()))?;
+        tokio::spawn(self.closed.clone().run_until_cancelled_owned(captions.keep_tidy()));
         Ok(())
     }
 

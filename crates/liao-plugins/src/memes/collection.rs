@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::HashSet, sync::Arc};
 
 use anyhow::{bail, ensure};
-use liao_core::{ChatId, Kv, Media, MediaError, StoreError, Timestamp, UserId};
+use liao_core::{ChatId, Erased, ErasureCause, Kv, Media, MediaError, StoreError, Timestamp, UserId};
 use serde::{Deserialize, Serialize};
 
 use super::MemesSettings;
@@ -126,9 +126,14 @@ impl Collection {
         Ok(removed)
     }
 
-    /// Removes what `user` posted in `chat`, with the pictures that the pins had kept from being erased.
-    pub async fn erase(&self, chat: ChatId, user: UserId) -> anyhow::Result<()> {
-        for sticker in self.remove(|sticker| sticker.chat == chat && sticker.sender == user).await? {
+    /// Removes what a person posted, or took back, with the pictures that the pins had kept from being erased.
+    pub async fn erase(&self, erased: &Erased) -> anyhow::Result<()> {
+        let goes = |sticker: &Sticker| match erased.cause {
+            ErasureCause::Person(person) => sticker.sender == person,
+            ErasureCause::TakenBack(_) => erased.media.contains(&sticker.hash),
+            ErasureCause::Expired(_) => false,
+        };
+        for sticker in self.remove(|sticker| sticker.chat == erased.chat && goes(sticker)).await? {
             self.media.erase(&sticker.hash).await?;
         }
         Ok(())

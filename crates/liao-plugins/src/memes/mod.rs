@@ -11,14 +11,13 @@ mod tools;
 use std::{path::Path, sync::Arc};
 
 use async_trait::async_trait;
-use liao_core::{Configurable, Event, Plugin, PluginContext, Priority};
+use liao_core::{Configurable, Erased, Eraser, Event, Plugin, PluginContext, Priority};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
 use self::collection::Collection;
 pub use self::collection::Sticker;
-use crate::erasures::Erasures;
 
 /// `[plugins.memes]`.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -68,7 +67,8 @@ impl Plugin for Memes {
     async fn load(&self, context: PluginContext) -> anyhow::Result<()> {
         let collection = Arc::new(Collection::new(context.kv, context.host.media, self.settings.clone()));
         let registrar = context.registrar;
-        let tidying = tidy(collection.clone(), Erasures::of(&*context.bot));
+        let tidying = tidy(collection.clone());
+        registrar.eraser(EraseStickers(collection.clone()))?;
         registrar.tool(tools::Archive { collection: collection.clone(), bot: context.bot })?;
         registrar.tool(tools::Search(collection.clone()))?;
         registrar.tool(tools::SendMeme(collection.clone()))?;
@@ -83,14 +83,18 @@ impl Plugin for Memes {
     }
 }
 
-/// Releases pictures that no sticker needs, and erases a person's stickers along with their messages.
-async fn tidy(collection: Arc<Collection>, mut erasures: Erasures) {
+/// Releases pictures that no sticker needs.
+async fn tidy(collection: Arc<Collection>) {
     if let Err(error) = collection.release_unused().await {
         tracing::warn!("cannot release the pictures that no sticker needs: {error:#}");
     }
-    while let Some((chat, person)) = erasures.next().await {
-        if let Err(error) = collection.erase(chat, person).await {
-            tracing::error!(%chat, "cannot erase the stickers of {person}: {error:#}");
-        }
+}
+
+struct EraseStickers(Arc<Collection>);
+
+#[async_trait]
+impl Eraser for EraseStickers {
+    async fn erase(&self, erased: &Erased) -> anyhow::Result<()> {
+        self.0.erase(erased).await
     }
 }

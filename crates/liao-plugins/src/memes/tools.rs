@@ -85,7 +85,7 @@ impl Archive {
     /// Only the log is asked: the gateway's ids span all chats.
     async fn logged(&self, scope: &Scope, id: MessageId) -> anyhow::Result<Message> {
         let message = self.bot.archive().message(scope.chat, id).await?;
-        let visible = message.filter(|message| message.outcome.is_visible());
+        let visible = message.filter(|message| message.is_visible());
         visible.with_context(|| format!("there is no message #{id} in this chat"))
     }
 

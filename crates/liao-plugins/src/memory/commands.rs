@@ -1,22 +1,26 @@
 //! `/memory` and `/forget`: a person lists and erases what is kept about them.
 
+use std::time::Duration;
+
 use liao_core::{
-    ChatKey, Command, CommandSpec, KeptNote, Level, Message, NoteError, Notes, Origin, UserId, async_trait,
+    ChatKey, Command, CommandSpec, KeptNote, Level, Message, NoteError, Notes, Outgoing, UserId, async_trait,
 };
+use tokio_util::sync::CancellationToken;
 
 use super::records::Records;
 use crate::asker;
 
 /// With its heading and its last line, a page stays under the 1500 characters from which QQ refuses a text.
 const PAGE_CHARS: usize = 1300;
-/// How each page of notes starts, in Chinese and in English.
-const HEADINGS: [&str; 2] = ["关于你的笔记：", "My notes about you:"];
-
-/// Whether `message` is a reply to `/memory`.
-pub(super) fn lists_notes(message: &Message) -> bool {
-    let is_headed = || HEADINGS.iter().any(|heading| message.typed_text().starts_with(heading));
-    message.origin == Origin::Bot && message.run.is_none() && is_headed()
-}
+/// How long the reply to `/forget all` waits for the erasure. The chat's later messages wait behind it.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// For how long a slower erasure is still confirmed.
+const CONFIRMED_WITHIN: Duration = Duration::from_secs(24 * 3600);
+const ERASED: (&str, &str) = ("你的发言、笔记和提醒都已删除。", "Your messages, notes and schedules are erased.");
+const STILL_ERASING: (&str, &str) = (
+    "还在删除，会自动继续，删完我再告诉你。",
+    "I am still erasing. That goes on by itself, and I will say when it is done.",
+);
 
 fn spec(name: &str, help_zh: &str, help_en: &str) -> CommandSpec {
     CommandSpec { name: name.into(), help_zh: help_zh.into(), help_en: help_en.into(), default_level: Level::Anyone }
@@ -41,7 +45,7 @@ impl Command for ListKept {
         let notes = self.0.notes(&chats, person).await?;
         let heading = match notes.is_empty() {
             true => language.pick("没有关于你的笔记。", "I have no notes about you."),
-            false => language.pick(HEADINGS[0], HEADINGS[1]),
+            false => language.pick("关于你的笔记：", "My notes about you:"),
         };
         let mut pages = pages(notes.iter().map(|(chat, KeptNote { id, text, .. })| match chat.key {
             ChatKey::Group(group) if *chat != message.chat => {
@@ -88,7 +92,10 @@ fn pages(lines: impl Iterator<Item = String>) -> Vec<Vec<String>> {
     pages
 }
 
-pub(super) struct EraseKept(pub(super) Records);
+pub(super) struct EraseKept {
+    pub(super) records: Records,
+    pub(super) closed: CancellationToken,
+}
 
 #[async_trait]
 impl Command for EraseKept {
@@ -109,10 +116,7 @@ impl Command for EraseKept {
                 "/forget <id>: erase one note that /memory lists\n/forget notes: erase all notes that /memory lists\n\
                  /forget all: erase your messages, notes and schedules in every chat, for good",
             ),
-            "all" | "全部" => {
-                self.0.erase_all(message, person).await?;
-                ("你的发言、笔记和提醒都已删除。", "Your messages, notes and schedules are erased.")
-            }
+            "all" | "全部" => self.erase_all(message, person).await?,
             which => match self.erase_notes(message, person, which).await? {
                 true => ("已删除。", "Erased."),
                 false => {
@@ -120,15 +124,36 @@ impl Command for EraseKept {
                 }
             },
         };
-        Ok(Some(self.0.bot.settings().bot.language.pick(chinese, english).into()))
+        Ok(Some(self.records.bot.settings().bot.language.pick(chinese, english).into()))
     }
 }
 
 impl EraseKept {
+    /// Returns the reply, in Chinese and English. It confirms only what is done.
+    async fn erase_all(&self, message: &Message, person: UserId) -> anyhow::Result<(&'static str, &'static str)> {
+        let deadline = tokio::time::Instant::now() + PATIENCE;
+        let mut done = self.records.erase_all(message, person).await?;
+        if tokio::time::timeout_at(deadline, &mut done).await.is_ok() {
+            return Ok(ERASED);
+        }
+        let bot = self.records.bot.clone();
+        let chat = message.chat;
+        let text = bot.settings().bot.language.pick(ERASED.0, ERASED.1);
+        let confirmation = Outgoing::text(text).replying_to(message.id_to_quote());
+        tokio::spawn(self.closed.clone().run_until_cancelled_owned(async move {
+            if tokio::time::timeout(CONFIRMED_WITHIN, done).await.is_ok()
+                && let Err(error) = bot.send(chat, confirmation).await
+            {
+                tracing::error!(%chat, "cannot confirm an erasure: {error}");
+            }
+        }));
+        Ok(STILL_ERASING)
+    }
+
     /// Erases the sender's note of the id `which`, or all of them, and says whether there was any.
     async fn erase_notes(&self, message: &Message, person: UserId, which: &str) -> anyhow::Result<bool> {
-        let Records { bot, notebook } = &self.0;
-        let mut notes = self.0.notes(&self.0.audible(message, person).await?, person).await?;
+        let Records { bot, notebook } = &self.records;
+        let mut notes = self.records.notes(&self.records.audible(message, person).await?, person).await?;
         notes.retain(|(_, note)| ["notes", "笔记", &note.id].contains(&which));
         for (chat, note) in &notes {
             notebook.remove(*chat, note).await?;

@@ -23,7 +23,6 @@ use self::{
     records::Records,
     vectors::{EmbedLater, Workers},
 };
-use crate::erasures::Erasures;
 
 /// `[plugins.memory]`.
 #[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
@@ -88,16 +87,15 @@ impl Plugin for Memory {
         registrar.tool(Remember { bot: bot.clone(), notebook: notebook.clone() })?;
         registrar.tool(Forget(notebook.clone()))?;
         // After new messages are admitted, and before compaction measures the context.
-        let show = ShowNotes { notebook: notebook.clone(), chars: settings.shown_note_chars };
+        let show = ShowNotes { bot: bot.clone(), notebook: notebook.clone(), chars: settings.shown_note_chars };
         registrar.hook("notes", Event::TurnStart, Priority::LOW, show)?;
         let embed = EmbedLater { bot: bot.clone(), workers: self.workers.clone(), most: settings.embed_per_run };
         registrar.hook("embed", Event::AgentEnd, Priority::LOWEST, embed)?;
-        let erasures = Erasures::of(&*bot);
         let records = Records { bot, notebook: notebook.clone() };
         registrar.command(ListKept(records.clone()))?;
-        registrar.command(EraseKept(records.clone()))?;
+        registrar.command(EraseKept { records: records.clone(), closed: self.closed.clone() })?;
         registrar.service::<NotesService>("notes", notebook)?;
-        tokio::spawn(self.closed.clone().run_until_cancelled_owned(records.follow(erasures)));
+        registrar.eraser(records)?;
         Ok(())
     }
 

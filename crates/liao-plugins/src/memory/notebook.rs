@@ -4,7 +4,9 @@
 //! `person/<id>/<chat>` marks the chats with notes about or by a person.
 
 use anyhow::ensure;
-use liao_core::{ChatId, KeptNote, Kv, NoteError, Notes, StoreError, UserId, async_trait};
+use liao_core::{
+    Bot, ChatId, Erased, KeptNote, Kv, NoteError, Notes, Seq, Sources, StoreError, UserId, async_trait, expiry,
+};
 use tokio::sync::Mutex;
 
 use crate::short_id::short_id;
@@ -100,16 +102,37 @@ impl Notebook {
         Ok(self.kv.list(&person_prefix(person), 10_000).await?.into_iter().map(|(_, chat)| chat).collect())
     }
 
-    /// Erases a chat's notes about `person`, and those that came from their messages.
-    pub(super) async fn erase(&self, chat: ChatId, person: UserId) -> Result<(), StoreError> {
+    /// Erases the notes that came from erased messages, and those about a person who is forgotten.
+    pub(super) async fn erase(&self, erased: &Erased) -> Result<(), StoreError> {
         let _alone = self.changing.lock().await;
+        let chat = erased.chat;
+        let mut keeps_theirs = false;
         for note in self.list(chat).await? {
-            if concerns(chat, &note, person) || note.author == person {
+            let is_theirs =
+                erased.person().is_some_and(|person| concerns(chat, &note, person) || note.author == person);
+            let came_from_it = erased.removes(note.source) || erased.redacted.contains(&note.source);
+            if came_from_it || is_theirs && note.source <= erased.until {
                 self.kv.delete(&key(chat, &note)).await?;
+            } else {
+                keeps_theirs |= is_theirs;
             }
         }
-        self.kv.delete(&format!("{}{chat}", person_prefix(person))).await
+        match erased.person() {
+            Some(person) if !keeps_theirs => self.kv.delete(&format!("{}{chat}", person_prefix(person))).await,
+            _ => Ok(()),
+        }
     }
+}
+
+/// Whether a model may still be shown a note. One that has expired may have yet to be erased.
+pub(super) fn is_current(note: &KeptNote, bot: &dyn Bot) -> bool {
+    expiry(bot.settings().limits.retention_days, bot.clock().now()).is_none_or(|moment| note.source >= Seq::at(moment))
+}
+
+/// The messages that `notes` came from, and the people that they are about.
+pub(super) fn sources_of(notes: &[KeptNote]) -> Sources {
+    Sources::messages(notes.iter().map(|note| note.source))
+        .and(&Sources::people(notes.iter().filter_map(|note| note.about)))
 }
 
 /// Whether a note is about `person`, as every note of their private chat is.

@@ -5,14 +5,19 @@ use std::sync::Arc;
 use anyhow::Context;
 use jiff::{Timestamp, civil::Date, tz::TimeZone};
 use liao_core::{
-    Bot, Message, MessageQuery, Notes, Origin, Rule, Scope, Segment, Task, Tool, ToolOutput, ToolSpec, UserId,
-    async_trait, clip, describe, speaker_line,
+    Bot, KeptNote, Message, MessageQuery, Notes, Origin, Rule, Scope, Segment, Sources, Task, Tool, ToolOutput,
+    ToolSpec, UserId, async_trait, clip, describe, expiry, search_terms, speaker_line,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{MemorySettings, commands, notebook::Notebook, notes::note_line, vectors};
+use super::{
+    MemorySettings,
+    notebook::{Notebook, is_current, sources_of},
+    notes::note_line,
+    vectors,
+};
 use crate::{embedding, local_time};
 
 const QUERY_CHARS: usize = 200;
@@ -51,10 +56,12 @@ impl Tool for Recall {
         let text = clip(args.query.trim(), QUERY_CHARS).to_lowercase();
         // Models fill optional fields with zeros and empty strings.
         let speaker = args.speaker.filter(|speaker| speaker != "").map(UserId::deserialize).transpose();
+        let since = bound(args.since, zone, Ok).context("`since` must be a date such as 2025-03-01")?;
         let query = MessageQuery {
             text: Some(text.clone()).filter(|text| !text.is_empty()),
             speaker: speaker.context("`speaker` must be a person's id")?.filter(|speaker| speaker.0 != 0),
-            since: bound(args.since, zone, Ok).context("`since` must be a date such as 2025-03-01")?,
+            // What has expired may have yet to be erased.
+            since: since.max(expiry(scope.settings.limits.retention_days, self.bot.clock().now())),
             until: bound(args.until, zone, Date::tomorrow).context("`until` must be a date such as 2025-03-01")?,
             // The question itself matches best, and is left out below.
             ..MessageQuery::latest(scope.chat, most + scope.triggers.len())
@@ -68,22 +75,38 @@ impl Tool for Recall {
         let mut found = best_of(by_words?, by_meaning.unwrap_or_default());
         found.retain(|message| scope.triggers.iter().all(|trigger| trigger.seq != message.seq));
         // An old list of notes would bring erased ones back.
-        found.retain(|message| !commands::lists_notes(message));
+        found.retain(|message| !message.is_housekeeping());
         found.truncate(most);
         found.sort_by_key(|message| (message.at, message.seq));
 
         let words: Vec<_> = text.split_whitespace().collect();
-        let notes = notes?.into_iter().rev().filter(|note| {
-            let text = note.text.to_lowercase();
-            query.speaker.is_none_or(|speaker| note.about == Some(speaker))
+        let mut notes = notes?;
+        notes.retain(|note| {
+            is_current(note, &*self.bot)
+                && query.speaker.is_none_or(|speaker| note.about == Some(speaker))
                 && query.since.is_none_or(|since| note.at >= since)
                 && query.until.is_none_or(|until| note.at < until)
-                && (words.is_empty() || words.iter().any(|word| text.contains(word)))
         });
+        let notes = best_notes(notes, &text);
+        let sources = Sources::messages(found.iter().map(|message| message.seq)).and(&sources_of(&notes));
         let lines = found.into_iter().map(|message| line(message, &words, zone));
-        let lines: Vec<_> = lines.chain(notes.take(MOST_NOTES).map(|note| note_line(&note))).collect();
-        Ok(if lines.is_empty() { ToolOutput::new("Nothing found.") } else { ToolOutput::new(lines) })
+        let lines: Vec<_> = lines.chain(notes.iter().map(note_line)).collect();
+        Ok(if lines.is_empty() { ToolOutput::new("Nothing found.") } else { ToolOutput::new(lines).citing(sources) })
     }
+}
+
+/// The notes that hold most of the terms of `text`, and of those the newest. Without a text, all count.
+fn best_notes(oldest_first: Vec<KeptNote>, text: &str) -> Vec<KeptNote> {
+    let text = search_terms::fold(text);
+    let wanted = search_terms::of_query(&text, QUERY_CHARS);
+    let held = |note: &KeptNote| {
+        let terms = search_terms::of_message(&search_terms::fold(&note.text));
+        wanted.iter().filter(|wanted| terms.split(' ').any(|term| term == **wanted)).count()
+    };
+    let mut ranked: Vec<_> = oldest_first.into_iter().rev().map(|note| (held(&note), note)).collect();
+    ranked.retain(|(held, _)| *held > 0 || text.is_empty());
+    ranked.sort_by_key(|(held, _)| std::cmp::Reverse(*held));
+    ranked.into_iter().take(MOST_NOTES).map(|(_, note)| note).collect()
 }
 
 impl Recall {

@@ -2,12 +2,10 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use liao_core::{
-    Bot, ChatId, Control, KeptNote, Message, Notes, Origin, SCHEDULES, SchedulesService, StoreError, UserId,
-};
+use futures::future::{BoxFuture, join_all};
+use liao_core::{Bot, ChatId, Erased, Eraser, KeptNote, Message, Notes, Origin, StoreError, UserId, async_trait};
 
 use super::notebook::{Notebook, concerns};
-use crate::{erasures::Erasures, schedules::cancel_all_by};
 
 #[derive(Clone)]
 pub(super) struct Records {
@@ -44,26 +42,19 @@ impl Records {
         if message.chat.key.is_group() { Ok([message.chat].into()) } else { self.chats(message, person).await }
     }
 
-    /// Erases the messages, notes and schedules of the sender of `message` in all their chats.
-    pub(super) async fn erase_all(&self, message: &Message, person: UserId) -> anyhow::Result<()> {
-        let schedules = self.bot.registry().snapshot().service::<SchedulesService>(SCHEDULES);
+    /// Has the sender of `message` erased from all their chats, up to that message. Returns what waits for that.
+    pub(super) async fn erase_all(&self, message: &Message, person: UserId) -> anyhow::Result<BoxFuture<'static, ()>> {
+        let mut erasures = Vec::new();
         for chat in self.chats(message, person).await? {
-            // Not left to those who follow erasures: they hear nothing of a chat whose account is offline.
-            self.notebook.erase(chat, person).await?;
-            if let Some(schedules) = &schedules {
-                cancel_all_by(&**schedules, chat, person).await?;
-            }
-            self.bot.control(chat, Control::Erase(person)).await?;
+            erasures.push(self.bot.erase(chat, person, message.seq).await?);
         }
-        Ok(())
+        Ok(Box::pin(async { drop(join_all(erasures).await) }))
     }
+}
 
-    /// Erases a person's notes whenever their messages are erased.
-    pub(super) async fn follow(self, mut erasures: Erasures) {
-        while let Some((chat, person)) = erasures.next().await {
-            if let Err(error) = self.notebook.erase(chat, person).await {
-                tracing::error!(%chat, "cannot erase the notes of {person}: {error}");
-            }
-        }
+#[async_trait]
+impl Eraser for Records {
+    async fn erase(&self, erased: &Erased) -> anyhow::Result<()> {
+        Ok(self.notebook.erase(erased).await?)
     }
 }

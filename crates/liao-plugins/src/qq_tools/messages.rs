@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, time::Duration};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{bail, ensure};
 use async_trait::async_trait;
 use liao_core::{
     ChatId, ChatKey, Denied, Language, MessageId, Outcome, Outgoing, PlatformError, Rule, Scope, Timestamp, Tool,
@@ -13,7 +13,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::reach::{Destination, Reach, check_reach, done, given, may_act, missing};
+use super::reach::{Destination, Reach, check_reach, done, given, may_act};
 
 /// Shorter than a tool's deadline, after which a model would send the message again.
 const RECEIPT_WAIT: Duration = Duration::from_secs(40);
@@ -91,15 +91,12 @@ impl Tool for Query {
     }
 
     async fn call(&self, scope: &Scope, MessageArgs { message_id }: MessageArgs) -> anyhow::Result<ToolOutput> {
-        // The gateway still has what was erased here.
-        let found = match scope.is_admin_in_private() {
-            true => self.0.find(scope, scope.chat, message_id).await?,
-            false => self.0.logged(scope.chat, message_id).await?.with_context(|| missing(message_id))?,
-        };
+        let found = self.0.read(scope, message_id).await?;
         let (sender, text) = (&found.message.sender, escape_lines(&describe(&found.message.segments)));
         Ok(ToolOutput::new(
             json!({"chat": found.chat, "name": safe_name(&sender.name), "user_id": sender.id, "text": text}),
-        ))
+        )
+        .citing(found.sources))
     }
 }
 

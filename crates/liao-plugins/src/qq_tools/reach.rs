@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, bail, ensure};
 use liao_core::{
-    Bot, ChatId, ChatKey, Denied, Excerpt, GroupId, MessageId, Platform, PlatformError, Scope, ToolOutput, UserId,
+    Bot, ChatId, ChatKey, Denied, Excerpt, GroupId, MessageId, Platform, PlatformError, Scope, Sources, ToolOutput,
+    UserId,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -71,6 +72,7 @@ pub fn missing(id: MessageId) -> String {
 pub struct Found {
     pub chat: Option<ChatKey>,
     pub message: Excerpt,
+    pub sources: Sources,
 }
 
 #[derive(Clone)]
@@ -84,8 +86,22 @@ impl Reach {
     /// A message from the log of `chat`. A hidden one is an error, so that nobody goes on to ask the gateway for it.
     pub async fn logged(&self, chat: ChatId, id: MessageId) -> anyhow::Result<Option<Found>> {
         let Some(logged) = self.0.archive().message(chat, id).await? else { return Ok(None) };
-        ensure!(logged.outcome.is_visible(), missing(id));
-        Ok(Some(Found { chat: Some(chat.key), message: Excerpt { sender: logged.sender, segments: logged.segments } }))
+        ensure!(logged.is_visible(), missing(id));
+        let message = Excerpt { sender: logged.sender, segments: logged.segments };
+        Ok(Some(Found { chat: Some(chat.key), message, sources: Sources::messages([logged.seq]) }))
+    }
+
+    /// Like [`find`](Self::find), for its words. The gateway still has what was erased or taken back.
+    pub async fn read(&self, scope: &Scope, id: MessageId) -> anyhow::Result<Found> {
+        if let Some(found) = self.logged(scope.chat, id).await? {
+            return Ok(found);
+        }
+        ensure!(scope.is_admin_in_private(), missing(id));
+        let found = self.find(scope, scope.chat, id).await?;
+        let chat = ChatId { key: found.chat.with_context(|| missing(id))?, ..scope.chat };
+        let is_logged = self.logged(chat, id).await?.is_some();
+        ensure!(is_logged || !self.0.archive().was_erased(chat, id, found.message.sender.id).await?, missing(id));
+        Ok(found)
     }
 
     /// A message that the run may see: from the log of `likely`, else from the gateway, whose ids span all chats.
@@ -93,7 +109,7 @@ impl Reach {
         let found = match self.logged(likely, id).await? {
             Some(found) => found,
             None => match self.platform(scope)?.message(id).await {
-                Ok((chat, message)) => Found { chat, message },
+                Ok((chat, message)) => Found { chat, sources: Sources::people([message.sender.id]), message },
                 Err(PlatformError::Refused(_)) => bail!(missing(id)),
                 Err(error) => return Err(error.into()),
             },

@@ -3,13 +3,13 @@
 use std::{sync::Arc, time::Duration};
 
 use liao_core::{
-    Authority, Bot, ChatId, Configurable, Fired, Note, NoteSource, Outgoing, Schedule, Schedules, StoreError, Timer,
-    TimerHandler, UserId, async_trait,
+    Authority, Bot, ChatId, Configurable, Erased, Eraser, ErasureCause, Fired, Note, NoteSource, Outgoing, Schedule,
+    Schedules, Seq, StoreError, Timer, TimerHandler, UserId, async_trait,
 };
 use serde::{Deserialize, Serialize};
 
 use super::{Scheduling, when};
-use crate::{erasures::Erasures, local_time};
+use crate::local_time;
 
 /// One that fires later than this says when it was due.
 const LATE: Duration = Duration::from_secs(300);
@@ -22,6 +22,9 @@ pub(super) struct Order {
     pub(super) cron: Option<String>,
     /// For a task, the rights of the run that made it.
     pub(super) task: Option<Authority>,
+    /// The position of the message that asked for it.
+    #[serde(default)]
+    pub(super) source: Option<Seq>,
 }
 
 #[derive(Clone)]
@@ -29,22 +32,25 @@ pub(super) struct Book {
     pub(super) bot: Arc<dyn Bot>,
 }
 
-impl Book {
-    /// Cancels a person's schedules whenever their messages are erased.
-    pub(super) async fn follow(self, mut erasures: Erasures) {
-        while let Some((chat, person)) = erasures.next().await {
-            if let Err(error) = cancel_all_by(&self, chat, person).await {
-                tracing::error!(%chat, "cannot erase the schedules of {person}: {error}");
+/// Cancels the schedules of a person who is forgotten, and one whose request was taken back. None expires.
+#[async_trait]
+impl Eraser for Book {
+    async fn erase(&self, erased: &Erased) -> anyhow::Result<()> {
+        if matches!(erased.cause, ErasureCause::Expired(_)) {
+            return Ok(());
+        }
+        for timer in self.bot.archive().timers(erased.chat).await? {
+            if timer.plugin != Scheduling::NAME {
+                continue;
+            }
+            let Order { creator, source, .. } = Order::deserialize(&timer.payload)?;
+            let is_theirs = erased.person() == Some(creator) && source.is_none_or(|seq| seq <= erased.until);
+            if is_theirs || source.is_some_and(|seq| erased.removes(seq)) {
+                self.bot.cancel_timer(erased.chat, Scheduling::NAME, &timer.name).await?;
             }
         }
+        Ok(())
     }
-}
-
-pub(crate) async fn cancel_all_by(schedules: &dyn Schedules, chat: ChatId, person: UserId) -> Result<(), StoreError> {
-    for schedule in schedules.list(chat).await?.iter().filter(|schedule| schedule.creator == person) {
-        schedules.cancel(chat, &schedule.id).await?;
-    }
-    Ok(())
 }
 
 #[async_trait]
@@ -52,7 +58,7 @@ impl Schedules for Book {
     async fn list(&self, chat: ChatId) -> Result<Vec<Schedule>, StoreError> {
         let timers = self.bot.archive().timers(chat).await?;
         let schedule = |timer: Timer| {
-            let Order { creator, text, cron, task } = serde_json::from_value(timer.payload)?;
+            let Order { creator, text, cron, task, .. } = serde_json::from_value(timer.payload)?;
             Ok(Schedule { id: timer.name, creator, text, task: task.is_some(), cron, due: timer.due })
         };
         timers.into_iter().filter(|timer| timer.plugin == Scheduling::NAME).map(schedule).collect()
@@ -81,7 +87,7 @@ impl Schedules for Book {
 #[async_trait]
 impl TimerHandler for Book {
     async fn fire(&self, timer: &Timer) -> anyhow::Result<Fired> {
-        let Order { creator, mut text, cron, task } = Order::deserialize(&timer.payload)?;
+        let Order { creator, mut text, cron, task, .. } = Order::deserialize(&timer.payload)?;
         let (settings, clock) = (self.bot.settings(), self.bot.clock());
         // From now, so that all the times missed while the bot was down make one firing.
         let now = clock.now().max(timer.due).to_zoned_datetime(settings.time_zone.clone());

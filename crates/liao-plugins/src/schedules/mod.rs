@@ -10,11 +10,8 @@ use anyhow::ensure;
 use liao_core::{Configurable, Plugin, PluginContext, SchedulesService, async_trait};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tokio_util::sync::CancellationToken;
 
 use self::book::Book;
-pub(crate) use self::book::cancel_all_by;
-use crate::erasures::Erasures;
 
 /// `[plugins.schedules]`.
 #[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
@@ -37,7 +34,6 @@ impl Default for SchedulingSettings {
 /// The `schedules` plugin.
 pub struct Scheduling {
     settings: SchedulingSettings,
-    closed: CancellationToken,
 }
 
 impl Configurable for Scheduling {
@@ -47,7 +43,7 @@ impl Configurable for Scheduling {
 
     fn new(settings: SchedulingSettings, _home: &Path) -> anyhow::Result<Self> {
         ensure!(settings.per_chat > 0 && settings.per_person > 0, "`per_chat` and `per_person` must be at least 1");
-        Ok(Self { settings, closed: CancellationToken::new() })
+        Ok(Self { settings })
     }
 }
 
@@ -64,12 +60,6 @@ impl Plugin for Scheduling {
         registrar.tool(tools::Cancel(book.clone()))?;
         registrar.timer_handler(book.clone())?;
         registrar.service::<SchedulesService>("schedules", Arc::new(book.clone()))?;
-        let erasures = Erasures::of(&*book.bot);
-        tokio::spawn(self.closed.clone().run_until_cancelled_owned(book.follow(erasures)));
-        Ok(())
-    }
-
-    async fn close(&self) {
-        self.closed.cancel();
+        Ok(registrar.eraser(book)?)
     }
 }

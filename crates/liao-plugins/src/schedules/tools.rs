@@ -2,7 +2,8 @@
 
 use anyhow::{Context, ensure};
 use liao_core::{
-    Configurable, Denied, Rule, Schedule, Schedules, Scope, Timer, Tool, ToolKind, ToolOutput, ToolSpec, async_trait,
+    Configurable, Denied, Rule, Schedule, Schedules, Scope, Sources, Timer, Tool, ToolKind, ToolOutput, ToolSpec,
+    async_trait,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -60,7 +61,8 @@ impl Tool for Add {
         let own = known.iter().filter(|schedule| schedule.creator == creator).count();
         ensure!(own < per_person, "this person has {per_person} schedules here, which is the limit");
         let id = short_id(|id| known.iter().any(|schedule| schedule.id == id));
-        let order = Order { creator, text, cron, task: (args.task == Some(true)).then(|| scope.authority.clone()) };
+        let task = (args.task == Some(true)).then(|| scope.authority.clone());
+        let order = Order { creator, text, cron, task, source: Some(request.seq) };
         let payload = serde_json::to_value(order)?;
         let timer = Timer { chat: scope.chat, plugin: Scheduling::NAME.into(), name: id.clone(), due, payload };
         self.book.bot.set_timer(timer).await?;
@@ -83,7 +85,9 @@ impl Tool for List {
             let due = local_time::show(due, &scope.settings.time_zone);
             json!({ "id": id, "by": creator, "due": due, "cron": cron, "task": task, "text": liao_core::clip(&text, 100) })
         };
-        Ok(ToolOutput::new(Value::from_iter(self.0.list(scope.chat).await?.into_iter().map(describe))))
+        let schedules = self.0.list(scope.chat).await?;
+        let creators = Sources::people(schedules.iter().map(|schedule| schedule.creator));
+        Ok(ToolOutput::new(Value::from_iter(schedules.into_iter().map(describe))).citing(creators))
     }
 }
 

@@ -1,11 +1,13 @@
 //! Erasing for good. Readers find the rows, and the writer removes them a few at a time, between other commits.
 
-pub(crate) mod person;
-mod retention;
+pub(crate) mod marks;
+pub(crate) mod retention;
+pub(crate) mod trace;
+mod traced;
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
-use liao_core::{Erasure, Message, Segment, StoreError};
+use liao_core::{Erasure, ErasureCause, Message, Segment, StoreError};
 
 use crate::{
     runner::Runner,
@@ -19,15 +21,23 @@ const MESSAGES: usize = 64;
 
 /// Erases, and returns the hashes of the media that no remaining message holds.
 pub(crate) async fn erase(runner: &Runner, what: Erasure) -> Result<Vec<String>> {
-    let media = match what {
-        Erasure::Person(chat, person) => Some(person::erase(runner, chat, person).await?),
-        Erasure::MessagesBefore(moment) => retention::erase_messages(runner, moment).await?,
-        Erasure::TracesBefore(moment) => retention::erase_traces(runner, moment).await.map(|()| None)?,
+    // Emptying the write-ahead log holds up all commits, so it is not done for each message or each chat that expires.
+    let (media, empties_log) = match what {
+        Erasure::Traced(erased) => {
+            let of_person = matches!(erased.cause, ErasureCause::Person(_));
+            (traced::erase(runner, Arc::from(erased)).await?, of_person)
+        }
+        Erasure::MessagesBefore(moment) => match retention::erase_messages(runner, moment).await? {
+            Some(media) => (media, true),
+            None => return Ok(Vec::new()),
+        },
+        Erasure::TracesBefore(moment) => return retention::erase_traces(runner, moment).await.map(|()| Vec::new()),
     };
-    // Emptying the log holds up all commits, so it is done only if someone's words were erased.
-    let Some(media) = media else { return Ok(Vec::new()) };
-    if let Err(error) = runner.submit(Kind::Alone, |tx| empty_write_ahead_log(tx.sql)).await {
+    if empties_log && let Err(error) = runner.submit(Kind::Alone, |tx| empty_write_ahead_log(tx.sql)).await {
         tracing::warn!(%error, "erased text stays in the write-ahead log until that is next reused");
+    }
+    if media.is_empty() {
+        return Ok(Vec::new());
     }
     runner
         .report(move |sql| {
@@ -49,6 +59,10 @@ fn empty_write_ahead_log(sql: &mut dyn Sql) -> Result<()> {
 
 enum Edit {
     Delete,
+    /// Deletes it, and keeps it from being fetched from a gateway.
+    DeleteAndMark,
+    /// Keeps only who wrote it, when, and what became of it.
+    Blank,
     Replace(Vec<Segment>),
 }
 
@@ -56,11 +70,12 @@ enum Edit {
 async fn edit_messages(
     runner: &Runner,
     rows: &[i64],
-    edit: impl Fn(&Message) -> Option<Edit> + Copy + Send + 'static,
+    edit: impl Fn(&Message) -> Option<Edit> + Clone + Send + 'static,
 ) -> Result<BTreeSet<String>> {
     let mut media = BTreeSet::new();
     for rows in rows.chunks(MESSAGES).map(<[i64]>::to_vec) {
-        media.extend(runner.write(move |tx| edit_rows(tx.sql, &rows, edit)).await?);
+        let edit = edit.clone();
+        media.extend(runner.write(move |tx| edit_rows(tx.sql, &rows, &edit)).await?);
     }
     Ok(media)
 }
@@ -72,14 +87,18 @@ fn edit_rows(sql: &mut dyn Sql, rows: &[i64], edit: impl Fn(&Message) -> Option<
         let (Some(edit), Some(chat)) = (edit(&message), chats::number(sql, message.chat)?) else { continue };
         media.extend(digest::media_of(&message.segments).into_iter().map(str::to_owned));
         sql.execute("DELETE FROM vectors WHERE chat = ?1 AND seq = ?2", params![message.chat, message.seq])?;
+        if let (Edit::DeleteAndMark, Some(id)) = (&edit, message.id) {
+            marks::mark_message(sql, message.chat, id)?;
+        }
         match edit {
-            Edit::Delete => {
+            Edit::Blank => log::blank(sql, &message)?,
+            Edit::Delete | Edit::DeleteAndMark => {
                 digest::forget(sql, Place { chat, row }, &message)?;
                 sql.execute("DELETE FROM messages WHERE id = ?1", params![row])?;
             }
             Edit::Replace(segments) => {
                 log::reindex(sql, message.chat, message.seq)?;
-                let update = "UPDATE messages SET segments = ?2 WHERE id = ?1";
+                let update = "UPDATE messages SET segments = ?2, sources = NULL, linked = NULL WHERE id = ?1";
                 sql.execute(update, params![row, serde_json::to_string(&segments)?])?;
             }
         }

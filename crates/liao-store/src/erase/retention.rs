@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use jiff::{Timestamp, tz::Offset};
-use liao_core::Seq;
+use liao_core::{ChatId, Seq};
 
 use super::{Edit, edit_messages};
 use crate::{
@@ -36,6 +36,13 @@ pub(super) async fn erase_traces(runner: &Runner, moment: Timestamp) -> Result<(
     }
 }
 
+pub(crate) fn chats_older_than(sql: &mut dyn Sql, moment: Timestamp) -> Result<Vec<ChatId>> {
+    let (_, newest) = chats::rows_between(sql, None, None, Some(moment))?;
+    // The `|| ''` keeps the planner from walking an index of all messages.
+    let chats = "SELECT DISTINCT chat || '' FROM messages WHERE id <= ?1 AND at < ?2";
+    sql.rows(chats, params![newest, moment], |row| row.chat(0))
+}
+
 /// Returns the media that the messages held, or `None` if nothing was that old.
 pub(super) async fn erase_messages(runner: &Runner, moment: Timestamp) -> Result<Option<BTreeSet<String>>> {
     let mut media = BTreeSet::new();
@@ -49,15 +56,5 @@ pub(super) async fn erase_messages(runner: &Runner, moment: Timestamp) -> Result
         after = last;
         media.extend(edit_messages(runner, &rows, move |message| (message.at < moment).then_some(Edit::Delete)).await?);
     }
-    let old = Seq::at(moment);
-    let views = "SELECT chat, view_from FROM sessions WHERE EXISTS
-        (SELECT 1 FROM transcript WHERE transcript.chat = sessions.chat AND seq < view_from AND seq < ?1)";
-    let views =
-        runner.read(move |sql| sql.rows(views, params![old], |row| Some((row.chat(0)?, Seq(row.int(1)))))).await?;
-    let erased_any = after > 0 || !views.is_empty();
-    for (chat, view_from) in views {
-        let delete = "DELETE FROM transcript WHERE chat = ?1 AND seq < ?2";
-        runner.write(move |tx| tx.sql.execute(delete, params![chat, view_from.min(old)])).await?;
-    }
-    Ok(erased_any.then_some(media))
+    Ok((after > 0).then_some(media))
 }

@@ -43,7 +43,7 @@ fn migrate(sql: &mut dyn Sql) -> Result<()> {
         return Err(StoreError::Failed(format!("the database's encoding is {encoding}; create it with UTF8")));
     }
     // Nodes that start together wait here for the first, however long it takes.
-    sql.script("SET LOCAL lock_timeout = 0")?;
+    sql.script("SET LOCAL lock_timeout = 0; SET LOCAL enable_seqscan = on; SET LOCAL enable_sort = on")?;
     sql.lock(Lock::Schema)?;
     sql.script("CREATE TABLE IF NOT EXISTS schema_version (version BIGINT NOT NULL)")?;
     let version = sql.number("SELECT max(version) FROM schema_version", &[])?.unwrap_or(0);

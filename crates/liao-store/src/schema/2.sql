@@ -1,14 +1,13 @@
 -- The outcomes that a message had before its present one.
 ALTER TABLE messages ADD COLUMN history TEXT;
 
--- What a message was made from, and the position of the oldest message that it cannot outlast.
+-- What a message was made from. It is `linked` if it must go when an older message expires.
 ALTER TABLE messages ADD COLUMN sources TEXT;
-ALTER TABLE messages ADD COLUMN oldest_source BIGINT;
+ALTER TABLE messages ADD COLUMN linked BIGINT;
 
 -- Summaries and quotes of version 1 name no source, so they may hold their chat's oldest words.
-UPDATE messages SET oldest_source = (SELECT min(seq) FROM messages earlier WHERE earlier.chat = messages.chat)
-WHERE author LIKE '%{"kind":"summary"%' OR segments LIKE '%"original":{%';
-CREATE INDEX messages_by_oldest_source ON messages (chat, oldest_source) WHERE oldest_source IS NOT NULL;
+UPDATE messages SET linked = 1 WHERE author LIKE '%{"kind":"summary"%' OR segments LIKE '%"original":{%';
+CREATE INDEX messages_linked ON messages (chat, seq) WHERE linked = 1;
 
 -- Version 1 knew the replies to `/memory` only by their heading.
 UPDATE messages SET sources = '{"reply_to":0}'

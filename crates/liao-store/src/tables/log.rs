@@ -2,14 +2,16 @@
 
 use std::collections::HashMap;
 
-use liao_core::{Attention, ChatId, Message, MessageId, MessageQuery, Origin, Outcome, Segment, Sender, Seq, UserId};
+use liao_core::{
+    Attention, ChatId, Message, MessageId, MessageQuery, Origin, Outcome, Segment, Sender, Seq, Sources, UserId,
+};
 use serde_json::to_string as json;
 
 use super::chats;
 use crate::sql::{Result, Row, Sql, Value, params};
 
 /// The start of a query whose rows [`read`] and [`read_with_id`] take.
-pub(crate) const SELECT: &str = "SELECT chat, seq, platform_id, at, speaker, attention, addressed, run, outcome, author, segments, id, history FROM messages";
+pub(crate) const SELECT: &str = "SELECT chat, seq, platform_id, at, speaker, attention, addressed, run, outcome, author, segments, id, history, sources FROM messages";
 
 /// The stored form of an attention. Queries and partial indexes spell these numbers out.
 fn attention(outcome: &Outcome) -> i64 {
@@ -51,6 +53,7 @@ pub(crate) fn read(row: &dyn Row) -> Option<Message> {
         outcome: row.json(8).unwrap_or_else(|| stand_in(row.int(5))),
         earlier: row.maybe_text(12).unwrap_or_default().lines().flat_map(serde_json::from_str).collect(),
         run: row.maybe_int(7).map(Seq),
+        sources: row.json(13).unwrap_or_default(),
     })
 }
 
@@ -59,13 +62,20 @@ pub(crate) fn read_with_id(row: &dyn Row) -> Option<(i64, Message)> {
     Some((row.int(11), read(row)?))
 }
 
+/// The columns `sources` and `linked`.
+fn source_columns(sources: &Sources) -> Result<(Option<String>, Option<bool>)> {
+    let stored = (!sources.is_empty()).then(|| json(sources)).transpose()?;
+    Ok((stored, (!sources.from.is_empty()).then_some(true)))
+}
+
 pub(crate) fn append(sql: &mut dyn Sql, message: &Message) -> Result<()> {
-    let Message { chat, seq, id, at, sender, origin, segments, addressed, outcome, run, earlier: _ } = message;
+    let Message { chat, seq, id, at, sender, origin, segments, addressed, outcome, run, sources, earlier: _ } = message;
+    let (sources, linked) = source_columns(sources)?;
     let author = json(&(&sender.name, sender.role, origin))?;
     sql.execute(
         "INSERT INTO messages
-         (account, chat, seq, platform_id, at, speaker, attention, addressed, run, outcome, author, segments)
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)",
+         (account, chat, seq, platform_id, at, speaker, attention, addressed, run, outcome, author, segments, sources, linked)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)",
         params![
             chat.account,
             *chat,
@@ -78,7 +88,9 @@ pub(crate) fn append(sql: &mut dyn Sql, message: &Message) -> Result<()> {
             *run,
             json(outcome)?,
             author,
-            json(segments)?
+            json(segments)?,
+            sources,
+            linked
         ],
     )?;
     let pending = sql.dialect().pick(
@@ -99,10 +111,18 @@ pub(crate) fn reindex(sql: &mut dyn Sql, chat: ChatId, seq: Seq) -> Result<()> {
 }
 
 pub(crate) fn revise(sql: &mut dyn Sql, message: &Message) -> Result<()> {
-    let Message { chat, seq, segments, addressed, outcome, .. } = message;
+    if let Some(quoted) = message.sources.from.first()
+        && !at(sql, message.chat, quoted.0)?.is_some_and(|quoted| quoted.is_visible())
+    {
+        let mut unquoted = message.clone();
+        unquoted.unquote();
+        return revise(sql, &unquoted);
+    }
+    let Message { chat, seq, segments, addressed, outcome, sources, .. } = message;
+    let (sources, linked) = source_columns(sources)?;
     reindex(sql, *chat, *seq)?;
     sql.execute(
-        "UPDATE messages SET attention = ?3, outcome = ?4, addressed = ?5, segments = ?6
+        "UPDATE messages SET attention = ?3, outcome = ?4, addressed = ?5, segments = ?6, sources = ?8, linked = ?9
          WHERE chat = ?1 AND seq = ?2 AND outcome <> ?7",
         params![
             *chat,
@@ -111,7 +131,9 @@ pub(crate) fn revise(sql: &mut dyn Sql, message: &Message) -> Result<()> {
             json(outcome)?,
             *addressed,
             json(segments)?,
-            json(&Outcome::Recalled)?
+            json(&Outcome::Recalled)?,
+            sources,
+            linked
         ],
     )
 }
@@ -122,7 +144,8 @@ pub(crate) fn set_outcome(sql: &mut dyn Sql, chat: ChatId, seqs: &[Seq], to: &Ou
             WHEN outcome IN ('{"kind":"received"}', '{"kind":"waiting"}', '{"kind":"sending"}', '{"kind":"sent"}') THEN history
             WHEN outcome LIKE ?6 THEN history
             ELSE coalesce(history, '') || outcome || ?7 END
-        WHERE chat = ?1 AND seq = ?2 AND outcome <> '{"kind":"recalled"}'"#;
+        WHERE chat = ?1 AND seq = ?2 AND outcome <> '{"kind":"recalled"}'
+            AND NOT (attention = 5 AND segments = '[]')"#;
     let chat = chat.to_string();
     let outcome = json(to)?;
     let same_kind = format!("{}%", outcome.split([',', '}']).next().unwrap_or_default());
@@ -142,6 +165,17 @@ pub(crate) fn recall(sql: &mut dyn Sql, chat: ChatId, id: MessageId) -> Result<(
         "UPDATE messages SET attention = 5, outcome = ?3 WHERE chat = ?1 AND seq = {NEWEST_WITH_ID} AND attention < 4"
     );
     sql.execute(&update, params![chat, id, json(&Outcome::Recalled)?])
+}
+
+/// Empties and hides a message. It keeps its outcome, unless that was yet to be settled.
+pub(crate) fn blank(sql: &mut dyn Sql, message: &Message) -> Result<()> {
+    let outcome = if message.outcome.is_open() { &Outcome::Recalled } else { &message.outcome };
+    reindex(sql, message.chat, message.seq)?;
+    sql.execute(
+        "UPDATE messages SET attention = 5, outcome = ?3, segments = '[]', sources = NULL, linked = NULL
+         WHERE chat = ?1 AND seq = ?2",
+        params![message.chat, message.seq, json(outcome)?],
+    )
 }
 
 pub(crate) fn by_platform_id(sql: &mut dyn Sql, chat: ChatId, id: MessageId) -> Result<Option<Message>> {

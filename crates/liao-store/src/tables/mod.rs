@@ -19,6 +19,7 @@ use liao_core::{StoreError, Write};
 use serde_json::to_string as json;
 
 use crate::{
+    erase::marks,
     sql::{News, Result, params},
     writer::Tx,
 };
@@ -37,7 +38,10 @@ pub(crate) fn apply(tx: &mut Tx, write: &Write) -> Result<()> {
         Write::Revise(message) => log::revise(tx.sql, message),
         Write::SetOutcome { chat, messages, outcome, run } => log::set_outcome(tx.sql, *chat, messages, outcome, *run),
         Write::KeepUnread { chat, seq } => log::keep_unread(tx.sql, *chat, *seq),
-        Write::Recall { chat, id } => log::recall(tx.sql, *chat, *id),
+        Write::Recall { chat, id } => {
+            marks::mark_message(tx.sql, *chat, *id)?;
+            log::recall(tx.sql, *chat, *id)
+        }
         Write::Append { chat, seq, entry } => {
             accounts::note_position(tx, *chat, *seq);
             let insert = "INSERT INTO transcript (chat, seq, entry) VALUES (?1, ?2, ?3)";

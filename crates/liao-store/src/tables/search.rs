@@ -2,16 +2,13 @@
 
 use std::{cmp::Reverse, collections::HashMap};
 
-use liao_core::{Message, MessageQuery, Segment, Seq, UserId, clip, describe};
+use liao_core::{Message, MessageQuery, Segment, Seq, UserId, clip, describe, search_terms};
 
 use super::{
     chats, digest,
     log::{self, Filter},
 };
-use crate::{
-    sql::{Dialect, Result, Sql, Value, params},
-    terms,
-};
+use crate::sql::{Dialect, Result, Sql, Value, params};
 
 /// How much of a message is indexed, in characters. PostgreSQL takes a megabyte of terms.
 const INDEXED_CHARS: usize = 50_000;
@@ -55,13 +52,13 @@ fn chat_tag(chat: i64) -> String {
 fn own_text(message: &Message) -> String {
     let own: Vec<_> =
         message.segments.iter().filter(|segment| !matches!(segment, Segment::Quote(_))).cloned().collect();
-    terms::fold(&clip(&describe(&own), INDEXED_CHARS))
+    search_terms::fold(&clip(&describe(&own), INDEXED_CHARS))
 }
 
 /// A message's terms. SQLite takes a message out of the index by making them again, so a change to anything that goes
 /// into them, the wording of [`describe`] included, needs a migration that rebuilds the index.
 fn document(message: &Message) -> String {
-    terms::of_message(&own_text(message)) + &speaker_tag(message.sender.id)
+    search_terms::of_message(&own_text(message)) + &speaker_tag(message.sender.id)
 }
 
 pub(crate) fn add(sql: &mut dyn Sql, place: Place, message: &Message) -> Result<()> {
@@ -126,8 +123,8 @@ pub(crate) fn find(sql: &mut dyn Sql, query: &MessageQuery, text: &str) -> Resul
 }
 
 fn rank(sql: &mut dyn Sql, query: &MessageQuery, text: &str) -> Result<Vec<Message>> {
-    let text = terms::fold(text);
-    let terms = terms::of_query(&text, QUERY_TERMS);
+    let text = search_terms::fold(text);
+    let terms = search_terms::of_query(&text, QUERY_TERMS);
     let Some(chat) = chats::number(sql, query.chat)?.filter(|_| !terms.is_empty()) else { return Ok(Vec::new()) };
     let search = Search { filter: Filter::new(sql, query)?, chat, speaker: query.speaker };
 

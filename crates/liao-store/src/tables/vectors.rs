@@ -45,7 +45,7 @@ impl Floors {
 pub(crate) fn store(sql: &mut dyn Sql, chat: ChatId, model: &str, vectors: &[(Seq, Vec<f32>)]) -> Result<()> {
     // A message may have been erased while its vector was being made.
     let upsert = "INSERT INTO vectors (chat, seq, model, vector) SELECT chat, seq, ?3, ?4 FROM messages
-        WHERE chat = ?1 AND seq = ?2 ON CONFLICT (chat, seq, model) DO UPDATE SET vector = excluded.vector";
+        WHERE chat = ?1 AND seq = ?2 AND attention < 5 ON CONFLICT (chat, seq, model) DO UPDATE SET vector = excluded.vector";
     vectors.iter().try_for_each(|(seq, vector)| sql.execute(upsert, params![chat, *seq, model, &*quantise(vector)]))
 }
 

@@ -56,7 +56,7 @@ async fn check(store: &dyn Store) {
     assert_eq!(store.chats(0, 9).await.unwrap()[0].title.as_deref(), Some("群"));
     assert_eq!(found(store, about(GROUP, "年糕 你好")).await, [3, 1]);
     assert_eq!(store.nearest(MessageQuery::latest(GROUP, 9), "m", &[1.0, 0.0]).await.unwrap()[0].0.seq, Seq(1));
-    assert_eq!(store.erase(Erasure::Person(GROUP, BOB)).await.unwrap(), ["aa"]);
+    assert_eq!(forget(store, GROUP, BOB).await, ["aa"]);
     write(store, [log(line(PRIVATE, 8, ANN, "new"))]).await;
     assert_eq!(found(store, about(PRIVATE, "new")).await, [8]);
 }
@@ -104,6 +104,37 @@ async fn every_version_opens_whole() {
         Connection::open(home.path().join("liao.db")).unwrap().execute_batch(&script).unwrap();
         check(&*store_in(home.path(), Role::Server).await.unwrap()).await;
     }
+}
+
+/// Rows as version 1 wrote them: superseded entries, a tool's result, and an answer, a summary and a list of notes.
+const UNLINKED: &str = r#"
+INSERT INTO sessions VALUES ('10001/private-20001', 21, NULL, '{"view_from":21}');
+INSERT INTO transcript VALUES ('10001/private-20001', 20, '{"user":[{"text":"superseded"}]}'),
+    ('10001/private-20001', 21, '{"tool_result":{"call_id":"a","status":"ok","content":"looked up"}}');
+INSERT INTO messages (account, chat, seq, at, speaker, attention, addressed, run, outcome, author, segments) VALUES
+    (10001, '10001/group-30001', 10, 0, 10001, 4, 0, 9, '{"kind":"sent"}', '["bot","member",{"kind":"bot"}]',
+     '[{"type":"text","text":"an answer"}]'),
+    (10001, '10001/group-30001', 11, 0, 10001, 4, 0, NULL, '{"kind":"passed"}',
+     '["summary","member",{"kind":"summary","speakers":[]}]', '[{"type":"text","text":"a summary"}]'),
+    (10001, '10001/group-30001', 12, 0, 10001, 4, 0, NULL, '{"kind":"sent"}', '["bot","member",{"kind":"bot"}]',
+     '[{"type":"text","text":"关于你的笔记：a note"}]');
+INSERT INTO pending_messages (message) SELECT id FROM messages WHERE seq >= 10;
+"#;
+
+#[tokio::test]
+async fn version_1_loses_superseded_entries_and_what_has_no_links_is_erased_in_doubt() {
+    let home = tempfile::tempdir().unwrap();
+    let database = Connection::open(home.path().join("liao.db")).unwrap();
+    database.execute_batch(&(fs::read_to_string(fixture(1)).unwrap() + UNLINKED)).unwrap();
+    let store = store_in(home.path(), Role::Server).await.unwrap();
+
+    let superseded = "SELECT count(*) FROM transcript WHERE entry LIKE '%superseded%'";
+    assert_eq!(database.query_row(superseded, [], |row| row.get(0)), Ok(0));
+    let view = store.load_chat(PRIVATE).await.unwrap().view;
+    assert!(matches!(&*view[0], Entry::ToolResult(result) if result.sources == Sources::unknown()));
+    assert!(store.message_at(GROUP, Seq(12)).await.unwrap().unwrap().is_housekeeping());
+    forget(&*store, GROUP, BOB).await;
+    assert_eq!(found(&*store, MessageQuery::latest(GROUP, 9)).await, [12, 3, 1]);
 }
 
 #[tokio::test]

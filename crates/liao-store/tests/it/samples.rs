@@ -30,6 +30,7 @@ pub fn line(chat: ChatId, seq: i64, speaker: UserId, text: &str) -> Message {
         outcome: Outcome::NotAddressed,
         earlier: Vec::new(),
         run: None,
+        sources: Default::default(),
     }
 }
 
@@ -68,6 +69,7 @@ pub fn outgoing(id: i64) -> OutboxItem {
         answers: Some(Seq(1)),
         continues: false,
         run: None,
+        sources: Default::default(),
         marked: false,
         housekeeping: false,
         timer: None,
@@ -125,4 +127,13 @@ pub async fn until(condition: impl Fn() -> bool) {
         }
     };
     tokio::time::timeout(Duration::from_secs(60), wait).await.expect("the condition came true");
+}
+
+/// Traces a person up to now and erases them. Returns the media that nobody holds any more.
+pub async fn forget(store: &dyn Store, chat: ChatId, person: UserId) -> Vec<String> {
+    erase(store, Erased::new(chat, ErasureCause::Person(person), Seq::at(Timestamp::now()))).await
+}
+
+pub async fn erase(store: &dyn Store, erased: Erased) -> Vec<String> {
+    store.erase(Erasure::Traced(Box::new(store.trace(erased).await.unwrap()))).await.unwrap()
 }

@@ -139,7 +139,7 @@ async fn rows_that_cannot_be_read_wedge_nothing() {
     assert_eq!(store.load_chat(GROUP).await.unwrap().view, [Entry::user("3").into()]);
     let [unread] = &store.unread(GROUP, Seq(0), 9, 9).await.unwrap()[..] else { panic!("one message is due") };
     assert_eq!((&unread.outcome, unread.authority()), (&Outcome::Waiting, Authority::anonymous()));
-    store.erase(Erasure::Person(GROUP, ANN)).await.unwrap();
+    forget(&*store, GROUP, ANN).await;
     assert_eq!(store.message_at(GROUP, Seq(1)).await, Ok(None));
 }
 
@@ -158,7 +158,7 @@ async fn erased_words_are_in_no_file() {
     assert_eq!(found(&*store, about(GROUP, "xyzzy")).await.len(), 10);
     assert!(on_disk("yzzy"));
 
-    store.erase(Erasure::Person(GROUP, ANN)).await.unwrap();
+    forget(&*store, GROUP, ANN).await;
     assert!(!on_disk("yzzy") && !on_disk("密码"));
     assert_eq!(found(&*store, about(GROUP, "天气")).await.len(), 10);
     store.close().await;
@@ -196,7 +196,7 @@ async fn erasing_warns_when_a_reader_keeps_the_words_on_disk() {
 
     store.erase(Erasure::MessagesBefore(minute(0))).await.unwrap();
     assert_eq!(warnings.0.load(SeqCst), 0);
-    store.erase(Erasure::Person(GROUP, ANN)).await.unwrap();
+    forget(&*store, GROUP, ANN).await;
     assert_eq!(warnings.0.load(SeqCst), 1);
 }
 
@@ -239,7 +239,7 @@ async fn a_message_is_indexed_under_the_terms_that_existing_files_hold() {
         write(&*store, [log(Message { segments: vec![segment], ..line(GROUP, seq, ANN, "") })]).await;
         store.chats_of(ANN).await.unwrap();
         assert_eq!(indexed(), terms.split_whitespace().chain(["§4e21"]).map(String::from).collect());
-        store.erase(Erasure::Person(GROUP, ANN)).await.unwrap();
+        forget(&*store, GROUP, ANN).await;
     }
     assert_eq!(indexed(), BTreeSet::new());
 }

@@ -3,6 +3,7 @@
 mod app;
 mod cluster;
 mod engine;
+mod erasure;
 mod live;
 mod mcp;
 mod memory;

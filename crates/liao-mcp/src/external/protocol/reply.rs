@@ -8,8 +8,8 @@ use std::{
 
 use anyhow::{Context, ensure};
 use liao_core::{
-    Effects, Ending, Entry, Event, Flow, Media, MediaKind, OutPart, Outgoing, Reply, Run, Section, Segment, Task,
-    ToolCall, Update, UserId,
+    Effects, Ending, Entry, Event, Flow, Media, MediaKind, OutPart, Outgoing, Reply, Run, Section, Segment, Sources,
+    Task, ToolCall, Update, UserId,
 };
 use rmcp::model::JsonObject;
 use schemars::JsonSchema;
@@ -173,7 +173,11 @@ impl HookReply {
         updates.extend(self.answer.map(Update::SetAnswer));
         updates.extend(outgoing(self.send, media).await?.into_iter().map(Update::Say));
         updates.extend(self.end.map(|end| Update::End(end.into())));
-        updates.extend(self.log_summary.map(|Summary { speakers, text }| Update::LogSummary { speakers, text }));
+        updates.extend(self.log_summary.map(|Summary { speakers, text }| Update::LogSummary {
+            speakers,
+            sources: Sources::default(),
+            text,
+        }));
         if !self.values.is_empty() {
             let values = RunValues::of(run).into_iter().chain(self.values).collect();
             updates.push(Update::Attach(Arc::new(RunValues(values))));

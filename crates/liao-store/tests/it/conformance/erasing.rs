@@ -14,15 +14,16 @@ pub async fn a_person_goes_with_quotes_and_summaries(store: &dyn Store) {
     };
     let summary = |seq, speaker, text| Message {
         origin: Origin::Summary { speakers: vec![speaker] },
+        sources: Sources::messages([Seq(0)]),
         ..line(GROUP, seq, BOT, text)
     };
     let elsewhere = Message { segments: vec![Segment::text("secret"), picture("shared")], ..line(PRIVATE, 5, ANN, "") };
     write(store, [secret, reply(original), summary(3, ANN, "secret"), summary(4, BOB, "kept"), elsewhere].map(log))
         .await;
     store.store_vectors(GROUP, "m", vec![(Seq(1), vec![1.0]), (Seq(2), vec![1.0])]).await.unwrap();
-    let began = Timestamp::now();
+    let began = Seq::at(Timestamp::now()).issued_at();
 
-    assert_eq!(store.erase(Erasure::Person(GROUP, ANN)).await.unwrap(), ["hers"]);
+    assert_eq!(forget(store, GROUP, ANN).await, ["hers"]);
 
     assert_eq!(store.messages(MessageQuery::latest(GROUP, 9)).await.unwrap(), [summary(4, BOB, "kept"), reply(None)]);
     assert!(found(store, about(GROUP, "秘密 secret")).await.is_empty());
@@ -36,7 +37,8 @@ pub async fn a_person_goes_with_quotes_and_summaries(store: &dyn Store) {
 
 fn from_bot(chat: ChatId, seq: i64, run: i64, first: Segment) -> Message {
     let segments = vec![first, Segment::text("secret")];
-    Message { origin: Origin::Bot, run: Some(Seq(run)), segments, ..line(chat, seq, BOT, "") }
+    let sources = Sources { reply_to: Some(Seq(2)), ..Sources::default() };
+    Message { origin: Origin::Bot, run: Some(Seq(run)), segments, sources, ..line(chat, seq, BOT, "") }
 }
 
 pub async fn the_bots_answers_to_a_person_go_too(store: &dyn Store) {
@@ -53,7 +55,7 @@ pub async fn the_bots_answers_to_a_person_go_too(store: &dyn Store) {
     ];
     write(store, messages.map(log)).await;
 
-    assert_eq!(store.erase(Erasure::Person(GROUP, ANN)).await.unwrap(), ["drawn"]);
+    assert_eq!(forget(store, GROUP, ANN).await, ["drawn"]);
 
     assert_eq!(found(store, MessageQuery::latest(GROUP, 9)).await, [7, 6, 2]);
     assert_eq!(found(store, about(GROUP, "secret")).await.len(), 2);
@@ -64,28 +66,65 @@ pub async fn a_private_chat_goes_whole(store: &dyn Store) {
         [line(PRIVATE, 1, ANN, "hi"), from_bot(PRIVATE, 2, 100, picture("drawn")), line(GROUP, 3, ANN, "hi")];
     write(store, messages.map(log)).await;
 
-    assert_eq!(store.erase(Erasure::Person(PRIVATE, ANN)).await.unwrap(), ["drawn"]);
+    assert_eq!(forget(store, PRIVATE, ANN).await, ["drawn"]);
 
     assert!(found(store, MessageQuery::latest(PRIVATE, 9)).await.is_empty());
     assert!(found(store, about(PRIVATE, "secret")).await.is_empty());
     assert_eq!(store.chats_of(ANN).await.unwrap(), [GROUP]);
 }
 
-pub async fn old_messages_go_and_the_view_stays(store: &dyn Store) {
+pub async fn old_messages_go(store: &dyn Store) {
     let with = |seq, hash| log(Message { segments: vec![picture(hash)], ..line(GROUP, seq, ANN, "") });
     write(store, (1..=1100).map(|seq| log(line(GROUP, seq, ANN, "hello")))).await;
     write(store, [with(1101, "old"), with(1102, "both"), with(1200, "both"), log(line(GROUP, 1201, ANN, "hello"))])
         .await;
-    let view_from =
-        |seq| Write::SaveState { chat: GROUP, state: Box::new(ChatState { view_from: Seq(seq), ..<_>::default() }) };
-    write(store, [append(1, Entry::user("left")), append(2, Entry::user("in view")), view_from(2)]).await;
+    write(store, [log(line(PRIVATE, 1300, ANN, "new"))]).await;
+    assert_eq!(store.chats_older_than(minute(1200)).await.unwrap(), [GROUP]);
 
     assert_eq!(store.erase(Erasure::MessagesBefore(minute(1200))).await.unwrap(), ["old"]);
 
     assert_eq!(found(store, MessageQuery::latest(GROUP, 9)).await, [1201, 1200]);
     assert_eq!(found(store, about(GROUP, "hello")).await, [1201]);
-    write(store, [view_from(0)]).await;
-    assert_eq!(store.load_chat(GROUP).await.unwrap().view, [Entry::user("in view").into()]);
+}
+
+pub async fn a_message_that_is_taken_back_stays_empty_and_hidden(store: &dyn Store) {
+    let secret = Message { segments: vec![Segment::text("secret"), picture("hers")], ..with_outcome(1, Outcome::Sent) };
+    let original = Some(Box::new(Excerpt { sender: secret.sender.clone(), segments: secret.segments.clone() }));
+    let reply = Message {
+        segments: vec![Segment::Quote(Quote { id: MessageId(-1), original })],
+        sources: Sources::messages([Seq(1)]),
+        ..line(GROUP, 2, BOB, "")
+    };
+    write(store, [log(secret), log(reply.clone()), Write::Recall { chat: GROUP, id: MessageId(-1) }]).await;
+
+    assert_eq!(erase(store, Erased::new(GROUP, ErasureCause::TakenBack(MessageId(-1)), Seq(3))).await, ["hers"]);
+
+    let late = Write::SetOutcome { chat: GROUP, messages: vec![Seq(1)], outcome: Outcome::Waiting, run: None };
+    write(store, [late, Write::Revise(reply.into())]).await;
+    let kept = store.message_at(GROUP, Seq(1)).await.unwrap().unwrap();
+    assert_eq!((kept.outcome, kept.segments), (Outcome::Sent, Vec::new()));
+    let visible = store.messages(MessageQuery::latest(GROUP, 9)).await.unwrap();
+    assert!(matches!(&visible[..], [reply] if reply.quote().unwrap().original.is_none()));
+    assert!(found(store, MessageQuery { include_hidden: true, ..about(GROUP, "secret") }).await.is_empty());
+    assert_eq!(store.was_erased(GROUP, MessageId(-1), BOB).await, Ok(true));
+    assert_eq!(store.was_erased(PRIVATE, MessageId(-1), BOB).await, Ok(false));
+}
+
+pub async fn what_was_made_from_an_expired_message_goes(store: &dyn Store) {
+    let at = |minutes| Seq::at(minute(minutes));
+    let said = |minutes| Message { seq: at(minutes), ..line(GROUP, minutes, ANN, "hello") };
+    let summary = |minutes, of| Message {
+        origin: Origin::Summary { speakers: Vec::new() },
+        sources: Sources::messages([at(of)]),
+        ..said(minutes)
+    };
+    let late = Message { at: minute(2), ..said(104) };
+    write(store, [said(1), said(101), summary(102, 1), summary(103, 101), late, summary(105, 104)].map(log)).await;
+
+    erase(store, Erased::new(GROUP, ErasureCause::Expired(minute(100)), at(200))).await;
+    store.erase(Erasure::MessagesBefore(minute(100))).await.unwrap();
+
+    assert_eq!(found(store, MessageQuery::latest(GROUP, 9)).await, [at(103).0, at(101).0]);
 }
 
 pub async fn purses_go_with_the_traces_once_their_day_has_ended_everywhere(store: &dyn Store) {

@@ -65,6 +65,8 @@ cases! {
     erasing::a_person_goes_with_quotes_and_summaries,
     erasing::the_bots_answers_to_a_person_go_too,
     erasing::a_private_chat_goes_whole,
-    erasing::old_messages_go_and_the_view_stays,
+    erasing::old_messages_go,
+    erasing::a_message_that_is_taken_back_stays_empty_and_hidden,
+    erasing::what_was_made_from_an_expired_message_goes,
     erasing::purses_go_with_the_traces_once_their_day_has_ended_everywhere,
 }

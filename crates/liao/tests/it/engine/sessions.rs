@@ -203,6 +203,7 @@ async fn a_caller_can_bring_every_adapter() {
         outcome: Outcome::Waiting,
         earlier: Vec::new(),
         run: None,
+        sources: Default::default(),
     };
     let own = Arc::new(Own {
         unread: Mutex::new(vec![Arc::new(message)]),

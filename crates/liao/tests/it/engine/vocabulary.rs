@@ -50,12 +50,6 @@ fn the_token_estimate_counts_characters_of_any_width() {
 }
 
 #[test]
-fn people_are_named_by_whole_numbers_that_are_no_message_ids() {
-    let text = r#"[12:30|Lin|20001|member|#987654] @Zhou(120002) {"user_id":20003} on 7: at 09:15:30"#;
-    assert_eq!(UserId::named_in(text).collect::<Vec<_>>(), [20001, 120002, 20003, 7].map(UserId));
-}
-
-#[test]
 fn no_proxy_is_asked_for_a_host_of_ones_own_network() {
     for host in ["localhost", "ollama", "127.0.0.1", "0.0.0.0", "192.168.1.5", "100.100.1.1", "[::1]", "[fd00::1]"] {
         assert!(is_own_network(host), "{host}");

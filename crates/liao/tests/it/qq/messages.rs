@@ -103,7 +103,8 @@ async fn quotes_come_from_the_log_and_then_from_the_gateway() {
         assert!(shown(&live, ask(logged)).await.contains("记下的话"));
         assert!(live.gateway.calls("get_msg").is_empty());
         let unheard = live.gateway.group(GROUP, OTHER_USER).text("没听到的话").miss();
-        assert!(shown(&live, ask(unheard)).await.contains("没听到的话"));
+        let names_the_group = flavor != Flavor::Lagrange;
+        assert_eq!(shown(&live, ask(unheard)).await.contains("没听到的话"), names_the_group);
         let private = live.gateway.private(OTHER_USER).text("私事").miss();
         assert!(!shown(&live, ask(private)).await.contains("私事"));
 

@@ -136,7 +136,12 @@ async fn another_chats_message_is_out_of_a_members_reach() {
         }
         assert!(live.model.requests().iter().all(|request| !request.text().contains("机密")));
         assert!(live.gateway.calls("delete_msg").is_empty());
-        assert_eq!(obey(&live, None, ADMIN, QUERY, message(secrets[0])).await["result"]["text"], "机密");
+        // Without the chat's name, nobody can tell whether it was taken back there.
+        let names_the_group = flavor != Flavor::Lagrange;
+        assert_eq!(
+            obey(&live, None, ADMIN, QUERY, message(secrets[0])).await["result"]["text"] == "机密",
+            names_the_group
+        );
         let quote_elsewhere =
             json!({"plain_text": "引", "reply_message_id": secrets[1], "chat_id": GROUP, "to_group": true});
         assert_eq!(obey(&live, None, ADMIN, SEND, quote_elsewhere).await["status"], "error");

@@ -51,6 +51,7 @@ fn line(chat: ChatId, at: Timestamp, (id, name): (i64, &str), segments: Vec<Segm
         outcome,
         earlier: Vec::new(),
         run: None,
+        sources: Default::default(),
     }
 }
 

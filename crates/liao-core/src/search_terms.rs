@@ -27,7 +27,7 @@ fn script(c: char) -> Option<Script> {
 }
 
 /// Text without the differences that a search ignores: case, and the full-width forms of ASCII.
-pub(crate) fn fold(text: &str) -> String {
+pub fn fold(text: &str) -> String {
     let narrow = |c| if ('！'..='～').contains(&c) { char::from((c as u32 - 0xFEE0) as u8) } else { c };
     text.chars().map(narrow).flat_map(char::to_lowercase).collect()
 }
@@ -63,14 +63,14 @@ fn cut<'a>(folded: &'a str, lone_characters: bool, mut add: impl FnMut(&'a str))
 }
 
 /// The terms under which [`fold`]ed text is found, each followed by a space.
-pub(crate) fn of_message(folded: &str) -> String {
+pub fn of_message(folded: &str) -> String {
     let mut terms = String::with_capacity(folded.len() * 4);
     cut(folded, true, |term| terms.extend([term, " "]));
     terms
 }
 
 /// The first `limit` distinct terms that a [`fold`]ed query asks for.
-pub(crate) fn of_query(folded: &str, limit: usize) -> Vec<&str> {
+pub fn of_query(folded: &str, limit: usize) -> Vec<&str> {
     let mut terms = Vec::new();
     cut(folded, false, |term| {
         if terms.len() < limit && !terms.contains(&term) {
