@@ -1,11 +1,11 @@
-//! The hooks, parsers and commands that a manifest names, each a call of one of the plugin's tools.
+//! The hooks, parsers, commands and eraser that a manifest names, each a call of one of the plugin's tools.
 
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use liao_core::{
-    Bot, Command, CommandSpec, Effects, Event, Hook, HookOptions, Level, Media, MediaKind, Message, MessageHook,
-    OutPart, Outgoing, PluginContext, Priority, RegisterError, Run, Segment, Verdict, clip,
+    Bot, Command, CommandSpec, Effects, Erased, Eraser, Event, Hook, HookOptions, Level, Media, MediaKind, Message,
+    MessageHook, OutPart, Outgoing, PluginContext, Priority, RegisterError, Run, Segment, Verdict, clip,
 };
 use serde::Serialize;
 use serde_json::Value;
@@ -13,8 +13,8 @@ use serde_json::Value;
 use super::{
     manifest::{CommandEntry, HookEntry, Manifest, ParserEntry, Point},
     protocol::{
-        API_VERSION, CommandView, HookReply, HookView, MessageHookReply, MessageHookView, MessageView, ParserView,
-        outgoing, parse_reply,
+        API_VERSION, CommandView, EraserView, HookReply, HookView, MessageHookReply, MessageHookView, MessageView,
+        ParserView, outgoing, parse_reply,
     },
 };
 use crate::client::{Content, Link, START_WAIT, store_media, written_call};
@@ -24,6 +24,8 @@ const MAX_PARSED: usize = 20;
 const DESCRIPTION_CHARS: usize = 2000;
 /// Just under the engine's deadline: the link must be the first to notice, so that it looks into the plugin's health.
 const LONGEST_COMMAND: Duration = Duration::from_secs(14);
+/// Likewise.
+const LONGEST_ERASURE: Duration = Duration::from_secs(9);
 
 /// Registers all that `manifest` names, without waiting for the process. Returns what was left out, and why: a plugin
 /// whose command is taken must not lose its guards.
@@ -69,6 +71,10 @@ pub fn register(manifest: &Manifest, link: &Link, context: &PluginContext) -> Ve
     for entry in &manifest.commands {
         let remote = remote(&entry.tool, manifest.timeout_ms.get().min(LONGEST_COMMAND), false);
         note(format!("command `{}`", entry.name), registrar.command(RemoteCommand { remote, entry: entry.clone() }));
+    }
+    if let Some(tool) = &manifest.eraser {
+        let remote = remote(tool, manifest.timeout_ms.get().min(LONGEST_ERASURE), false);
+        note("eraser".into(), registrar.eraser(RemoteEraser(remote)));
     }
     problems
 }
@@ -201,5 +207,14 @@ impl Command for RemoteCommand {
             drop(remote.bot.send(message.chat, Outgoing { reply_to: None, parts }).await?);
         }
         Ok(Some(text).filter(|text| !text.trim().is_empty()))
+    }
+}
+
+struct RemoteEraser(Remote);
+
+#[async_trait]
+impl Eraser for RemoteEraser {
+    async fn erase(&self, erased: &Erased) -> anyhow::Result<()> {
+        self.0.call(EraserView::new(erased)).await.map(drop)
     }
 }

@@ -44,6 +44,8 @@ pub struct Manifest {
     pub(super) parsers: Vec<ParserEntry>,
     #[serde(default)]
     pub(super) commands: Vec<CommandEntry>,
+    /// The tool that erases what the plugin keeps.
+    pub(super) eraser: Option<String>,
 }
 
 /// Read first, so that a manifest for a later liao is told so, and not that its keys are unknown.
@@ -136,20 +138,21 @@ impl Manifest {
         Ok(manifest)
     }
 
-    /// The signatures of its hooks, parsers and commands. Its tools are known only once it runs.
+    /// The signatures of its hooks, parsers, commands and eraser. Its tools are known only once it runs.
     pub fn signatures(&self) -> Vec<String> {
         let hooks = self.hooks.iter().map(|hook| (Kind::Hook, hook.name()));
         let parsers = self.parsers.iter().map(|parser| (Kind::Parser, parser.segment.clone()));
         let commands = self.commands.iter().map(|command| (Kind::Command, command.name.clone()));
+        let eraser = self.eraser.iter().map(|_| (Kind::Eraser, "erase".to_owned()));
         let signature =
             |(kind, name): (Kind, String)| Signature { plugin: (*self.name).into(), kind, name: name.into() };
-        hooks.chain(parsers).chain(commands).map(|component| signature(component).to_string()).collect()
+        hooks.chain(parsers).chain(commands).chain(eraser).map(|component| signature(component).to_string()).collect()
     }
 
     /// The tools that liao calls, which are not offered to the model.
     pub(super) fn named_tools(&self) -> impl Iterator<Item = &String> {
         let (hooks, parsers) = (self.hooks.iter().map(|it| &it.tool), self.parsers.iter().map(|it| &it.tool));
-        hooks.chain(parsers).chain(self.commands.iter().map(|it| &it.tool))
+        hooks.chain(parsers).chain(self.commands.iter().map(|it| &it.tool)).chain(&self.eraser)
     }
 
     /// The longest that any call may take.

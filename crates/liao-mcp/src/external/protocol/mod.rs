@@ -1,5 +1,6 @@
 //! What liao sends to a plugin's tools, and what it takes back. The doc comments here become the published schema.
 
+mod erasure;
 mod reply;
 mod view;
 
@@ -8,7 +9,7 @@ use schemars::{generate::SchemaSettings, transform::RecursiveTransform};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-pub use self::{reply::*, view::*};
+pub use self::{erasure::*, reply::*, view::*};
 use crate::client::Content;
 
 /// The JSON Schema of views and replies, each under `$defs`.
@@ -23,6 +24,7 @@ pub fn protocol_schema() -> Value {
         generator.subschema_for::<MessageHookReply>(),
         generator.subschema_for::<ParserView>(),
         generator.subschema_for::<CommandView>(),
+        generator.subschema_for::<EraserView>(),
         generator.subschema_for::<CallerView>(),
     ];
     json!({

@@ -3,6 +3,7 @@
 
 mod arguments;
 mod cli;
+mod erasers;
 mod examples;
 mod faults;
 mod folders;
