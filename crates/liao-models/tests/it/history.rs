@@ -152,6 +152,7 @@ async fn random_histories_are_accepted() {
                     Entry::assistant(text),
                     called(&[call(), call()]),
                     Entry::ToolResult(ToolResult {
+                        sources: Default::default(),
                         call_id: id.into(),
                         status: ToolStatus::Error,
                         content: text.into(),
