@@ -6,7 +6,10 @@ ALTER TABLE messages ADD COLUMN sources TEXT;
 ALTER TABLE messages ADD COLUMN linked BIGINT;
 
 -- Summaries and quotes of version 1 name no source, so they may hold their chat's oldest words.
-UPDATE messages SET linked = 1 WHERE author LIKE '%{"kind":"summary"%' OR segments LIKE '%"original":{%';
+-- They are listed first, since SQLite keeps in memory every page that an update with `LIKE` changes.
+CREATE TABLE unlinked AS SELECT id FROM messages WHERE author LIKE '%{"kind":"summary"%' OR segments LIKE '%"original":{%';
+UPDATE messages SET linked = 1 WHERE id IN (SELECT id FROM unlinked);
+DROP TABLE unlinked;
 CREATE INDEX messages_linked ON messages (chat, seq) WHERE linked = 1;
 
 -- Version 1 knew the replies to `/memory` only by their heading.
