@@ -6,8 +6,8 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use crate::{
-    AnyTool, CallObserver, ChatId, Components, Delta, Entry, Message, ModelError, ModelInfo, ModelRequest, Outcome,
-    Part, Reply, Run, RunTrace, Scope, Section, Seq, StoreError, Talk, Task, ToolOutput,
+    AnyTool, CallObserver, ChatId, Components, Decision, Delta, Entry, GateAdapter, Message, ModelError, ModelInfo,
+    ModelRequest, Outcome, Part, Reply, Run, RunTrace, Scope, Section, Seq, StoreError, Task, ToolOutput,
 };
 
 /// All that a session needs.
@@ -100,36 +100,6 @@ pub trait ToolExecutionAdapter: Send + Sync {
     async fn execute(&self, scope: &Scope, tool: &AnyTool, args: Value) -> anyhow::Result<ToolOutput>;
 }
 
-/// Whether to start a run, and why.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Decision {
-    /// Whether the bot responds.
-    pub respond: bool,
-    /// Why, with the numbers that decided.
-    pub reason: String,
-    /// The setting responsible, if one is.
-    pub setting: Option<String>,
-}
-
-impl Decision {
-    /// A decision to respond.
-    pub fn respond(reason: impl Into<String>) -> Self {
-        Self { respond: true, reason: reason.into(), setting: None }
-    }
-
-    /// A decision to keep quiet.
-    pub fn decline(reason: impl Into<String>, setting: Option<&str>) -> Self {
-        Self { respond: false, reason: reason.into(), setting: setting.map(str::to_owned) }
-    }
-}
-
-/// Decides whether to join in a group's talk. Addressed messages never reach it.
-#[async_trait]
-pub trait GateAdapter: Send + Sync {
-    /// Judges the batch in `scope.triggers`.
-    async fn decide(&self, scope: &Scope, talk: &Talk) -> Decision;
-}
-
 /// What a session decided about some messages, laid out for a person by its `Display`.
 #[derive(Debug, Clone, Copy)]
 pub struct DecisionPanel<'a> {
@@ -159,7 +129,7 @@ pub trait LoggerAdapter: Send + Sync {
 
     /// A run has ended.
     fn finished(&self, trace: &RunTrace) {
-        let (chat, ms) = (trace.chat, trace.ms);
+        let RunTrace { chat, ms, .. } = trace;
         match &trace.outcome {
             Outcome::ProviderFailed { cause } => tracing::error!(%chat, "the model call failed: {cause}"),
             outcome => tracing::debug!(%chat, ms, ?outcome, "run ended"),
@@ -187,5 +157,5 @@ pub trait PlainTextAdapter: Send + Sync {
 /// Follows a reply as it is written.
 pub trait StreamObserver: Send + Sync {
     /// More has been written in `chat`. It must not block.
-    fn delta(&self, chat: ChatId, delta: Delta<'_>);
+    fn delta(&self, chat: &ChatId, delta: Delta<'_>);
 }

@@ -43,8 +43,8 @@ pub struct AgentInfo {
 #[async_trait]
 pub trait Agents: Send + Sync {
     /// A chat's sub-agents.
-    fn list(&self, chat: ChatId) -> Vec<AgentInfo>;
+    fn list(&self, chat: &ChatId) -> Vec<AgentInfo>;
 
     /// Ends a sub-agent and all its descendants. False if there is none of that name.
-    async fn kill(&self, chat: ChatId, name: &str) -> anyhow::Result<bool>;
+    async fn kill(&self, chat: &ChatId, name: &str) -> anyhow::Result<bool>;
 }

@@ -1,11 +1,14 @@
-//! The port to the database, as plugins and the API use it.
+//! The ports to the database, one for each kind of reader.
 
 use async_trait::async_trait;
 use jiff::{Timestamp, civil::Date};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Amount, ChatId, Erased, Message, MessageId, Purse, RunTrace, Seq, StoreError, Timer, Usage, UserId};
+use crate::{
+    AccountId, Amount, ChatId, Erased, Message, MessageId, Purse, Realm, RunTrace, Seq, ShortId, StoreError, Usage,
+    UserId,
+};
 
 /// Which messages of one chat to read. They come newest first.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -32,9 +35,9 @@ pub struct MessageQuery {
 
 impl MessageQuery {
     /// The latest `limit` messages of `chat` that a model may see.
-    pub fn latest(chat: ChatId, limit: usize) -> Self {
+    pub fn latest(chat: &ChatId, limit: usize) -> Self {
         Self {
-            chat,
+            chat: chat.clone(),
             text: None,
             speaker: None,
             since: None,
@@ -142,8 +145,8 @@ pub struct RunQuery {
 /// What to erase for good, from the search index and the vectors too.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Erasure {
-    /// What [`Archive::trace`] has listed in one chat's log. The transcript is the engine's to rewrite, so use
-    /// [`Bot::erase`](crate::Bot::erase).
+    /// What [`Erasing::trace`] has listed in one chat's log. The transcript is the engine's to rewrite, so use
+    /// [`Chats::erase`](crate::Chats::erase).
     Traced(Box<Erased>),
     /// All messages older than this.
     MessagesBefore(Timestamp),
@@ -151,53 +154,82 @@ pub enum Erasure {
     TracesBefore(Timestamp),
 }
 
-/// The log, the traces and the books.
+/// What was said.
 #[async_trait]
-pub trait Archive: Send + Sync {
-    /// Chats, most recently active first.
-    async fn chats(&self, offset: usize, limit: usize) -> Result<Vec<ChatSummary>, StoreError>;
-
-    /// An account's chats, most recently active first.
-    async fn recent_chats(&self, account: UserId, limit: usize) -> Result<Vec<ChatId>, StoreError>;
-
-    /// One chat, if anything was said in it.
-    async fn chat(&self, chat: ChatId) -> Result<Option<ChatSummary>, StoreError>;
-
-    /// The chats in which a person has written.
-    async fn chats_of(&self, person: UserId) -> Result<Vec<ChatId>, StoreError>;
-
+pub trait Log: Send + Sync {
     /// Messages of one chat.
     async fn messages(&self, query: MessageQuery) -> Result<Vec<Message>, StoreError>;
 
     /// The newest message of a chat with this platform id, whatever its outcome.
-    async fn message(&self, chat: ChatId, id: MessageId) -> Result<Option<Message>, StoreError>;
+    async fn message(&self, chat: &ChatId, id: &MessageId) -> Result<Option<Message>, StoreError>;
+
+    /// Likewise, by the id that a model was shown.
+    async fn message_called(&self, chat: &ChatId, id: ShortId) -> Result<Option<Message>, StoreError>;
 
     /// The message at this position, whatever its outcome.
-    async fn message_at(&self, chat: ChatId, seq: Seq) -> Result<Option<Message>, StoreError>;
+    async fn message_at(&self, chat: &ChatId, seq: Seq) -> Result<Option<Message>, StoreError>;
 
-    /// A chat's timers, soonest first.
-    async fn timers(&self, chat: ChatId) -> Result<Vec<Timer>, StoreError>;
+    /// Whoever has written in a chat under this short id.
+    async fn speaker_called(&self, chat: &ChatId, id: ShortId) -> Result<Option<UserId>, StoreError>;
 
+    /// The person whom a model means by this id. A OneBot id is its own short id, so its owner need not have written.
+    async fn person_called(&self, chat: &ChatId, id: ShortId) -> Result<Option<UserId>, StoreError> {
+        if chat.account.realm() == Realm::ONEBOT {
+            return Ok(Some(UserId::onebot(id.0)));
+        }
+        self.speaker_called(chat, id).await
+    }
+
+    /// Whether a message that the log lacks may have been erased or taken back, and so must not be shown.
+    async fn was_erased(&self, chat: &ChatId, id: &MessageId, sender: &UserId) -> Result<bool, StoreError>;
+
+    /// When a person was last erased from a chat. What they wrote until then must not be logged again.
+    async fn erased_at(&self, chat: &ChatId, person: &UserId) -> Result<Option<Timestamp>, StoreError>;
+}
+
+/// Which chats there are.
+#[async_trait]
+pub trait Directory: Send + Sync {
+    /// Chats, most recently active first.
+    async fn chats(&self, offset: usize, limit: usize) -> Result<Vec<ChatSummary>, StoreError>;
+
+    /// An account's chats, most recently active first.
+    async fn recent_chats(&self, account: &AccountId, limit: usize) -> Result<Vec<ChatId>, StoreError>;
+
+    /// One chat, if anything was said in it.
+    async fn chat(&self, chat: &ChatId) -> Result<Option<ChatSummary>, StoreError>;
+
+    /// The chats in which a person has written.
+    async fn chats_of(&self, person: &UserId) -> Result<Vec<ChatId>, StoreError>;
+}
+
+/// The traces and the books.
+#[async_trait]
+pub trait Reports: Send + Sync {
     /// Traces of runs.
     async fn runs(&self, query: RunQuery) -> Result<Vec<RunTrace>, StoreError>;
 
     /// Summed usage.
     async fn usage(&self, query: UsageQuery) -> Result<Vec<UsageRow>, StoreError>;
 
-    /// What a purse has spent and reserved on a day.
-    async fn spent(&self, day: Date, purse: Purse) -> Result<Amount, StoreError>;
+    /// What has been spent and reserved of a budget on a day.
+    async fn spent(&self, day: Date, purse: &Purse) -> Result<Amount, StoreError>;
 
     /// Message counts by hour, oldest first, of one chat or of all.
-    async fn activity(&self, chat: Option<ChatId>, since: Timestamp) -> Result<Vec<Activity>, StoreError>;
+    async fn activity(&self, chat: Option<&ChatId>, since: Timestamp) -> Result<Vec<Activity>, StoreError>;
 
     /// Message counts of all chats and all time.
     async fn message_counts(&self) -> Result<MessageCounts, StoreError>;
+}
 
+/// Messages by meaning.
+#[async_trait]
+pub trait Vectors: Send + Sync {
     /// The newest messages of a chat that a model may see and that have no vector from `model` yet.
-    async fn unembedded(&self, chat: ChatId, model: &str, limit: usize) -> Result<Vec<Message>, StoreError>;
+    async fn unembedded(&self, chat: &ChatId, model: &str, limit: usize) -> Result<Vec<Message>, StoreError>;
 
     /// Stores the vectors of messages. An empty vector marks a message as not worth one.
-    async fn store_vectors(&self, chat: ChatId, model: &str, vectors: Vec<(Seq, Vec<f32>)>) -> Result<(), StoreError>;
+    async fn store_vectors(&self, chat: &ChatId, model: &str, vectors: Vec<(Seq, Vec<f32>)>) -> Result<(), StoreError>;
 
     /// The messages that pass `query`, its text aside, and lie closest to `vector`, with their cosine similarity.
     async fn nearest(
@@ -206,7 +238,11 @@ pub trait Archive: Send + Sync {
         model: &str,
         vector: &[f32],
     ) -> Result<Vec<(Message, f32)>, StoreError>;
+}
 
+/// The database's part in an erasure. Only the engine uses it, since transcripts and plugins must follow.
+#[async_trait]
+pub trait Erasing: Send + Sync {
     /// The chats that have messages older than `moment`.
     async fn chats_older_than(&self, moment: Timestamp) -> Result<Vec<ChatId>, StoreError>;
 
@@ -215,10 +251,4 @@ pub trait Archive: Send + Sync {
 
     /// Erases, and returns the hashes of the media that no remaining message holds.
     async fn erase(&self, what: Erasure) -> Result<Vec<String>, StoreError>;
-
-    /// Whether a message that the log lacks may have been erased or taken back, and so must not be shown.
-    async fn was_erased(&self, chat: ChatId, id: MessageId, sender: UserId) -> Result<bool, StoreError>;
-
-    /// When a person was last erased from a chat. What they wrote until then must not be logged again.
-    async fn erased_at(&self, chat: ChatId, person: UserId) -> Result<Option<Timestamp>, StoreError>;
 }

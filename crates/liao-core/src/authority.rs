@@ -38,8 +38,8 @@ impl Authority {
     }
 
     /// Whether there are senders, all known, and `test` holds for each.
-    pub fn all(&self, test: impl Fn(UserId) -> bool) -> bool {
-        !self.anonymous && !self.senders.is_empty() && self.senders.iter().copied().all(test)
+    pub fn all(&self, test: impl Fn(&UserId) -> bool) -> bool {
+        !self.anonymous && !self.senders.is_empty() && self.senders.iter().all(test)
     }
 
     /// Whether only the bot's admins are behind it.
@@ -48,8 +48,8 @@ impl Authority {
     }
 
     /// The one person behind it, if there is exactly one.
-    pub fn sole(&self) -> Option<UserId> {
-        self.senders.first().copied().filter(|&first| self.all(|sender| sender == first))
+    pub fn sole(&self) -> Option<&UserId> {
+        self.senders.first().filter(|&first| self.all(|sender| sender == first))
     }
 }
 
@@ -90,13 +90,13 @@ impl Rule {
     pub const ADMIN_IN_PRIVATE: Self = Self { level: Level::Admin, private_only: true, white_list: Vec::new() };
 
     /// Whether `authority` passes this rule in `chat`.
-    pub fn allows(&self, authority: &Authority, chat: ChatKey, admins: &[UserId]) -> bool {
+    pub fn allows(&self, authority: &Authority, chat: &ChatKey, admins: &[UserId]) -> bool {
         let level_holds = match self.level {
             Level::Anyone => true,
             Level::Nobody => false,
-            Level::Admin => authority.all(|sender| admins.contains(&sender)),
-            Level::Passerby => authority.all(|sender| !admins.contains(&sender)),
-            Level::WhiteList => authority.all(|sender| self.white_list.contains(&sender)),
+            Level::Admin => authority.all(|sender| admins.contains(sender)),
+            Level::Passerby => authority.all(|sender| !admins.contains(sender)),
+            Level::WhiteList => authority.all(|sender| self.white_list.contains(sender)),
         };
         level_holds && !(self.private_only && chat.is_group())
     }

@@ -10,16 +10,16 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::broadcast;
 
 use crate::{
-    Archive, Authority, ChatId, Clock, ClockSkew, Embeddings, MediaRef, Message, ModelError, ModelInfo, ModelRequest,
-    NoteSource, Outcome, Outgoing, Payer, Platform, Registry, Reply, RunTrace, Seq, Settings, StoreError, Task, Timer,
-    UserId,
+    AccountId, Authority, ChatId, Clock, ClockSkew, Directory, Embeddings, LiveSettings, Log, MediaRef, Message,
+    ModelError, ModelInfo, ModelRequest, NoteSource, Notice, Outcome, Outgoing, Payer, Platform, Registry, Reply,
+    Reports, RunTrace, Seq, Settings, StoreError, Task, Timer, UserId, Vectors,
 };
 
 /// The state of a bot account. Being connected, logged in and able to send are three things.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct AccountStatus {
-    /// Its QQ number.
-    pub id: UserId,
+    /// Its id.
+    pub id: AccountId,
     /// Its nickname, once the gateway has told it.
     pub nickname: Option<String>,
     /// Whether its gateway is connected to this node.
@@ -68,7 +68,7 @@ pub enum Control {
     Reset,
     /// Keeps the bot from speaking until then. A time in the past ends the quiet.
     Quiet(Timestamp),
-    /// Erases this person up to now. See [`Bot::erase`].
+    /// Erases this person up to now. See [`Chats::erase`].
     Erase(UserId),
 }
 
@@ -88,6 +88,8 @@ pub enum BotEvent {
     },
     /// A run of the chat's own, not a sub-agent's, ended.
     Run(Arc<RunTrace>),
+    /// Someone joined, left, asks for something or edited a message.
+    Notice(Arc<Notice>),
     /// An account's state changed.
     Account(AccountStatus),
     /// A chat was given an order.
@@ -98,69 +100,149 @@ pub enum BotEvent {
 /// `Sending` if its account is not connected here. Dropping it changes nothing.
 pub type Receipt = BoxFuture<'static, Outcome>;
 
-/// The running bot. What is asked of a chat whose account is elsewhere or offline is stored and done when possible.
-#[async_trait]
-pub trait Bot: Send + Sync {
-    /// The settings in force.
-    fn settings(&self) -> Arc<Settings>;
-
+/// The running bot, in parts. Keep the whole, or only the part that you need.
+///
+/// What is asked of a chat whose account is elsewhere or offline is stored, and done when that is possible.
+///
+/// ```
+/// use liao_core::{Bot, ChatId, MessageQuery, Outgoing};
+///
+/// async fn count_lines(bot: &Bot, chat: &ChatId) -> anyhow::Result<()> {
+///     let lines = bot.log.messages(MessageQuery::latest(chat, 100)).await?;
+///     drop(bot.outbox.send(chat, Outgoing::text(format!("{} lines so far", lines.len()))).await?);
+///     Ok(())
+/// }
+/// ```
+pub struct Bot {
+    /// The settings, as they change.
+    pub settings: LiveSettings,
     /// The clock.
-    fn clock(&self) -> Clock;
-
+    pub clock: Clock,
     /// The components of all plugins.
-    fn registry(&self) -> &Registry;
+    pub registry: Registry,
+    /// What happens on this node.
+    pub events: Events,
+    /// What was said.
+    pub log: Arc<dyn Log>,
+    /// Which chats there are.
+    pub directory: Arc<dyn Directory>,
+    /// The traces and the books.
+    pub reports: Arc<dyn Reports>,
+    /// Search by meaning.
+    pub vectors: Arc<dyn Vectors>,
+    /// The bot's accounts.
+    pub accounts: Arc<dyn Accounts>,
+    /// The models, within the budgets.
+    pub models: Arc<dyn MeteredModels>,
+    /// Sending.
+    pub outbox: Arc<dyn Outbox>,
+    /// Waking, stopping and erasing.
+    pub chats: Arc<dyn Chats>,
+    /// Stored timers.
+    pub timers: Arc<dyn Timers>,
+}
 
-    /// The log, the traces and the books.
-    fn archive(&self) -> &dyn Archive;
+impl Bot {
+    /// The settings in force.
+    pub fn settings(&self) -> Arc<Settings> {
+        self.settings.get()
+    }
+}
 
-    /// The accounts that have connected since the start.
-    fn accounts(&self) -> Vec<AccountStatus>;
+/// Tells what happens to whoever listens. Clones share the listeners.
+#[derive(Clone)]
+pub struct Events(broadcast::Sender<BotEvent>);
+
+impl Default for Events {
+    fn default() -> Self {
+        Self(broadcast::Sender::new(256))
+    }
+}
+
+impl Events {
+    /// Follows what happens. A receiver that falls behind misses events.
+    pub fn subscribe(&self) -> broadcast::Receiver<BotEvent> {
+        self.0.subscribe()
+    }
+
+    /// Whether anyone listens.
+    pub fn is_followed(&self) -> bool {
+        self.0.receiver_count() > 0
+    }
+
+    /// Tells of an event.
+    pub fn emit(&self, event: BotEvent) {
+        // An error only means that nobody is listening.
+        let _ = self.0.send(event);
+    }
+}
+
+/// The bot's accounts.
+pub trait Accounts: Send + Sync {
+    /// Those that have connected since the start.
+    fn statuses(&self) -> Vec<AccountStatus>;
 
     /// An account's connection, while it has one here.
-    fn platform(&self, account: UserId) -> Option<Arc<dyn Platform>>;
+    fn platform(&self, account: &AccountId) -> Option<Arc<dyn Platform>>;
+}
 
-    /// Follows what happens. A receiver that falls behind misses events.
-    fn subscribe(&self) -> broadcast::Receiver<BotEvent>;
-
-    /// Resolves once the chat has next been stopped or reset on this node.
-    fn stopped(&self, chat: ChatId) -> BoxFuture<'static, ()>;
-
+/// The models. Each call is held to the budgets, and booked to its `payer`.
+#[async_trait]
+pub trait MeteredModels: Send + Sync {
     /// The model that would be asked first for `task`.
     fn model(&self, task: &Task) -> Option<Arc<ModelInfo>>;
 
-    /// Calls a model, within the budgets and on the books of `payer`.
+    /// Calls a model.
     async fn complete(&self, payer: Payer, request: ModelRequest) -> Result<Reply, ModelError>;
 
-    /// Embeds texts, likewise.
+    /// Turns texts into vectors with the `embedding` task.
     async fn embed(&self, payer: Payer, texts: &[String]) -> Result<Embeddings, ModelError>;
 
-    /// Transcribes voice, likewise.
+    /// Turns a voice message into words with the `voice` task.
     async fn transcribe(&self, payer: Payer, voice: &MediaRef) -> Result<String, ModelError>;
+}
 
-    /// Puts a message into the outbox as it is, with no typing delay.
-    async fn send(&self, chat: ChatId, message: Outgoing) -> Result<Receipt, StoreError>;
+/// The way out. A message is stored, paced, checked for blocked words and sent at most once.
+#[async_trait]
+pub trait Outbox: Send + Sync {
+    /// Queues a message. Its text is sent as it is, with no typing delay.
+    async fn send(&self, chat: &ChatId, message: Outgoing) -> Result<Receipt, StoreError>;
 
     /// Like [`send`](Self::send), for a plugin's answer to a message. It counts against the sender's rate limit, so it
     /// may go out late, or not at all in a flood.
     async fn reply(&self, to: &Message, messages: Vec<Outgoing>) -> Result<(), StoreError>;
+}
 
+/// What can be asked of a chat's conversation.
+#[async_trait]
+pub trait Chats: Send + Sync {
     /// Logs a note and wakes the chat with it.
-    async fn wake(&self, chat: ChatId, note: Note) -> Result<(), StoreError>;
+    async fn wake(&self, chat: &ChatId, note: Note) -> Result<(), StoreError>;
 
     /// Sets or removes a chat's reminder of this name.
-    async fn remind(&self, chat: ChatId, name: &str, reminder: Option<Reminder>) -> Result<(), StoreError>;
+    async fn remind(&self, chat: &ChatId, name: &str, reminder: Option<Reminder>) -> Result<(), StoreError>;
 
     /// Gives a chat an order.
-    async fn control(&self, chat: ChatId, control: Control) -> Result<(), StoreError>;
+    async fn control(&self, chat: &ChatId, control: Control) -> Result<(), StoreError>;
 
     /// Orders that what a person wrote in a chat up to a position be erased, with all that was made from it. The future
     /// that it returns resolves when the log, the transcript and every [`Eraser`](crate::Eraser) are done. Dropping
     /// that changes nothing, and a hook or a tool must not wait for it.
-    async fn erase(&self, chat: ChatId, person: UserId, until: Seq) -> Result<BoxFuture<'static, ()>, StoreError>;
+    async fn erase(&self, chat: &ChatId, person: &UserId, until: Seq) -> Result<BoxFuture<'static, ()>, StoreError>;
+
+    /// Resolves once the chat has next been stopped or reset on this node.
+    fn stopped(&self, chat: &ChatId) -> BoxFuture<'static, ()>;
+}
+
+/// Timers that outlive a restart.
+#[async_trait]
+pub trait Timers: Send + Sync {
+    /// A chat's timers, soonest first.
+    async fn list(&self, chat: &ChatId) -> Result<Vec<Timer>, StoreError>;
 
     /// Stores a timer, replacing one of the same chat, plugin and name.
-    async fn set_timer(&self, timer: Timer) -> Result<(), StoreError>;
+    async fn set(&self, timer: Timer) -> Result<(), StoreError>;
 
     /// Removes a timer.
-    async fn cancel_timer(&self, chat: ChatId, plugin: &str, name: &str) -> Result<(), StoreError>;
+    async fn cancel(&self, chat: &ChatId, plugin: &str, name: &str) -> Result<(), StoreError>;
 }

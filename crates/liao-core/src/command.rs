@@ -22,7 +22,7 @@ impl CommandSpec {
     pub fn allows(&self, message: &Message, settings: &Settings) -> bool {
         let default = Rule { level: self.default_level, ..Rule::ANYONE };
         let rule = settings.permissions.named(&format!("/{}", self.name)).unwrap_or(&default);
-        rule.allows(&message.authority(), message.chat.key, &settings.bot.admins)
+        rule.allows(&message.authority(), &message.chat.key, &settings.bot.admins)
     }
 }
 

@@ -7,10 +7,10 @@ use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{ChatId, ChatKey, Message, MessageId, Segment, Seq, Sources, Span, UserId};
+use crate::{ChatId, Message, MessageId, Segment, Seq, Sources, Span, UserId};
 
 /// Why words are erased.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ErasureCause {
     /// This person is to be forgotten.
@@ -21,7 +21,7 @@ pub enum ErasureCause {
     Expired(#[schemars(with = "String")] Timestamp),
 }
 
-/// What one erasure takes from one chat. [`Archive::trace`](crate::Archive::trace) fills in the lists.
+/// What one erasure takes from one chat. [`Erasing::trace`](crate::Erasing::trace) fills in the lists.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Erased {
     /// The chat.
@@ -58,13 +58,13 @@ impl Erased {
     }
 
     /// The person who is forgotten, if that is the cause.
-    pub fn person(&self) -> Option<UserId> {
-        if let ErasureCause::Person(person) = self.cause { Some(person) } else { None }
+    pub fn person(&self) -> Option<&UserId> {
+        if let ErasureCause::Person(person) = &self.cause { Some(person) } else { None }
     }
 
     /// Whether the chat is that person's private one, in which everything is about them.
     pub fn takes_whole_chat(&self) -> bool {
-        self.person().map(ChatKey::Private) == Some(self.chat.key)
+        self.person().is_some() && self.person() == self.chat.key.person()
     }
 
     /// Whether the message at this position goes.
@@ -79,7 +79,7 @@ impl Erased {
         let lists = [&self.removed, &self.redacted, &self.answered];
         sources.from.iter().any(|span| self.has_expired(span.0) || lists.iter().any(|listed| meets(listed, span)))
             || sources.seen.iter().any(|span| meets(&self.first_hand, span))
-            || self.person().is_some_and(|person| sources.people.contains(&person))
+            || self.person().is_some_and(|person| sources.people.contains(person))
             || sources.reply_to.is_some_and(|seq| self.removes(seq))
     }
 
@@ -96,11 +96,11 @@ impl Erased {
     }
 }
 
-fn drop_excerpts_by(person: UserId, segments: &mut [Segment]) {
+fn drop_excerpts_by(person: &UserId, segments: &mut [Segment]) {
     for segment in segments {
         match segment {
-            Segment::Quote(quote) => drop(quote.original.take_if(|quoted| quoted.sender.id == person)),
-            Segment::Forward { messages, .. } => messages.retain(|excerpt| excerpt.sender.id != person),
+            Segment::Quote(quote) => drop(quote.original.take_if(|quoted| quoted.sender.id == *person)),
+            Segment::Forward { messages, .. } => messages.retain(|excerpt| excerpt.sender.id != *person),
             _ => {}
         }
         segment.excerpts_mut().iter_mut().for_each(|excerpt| drop_excerpts_by(person, &mut excerpt.segments));

@@ -9,10 +9,12 @@ mod archive;
 mod authority;
 mod blobs;
 mod bot;
+mod capabilities;
 mod clock;
 mod command;
 mod erasure;
 mod fetch;
+mod gate;
 mod hook;
 mod host;
 mod ids;
@@ -21,6 +23,7 @@ mod media;
 mod message;
 mod model;
 mod notes;
+mod notice;
 mod operator;
 mod outcome;
 mod outgoing;
@@ -49,9 +52,9 @@ pub use async_trait::async_trait;
 pub use jiff::Timestamp;
 
 pub use crate::{
-    adapters::*, agents::*, api::*, archive::*, authority::*, blobs::*, bot::*, clock::*, command::*, erasure::*,
-    fetch::*, hook::*, host::*, ids::*, kv::*, media::*, message::*, model::*, notes::*, operator::*, outcome::*,
-    outgoing::*, platform::*, plugin::*, registry::*, render::*, run::*, sandbox::*, schedules::*, schema::*,
-    session::*, settings::*, sources::*, state::*, store::*, timer::*, tokens::*, tool::*, trace::*, transcript::*,
-    usage::*,
+    adapters::*, agents::*, api::*, archive::*, authority::*, blobs::*, bot::*, capabilities::*, clock::*, command::*,
+    erasure::*, fetch::*, gate::*, hook::*, host::*, ids::*, kv::*, media::*, message::*, model::*, notes::*,
+    notice::*, operator::*, outcome::*, outgoing::*, platform::*, plugin::*, registry::*, render::*, run::*,
+    sandbox::*, schedules::*, schema::*, session::*, settings::*, sources::*, state::*, store::*, timer::*, tokens::*,
+    tool::*, trace::*, transcript::*, usage::*,
 };

@@ -108,6 +108,9 @@ pub trait Media: Send + Sync {
     /// Checks and stores media.
     async fn store(&self, bytes: Bytes, kind: MediaKind) -> Result<MediaRef, MediaError>;
 
+    /// Stores any bytes for sending as a file, and returns the hash under which [`original`](Self::original) has them.
+    async fn store_file(&self, bytes: Bytes) -> Result<String, MediaError>;
+
     /// The media in a form that providers take: a picture as a still JPEG or PNG of bounded size.
     async fn for_model(&self, media: &MediaRef) -> Result<Blob, MediaError>;
 

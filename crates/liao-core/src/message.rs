@@ -16,7 +16,7 @@ pub struct Message {
     pub chat: ChatId,
     /// Its position in the log.
     pub seq: Seq,
-    /// The platform's id. Notes, pokes and unconfirmed sends have none.
+    /// The platform's id. Notes and unconfirmed sends have none.
     pub id: Option<MessageId>,
     /// When it was written.
     #[schemars(with = "String")]
@@ -27,7 +27,7 @@ pub struct Message {
     pub origin: Origin,
     /// What it says.
     pub segments: Vec<Segment>,
-    /// Whether it is meant for the bot: private, an @, a poke, a reply to the bot, or a note.
+    /// Whether it is meant for the bot: private, an @, a reply to the bot, or a note.
     pub addressed: bool,
     /// What became of it.
     pub outcome: Outcome,
@@ -70,7 +70,7 @@ impl Message {
     /// The rights that a run triggered by this message alone would have.
     pub fn authority(&self) -> Authority {
         match &self.origin {
-            Origin::Person => Authority::of(self.sender.id),
+            Origin::Person => Authority::of(self.sender.id.clone()),
             Origin::Note { authority, .. } => authority.clone(),
             Origin::Simulated | Origin::Bot | Origin::Summary { .. } => Authority::anonymous(),
         }
@@ -93,12 +93,12 @@ impl Message {
 
     /// The id that an answer quotes. In private it is clear what is being answered.
     pub fn id_to_quote(&self) -> Option<MessageId> {
-        self.id.filter(|_| self.chat.key.is_group())
+        self.id.clone().filter(|_| self.chat.key.is_group())
     }
 
     /// The transcript's part that shows this message as `text`.
     pub fn as_line(&self, text: String) -> Part {
-        Part::Line { seq: self.seq, speaker: self.sender.id, text }
+        Part::Line { seq: self.seq, speaker: self.sender.id.clone(), text }
     }
 
     /// The message that this one replies to.
@@ -136,7 +136,7 @@ pub fn typed_text(segments: &[Segment]) -> String {
 /// Who wrote a message.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Sender {
-    /// Their QQ number.
+    /// Their id.
     pub id: UserId,
     /// Their name in this chat, as they chose it.
     pub name: String,
@@ -226,7 +226,7 @@ pub enum Segment {
     AtAll,
     /// A reply to an earlier message.
     Quote(Quote),
-    /// One of QQ's built-in emoji.
+    /// One of the platform's built-in emoji.
     Face {
         /// Its name, or its number where the name is unknown.
         name: String,
@@ -283,6 +283,14 @@ impl Segment {
     /// A text segment.
     pub fn text(text: impl Into<String>) -> Self {
         Self::Text { text: text.into() }
+    }
+
+    /// The one person at whom it is aimed, if it names one.
+    pub fn aimed_at(&self) -> Option<&UserId> {
+        match self {
+            Self::At { user, .. } | Self::Poke { target: user } => Some(user),
+            _ => None,
+        }
     }
 
     /// The messages inside it: the one that it quotes, or those that it forwards.

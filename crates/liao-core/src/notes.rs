@@ -51,11 +51,11 @@ pub enum NoteError {
 #[async_trait]
 pub trait Notes: Send + Sync {
     /// A chat's notes, oldest first.
-    async fn list(&self, chat: ChatId) -> Result<Vec<KeptNote>, StoreError>;
+    async fn list(&self, chat: &ChatId) -> Result<Vec<KeptNote>, StoreError>;
 
     /// Replaces a note's text, and returns the note.
-    async fn edit(&self, chat: ChatId, id: &str, text: &str) -> Result<KeptNote, NoteError>;
+    async fn edit(&self, chat: &ChatId, id: &str, text: &str) -> Result<KeptNote, NoteError>;
 
     /// Erases a note.
-    async fn delete(&self, chat: ChatId, id: &str) -> Result<(), NoteError>;
+    async fn delete(&self, chat: &ChatId, id: &str) -> Result<(), NoteError>;
 }

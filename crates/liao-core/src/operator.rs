@@ -17,16 +17,16 @@ pub type ChatEditorService = Arc<dyn ChatEditor>;
 #[async_trait]
 pub trait ChatEditor: Send + Sync {
     /// Sets the key at `path` in the chat's table, or removes it if `value` is null.
-    async fn set(&self, chat: ChatKey, path: &[&str], value: Value) -> anyhow::Result<()>;
+    async fn set(&self, chat: &ChatKey, path: &[&str], value: Value) -> anyhow::Result<()>;
 
     /// Gives the chat a persona of its own, or with none, the bot's again.
-    async fn set_persona(&self, chat: ChatKey, persona: Option<&str>) -> anyhow::Result<()>;
+    async fn set_persona(&self, chat: &ChatKey, persona: Option<&str>) -> anyhow::Result<()>;
 
     /// The names of the files in `personas/` that the chat may be given.
-    fn persona_choices(&self, chat: ChatKey) -> Vec<String>;
+    fn persona_choices(&self, chat: &ChatKey) -> Vec<String>;
 
     /// Gives the chat one of its [`persona_choices`](Self::persona_choices).
-    async fn choose_persona(&self, chat: ChatKey, name: &str) -> anyhow::Result<()>;
+    async fn choose_persona(&self, chat: &ChatKey, name: &str) -> anyhow::Result<()>;
 
     /// What `actor_task_name` may be: each task's name and each `provider/model`.
     fn model_choices(&self) -> Vec<String>;

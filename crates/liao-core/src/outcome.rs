@@ -160,7 +160,7 @@ impl Outcome {
     }
 
     /// The setting responsible, if one is, by the name under which the chat's settings file has it.
-    pub fn setting_in(&self, settings: &Settings, chat: ChatKey) -> Option<String> {
+    pub fn setting_in(&self, settings: &Settings, chat: &ChatKey) -> Option<String> {
         let has_own_task = settings.for_chat(chat).actor_task_name != Task::Actor;
         let setting = match self {
             Self::ProviderFailed { .. } if has_own_task => "chat.actor_task_name",
@@ -216,7 +216,7 @@ impl Outcome {
             Sending => ("回复等待发送", "The answer is about to be sent"),
             Sent => ("已发送", "Sent"),
             SendUnconfirmed => ("已发出，但没有收到确认", "Sent, but never confirmed"),
-            SendFailed { .. } => ("发送被 QQ 拒绝", "The platform refused the answer"),
+            SendFailed { .. } => ("发送被平台拒绝", "The platform refused the answer"),
             Blocked => ("回复含有屏蔽词，没有发送", "The answer held a blocked word"),
         };
         language.pick(chinese, english)

@@ -27,8 +27,23 @@ pub enum OutPart {
     Image(MediaRef),
     /// A stored picture, shown as a sticker.
     Sticker(MediaRef),
+    /// A stored voice message.
+    Voice(MediaRef),
+    /// A stored video.
+    Video(MediaRef),
+    /// A stored file.
+    File(OutFile),
     /// A merged forward of these texts. It is the only part of its message.
     Forward(Vec<String>),
+}
+
+/// A file to send, which [`Media::store_file`](crate::Media::store_file) has stored.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct OutFile {
+    /// The name that its recipients see.
+    pub name: String,
+    /// The hash under which it is stored.
+    pub hash: String,
 }
 
 impl Outgoing {
@@ -54,11 +69,12 @@ impl Outgoing {
         self
     }
 
-    /// Every text in it.
+    /// Every text in it, a file's name too.
     pub fn texts(&self) -> impl Iterator<Item = &str> {
         let texts = self.parts.iter().flat_map(|part| match part {
             OutPart::Text(text) => std::slice::from_ref(text),
             OutPart::Forward(texts) => texts,
+            OutPart::File(file) => std::slice::from_ref(&file.name),
             _ => &[],
         });
         texts.map(String::as_str)
@@ -66,15 +82,21 @@ impl Outgoing {
 
     /// The message as the log holds it.
     pub fn segments(&self, bot: &Sender) -> Vec<Segment> {
-        let picture = |media: &MediaRef, sticker| {
-            Segment::Media(Attachment { sticker, stored: Some(media.clone()), ..Attachment::default() })
+        let stored = |media: &MediaRef, sticker| {
+            Segment::Media(Attachment {
+                kind: media.kind,
+                sticker,
+                stored: Some(media.clone()),
+                ..Attachment::default()
+            })
         };
-        let quote = self.reply_to.map(|id| Segment::Quote(Quote { id, original: None }));
+        let quote = self.reply_to.clone().map(|id| Segment::Quote(Quote { id, original: None }));
         let parts = self.parts.iter().map(|part| match part {
             OutPart::Text(text) => Segment::text(text),
-            OutPart::At(user) => Segment::At { user: *user, name: None },
-            OutPart::Image(media) => picture(media, false),
-            OutPart::Sticker(media) => picture(media, true),
+            OutPart::At(user) => Segment::At { user: user.clone(), name: None },
+            OutPart::Image(media) | OutPart::Voice(media) | OutPart::Video(media) => stored(media, false),
+            OutPart::File(file) => Segment::File { name: file.name.clone(), id: None, url: None, size: None },
+            OutPart::Sticker(media) => stored(media, true),
             OutPart::Forward(texts) => {
                 let excerpt = |text| Excerpt { sender: bot.clone(), segments: vec![Segment::text(text)] };
                 Segment::Forward { id: None, messages: texts.iter().map(excerpt).collect() }

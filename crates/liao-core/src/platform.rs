@@ -1,6 +1,6 @@
 //! The port to a chat platform, and the way in from it.
 
-use std::{fmt, sync::Arc};
+use std::{fmt, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Attachment, ChatId, ChatKey, Components, Excerpt, GroupId, MessageId, Outgoing, Segment, Sender, StoreError, UserId,
+    AccountId, Attachment, Capabilities, ChatId, ChatKey, Components, Excerpt, GroupId, MessageId, Notice, Outgoing,
+    Segment, Sender, Seq, StoreError, UserId,
 };
 
 /// A message as a platform hands it over.
@@ -20,7 +21,7 @@ pub struct Incoming {
     pub chat: ChatId,
     /// The group's name, if the event carries it.
     pub chat_title: Option<String>,
-    /// The platform's id. A poke has none.
+    /// The platform's id, if it gives one.
     pub id: Option<MessageId>,
     /// When it was written, on our clock. A platform whose clock differs converts it.
     pub at: Timestamp,
@@ -28,6 +29,11 @@ pub struct Incoming {
     pub sender: Sender,
     /// What it says.
     pub segments: Vec<Segment>,
+    /// Whether the platform knows that it is meant for the bot, as a poke of the bot is. The engine itself sees that of a
+    /// private message, an @ and a reply.
+    pub addressed: bool,
+    /// Whether parts of it must be fetched with [`Platform::complete`].
+    pub incomplete: bool,
     /// Whether the sender is made up, as in the playground.
     pub simulated: bool,
 }
@@ -63,7 +69,7 @@ impl fmt::Display for ClockSkew {
 /// Something that happened on a platform.
 #[derive(Debug, Clone, PartialEq)]
 pub enum PlatformEvent {
-    /// Someone wrote, or poked. The bot's own messages and repeats are ignored by the engine.
+    /// Someone wrote. The bot's own messages and repeats are ignored by the engine.
     Message(Incoming),
     /// A message was taken back.
     Recalled {
@@ -72,6 +78,8 @@ pub enum PlatformEvent {
         /// Its id.
         id: MessageId,
     },
+    /// Someone joined, left, asks for something or edited a message.
+    Notice(Notice),
     /// A group muted the bot, or lifted that.
     Muted {
         /// The group's chat.
@@ -82,28 +90,28 @@ pub enum PlatformEvent {
     /// The gateway reported whether the account is logged in.
     Online {
         /// The account.
-        account: UserId,
+        account: AccountId,
         /// Whether it is.
         online: bool,
     },
     /// The gateway told the account's nickname.
     Named {
         /// The account.
-        account: UserId,
+        account: AccountId,
         /// Its nickname.
         nickname: String,
     },
     /// The gateway's clock was found to differ from ours, or no longer does.
     ClockSkew {
         /// The account.
-        account: UserId,
+        account: AccountId,
         /// The difference, if there is one.
         skew: Option<ClockSkew>,
     },
     /// The gateway showed whether it is set to hand over the bytes of pictures and voice.
     MediaWithheld {
         /// The account.
-        account: UserId,
+        account: AccountId,
         /// Whether it kept them back.
         withheld: bool,
     },
@@ -113,10 +121,10 @@ pub enum PlatformEvent {
 #[async_trait]
 pub trait Inbox: Send + Sync {
     /// An account can be reached through `platform`. Await this before handing over the account's events.
-    async fn connected(&self, account: UserId, platform: Arc<dyn Platform>) -> Result<(), StoreError>;
+    async fn connected(&self, account: AccountId, platform: Arc<dyn Platform>) -> Result<(), StoreError>;
 
     /// `platform` is gone. Nothing happens if the account has connected anew since.
-    fn disconnected(&self, account: UserId, platform: &Arc<dyn Platform>);
+    fn disconnected(&self, account: &AccountId, platform: &Arc<dyn Platform>);
 
     /// Hands over an event. It never waits.
     fn receive(&self, event: PlatformEvent);
@@ -128,6 +136,9 @@ pub enum PlatformError {
     /// Nothing went on the wire, so it is safe to try again.
     #[error("the gateway is not connected")]
     NotConnected,
+    /// It did not happen, and may be tried again after this long.
+    #[error("the platform asks to wait {0:?}")]
+    RetryAfter(Duration),
     /// It did not happen.
     #[error("the gateway refused: {0}")]
     Refused(String),
@@ -148,44 +159,76 @@ pub enum Download {
     Bytes(Bytes),
 }
 
-/// One account's connection to a chat platform. Only sending is required.
+/// The message that caused a send.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct InReplyTo {
+    /// Its id.
+    pub id: MessageId,
+    /// When it was written.
+    pub at: Timestamp,
+}
+
+/// One message on its way to a platform. It fits the platform's [`Capabilities`].
+#[derive(Debug, Clone, Copy)]
+pub struct Delivery<'a> {
+    /// Where it goes.
+    pub chat: &'a ChatKey,
+    /// The message.
+    pub message: &'a Outgoing,
+    /// Its id in the outbox, which stays the same if it is tried again, and grows from one message to the next.
+    pub outbox_id: Seq,
+    /// The message that caused it, quoted or not. None if none did, or if that one's [`ReplyQuota`](crate::ReplyQuota)
+    /// is used up.
+    pub in_reply_to: Option<&'a MessageId>,
+}
+
+/// One account's connection to a chat platform. Only the first two methods are required.
+///
+/// ```
+/// use liao_core::{Capabilities, Delivery, MessageId, Platform, PlatformError, async_trait};
+///
+/// struct Printer;
+///
+/// #[async_trait]
+/// impl Platform for Printer {
+///     fn capabilities(&self) -> Capabilities {
+///         Capabilities::named("a printer")
+///     }
+///
+///     async fn send(&self, delivery: Delivery<'_>) -> Result<Option<MessageId>, PlatformError> {
+///         delivery.message.texts().for_each(|text| println!("{}: {text}", delivery.chat));
+///         Ok(None)
+///     }
+/// }
+/// ```
 #[async_trait]
 pub trait Platform: Send + Sync {
-    /// Sends a message now, and returns its id. Plugins use [`Bot::send`](crate::Bot::send), which goes through the outbox.
-    async fn send(&self, chat: ChatKey, message: &Outgoing) -> Result<Option<MessageId>, PlatformError>;
+    /// What it can do. Asked once, when it connects.
+    fn capabilities(&self) -> Capabilities;
 
-    /// A message that the platform still knows, with its chat where the platform names it.
-    async fn message(&self, _id: MessageId) -> Result<(Option<ChatKey>, Excerpt), PlatformError> {
+    /// Sends a message now, and returns its id. Plugins use the [`Outbox`](crate::Outbox) instead.
+    async fn send(&self, delivery: Delivery<'_>) -> Result<Option<MessageId>, PlatformError>;
+
+    /// A message that the platform still knows, and knows to be this chat's.
+    async fn message(&self, _chat: &ChatKey, _id: &MessageId) -> Result<Excerpt, PlatformError> {
         Err(PlatformError::Unsupported)
     }
 
-    /// The messages of a merged forward.
-    async fn forward(&self, _id: &str) -> Result<Vec<Excerpt>, PlatformError> {
-        Err(PlatformError::Unsupported)
-    }
+    /// Fills in what `segments` only refer to, at any depth and within a few seconds. What it cannot get stays as it is.
+    async fn complete(&self, _segments: &mut [Segment]) {}
 
     /// A member of a group.
-    async fn member(&self, _group: GroupId, _user: UserId) -> Result<Sender, PlatformError> {
+    async fn member(&self, _group: &GroupId, _user: &UserId) -> Result<Sender, PlatformError> {
         Err(PlatformError::Unsupported)
     }
 
     /// Takes a message back.
-    async fn delete(&self, _id: MessageId) -> Result<(), PlatformError> {
-        Err(PlatformError::Unsupported)
-    }
-
-    /// Pokes someone.
-    async fn poke(&self, _chat: ChatKey, _user: UserId) -> Result<(), PlatformError> {
-        Err(PlatformError::Unsupported)
-    }
-
-    /// Sends a file.
-    async fn upload(&self, _chat: ChatKey, _name: &str, _content: Bytes) -> Result<(), PlatformError> {
+    async fn delete(&self, _chat: &ChatKey, _id: &MessageId) -> Result<(), PlatformError> {
         Err(PlatformError::Unsupported)
     }
 
     /// Where a file of this chat can be had.
-    async fn locate_file(&self, _chat: ChatKey, _file_id: &str) -> Result<Download, PlatformError> {
+    async fn locate_file(&self, _chat: &ChatKey, _file_id: &str) -> Result<Download, PlatformError> {
         Err(PlatformError::Unsupported)
     }
 
@@ -195,7 +238,7 @@ pub trait Platform: Send + Sync {
     }
 
     /// What the platform can tell of the bot's mutes in a group now.
-    async fn mutes(&self, _group: GroupId) -> Result<Vec<Mute>, PlatformError> {
+    async fn mutes(&self, _group: &GroupId) -> Result<Vec<Mute>, PlatformError> {
         Err(PlatformError::Unsupported)
     }
 
@@ -219,7 +262,7 @@ pub enum Parsed {
 /// A link in the chain that reads a platform's events. It runs on the socket's reader, so it must not block.
 pub trait EventParser: Send + Sync + 'static {
     /// Reads an event of `account`. `parsers` holds the chain for its segments.
-    fn parse(&self, account: UserId, event: &Value, parsers: &Components) -> Parsed;
+    fn parse(&self, account: &AccountId, event: &Value, parsers: &Components) -> Parsed;
 }
 
 /// A link in the chain that reads a message's segments. It must not block; slow work belongs in a message hook.

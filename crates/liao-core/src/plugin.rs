@@ -31,7 +31,7 @@ pub struct PluginContext {
     /// Adds and removes its components, now or later.
     pub registrar: Registrar,
     /// The running bot: accounts, settings, models, sending.
-    pub bot: Arc<dyn Bot>,
+    pub bot: Arc<Bot>,
     /// Its own key-value store.
     pub kv: Kv,
     /// The fetcher, the media store and the sandbox.

@@ -15,8 +15,8 @@ use parking_lot::Mutex;
 use serde::{Serialize, Serializer};
 
 use crate::{
-    AnyTool, Command, CommandSpec, Eraser, Event, EventParser, Hook, HookOptions, MessageHook, Priority, SegmentParser,
-    TimerHandler, Tool,
+    AnyTool, Command, CommandSpec, Eraser, Event, EventParser, GateAdapter, Hook, HookOptions, MessageHook, Priority,
+    PromptAdapter, SegmentParser, TimerHandler, Tool,
 };
 
 /// The kind of a component.
@@ -36,6 +36,8 @@ pub enum Kind {
     Timer,
     /// An [`Eraser`].
     Eraser,
+    /// A [`GateAdapter`] or a [`PromptAdapter`].
+    Adapter,
 }
 
 /// A component's full name, written `plugin:kind:name`.
@@ -59,6 +61,7 @@ impl fmt::Display for Signature {
             Kind::Service => "service",
             Kind::Timer => "timer",
             Kind::Eraser => "eraser",
+            Kind::Adapter => "adapter",
         };
         write!(f, "{}:{kind}:{}", self.plugin, self.name)
     }
@@ -103,12 +106,16 @@ pub struct Components {
     pub timer_handlers: Vec<Registered<Arc<dyn TimerHandler>>>,
     /// Erasers, at most one for each plugin.
     pub erasers: Vec<Registered<Arc<dyn Eraser>>>,
+    /// The gate that stands in for the built-in one; at most one.
+    pub gates: Vec<Registered<Arc<dyn GateAdapter>>>,
+    /// The prompt adapter that stands in for the built-in one; at most one.
+    pub prompts: Vec<Registered<Arc<dyn PromptAdapter>>>,
 }
 
 /// Evaluates `$body` with `$list` bound to each of the lists in turn.
 macro_rules! each_list {
     ($components:expr, $list:ident => $body:expr) => {
-        each_list!($components, $list => $body; tools hooks message_hooks event_parsers segment_parsers commands services timer_handlers erasers)
+        each_list!($components, $list => $body; tools hooks message_hooks event_parsers segment_parsers commands services timer_handlers erasers gates prompts)
     };
     ($components:expr, $list:ident => $body:expr; $($field:ident)*) => {{
         let Components { $($field),* } = $components;
@@ -204,7 +211,7 @@ impl Registry {
 /// Why a component was not registered.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum RegisterError {
-    /// Tools and commands share one namespace each; other components need only a signature of their own.
+    /// Tools, commands and adapters share one namespace each; other components need only a signature of their own.
     #[error("the name is taken by {0}")]
     Taken(Signature),
     /// The plugin has been unloaded.
@@ -290,6 +297,17 @@ impl Registrar {
         self.add(Kind::Eraser, "erase", Arc::new(eraser) as _, |all| &mut all.erasers, |_| ())
     }
 
+    /// Replaces the running bot's gate. To build on the built-in one, first take it from
+    /// [`ChatCore::default_adapters`](crate::ChatCore::default_adapters).
+    pub fn gate(&self, gate: impl GateAdapter + 'static) -> Result<(), RegisterError> {
+        self.add(Kind::Adapter, "gate", Arc::new(gate) as _, |all| &mut all.gates, |_| ())
+    }
+
+    /// Replaces the running bot's prompt adapter, likewise.
+    pub fn prompt(&self, prompt: impl PromptAdapter + 'static) -> Result<(), RegisterError> {
+        self.add(Kind::Adapter, "prompt", Arc::new(prompt) as _, |all| &mut all.prompts, |_| ())
+    }
+
     /// Removes one of the plugin's components.
     pub fn remove(&self, kind: Kind, name: &str) {
         self.while_open(|all| {
@@ -320,7 +338,7 @@ impl Registrar {
     ) -> Result<(), RegisterError> {
         let signature = Signature { plugin: self.plugin.clone(), kind, name: name.into() };
         let added = self.while_open(|all| {
-            let shared_namespace = matches!(kind, Kind::Tool | Kind::Command);
+            let shared_namespace = matches!(kind, Kind::Tool | Kind::Command | Kind::Adapter);
             let clashes = |other: &&Signature| {
                 other.kind == kind && other.name == signature.name && (shared_namespace || other.plugin == self.plugin)
             };

@@ -56,8 +56,8 @@ pub fn describe(segments: &[Segment]) -> String {
 fn write_segment(out: &mut String, segment: &Segment) -> std::fmt::Result {
     match segment {
         Segment::Text { text } => out.write_str(text),
-        Segment::At { user, name: Some(name) } => write!(out, "@{}({user})", safe_name(name)),
-        Segment::At { user, name: None } => write!(out, "@{user}"),
+        Segment::At { user, name: Some(name) } => write!(out, "@{}({})", safe_name(name), user.short()),
+        Segment::At { user, name: None } => write!(out, "@{}", user.short()),
         Segment::AtAll => out.write_str("@everyone"),
         Segment::Quote(quote) => match &quote.original {
             Some(original) => {
@@ -65,13 +65,13 @@ fn write_segment(out: &mut String, segment: &Segment) -> std::fmt::Result {
                 write!(
                     out,
                     "[reply to #{} {}({}): {}] ",
-                    quote.id,
+                    quote.id.short(),
                     safe_name(&sender.name),
-                    sender.id,
+                    sender.id.short(),
                     clip(&text, QUOTE_CHARS)
                 )
             }
-            None => write!(out, "[reply to #{}] ", quote.id),
+            None => write!(out, "[reply to #{}] ", quote.id.short()),
         },
         Segment::Face { name } => write!(out, "[emoji {name}]"),
         Segment::Media(attachment) => {
@@ -96,7 +96,7 @@ fn write_segment(out: &mut String, segment: &Segment) -> std::fmt::Result {
             messages.iter().try_for_each(|message| write!(out, "\n{}", excerpt(message)))?;
             out.write_str("]")
         }
-        Segment::Poke { target } => write!(out, "[pokes {target}]"),
+        Segment::Poke { target } => write!(out, "[pokes {}]", target.short()),
         Segment::Described { text } => write!(out, "[{text}]"),
         Segment::Unknown { kind, .. } => write!(out, "[{}]", safe_name(kind)),
     }
@@ -119,8 +119,8 @@ pub fn speaker_line(message: &Message, time_format: &str, zone: &TimeZone, chars
         Origin::Summary { .. } => format!("[{time}|summary] {text}"),
         Origin::Person | Origin::Simulated | Origin::Bot => {
             let role = if message.origin == Origin::Bot { "you" } else { sender.role.as_str() };
-            let id = message.id.map(|id| id.to_string()).unwrap_or_default();
-            format!("[{time}|{}|{}|{role}|#{id}] {text}", safe_name(&sender.name), sender.id)
+            let id = message.id.as_ref().map(|id| id.short().to_string()).unwrap_or_default();
+            format!("[{time}|{}|{}|{role}|#{id}] {text}", safe_name(&sender.name), sender.id.short())
         }
     }
 }

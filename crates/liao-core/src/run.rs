@@ -4,7 +4,7 @@ use std::{any::Any, sync::Arc};
 
 use crate::{
     AnyTool, Authority, ChatId, ChatSettings, Entry, Message, ModelInfo, Payer, Reply, Section, Seq, Settings, Task,
-    ToolSpec, UserId, estimate_tokens,
+    ToolSpec, estimate_tokens,
 };
 
 /// Where a run takes place, and for whom.
@@ -12,6 +12,8 @@ use crate::{
 pub struct Scope {
     /// The chat.
     pub chat: ChatId,
+    /// What people call its platform, such as `QQ`; empty if there is no name to tell.
+    pub platform: &'static str,
     /// The bot's settings.
     pub settings: Arc<Settings>,
     /// The chat's settings, or the options that the session was created with.
@@ -38,14 +40,14 @@ impl Scope {
     /// Whether the run's authority passes the permission of `tool`.
     pub fn permits(&self, tool: &ToolSpec) -> bool {
         let rule = self.settings.permissions.rule(&tool.name, tool.default_rule.as_ref());
-        rule.is_some_and(|rule| rule.allows(&self.authority, self.chat.key, &self.settings.bot.admins))
+        rule.is_some_and(|rule| rule.allows(&self.authority, &self.chat.key, &self.settings.bot.admins))
     }
 
     /// Whom the run's model calls are booked to: the last person who addressed the bot.
     pub fn payer(&self) -> Payer {
         let asked = self.triggers.iter().rev().find(|message| message.addressed);
-        let person: Option<UserId> = asked.and_then(|message| message.authority().sole());
-        Payer { chat: self.chat, person }
+        let person = asked.and_then(|message| message.authority().sole().cloned());
+        Payer { chat: self.chat.clone(), person }
     }
 }
 

@@ -37,12 +37,12 @@ pub struct Schedule {
 #[async_trait]
 pub trait Schedules: Send + Sync {
     /// A chat's schedules, soonest first.
-    async fn list(&self, chat: ChatId) -> Result<Vec<Schedule>, StoreError>;
+    async fn list(&self, chat: &ChatId) -> Result<Vec<Schedule>, StoreError>;
 
     /// Replaces a schedule's text, and says whether there was one of that id. A task then has only the rights that
     /// anyone has, since its words are no longer its creator's.
-    async fn reword(&self, chat: ChatId, id: &str, text: &str) -> Result<bool, StoreError>;
+    async fn reword(&self, chat: &ChatId, id: &str, text: &str) -> Result<bool, StoreError>;
 
     /// Cancels a schedule, and says whether there was one of that id.
-    async fn cancel(&self, chat: ChatId, id: &str) -> Result<bool, StoreError>;
+    async fn cancel(&self, chat: &ChatId, id: &str) -> Result<bool, StoreError>;
 }

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
-use crate::{Adapters, ChatId, ChatSettings, ModelError, Note, Outcome, StoreError, UserId};
+use crate::{AccountId, Adapters, ChatId, ChatSettings, ModelError, Note, Outcome, StoreError};
 
 /// The signature under which the engine registers its [`ChatCoreService`].
 pub const CHAT_CORE: &str = "default_chatter:service:chat_core";
@@ -127,9 +127,9 @@ pub enum SessionError {
     /// An option is out of range.
     #[error("bad options: {0}")]
     Options(String),
-    /// The chat's account has not connected to this node. Chats of `UserId::LOCAL` need no connection.
+    /// The chat's account has not connected to this node. Chats of `AccountId::LOCAL` need no connection.
     #[error("the account {0} is not connected here")]
-    Offline(UserId),
+    Offline(AccountId),
     /// No model answered.
     #[error(transparent)]
     Model(#[from] ModelError),

@@ -83,7 +83,7 @@ impl Sources {
     pub fn and(mut self, other: &Self) -> Self {
         self.from.extend(&other.from);
         self.seen.extend(&other.seen);
-        self.people.extend(&other.people);
+        self.people.extend_from_slice(&other.people);
         self.people.sort();
         self.people.dedup();
         Self { from: joined(self.from), seen: joined(self.seen), ..self }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::{Timestamp, civil::Date};
 use serde::{Deserialize, Serialize};
 
-use crate::{Authority, Clock, Ending, Reminder, Seq};
+use crate::{Authority, Ending, Reminder, Seq};
 
 /// A chat's session state. It never holds a client or a key.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -135,7 +135,7 @@ pub struct Talk {
 
 impl Talk {
     /// When it sent each of the unprompted messages that still count against the hour's allowance.
-    pub fn unprompted_in_last_hour(&self, clock: Clock) -> impl Iterator<Item = Timestamp> {
-        self.unprompted.iter().copied().filter(move |&at| clock.since(at).as_secs() < 3600)
+    pub fn unprompted_in_last_hour(&self, now: Timestamp) -> impl Iterator<Item = Timestamp> {
+        self.unprompted.iter().copied().filter(move |&at| now.duration_since(at).as_secs() < 3600)
     }
 }

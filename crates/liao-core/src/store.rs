@@ -10,8 +10,8 @@ use serde_json::Value;
 use tokio::sync::broadcast;
 
 use crate::{
-    Amount, Archive, ChatId, ChatState, Entry, Message, MessageId, Outcome, Outgoing, Purse, Reservation, RunTrace,
-    Seq, Sources, Timer, UsageRecord, UserId,
+    AccountId, Amount, ChatId, ChatState, Directory, Entry, Erasing, InReplyTo, Log, Message, MessageId, Outcome,
+    Outgoing, Purse, Reports, Reservation, RunTrace, Seq, Sources, Timer, UsageRecord, Vectors,
 };
 
 /// Why the store did not do something.
@@ -50,6 +50,9 @@ pub struct OutboxItem {
     pub typing_ms: u64,
     /// The logged message whose outcome follows this send's.
     pub answers: Option<Seq>,
+    /// The message that caused it, which a platform may need to be told.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub in_reply_to: Option<InReplyTo>,
     /// Whether it only goes on with an answer, and so changes that outcome only by not arriving.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub continues: bool,
@@ -80,7 +83,7 @@ pub enum Write {
     /// Sets the outcome of logged messages that have not been recalled, and their run if one is given.
     SetOutcome { chat: ChatId, messages: Vec<Seq>, outcome: Outcome, run: Option<Seq> },
     /// Gives the newest message with this id the outcome `Recalled`, unless its attention is `Done` or `Hidden`,
-    /// and marks the id as [erased](Archive::was_erased).
+    /// and marks the id as [erased](crate::Log::was_erased).
     Recall { chat: ChatId, id: MessageId },
     /// Has the next run see a message of the bot's own, as it sees an overheard line.
     KeepUnread { chat: ChatId, seq: Seq },
@@ -142,37 +145,40 @@ pub struct StoredChat {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum StoreNotice {
     /// Another node has claimed this account.
-    AccountLost(UserId),
+    AccountLost(AccountId),
     /// Another node has set a timer, due then, in this chat.
     TimerSet(ChatId, Timestamp),
 }
 
 /// The database. A read sees every commit that has completed.
 #[async_trait]
-pub trait Store: Archive {
+pub trait Store: Log + Directory + Reports + Vectors + Erasing {
     /// Applies `writes` atomically. The commit is queued by this call, not by awaiting it, and commits apply in the
     /// order of their calls; those of many chats share a transaction. While the database is down they are held and
     /// retried, within a bound.
     ///
     /// With `fence`, the commit fails with [`StoreError::Fenced`] unless this node holds the claim on that account.
-    fn commit(&self, fence: Option<UserId>, writes: Vec<Write>) -> BoxFuture<'static, Result<(), StoreError>>;
+    fn commit(&self, fence: Option<AccountId>, writes: Vec<Write>) -> BoxFuture<'static, Result<(), StoreError>>;
 
     /// Makes this node the one that serves `account`. Returns what is left to do, or nothing if it already was.
-    async fn claim(&self, account: UserId) -> Result<Option<Recovered>, StoreError>;
+    async fn claim(&self, account: &AccountId) -> Result<Option<Recovered>, StoreError>;
 
     /// Gives up the claim on `account`, if this node holds it, so that the next claim returns what is left to do.
-    async fn release(&self, account: UserId) -> Result<(), StoreError>;
+    async fn release(&self, account: &AccountId) -> Result<(), StoreError>;
 
     /// News from other nodes.
     fn notices(&self) -> broadcast::Receiver<StoreNotice>;
 
     /// A chat's state and view; empty ones for a chat that is new.
-    async fn load_chat(&self, chat: ChatId) -> Result<StoredChat, StoreError>;
+    async fn load_chat(&self, chat: &ChatId) -> Result<StoredChat, StoreError>;
 
     /// What a run may be shown, oldest first, by [`Attention`](crate::Attention): the oldest `due` messages that are
     /// `Screening` or `Due`, wherever they lie; and after `cursor`, the newest `due` that are `Held` and the newest
     /// `context` that are `Context`.
-    async fn unread(&self, chat: ChatId, cursor: Seq, due: usize, context: usize) -> Result<Vec<Message>, StoreError>;
+    async fn unread(&self, chat: &ChatId, cursor: Seq, due: usize, context: usize) -> Result<Vec<Message>, StoreError>;
+
+    /// A chat's timers, soonest first.
+    async fn timers(&self, chat: &ChatId) -> Result<Vec<Timer>, StoreError>;
 
     /// Sets an amount aside, atomically across nodes. If a purse would pass its limit, nothing is set aside, and that
     /// purse is returned with what it has spent.

@@ -66,7 +66,7 @@ impl std::ops::Sub for Amount {
 }
 
 /// Whom a call is booked to.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Payer {
     /// The chat.
     pub chat: ChatId,
@@ -94,7 +94,7 @@ pub struct UsageRecord {
 }
 
 /// Whose spending a daily budget covers.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Purse {
     /// Everyone's.
     All,

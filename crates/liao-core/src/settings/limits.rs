@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{BadSetting, check_range};
-use crate::{Amount, ChatId, ChatKey, GroupId, Purse, UserId};
+use crate::{Amount, ChatId, GroupId, Purse, UserId};
 
 /// `[limits]`. For every number, 0 means no limit.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -87,16 +87,16 @@ impl Limits {
         costs.into_iter().try_for_each(|(key, cost)| check_range(key, cost, 1e9))
     }
 
-    /// The setting that shuts out `sender` in `chat`, if one does. The lists name QQ's groups and people, not made-up ones.
-    pub fn shut_out_by(&self, chat: ChatId, sender: UserId, is_admin: bool) -> Option<&'static str> {
-        match chat.key {
+    /// The setting that shuts out `sender` in `chat`, if one does. The lists do not apply to made-up groups and people.
+    pub fn shut_out_by(&self, chat: &ChatId, sender: &UserId, is_admin: bool) -> Option<&'static str> {
+        match chat.key.group() {
             _ if chat.account.is_local() => None,
-            ChatKey::Group(group) if self.deny_groups.contains(&group) => Some("limits.deny_groups"),
-            ChatKey::Group(group) if !self.allow_groups.is_empty() && !self.allow_groups.contains(&group) => {
+            Some(group) if self.deny_groups.contains(group) => Some("limits.deny_groups"),
+            Some(group) if !self.allow_groups.is_empty() && !self.allow_groups.contains(group) => {
                 Some("limits.allow_groups")
             }
-            _ if self.deny_users.contains(&sender) => Some("limits.deny_users"),
-            _ if !is_admin && !self.allow_users.is_empty() && !self.allow_users.contains(&sender) => {
+            _ if self.deny_users.contains(sender) => Some("limits.deny_users"),
+            _ if !is_admin && !self.allow_users.is_empty() && !self.allow_users.contains(sender) => {
                 Some("limits.allow_users")
             }
             _ => None,
@@ -118,7 +118,7 @@ impl Limits {
     }
 
     /// The most that `purse` may spend in a day. No limit is `i64::MAX`.
-    pub fn budget(&self, purse: Purse) -> Amount {
+    pub fn budget(&self, purse: &Purse) -> Amount {
         let (tokens, cost) = match purse {
             Purse::All => (self.daily_tokens, self.daily_cost),
             Purse::Chat(_) => (self.chat_daily_tokens, self.chat_daily_cost),

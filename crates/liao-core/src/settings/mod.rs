@@ -10,6 +10,7 @@ use std::{
     sync::Arc,
 };
 
+use arc_swap::ArcSwap;
 use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -50,21 +51,27 @@ impl Default for Settings {
 
 impl Settings {
     /// The settings of one chat.
-    pub fn for_chat(&self, key: ChatKey) -> &Arc<ChatSettings> {
-        self.chats.get(&key).unwrap_or(&self.chat)
+    pub fn for_chat(&self, key: &ChatKey) -> &Arc<ChatSettings> {
+        self.table_of(key).map_or(&self.chat, |(_, settings)| settings)
+    }
+
+    /// A chat's own table, or else its group's.
+    fn table_of(&self, key: &ChatKey) -> Option<(&ChatKey, &Arc<ChatSettings>)> {
+        let of_group = || key.thread().and_then(|_| self.chats.get_key_value(&key.without_thread()));
+        self.chats.get_key_value(key).or_else(of_group)
     }
 
     /// The name of a setting in the table that sets it for this chat: `chat.mode` may be `chats.group-30001.mode`.
-    pub fn locate(&self, chat: ChatKey, setting: &str) -> String {
-        match setting.strip_prefix("chat.") {
-            Some(key) if self.for_chat(chat).own_keys.iter().any(|own| own == key) => format!("chats.{chat}.{key}"),
+    pub fn locate(&self, chat: &ChatKey, setting: &str) -> String {
+        match setting.strip_prefix("chat.").zip(self.table_of(chat)) {
+            Some((key, (name, table))) if table.own_keys.iter().any(|own| own == key) => format!("chats.{name}.{key}"),
             _ => setting.to_owned(),
         }
     }
 
     /// Whether this id is one of the bot's admins. To judge a message, ask its `authority()`: a sender can be simulated.
-    pub fn is_admin(&self, user: UserId) -> bool {
-        self.bot.admins.contains(&user)
+    pub fn is_admin(&self, user: &UserId) -> bool {
+        self.bot.admins.contains(user)
     }
 
     /// A refusal for want of rights, followed by the way to get them while the bot has no admin.
@@ -82,6 +89,27 @@ impl Settings {
     }
 }
 
+/// The settings as they change. Clones share them.
+#[derive(Clone)]
+pub struct LiveSettings(Arc<ArcSwap<Settings>>);
+
+impl LiveSettings {
+    /// Starts with these.
+    pub fn new(settings: Settings) -> Self {
+        Self(Arc::new(ArcSwap::from_pointee(settings)))
+    }
+
+    /// Those in force.
+    pub fn get(&self) -> Arc<Settings> {
+        self.0.load_full()
+    }
+
+    /// Puts others in force.
+    pub fn set(&self, settings: Settings) {
+        self.0.store(Arc::new(settings));
+    }
+}
+
 /// `[bot]`: who the bot is.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -90,7 +118,7 @@ pub struct BotSettings {
     pub name: String,
     /// Other names that people call it.
     pub aliases: Vec<String>,
-    /// The QQ numbers of its admins.
+    /// The ids of its admins.
     pub admins: Vec<UserId>,
     /// What it calls its admins.
     #[schemars(with = "BTreeMap<String, String>")]
