@@ -3,10 +3,24 @@
 use bytes::Bytes;
 use liao_core::{Blob, MediaError, MediaKind};
 
-/// `bytes` with their type, and the kind of media that they are.
-pub fn identify(bytes: Bytes) -> Result<(MediaKind, Blob), MediaError> {
+/// `bytes` with their type. What is no media gets a type that a browser saves and never runs, whatever it holds.
+pub fn typed(bytes: Bytes) -> Blob {
+    let mime = identify(&bytes).map_or("application/octet-stream", |(_, mime)| mime);
+    Blob { mime, bytes }
+}
+
+/// Refuses `bytes` unless they are in an allowed format of this kind.
+pub fn expect(bytes: &[u8], kind: MediaKind) -> Result<(), MediaError> {
+    match identify(bytes) {
+        Some((found, _)) if found == kind => Ok(()),
+        Some((_, mime)) => Err(MediaError::Unusable(format!("it is {mime}, not {}", kind.noun()))),
+        None => Err(MediaError::Unusable("it is not JPEG, PNG, GIF, WebP, WAV, MP3, MP4 or WebM".into())),
+    }
+}
+
+fn identify(bytes: &[u8]) -> Option<(MediaKind, &'static str)> {
     let has = |offset: usize, magic: &[u8]| bytes.get(offset..).is_some_and(|rest| rest.starts_with(magic));
-    let (kind, mime) = match *bytes {
+    Some(match *bytes {
         [0xff, 0xd8, 0xff, ..] => (MediaKind::Image, "image/jpeg"),
         _ if has(0, b"\x89PNG") => (MediaKind::Image, "image/png"),
         _ if has(0, b"GIF8") => (MediaKind::Image, "image/gif"),
@@ -17,7 +31,6 @@ pub fn identify(bytes: Bytes) -> Result<(MediaKind, Blob), MediaError> {
             (MediaKind::Video, "video/mp4")
         }
         [0x1a, 0x45, 0xdf, 0xa3, ..] => (MediaKind::Video, "video/webm"),
-        _ => return Err(MediaError::Unusable("it is not JPEG, PNG, GIF, WebP, WAV, MP3, MP4 or WebM".into())),
-    };
-    Ok((kind, Blob { mime, bytes }))
+        _ => return None,
+    })
 }

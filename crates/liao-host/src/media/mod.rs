@@ -51,7 +51,26 @@ impl MediaStore {
 
     async fn get(&self, key: &str) -> Result<Option<Blob>, MediaError> {
         let bytes = self.blobs.get(key).await.map_err(storage)?;
-        bytes.map(|bytes| Ok(format::identify(bytes)?.1)).transpose()
+        Ok(bytes.map(format::typed))
+    }
+
+    /// Keeps what arrived under its hash, if its size allows and `check` passes.
+    async fn keep(
+        &self,
+        bytes: Bytes,
+        check: impl FnOnce(&[u8]) -> Result<(), MediaError> + Send + 'static,
+    ) -> Result<String, MediaError> {
+        if bytes.len() > self.settings.max_file_bytes() {
+            return Err(MediaError::Unusable(format!("{} bytes is over `media.max_file_mb`", bytes.len())));
+        }
+        let arrived = bytes.clone();
+        let inspect = move || Ok(check(&arrived).map(|()| hex::encode(Sha256::digest(&arrived))));
+        let hash = blocking(inspect).await.map_err(storage)??;
+        let known = self.blobs.info(&hash).await.map_err(storage)?;
+        if known.is_none_or(|known| Timestamp::now().as_second() - known.stored_at.as_second() > REFRESH_SECONDS) {
+            self.put(&hash, bytes).await?;
+        }
+        Ok(hash)
     }
 
     async fn make_still(&self, hash: &str) -> Result<Blob, MediaError> {
@@ -122,16 +141,13 @@ impl Media for MediaStore {
     }
 
     async fn store(&self, bytes: Bytes, kind: MediaKind) -> Result<MediaRef, MediaError> {
-        if bytes.len() > self.settings.max_file_bytes() {
-            return Err(MediaError::Unusable(format!("{} bytes is over `media.max_file_mb`", bytes.len())));
-        }
-        let (arrived, max_pixels) = (bytes.clone(), self.settings.max_pixels());
-        let hash = blocking(move || Ok(inspect(arrived, kind, max_pixels))).await.map_err(storage)??;
-        let known = self.blobs.info(&hash).await.map_err(storage)?;
-        if known.is_none_or(|known| Timestamp::now().as_second() - known.stored_at.as_second() > REFRESH_SECONDS) {
-            self.put(&hash, bytes).await?;
-        }
+        let max_pixels = self.settings.max_pixels();
+        let hash = self.keep(bytes, move |bytes| check(bytes, kind, max_pixels)).await?;
         Ok(MediaRef { hash, kind })
+    }
+
+    async fn store_file(&self, bytes: Bytes) -> Result<String, MediaError> {
+        self.keep(bytes, |_| Ok(())).await
     }
 
     async fn for_model(&self, media: &MediaRef) -> Result<Blob, MediaError> {
@@ -140,7 +156,8 @@ impl Media for MediaStore {
         }
         let hash = checked(&media.hash)?;
         if media.kind != MediaKind::Image {
-            return self.original(hash).await;
+            let original = self.original(hash).await?;
+            return format::expect(&original.bytes, media.kind).map(|()| original);
         }
         if let Some(still) = self.get(&still_key(hash)).await? {
             return Ok(still);
@@ -190,16 +207,10 @@ impl Media for MediaStore {
     }
 }
 
-/// The hash of `bytes`, if they are usable media of this kind.
-fn inspect(bytes: Bytes, kind: MediaKind, max_pixels: u64) -> Result<String, MediaError> {
-    let (found, blob) = format::identify(bytes)?;
-    if found != kind {
-        return Err(MediaError::Unusable(format!("it is {}, not {}", blob.mime, kind.noun())));
-    }
-    if kind == MediaKind::Image {
-        picture::check(&blob.bytes, max_pixels)?;
-    }
-    Ok(hex::encode(Sha256::digest(&blob.bytes)))
+/// Refuses what is not usable media of this kind.
+fn check(bytes: &[u8], kind: MediaKind, max_pixels: u64) -> Result<(), MediaError> {
+    format::expect(bytes, kind)?;
+    if kind == MediaKind::Image { picture::check(bytes, max_pixels) } else { Ok(()) }
 }
 
 /// Hashes come back from models and the API, so anything may be passed for one.

@@ -47,7 +47,7 @@ impl Offer {
     /// Registers the tools that the server has now, and returns what is wrong.
     pub fn update(&mut self) -> Vec<String> {
         let registrar = &self.context.registrar;
-        let _at_once = self.context.bot.registry().hold();
+        let _at_once = self.context.bot.registry.hold();
         self.registered.drain(..).for_each(|name| registrar.remove(Kind::Tool, &name));
         let session = match self.server.link.state() {
             State::Starting => return Vec::new(),

@@ -85,7 +85,7 @@ struct Remote {
     tool: String,
     timeout: Duration,
     guard: bool,
-    bot: Arc<dyn Bot>,
+    bot: Arc<Bot>,
     media: Arc<dyn Media>,
 }
 
@@ -129,7 +129,7 @@ impl MessageHook for RemoteMessageHook {
         let shown = MessageView::new(message, &remote.bot.settings());
         let view = MessageHookView { api_version: API_VERSION, event: "message", message: shown };
         let reply: MessageHookReply = parse_reply(remote.call(view).await?)?;
-        remote.bot.reply(message, outgoing(reply.send, &*remote.media).await?).await?;
+        remote.bot.outbox.reply(message, outgoing(reply.send, &*remote.media).await?).await?;
         if let Some(segments) = reply.segments {
             message.segments = segments;
         }
@@ -167,7 +167,7 @@ impl MessageHook for RemoteParser {
     async fn run(&self, message: &mut Message) -> anyhow::Result<Verdict> {
         for segment in self.claimed(&mut message.segments).into_iter().take(MAX_PARSED) {
             let Segment::Unknown { data, .. } = &*segment else { continue };
-            let view = ParserView { api_version: API_VERSION, chat: message.chat, segment: &self.kind, data };
+            let view = ParserView { api_version: API_VERSION, chat: &message.chat, segment: &self.kind, data };
             let Content { text, .. } = self.remote.call(view).await?;
             if !text.is_empty() {
                 *segment = Segment::Described { text: clip(&text, DESCRIPTION_CHARS).into() };
@@ -204,7 +204,7 @@ impl Command for RemoteCommand {
             parts.push(OutPart::Image(store_media(&*remote.media, MediaKind::Image, picture).await?));
         }
         if !parts.is_empty() {
-            drop(remote.bot.send(message.chat, Outgoing { reply_to: None, parts }).await?);
+            drop(remote.bot.outbox.send(&message.chat, Outgoing { reply_to: None, parts }).await?);
         }
         Ok(Some(text).filter(|text| !text.trim().is_empty()))
     }

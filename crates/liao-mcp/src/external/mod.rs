@@ -1,12 +1,12 @@
 //! The plugin `external`: plugins in any language, each an MCP server in a folder.
 
 mod components;
-mod fleet;
 mod guards;
 mod launch;
 mod manifest;
 mod plugin;
 pub mod protocol;
+mod reconciler;
 mod source;
 mod tables;
 
@@ -26,11 +26,11 @@ use tokio::{
 };
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use self::{fleet::Fleet, source::Scanner};
 pub use self::{
     manifest::{Manifest, check_plugin_name},
     tables::{PLUGIN_TABLES, PluginTables, PluginTablesService},
 };
+use self::{reconciler::Reconciler, source::Scanner};
 
 /// `[plugins.external]`.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -81,13 +81,13 @@ impl Plugin for External {
     }
 
     async fn load(&self, context: PluginContext) -> anyhow::Result<()> {
-        let tables = context.bot.registry().snapshot().service::<PluginTablesService>(PLUGIN_TABLES);
+        let tables = context.bot.registry.snapshot().service::<PluginTablesService>(PLUGIN_TABLES);
         let mut follower = Follower {
             root: self.root.clone(),
             scanner: Scanner::new(self.root.clone()).into(),
             tables: tables.unwrap_or_else(|| watch::channel(PluginTables::default()).1),
             loader: context.loader.clone(),
-            fleet: Fleet::new(context, self.data.clone()),
+            reconciler: Reconciler::new(context, self.data.clone()),
         };
         // Before this returns, so that the first message already meets the plugins' hooks.
         follower.update().await;
@@ -108,7 +108,7 @@ struct Follower {
     scanner: Arc<Scanner>,
     tables: PluginTablesService,
     loader: Arc<dyn PluginLoader>,
-    fleet: Fleet,
+    reconciler: Reconciler,
 }
 
 impl Follower {
@@ -118,12 +118,12 @@ impl Follower {
         let found = spawn_blocking(move || scanner.scan()).await.unwrap_or_else(|panic| Err(panic.into()));
         let problem = match found {
             Ok(found) => {
-                self.fleet.reconcile(found, &tables).await;
+                self.reconciler.reconcile(found, &tables).await;
                 None
             }
             // The plugins stay as they are, guards included.
             Err(error) => {
-                self.fleet.cover_missing_guards(&tables);
+                self.reconciler.cover_missing_guards(&tables);
                 Some(format!("cannot read {}: {error}", self.root.display()))
             }
         };
@@ -133,9 +133,9 @@ impl Follower {
     async fn follow(mut self, stop: CancellationToken) {
         loop {
             tokio::select! {
-                () = stop.cancelled() => return self.fleet.close().await,
+                () = stop.cancelled() => return self.reconciler.close().await,
                 () = self.scanner.changed() => {}
-                () = self.fleet.progress.notified() => {}
+                () = self.reconciler.progress.notified() => {}
                 Ok(()) = self.tables.changed() => {}
             }
             self.update().await;

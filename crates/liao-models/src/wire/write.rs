@@ -40,7 +40,7 @@ impl Outgoing<'_> {
     /// Sends a chat's requests to the same cache. It is a hash, since a provider has no use for QQ numbers.
     pub(super) fn cache_key(&self) -> Option<String> {
         let mut hasher = DefaultHasher::new();
-        self.request.chat.filter(|_| !self.quirks.has(Quirk::NoCacheKey))?.hash(&mut hasher);
+        self.request.chat.as_ref().filter(|_| !self.quirks.has(Quirk::NoCacheKey))?.hash(&mut hasher);
         Some(format!("liao-{:016x}", hasher.finish()))
     }
 

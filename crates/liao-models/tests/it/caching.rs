@@ -52,7 +52,7 @@ async fn openai_gets_a_stable_key_for_each_chat_that_hides_its_numbers() {
         rig.greet().await.unwrap();
         rig.restart();
         rig.greet().await.unwrap();
-        let chat = Some(ChatId::private(UserId(10001), UserId(20001)));
+        let chat = Some(ChatId::private(AccountId::onebot(10001), UserId::onebot(20001)));
         rig.send(&ModelRequest { chat, ..request(&[]) }).await.unwrap();
         let keys: Vec<_> = rig.fake.requests().iter().map(|sent| sent.body["prompt_cache_key"].to_string()).collect();
         assert!(keys[0] == keys[1] && keys[0] != keys[2] && !keys[0].contains("30001"), "{keys:?}");

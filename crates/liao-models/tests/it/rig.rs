@@ -112,7 +112,7 @@ pub fn request(entries: &[Entry]) -> ModelRequest {
     let schema = json!({ "properties": { "city": { "type": "string" } } });
     ModelRequest {
         task: Task::Actor,
-        chat: Some(ChatId::group(UserId(10001), GroupId(30001))),
+        chat: Some(ChatId::group(AccountId::onebot(10001), GroupId::onebot(30001))),
         system: "Be brief.".into(),
         tools: vec![Arc::new(ToolSpec::with_schema("weather", "Gets the weather.", &schema))],
         history: valid_history(&entries.iter().cloned().map(Arc::new).collect::<Vec<_>>()),

@@ -26,8 +26,8 @@ impl EraserView {
     pub(crate) fn new(erased: &Erased) -> Self {
         Self {
             api_version: API_VERSION,
-            chat: erased.chat,
-            cause: erased.cause,
+            chat: erased.chat.clone(),
+            cause: erased.cause.clone(),
             until: erased.until,
             messages: erased.removed.union(&erased.redacted).copied().collect(),
         }

@@ -23,7 +23,7 @@ pub struct HookView<'a> {
     /// The event.
     event: Event,
     /// The chat.
-    chat: ChatId,
+    chat: &'a ChatId,
     /// The run's id.
     run: Seq,
     /// How many model replies the run has had.
@@ -72,7 +72,7 @@ impl<'a> HookView<'a> {
         Self {
             api_version: API_VERSION,
             event,
-            chat: scope.chat,
+            chat: &scope.chat,
             run: run.id,
             turns: run.turns,
             agent: scope.agent.as_deref(),
@@ -148,7 +148,7 @@ pub struct ParserView<'a> {
     /// The version of this protocol.
     pub api_version: &'static str,
     /// The chat.
-    pub chat: ChatId,
+    pub chat: &'a ChatId,
     /// The segment's type.
     pub segment: &'a str,
     /// Its fields, as the gateway sent them.
@@ -181,7 +181,8 @@ pub struct CallerView {
 
 impl CallerView {
     pub fn meta(scope: &Scope) -> JsonObject {
-        let caller = Self { chat: scope.chat, sender: scope.authority.sole(), from_admin: scope.is_admin() };
+        let caller =
+            Self { chat: scope.chat.clone(), sender: scope.authority.sole().cloned(), from_admin: scope.is_admin() };
         JsonObject::from_iter([("liao/caller".into(), json!(caller))])
     }
 }

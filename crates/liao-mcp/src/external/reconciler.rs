@@ -18,7 +18,7 @@ use super::{
 use crate::client::{Link, Links, State};
 
 /// The external plugins that are loaded, and the versions that are about to replace them.
-pub struct Fleet {
+pub struct Reconciler {
     context: PluginContext,
     data: PathBuf,
     links: Links,
@@ -37,7 +37,7 @@ struct Version {
     link: Link,
 }
 
-impl Fleet {
+impl Reconciler {
     pub fn new(context: PluginContext, data: PathBuf) -> Self {
         let (loaded, successors, progress, problems) = Default::default();
         let guards = Guards::new(&context, &data);
@@ -49,7 +49,7 @@ impl Fleet {
         self.guards.note(&found);
         let mut problems = BTreeMap::new();
         let wanted = self.wanted(found, tables, &mut problems);
-        let at_once = self.context.bot.registry().hold();
+        let at_once = self.context.bot.registry.hold();
         self.change_to(wanted, &mut problems).await;
         self.cover_missing_guards(tables);
         drop(at_once);
@@ -58,7 +58,7 @@ impl Fleet {
 
     /// Stands in for each guard that should be loaded and is not.
     pub fn cover_missing_guards(&mut self, tables: &PluginTables) {
-        let _at_once = self.context.bot.registry().hold();
+        let _at_once = self.context.bot.registry.hold();
         self.guards.stand_in(|folder, name| {
             let is_off = tables.tables.get(name).is_some_and(|table| table["enable"] == false);
             let is_loaded = self.loaded.iter().any(|(known, it)| known == name || label(&it.source.folder) == folder);
@@ -68,7 +68,7 @@ impl Fleet {
 
     /// Unloads every plugin, and waits briefly for the processes.
     pub async fn close(mut self) {
-        let at_once = self.context.bot.registry().hold();
+        let at_once = self.context.bot.registry.hold();
         self.change_to(BTreeMap::new(), &mut BTreeMap::new()).await;
         drop(at_once);
         self.report(BTreeMap::new());
@@ -172,7 +172,7 @@ impl Fleet {
         let launcher = Launcher {
             source: source.clone(),
             data: self.data.join(name),
-            registry: self.context.bot.registry().clone(),
+            registry: self.context.bot.registry.clone(),
             sandbox: self.context.host.sandbox.clone(),
         };
         Version { link: self.links.open(name, launcher, source.manifest.longest_call()), source }
