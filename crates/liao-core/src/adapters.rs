@@ -117,7 +117,7 @@ impl fmt::Display for DecisionPanel<'_> {
             writeln!(f, "│ {}: {:?}", crate::safe_name(&message.sender.name), crate::clip(&text, 40))?;
         }
         let verdict = if self.decision.respond { "respond" } else { "keep quiet" };
-        write!(f, "└ {verdict}: {}", self.decision.reason.escape_debug())?;
+        write!(f, "└ {verdict}: {}", self.decision.reason.to_string().escape_debug())?;
         self.decision.setting.iter().try_for_each(|setting| write!(f, " ({setting})"))
     }
 }

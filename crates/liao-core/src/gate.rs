@@ -3,27 +3,27 @@
 use async_trait::async_trait;
 use jiff::Timestamp;
 
-use crate::{Message, ModelError, ModelRequest, Reply, Scope, Talk};
+use crate::{Cause, Message, ModelError, ModelRequest, Reply, Scope, Talk};
 
 /// Whether to start a run, and why.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Decision {
     /// Whether the bot responds.
     pub respond: bool,
     /// Why, with the numbers that decided.
-    pub reason: String,
+    pub reason: Cause,
     /// The setting responsible, if one is.
     pub setting: Option<String>,
 }
 
 impl Decision {
     /// A decision to respond.
-    pub fn respond(reason: impl Into<String>) -> Self {
+    pub fn respond(reason: impl Into<Cause>) -> Self {
         Self { respond: true, reason: reason.into(), setting: None }
     }
 
     /// A decision to keep quiet.
-    pub fn decline(reason: impl Into<String>, setting: Option<&str>) -> Self {
+    pub fn decline(reason: impl Into<Cause>, setting: Option<&str>) -> Self {
         Self { respond: false, reason: reason.into(), setting: setting.map(str::to_owned) }
     }
 }

@@ -10,6 +10,8 @@ mod authority;
 mod blobs;
 mod bot;
 mod capabilities;
+mod catalogue;
+mod cause;
 mod clock;
 mod command;
 mod erasure;
@@ -52,9 +54,9 @@ pub use async_trait::async_trait;
 pub use jiff::Timestamp;
 
 pub use crate::{
-    adapters::*, agents::*, api::*, archive::*, authority::*, blobs::*, bot::*, capabilities::*, clock::*, command::*,
-    erasure::*, fetch::*, gate::*, hook::*, host::*, ids::*, kv::*, media::*, message::*, model::*, notes::*,
-    notice::*, operator::*, outcome::*, outgoing::*, platform::*, plugin::*, registry::*, render::*, run::*,
-    sandbox::*, schedules::*, schema::*, session::*, settings::*, sources::*, state::*, store::*, timer::*, tokens::*,
-    tool::*, trace::*, transcript::*, usage::*,
+    adapters::*, agents::*, api::*, archive::*, authority::*, blobs::*, bot::*, capabilities::*, catalogue::*,
+    cause::*, clock::*, command::*, erasure::*, fetch::*, gate::*, hook::*, host::*, ids::*, kv::*, media::*,
+    message::*, model::*, notes::*, notice::*, operator::*, outcome::*, outgoing::*, platform::*, plugin::*,
+    registry::*, render::*, run::*, sandbox::*, schedules::*, schema::*, session::*, settings::*, sources::*, state::*,
+    store::*, timer::*, tokens::*, tool::*, trace::*, transcript::*, usage::*,
 };

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{ChatKey, Language, Seq, Settings, Task};
+use crate::{AbortedBy, Cause, ChatKey, ConsumedBy, Message, Seq, Settings, Task};
 
 /// The stored answer to "what became of this message, and why?".
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -23,8 +23,9 @@ pub enum Outcome {
     },
     /// A command or a message hook took it.
     Consumed {
-        /// Its signature.
-        by: String,
+        /// Which.
+        #[serde(flatten)]
+        by: ConsumedBy,
     },
     /// Its sender took it back before it was dealt with. A run in flight goes on.
     Recalled,
@@ -39,7 +40,8 @@ pub enum Outcome {
     /// The gate kept quiet.
     Declined {
         /// Why, with the numbers that decided.
-        reason: String,
+        #[schemars(with = "String")]
+        reason: Cause,
         /// The setting responsible, if one is.
         setting: Option<String>,
     },
@@ -82,7 +84,8 @@ pub enum Outcome {
     /// No model gave an answer. An addressed message is tried again until it is too old.
     ProviderFailed {
         /// What went wrong.
-        cause: String,
+        #[schemars(with = "String")]
+        cause: Cause,
     },
     /// A provider's content filter refused it. It stays out of later requests.
     Refused,
@@ -91,9 +94,11 @@ pub enum Outcome {
     /// The run was ended early.
     Aborted {
         /// The signature of the hook, or the command, that ended it.
-        by: String,
+        #[schemars(with = "String")]
+        by: AbortedBy,
         /// Why.
-        reason: String,
+        #[schemars(with = "String")]
+        reason: Cause,
     },
     /// The answer is in the outbox.
     Sending,
@@ -104,7 +109,8 @@ pub enum Outcome {
     /// The platform refused the answer.
     SendFailed {
         /// What it said.
-        cause: String,
+        #[schemars(with = "String")]
+        cause: Cause,
     },
     /// The answer held a blocked word and was not sent.
     Blocked,
@@ -128,6 +134,11 @@ pub enum Attention {
 }
 
 impl Outcome {
+    /// The outcome of what an order to stop cuts off.
+    pub const STOPPED: Self = Self::Aborted { by: AbortedBy::Stop, reason: Cause::Stopped };
+    /// The outcome of what a reset cuts off.
+    pub const RESET: Self = Self::Aborted { by: AbortedBy::Reset, reason: Cause::Reset };
+
     /// What this outcome means for later runs.
     pub fn attention(&self) -> Attention {
         use Outcome::*;
@@ -156,7 +167,7 @@ impl Outcome {
 
     /// Whether a command took the message.
     pub fn is_command(&self) -> bool {
-        matches!(self, Self::Consumed { by } if by.split(':').nth(1) == Some("command"))
+        matches!(self, Self::Consumed { by: ConsumedBy::Command(_) })
     }
 
     /// The setting responsible, if one is, by the name under which the chat's settings file has it.
@@ -186,51 +197,23 @@ impl Outcome {
         }
     }
 
-    /// One line that anyone may read.
-    pub fn summary(&self, language: Language) -> &'static str {
+    /// Turns its cause into English text, the form in which programs outside liao get it.
+    pub fn spell_out(&mut self) {
         use Outcome::*;
-        let (chinese, english) = match self {
-            Received | Waiting => ("正在处理", "Being handled"),
-            NotAddressed => ("没有叫到我", "Not addressed to me"),
-            ChatNotAllowed { .. } => ("不在允许的范围内", "This chat or sender is not allowed"),
-            Consumed { .. } => ("已由命令或插件处理", "Handled by a command or plugin"),
-            Recalled => ("消息已撤回", "Recalled by its sender"),
-            Merged { .. } => ("和另一条消息一起处理了", "Handled together with another message"),
-            Declined { .. } => ("判断后决定不插话", "Decided not to join in"),
-            CoolingDown { .. } => ("休息中，稍后处理", "Resting; it will be handled afterwards"),
-            Delayed { .. } => ("消息太频繁，稍后处理", "Too many messages, too quickly; it is handled afterwards"),
-            RateLimited { .. } | Flooded => ("消息太频繁", "Too many messages, too quickly"),
-            OverBudget { .. } => ("今天的额度用完了", "Today's budget is spent"),
-            Muted => ("我被禁言了", "Muted in this group"),
-            Quiet => ("有人让我安静一会儿", "Asked to keep quiet"),
-            Expired => ("消息太久远，不再回复", "Too old to answer"),
-            Passed => ("模型看过了，选择不回复", "The model read it and chose not to speak"),
-            NotPosted => (
-                "模型写了回复，但没有调用 send_text，所以没有发出",
-                "The model wrote something without calling send_text, so it was not posted",
-            ),
-            ProviderFailed { .. } => ("模型调用失败", "The model call failed"),
-            Refused => ("被模型服务的内容审核拒绝", "Refused by the provider's content filter"),
-            TooManySteps => ("步骤太多，没有做完", "It took too many steps"),
-            Aborted { .. } => ("处理被中止", "The run was ended early"),
-            Sending => ("回复等待发送", "The answer is about to be sent"),
-            Sent => ("已发送", "Sent"),
-            SendUnconfirmed => ("已发出，但没有收到确认", "Sent, but never confirmed"),
-            SendFailed { .. } => ("发送被平台拒绝", "The platform refused the answer"),
-            Blocked => ("回复含有屏蔽词，没有发送", "The answer held a blocked word"),
-        };
-        language.pick(chinese, english)
-    }
-
-    /// Causes and numbers. They can quote a provider, so only admins should see them.
-    pub fn detail(&self) -> Option<String> {
-        use Outcome::*;
-        match self {
-            Consumed { by } => Some(by.clone()),
-            Declined { reason, .. } => Some(reason.clone()),
-            ProviderFailed { cause } | SendFailed { cause } => Some(cause.clone()),
-            Aborted { by, reason } => Some(format!("{by}: {reason}")),
-            _ => None,
+        if let Declined { reason: cause, .. }
+        | Aborted { reason: cause, .. }
+        | ProviderFailed { cause }
+        | SendFailed { cause } = self
+        {
+            *cause = Cause::Other(cause.to_string());
         }
+    }
+}
+
+impl Message {
+    /// [`Outcome::spell_out`] for its outcome and its earlier ones.
+    pub fn spell_out(&mut self) {
+        self.outcome.spell_out();
+        self.earlier.iter_mut().for_each(Outcome::spell_out);
     }
 }

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::{chat::*, limits::*, persona::*};
-use crate::{ChatKey, Permissions, UserId};
+use crate::{ChatKey, ChatLine, Localize, Permissions, UserId};
 
 /// The settings in force at one moment, with files read and chats' tables laid over `[chat]`.
 #[derive(Debug, Clone)]
@@ -75,15 +75,10 @@ impl Settings {
     }
 
     /// A refusal for want of rights, followed by the way to get them while the bot has no admin.
-    pub fn refusal(&self, chinese: &str, english: &str) -> String {
-        let language = self.bot.language;
-        let mut refusal = language.pick(chinese, english).to_owned();
+    pub fn refusal(&self, why: &impl Localize) -> String {
+        let mut refusal = why.localize(self.bot.language);
         if self.bot.admins.is_empty() {
-            refusal += language.pick(
-                "现在还没有管理员：把 liao 启动时显示的一次性口令私聊发给我，或者在 liao.toml 里填写 bot.admins。",
-                " There is no admin yet: send me, in private, the one-time code that liao printed when it started, \
-                 or set bot.admins in liao.toml.",
-            );
+            refusal += &ChatLine::NoAdminYet.localize(self.bot.language);
         }
         refusal
     }

@@ -1,0 +1,56 @@
+//! The words for causes.
+
+use crate::{Cause, Language, Localize};
+
+impl Localize for Cause {
+    fn localize(&self, language: Language) -> String {
+        use Cause::*;
+        let pick = |chinese: &str, english: &str| language.pick(chinese, english).to_owned();
+        match self {
+            Addressed => pick("叫到了我", "addressed"),
+            NoOpenTalk => pick("只有表情，或者是在对别人说话", "only stickers, or talk aimed at others"),
+            QuietHours { hours } => language.pick(format!("安静时段是 {hours}"), format!("quiet hours are {hours}")),
+            HourlyCap { said, allowed } => language.pick(
+                format!("最近一小时已主动发言 {said} 条，上限是 {allowed} 条"),
+                format!("{said} unprompted messages in the last hour, of {allowed} allowed"),
+            ),
+            ShareCap { own, of, max_share } => language.pick(
+                format!("最近 {of} 条消息里有 {own} 条是机器人的，占比上限是 {max_share}"),
+                format!("{own} of the last {of} messages are the bot's; its share may be {max_share}"),
+            ),
+            BackingOff { ignored, seconds_left } => language.pick(
+                format!("最近 {ignored} 次发言没人理会，再等 {seconds_left} 秒"),
+                format!("its last {ignored} remarks were ignored; backing off for another {seconds_left} s"),
+            ),
+            BudgetLow => {
+                pick("额度快用完了，留给主动提问的人", "the budget is nearly spent, and is kept for those who ask")
+            }
+            BudgetSpent => pick("额度用完了", "the budget is spent"),
+            LetThrough { chance, rolled } => language.pick(
+                format!("没有经过判断模型，直接放行（概率 {chance:.2}，随机数 {rolled:.2}）"),
+                format!("let through without a judge (chance {chance:.2}, rolled {rolled:.2})"),
+            ),
+            AfterRoll { cause, chance, rolled } => {
+                let cause = cause.localize(language);
+                language.pick(
+                    format!("{cause}（跳过判断的概率 {chance:.2}，随机数 {rolled:.2}）"),
+                    format!("{cause} (chance to skip the judge {chance:.2}, rolled {rolled:.2})"),
+                )
+            }
+            Judged { reason } => language.pick(format!("判断模型：{reason}"), format!("judge: {reason}")),
+            JudgeFailed => pick("判断模型调用失败", "the judge's model call failed"),
+            NoVerdict => pick("判断模型没有给出结论", "the judge's answer was not a verdict"),
+            GateFailed { error } => language.pick(format!("判断是否插话时出错：{error}"), format!("the gate {error}")),
+            MovedOn { waiting } => language.pick(
+                format!("群里已经聊到别处了：有超过 {waiting} 条消息在等待"),
+                format!("the group has moved on: over {waiting} messages wait"),
+            ),
+            RunUnfinished => pick("读到它的那次处理没有完成", "the run that read it did not finish"),
+            Stopped => pick("对话被叫停或重置了", "the chat was told to stop, or was reset"),
+            Reset => pick("对话被重置了", "the chat was reset"),
+            StoreFailed => pick("数据库出错", "the store failed"),
+            Unreadable => pick("保存的处理结果无法读取", "the stored outcome cannot be read"),
+            Other(words) => words.clone(),
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! The words for outcomes.
+
+use crate::{Language, Localize, Outcome};
+
+impl Outcome {
+    /// One line that anyone may read.
+    pub fn summary(&self, language: Language) -> &'static str {
+        use Outcome::*;
+        let (chinese, english) = match self {
+            Received | Waiting => ("正在处理", "Being handled"),
+            NotAddressed => ("没有叫到我", "Not addressed to me"),
+            ChatNotAllowed { .. } => ("不在允许的范围内", "This chat or sender is not allowed"),
+            Consumed { .. } => ("已由命令或插件处理", "Handled by a command or plugin"),
+            Recalled => ("消息已撤回", "Recalled by its sender"),
+            Merged { .. } => ("和另一条消息一起处理了", "Handled together with another message"),
+            Declined { .. } => ("判断后决定不插话", "Decided not to join in"),
+            CoolingDown { .. } => ("休息中，稍后处理", "Resting; it will be handled afterwards"),
+            Delayed { .. } => ("消息太频繁，稍后处理", "Too many messages, too quickly; it is handled afterwards"),
+            RateLimited { .. } | Flooded => ("消息太频繁", "Too many messages, too quickly"),
+            OverBudget { .. } => ("今天的额度用完了", "Today's budget is spent"),
+            Muted => ("我被禁言了", "Muted in this group"),
+            Quiet => ("有人让我安静一会儿", "Asked to keep quiet"),
+            Expired => ("消息太久远，不再回复", "Too old to answer"),
+            Passed => ("模型看过了，选择不回复", "The model read it and chose not to speak"),
+            NotPosted => (
+                "模型写了回复，但没有调用 send_text，所以没有发出",
+                "The model wrote something without calling send_text, so it was not posted",
+            ),
+            ProviderFailed { .. } => ("模型调用失败", "The model call failed"),
+            Refused => ("被模型服务的内容审核拒绝", "Refused by the provider's content filter"),
+            TooManySteps => ("步骤太多，没有做完", "It took too many steps"),
+            Aborted { .. } => ("处理被中止", "The run was ended early"),
+            Sending => ("回复等待发送", "The answer is about to be sent"),
+            Sent => ("已发送", "Sent"),
+            SendUnconfirmed => ("已发出，但没有收到确认", "Sent, but never confirmed"),
+            SendFailed { .. } => ("发送被平台拒绝", "The platform refused the answer"),
+            Blocked => ("回复含有屏蔽词，没有发送", "The answer held a blocked word"),
+        };
+        language.pick(chinese, english)
+    }
+
+    /// Causes and numbers. They can quote a provider, so only admins should see them.
+    pub fn detail(&self, language: Language) -> Option<String> {
+        use Outcome::*;
+        match self {
+            Consumed { by } => Some(by.signature().to_owned()),
+            Declined { reason, .. } => Some(reason.localize(language)),
+            ProviderFailed { cause } | SendFailed { cause } => Some(cause.localize(language)),
+            Aborted { by, reason } => Some(format!("{by}: {}", reason.localize(language))),
+            _ => None,
+        }
+    }
+}
