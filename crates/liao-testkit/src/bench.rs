@@ -14,14 +14,14 @@ use liao_core::*;
 use crate::knob;
 
 /// The bot's account.
-pub const BOT: UserId = UserId(10001);
+pub const BOT: AccountId = AccountId::onebot(10001);
 const CHATS: i64 = 200;
 /// The messages are spread over this long.
 pub const HISTORY: Duration = Duration::from_secs(90 * 24 * 3600);
 
 /// One of the groups. The first is the largest.
 pub fn chat(number: i64) -> ChatId {
-    ChatId::group(BOT, GroupId(30000 + number))
+    ChatId::group(BOT, GroupId::onebot(30000 + number))
 }
 
 /// Made-up talk, in which a few words and people are common and most are rare.
@@ -66,14 +66,18 @@ impl Chatter {
     }
 
     /// A member's message.
-    pub fn message(&mut self, chat: ChatId, outcome: Outcome) -> Arc<Message> {
+    pub fn message(&mut self, chat: &ChatId, outcome: Outcome) -> Arc<Message> {
         let words = self.rng.usize(2..14);
         Arc::new(Message {
-            chat,
+            chat: chat.clone(),
             seq: self.seq(),
-            id: Some(MessageId(self.rng.i32(..).into())),
+            id: Some(MessageId::number(self.rng.i32(..).into())),
             at: self.now,
-            sender: Sender { id: UserId(20000 + self.skewed(500) as i64), name: "群友".into(), role: Role::Member },
+            sender: Sender {
+                id: UserId::onebot(20000 + self.skewed(500) as i64),
+                name: "群友".into(),
+                role: Role::Member,
+            },
             origin: Origin::Person,
             segments: vec![Segment::text(self.text(words, ""))],
             addressed: false,
@@ -86,8 +90,10 @@ impl Chatter {
 
     /// What a model call leaves in the books.
     pub fn run(&mut self, message: &Message) -> [Write; 2] {
-        let (chat, at, usage) = (message.chat, self.now, Usage { input: 2000, cached: 1800, output: 50 });
-        let payer = Payer { chat, person: Some(message.sender.id) };
+        let chat = message.chat.clone();
+        let at = self.now;
+        let usage = Usage { input: 2000, cached: 1800, output: 50 };
+        let payer = Payer { chat: chat.clone(), person: Some(message.sender.id.clone()) };
         let model = String::from("main/big");
         let steps = vec![(1, TraceStep::Model { model: model.clone(), usage, ms: 900, error: None }); 3];
         [
@@ -108,7 +114,7 @@ pub async fn fill(store: &dyn Store, talk: &mut Chatter, messages: u32) -> Resul
         let overhear = |n| {
             talk.now += talk.tick;
             let number = if talk.rng.bool() { 0 } else { talk.rng.i64(1..CHATS) };
-            let message = talk.message(chat(number), Outcome::NotAddressed);
+            let message = talk.message(&chat(number), Outcome::NotAddressed);
             let run = (n % 10 == 0).then(|| talk.run(&message));
             store.commit(Some(BOT), [log(&message)].into_iter().chain(run.into_iter().flatten()).collect())
         };

@@ -18,6 +18,11 @@ impl ThreadId {
         raw::escape(native).map(|written| Self(written.to_smolstr())).ok_or_else(|| BadId::new(native, "a thread's id"))
     }
 
+    /// A constant, which must be written as it is displayed.
+    pub const fn from_static(written: &'static str) -> Self {
+        Self(SmolStr::new_static(written))
+    }
+
     /// What its platform calls it.
     pub fn native(&self) -> Cow<'_, str> {
         raw::unescape(&self.0)

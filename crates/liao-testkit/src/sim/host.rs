@@ -33,6 +33,10 @@ impl Media for Bare {
         Err(MediaError::Storage("this host keeps no media".into()))
     }
 
+    async fn store_file(&self, _: Bytes) -> Result<String, MediaError> {
+        Err(MediaError::Storage("this host keeps no files".into()))
+    }
+
     async fn for_model(&self, _: &MediaRef) -> Result<Blob, MediaError> {
         Err(MediaError::Missing)
     }

@@ -223,7 +223,8 @@ impl ScriptedModels {
         if input > state.model.context_window {
             return Turn::fail(ModelError::Overflow(format!("{input} tokens")));
         }
-        let (queued, script) = (state.queues.get_mut(&asked.task).and_then(VecDeque::pop_front), state.script.clone());
+        let queued = state.queues.get_mut(&asked.task).and_then(VecDeque::pop_front);
+        let script = state.script.clone();
         drop(state);
         queued.unwrap_or_else(|| script(asked))
     }

@@ -1,6 +1,7 @@
 //! The whole bot, tested through its public interfaces. One binary keeps the build quick.
 
 mod app;
+mod cast;
 mod cluster;
 mod engine;
 mod erasure;

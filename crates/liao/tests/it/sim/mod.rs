@@ -12,11 +12,9 @@
 //! ```
 
 use std::{
+    borrow::Borrow,
     path::Path,
-    sync::{
-        Arc, Mutex,
-        atomic::{AtomicI64, Ordering},
-    },
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -25,11 +23,8 @@ use liao_engine::{Engine, EngineParts};
 use liao_store::Database;
 pub use liao_testkit::sim::*;
 
-pub const BOT: UserId = UserId(10001);
-pub const ADMIN: UserId = UserId(20000);
-pub const LIN: UserId = UserId(20001);
-pub const ZHOU: UserId = UserId(20002);
-pub const GROUP: ChatId = ChatId { account: BOT, key: ChatKey::Group(GroupId(30001)) };
+pub use super::cast::*;
+
 /// A Saturday, at noon in UTC, which is the sim's time zone.
 pub const START: &str = "2027-01-02T12:00:00Z";
 
@@ -37,20 +32,24 @@ pub fn secs(seconds: u64) -> Duration {
     Duration::from_secs(seconds)
 }
 
-pub fn private(user: UserId) -> ChatId {
-    ChatId::private(BOT, user)
+pub fn private(user: impl Borrow<UserId>) -> ChatId {
+    ChatId::private(BOT, user.borrow().clone())
+}
+
+/// An @ of the bot.
+pub fn at_bot() -> Segment {
+    Segment::At { user: BOT.as_user(), name: None }
 }
 
 type PluginMaker = Arc<dyn Fn() -> Arc<dyn Plugin> + Send + Sync>;
 
 pub struct Sim {
     pub model: ScriptedModels,
-    pub platform: Arc<RecordingPlatform>,
+    pub platform: Arc<CastPlatform>,
     pub database: Database,
     pub clock: Clock,
     engine: Mutex<Engine>,
     plugins: Mutex<Vec<PluginMaker>>,
-    last_id: AtomicI64,
 }
 
 impl Sim {
@@ -75,17 +74,19 @@ impl Sim {
     pub async fn as_shipped() -> Self {
         let mut settings = Settings::default();
         settings.bot.admins = vec![ADMIN];
-        let (model, database) = (ScriptedModels::default(), Database::memory());
+        let model = ScriptedModels::default();
+        let database = Database::memory();
         let clock = Clock::starting_at(START.parse().unwrap());
         let engine = Mutex::new(Self::engine_on(settings, &database, &model, clock));
-        let (platform, plugins) = (Arc::default(), Mutex::default());
-        let sim = Self { model, platform, database, clock, engine, plugins, last_id: AtomicI64::new(100) };
+        let platform = Arc::new(new_platform(clock));
+        let sim = Self { model, platform, database, clock, engine, plugins: Mutex::default() };
         sim.connect().await;
         sim
     }
 
     fn engine_on(settings: Settings, database: &Database, model: &ScriptedModels, clock: Clock) -> Engine {
-        let (store, models) = (database.store(), Arc::new(model.clone()));
+        let store = database.store();
+        let models = Arc::new(model.clone());
         Engine::start(EngineParts { settings, store, models, host: bare_host(), clock, seed: Some(7) })
     }
 
@@ -93,7 +94,7 @@ impl Sim {
         self.engine.lock().unwrap().clone()
     }
 
-    pub fn bot(&self) -> Arc<dyn Bot> {
+    pub fn bot(&self) -> Arc<Bot> {
         self.engine().bot()
     }
 
@@ -130,7 +131,7 @@ impl Sim {
     }
 
     pub fn disconnect(&self) {
-        self.engine().inbox().disconnected(BOT, &(self.platform.clone() as Arc<dyn Platform>));
+        self.engine().inbox().disconnected(&BOT, &(self.platform.clone() as Arc<dyn Platform>));
     }
 
     /// Kills the engine where it stands, and starts another on the same database.
@@ -146,15 +147,15 @@ impl Sim {
         self.connect().await;
     }
 
-    /// A message with a new id, from a member named `user<id>`.
-    pub fn incoming(&self, chat: ChatId, user: UserId, segments: Vec<Segment>) -> Incoming {
-        let id = Some(MessageId(self.last_id.fetch_add(1, Ordering::Relaxed) + 1));
-        let sender = Sender { id: user, name: format!("user{user}"), role: Role::Member };
-        Incoming { chat, chat_title: None, id, at: self.clock.now(), sender, segments, simulated: false }
+    /// A message with a new id, from a member named `user<short id>`.
+    pub fn incoming(&self, chat: impl Borrow<ChatId>, user: impl Borrow<UserId>, segments: Vec<Segment>) -> Incoming {
+        let id = self.platform.next_id(&chat.borrow().key);
+        member_message(chat.borrow(), user.borrow(), id, self.clock.now(), segments)
     }
 
     pub fn push(&self, incoming: Incoming) -> MessageId {
-        let id = incoming.id.unwrap_or_default();
+        let id = incoming.id.clone().unwrap_or_default();
+        self.platform.hear(&incoming);
         self.event(PlatformEvent::Message(incoming));
         id
     }
@@ -164,24 +165,23 @@ impl Sim {
     }
 
     /// Text that is addressed to the bot in `chat`: with an @ in a group.
-    pub fn address(&self, chat: ChatId, user: UserId, text: &str) -> MessageId {
-        let at = chat.key.is_group().then_some(Segment::At { user: chat.account, name: None });
-        let text = if at.is_some() { format!(" {text}") } else { text.to_owned() };
-        self.push(self.incoming(chat, user, at.into_iter().chain([Segment::text(text)]).collect()))
+    pub fn address(&self, chat: impl Borrow<ChatId>, user: impl Borrow<UserId>, text: &str) -> MessageId {
+        let segments = addressing(chat.borrow(), text);
+        self.push(self.incoming(chat, user, segments))
     }
 
     /// An @ of the bot in `GROUP`.
-    pub fn mention(&self, user: UserId, text: &str) -> MessageId {
+    pub fn mention(&self, user: impl Borrow<UserId>, text: &str) -> MessageId {
         self.address(GROUP, user, text)
     }
 
     /// A private message.
-    pub fn whisper(&self, user: UserId, text: &str) -> MessageId {
-        self.address(private(user), user, text)
+    pub fn whisper(&self, user: impl Borrow<UserId>, text: &str) -> MessageId {
+        self.address(private(user.borrow()), user, text)
     }
 
     /// A line in `GROUP` that is not for the bot.
-    pub fn chat(&self, user: UserId, text: &str) -> MessageId {
+    pub fn chat(&self, user: impl Borrow<UserId>, text: &str) -> MessageId {
         self.push(self.incoming(GROUP, user, vec![Segment::text(text)]))
     }
 
@@ -201,21 +201,22 @@ impl Sim {
     }
 
     /// The outcome of a message in `GROUP`.
-    pub async fn outcome(&self, id: MessageId) -> Outcome {
+    pub async fn outcome(&self, id: impl Borrow<MessageId>) -> Outcome {
         self.logged(GROUP, id).await.outcome
     }
 
-    pub async fn logged(&self, chat: ChatId, id: MessageId) -> Message {
-        self.database.store().message(chat, id).await.unwrap().expect("the message is in the log")
+    pub async fn logged(&self, chat: impl Borrow<ChatId>, id: impl Borrow<MessageId>) -> Message {
+        self.database.store().message(chat.borrow(), id.borrow()).await.unwrap().expect("the message is in the log")
     }
 }
 
-/// No test passes after an invalid request.
+/// No test passes after an invalid request, or a send that breaks the platform's rules.
 impl Drop for Sim {
     fn drop(&mut self) {
         if !std::thread::panicking() {
             self.engine().halt();
             assert_eq!(self.model.faults(), [""; 0]);
+            assert_eq!(self.platform.faults(), [""; 0]);
         }
     }
 }
