@@ -86,7 +86,8 @@ async fn log_out(State(shared): State<Arc<Shared>>, headers: HeaderMap) -> Resul
 
 fn set_cookie(shared: &Shared, headers: &HeaderMap, value: &str, seconds: u64) -> Response {
     let https = auth::text(headers, "origin").is_some_and(|origin| origin.starts_with("https://"));
-    let (name, secure) = (&shared.keys.cookie_name, if https { "; Secure" } else { "" });
+    let name = &shared.keys.cookie_name;
+    let secure = if https { "; Secure" } else { "" };
     let cookie = format!("{name}={value}; Max-Age={seconds}; Path=/; HttpOnly; SameSite=Strict{secure}");
     ([(header::SET_COOKIE, cookie)], NoContent).into_response()
 }

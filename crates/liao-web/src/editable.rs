@@ -111,7 +111,7 @@ pub(crate) fn fields(settings: &Settings, view: &SettingsView) -> Vec<Field> {
     fields
 }
 
-pub(crate) fn chat_fields(settings: &Settings, key: ChatKey) -> Vec<Field> {
+pub(crate) fn chat_fields(settings: &Settings, key: &ChatKey) -> Vec<Field> {
     pick::<ChatSettings>(&["chats", &key.to_string()], CHAT, settings.for_chat(key))
 }
 
@@ -124,7 +124,8 @@ fn pick<'a, T: JsonSchema + Serialize>(
     keys: impl IntoIterator<Item = &'a &'a str>,
     values: &T,
 ) -> Vec<Field> {
-    let (schema, values) = (portable_schema(&schema_of::<T>()), json!(values));
+    let schema = portable_schema(&schema_of::<T>());
+    let values = json!(values);
     let field = |key: &&str| Field {
         path: path(table, key),
         schema: key.split('.').fold(&schema, |schema, name| &schema["properties"][name]).clone(),
@@ -152,8 +153,9 @@ fn plugin_fields(plugin: &BuiltinPlugin) -> Vec<Field> {
 }
 
 /// Every tool and command. Only their exact names are keys, since a pattern could stand for a system tool.
-pub(crate) fn permissions(bot: &dyn Bot, language: Language) -> Vec<Permission> {
-    let (components, settings) = (bot.registry().snapshot(), bot.settings());
+pub(crate) fn permissions(bot: &Bot, language: Language) -> Vec<Permission> {
+    let components = bot.registry.snapshot();
+    let settings = bot.settings();
     let tools = components.tools.iter().map(|tool| {
         let spec = &tool.item.spec;
         Permission {
@@ -182,9 +184,10 @@ pub(crate) fn permissions(bot: &dyn Bot, language: Language) -> Vec<Permission> 
 }
 
 /// The first of `edits` that the web may not make.
-pub(crate) fn refused<'a>(edits: &'a [Edit], bot: &dyn Bot, view: &SettingsView) -> Option<&'a Edit> {
+pub(crate) fn refused<'a>(edits: &'a [Edit], bot: &Bot, view: &SettingsView) -> Option<&'a Edit> {
     let settings = bot.settings();
-    let (fields, permissions) = (fields(&settings, view), permissions(bot, settings.bot.language));
+    let fields = fields(&settings, view);
+    let permissions = permissions(bot, settings.bot.language);
     let allowed = |edit: &&Edit| match &edit.path.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["plugins", SYSTEM_TOOLS, "enable"] => edit.value == false && admins_reach_machine(view),
         ["permissions", name] => permissions.iter().any(|entry| entry.name == *name && entry.editable),

@@ -7,7 +7,7 @@ use axum::{
     extract::{Query, rejection::QueryRejection},
     http::{StatusCode, Uri},
 };
-use liao_core::ChatId;
+use liao_core::{BadId, ChatId};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, de::DeserializeOwned};
 
@@ -112,18 +112,15 @@ impl<const MAX: usize> JsonSchema for Text<MAX> {
 }
 
 /// A chat in a query, written `10001/group-30001`.
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
-#[schemars(inline, with = "String", extend("pattern" = "^[0-9]{1,18}/(group|private)-[0-9]{1,18}$"))]
+#[schemars(inline, with = "String", extend("pattern" = "^[^/]+/(group|private)-[^/]+$"))]
 pub(crate) struct ChatParam(pub ChatId);
 
 impl TryFrom<String> for ChatParam {
-    type Error = String;
+    type Error = BadId;
 
-    fn try_from(text: String) -> Result<Self, String> {
-        let parse =
-            |(account, key): (&str, &str)| Some(ChatId { account: account.parse().ok()?, key: key.parse().ok()? });
-        let chat = text.split_once('/').and_then(parse);
-        chat.map(Self).ok_or_else(|| format!("`{text}` is not a chat such as `10001/group-30001`"))
+    fn try_from(text: String) -> Result<Self, BadId> {
+        text.parse().map(Self)
     }
 }

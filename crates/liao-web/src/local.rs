@@ -1,4 +1,4 @@
-//! The platform of account [`UserId::LOCAL`], whose chats are the playground's and the sessions'. It has no wire: what
+//! The platform of account [`AccountId::LOCAL`], whose chats are the playground's and the sessions'. It has no wire: what
 //! the bot says there is read from the log.
 
 use std::{
@@ -11,8 +11,8 @@ use std::{
 
 use axum::http::StatusCode;
 use liao_core::{
-    Attention, Bot, ChatId, ChatKey, Inbox, Incoming, Message, MessageId, Outgoing, Platform, PlatformError,
-    PlatformEvent, Quote, Role, Segment, Sender, UserId, async_trait,
+    AccountId, Attention, Bot, Capabilities, ChatId, ChatKey, Delivery, Inbox, Incoming, Message, MessageId, Platform,
+    PlatformError, PlatformEvent, Quote, Role, Segment, Sender, UserId, async_trait,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -23,7 +23,7 @@ use crate::{
 };
 
 /// Who speaks in a group when the request does not say.
-const SOMEONE: UserId = UserId(1001);
+const SOMEONE: UserId = UserId::onebot(1001);
 /// How long a message may take to be logged and screened.
 const SCREENING_WAIT: Duration = Duration::from_secs(30);
 
@@ -44,71 +44,77 @@ pub(crate) struct Utterance {
 }
 
 struct Loopback {
+    capabilities: Capabilities,
     last_id: AtomicI64,
 }
 
 impl Loopback {
     fn next_id(&self) -> MessageId {
-        MessageId(self.last_id.fetch_add(1, Ordering::Relaxed) + 1)
+        MessageId::number(self.last_id.fetch_add(1, Ordering::Relaxed) + 1)
     }
 }
 
 #[async_trait]
 impl Platform for Loopback {
-    async fn send(&self, _: ChatKey, _: &Outgoing) -> Result<Option<MessageId>, PlatformError> {
+    fn capabilities(&self) -> Capabilities {
+        self.capabilities.clone()
+    }
+
+    async fn send(&self, _: Delivery<'_>) -> Result<Option<MessageId>, PlatformError> {
         Ok(Some(self.next_id()))
     }
 }
 
 pub(crate) struct Local {
-    bot: Arc<dyn Bot>,
+    bot: Arc<Bot>,
     inbox: Arc<dyn Inbox>,
     platform: Arc<Loopback>,
     connecting: tokio::sync::Mutex<()>,
 }
 
 impl Local {
-    pub fn new(bot: Arc<dyn Bot>, inbox: Arc<dyn Inbox>) -> Self {
+    pub fn new(bot: Arc<Bot>, inbox: Arc<dyn Inbox>, capabilities: Capabilities) -> Self {
         // An id from before a restart would be taken for a repeated event, and a long one costs tokens on every line.
-        let last_id = AtomicI64::new(bot.clock().now().as_millisecond() % 1_000_000_000);
-        Self { bot, inbox, platform: Arc::new(Loopback { last_id }), connecting: Default::default() }
+        let last_id = AtomicI64::new(bot.clock.now().as_millisecond() % 1_000_000_000);
+        Self { bot, inbox, platform: Arc::new(Loopback { capabilities, last_id }), connecting: Default::default() }
     }
 
     /// Connects the account on first use, and again after another node has taken it over.
     pub async fn connect(&self) -> Result<()> {
         let _alone = self.connecting.lock().await;
-        if self.bot.platform(UserId::LOCAL).is_none() {
-            self.inbox.connected(UserId::LOCAL, self.platform.clone()).await?;
+        if self.bot.accounts.platform(&AccountId::LOCAL).is_none() {
+            self.inbox.connected(AccountId::LOCAL, self.platform.clone()).await?;
         }
         Ok(())
     }
 
     /// Hands a message to the engine, and returns it once a run could read it.
     pub async fn post(&self, key: ChatKey, said: Utterance) -> Result<Message> {
-        let sender = match key {
-            ChatKey::Private(person) => person,
-            ChatKey::Group(_) => said.sender.unwrap_or(SOMEONE),
-        };
-        if sender <= UserId::LOCAL {
+        let bot_itself = AccountId::LOCAL.as_user();
+        let sender = key.person().cloned().or(said.sender).unwrap_or(SOMEONE);
+        if sender <= bot_itself {
             return Err(ApiError::bad("a sender's id must be above 0, which is the bot's"));
         }
         self.connect().await?;
-        let (chat, id) = (ChatId { account: UserId::LOCAL, key }, self.platform.next_id());
+        let chat = ChatId { account: AccountId::LOCAL, key };
+        let id = self.platform.next_id();
         let quote = said.reply_to.map(|id| Segment::Quote(Quote { id, original: None }));
         let name = Some(self.bot.settings().bot.name.clone());
-        let mention = said.mention.then_some(Segment::At { user: UserId::LOCAL, name });
+        let mention = said.mention.then_some(Segment::At { user: bot_itself, name });
         let name = said.name.map_or_else(|| "user".to_owned(), |name| name.0);
         self.inbox.receive(PlatformEvent::Message(Incoming {
-            chat,
+            chat: chat.clone(),
             chat_title: None,
-            id: Some(id),
-            at: self.bot.clock().now(),
+            id: Some(id.clone()),
+            at: self.bot.clock.now(),
             sender: Sender { id: sender, name, role: Role::Member },
             segments: quote.into_iter().chain(mention).chain([Segment::text(said.text.0)]).collect(),
+            addressed: false,
+            incomplete: false,
             simulated: true,
         }));
         let screened = async || {
-            let message = self.bot.archive().message(chat, id).await?;
+            let message = self.bot.log.message(&chat, &id).await?;
             Ok(message.filter(|message| message.outcome.attention() != Attention::Screening))
         };
         let late = || ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "the message was taken, and is not yet logged");

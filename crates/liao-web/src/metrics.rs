@@ -20,13 +20,14 @@ pub(crate) async fn get(
     request: Request,
 ) -> Result<impl IntoResponse> {
     let context = admit(shared, peer, &request, Need::Scope(ApiScope::Read))?;
-    let (bot, parts) = (context.bot(), &context.shared.parts);
+    let bot = context.bot();
+    let parts = &context.shared.parts;
     let mut page = Page::default();
 
     // An account that another node has taken over is that node's to report.
-    let accounts: Vec<_> = bot.accounts().into_iter().filter(|account| !account.elsewhere).collect();
+    let accounts: Vec<_> = bot.accounts.statuses().into_iter().filter(|account| !account.elsewhere).collect();
     let by_account = |state: fn(&AccountStatus) -> Option<bool>| {
-        accounts.iter().filter_map(move |account| Some((label("account", account.id), u8::from(state(account)?))))
+        accounts.iter().filter_map(move |account| Some((label("account", &account.id), u8::from(state(account)?))))
     };
     page.add("account_connected", "Whether the gateway is connected.", by_account(|account| Some(account.connected)));
     page.add("account_online", "Whether the account is logged in.", by_account(|account| account.online));
@@ -57,14 +58,14 @@ impl Page {
         }
     }
 
-    async fn add_books(&mut self, bot: &dyn Bot) -> Result<()> {
-        let MessageCounts { heard, sent } = bot.archive().message_counts().await?;
+    async fn add_books(&mut self, bot: &Bot) -> Result<()> {
+        let MessageCounts { heard, sent } = bot.reports.message_counts().await?;
         let messages = [(label("direction", "heard"), heard), (label("direction", "sent"), sent)];
         self.add("messages_total", "Messages from people and from the bot.", messages);
 
         let since = Timestamp::UNIX_EPOCH;
         let query = UsageQuery { since, chat: None, person: None, by: UsageBy::Model, limit: MAX_MODELS };
-        let rows = bot.archive().usage(query).await?;
+        let rows = bot.reports.usage(query).await?;
         let by_model = |value: fn(&UsageRow) -> f64| rows.iter().map(move |row| (label("model", &row.key), value(row)));
         self.add("model_calls_total", "Attempts at model calls.", by_model(|row| row.calls as f64));
         self.add("model_failures_total", "Attempts that failed.", by_model(|row| row.failures as f64));

@@ -33,7 +33,8 @@ pub(crate) async fn document(context: Context, _: Nothing, _: Nothing) -> Result
 
 fn describe(operation: &Operation, generator: &mut SchemaGenerator) -> Value {
     let mut names = operation.handler.rsplit("::");
-    let (name, module) = (names.next().unwrap_or_default(), names.next().unwrap_or_default());
+    let name = names.next().unwrap_or_default();
+    let module = names.next().unwrap_or_default();
     let mut described = json!({
         "operationId": format!("{module}_{name}"),
         "tags": [module],

@@ -30,15 +30,15 @@ pub(crate) struct Context {
 }
 
 impl Context {
-    pub fn bot(&self) -> &dyn Bot {
-        &*self.shared.parts.bot
+    pub fn bot(&self) -> &Bot {
+        &self.shared.parts.bot
     }
 
     /// A service, which is missing while its plugin is off.
     pub fn service<T: Any + Clone>(&self, signature: &str) -> Result<T> {
         let plugin = signature.split(':').next().unwrap_or_default();
         let off = || ApiError::new(StatusCode::NOT_FOUND, format!("the plugin `{plugin}` is off"));
-        self.bot().registry().snapshot().service(signature).ok_or_else(off)
+        self.bot().registry.snapshot().service(signature).ok_or_else(off)
     }
 }
 

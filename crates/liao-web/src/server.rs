@@ -17,7 +17,8 @@ use axum::{
     serve::ListenerExt,
 };
 use liao_core::{
-    ApiAccessService, Bot, ChatCoreService, Host, Inbox, PluginLoader, RegisterError, Registrar, Store, StoreError,
+    ApiAccessService, Bot, Capabilities, ChatCoreService, Host, Inbox, PluginLoader, RegisterError, Registrar, Store,
+    StoreError,
 };
 use schemars::JsonSchema;
 use secrecy::{ExposeSecret, SecretString};
@@ -68,9 +69,11 @@ impl Default for WebSettings {
 #[derive(Clone)]
 pub struct WebParts {
     /// The running bot.
-    pub bot: Arc<dyn Bot>,
+    pub bot: Arc<Bot>,
     /// Takes the messages of the playground and of sessions.
     pub inbox: Arc<dyn Inbox>,
+    /// How answers are shaped in the chats of the playground and of sessions.
+    pub local_capabilities: Capabilities,
     /// Makes sessions.
     pub chat_core: ChatCoreService,
     /// Knows how plugins are doing.
@@ -130,7 +133,7 @@ impl Web {
         let stopping = CancellationToken::new();
         let api_url = format!("http://{}{}", dialable(address), api::ROOT);
         let keys = Arc::new(Keys::new(settings.token.expose_secret(), api_url, address.port(), stopping.clone()));
-        let registrar = parts.bot.registry().registrar("web");
+        let registrar = parts.bot.registry.registrar("web");
         registrar.service::<ApiAccessService>("api_access", keys.clone())?;
 
         // Without this, each event of a stream could wait for the acknowledgement of the one before.
@@ -164,7 +167,7 @@ impl Web {
 fn router(parts: WebParts, keys: Arc<Keys>) -> Router {
     let routes = api::routes();
     let shared = Shared {
-        local: Local::new(parts.bot.clone(), parts.inbox.clone()),
+        local: Local::new(parts.bot.clone(), parts.inbox.clone(), parts.local_capabilities.clone()),
         parts,
         keys,
         sessions: Sessions::default(),

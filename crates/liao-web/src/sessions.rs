@@ -77,15 +77,15 @@ pub(crate) struct Sessions(Arc<Mutex<HashMap<ChatKey, Arc<OpenSession>>>>);
 
 impl Sessions {
     /// A session of the caller's. Asking counts as using it.
-    pub fn get(&self, caller: &Caller, key: ChatKey) -> Result<Arc<OpenSession>> {
-        let open = self.0.lock().get(&key).cloned();
+    pub fn get(&self, caller: &Caller, key: &ChatKey) -> Result<Arc<OpenSession>> {
+        let open = self.0.lock().get(key).cloned();
         let open = open.filter(|open| open.owner == caller.plugin && !open.closing.is_cancelled());
         open.inspect(|open| open.used.notify_one()).ok_or_else(|| ApiError::no_such("session"))
     }
 
     /// Closes the chat's session, if it has one.
-    pub async fn close(&self, key: ChatKey) {
-        let open = self.0.lock().remove(&key);
+    pub async fn close(&self, key: &ChatKey) {
+        let open = self.0.lock().remove(key);
         if let Some(open) = open {
             open.close().await;
         }

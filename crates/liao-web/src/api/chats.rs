@@ -1,7 +1,7 @@
 //! Chats, and what can be asked of them.
 
 use axum::{Json, response::NoContent};
-use liao_core::{Authority, ChatId, ChatSummary, Control, Note, NoteSource, Reminder, UserId};
+use liao_core::{AccountId, Authority, ChatId, ChatSummary, Control, Note, NoteSource, Reminder};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -22,21 +22,21 @@ pub(super) struct Page {
 }
 
 pub(super) async fn list(context: Context, _: Nothing, page: Page) -> Result<Json<Vec<ChatSummary>>> {
-    Ok(Json(context.bot().archive().chats(page.offset as usize, page.limit.0).await?))
+    Ok(Json(context.bot().directory.chats(page.offset as usize, page.limit.0).await?))
 }
 
 pub(super) async fn get(context: Context, chat: ChatId, _: Nothing) -> Result<Json<ChatSummary>> {
-    context.bot().archive().chat(chat).await?.map(Json).ok_or_else(|| ApiError::no_such("chat"))
+    context.bot().directory.chat(&chat).await?.map(Json).ok_or_else(|| ApiError::no_such("chat"))
 }
 
 /// Readies a chat for something that is stored until its account can act on it. A mistyped account never would.
-pub(super) async fn reach(context: &Context, chat: ChatId) -> Result<()> {
-    if chat.account == UserId::LOCAL {
+pub(super) async fn ensure_account(context: &Context, chat: &ChatId) -> Result<()> {
+    if chat.account == AccountId::LOCAL {
         return context.shared.local.connect().await;
     }
     let bot = context.bot();
-    let known =
-        bot.accounts().iter().any(|account| account.id == chat.account) || bot.archive().chat(chat).await?.is_some();
+    let has_connected = bot.accounts.statuses().iter().any(|account| account.id == chat.account);
+    let known = has_connected || bot.directory.chat(chat).await?.is_some();
     if known { Ok(()) } else { Err(ApiError::no_such("chat, and its account has not connected")) }
 }
 
@@ -58,8 +58,8 @@ pub(super) struct WakeNote {
 }
 
 pub(super) async fn wake(context: Context, chat: ChatId, body: WakeNote) -> Result<NoContent> {
-    reach(&context, chat).await?;
-    context.bot().wake(chat, note(&context, body.text)).await?;
+    ensure_account(&context, &chat).await?;
+    context.bot().chats.wake(&chat, note(&context, body.text)).await?;
     Ok(NoContent)
 }
 
@@ -82,9 +82,9 @@ pub(super) async fn stop_reminding(context: Context, path: InChat<Name>, _: Noth
 }
 
 async fn set_reminder(context: &Context, path: InChat<Name>, reminder: Option<Reminder>) -> Result<NoContent> {
-    reach(context, path.chat).await?;
+    ensure_account(context, &path.chat).await?;
     // The prefix keeps one plugin from replacing another's reminder.
-    context.bot().remind(path.chat, &format!("{}.{}", author(context), path.id.0), reminder).await?;
+    context.bot().chats.remind(&path.chat, &format!("{}.{}", author(context), path.id.0), reminder).await?;
     Ok(NoContent)
 }
 
@@ -105,11 +105,11 @@ enum OrderKind {
 }
 
 pub(super) async fn order(context: Context, chat: ChatId, body: Order) -> Result<NoContent> {
-    reach(&context, chat).await?;
+    ensure_account(&context, &chat).await?;
     let control = match body.order {
         OrderKind::Stop => Control::Stop,
         OrderKind::Reset => Control::Reset,
     };
-    context.bot().control(chat, control).await?;
+    context.bot().chats.control(&chat, control).await?;
     Ok(NoContent)
 }

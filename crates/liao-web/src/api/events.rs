@@ -10,7 +10,7 @@ use axum::{
     },
 };
 use futures::{StreamExt, stream};
-use liao_core::{AccountStatus, BotEvent, ChatId, Message, Outcome, RunTrace, Seq};
+use liao_core::{AccountStatus, BotEvent, ChatId, Message, Notice, Outcome, RunTrace, Seq};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use tokio::sync::broadcast::error::RecvError;
@@ -33,6 +33,8 @@ enum Happening {
     Outcome { chat: ChatId, messages: Vec<Seq>, outcome: Outcome },
     /// A run ended.
     Run { run: Arc<RunTrace> },
+    /// Someone joined, left, asks for something or edited a message.
+    Notice { notice: Arc<Notice> },
     /// An account's state changed.
     Account { account: AccountStatus },
     /// A chat was stopped, reset or quieted, or a person's messages were erased from it.
@@ -42,11 +44,12 @@ enum Happening {
 }
 
 impl Happening {
-    fn chat(&self) -> Option<ChatId> {
+    fn chat(&self) -> Option<&ChatId> {
         match self {
-            Self::Message { message } => Some(message.chat),
-            Self::Run { run } => Some(run.chat),
-            Self::Outcome { chat, .. } | Self::Control { chat } => Some(*chat),
+            Self::Message { message } => Some(&message.chat),
+            Self::Run { run } => Some(&run.chat),
+            Self::Notice { notice } => Some(&notice.chat),
+            Self::Outcome { chat, .. } | Self::Control { chat } => Some(chat),
             Self::Ready | Self::Account { .. } | Self::Lagged { .. } => None,
         }
     }
@@ -58,6 +61,7 @@ impl From<BotEvent> for Happening {
             BotEvent::Message(message) => Self::Message { message },
             BotEvent::Outcome { chat, messages, outcome } => Self::Outcome { chat, messages, outcome },
             BotEvent::Run(run) => Self::Run { run },
+            BotEvent::Notice(notice) => Self::Notice { notice },
             BotEvent::Account(account) => Self::Account { account },
             BotEvent::Control(chat, _) => Self::Control { chat },
         }
@@ -87,7 +91,7 @@ pub(super) struct Filter {
 pub(super) async fn stream(context: Context, _: Nothing, filter: Filter) -> Result<Events> {
     let slot = context.shared.streams.clone().try_acquire_owned();
     let slot = slot.map_err(|_| ApiError::new(StatusCode::TOO_MANY_REQUESTS, "too many event streams are open"))?;
-    let later = stream::unfold((context.bot().subscribe(), slot), async |(mut events, slot)| {
+    let later = stream::unfold((context.bot().events.subscribe(), slot), async |(mut events, slot)| {
         let happening = match events.recv().await {
             Ok(event) => event.into(),
             Err(RecvError::Lagged(missed)) => Happening::Lagged { missed },
@@ -95,7 +99,9 @@ pub(super) async fn stream(context: Context, _: Nothing, filter: Filter) -> Resu
         };
         Some((happening, (events, slot)))
     });
-    let wanted = move |happening: &Happening| filter.chat.zip(happening.chat()).is_none_or(|(own, chat)| own.0 == chat);
+    let wanted = move |happening: &Happening| {
+        filter.chat.as_ref().zip(happening.chat()).is_none_or(|(own, chat)| own.0 == *chat)
+    };
     let events = stream::iter([Happening::Ready])
         .chain(later)
         .filter(move |happening| std::future::ready(wanted(happening)))

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use axum::Json;
-use liao_core::{ChatId, ChatKey, Message, MessageId, MessageQuery, OutPart, Outcome, Outgoing, Seq, UserId};
+use liao_core::{ChatId, ChatKey, Message, MessageId, MessageQuery, OutPart, Outcome, Outgoing, RunTrace, Seq, UserId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -43,21 +43,19 @@ struct Why {
 }
 
 impl Why {
-    fn new(outcome: &Outcome, chat: ChatId, context: &Context) -> Self {
-        let setting = outcome.setting_in(&context.bot().settings(), chat.key);
+    fn new(outcome: &Outcome, chat: &ChatId, context: &Context) -> Self {
+        let setting = outcome.setting_in(&context.bot().settings(), &chat.key);
         Self { summary: outcome.summary(context.language), detail: outcome.detail(), setting }
     }
 }
 
-impl<T> Explained<T> {
-    pub fn new(chat: ChatId, subject: T, outcome: fn(&T) -> &Outcome, context: &Context) -> Self {
-        Self { why: Why::new(outcome(&subject), chat, context), why_earlier: Vec::new(), subject }
-    }
+pub(super) fn explain_run(run: RunTrace, context: &Context) -> Explained<RunTrace> {
+    Explained { why: Why::new(&run.outcome, &run.chat, context), why_earlier: Vec::new(), subject: run }
 }
 
 fn explain(message: Message, context: &Context) -> Explained<Message> {
-    let why_earlier = message.earlier.iter().map(|outcome| Why::new(outcome, message.chat, context)).collect();
-    Explained { why_earlier, ..Explained::new(message.chat, message, |message| &message.outcome, context) }
+    let why = |outcome| Why::new(outcome, &message.chat, context);
+    Explained { why: why(&message.outcome), why_earlier: message.earlier.iter().map(why).collect(), subject: message }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -78,14 +76,14 @@ pub(super) async fn list(context: Context, chat: ChatId, search: Search) -> Resu
         speaker: search.speaker,
         before: search.before,
         include_hidden: true,
-        ..MessageQuery::latest(chat, search.limit.0)
+        ..MessageQuery::latest(&chat, search.limit.0)
     };
-    let messages = context.bot().archive().messages(query).await?;
+    let messages = context.bot().log.messages(query).await?;
     Ok(Json(messages.into_iter().map(|message| explain(message, &context)).collect()))
 }
 
 pub(super) async fn get(context: Context, path: InChat<Seq>, _: Nothing) -> Result<Json<Explained<Message>>> {
-    let message = context.bot().archive().message_at(path.chat, path.id).await?;
+    let message = context.bot().log.message_at(&path.chat, path.id).await?;
     Ok(Json(explain(message.ok_or_else(|| ApiError::no_such("message"))?, &context)))
 }
 
@@ -109,17 +107,18 @@ pub(super) struct Delivery {
 }
 
 pub(super) async fn send(context: Context, chat: ChatId, draft: Draft) -> Result<Json<Explained<Delivery>>> {
-    chats::reach(&context, chat).await?;
+    chats::ensure_account(&context, &chat).await?;
     // The gateway would show a quote from any chat.
-    if let Some(id) = draft.reply_to
-        && context.bot().archive().message(chat, id).await?.is_none()
+    if let Some(id) = &draft.reply_to
+        && context.bot().log.message(&chat, id).await?.is_none()
     {
         return Err(ApiError::bad(format!("`reply_to`: this chat has no message #{id}")));
     }
     let message = Outgoing { reply_to: draft.reply_to, parts: vec![OutPart::Text(draft.text.0)] };
-    let receipt = context.bot().send(chat, message.mentioning(draft.at)).await?;
+    let receipt = context.bot().outbox.send(&chat, message.mentioning(draft.at)).await?;
     let outcome = tokio::time::timeout(SEND_WAIT, receipt).await.unwrap_or(Outcome::Sending);
-    Ok(Json(Explained::new(chat, Delivery { outcome }, |delivery| &delivery.outcome, &context)))
+    let why = Why::new(&outcome, &chat, &context);
+    Ok(Json(Explained { subject: Delivery { outcome }, why, why_earlier: Vec::new() }))
 }
 
 #[derive(Deserialize, JsonSchema)]

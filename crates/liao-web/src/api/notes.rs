@@ -21,14 +21,14 @@ impl From<NoteError> for ApiError {
 }
 
 pub(super) async fn list(context: Context, chat: ChatId, _: Nothing) -> Result<Json<Vec<KeptNote>>> {
-    Ok(Json(context.service::<NotesService>(NOTES)?.list(chat).await?))
+    Ok(Json(context.service::<NotesService>(NOTES)?.list(&chat).await?))
 }
 
 pub(super) async fn edit(context: Context, path: InChat<Name>, body: Rewording) -> Result<Json<KeptNote>> {
-    Ok(Json(context.service::<NotesService>(NOTES)?.edit(path.chat, &path.id.0, &body.text.0).await?))
+    Ok(Json(context.service::<NotesService>(NOTES)?.edit(&path.chat, &path.id.0, &body.text.0).await?))
 }
 
 pub(super) async fn delete(context: Context, path: InChat<Name>, _: Nothing) -> Result<NoContent> {
-    context.service::<NotesService>(NOTES)?.delete(path.chat, &path.id.0).await?;
+    context.service::<NotesService>(NOTES)?.delete(&path.chat, &path.id.0).await?;
     Ok(NoContent)
 }

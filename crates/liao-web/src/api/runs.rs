@@ -5,7 +5,10 @@ use liao_core::{RunQuery, RunTrace, Seq};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{InChat, messages::Explained};
+use super::{
+    InChat,
+    messages::{Explained, explain_run},
+};
 use crate::{
     error::{ApiError, Result},
     input::{ChatParam, Count, Nothing},
@@ -26,8 +29,8 @@ pub(super) struct RunFilter {
 }
 
 async fn find(context: &Context, query: RunQuery) -> Result<Vec<Explained<RunTrace>>> {
-    let runs = context.bot().archive().runs(query).await?;
-    Ok(runs.into_iter().map(|run| Explained::new(run.chat, run, |run| &run.outcome, context)).collect())
+    let runs = context.bot().reports.runs(query).await?;
+    Ok(runs.into_iter().map(|run| explain_run(run, context)).collect())
 }
 
 pub(super) async fn list(context: Context, _: Nothing, filter: RunFilter) -> Result<Json<Vec<Explained<RunTrace>>>> {

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use axum::{Json, http::StatusCode, response::NoContent};
 use liao_core::{
-    ChatId, ChatKey, GroupId, Message, MessageQuery, Origin, Outcome, Persona, Resume, Seq, SessionOptions, Step,
-    UserId, describe, lay_over,
+    AccountId, ChatId, ChatKey, GroupId, Message, MessageQuery, Origin, Outcome, Persona, Resume, Seq, SessionOptions,
+    Step, UserId, describe, lay_over,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -50,7 +50,7 @@ impl NewSession {
         let digest = Sha256::digest(json!([context.caller.plugin, name]).to_string());
         let number = digest[..8].iter().fold(0, |number, &byte| number << 8 | u64::from(byte));
         let number = (FIRST_CHAT + number % FIRST_CHAT) as i64;
-        if self.group { ChatKey::Group(GroupId(number)) } else { ChatKey::Private(UserId(number)) }
+        if self.group { ChatKey::Group(GroupId::onebot(number)) } else { ChatKey::Private(UserId::onebot(number)) }
     }
 
     fn options(self, defaults: &SessionOptions) -> Result<SessionOptions> {
@@ -75,25 +75,26 @@ pub(super) struct SessionId {
     id: ChatKey,
 }
 
-fn local(key: ChatKey) -> ChatId {
-    ChatId { account: UserId::LOCAL, key }
+fn local(key: &ChatKey) -> ChatId {
+    ChatId { account: AccountId::LOCAL, key: key.clone() }
 }
 
 pub(super) async fn open(context: Context, _: Nothing, new: NewSession) -> Result<Json<SessionId>> {
-    let (shared, key) = (&context.shared, new.key(&context));
+    let shared = &context.shared;
+    let key = new.key(&context);
     let options = new.options(&context.bot().settings().chat)?;
     shared.local.connect().await?;
-    shared.sessions.close(key).await;
-    let latest = context.bot().archive().messages(MessageQuery::latest(local(key), 1)).await?;
+    shared.sessions.close(&key).await;
+    let latest = context.bot().log.messages(MessageQuery::latest(&local(&key), 1)).await?;
     let told = latest.first().map_or(Seq(0), |message| message.seq);
-    let session = shared.parts.chat_core.create_default_session(local(key), options).map_err(ApiError::bad)?;
-    shared.sessions.keep(&context.caller, key, Driver::new(session, told))?;
+    let session = shared.parts.chat_core.create_default_session(local(&key), options).map_err(ApiError::bad)?;
+    shared.sessions.keep(&context.caller, key.clone(), Driver::new(session, told))?;
     Ok(Json(SessionId { id: key }))
 }
 
 pub(super) async fn close(context: Context, path: SessionId, _: Nothing) -> Result<NoContent> {
-    context.shared.sessions.get(&context.caller, path.id)?;
-    context.shared.sessions.close(path.id).await;
+    context.shared.sessions.get(&context.caller, &path.id)?;
+    context.shared.sessions.close(&path.id).await;
     Ok(NoContent)
 }
 
@@ -102,7 +103,7 @@ pub(super) async fn post(
     path: SessionId,
     said: Utterance,
 ) -> Result<Json<messages::Explained<Message>>> {
-    context.shared.sessions.get(&context.caller, path.id)?;
+    context.shared.sessions.get(&context.caller, &path.id)?;
     messages::post_locally(&context, path.id, said).await
 }
 
@@ -177,7 +178,7 @@ pub(super) async fn step(context: Context, path: SessionId, stepping: Stepping) 
     if stepping.wait_seconds > MAX_WAIT_SECONDS {
         return Err(ApiError::bad(format!("`wait_seconds` may be {MAX_WAIT_SECONDS} at most")));
     }
-    let open = context.shared.sessions.get(&context.caller, path.id)?;
+    let open = context.shared.sessions.get(&context.caller, &path.id)?;
     let mut driver = open.driver()?;
     let patience = Duration::from_secs(stepping.wait_seconds);
     let resume = stepping.resume.map(|reason| match reason {
@@ -194,15 +195,15 @@ pub(super) async fn step(context: Context, path: SessionId, stepping: Stepping) 
     let stepped = stepped.await.map_err(|panic| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, panic))?;
     let (step, mut driver) = stepped.ok_or_else(|| ApiError::no_such("session"))?;
     let said = match driver.as_mut() {
-        Some(driver) => said_since(&context, path.id, &mut driver.told).await?,
+        Some(driver) => said_since(&context, &path.id, &mut driver.told).await?,
         None => Vec::new(),
     };
     Ok(Json(Stepped { step: step.into(), said }))
 }
 
-async fn said_since(context: &Context, key: ChatKey, told: &mut Seq) -> Result<Vec<SaidMessage>> {
-    let query = MessageQuery { after: Some(*told), ..MessageQuery::latest(local(key), MAX_SAID) };
-    let mut messages = context.bot().archive().messages(query).await?;
+async fn said_since(context: &Context, key: &ChatKey, told: &mut Seq) -> Result<Vec<SaidMessage>> {
+    let query = MessageQuery { after: Some(*told), ..MessageQuery::latest(&local(key), MAX_SAID) };
+    let mut messages = context.bot().log.messages(query).await?;
     messages.retain(|message| message.origin == Origin::Bot);
     *told = messages.first().map_or(*told, |message| message.seq);
     Ok(messages.into_iter().rev().map(|message| SaidMessage { text: describe(&message.segments), message }).collect())

@@ -21,7 +21,7 @@ pub(super) struct Form {
     fields: Vec<Field>,
     /// The persona in force.
     persona: String,
-    /// Whether it is its own, rather than the bot's or the built-in one.
+    /// Whether it is its own, rather than its group's, the bot's or the built-in one.
     own_persona: bool,
     /// What `actor_task_name` may be.
     models: Vec<String>,
@@ -34,7 +34,8 @@ fn editor(context: &Context) -> Result<ChatEditorService> {
 }
 
 pub(super) async fn get(context: Context, _: Nothing, _: Nothing) -> Result<Json<Form>> {
-    let (settings, view) = (context.bot().settings(), context.shared.parts.operator.settings());
+    let settings = context.bot().settings();
+    let view = context.shared.parts.operator.settings();
     Ok(Json(Form {
         fields: editable::fields(&settings, &view),
         persona: settings.chat.persona.text.clone(),
@@ -46,11 +47,13 @@ pub(super) async fn get(context: Context, _: Nothing, _: Nothing) -> Result<Json
 
 pub(super) async fn of_chat(context: Context, chat: ChatId, _: Nothing) -> Result<Json<Form>> {
     let settings = context.bot().settings();
-    let own = settings.for_chat(chat.key);
+    let own = settings.for_chat(&chat.key);
+    let inherited =
+        if chat.key.thread().is_some() { settings.for_chat(&chat.key.without_thread()) } else { &settings.chat };
     Ok(Json(Form {
-        fields: editable::chat_fields(&settings, chat.key),
+        fields: editable::chat_fields(&settings, &chat.key),
         persona: own.persona.text.clone(),
-        own_persona: own.persona_file != settings.chat.persona_file,
+        own_persona: own.persona_file != inherited.persona_file,
         models: editor(&context)?.model_choices(),
         problem: context.shared.parts.operator.settings().problem,
     }))
@@ -96,7 +99,7 @@ pub(super) async fn set_persona(context: Context, _: Nothing, persona: NewPerson
 }
 
 pub(super) async fn set_chat_persona(context: Context, chat: ChatId, persona: NewPersona) -> Result<NoContent> {
-    editor(&context)?.set_persona(chat.key, persona.text()).await.map_err(ApiError::rejected)?;
+    editor(&context)?.set_persona(&chat.key, persona.text()).await.map_err(ApiError::rejected)?;
     Ok(NoContent)
 }
 

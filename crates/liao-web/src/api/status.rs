@@ -20,7 +20,7 @@ pub(super) struct Status {
     version: &'static str,
     /// The bot's name.
     name: String,
-    /// The QQ accounts that have connected to this node since it started.
+    /// The accounts that have connected to this node since it started.
     accounts: Vec<AccountStatus>,
     /// The model that talks, if one is set.
     model: Option<String>,
@@ -39,8 +39,8 @@ pub(super) async fn get(context: Context, _: Nothing, _: Nothing) -> Result<Json
     Ok(Json(Status {
         version: env!("CARGO_PKG_VERSION"),
         name: settings.bot.name.clone(),
-        accounts: bot.accounts(),
-        model: bot.model(&Task::Actor).map(|model| model.name.clone()),
+        accounts: bot.accounts.statuses(),
+        model: bot.models.model(&Task::Actor).map(|model| model.name.clone()),
         time_zone: settings.time_zone.iana_name().map(str::to_owned),
         store_damaged: matches!(store_problem, Some(StoreError::Damaged(_))),
         store_problem: store_problem.map(|problem| problem.to_string()),

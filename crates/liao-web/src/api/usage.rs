@@ -16,7 +16,7 @@ use crate::{
 type Hours = Count<24, { 24 * 366 }>;
 
 fn start(context: &Context, hours: Hours) -> Timestamp {
-    let hour = context.bot().clock().now().as_second() / 3600 + 1 - hours.0 as i64;
+    let hour = context.bot().clock.now().as_second() / 3600 + 1 - hours.0 as i64;
     Timestamp::UNIX_EPOCH + SignedDuration::from_hours(hour)
 }
 
@@ -43,7 +43,7 @@ pub(super) async fn sum(context: Context, _: Nothing, sum: Sum) -> Result<Json<V
         by: sum.by.unwrap_or(UsageBy::Model),
         limit: sum.limit.0,
     };
-    Ok(Json(context.bot().archive().usage(query).await?))
+    Ok(Json(context.bot().reports.usage(query).await?))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -57,7 +57,7 @@ pub(super) struct Span {
 
 pub(super) async fn activity(context: Context, _: Nothing, span: Span) -> Result<Json<Vec<Activity>>> {
     let since = start(&context, span.hours);
-    Ok(Json(context.bot().archive().activity(span.chat.map(|chat| chat.0), since).await?))
+    Ok(Json(context.bot().reports.activity(span.chat.as_ref().map(|chat| &chat.0), since).await?))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -78,12 +78,12 @@ pub(crate) struct Budget {
 }
 
 impl Budget {
-    pub async fn of(bot: &dyn Bot, purse: Purse) -> Result<Self> {
+    pub async fn of(bot: &Bot, purse: Purse) -> Result<Self> {
         let settings = bot.settings();
-        let today = bot.clock().now().to_zoned_datetime(settings.time_zone.clone()).date();
-        let most = settings.limits.budget(purse);
+        let today = bot.clock.now().to_zoned_datetime(settings.time_zone.clone()).date();
+        let most = settings.limits.budget(&purse);
         let finite = |limit| (limit != i64::MAX).then_some(limit);
-        let spent = bot.archive().spent(today, purse).await?;
+        let spent = bot.reports.spent(today, &purse).await?;
         Ok(Self { spent, max_tokens: finite(most.tokens), max_micros: finite(most.micros) })
     }
 }
