@@ -1,7 +1,7 @@
 //! Chats, and what can be asked of them.
 
 use axum::{Json, response::NoContent};
-use liao_core::{AccountId, Authority, ChatId, ChatSummary, Control, Note, NoteSource, Reminder};
+use liao_core::{AccountId, Authority, ChatId, ChatSummary, Control, Message, Note, NoteSource, Reminder};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -22,11 +22,17 @@ pub(super) struct Page {
 }
 
 pub(super) async fn list(context: Context, _: Nothing, page: Page) -> Result<Json<Vec<ChatSummary>>> {
-    Ok(Json(context.bot().directory.chats(page.offset as usize, page.limit.0).await?))
+    let chats = context.bot().directory.chats(page.offset as usize, page.limit.0).await?;
+    Ok(Json(chats.into_iter().map(spelt_out).collect()))
 }
 
 pub(super) async fn get(context: Context, chat: ChatId, _: Nothing) -> Result<Json<ChatSummary>> {
-    context.bot().directory.chat(&chat).await?.map(Json).ok_or_else(|| ApiError::no_such("chat"))
+    context.bot().directory.chat(&chat).await?.map(spelt_out).map(Json).ok_or_else(|| ApiError::no_such("chat"))
+}
+
+fn spelt_out(mut chat: ChatSummary) -> ChatSummary {
+    chat.last.iter_mut().for_each(Message::spell_out);
+    chat
 }
 
 /// Readies a chat for something that is stored until its account can act on it. A mistyped account never would.

@@ -58,9 +58,18 @@ impl Happening {
 impl From<BotEvent> for Happening {
     fn from(event: BotEvent) -> Self {
         match event {
-            BotEvent::Message(message) => Self::Message { message },
-            BotEvent::Outcome { chat, messages, outcome } => Self::Outcome { chat, messages, outcome },
-            BotEvent::Run(run) => Self::Run { run },
+            BotEvent::Message(mut message) => {
+                Arc::make_mut(&mut message).spell_out();
+                Self::Message { message }
+            }
+            BotEvent::Outcome { chat, messages, mut outcome } => {
+                outcome.spell_out();
+                Self::Outcome { chat, messages, outcome }
+            }
+            BotEvent::Run(mut run) => {
+                Arc::make_mut(&mut run).outcome.spell_out();
+                Self::Run { run }
+            }
             BotEvent::Notice(notice) => Self::Notice { notice },
             BotEvent::Account(account) => Self::Account { account },
             BotEvent::Control(chat, _) => Self::Control { chat },

@@ -36,7 +36,7 @@ pub(super) struct Explained<T> {
 struct Why {
     /// One line, in the language of `Accept-Language`, else in the bot's.
     summary: &'static str,
-    /// Causes and numbers.
+    /// Causes and numbers, in that language too.
     detail: Option<String>,
     /// The setting responsible.
     setting: Option<String>,
@@ -45,17 +45,21 @@ struct Why {
 impl Why {
     fn new(outcome: &Outcome, chat: &ChatId, context: &Context) -> Self {
         let setting = outcome.setting_in(&context.bot().settings(), &chat.key);
-        Self { summary: outcome.summary(context.language), detail: outcome.detail(), setting }
+        Self { summary: outcome.summary(context.language), detail: outcome.detail(context.language), setting }
     }
 }
 
-pub(super) fn explain_run(run: RunTrace, context: &Context) -> Explained<RunTrace> {
-    Explained { why: Why::new(&run.outcome, &run.chat, context), why_earlier: Vec::new(), subject: run }
+pub(super) fn explain_run(mut run: RunTrace, context: &Context) -> Explained<RunTrace> {
+    let why = Why::new(&run.outcome, &run.chat, context);
+    run.outcome.spell_out();
+    Explained { subject: run, why, why_earlier: Vec::new() }
 }
 
-fn explain(message: Message, context: &Context) -> Explained<Message> {
-    let why = |outcome| Why::new(outcome, &message.chat, context);
-    Explained { why: why(&message.outcome), why_earlier: message.earlier.iter().map(why).collect(), subject: message }
+fn explain(mut message: Message, context: &Context) -> Explained<Message> {
+    let why = Why::new(&message.outcome, &message.chat, context);
+    let why_earlier = message.earlier.iter().map(|outcome| Why::new(outcome, &message.chat, context)).collect();
+    message.spell_out();
+    Explained { subject: message, why, why_earlier }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -116,8 +120,9 @@ pub(super) async fn send(context: Context, chat: ChatId, draft: Draft) -> Result
     }
     let message = Outgoing { reply_to: draft.reply_to, parts: vec![OutPart::Text(draft.text.0)] };
     let receipt = context.bot().outbox.send(&chat, message.mentioning(draft.at)).await?;
-    let outcome = tokio::time::timeout(SEND_WAIT, receipt).await.unwrap_or(Outcome::Sending);
+    let mut outcome = tokio::time::timeout(SEND_WAIT, receipt).await.unwrap_or(Outcome::Sending);
     let why = Why::new(&outcome, &chat, &context);
+    outcome.spell_out();
     Ok(Json(Explained { subject: Delivery { outcome }, why, why_earlier: Vec::new() }))
 }
 

@@ -149,7 +149,10 @@ impl From<Step> for Yield {
         let ms = |duration: Duration| duration.as_micros().div_ceil(1000).try_into().unwrap_or(u64::MAX);
         match step {
             Step::Wait(wait) => Self::Wait { at_most_ms: wait.at_most.map(ms) },
-            Step::Success(finished) => Self::Success { outcome: finished.outcome, answer: finished.answer },
+            Step::Success(mut finished) => {
+                finished.outcome.spell_out();
+                Self::Success { outcome: finished.outcome, answer: finished.answer }
+            }
             Step::Stop(rest) => Self::Stop { rest_ms: ms(rest) },
             Step::Failure(error) => Self::Failure { error: error.to_string() },
         }
@@ -205,6 +208,7 @@ async fn said_since(context: &Context, key: &ChatKey, told: &mut Seq) -> Result<
     let query = MessageQuery { after: Some(*told), ..MessageQuery::latest(&local(key), MAX_SAID) };
     let mut messages = context.bot().log.messages(query).await?;
     messages.retain(|message| message.origin == Origin::Bot);
+    messages.iter_mut().for_each(Message::spell_out);
     *told = messages.first().map_or(*told, |message| message.seq);
     Ok(messages.into_iter().rev().map(|message| SaidMessage { text: describe(&message.segments), message }).collect())
 }

@@ -23,7 +23,8 @@ async fn operations(operator: &Client) -> Vec<(String, String, String)> {
 #[tokio::test]
 async fn no_route_opens_without_the_token() {
     let live = Live::prepare("").await.start().await;
-    let (operator, stranger) = (Client::operator(&live), Client::with_token(&live, "wrong"));
+    let operator = Client::operator(&live);
+    let stranger = Client::with_token(&live, "wrong");
     for (method, path, _) in operations(&operator).await {
         assert_eq!(status(operator.bare(&method, &format!("/api/v1{path}"))).await, 401, "{method} {path}");
         assert_eq!(status(stranger.request(&method, &path)).await, 401, "{method} {path}");
@@ -37,7 +38,8 @@ async fn no_route_opens_without_the_token() {
 async fn a_plugin_reaches_what_its_scopes_name_and_nothing_else() {
     use ApiScope::*;
     let live = Live::prepare("").await.start().await;
-    let (access, operations) = (api_access(&live), operations(&Client::operator(&live)).await);
+    let access = api_access(&live);
+    let operations = operations(&Client::operator(&live)).await;
     assert_eq!(access.url(), format!("http://{}/api/v1", live.web_addr()));
     for scope in [Read, Send, Wake, Kv, Sessions] {
         // The paths have `plugin` where a plugin's name goes.
@@ -54,7 +56,8 @@ async fn a_plugin_has_only_its_own_values_and_only_while_its_token_lasts() {
     let live = Live::prepare("").await.start().await;
     let access = api_access(&live);
     let token = access.grant("mood", &[ApiScope::Kv, ApiScope::Read]);
-    let (plugin, operator) = (Client::with_token(&live, &token), Client::operator(&live));
+    let plugin = Client::with_token(&live, &token);
+    let operator = Client::operator(&live);
 
     plugin.ok("PUT", "/plugins/mood/kv/a%2F天", json!({ "sunny": true })).await;
     let listed = json!([{ "key": "a/天", "value": { "sunny": true } }]);

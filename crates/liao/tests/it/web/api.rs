@@ -1,6 +1,6 @@
 //! Reading from the bot and acting through it.
 
-use liao_core::{Authority, ChatId, UserId};
+use liao_core::{AccountId, Authority, ChatId, UserId};
 use liao_testkit::model::Answer;
 use serde_json::{Value, json};
 
@@ -18,7 +18,8 @@ const PRICED: &str = r#"
 #[tokio::test]
 async fn a_message_can_be_followed_to_its_run_and_its_cost() {
     let live = Live::prepare(PRICED).await.start().await;
-    let (client, messages) = (Client::operator(&live), format!("{CHAT}/messages"));
+    let client = Client::operator(&live);
+    let messages = format!("{CHAT}/messages");
     live.model.push(Answer::text("带伞").usage(1000, 800, 50));
     live.gateway.group(GROUP, USER).text("今天天气不错").with("group_name", "爬山群").push();
     live.gateway.group(GROUP, USER).at(BOT).text("明天下雨吗").with("group_name", "爬山群").push();
@@ -57,7 +58,8 @@ async fn a_message_can_be_followed_to_its_run_and_its_cost() {
 #[tokio::test]
 async fn a_send_stays_text_and_a_note_wakes_the_chat() {
     let live = Live::prepare("[limits]\nblocked_words = ['禁词']").await.start().await;
-    let (client, messages) = (Client::operator(&live), format!("{CHAT}/messages"));
+    let client = Client::operator(&live);
+    let messages = format!("{CHAT}/messages");
     client.until("/status", "/accounts/0/connected", true).await;
 
     client.ok("POST", &messages, json!({ "text": "[CQ:at,qq=all]" })).await;
@@ -124,12 +126,13 @@ async fn a_simulated_admin_is_no_admin() {
 #[tokio::test]
 async fn a_reworded_task_loses_its_creators_rights() {
     let live = Live::prepare("").await.start().await;
-    let (client, chat) = (Client::operator(&live), ChatId::private(UserId(BOT), UserId(ADMIN)));
+    let client = Client::operator(&live);
+    let chat = ChatId::private(AccountId::onebot(BOT), UserId::onebot(ADMIN));
     live.model.push(Answer::call("schedule", json!({ "when": "0 8 * * *", "text": "tidy up", "task": true })));
     live.gateway.whisper(ADMIN, "tidy up every morning");
     let schedules = client.until(&format!("/chats/{chat}/schedules"), "/0/task", true).await;
-    let rights = async || live.app().store().timers(chat).await.unwrap()[0].payload["task"].clone();
-    assert_eq!(rights().await, json!(Authority::of(UserId(ADMIN))));
+    let rights = async || live.app().store().timers(&chat).await.unwrap()[0].payload["task"].clone();
+    assert_eq!(rights().await, json!(Authority::of(UserId::onebot(ADMIN))));
 
     let path = format!("/chats/{chat}/schedules/{}", schedules[0]["id"].as_str().unwrap());
     client.ok("PUT", &path, json!({ "text": "do something else" })).await;
@@ -139,7 +142,8 @@ async fn a_reworded_task_loses_its_creators_rights() {
 #[tokio::test]
 async fn bad_input_is_refused_with_its_cause() {
     let live = Live::prepare("").await.start().await;
-    let (client, messages) = (Client::operator(&live), format!("{CHAT}/messages"));
+    let client = Client::operator(&live);
+    let messages = format!("{CHAT}/messages");
     let cases = [
         ("GET", "/chats/10001/room-1/messages", Value::Null, 400, "chat key"),
         ("GET", "/chats?limit=501", Value::Null, 400, "between 1 and 500"),
@@ -161,8 +165,10 @@ async fn bad_input_is_refused_with_its_cause() {
 #[tokio::test]
 async fn a_send_quotes_only_its_own_chat() {
     let live = Live::prepare("").await.start().await;
-    let (client, path) = (Client::operator(&live), format!("{CHAT}/messages"));
-    let (elsewhere, here) = (live.gateway.chatter(GROUP + 1, USER, "secret"), live.gateway.chatter(GROUP, USER, "hi"));
+    let client = Client::operator(&live);
+    let path = format!("{CHAT}/messages");
+    let elsewhere = live.gateway.chatter(GROUP + 1, USER, "secret");
+    let here = live.gateway.chatter(GROUP, USER, "hi");
     client.until(&path, "/0/id", here).await;
     assert_eq!(client.call("POST", &path, json!({ "text": "no", "reply_to": elsewhere })).await.0, 400);
     client.ok("POST", &path, json!({ "text": "yes", "reply_to": here })).await;

@@ -25,7 +25,8 @@ impl Browser {
         let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/web/browser.mjs");
         let mut node = Command::new("node");
         let mut driver = node.args([script, locale]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let (commands, answers) = (driver.stdin.take().unwrap(), driver.stdout.take().unwrap());
+        let commands = driver.stdin.take().unwrap();
+        let answers = driver.stdout.take().unwrap();
         Self { driver, commands, answers: BufReader::new(answers).lines(), steps: 0 }
     }
 

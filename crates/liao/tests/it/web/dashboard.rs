@@ -14,7 +14,9 @@ const BYTES_LOADED: &str = "performance.getEntries().reduce((sum, entry) => sum 
 
 #[tokio::test]
 async fn set_up_takes_eight_steps_at_most() {
-    let (home, model, gateway) = (tempfile::tempdir().unwrap(), FakeModel::start().await, Gateway::new(BOT));
+    let home = tempfile::tempdir().unwrap();
+    let model = FakeModel::start().await;
+    let gateway = Gateway::new(BOT);
     let only_free_ports = "[onebot]\nlisten = '127.0.0.1:0'\n[web]\nlisten = '127.0.0.1:0'\n";
     std::fs::write(home.path().join("liao.toml"), only_free_ports).unwrap();
     let app = App::builder(Home::at(home.path()).unwrap()).start().await.unwrap();

@@ -76,7 +76,7 @@ async fn status(request: RequestBuilder) -> u16 {
 }
 
 fn api_access(live: &Live) -> ApiAccessService {
-    live.app().bot().registry().snapshot().service(API_ACCESS).unwrap()
+    live.app().bot().registry.snapshot().service(API_ACCESS).unwrap()
 }
 
 /// The value at a JSON pointer in each element of a list.

@@ -42,7 +42,8 @@ async fn an_embedding_model_is_tested_as_one_and_never_made_to_talk() {
 #[tokio::test]
 async fn stored_credentials_are_never_shown_and_go_to_no_new_address() {
     let live = Live::commented().await.start().await;
-    let (client, elsewhere) = (Client::operator(&live), FakeModel::start().await);
+    let client = Client::operator(&live);
+    let elsewhere = FakeModel::start().await;
     assert_eq!(client.get("/providers").await["providers"][0]["base_url"], live.model.url());
     for path in ["/providers", "/settings", "/status", "/plugins", "/permissions", "/gateway", "/openapi.json"] {
         let shown = client.get(path).await.to_string();
@@ -110,7 +111,8 @@ async fn a_new_key_for_the_address_that_is_shown_keeps_the_providers_other_setti
 #[tokio::test]
 async fn models_in_brackets_keep_their_comments() {
     let live = Live::commented().await.start().await;
-    let (rest, url) = (live.read("liao.toml"), live.model.url());
+    let rest = live.read("liao.toml");
+    let url = live.model.url();
     let file =
         |models: &str| format!("{rest}[[providers]]\nname = 'more'\nbase_url = '{url}'\nmodels = [\n{models}]\n");
     live.write("liao.toml", file("  { name = 'a' }, # cheap\n  { name = 'b' }, # dear\n"));

@@ -33,11 +33,12 @@ const OTHER_GROUPS: [(&str, &str); 4] = [
 const HOUR: Duration = Duration::from_secs(3600);
 
 fn group(offset: i64) -> ChatId {
-    ChatId::group(UserId(BOT), GroupId(GROUP + offset))
+    ChatId::group(AccountId::onebot(BOT), GroupId::onebot(GROUP + offset))
 }
 
 fn line(chat: ChatId, at: Timestamp, (id, name): (i64, &str), segments: Vec<Segment>, outcome: Outcome) -> Message {
-    let (seq, sender) = (Seq::at(at), Sender { id: UserId(id), name: name.into(), role: Role::Member });
+    let seq = Seq::at(at);
+    let sender = Sender { id: UserId::onebot(id), name: name.into(), role: Role::Member };
     let origin = if id == BOT { Origin::Bot } else { Origin::Person };
     Message {
         chat,
@@ -107,20 +108,25 @@ async fn stickers(live: &Live) {
 
 /// A week of talk and model calls in the other groups.
 fn week(now: Timestamp) -> Vec<Write> {
-    let (mut rng, mut writes) = (fastrand::Rng::with_seed(1), Vec::new());
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut writes = Vec::new();
     for hours_ago in (1..7 * 24).rev() {
         let busy = 1.15 + (f64::from(hours_ago) * std::f64::consts::TAU / 24.0 - 0.8).cos();
         for turn in 0..(busy * (2.0 + 2.0 * rng.f64())) as u32 + 1 {
             let which = rng.usize(..4).min(rng.usize(..4));
-            let (chat, (title, text)) = (group(which as i64 + 1), OTHER_GROUPS[which]);
+            let chat = group(which as i64 + 1);
+            let (title, text) = OTHER_GROUPS[which];
             let at = |second| now - HOUR * hours_ago + Duration::from_secs(u64::from(turn) * 60 + second);
-            let said =
-                |second, who, outcome| log(line(chat, at(second), who, vec![Segment::text(text)], outcome), title);
+            let said = |second, who, outcome| {
+                log(line(chat.clone(), at(second), who, vec![Segment::text(text)], outcome), title)
+            };
             writes.push(said(0, (BOT, "小聊"), Outcome::Sent));
             writes.extend((1..rng.u64(3..7)).map(|second| said(second, (USER + 5, "阿木"), Outcome::NotAddressed)));
             let usage = Usage { input: 9000, cached: rng.u64(6200..8900), output: rng.u64(60..400) };
             let amount = Price { input: 2.0, cached: Some(0.2), output: 8.0 }.of(usage);
-            let (payer, model, micros) = (Payer { chat, person: None }, "main/big".into(), amount.micros);
+            let payer = Payer { chat: chat.clone(), person: None };
+            let model = "main/big".into();
+            let micros = amount.micros;
             writes.push(Write::Book(UsageRecord {
                 at: at(0),
                 payer,

@@ -106,7 +106,8 @@ async fn a_name_keeps_its_conversation_and_belongs_to_its_caller() {
 #[tokio::test]
 async fn a_run_outlives_a_client_that_hangs_up() {
     let live = Live::prepare("").await.start().await;
-    let (client, hold) = (Client::operator(&live), Hold::new());
+    let client = Client::operator(&live);
+    let hold = Hold::new();
     let session = Session::open(&client, Value::Null).await;
     live.model.push(Answer::text("late").held(&hold));
     tokio::select! {
@@ -150,7 +151,8 @@ async fn sessions_are_bounded_in_number_and_idle_time() {
 async fn the_allow_lists_shut_out_neither_sessions_nor_the_playground() {
     let live = Live::prepare("limits = { enable = true, allow_groups = [30001], allow_users = [20001] }").await;
     let live = live.start().await;
-    let (client, mention) = (Client::operator(&live), json!({ "text": "hi", "mention": true }));
+    let client = Client::operator(&live);
+    let mention = json!({ "text": "hi", "mention": true });
     for group in [false, true] {
         let session = Session::open(&client, json!({ "group": group })).await;
         session.post(mention.clone()).await;

@@ -53,7 +53,8 @@ async fn every_listed_setting_takes_the_value_that_it_shows() {
 #[tokio::test]
 async fn nothing_sets_a_command_a_path_or_an_address() {
     let live = Live::prepare("").await.start().await;
-    let (client, before) = (Client::operator(&live), live.read("liao.toml"));
+    let client = Client::operator(&live);
+    let before = live.read("liao.toml");
     let anyone = json!({ "level": "anyone" });
     let refused = [
         ("plugins.system_tools.enable", json!(true)),
@@ -112,7 +113,8 @@ async fn without_system_tools_the_web_names_admins_and_sees_the_gateways_token()
 #[tokio::test]
 async fn the_entries_of_a_list_keep_their_comments() {
     let live = Live::commented().await.start().await;
-    let (client, rest) = (Client::operator(&live), live.read("liao.toml"));
+    let client = Client::operator(&live);
+    let rest = live.read("liao.toml");
     let file = |list: &str| format!("{rest}[limits]\nallow_groups = {list} # after\n");
     let lines = "[ # all\n  1, # one\n  # above two\n  2, # two\n]";
     let cases = [

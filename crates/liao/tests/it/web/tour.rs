@@ -60,7 +60,8 @@ async fn every_page_fits_a_phone() {
 #[tokio::test]
 async fn notes_schedules_agents_stickers_and_permissions_are_edited_in_place() {
     let live = busy_bot().await;
-    let (client, mut browser) = (Client::operator(&live), Browser::logged_in(&live, "en").await);
+    let client = Client::operator(&live);
+    let mut browser = Browser::logged_in(&live, "en").await;
     let page = |address: &str| format!("http://{}/#{address}", live.web_addr());
 
     browser.open(&page(CHAT)).await;
