@@ -61,6 +61,9 @@ pub trait Sandbox: Send + Sync {
     /// Runs a command under the kernel's sandbox.
     async fn shell(&self, command: ShellCommand) -> io::Result<ShellOutput>;
 
+    /// Hides a file outside the home folder, such as one that holds keys, from the processes that start from now on.
+    fn hide(&self, _file: &std::path::Path) {}
+
     /// Keeps the process that `command` starts from reading liao's home folder and environment, where the kernel can.
     /// It can still use the network, read the rest of the machine and `readable`, and write in `writable` and the
     /// folder for temporary files. The paths must exist.

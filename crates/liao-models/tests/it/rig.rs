@@ -227,6 +227,10 @@ impl Media for Shelf {
         unreachable!("the router only reads")
     }
 
+    async fn store_file(&self, _: bytes::Bytes) -> Result<String, MediaError> {
+        unreachable!("the router only reads")
+    }
+
     async fn pin(&self, _: &str, _: bool) -> Result<(), MediaError> {
         unreachable!("the router only reads")
     }
