@@ -7,7 +7,9 @@ mod backup;
 mod damage;
 mod erase;
 mod files;
+mod ids;
 mod postgres;
+mod progress;
 mod queue;
 mod runner;
 mod schema;
@@ -15,16 +17,18 @@ mod settings;
 mod sql;
 mod sqlite;
 mod store;
+mod syncer;
 mod tables;
 mod upgrade_copy;
 mod writer;
 
 use std::{path::Path, sync::Arc};
 
-use liao_core::{Blobs, ChatId, ChatKey, Message, Seq, Store, StoreError, UserId};
+use liao_core::{AccountId, Blobs, ChatId, ChatKey, Message, Seq, Store, StoreError};
 
 pub use crate::{
-    backup::{BACKUP_PREFIX, Contents, Progress, Site, Unpacked, backup, remove_leftovers},
+    backup::{BACKUP_PREFIX, Contents, Site, Unpacked, backup, remove_leftovers},
+    progress::{Progress, Stage, progress_lines},
     settings::{Location, StoreSettings},
 };
 use crate::{
@@ -50,13 +54,24 @@ pub struct Database {
 }
 
 /// Opens the database that `settings` name, creating or migrating it as needed. Relative paths start at `home`.
+/// A migration logs how far it is.
 pub async fn open(settings: &StoreSettings, home: &Path, role: Role) -> Result<Database, StoreError> {
+    open_with_progress(settings, home, role, progress_lines(|line| tracing::info!("{line}"))).await
+}
+
+/// Like [`open`], but a migration tells `progress` how far it is.
+pub async fn open_with_progress(
+    settings: &StoreSettings,
+    home: &Path,
+    role: Role,
+    progress: Progress,
+) -> Result<Database, StoreError> {
     let pool_size = settings.pool_size.get();
     match settings.location(home)? {
         Location::Memory => Ok(Database::memory()),
         Location::Sqlite(path) => {
             let file = path.clone();
-            let sqlite = blocking(move || Sqlite::writer(&file, role, schema::MIGRATIONS)).await?;
+            let sqlite = blocking(move || Sqlite::writer(&file, role, schema::MIGRATIONS, &progress)).await?;
             let real_file = path.canonicalize().map_err(files::about(&path))?;
             let connect: Connect = Box::new(move || Ok(Box::new(Sqlite::reader(&path)?)));
             let store = SqlStore::new(sqlite, |writer| Runner::threaded(writer, pool_size, connect))?;
@@ -65,7 +80,7 @@ pub async fn open(settings: &StoreSettings, home: &Path, role: Role) -> Result<D
             }
             Ok(Database { store, blobs: None })
         }
-        Location::Postgres => postgres::open(settings, home, role).await,
+        Location::Postgres => postgres::open(settings, home, role, progress).await,
     }
 }
 
@@ -88,15 +103,17 @@ impl Database {
     }
 
     /// The accounts that have a chat with this key.
-    pub async fn accounts_in(&self, key: ChatKey) -> Result<Vec<UserId>, StoreError> {
-        self.store.runner.read(move |sql| tables::chats::accounts_in(sql, key)).await
+    pub async fn accounts_in(&self, key: &ChatKey) -> Result<Vec<AccountId>, StoreError> {
+        let key = key.clone();
+        self.store.runner.read(move |sql| tables::chats::accounts_in(sql, &key)).await
     }
 
     /// The next `limit` messages of a chat's log after a position, oldest first, whatever their outcome.
-    pub async fn log_after(&self, chat: ChatId, after: Seq, limit: usize) -> Result<Vec<Message>, StoreError> {
+    pub async fn log_after(&self, chat: &ChatId, after: Seq, limit: usize) -> Result<Vec<Message>, StoreError> {
+        let chat = chat.clone();
         self.store
             .runner
-            .read(move |sql| tables::log::after(sql, chat, after, limit))
+            .read(move |sql| tables::log::after(sql, &chat, after, limit))
             .await
             .map(|rows| rows.into_iter().map(|(_, message)| message).collect())
     }

@@ -2,24 +2,61 @@
 
 use liao_core::StoreError;
 
-use crate::sql::{Dialect, Result, Sql};
+use crate::{
+    progress::{Progress, Stage},
+    sql::{Dialect, Result, Sql, params},
+};
 
-/// The step from one version to the next: what both databases run, then what each runs alone.
-#[derive(Clone, Copy)]
-pub(crate) struct Migration {
-    pub shared: &'static str,
-    pub sqlite: &'static str,
-    pub postgres: &'static str,
+/// The way from one version to the next.
+pub(crate) type Migration = &'static [Step];
+
+pub(crate) enum Step {
+    /// A script for both databases.
+    Script(&'static str),
+    /// A script for one of them.
+    Only(Dialect, &'static str),
+    /// Statements for the rows of `table` whose `id` is between `?1` and `?2`, run over `batch` ids at a time. That
+    /// bounds the memory that they take, and shows how far they are.
+    InBatches { stage: Stage, table: &'static str, batch: i64, statements: &'static [&'static str] },
 }
 
 /// Every migration. A database's version is how many of them it has had.
 pub(crate) const MIGRATIONS: &[Migration] = &[
-    Migration {
-        shared: include_str!("schema/1.sql"),
-        sqlite: include_str!("schema/1.sqlite.sql"),
-        postgres: include_str!("schema/1.postgres.sql"),
-    },
-    Migration { shared: include_str!("schema/2.sql"), sqlite: "", postgres: "" },
+    &[
+        Step::Script(include_str!("schema/1.sql")),
+        Step::Only(Dialect::Sqlite, include_str!("schema/1.sqlite.sql")),
+        Step::Only(Dialect::Postgres, include_str!("schema/1.postgres.sql")),
+    ],
+    &[
+        Step::Script(include_str!("schema/2.sql")),
+        Step::InBatches {
+            stage: Stage::UpgradingMessages,
+            table: "messages",
+            batch: 2000,
+            statements: &[
+                // Summaries and quotes of version 1 name no source, so they may hold their chat's oldest words.
+                r#"UPDATE messages SET linked = 1 WHERE id BETWEEN ?1 AND ?2
+                   AND (author LIKE '%{"kind":"summary"%' OR segments LIKE '%"original":{%')"#,
+                // Version 1 knew the replies to `/memory` only by their heading.
+                r#"UPDATE messages SET sources = '{"reply_to":0}'
+                   WHERE id BETWEEN ?1 AND ?2 AND speaker = account AND run IS NULL
+                   AND (segments LIKE '%"text":"关于你的笔记：%' OR segments LIKE '%"text":"My notes about you:%')"#,
+            ],
+        },
+        // Version 1 kept every view that a later one had replaced.
+        Step::InBatches {
+            stage: Stage::UpgradingTranscripts,
+            table: "chats",
+            batch: 1,
+            statements: &["DELETE FROM transcript WHERE chat IN (SELECT chat FROM chats WHERE id BETWEEN ?1 AND ?2)
+                AND seq < (SELECT view_from FROM sessions WHERE sessions.chat = transcript.chat)"],
+        },
+        // A session that an embedder drives need not have a log.
+        Step::Script(
+            "DELETE FROM transcript WHERE chat IN (SELECT chat FROM sessions EXCEPT SELECT chat FROM chats)
+             AND seq < (SELECT view_from FROM sessions WHERE sessions.chat = transcript.chat)",
+        ),
+    ],
 ];
 
 /// Each placeholder, with its meaning in SQLite and in PostgreSQL.
@@ -42,13 +79,37 @@ pub(crate) fn missing(migrations: &[Migration], version: i64) -> Result<&[Migrat
     })
 }
 
-/// Runs migrations in the caller's transaction.
-pub(crate) fn apply(sql: &mut dyn Sql, migrations: &[Migration]) -> Result<()> {
-    let dialect: Dialect = sql.dialect();
-    migrations.iter().try_for_each(|migration| {
-        let script = [migration.shared, dialect.pick(migration.sqlite, migration.postgres)].concat();
-        let fill =
-            |script: String, (word, sqlite, postgres)| script.replace::<&str>(word, dialect.pick(sqlite, postgres));
-        sql.script(&WORDS.into_iter().fold(script, fill))
-    })
+/// Runs migrations in the caller's transaction, so that a kill leaves the database as it was.
+pub(crate) fn apply(sql: &mut dyn Sql, migrations: &[Migration], progress: &Progress) -> Result<()> {
+    migrations.iter().copied().flatten().try_for_each(|step| step.run(sql, progress))
+}
+
+impl Step {
+    fn run(&self, sql: &mut dyn Sql, progress: &Progress) -> Result<()> {
+        let dialect = sql.dialect();
+        match *self {
+            Self::Only(only, _) if only != dialect => Ok(()),
+            Self::Script(script) | Self::Only(_, script) => sql.script(&fill_in(script, dialect)),
+            Self::InBatches { stage, table, batch, statements } => {
+                let Some(first) = sql.number(&format!("SELECT min(id) FROM {table}"), &[])? else { return Ok(()) };
+                let last = sql.number(&format!("SELECT max(id) FROM {table}"), &[])?.unwrap_or(first);
+                let next_id = format!("SELECT min(id) FROM {table} WHERE id > ?1");
+                let total = last.abs_diff(first) + 1;
+                let mut next = Some(first);
+                while let Some(from) = next {
+                    progress(stage, from.abs_diff(first), total);
+                    let to = from.saturating_add(batch - 1);
+                    statements.iter().try_for_each(|statement| sql.execute(statement, params![from, to]))?;
+                    next = sql.number(&next_id, params![to])?;
+                }
+                progress(stage, total, total);
+                Ok(())
+            }
+        }
+    }
+}
+
+fn fill_in(script: &str, dialect: Dialect) -> String {
+    let fill = |script: String, (word, sqlite, postgres)| script.replace::<&str>(word, dialect.pick(sqlite, postgres));
+    WORDS.into_iter().fold(script.to_owned(), fill)
 }

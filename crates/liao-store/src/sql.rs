@@ -3,7 +3,7 @@
 use std::{borrow::Cow, fmt::Write};
 
 use jiff::Timestamp;
-use liao_core::{ChatId, MessageId, Seq, StoreError, UserId};
+use liao_core::{AccountId, ChatId, Seq, ShortId, StoreError};
 use serde::de::DeserializeOwned;
 
 pub(crate) type Result<T, E = StoreError> = std::result::Result<T, E>;
@@ -81,7 +81,7 @@ pub(crate) trait Sql: Send {
 }
 
 /// What nodes tell each other.
-#[derive(Debug, Clone, Copy, serde::Serialize, serde::Deserialize)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub(crate) enum News {
     Claimed,
     TimerSet(ChatId, Timestamp),
@@ -146,9 +146,7 @@ impl dyn Row + '_ {
     }
 
     pub fn chat(&self, column: usize) -> Option<ChatId> {
-        let text = self.text(column);
-        let (account, key) = text.split_once('/')?;
-        Some(ChatId { account: account.parse().ok()?, key: key.parse().ok()? })
+        self.text(column).parse().ok()
     }
 
     pub fn json<T: DeserializeOwned>(&self, column: usize) -> Option<T> {
@@ -173,7 +171,7 @@ pub(crate) enum Value<'a> {
 }
 
 /// Nearly every statement takes one, and `to_string` would grow its buffer twice.
-fn chat_text(chat: ChatId) -> String {
+fn chat_text(chat: &ChatId) -> String {
     let mut text = String::with_capacity(40);
     // Writing to a string cannot fail.
     let _ = write!(text, "{chat}");
@@ -195,10 +193,10 @@ value_from! {
     usize => |number| Self::Int(number.try_into().unwrap_or(i64::MAX));
     bool => |flag| Self::Int(flag.into());
     Seq => |seq| Self::Int(seq.0);
-    UserId => |user| Self::Int(user.0);
-    MessageId => |id| Self::Int(id.0);
+    ShortId => |id| Self::Int(id.0);
+    &AccountId => |account| account.to_string().into();
     Timestamp => |at| Self::Int(at.as_nanosecond().clamp(i64::MIN.into(), i64::MAX.into()) as i64);
-    ChatId => |chat| chat_text(chat).into();
+    &ChatId => |chat| chat_text(chat).into();
     String => |text| Self::Text(text.into());
     &'a String => |text| Self::Text(text.into());
     &'a str => |text| Self::Text(text.into());

@@ -1,16 +1,15 @@
 //! SQLite: the connection, the file and its durability.
 
 use std::{
-    fs::{File, TryLockError},
+    fs::{self, File, TryLockError},
     path::Path,
-    sync::mpsc::{self, SyncSender},
-    thread::{self, JoinHandle},
     time::Duration,
 };
 
 use liao_core::StoreError;
 use rusqlite::{
     Connection, ErrorCode, OpenFlags, ToSql,
+    backup::{Backup, StepResult},
     config::DbConfig,
     params_from_iter,
     types::{Assign, ValueRef},
@@ -20,13 +19,15 @@ use crate::{
     Role,
     damage::damaged,
     files::{about, beside, create_parents, private_file},
+    progress::{Progress, Stage, unreported},
     schema::{self, MIGRATIONS, Migration},
     sql::{Dialect, Result, Row, Sql, Value},
+    syncer::Syncer,
     upgrade_copy,
 };
 
-/// How long a write may wait for the disk, so that one sync covers many.
-const SYNC_DELAY: Duration = Duration::from_millis(700);
+/// How much is copied between two reports of progress.
+const PAGES_PER_STEP: i32 = 2048;
 
 /// A commit writes every page that it touches whole, so pages are small. Deleted text is overwritten.
 const WRITER_PRAGMAS: &str = "PRAGMA page_size = 512; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
@@ -59,7 +60,7 @@ impl Sqlite {
 
     pub fn memory() -> Result<Self> {
         let mut sqlite = Self::new(Connection::open_in_memory())?;
-        schema::apply(&mut sqlite, MIGRATIONS)?;
+        schema::apply(&mut sqlite, MIGRATIONS, &unreported())?;
         Ok(sqlite)
     }
 
@@ -78,7 +79,7 @@ impl Sqlite {
     }
 
     /// The connection that writes. Creates and migrates the file as needed.
-    pub fn writer(path: &Path, role: Role, migrations: &[Migration]) -> Result<Self> {
+    pub fn writer(path: &Path, role: Role, migrations: &[Migration], progress: &Progress) -> Result<Self> {
         create_parents(path).map_err(about(path))?;
         // Closing a file drops all of this process's locks on it, so one that exists is not opened here.
         if !path.exists() {
@@ -88,7 +89,7 @@ impl Sqlite {
         let path = &path.canonicalize().map_err(about(path))?;
         let server_lock = (role == Role::Server).then(|| lock_out_servers(path)).transpose()?;
         let mut sqlite = Self { _server_lock: server_lock, ..Self::connect(path)? };
-        sqlite.prepare(path, role, migrations).map_err(|error| match error {
+        sqlite.prepare(path, role, migrations, progress).map_err(|error| match error {
             StoreError::Failed(cause) => StoreError::Failed(format!("{}: {cause}", path.display())),
             StoreError::Damaged(cause) => StoreError::Damaged(format!("{}: {cause}", path.display())),
             other => other,
@@ -97,7 +98,7 @@ impl Sqlite {
         Ok(sqlite)
     }
 
-    fn prepare(&mut self, path: &Path, role: Role, migrations: &[Migration]) -> Result<()> {
+    fn prepare(&mut self, path: &Path, role: Role, migrations: &[Migration], progress: &Progress) -> Result<()> {
         let sql: &mut dyn Sql = self;
         let found = version(sql)?;
         let current = schema::missing(migrations, found)?.is_empty();
@@ -108,13 +109,43 @@ impl Sqlite {
         // An older liao may be serving from this file.
         let _lock = (found > 0 && role == Role::Visitor).then(|| lock_out_servers(path)).transpose()?;
         if found > 0 {
-            snapshot(path, &upgrade_copy::path(path, found))?;
+            self.copy_pages(&upgrade_copy::path(path, found), progress)?;
         }
+        let sql: &mut dyn Sql = self;
         sql.atomically(|sql| {
             let missing = schema::missing(migrations, version(sql)?)?;
-            schema::apply(sql, missing)?;
+            schema::apply(sql, missing, progress)?;
             sql.script(&format!("PRAGMA user_version = {}", migrations.len()))
         })
+    }
+
+    /// Copies the file, to which nobody may be writing. The copy gets its name only once it is whole.
+    fn copy_pages(&self, copy: &Path, progress: &Progress) -> Result<()> {
+        let draft = beside(copy, ".partial");
+        let file = private_file().truncate(true).open(&draft).map_err(about(&draft))?;
+        let write = || {
+            let mut target = Self::connect(&draft)?;
+            target.script("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")?;
+            let backup = Backup::new(&self.connection, &mut target.connection).map_err(classify)?;
+            loop {
+                let step = backup.step(PAGES_PER_STEP).map_err(classify)?;
+                let pages = backup.progress();
+                progress(
+                    Stage::CopyingBeforeUpgrade,
+                    (pages.pagecount - pages.remaining) as u64,
+                    pages.pagecount as u64,
+                );
+                match step {
+                    StepResult::Done => return Ok(()),
+                    StepResult::More => {}
+                    _ => return Err(StoreError::Unavailable("database is locked".into())),
+                }
+            }
+        };
+        let copied =
+            write().and_then(|()| file.sync_all().and_then(|()| fs::rename(&draft, copy)).map_err(about(copy)));
+        // It may be what has filled the disk.
+        copied.inspect_err(|_| _ = fs::remove_file(&draft))
     }
 }
 
@@ -230,58 +261,14 @@ fn classify(error: rusqlite::Error) -> StoreError {
     }
 }
 
-/// Syncs the write-ahead log soon after it was written to, on a thread of its own so that no commit waits for the disk.
-struct Syncer {
-    running: Option<(SyncSender<()>, JoinHandle<()>)>,
-    changes: u64,
-}
-
-impl Syncer {
-    fn start(log: &Path) -> Result<Self> {
-        let file = private_file().open(log).map_err(about(log))?;
-        let (written, writes) = mpsc::sync_channel(1);
-        let sync = move || {
-            while writes.recv().is_ok() {
-                thread::park_timeout(SYNC_DELAY);
-                // This sync also covers a write that came during the wait.
-                let _ = writes.try_recv();
-                if let Err(error) = file.sync_data() {
-                    tracing::error!(%error, "cannot sync the database to disk");
-                }
-            }
-        };
-        let thread = thread::Builder::new().name("liao-sync".into()).spawn(sync).map_err(about(log))?;
-        Ok(Self { running: Some((written, thread)), changes: 0 })
-    }
-
-    fn note(&mut self, changes: u64) {
-        if std::mem::replace(&mut self.changes, changes) != changes
-            && let Some((written, _)) = &self.running
-        {
-            // A full channel means that a sync is coming already.
-            let _ = written.try_send(());
-        }
-    }
-}
-
-impl Drop for Syncer {
-    fn drop(&mut self) {
-        if let Some((written, thread)) = self.running.take() {
-            drop(written);
-            thread.thread().unpark();
-            let _ = thread.join();
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::schema::Step;
 
     /// Opens a database of the current version as a liao with one more migration would.
-    fn upgrade(path: &Path, role: Role, step: &'static str) -> Result<Sqlite> {
-        let next = Migration { shared: step, sqlite: "", postgres: "" };
-        Sqlite::writer(path, role, &[MIGRATIONS, &[next]].concat())
+    fn upgrade(path: &Path, role: Role, next: Migration) -> Result<Sqlite> {
+        Sqlite::writer(path, role, &[MIGRATIONS, &[next]].concat(), &unreported())
     }
 
     fn state(path: &Path) -> (i64, Option<i64>) {
@@ -294,16 +281,16 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = &folder.path().join("liao.db");
         let current = MIGRATIONS.len() as i64;
-        let mut server = Sqlite::writer(path, Role::Server, MIGRATIONS).unwrap();
+        let mut server = Sqlite::writer(path, Role::Server, MIGRATIONS, &unreported()).unwrap();
         server.script("INSERT INTO accounts VALUES (1, 1, 1)").unwrap();
 
-        let refused = upgrade(path, Role::Visitor, "DELETE FROM accounts;").err().unwrap();
+        let refused = upgrade(path, Role::Visitor, &[Step::Script("DELETE FROM accounts;")]).err().unwrap();
         assert!(refused.to_string().contains("already running"), "{refused}");
         drop(server);
-        assert!(upgrade(path, Role::Server, "DELETE FROM accounts; nonsense;").is_err());
+        assert!(upgrade(path, Role::Server, &[Step::Script("DELETE FROM accounts; nonsense;")]).is_err());
         assert_eq!(state(path), (current, Some(1)));
 
-        upgrade(path, Role::Server, "DELETE FROM accounts;").unwrap();
+        upgrade(path, Role::Server, &[Step::Script("DELETE FROM accounts;")]).unwrap();
         assert_eq!(state(path), (current + 1, Some(0)));
         assert_eq!(state(&beside(path, &format!(".v{current}.bak"))), (current, Some(1)));
     }

@@ -6,9 +6,9 @@ use async_trait::async_trait;
 use futures::{FutureExt, future::BoxFuture};
 use jiff::{Timestamp, civil::Date};
 use liao_core::{
-    Activity, Amount, Archive, ChatId, ChatSummary, Erased, Erasure, Message, MessageCounts, MessageId, MessageQuery,
-    Purse, Recovered, Reservation, RunQuery, RunTrace, Seq, Store, StoreError, StoreNotice, StoredChat, Timer,
-    UsageQuery, UsageRow, UserId, Write,
+    AccountId, Activity, Amount, ChatId, ChatSummary, Directory, Erased, Erasing, Erasure, Log, Message, MessageCounts,
+    MessageId, MessageQuery, Purse, Recovered, Reports, Reservation, RunQuery, RunTrace, Seq, ShortId, Store,
+    StoreError, StoreNotice, StoredChat, Timer, UsageQuery, UsageRow, UserId, Vectors, Write,
 };
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -44,9 +44,9 @@ impl SqlStore {
 
 #[async_trait]
 impl Store for SqlStore {
-    fn commit(&self, fence: Option<UserId>, writes: Vec<Write>) -> BoxFuture<'static, Result<()>> {
+    fn commit(&self, fence: Option<AccountId>, writes: Vec<Write>) -> BoxFuture<'static, Result<()>> {
         let applied = self.runner.submit(Kind::Held(writes.iter().map(tables::weight).sum()), move |tx| {
-            let allowed = fence.map_or(Ok(true), |account| accounts::holds(tx, account))?;
+            let allowed = fence.as_ref().map_or(Ok(true), |account| accounts::holds(tx, account))?;
             if allowed {
                 writes.iter().try_for_each(|write| tables::apply(tx, write))?;
             }
@@ -55,11 +55,13 @@ impl Store for SqlStore {
         applied.map(|applied| if applied? { Ok(()) } else { Err(StoreError::Fenced) }).boxed()
     }
 
-    async fn claim(&self, account: UserId) -> Result<Option<Recovered>> {
-        self.runner.write(move |tx| accounts::claim(tx, account)).await
+    async fn claim(&self, account: &AccountId) -> Result<Option<Recovered>> {
+        let account = account.clone();
+        self.runner.write(move |tx| accounts::claim(tx, &account)).await
     }
 
-    async fn release(&self, account: UserId) -> Result<()> {
+    async fn release(&self, account: &AccountId) -> Result<()> {
+        let account = account.clone();
         self.runner.write(move |tx| Ok(tx.known.claims.remove(&account))).await.map(drop)
     }
 
@@ -67,12 +69,19 @@ impl Store for SqlStore {
         self.notices.subscribe()
     }
 
-    async fn load_chat(&self, chat: ChatId) -> Result<StoredChat> {
-        self.runner.glance(move |sql| sessions::load(sql, chat)).await.map(sessions::Unparsed::parse)
+    async fn load_chat(&self, chat: &ChatId) -> Result<StoredChat> {
+        let chat = chat.clone();
+        self.runner.glance(move |sql| sessions::load(sql, &chat)).await.map(sessions::Unparsed::parse)
     }
 
-    async fn unread(&self, chat: ChatId, cursor: Seq, due: usize, context: usize) -> Result<Vec<Message>> {
-        self.runner.glance(move |sql| log::unread(sql, chat, cursor, due, context)).await
+    async fn unread(&self, chat: &ChatId, cursor: Seq, due: usize, context: usize) -> Result<Vec<Message>> {
+        let chat = chat.clone();
+        self.runner.glance(move |sql| log::unread(sql, &chat, cursor, due, context)).await
+    }
+
+    async fn timers(&self, chat: &ChatId) -> Result<Vec<Timer>> {
+        let chat = chat.clone();
+        self.runner.glance(move |sql| sessions::timers(sql, &chat)).await
     }
 
     async fn reserve(&self, reservation: Reservation) -> Result<Option<(Purse, Amount)>> {
@@ -80,12 +89,14 @@ impl Store for SqlStore {
     }
 
     async fn value(&self, plugin: &str, key: &str) -> Result<Option<Value>> {
-        let (plugin, key) = (plugin.to_owned(), key.to_owned());
+        let plugin = plugin.to_owned();
+        let key = key.to_owned();
         self.runner.glance(move |sql| values::get(sql, &plugin, &key)).await
     }
 
     async fn values(&self, plugin: &str, prefix: &str, limit: usize) -> Result<Vec<(String, Value)>> {
-        let (plugin, prefix) = (plugin.to_owned(), prefix.to_owned());
+        let plugin = plugin.to_owned();
+        let prefix = prefix.to_owned();
         self.runner.glance(move |sql| values::list(sql, &plugin, &prefix, limit)).await
     }
 
@@ -100,25 +111,7 @@ impl Store for SqlStore {
 }
 
 #[async_trait]
-impl Archive for SqlStore {
-    async fn chats(&self, offset: usize, limit: usize) -> Result<Vec<ChatSummary>> {
-        self.runner.report(move |sql| chats::list(sql, offset, limit)).await
-    }
-
-    async fn recent_chats(&self, account: UserId, limit: usize) -> Result<Vec<ChatId>> {
-        self.runner.report(move |sql| chats::recent(sql, account, limit)).await
-    }
-
-    async fn chat(&self, chat: ChatId) -> Result<Option<ChatSummary>> {
-        self.runner.read(move |sql| chats::one(sql, chat)).await
-    }
-
-    async fn chats_of(&self, person: UserId) -> Result<Vec<ChatId>> {
-        // Erasing starts from this list, so it must not miss the newest rows.
-        self.runner.catch_up().await?;
-        self.runner.read(move |sql| chats::of(sql, person)).await
-    }
-
+impl Log for SqlStore {
     async fn messages(&self, query: MessageQuery) -> Result<Vec<Message>> {
         match query.text.clone().filter(|text| !text.trim().is_empty()) {
             Some(text) => self.runner.report(move |sql| search::find(sql, &query, &text)).await,
@@ -129,18 +122,67 @@ impl Archive for SqlStore {
         }
     }
 
-    async fn message(&self, chat: ChatId, id: MessageId) -> Result<Option<Message>> {
-        self.runner.glance(move |sql| log::by_platform_id(sql, chat, id)).await
+    async fn message(&self, chat: &ChatId, id: &MessageId) -> Result<Option<Message>> {
+        let chat = chat.clone();
+        let id = id.clone();
+        self.runner.glance(move |sql| log::by_platform_id(sql, &chat, &id)).await
     }
 
-    async fn message_at(&self, chat: ChatId, seq: Seq) -> Result<Option<Message>> {
-        self.runner.glance(move |sql| log::at(sql, chat, seq)).await
+    async fn message_called(&self, chat: &ChatId, id: ShortId) -> Result<Option<Message>> {
+        let chat = chat.clone();
+        self.runner.glance(move |sql| log::by_short_id(sql, &chat, id)).await
     }
 
-    async fn timers(&self, chat: ChatId) -> Result<Vec<Timer>> {
-        self.runner.glance(move |sql| sessions::timers(sql, chat)).await
+    async fn message_at(&self, chat: &ChatId, seq: Seq) -> Result<Option<Message>> {
+        let chat = chat.clone();
+        self.runner.glance(move |sql| log::at(sql, &chat, seq)).await
     }
 
+    async fn speaker_called(&self, chat: &ChatId, id: ShortId) -> Result<Option<UserId>> {
+        let chat = chat.clone();
+        self.runner.report(move |sql| chats::speaker_called(sql, &chat, id)).await
+    }
+
+    async fn was_erased(&self, chat: &ChatId, id: &MessageId, sender: &UserId) -> Result<bool> {
+        let chat = chat.clone();
+        let id = id.clone();
+        let sender = sender.clone();
+        self.runner.glance(move |sql| erase::marks::was_erased(sql, &chat, &id, &sender)).await
+    }
+
+    async fn erased_at(&self, chat: &ChatId, person: &UserId) -> Result<Option<Timestamp>> {
+        let chat = chat.clone();
+        let person = person.clone();
+        self.runner.glance(move |sql| erase::marks::erased_at(sql, &chat, &person)).await
+    }
+}
+
+#[async_trait]
+impl Directory for SqlStore {
+    async fn chats(&self, offset: usize, limit: usize) -> Result<Vec<ChatSummary>> {
+        self.runner.report(move |sql| chats::list(sql, offset, limit)).await
+    }
+
+    async fn recent_chats(&self, account: &AccountId, limit: usize) -> Result<Vec<ChatId>> {
+        let account = account.clone();
+        self.runner.report(move |sql| chats::recent(sql, &account, limit)).await
+    }
+
+    async fn chat(&self, chat: &ChatId) -> Result<Option<ChatSummary>> {
+        let chat = chat.clone();
+        self.runner.read(move |sql| chats::one(sql, &chat)).await
+    }
+
+    async fn chats_of(&self, person: &UserId) -> Result<Vec<ChatId>> {
+        let person = person.clone();
+        // Erasing starts from this list, so it must not miss the newest rows.
+        self.runner.catch_up().await?;
+        self.runner.read(move |sql| chats::of(sql, &person)).await
+    }
+}
+
+#[async_trait]
+impl Reports for SqlStore {
     async fn runs(&self, query: RunQuery) -> Result<Vec<RunTrace>> {
         self.runner.read(move |sql| runs::page(sql, &query)).await
     }
@@ -149,43 +191,51 @@ impl Archive for SqlStore {
         self.runner.report(move |sql| usage::sum(sql, &query)).await
     }
 
-    async fn spent(&self, day: Date, purse: Purse) -> Result<Amount> {
-        self.runner.glance(move |sql| purses::spent(sql, day, purse)).await
+    async fn spent(&self, day: Date, purse: &Purse) -> Result<Amount> {
+        let purse = purse.clone();
+        self.runner.glance(move |sql| purses::spent(sql, day, &purse)).await
     }
 
-    async fn activity(&self, chat: Option<ChatId>, since: Timestamp) -> Result<Vec<Activity>> {
-        self.runner.report(move |sql| chats::activity(sql, chat, since)).await
+    async fn activity(&self, chat: Option<&ChatId>, since: Timestamp) -> Result<Vec<Activity>> {
+        let chat = chat.cloned();
+        self.runner.report(move |sql| chats::activity(sql, chat.as_ref(), since)).await
     }
 
     async fn message_counts(&self) -> Result<MessageCounts> {
         self.runner.report(chats::totals).await
     }
+}
 
-    async fn unembedded(&self, chat: ChatId, model: &str, limit: usize) -> Result<Vec<Message>> {
-        let (model, floors) = (model.to_owned(), self.floors.clone());
-        self.runner.read(move |sql| floors.lacking(sql, chat, &model, limit)).await
+#[async_trait]
+impl Vectors for SqlStore {
+    async fn unembedded(&self, chat: &ChatId, model: &str, limit: usize) -> Result<Vec<Message>> {
+        let chat = chat.clone();
+        let model = model.to_owned();
+        let floors = self.floors.clone();
+        self.runner.read(move |sql| floors.lacking(sql, &chat, &model, limit)).await
     }
 
-    async fn store_vectors(&self, chat: ChatId, model: &str, vectors: Vec<(Seq, Vec<f32>)>) -> Result<()> {
+    async fn store_vectors(&self, chat: &ChatId, model: &str, vectors: Vec<(Seq, Vec<f32>)>) -> Result<()> {
+        let chat = chat.clone();
         let model = model.to_owned();
-        self.runner.submit(Kind::Chore, move |tx| vectors::store(tx.sql, chat, &model, &vectors)).await
+        self.runner.submit(Kind::Chore, move |tx| vectors::store(tx.sql, &chat, &model, &vectors)).await
     }
 
     async fn nearest(&self, query: MessageQuery, model: &str, vector: &[f32]) -> Result<Vec<(Message, f32)>> {
-        let (model, vector) = (model.to_owned(), vector.to_owned());
+        let model = model.to_owned();
+        let vector = vector.to_owned();
         self.runner.report(move |sql| vectors::nearest(sql, &query, &model, &vector)).await
     }
+}
 
+#[async_trait]
+impl Erasing for SqlStore {
     async fn chats_older_than(&self, moment: Timestamp) -> Result<Vec<ChatId>> {
         self.runner.report(move |sql| erase::retention::chats_older_than(sql, moment)).await
     }
 
     async fn trace(&self, erased: Erased) -> Result<Erased> {
         self.runner.report(move |sql| erase::trace::trace(sql, erased.clone())).await
-    }
-
-    async fn was_erased(&self, chat: ChatId, id: MessageId, sender: UserId) -> Result<bool> {
-        self.runner.glance(move |sql| erase::marks::was_erased(sql, chat, id, sender)).await
     }
 
     async fn erase(&self, what: Erasure) -> Result<Vec<String>> {
@@ -195,9 +245,5 @@ impl Archive for SqlStore {
             self.floors.forget();
         }
         erased
-    }
-
-    async fn erased_at(&self, chat: ChatId, person: UserId) -> Result<Option<Timestamp>> {
-        self.runner.glance(move |sql| erase::marks::erased_at(sql, chat, person)).await
     }
 }

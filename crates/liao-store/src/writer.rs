@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use liao_core::{Seq, StoreError, StoreNotice, UserId};
+use liao_core::{AccountId, Seq, StoreError, StoreNotice};
 use tokio::sync::{broadcast, oneshot};
 
 use crate::{
@@ -20,9 +20,9 @@ pub(crate) const DIGEST_AT_LATEST: usize = 1024;
 #[derive(Clone, Default)]
 pub(crate) struct Knowledge {
     /// The epoch of each account that it has claimed.
-    pub claims: BTreeMap<UserId, i64>,
+    pub claims: BTreeMap<AccountId, i64>,
     /// The accounts that it has found to be another node's, and has yet to tell of.
-    pub lost: Vec<UserId>,
+    pub lost: Vec<AccountId>,
     /// How many rows it has left for the digest.
     pub undigested: usize,
 }
@@ -32,9 +32,9 @@ pub(crate) struct Tx<'a> {
     pub sql: &'a mut dyn Sql,
     pub known: &'a mut Knowledge,
     /// The accounts whose claims it has checked, and which nobody can take before it ends.
-    pub checked: BTreeSet<UserId>,
+    pub checked: BTreeSet<AccountId>,
     /// The highest position that it has stored for each account, outside the log.
-    pub issued: BTreeMap<UserId, Seq>,
+    pub issued: BTreeMap<AccountId, Seq>,
 }
 
 /// How a job is treated.

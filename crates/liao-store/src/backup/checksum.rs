@@ -7,7 +7,8 @@ use std::{
 
 use sha2::{Digest, Sha256};
 
-use super::{FORMAT, Progress};
+use super::FORMAT;
+use crate::{Progress, Stage};
 
 const LENGTH: usize = 32;
 
@@ -44,13 +45,14 @@ pub(crate) fn verify(mut file: &File, progress: &Progress) -> io::Result<()> {
     if !body.fill_buf()?.strip_prefix(FORMAT.as_bytes()).is_some_and(|rest| rest.starts_with(b"\0")) {
         return Err(io::Error::other("this is not a backup that this liao can read"));
     }
-    let (mut hash, mut done) = (Sha256::new(), 0);
+    let mut hash = Sha256::new();
+    let mut done = 0;
     while let chunk @ [_, ..] = body.fill_buf()? {
         let size = chunk.len();
         hash.update(chunk);
         body.consume(size);
         done += size as u64;
-        progress("checking the archive", done, length);
+        progress(Stage::CheckingArchive, done, length);
     }
     let mut stored = [0; LENGTH];
     file.read_exact(&mut stored)?;

@@ -1,7 +1,7 @@
 //! Copies a database to one of the other kind.
 
-use super::Progress;
 use crate::{
+    Progress, Stage,
     sql::{Result, Row, Sql, Value, params},
     tables::search,
 };
@@ -57,7 +57,7 @@ pub(crate) fn rows(from: &mut dyn Sql, to: &mut dyn Sql, tables: &[Table], progr
         let insert = format!("INSERT {}", table.insertion());
         from.each(&format!("SELECT {} FROM {name}", columns.join(", ")), &[], &mut |row| {
             done += 1;
-            progress("copying the database", done, total as u64);
+            progress(Stage::CopyingDatabase, done, total as u64);
             to.execute(&insert, &table.values(row))
         })?;
     }
@@ -67,7 +67,7 @@ pub(crate) fn rows(from: &mut dyn Sql, to: &mut dyn Sql, tables: &[Table], progr
 /// Fills the search index, which differs between the kinds and so is not copied.
 pub(crate) fn index(sql: &mut dyn Sql, progress: &Progress) -> Result<()> {
     let total = messages(sql)?;
-    search::rebuild(sql, |done| progress("indexing messages", done, total))
+    search::rebuild(sql, |done| progress(Stage::Indexing, done, total))
 }
 
 pub(crate) fn messages(sql: &mut dyn Sql) -> Result<u64> {

@@ -61,9 +61,6 @@ fn belongs_to(database: Option<&Path>, path: &Path) -> bool {
     database.is_some_and(|database| is_part_of(database).is_some())
 }
 
-/// Is told what is being done, and how many of how many units of that are done. A total of 0 is unknown.
-pub type Progress = Arc<dyn Fn(&'static str, u64, u64) + Send + Sync>;
-
 /// What an archive holds.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Contents {

@@ -13,14 +13,14 @@ use tar::{Builder, EntryType, Header};
 use tokio::runtime::Handle;
 
 use super::{
-    BACKUP_PREFIX, Contents, DATABASE, FORMAT, HOME, MEDIA, PINNED, Progress, Site, belongs_to,
+    BACKUP_PREFIX, Contents, DATABASE, FORMAT, HOME, MEDIA, PINNED, Site, belongs_to,
     checksum::Summing,
     copy,
     salvage::salvage,
     scratch::{Scratch, remove_leftovers},
 };
 use crate::{
-    Role, damage,
+    Progress, Role, Stage, damage,
     files::{about, beside, private_file},
     runner::blocking,
     schema::MIGRATIONS,
@@ -49,10 +49,11 @@ pub async fn backup(site: &Site, archive: &Path, progress: Progress) -> Result<C
             return Err(StoreError::Failed(format!("there is no database at {}", file.display())));
         }
         Some(_) => None,
-        None => Some(crate::open(&site.store, &site.home, Role::Visitor).await?),
+        None => Some(crate::open_with_progress(&site.store, &site.home, Role::Visitor, progress.clone()).await?),
     };
     if let Some(opened) = &opened {
-        let (snapshot, progress) = (snapshot.clone(), progress.clone());
+        let snapshot = snapshot.clone();
+        let progress = progress.clone();
         opened.store.runner.read(move |postgres| download(postgres, &snapshot, &progress)).await?;
     }
 
@@ -85,18 +86,18 @@ pub async fn backup(site: &Site, archive: &Path, progress: Progress) -> Result<C
 
 /// Makes a sound copy of a SQLite file. If that is damaged, returns what could not be read.
 fn copy_sqlite(database: &Path, copy: &Path, progress: &Progress) -> Result<Option<Vec<String>>> {
-    progress("copying the database", 0, 0);
+    progress(Stage::CopyingDatabase, 0, 0);
     let copied = sqlite::snapshot(database, copy).and_then(|()| {
         // Some damage is copied without a word.
-        progress("checking the database", 0, 0);
+        progress(Stage::CheckingDatabase, 0, 0);
         damage::examine(&mut Sqlite::reader(copy)?)
     });
     if !matches!(copied, Err(StoreError::Damaged(_))) {
         return copied.map(|()| None);
     }
-    progress("数据库已损坏，正在保存还能读出的内容 (the database is damaged; saving what can be read)", 0, 0);
+    progress(Stage::Salvaging, 0, 0);
     fs::remove_file(copy).map_err(about(copy))?;
-    salvage(database, copy).map(Some)
+    salvage(database, copy, progress).map(Some)
 }
 
 /// Sets an archive aside, once, so that a nightly backup of a damaged database does not replace the last whole one.
@@ -110,7 +111,7 @@ fn keep_earlier(archive: &Path) -> io::Result<Option<PathBuf>> {
 
 /// Copies PostgreSQL, as it is at one moment, to a new SQLite file.
 fn download(postgres: &mut dyn Sql, path: &Path, progress: &Progress) -> Result<()> {
-    let sqlite: &mut dyn Sql = &mut Sqlite::writer(path, Role::Visitor, MIGRATIONS)?;
+    let sqlite: &mut dyn Sql = &mut Sqlite::writer(path, Role::Visitor, MIGRATIONS, progress)?;
     let tables = copy::tables(sqlite)?;
     sqlite.atomically(|sqlite| {
         postgres.atomically(|postgres| {
@@ -145,7 +146,7 @@ fn header(kind: EntryType, mode: u32, size: u64) -> Header {
 impl<W: Write> Packer<W> {
     fn pack(&mut self, snapshot: &Path, blobs: &Arc<dyn Blobs>) -> io::Result<()> {
         self.tar.append_data(&mut header(EntryType::Regular, 0o600, 0), FORMAT, io::empty())?;
-        (self.progress)("writing the database", 0, 0);
+        (self.progress)(Stage::WritingDatabase, 0, 0);
         self.add_file(DATABASE.as_ref(), fs::File::open(snapshot)?)?;
         self.add_media(&**blobs)?;
         self.add_home()
@@ -163,7 +164,7 @@ impl<W: Write> Packer<W> {
             let name = Path::new(if blob.pinned { PINNED } else { MEDIA }).join(&blob.key);
             self.tar.append_data(&mut header, name, &*bytes)?;
             self.contents.media += 1;
-            (self.progress)("writing media", self.contents.media, all.len() as u64);
+            (self.progress)(Stage::WritingMedia, self.contents.media, all.len() as u64);
         }
         Ok(())
     }
@@ -209,7 +210,7 @@ impl<W: Write> Packer<W> {
             }
         }
         self.contents.files += 1;
-        (self.progress)("writing files", self.contents.files, 0);
+        (self.progress)(Stage::WritingFiles, self.contents.files, 0);
         Ok(())
     }
 

@@ -47,9 +47,11 @@ fn same_content(a: &Path, b: &Path, kind: fs::FileType) -> io::Result<bool> {
     if kind.is_symlink() {
         return Ok(fs::read_link(a)? == fs::read_link(b)?);
     }
-    let (mut a, mut b) = (BufReader::new(File::open(a)?), BufReader::new(File::open(b)?));
+    let mut a = BufReader::new(File::open(a)?);
+    let mut b = BufReader::new(File::open(b)?);
     loop {
-        let (left, right) = (a.fill_buf()?, b.fill_buf()?);
+        let left = a.fill_buf()?;
+        let right = b.fill_buf()?;
         let length = left.len().min(right.len());
         if length == 0 || left[..length] != right[..length] {
             return Ok(left.is_empty() && right.is_empty());

@@ -11,12 +11,12 @@ use liao_core::{Blobs, StoreError};
 use tokio::runtime::Handle;
 
 use super::{
-    Contents, DATABASE, HOME, MEDIA, PINNED, Progress, Site, belongs_to, checksum, copy,
+    Contents, DATABASE, HOME, MEDIA, PINNED, Site, belongs_to, checksum, copy,
     place::{self, Move},
     scratch::{INCOMING, Scratch},
 };
 use crate::{
-    Role,
+    Progress, Role, Stage,
     files::{about, beside, create_folder, create_parents},
     postgres,
     runner::blocking,
@@ -35,7 +35,8 @@ pub struct Unpacked {
 impl Unpacked {
     /// Checks an archive, unpacks it under `home`, and brings its database up to date.
     pub async fn new(archive: &Path, home: &Path, progress: Progress) -> Result<Self> {
-        let (archive, told) = (archive.to_owned(), progress.clone());
+        let archive = archive.to_owned();
+        let told = progress.clone();
         let (file, archive) = blocking(move || {
             let checked = File::open(&archive).and_then(|file| checksum::verify(&file, &told).map(|()| file));
             Ok((checked.map_err(about(&archive))?, archive))
@@ -43,13 +44,14 @@ impl Unpacked {
         .await?;
         // It is held here so that it also goes when this call is cancelled.
         let folder = create_folder(home).and_then(|()| Scratch::new(home, home)).map_err(about(home))?;
-        progress("unpacking", 0, 0);
+        progress(Stage::Unpacking, 0, 0);
         let path = folder.path().to_owned();
+        let told = progress.clone();
         let messages = blocking(move || {
             let parts = [HOME, MEDIA, PINNED].into_iter().try_for_each(|part| create_folder(&path.join(part)));
             let mut tar = tar::Archive::new(BufReader::with_capacity(1 << 16, file));
             parts.and_then(|()| tar.unpack(&path)).map_err(about(&archive))?;
-            copy::messages(&mut Sqlite::writer(&path.join(DATABASE), Role::Visitor, MIGRATIONS)?)
+            copy::messages(&mut Sqlite::writer(&path.join(DATABASE), Role::Visitor, MIGRATIONS, &told)?)
         });
         Ok(Self { messages: messages.await?, folder, progress })
     }
@@ -78,7 +80,7 @@ impl Unpacked {
             let media = self.restore_media(&*blobs).map_err(|error| StoreError::Failed(format!("media: {error}")))?;
             for (done, step) in (1..).zip(&moves) {
                 step.make().map_err(about(&step.to))?;
-                (self.progress)("restoring files", done, moves.len() as u64);
+                (self.progress)(Stage::RestoringFiles, done, moves.len() as u64);
             }
             let files = moves.iter().filter(|step| step.to.is_symlink() || !step.to.is_dir()).count() as u64;
             Ok(Contents { messages: self.messages, media, files, ..Contents::default() })
@@ -98,7 +100,8 @@ impl Unpacked {
             let old = beside(path, ".replaced.bak");
             place::relocate(&self.folder.path().join(DATABASE), &new)?;
             for suffix in ["", "-wal", "-shm"] {
-                let (from, to) = (beside(path, suffix), beside(&old, suffix));
+                let from = beside(path, suffix);
+                let to = beside(&old, suffix);
                 match (from.exists(), holds_data) {
                     (true, true) => fs::rename(from, to)?,
                     (true, false) => fs::remove_file(from)?,
@@ -145,13 +148,14 @@ impl Unpacked {
         all.sort();
         for (done, (_, name, part)) in (1..).zip(&all) {
             let path = self.folder.path().join(part).join(name);
-            let (key, bytes) = (name.to_string_lossy(), fs::read(&path)?);
+            let key = name.to_string_lossy();
+            let bytes = fs::read(&path)?;
             Handle::current().block_on(async {
                 blobs.put(&key, bytes.into()).await?;
                 blobs.pin(&key, *part == PINNED).await
             })?;
             fs::remove_file(path)?;
-            (self.progress)("restoring media", done, all.len() as u64);
+            (self.progress)(Stage::RestoringMedia, done, all.len() as u64);
         }
         Ok(all.len() as u64)
     }

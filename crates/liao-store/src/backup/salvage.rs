@@ -6,7 +6,8 @@ use liao_core::StoreError;
 
 use super::copy::{self, Table};
 use crate::{
-    Role,
+    Progress, Role,
+    progress::unreported,
     schema::{self, MIGRATIONS},
     sql::{Result, Row, Sql, params},
     sqlite::Sqlite,
@@ -29,12 +30,12 @@ const RECONCILE: &str = "
 const STEPS: i64 = 1024;
 
 /// Writes the new database `to`, and says what could not be read, a line for each table.
-pub(super) fn salvage(from: &Path, to: &Path) -> Result<Vec<String>> {
+pub(super) fn salvage(from: &Path, to: &Path, progress: &Progress) -> Result<Vec<String>> {
     let lost = match readable(open(from))? {
         Some((mut damaged, version)) => copy_tables(&mut damaged, to, version)?,
         None => vec!["整个数据库都读不出 (none of the database can be read)".into()],
     };
-    let sound: &mut dyn Sql = &mut Sqlite::writer(to, Role::Visitor, MIGRATIONS)?;
+    let sound: &mut dyn Sql = &mut Sqlite::writer(to, Role::Visitor, MIGRATIONS, progress)?;
     sound.atomically(|sound| {
         sound.script(RECONCILE)?;
         digest::all(sound)
@@ -61,7 +62,7 @@ fn readable<T>(read: Result<T>) -> Result<Option<T>> {
 
 fn copy_tables(from: &mut dyn Sql, to: &Path, version: i64) -> Result<Vec<String>> {
     let applied = MIGRATIONS.len() - schema::missing(MIGRATIONS, version)?.len();
-    let to: &mut dyn Sql = &mut Sqlite::writer(to, Role::Visitor, &MIGRATIONS[..applied])?;
+    let to: &mut dyn Sql = &mut Sqlite::writer(to, Role::Visitor, &MIGRATIONS[..applied], &unreported())?;
     let mut lost = Vec::new();
     for table in copy::tables(to)?.iter().filter(|table| !DERIVED.contains(&table.bare_name())) {
         let is_whole = to.atomically(|to| copy_table(from, to, table))?;

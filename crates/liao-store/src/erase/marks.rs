@@ -8,25 +8,25 @@ use crate::{
     tables::values,
 };
 
-fn person_key(chat: ChatId, person: UserId) -> String {
+fn person_key(chat: &ChatId, person: &UserId) -> String {
     format!("erased/{chat}/{person}")
 }
 
-pub(super) fn mark_person(sql: &mut dyn Sql, chat: ChatId, person: UserId, until: Timestamp) -> Result<()> {
+pub(super) fn mark_person(sql: &mut dyn Sql, chat: &ChatId, person: &UserId, until: Timestamp) -> Result<()> {
     let until = until.max(erased_at(sql, chat, person)?.unwrap_or(until));
     values::set(sql, OWN_PLUGIN, &person_key(chat, person), Some(&serde_json::to_value(until)?))
 }
 
-pub(crate) fn erased_at(sql: &mut dyn Sql, chat: ChatId, person: UserId) -> Result<Option<Timestamp>> {
+pub(crate) fn erased_at(sql: &mut dyn Sql, chat: &ChatId, person: &UserId) -> Result<Option<Timestamp>> {
     Ok(values::get(sql, OWN_PLUGIN, &person_key(chat, person))?.and_then(|at| serde_json::from_value(at).ok()))
 }
 
-pub(crate) fn mark_message(sql: &mut dyn Sql, chat: ChatId, id: MessageId) -> Result<()> {
+pub(crate) fn mark_message(sql: &mut dyn Sql, chat: &ChatId, id: &MessageId) -> Result<()> {
     let insert = "INSERT INTO erased_messages (chat, platform_id) VALUES (?1, ?2) ON CONFLICT DO NOTHING";
-    sql.execute(insert, params![chat, id])
+    sql.execute(insert, params![chat, id.to_string()])
 }
 
-pub(crate) fn was_erased(sql: &mut dyn Sql, chat: ChatId, id: MessageId, sender: UserId) -> Result<bool> {
-    let marked = "SELECT platform_id FROM erased_messages WHERE chat = ?1 AND platform_id = ?2";
-    Ok(sql.number(marked, params![chat, id])?.is_some() || erased_at(sql, chat, sender)?.is_some())
+pub(crate) fn was_erased(sql: &mut dyn Sql, chat: &ChatId, id: &MessageId, sender: &UserId) -> Result<bool> {
+    let marked = "SELECT CAST(1 AS BIGINT) FROM erased_messages WHERE chat = ?1 AND platform_id = ?2";
+    Ok(sql.number(marked, params![chat, id.to_string()])?.is_some() || erased_at(sql, chat, sender)?.is_some())
 }

@@ -84,11 +84,11 @@ fn edit_rows(sql: &mut dyn Sql, rows: &[i64], edit: impl Fn(&Message) -> Option<
     digest::all(sql)?;
     let mut media = Vec::new();
     for (row, message) in log::in_rows(sql, rows.iter().copied())? {
-        let (Some(edit), Some(chat)) = (edit(&message), chats::number(sql, message.chat)?) else { continue };
+        let (Some(edit), Some(chat)) = (edit(&message), chats::number(sql, &message.chat)?) else { continue };
         media.extend(digest::media_of(&message.segments).into_iter().map(str::to_owned));
-        sql.execute("DELETE FROM vectors WHERE chat = ?1 AND seq = ?2", params![message.chat, message.seq])?;
-        if let (Edit::DeleteAndMark, Some(id)) = (&edit, message.id) {
-            marks::mark_message(sql, message.chat, id)?;
+        sql.execute("DELETE FROM vectors WHERE chat = ?1 AND seq = ?2", params![&message.chat, message.seq])?;
+        if let (Edit::DeleteAndMark, Some(id)) = (&edit, &message.id) {
+            marks::mark_message(sql, &message.chat, id)?;
         }
         match edit {
             Edit::Blank => log::blank(sql, &message)?,
@@ -97,7 +97,7 @@ fn edit_rows(sql: &mut dyn Sql, rows: &[i64], edit: impl Fn(&Message) -> Option<
                 sql.execute("DELETE FROM messages WHERE id = ?1", params![row])?;
             }
             Edit::Replace(segments) => {
-                log::reindex(sql, message.chat, message.seq)?;
+                log::reindex(sql, &message.chat, message.seq)?;
                 let update = "UPDATE messages SET segments = ?2, sources = NULL, linked = NULL WHERE id = ?1";
                 sql.execute(update, params![row, serde_json::to_string(&segments)?])?;
             }

@@ -19,14 +19,14 @@ const QUOTED_WITHIN: Duration = Duration::from_secs(7 * 24 * 3600);
 const HOLDS_OTHERS_WORDS: &str = "(speaker = account OR segments LIKE '%\"sender\":%')";
 
 pub(crate) fn trace(sql: &mut dyn Sql, erased: Erased) -> Result<Erased> {
-    let chat = erased.chat;
+    let chat = &erased.chat.clone();
     let mut trail = Trail { erased, ids: HashSet::new(), runs: HashSet::new() };
-    match trail.erased.cause {
+    match trail.erased.cause.clone() {
         ErasureCause::Person(person) => {
-            trail.follow(sql, &format!("(speaker = ?2 OR {HOLDS_OTHERS_WORDS})"), params![person])?;
+            trail.follow(sql, &format!("(speaker = ?2 OR {HOLDS_OTHERS_WORDS})"), params![person.short()])?;
         }
         ErasureCause::TakenBack(id) => {
-            let logged = log::by_platform_id(sql, chat, id)?;
+            let logged = log::by_platform_id(sql, chat, &id)?;
             let since = logged.as_ref().map_or(Seq::at(trail.erased.until.issued_at() - QUOTED_WITHIN), |it| it.seq);
             trail.ids.insert(id);
             logged.filter(|message| !message.segments.is_empty()).inspect(|message| trail.remove_words(message));
@@ -54,7 +54,7 @@ impl Trail {
     /// Looks at the chat's rows that meet `condition`, whose parameters start at the second.
     fn follow(&mut self, sql: &mut dyn Sql, condition: &str, more: &[Value]) -> Result<()> {
         let query = format!("{} WHERE chat = ?1 AND {condition} ORDER BY seq", log::SELECT);
-        sql.each(&query, &[&[Value::from(self.erased.chat)][..], more].concat(), &mut |row| {
+        sql.each(&query, &[&[Value::from(&self.erased.chat)][..], more].concat(), &mut |row| {
             log::read(row).inspect(|message| self.look_at(message));
             Ok(())
         })
@@ -74,8 +74,8 @@ impl Trail {
 
     fn is_erased_itself(&self, message: &Message) -> bool {
         match self.erased.cause {
-            ErasureCause::Person(person) => {
-                let is_theirs = message.sender.id == person || message.authority().sole() == Some(person);
+            ErasureCause::Person(ref person) => {
+                let is_theirs = message.sender.id == *person || message.authority().sole() == Some(person);
                 message.seq <= self.erased.until && (is_theirs || self.erased.takes_whole_chat())
             }
             ErasureCause::TakenBack(_) => false,
@@ -91,7 +91,7 @@ impl Trail {
             self.ids.contains(&quote.id) || self.erased.removes(quoted)
         });
         let person = self.erased.person().filter(|_| message.seq <= self.erased.until);
-        let cites = |segment: &Segment| segment.excerpts().iter().any(|excerpt| Some(excerpt.sender.id) == person);
+        let cites = |segment: &Segment| segment.excerpts().iter().any(|excerpt| Some(&excerpt.sender.id) == person);
         quotes || message.segments.iter().any(|segment| segment.any(&cites))
     }
 
@@ -100,14 +100,14 @@ impl Trail {
         let anything_earlier = || Sources::unknown().until(message.seq);
         let names_none = message.sources.is_empty();
         let addresses = |segment: &Segment| match segment {
-            Segment::At { user, .. } => Some(*user) == person && message.seq <= self.erased.until,
+            Segment::At { user, .. } => Some(user) == person && message.seq <= self.erased.until,
             Segment::Quote(quote) => self.ids.contains(&quote.id),
             _ => false,
         };
         self.erased.reaches(&message.sources)
             || match &message.origin {
                 Origin::Summary { speakers } => {
-                    person.is_some_and(|person| speakers.contains(&person))
+                    person.is_some_and(|person| speakers.contains(person))
                         || names_none && self.erased.reaches(&anything_earlier())
                 }
                 Origin::Bot => {
@@ -136,7 +136,7 @@ impl Trail {
         self.erased.removed.insert(message.seq);
         self.erased.answered.extend(message.run.and(message.sources.reply_to));
         self.erased.media.extend(digest::media_of(&message.segments).into_iter().map(str::to_owned));
-        self.ids.extend(message.id);
+        self.ids.extend(message.id.clone());
     }
 
     fn redact(&mut self, message: &Message) {

@@ -198,7 +198,8 @@ impl Sql for Postgres {
         // The old connection's commit may still be on its way. Marking its number as missed makes it fail if so.
         let settle = "INSERT INTO writers (writer, committed, missed) VALUES (?1, 0, ?2) ON CONFLICT (writer)
             DO UPDATE SET missed = CASE WHEN writers.committed = ?2 THEN writers.missed ELSE ?2 END RETURNING committed";
-        let (writer, commits) = (self.writer, self.commits);
+        let writer = self.writer;
+        let commits = self.commits;
         Ok((self as &mut dyn Sql).number(settle, params![writer, commits])? == Some(commits))
     }
 

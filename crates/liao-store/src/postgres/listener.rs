@@ -79,7 +79,7 @@ async fn listen(store: Weak<SqlStore>, server: Arc<Server>, mut subscription: Su
         let timers = store.upgrade()?.runner.submit(Kind::Held(0), accounts::next_timers);
         for timers in timers.await.unwrap_or_default().chunks(32) {
             let notices = store.upgrade()?.notices.clone();
-            timers.iter().for_each(|(chat, due)| _ = notices.send(StoreNotice::TimerSet(*chat, *due)));
+            timers.iter().for_each(|(chat, due)| _ = notices.send(StoreNotice::TimerSet(chat.clone(), *due)));
             // Gives receivers time, since one that falls behind loses notices.
             sleep(Duration::from_millis(10)).await;
         }

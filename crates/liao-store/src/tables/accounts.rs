@@ -4,7 +4,7 @@
 //! node's, so it either commits before the next claim and is seen by it, or not at all.
 
 use jiff::Timestamp;
-use liao_core::{ChatId, OutboxItem, Recovered, Seq, UserId};
+use liao_core::{AccountId, ChatId, OutboxItem, Recovered, Seq};
 
 use super::{
     chats::{OF_ACCOUNT, range_of},
@@ -16,23 +16,23 @@ use crate::{
 };
 
 /// Whether this node holds the claim on `account`, which then lasts until the transaction ends.
-pub(crate) fn holds(tx: &mut Tx, account: UserId) -> Result<bool> {
-    let Some(&claimed) = tx.known.claims.get(&account) else { return Ok(false) };
-    if tx.checked.insert(account) {
+pub(crate) fn holds(tx: &mut Tx, account: &AccountId) -> Result<bool> {
+    let Some(&claimed) = tx.known.claims.get(account) else { return Ok(false) };
+    if tx.checked.insert(account.clone()) {
         let query = tx.sql.dialect().pick(
             "SELECT epoch FROM accounts WHERE account = ?1",
             "SELECT epoch FROM accounts WHERE account = ?1 FOR UPDATE",
         );
         if tx.sql.number(query, params![account])? != Some(claimed) {
-            tx.known.claims.remove(&account);
-            tx.known.lost.push(account);
+            tx.known.claims.remove(account);
+            tx.known.lost.push(account.clone());
             return Ok(false);
         }
     }
     Ok(true)
 }
 
-pub(crate) fn claim(tx: &mut Tx, account: UserId) -> Result<Option<Recovered>> {
+pub(crate) fn claim(tx: &mut Tx, account: &AccountId) -> Result<Option<Recovered>> {
     if holds(tx, account)? {
         return Ok(None);
     }
@@ -41,7 +41,7 @@ pub(crate) fn claim(tx: &mut Tx, account: UserId) -> Result<Option<Recovered>> {
         ON CONFLICT (account) DO UPDATE SET epoch = accounts.epoch + 1 RETURNING epoch, last_seq";
     let (epoch, last_seq) =
         tx.sql.row(raise, params![account], |row| Some((row.int(0), row.int(1))))?.unwrap_or_default();
-    tx.known.claims.insert(account, epoch);
+    tx.known.claims.insert(account.clone(), epoch);
     tx.sql.announce(News::Claimed)?;
     recover(tx.sql, account, Seq(last_seq)).map(Some)
 }
@@ -49,8 +49,8 @@ pub(crate) fn claim(tx: &mut Tx, account: UserId) -> Result<Option<Recovered>> {
 /// Forgets the claims that other nodes have taken.
 pub(crate) fn check_claims(tx: &mut Tx) -> Result<()> {
     let epochs =
-        tx.sql.rows("SELECT account, epoch FROM accounts", &[], |row| Some((UserId(row.int(0)), row.int(1))))?;
-    let lost = tx.known.claims.extract_if(.., |account, epoch| !epochs.contains(&(*account, *epoch)));
+        tx.sql.rows("SELECT account, epoch FROM accounts", &[], |row| Some((row.text(0).parse().ok()?, row.int(1))))?;
+    let lost = tx.known.claims.extract_if(.., |account, epoch| !epochs.contains(&(account.clone(), *epoch)));
     tx.known.lost.extend(lost.map(|(account, _)| account));
     Ok(())
 }
@@ -62,12 +62,13 @@ pub(crate) fn next_timers(tx: &mut Tx) -> Result<Vec<(ChatId, Timestamp)>> {
     })
 }
 
-fn recover(sql: &mut dyn Sql, account: UserId, last_seq: Seq) -> Result<Recovered> {
+fn recover(sql: &mut dyn Sql, account: &AccountId, last_seq: Seq) -> Result<Recovered> {
     let chats = &range_of(account);
     let moment = |row: &dyn Row| Some((row.chat(0)?, row.time(1)));
 
-    let latest = format!("{SELECT} WHERE account = ?1 ORDER BY seq DESC LIMIT 200");
-    let mut recent = sql.rows(&latest, params![account], log::read)?;
+    // Accounts can share a short id. The `|| ''` keeps the planner to the index of accounts.
+    let latest = format!("{SELECT} WHERE account = ?3 AND chat || '' BETWEEN ?1 AND ?2 ORDER BY seq DESC LIMIT 200");
+    let mut recent = sql.rows(&latest, &[&chats[..], params![account.short()]].concat(), log::read)?;
     recent.reverse();
     let unscreened = format!("{SELECT} WHERE {OF_ACCOUNT} AND attention <= 1 AND attention = 0 ORDER BY chat, seq");
     let mut unscreened = sql.rows(&unscreened, chats, log::read)?;
@@ -87,8 +88,8 @@ fn recover(sql: &mut dyn Sql, account: UserId, last_seq: Seq) -> Result<Recovere
 }
 
 /// Notes a position stored outside the log, where no index finds an account's highest.
-pub(crate) fn note_position(tx: &mut Tx, chat: ChatId, seq: Seq) {
-    let highest = tx.issued.entry(chat.account).or_default();
+pub(crate) fn note_position(tx: &mut Tx, chat: &ChatId, seq: Seq) {
+    let highest = tx.issued.entry(chat.account.clone()).or_default();
     *highest = seq.max(*highest);
 }
 
@@ -97,5 +98,5 @@ pub(crate) fn save_positions(tx: &mut Tx) -> Result<()> {
         ON CONFLICT (account) DO UPDATE SET last_seq = excluded.last_seq WHERE accounts.last_seq < excluded.last_seq";
     std::mem::take(&mut tx.issued)
         .into_iter()
-        .try_for_each(|(account, seq)| tx.sql.execute(raise, params![account, seq]))
+        .try_for_each(|(account, seq)| tx.sql.execute(raise, params![&account, seq]))
 }

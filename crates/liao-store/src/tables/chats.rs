@@ -3,21 +3,26 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
-use liao_core::{Activity, ChatId, ChatKey, ChatSummary, Message, MessageCounts, Origin, UserId};
+use liao_core::{
+    AccountId, Activity, ChatId, ChatKey, ChatSummary, Message, MessageCounts, Origin, Seq, ShortId, UserId,
+};
 
 use super::{hour_of, log, start_of};
-use crate::sql::{Result, Sql, Value, params};
+use crate::{
+    ids,
+    sql::{Result, Sql, Value, params},
+};
 
 /// The condition for being a chat of one account. It takes the parameters of [`range_of`].
 pub(crate) const OF_ACCOUNT: &str = "chat > ?1 AND chat < ?2";
 
-pub(crate) fn range_of(account: UserId) -> [Value<'static>; 2] {
+pub(crate) fn range_of(account: &AccountId) -> [Value<'static>; 2] {
     // `0` is the character after `/`.
     [format!("{account}/").into(), format!("{account}0").into()]
 }
 
 /// Lists a chat, and gives it a title if there is one.
-pub(crate) fn name(sql: &mut dyn Sql, chat: ChatId, title: Option<&str>) -> Result<()> {
+pub(crate) fn name(sql: &mut dyn Sql, chat: &ChatId, title: Option<&str>) -> Result<()> {
     // On PostgreSQL an insert that conflicts still uses up an id and locks the row, so a known chat is not offered.
     let upsert = sql.dialect().pick(
         "INSERT INTO chats (chat, title, last_seq) VALUES (?1, ?2, 0)
@@ -30,7 +35,7 @@ pub(crate) fn name(sql: &mut dyn Sql, chat: ChatId, title: Option<&str>) -> Resu
 }
 
 /// The chat's short number, by which the search index knows it.
-pub(crate) fn number(sql: &mut dyn Sql, chat: ChatId) -> Result<Option<i64>> {
+pub(crate) fn number(sql: &mut dyn Sql, chat: &ChatId) -> Result<Option<i64>> {
     sql.number("SELECT id FROM chats WHERE chat = ?1", params![chat])
 }
 
@@ -38,40 +43,59 @@ pub(crate) fn list(sql: &mut dyn Sql, offset: usize, limit: usize) -> Result<Vec
     let query = "SELECT chat, title FROM chats ORDER BY last_seq DESC, id DESC LIMIT ?1 OFFSET ?2";
     let chats =
         sql.rows(query, params![limit, offset], |row| Some((row.chat(0)?, row.maybe_text(1).map(Into::into))))?;
-    chats.into_iter().map(|(chat, title)| summary(sql, chat, title)).collect()
+    chats.into_iter().map(|(chat, title)| summary(sql, &chat, title)).collect()
 }
 
-pub(crate) fn recent(sql: &mut dyn Sql, account: UserId, limit: usize) -> Result<Vec<ChatId>> {
+pub(crate) fn recent(sql: &mut dyn Sql, account: &AccountId, limit: usize) -> Result<Vec<ChatId>> {
     let query = format!("SELECT chat FROM chats WHERE {OF_ACCOUNT} ORDER BY last_seq DESC, id DESC LIMIT ?3");
     let [low, high] = range_of(account);
     sql.rows(&query, &[low, high, limit.into()], |row| row.chat(0))
 }
 
-pub(crate) fn one(sql: &mut dyn Sql, chat: ChatId) -> Result<Option<ChatSummary>> {
+pub(crate) fn one(sql: &mut dyn Sql, chat: &ChatId) -> Result<Option<ChatSummary>> {
     let query = "SELECT title FROM chats WHERE chat = ?1";
     let title = sql.row(query, params![chat], |row| Some(row.maybe_text(0).map(Into::into)))?;
     title.map(|title| summary(sql, chat, title)).transpose()
 }
 
-fn summary(sql: &mut dyn Sql, chat: ChatId, title: Option<String>) -> Result<ChatSummary> {
+fn summary(sql: &mut dyn Sql, chat: &ChatId, title: Option<String>) -> Result<ChatSummary> {
     let last = format!("{} WHERE chat = ?1 ORDER BY seq DESC LIMIT 1", log::SELECT);
-    Ok(ChatSummary { chat, title, last: sql.row(&last, params![chat], log::read)? })
+    Ok(ChatSummary { chat: chat.clone(), title, last: sql.row(&last, params![chat], log::read)? })
 }
 
-pub(crate) fn of(sql: &mut dyn Sql, person: UserId) -> Result<Vec<ChatId>> {
-    sql.rows("SELECT chat FROM speakers WHERE person = ?1 ORDER BY chat", params![person], |row| row.chat(0))
+pub(crate) fn of(sql: &mut dyn Sql, person: &UserId) -> Result<Vec<ChatId>> {
+    let query = "SELECT chat FROM speakers WHERE person = ?1 AND person_text = ?2 ORDER BY chat";
+    sql.rows(query, params![person.short(), ids::person_key(person)], |row| row.chat(0))
 }
 
-pub(crate) fn accounts_in(sql: &mut dyn Sql, key: ChatKey) -> Result<Vec<UserId>> {
-    let query = "SELECT chat FROM chats WHERE chat LIKE ?1 ORDER BY chat";
-    sql.rows(query, params![format!("%/{key}")], |row| Some(row.chat(0)?.account))
+/// The bot, or the person who has written in a chat, with this short id. If several have it, any could be the wrong one.
+pub(crate) fn speaker_called(sql: &mut dyn Sql, chat: &ChatId, id: ShortId) -> Result<Option<UserId>> {
+    if chat.account.short() == id {
+        return Ok(Some(chat.account.as_user()));
+    }
+    let query = "SELECT person, person_text FROM speakers WHERE person = ?1 AND chat = ?2";
+    let mut speakers = sql.rows(query, params![id, chat], |row| Some(ids::read_person(row, 0, 1)))?;
+    Ok(speakers.pop().filter(|_| speakers.is_empty()))
 }
 
-fn scope(chat: Option<ChatId>) -> String {
+/// Takes a person off a chat's list, unless they have written after `until`.
+pub(crate) fn forget_speaker(sql: &mut dyn Sql, chat: &ChatId, person: &UserId, until: Seq) -> Result<()> {
+    let delete = "DELETE FROM speakers WHERE person = ?1 AND person_text = ?2 AND chat = ?3 AND NOT EXISTS
+        (SELECT 1 FROM messages WHERE chat = ?3 AND seq > ?4 AND speaker = ?1 AND coalesce(speaker_text, '') = ?2)";
+    sql.execute(delete, params![person.short(), ids::person_key(person), chat, until])
+}
+
+pub(crate) fn accounts_in(sql: &mut dyn Sql, key: &ChatKey) -> Result<Vec<AccountId>> {
+    sql.rows("SELECT chat FROM chats ORDER BY chat", &[], |row| {
+        Some(row.chat(0).filter(|chat| chat.key == *key)?.account)
+    })
+}
+
+fn scope(chat: Option<&ChatId>) -> String {
     chat.map(|chat| chat.to_string()).unwrap_or_default()
 }
 
-pub(crate) fn activity(sql: &mut dyn Sql, chat: Option<ChatId>, since: Timestamp) -> Result<Vec<Activity>> {
+pub(crate) fn activity(sql: &mut dyn Sql, chat: Option<&ChatId>, since: Timestamp) -> Result<Vec<Activity>> {
     sql.rows(
         "SELECT hour, heard, sent FROM activity WHERE chat = ?1 AND hour >= ?2 AND heard + sent > 0 ORDER BY hour",
         params![scope(chat), hour_of(since)],
@@ -90,7 +114,7 @@ pub(crate) fn totals(sql: &mut dyn Sql) -> Result<MessageCounts> {
 /// The lowest and highest row of the messages, of one chat or of all, in the hours that a period touches.
 pub(crate) fn rows_between(
     sql: &mut dyn Sql,
-    chat: Option<ChatId>,
+    chat: Option<&ChatId>,
     since: Option<Timestamp>,
     until: Option<Timestamp>,
 ) -> Result<(i64, i64)> {
@@ -101,18 +125,21 @@ pub(crate) fn rows_between(
 
 /// Counts new messages, given with the ids of their rows.
 pub(crate) fn count<'a>(sql: &mut dyn Sql, messages: impl Iterator<Item = (i64, &'a Message)>) -> Result<()> {
-    let (mut hours, mut newest, mut speakers) = (BTreeMap::new(), BTreeMap::new(), BTreeSet::new());
+    let mut hours = BTreeMap::new();
+    let mut newest = BTreeMap::new();
+    let mut speakers = BTreeSet::new();
     for (row, message) in messages {
-        for chat in [None, Some(message.chat)] {
+        for chat in [None, Some(&message.chat)] {
             let (heard, sent, first, last) = hours.entry((chat, hour_of(message.at))).or_insert((0, 0, row, row));
             *heard += i64::from(message.is_from_person());
             *sent += i64::from(message.origin == Origin::Bot);
-            (*first, *last) = (row.min(*first), row.max(*last));
+            *first = row.min(*first);
+            *last = row.max(*last);
         }
-        let seq = newest.entry(message.chat).or_insert(message.seq);
+        let seq = newest.entry(&message.chat).or_insert(message.seq);
         *seq = message.seq.max(*seq);
         if message.is_from_person() {
-            speakers.insert((message.sender.id, message.chat));
+            speakers.insert((&message.sender.id, &message.chat));
         }
     }
     for ((chat, hour), (heard, sent, first, last)) in hours {
@@ -127,6 +154,8 @@ pub(crate) fn count<'a>(sql: &mut dyn Sql, messages: impl Iterator<Item = (i64, 
     for (chat, seq) in newest {
         sql.execute("UPDATE chats SET last_seq = ?2 WHERE chat = ?1 AND last_seq < ?2", params![chat, seq])?;
     }
-    let insert = "INSERT INTO speakers (person, chat) VALUES (?1, ?2) ON CONFLICT DO NOTHING";
-    speakers.into_iter().try_for_each(|(person, chat)| sql.execute(insert, params![person, chat]))
+    let insert = "INSERT INTO speakers (person, person_text, chat) VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING";
+    speakers
+        .into_iter()
+        .try_for_each(|(person, chat)| sql.execute(insert, params![person.short(), ids::person_key(person), chat]))
 }

@@ -52,7 +52,7 @@ fn messages(sql: &mut dyn Sql) -> Result<usize> {
         let Some(message) = messages.remove(&row) else { continue };
         let chat = match numbers.get(&message.chat) {
             Some(number) => *number,
-            None => *numbers.entry(message.chat).insert_entry(chats::number(sql, message.chat)?).get(),
+            None => *numbers.entry(message.chat.clone()).insert_entry(chats::number(sql, &message.chat)?).get(),
         };
         batch.extend(chat.map(|chat| (search::Place { chat, row }, indexed, message)));
     }

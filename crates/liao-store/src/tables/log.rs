@@ -3,15 +3,21 @@
 use std::collections::HashMap;
 
 use liao_core::{
-    Attention, ChatId, Message, MessageId, MessageQuery, Origin, Outcome, Segment, Sender, Seq, Sources, UserId,
+    AbortedBy, Attention, Cause, ChatId, Message, MessageId, MessageQuery, Origin, Outcome, Segment, Sender, Seq,
+    ShortId, Sources, UserId,
 };
 use serde_json::to_string as json;
 
 use super::chats;
-use crate::sql::{Result, Row, Sql, Value, params};
+use crate::{
+    ids,
+    sql::{Result, Row, Sql, Value, params},
+};
 
 /// The start of a query whose rows [`read`] and [`read_with_id`] take.
-pub(crate) const SELECT: &str = "SELECT chat, seq, platform_id, at, speaker, attention, addressed, run, outcome, author, segments, id, history, sources FROM messages";
+pub(crate) const SELECT: &str =
+    "SELECT chat, seq, platform_id, at, speaker, attention, addressed, run, outcome, author,
+    segments, id, history, sources, speaker_text, platform_text FROM messages";
 
 /// The stored form of an attention. Queries and partial indexes spell these numbers out.
 fn attention(outcome: &Outcome) -> i64 {
@@ -27,14 +33,13 @@ fn attention(outcome: &Outcome) -> i64 {
 
 /// Stands in for an outcome that cannot be read, with the same attention.
 fn stand_in(attention: i64) -> Outcome {
-    let cause = || "the stored outcome cannot be read".to_owned();
     match attention {
         0 => Outcome::Received,
         1 => Outcome::Waiting,
-        2 => Outcome::ProviderFailed { cause: cause() },
+        2 => Outcome::ProviderFailed { cause: Cause::Unreadable },
         3 => Outcome::NotAddressed,
         4 => Outcome::Passed,
-        _ => Outcome::Aborted { by: "store".into(), reason: cause() },
+        _ => Outcome::Aborted { by: AbortedBy::Store, reason: Cause::Unreadable },
     }
 }
 
@@ -44,9 +49,9 @@ pub(crate) fn read(row: &dyn Row) -> Option<Message> {
     Some(Message {
         chat: row.chat(0)?,
         seq: Seq(row.int(1)),
-        id: row.maybe_int(2).map(MessageId),
+        id: ids::read_message_id(row, 2, 15),
         at: row.time(3),
-        sender: Sender { id: UserId(row.int(4)), name, role },
+        sender: Sender { id: ids::read_person(row, 4, 14), name, role },
         origin,
         segments: row.json(10).unwrap_or_else(|| vec![Segment::Described { text: "unreadable message".into() }]),
         addressed: row.int(6) != 0,
@@ -74,15 +79,16 @@ pub(crate) fn append(sql: &mut dyn Sql, message: &Message) -> Result<()> {
     let author = json(&(&sender.name, sender.role, origin))?;
     sql.execute(
         "INSERT INTO messages
-         (account, chat, seq, platform_id, at, speaker, attention, addressed, run, outcome, author, segments, sources, linked)
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)",
+         (account, chat, seq, platform_id, at, speaker, attention, addressed, run, outcome, author, segments, sources,
+          linked, speaker_text, platform_text)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16)",
         params![
-            chat.account,
-            *chat,
+            chat.account.short(),
+            chat,
             *seq,
-            *id,
+            id.as_ref().map(MessageId::short),
             *at,
-            sender.id,
+            sender.id.short(),
             attention(outcome),
             *addressed,
             *run,
@@ -90,7 +96,9 @@ pub(crate) fn append(sql: &mut dyn Sql, message: &Message) -> Result<()> {
             author,
             json(segments)?,
             sources,
-            linked
+            linked,
+            ids::person_text(&sender.id),
+            id.as_ref().and_then(ids::message_text),
         ],
     )?;
     let pending = sql.dialect().pick(
@@ -101,7 +109,7 @@ pub(crate) fn append(sql: &mut dyn Sql, message: &Message) -> Result<()> {
 }
 
 /// Has a message indexed anew. Call it before its segments change.
-pub(crate) fn reindex(sql: &mut dyn Sql, chat: ChatId, seq: Seq) -> Result<()> {
+pub(crate) fn reindex(sql: &mut dyn Sql, chat: &ChatId, seq: Seq) -> Result<()> {
     // The update changes nothing, but locks the row against another node's digest.
     sql.execute(
         "INSERT INTO pending_messages (message, indexed) SELECT id, segments FROM messages WHERE chat = ?1 AND seq = ?2
@@ -112,7 +120,7 @@ pub(crate) fn reindex(sql: &mut dyn Sql, chat: ChatId, seq: Seq) -> Result<()> {
 
 pub(crate) fn revise(sql: &mut dyn Sql, message: &Message) -> Result<()> {
     if let Some(quoted) = message.sources.from.first()
-        && !at(sql, message.chat, quoted.0)?.is_some_and(|quoted| quoted.is_visible())
+        && !at(sql, &message.chat, quoted.0)?.is_some_and(|quoted| quoted.is_visible())
     {
         let mut unquoted = message.clone();
         unquoted.unquote();
@@ -120,12 +128,12 @@ pub(crate) fn revise(sql: &mut dyn Sql, message: &Message) -> Result<()> {
     }
     let Message { chat, seq, segments, addressed, outcome, sources, .. } = message;
     let (sources, linked) = source_columns(sources)?;
-    reindex(sql, *chat, *seq)?;
+    reindex(sql, chat, *seq)?;
     sql.execute(
         "UPDATE messages SET attention = ?3, outcome = ?4, addressed = ?5, segments = ?6, sources = ?8, linked = ?9
          WHERE chat = ?1 AND seq = ?2 AND outcome <> ?7",
         params![
-            *chat,
+            chat,
             *seq,
             attention(outcome),
             json(outcome)?,
@@ -139,7 +147,13 @@ pub(crate) fn revise(sql: &mut dyn Sql, message: &Message) -> Result<()> {
 }
 
 /// An outcome that says more than "on its way" joins the history, one a line, when one of another kind replaces it.
-pub(crate) fn set_outcome(sql: &mut dyn Sql, chat: ChatId, seqs: &[Seq], to: &Outcome, run: Option<Seq>) -> Result<()> {
+pub(crate) fn set_outcome(
+    sql: &mut dyn Sql,
+    chat: &ChatId,
+    seqs: &[Seq],
+    to: &Outcome,
+    run: Option<Seq>,
+) -> Result<()> {
     let update = r#"UPDATE messages SET attention = ?3, outcome = ?4, run = coalesce(?5, run), history = CASE
             WHEN outcome IN ('{"kind":"received"}', '{"kind":"waiting"}', '{"kind":"sending"}', '{"kind":"sent"}') THEN history
             WHEN outcome LIKE ?6 THEN history
@@ -153,41 +167,48 @@ pub(crate) fn set_outcome(sql: &mut dyn Sql, chat: ChatId, seqs: &[Seq], to: &Ou
         .try_for_each(|seq| sql.execute(update, params![&chat, *seq, attention(to), &outcome, run, &same_kind, "\n"]))
 }
 
-pub(crate) fn keep_unread(sql: &mut dyn Sql, chat: ChatId, seq: Seq) -> Result<()> {
+pub(crate) fn keep_unread(sql: &mut dyn Sql, chat: &ChatId, seq: Seq) -> Result<()> {
     sql.execute("UPDATE messages SET attention = 3 WHERE chat = ?1 AND seq = ?2", params![chat, seq])
 }
 
 /// The position of the newest message with a platform id. The `+ 0` keeps the planner from walking the whole chat.
-const NEWEST_WITH_ID: &str = "(SELECT max(seq + 0) FROM messages WHERE chat = ?1 AND platform_id = ?2)";
+const NEWEST_WITH_ID: &str = "(SELECT max(seq + 0) FROM messages
+    WHERE chat = ?1 AND platform_id = ?2 AND coalesce(platform_text, '') = coalesce(?3, ''))";
 
-pub(crate) fn recall(sql: &mut dyn Sql, chat: ChatId, id: MessageId) -> Result<()> {
+pub(crate) fn recall(sql: &mut dyn Sql, chat: &ChatId, id: &MessageId) -> Result<()> {
     let update = format!(
-        "UPDATE messages SET attention = 5, outcome = ?3 WHERE chat = ?1 AND seq = {NEWEST_WITH_ID} AND attention < 4"
+        "UPDATE messages SET attention = 5, outcome = ?4 WHERE chat = ?1 AND seq = {NEWEST_WITH_ID} AND attention < 4"
     );
-    sql.execute(&update, params![chat, id, json(&Outcome::Recalled)?])
+    sql.execute(&update, params![chat, id.short(), ids::message_text(id), json(&Outcome::Recalled)?])
 }
 
 /// Empties and hides a message. It keeps its outcome, unless that was yet to be settled.
 pub(crate) fn blank(sql: &mut dyn Sql, message: &Message) -> Result<()> {
     let outcome = if message.outcome.is_open() { &Outcome::Recalled } else { &message.outcome };
-    reindex(sql, message.chat, message.seq)?;
+    reindex(sql, &message.chat, message.seq)?;
     sql.execute(
         "UPDATE messages SET attention = 5, outcome = ?3, segments = '[]', sources = NULL, linked = NULL
          WHERE chat = ?1 AND seq = ?2",
-        params![message.chat, message.seq, json(outcome)?],
+        params![&message.chat, message.seq, json(outcome)?],
     )
 }
 
-pub(crate) fn by_platform_id(sql: &mut dyn Sql, chat: ChatId, id: MessageId) -> Result<Option<Message>> {
-    sql.row(&format!("{SELECT} WHERE chat = ?1 AND seq = {NEWEST_WITH_ID}"), params![chat, id], read)
+pub(crate) fn by_platform_id(sql: &mut dyn Sql, chat: &ChatId, id: &MessageId) -> Result<Option<Message>> {
+    let query = format!("{SELECT} WHERE chat = ?1 AND seq = {NEWEST_WITH_ID}");
+    sql.row(&query, params![chat, id.short(), ids::message_text(id)], read)
 }
 
-pub(crate) fn at(sql: &mut dyn Sql, chat: ChatId, seq: Seq) -> Result<Option<Message>> {
+pub(crate) fn by_short_id(sql: &mut dyn Sql, chat: &ChatId, id: ShortId) -> Result<Option<Message>> {
+    let newest = "(SELECT max(seq + 0) FROM messages WHERE chat = ?1 AND platform_id = ?2)";
+    sql.row(&format!("{SELECT} WHERE chat = ?1 AND seq = {newest}"), params![chat, id], read)
+}
+
+pub(crate) fn at(sql: &mut dyn Sql, chat: &ChatId, seq: Seq) -> Result<Option<Message>> {
     sql.row(&format!("{SELECT} WHERE chat = ?1 AND seq = ?2"), params![chat, seq], read)
 }
 
 /// A chat's next messages after a position, with the ids of their rows.
-pub(crate) fn after(sql: &mut dyn Sql, chat: ChatId, seq: Seq, limit: usize) -> Result<Vec<(i64, Message)>> {
+pub(crate) fn after(sql: &mut dyn Sql, chat: &ChatId, seq: Seq, limit: usize) -> Result<Vec<(i64, Message)>> {
     sql.rows(
         &format!("{SELECT} WHERE chat = ?1 AND seq > ?2 ORDER BY seq LIMIT ?3"),
         params![chat, seq, limit],
@@ -210,7 +231,13 @@ fn listed(sql: &dyn Sql, ids: impl Iterator<Item = i64>, slot: usize) -> (String
     (condition, ids.map(|id| id.to_string()).collect::<Vec<_>>().join(",").into())
 }
 
-pub(crate) fn unread(sql: &mut dyn Sql, chat: ChatId, cursor: Seq, due: usize, context: usize) -> Result<Vec<Message>> {
+pub(crate) fn unread(
+    sql: &mut dyn Sql,
+    chat: &ChatId,
+    cursor: Seq,
+    due: usize,
+    context: usize,
+) -> Result<Vec<Message>> {
     let query = format!(
         "SELECT * FROM ({SELECT} WHERE chat = ?1 AND attention <= 1 ORDER BY seq LIMIT ?3) due UNION ALL
          SELECT * FROM ({SELECT} WHERE chat = ?1 AND attention = 2 AND seq > ?2 ORDER BY seq DESC LIMIT ?3) held UNION ALL
@@ -231,12 +258,13 @@ pub(crate) struct Filter<'a> {
 impl<'a> Filter<'a> {
     /// The conditions on a row of `messages`. They take the first nine parameters.
     pub const CONDITIONS: &'static str = "messages.id + 0 BETWEEN ?1 AND ?2 AND messages.seq < ?3 AND messages.seq > ?9
-        AND at BETWEEN ?4 AND ?5 AND speaker BETWEEN ?6 AND ?7 AND (?8 = 1 OR attention BETWEEN 1 AND 4)";
+        AND at BETWEEN ?4 AND ?5 AND (speaker = ?6 AND coalesce(speaker_text, '') = ?7 OR ?6 IS NULL)
+        AND (?8 = 1 OR attention BETWEEN 1 AND 4)";
 
     pub fn new(sql: &mut dyn Sql, query: &'a MessageQuery) -> Result<Self> {
         let timed = query.since.or(query.until).is_some();
         let rows =
-            if timed { chats::rows_between(sql, Some(query.chat), query.since, query.until)? } else { (0, i64::MAX) };
+            if timed { chats::rows_between(sql, Some(&query.chat), query.since, query.until)? } else { (0, i64::MAX) };
         Ok(Self { query, rows })
     }
 
@@ -249,7 +277,7 @@ impl<'a> Filter<'a> {
 
     /// The parameters of [`Self::CONDITIONS`], then `more`.
     pub fn params<'v>(&self, more: &[Value<'v>]) -> Vec<Value<'v>> {
-        let MessageQuery { speaker, since, until, before, after, include_hidden, .. } = *self.query;
+        let MessageQuery { ref speaker, since, until, before, after, include_hidden, .. } = *self.query;
         let last_moment = until.map(|until| until.checked_sub(std::time::Duration::from_nanos(1)).unwrap_or(until));
         let own = params![
             self.rows.0,
@@ -257,8 +285,8 @@ impl<'a> Filter<'a> {
             before.unwrap_or(Seq(i64::MAX)),
             since.unwrap_or(jiff::Timestamp::MIN),
             last_moment.unwrap_or(jiff::Timestamp::MAX),
-            speaker.unwrap_or(UserId(i64::MIN)),
-            speaker.unwrap_or(UserId(i64::MAX)),
+            speaker.as_ref().map(UserId::short),
+            speaker.as_ref().map(ids::person_key),
             include_hidden,
             after.unwrap_or(Seq(i64::MIN)),
         ];
@@ -268,7 +296,7 @@ impl<'a> Filter<'a> {
 
 /// The messages that pass `query`, its text aside.
 pub(crate) fn page(sql: &mut dyn Sql, query: &MessageQuery) -> Result<Vec<Message>> {
-    let params = Filter::new(sql, query)?.params(params![query.chat, query.limit]);
+    let params = Filter::new(sql, query)?.params(params![&query.chat, query.limit]);
     let page = format!("{SELECT} WHERE chat = ?10 AND {} ORDER BY seq DESC LIMIT ?11", Filter::CONDITIONS);
     sql.rows(&page, &params, read)
 }

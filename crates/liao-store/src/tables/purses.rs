@@ -10,7 +10,7 @@ pub(crate) fn sane(number: impl Into<i128>) -> i64 {
     number.into().clamp(-(1 << 40), 1 << 40) as i64
 }
 
-fn name(purse: Purse) -> String {
+fn name(purse: &Purse) -> String {
     match purse {
         Purse::All => "all".into(),
         Purse::Chat(chat) => chat.to_string(),
@@ -18,13 +18,18 @@ fn name(purse: Purse) -> String {
     }
 }
 
-pub(crate) fn spent(sql: &mut dyn Sql, day: Date, purse: Purse) -> Result<Amount> {
+pub(crate) fn spent(sql: &mut dyn Sql, day: Date, purse: &Purse) -> Result<Amount> {
     let query = "SELECT tokens, micros FROM purses WHERE day = ?1 AND purse = ?2";
     let params = params![day.to_string(), name(purse)];
     Ok(sql.row(query, params, |row| Some(Amount { tokens: row.int(0), micros: row.int(1) }))?.unwrap_or_default())
 }
 
-pub(crate) fn spend(sql: &mut dyn Sql, day: Date, mut purses: impl Iterator<Item = Purse>, add: Amount) -> Result<()> {
+pub(crate) fn spend<'a>(
+    sql: &mut dyn Sql,
+    day: Date,
+    mut purses: impl Iterator<Item = &'a Purse>,
+    add: Amount,
+) -> Result<()> {
     sql.lock(Lock::Purses)?;
     let upsert = "INSERT INTO purses (day, purse, tokens, micros) VALUES (?1, ?2, ?3, ?4)
         ON CONFLICT (day, purse) DO UPDATE SET tokens = purses.tokens + ?3, micros = purses.micros + ?4";
@@ -39,13 +44,13 @@ pub(crate) fn forget_before(sql: &mut dyn Sql, day: Date) -> Result<()> {
 pub(crate) fn reserve(sql: &mut dyn Sql, reservation: &Reservation) -> Result<Option<(Purse, Amount)>> {
     let Reservation { day, amount, ref limits } = *reservation;
     sql.lock(Lock::Purses)?;
-    for &(purse, limit) in limits {
+    for (purse, limit) in limits {
         let spent = spent(sql, day, purse)?;
         if spent.tokens.saturating_add(amount.tokens) > limit.tokens
             || spent.micros.saturating_add(amount.micros) > limit.micros
         {
-            return Ok(Some((purse, spent)));
+            return Ok(Some((purse.clone(), spent)));
         }
     }
-    spend(sql, day, limits.iter().map(|(purse, _)| *purse), amount).map(|()| None)
+    spend(sql, day, limits.iter().map(|(purse, _)| purse), amount).map(|()| None)
 }

@@ -39,8 +39,9 @@ fn tag(mark: char, number: i64) -> String {
     format!("{mark}{:x}", number as u64)
 }
 
-fn speaker_tag(speaker: UserId) -> String {
-    tag('§', speaker.0)
+/// People can share it. A [`Filter`] tells them apart.
+fn speaker_tag(speaker: &UserId) -> String {
+    tag('§', speaker.short().0)
 }
 
 /// PostgreSQL's index cannot skip to a chat's places, so there the chat is a term too.
@@ -58,7 +59,7 @@ fn own_text(message: &Message) -> String {
 /// A message's terms. SQLite takes a message out of the index by making them again, so a change to anything that goes
 /// into them, the wording of [`describe`] included, needs a migration that rebuilds the index.
 fn document(message: &Message) -> String {
-    search_terms::of_message(&own_text(message)) + &speaker_tag(message.sender.id)
+    search_terms::of_message(&own_text(message)) + &speaker_tag(&message.sender.id)
 }
 
 pub(crate) fn add(sql: &mut dyn Sql, place: Place, message: &Message) -> Result<()> {
@@ -94,9 +95,10 @@ pub(crate) fn rebuild(sql: &mut dyn Sql, progress: impl Fn(u64)) -> Result<()> {
         sql.rows("SELECT id, chat FROM chats ORDER BY id", &[], |row| Some((row.int(0), row.chat(1)?)))?
     {
         let mut after = Seq(i64::MIN);
-        while let messages @ [_, ..] = &mut *log::after(sql, name, after, 1000)? {
+        while let messages @ [_, ..] = &mut *log::after(sql, &name, after, 1000)? {
             for (row, message) in messages {
-                (after, done) = (message.seq, done + 1);
+                after = message.seq;
+                done += 1;
                 match pending.remove(row) {
                     Some(None) => continue,
                     Some(Some(indexed)) => message.segments = indexed,
@@ -125,8 +127,8 @@ pub(crate) fn find(sql: &mut dyn Sql, query: &MessageQuery, text: &str) -> Resul
 fn rank(sql: &mut dyn Sql, query: &MessageQuery, text: &str) -> Result<Vec<Message>> {
     let text = search_terms::fold(text);
     let terms = search_terms::of_query(&text, QUERY_TERMS);
-    let Some(chat) = chats::number(sql, query.chat)?.filter(|_| !terms.is_empty()) else { return Ok(Vec::new()) };
-    let search = Search { filter: Filter::new(sql, query)?, chat, speaker: query.speaker };
+    let Some(chat) = chats::number(sql, &query.chat)?.filter(|_| !terms.is_empty()) else { return Ok(Vec::new()) };
+    let search = Search { filter: Filter::new(sql, query)?, chat, speaker: query.speaker.as_ref() };
 
     let complete = search.passing_rows(sql, &terms, query.limit)?;
     let mut found = search.load(sql, &complete)?;
@@ -159,7 +161,7 @@ fn rank(sql: &mut dyn Sql, query: &MessageQuery, text: &str) -> Result<Vec<Messa
 struct Search<'a> {
     filter: Filter<'a>,
     chat: i64,
-    speaker: Option<UserId>,
+    speaker: Option<&'a UserId>,
 }
 
 impl Search<'_> {

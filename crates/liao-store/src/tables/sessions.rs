@@ -4,7 +4,7 @@ use liao_core::{ChatId, ChatState, Seq, StoredChat, Timer};
 
 use crate::sql::{Result, Sql, params, parse_json};
 
-pub(crate) fn save(sql: &mut dyn Sql, chat: ChatId, state: &ChatState) -> Result<()> {
+pub(crate) fn save(sql: &mut dyn Sql, chat: &ChatId, state: &ChatState) -> Result<()> {
     sql.execute(
         "INSERT INTO sessions (chat, view_from, wake_at, state) VALUES (?1, ?2, ?3, ?4)
          ON CONFLICT (chat) DO UPDATE SET view_from = ?2, wake_at = ?3, state = ?4",
@@ -24,7 +24,7 @@ impl Unparsed {
     }
 }
 
-pub(crate) fn load(sql: &mut dyn Sql, chat: ChatId) -> Result<Unparsed> {
+pub(crate) fn load(sql: &mut dyn Sql, chat: &ChatId) -> Result<Unparsed> {
     let state = sql.row("SELECT view_from, state FROM sessions WHERE chat = ?1", params![chat], |row| {
         // A state that cannot be read starts afresh, but must not bring back what has left the view.
         let view_from = Seq(row.int(0));
@@ -36,6 +36,6 @@ pub(crate) fn load(sql: &mut dyn Sql, chat: ChatId) -> Result<Unparsed> {
     Ok(Unparsed { state, view })
 }
 
-pub(crate) fn timers(sql: &mut dyn Sql, chat: ChatId) -> Result<Vec<Timer>> {
+pub(crate) fn timers(sql: &mut dyn Sql, chat: &ChatId) -> Result<Vec<Timer>> {
     sql.rows("SELECT timer FROM timers WHERE chat = ?1 ORDER BY due, plugin, name", params![chat], |row| row.json(0))
 }

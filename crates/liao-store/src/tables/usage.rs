@@ -31,8 +31,8 @@ pub(crate) fn book(sql: &mut dyn Sql, record: &UsageRecord) -> Result<()> {
          VALUES (?1, ?2, ?3, ?4, ?5, 1, ?6, ?7, ?8, ?9, ?10)",
         params![
             hour_of(*at),
-            payer.chat,
-            payer.person.map(|person| person.to_string()).unwrap_or_default(),
+            &payer.chat,
+            payer.person.as_ref().map(|person| person.to_string()).unwrap_or_default(),
             task.as_str(),
             model,
             *failed,
@@ -54,7 +54,8 @@ pub(crate) fn digest(sql: &mut dyn Sql, limit: usize) -> Result<usize> {
     let calls = sql.rows(&take, params![limit], |row| {
         Some((row.int(0), [1, 2, 3, 4].map(|column| row.text(column).into_owned()), Counts::read(row, 5)))
     })?;
-    let (mut hours, mut days) = (BTreeMap::<_, Counts>::new(), BTreeMap::<_, Counts>::new());
+    let mut hours = BTreeMap::<_, Counts>::new();
+    let mut days = BTreeMap::<_, Counts>::new();
     for (hour, names, counts) in &calls {
         hours.entry((*hour, names)).or_default().add(*counts);
         for (dimension, name) in KEYS.into_iter().zip([hour.to_string()].iter().chain(names)) {
@@ -79,7 +80,9 @@ fn add_all<'a>(
 ) -> Result<()> {
     let slots: Vec<_> = (1..=keys.len() + COUNTS.len()).map(|n| format!("?{n}")).collect();
     let additions = COUNTS.map(|count| format!("{count} = {table}.{count} + excluded.{count}")).join(", ");
-    let (keys, counts, slots) = (keys.join(", "), COUNTS.join(", "), slots.join(", "));
+    let keys = keys.join(", ");
+    let counts = COUNTS.join(", ");
+    let slots = slots.join(", ");
     let upsert = format!(
         "INSERT INTO {table} ({keys}, {counts}) VALUES ({slots}) ON CONFLICT ({keys}) DO UPDATE SET {additions}"
     );
@@ -100,7 +103,7 @@ pub(crate) fn sum(sql: &mut dyn Sql, query: &UsageQuery) -> Result<Vec<UsageRow>
     let since = hour_of(query.since);
     let hourly = format!("SELECT CAST({by} AS TEXT) AS name, {} FROM usage_hours WHERE hour >= ?1", COUNTS.join(", "));
     let mut params = vec![Value::Int(since)];
-    let source = match (query.chat, query.person.map(|person| person.to_string())) {
+    let source = match (query.chat.as_ref(), query.person.as_ref().map(|person| person.to_string())) {
         (None, None) => {
             // Whole days come from their sums, and only the hours before the first of them one by one.
             let day = (since + 23).div_euclid(24);

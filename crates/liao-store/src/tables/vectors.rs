@@ -22,8 +22,8 @@ impl Floors {
         self.0.lock().clear();
     }
 
-    pub fn lacking(&self, sql: &mut dyn Sql, chat: ChatId, model: &str, limit: usize) -> Result<Vec<Message>> {
-        let key = (chat, model.to_owned());
+    pub fn lacking(&self, sql: &mut dyn Sql, chat: &ChatId, model: &str, limit: usize) -> Result<Vec<Message>> {
+        let key = (chat.clone(), model.to_owned());
         let floor = self.0.lock().get(&key).copied().unwrap_or(i64::MIN);
         let open = "SELECT coalesce((SELECT min(seq) FROM messages WHERE chat = ?1 AND attention <= 1),
             (SELECT max(seq) FROM messages WHERE chat = ?1))";
@@ -42,7 +42,7 @@ impl Floors {
     }
 }
 
-pub(crate) fn store(sql: &mut dyn Sql, chat: ChatId, model: &str, vectors: &[(Seq, Vec<f32>)]) -> Result<()> {
+pub(crate) fn store(sql: &mut dyn Sql, chat: &ChatId, model: &str, vectors: &[(Seq, Vec<f32>)]) -> Result<()> {
     // A message may have been erased while its vector was being made.
     let upsert = "INSERT INTO vectors (chat, seq, model, vector) SELECT chat, seq, ?3, ?4 FROM messages
         WHERE chat = ?1 AND seq = ?2 AND attention < 5 ON CONFLICT (chat, seq, model) DO UPDATE SET vector = excluded.vector";
@@ -67,7 +67,7 @@ pub(crate) fn nearest(sql: &mut dyn Sql, query: &MessageQuery, model: &str, to: 
          WHERE vectors.chat = ?10 AND model = ?11 AND messages.chat = ?10 AND messages.seq = vectors.seq AND {}",
         Filter::CONDITIONS
     );
-    let params = Filter::new(sql, query)?.params(params![query.chat, model]);
+    let params = Filter::new(sql, query)?.params(params![&query.chat, model]);
     let mut scores = sql.rows(&scan, &params, |row| {
         let vector = row.bytes(1);
         let cosine = dot(&vector, &to) / (dot(&vector, &vector).sqrt() * norm);

@@ -4,19 +4,16 @@ use std::{
     io::{self, Write},
     path::{Path, PathBuf},
     sync::Arc,
-    time::Duration,
 };
 
 use anyhow::{bail, ensure};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use liao::{
     Home, StoreError, config,
     host::DiskBlobs,
-    store::{self, BACKUP_PREFIX, Contents, Progress, Site, StoreSettings, Unpacked},
+    store::{self, BACKUP_PREFIX, Contents, Site, StoreSettings, Unpacked},
 };
-use parking_lot::Mutex;
 
-use super::stop::Stop;
+use super::{progress, stop::Stop};
 
 #[derive(clap::Args)]
 pub struct BackupArgs {
@@ -46,14 +43,14 @@ pub async fn backup(home: Home, args: BackupArgs) -> anyhow::Result<()> {
     ensure!(args.force || !file.exists(), "{} exists; add --force to replace it", file.display());
     let site = site(&home, config::read_store(&home)?);
     home.remove_drafts();
-    let contents = unless_stopped(store::backup(&site, &file, progress())).await?;
+    let contents = unless_stopped(store::backup(&site, &file, progress::shown())).await?;
     contents.left_out.iter().try_for_each(|file| writeln!(io::stderr(), "warning: left out {file}"))?;
     warn_of_damage(&contents, &file)?;
     Ok(writeln!(io::stdout(), "wrote {} to {}", counts(&contents), file.display())?)
 }
 
 pub async fn restore(home: Home, args: RestoreArgs) -> anyhow::Result<()> {
-    let unpacked = unless_stopped(Unpacked::new(&args.file, home.path(), progress())).await?;
+    let unpacked = unless_stopped(Unpacked::new(&args.file, home.path(), progress::shown())).await?;
     let store = config::adopt_store(&unpacked.home(), &home, args.store.as_deref())?;
     home.prepare()?;
     home.remove_drafts();
@@ -92,24 +89,4 @@ fn site(home: &Home, store: StoreSettings) -> Site {
 
 fn counts(Contents { messages, media, files, .. }: &Contents) -> String {
     format!("{messages} messages, {media} media and {files} files")
-}
-
-/// A bar on a terminal, and elsewhere a line for each stage.
-fn progress() -> Progress {
-    let bar = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
-    bar.enable_steady_tick(Duration::from_millis(100));
-    let shown = Mutex::new("");
-    Arc::new(move |stage, done, total| {
-        if std::mem::replace(&mut *shown.lock(), stage) != stage {
-            if bar.is_hidden() {
-                // The work goes on even if nobody reads about it.
-                let _ = writeln!(io::stderr(), "{stage}");
-            }
-            let template = if total == 0 { "{spinner} {msg}" } else { "{spinner} {msg} {wide_bar} {percent}%" };
-            bar.set_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_spinner()));
-            bar.set_message(stage);
-            bar.set_length(total);
-        }
-        bar.set_position(done);
-    })
 }

@@ -9,6 +9,7 @@ mod export;
 mod listeners;
 mod logging;
 mod plugin;
+mod progress;
 mod run;
 mod screen;
 mod setup;

@@ -116,7 +116,7 @@ impl Crowd {
         let (mut stored, mut unanswered) = (HashSet::new(), 0);
         for chat in chats(database.store()).await {
             let settled = async || {
-                let log = database.log_after(chat, Seq(0), usize::MAX).await.unwrap();
+                let log = database.log_after(&chat, Seq(0), usize::MAX).await.unwrap();
                 log.iter().all(|message| !message.outcome.is_open()).then_some(log)
             };
             let log = eventually(&format!("all messages of {chat} have their outcome"), settled).await;
