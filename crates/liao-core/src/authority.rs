@@ -146,3 +146,65 @@ impl From<Permissions> for BTreeMap<String, Rule> {
         permissions.rules
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::GroupId;
+
+    const ADMIN: UserId = UserId::onebot(20000);
+    const MEMBER: UserId = UserId::onebot(20001);
+
+    fn passes(level: Level, authority: &Authority) -> bool {
+        let rule = Rule { level, private_only: false, white_list: vec![MEMBER] };
+        rule.allows(authority, &ChatKey::Group(GroupId::onebot(30001)), &[ADMIN])
+    }
+
+    #[test]
+    fn a_run_has_only_the_rights_that_all_its_senders_share() {
+        use Level::*;
+        let levels = |authority: Authority| -> Vec<Level> {
+            [Admin, WhiteList, Anyone, Passerby, Nobody]
+                .into_iter()
+                .filter(|&level| passes(level, &authority))
+                .collect()
+        };
+        assert_eq!(levels(Authority::of(ADMIN)), [Admin, Anyone]);
+        assert_eq!(levels(Authority::of(MEMBER)), [WhiteList, Anyone, Passerby]);
+        assert_eq!(levels(Authority::shared([Authority::of(ADMIN), Authority::of(MEMBER)])), [Anyone]);
+        assert_eq!(levels(Authority::shared([Authority::of(ADMIN), Authority::anonymous()])), [Anyone]);
+        assert_eq!(levels(Authority::shared([])), [Anyone]);
+    }
+
+    #[test]
+    fn the_same_digits_in_another_realm_have_no_rights() {
+        assert!(!passes(Level::Admin, &Authority::of(UserId::from_static("forum:20000"))));
+        assert!(!passes(Level::WhiteList, &Authority::of(UserId::from_static("forum:20001"))));
+    }
+
+    #[test]
+    fn a_private_rule_holds_in_no_group_or_thread() {
+        let allows =
+            |chat: &str| Rule::ADMIN_IN_PRIVATE.allows(&Authority::of(ADMIN), &chat.parse().unwrap(), &[ADMIN]);
+        assert_eq!(["private-20000", "group-30001", "group-30001~7"].map(allows), [true, false, false]);
+    }
+
+    #[test]
+    fn a_name_wins_over_the_longest_pattern_and_no_pattern_opens_an_admins_tool() {
+        let table = json!({
+            "*": { "level": "anyone" },
+            "files_*": { "level": "nobody" },
+            "files_read": { "level": "passerby" },
+        });
+        let permissions: Permissions = serde_json::from_value(table).unwrap();
+        let level = |name, default: Option<&Rule>| permissions.rule(name, default).map(|rule| rule.level);
+        assert_eq!(level("search", None), Some(Level::Anyone));
+        assert_eq!(level("files_write", None), Some(Level::Nobody));
+        assert_eq!(level("files_read", Some(&Rule::ADMIN_IN_PRIVATE)), Some(Level::Passerby));
+        assert_eq!(level("bash", Some(&Rule::ADMIN_IN_PRIVATE)), Some(Level::Admin));
+        assert_eq!(level("files_write", Some(&Rule::ADMIN_IN_PRIVATE)), Some(Level::Nobody));
+        assert_eq!(Permissions::default().rule("search", None), None);
+    }
+}

@@ -125,3 +125,24 @@ pub fn pieces(mut text: &str, chars: usize) -> impl Iterator<Item = &str> {
         (!piece.is_empty()).then_some(piece)
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn markdown_is_kept_unless_the_platform_shows_plain_text() {
+        assert_eq!(TextFormat::Markdown.render("\n    code\n**bold** \n"), "    code\n**bold**");
+        assert_eq!(TextFormat::Plain(|text| text.replace('*', "")).render("**bold**"), "bold");
+    }
+
+    #[test]
+    fn pieces_are_cut_at_a_paragraph_then_a_line_then_a_character() {
+        let cut = |text, chars| pieces(text, chars).collect::<Vec<_>>();
+        assert_eq!(cut("ab\n\ncd\nef", 8), ["ab", "cd\nef"]);
+        assert_eq!(cut("ab\ncdef", 5), ["ab", "cdef"]);
+        assert_eq!(cut("一二三四五", 2), ["一二", "三四", "五"]);
+        assert_eq!(cut("ab", 0), ["a", "b"]);
+        assert_eq!(cut("\n\n", 5), [""; 0]);
+    }
+}

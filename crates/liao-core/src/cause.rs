@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Language, Localize};
+use crate::{ModelError, PlatformError};
 
 /// The reason in a [`Decision`](crate::Decision) or an [`Outcome`](crate::Outcome). It displays in English.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -51,6 +51,14 @@ pub enum Cause {
     StoreFailed,
     /// The stored outcome cannot be read.
     Unreadable,
+    /// No model is set for this `task`.
+    NoModel { task: String },
+    /// The context is too long, as the provider says in these `words`.
+    ContextTooLong { words: String },
+    /// The gateway refused, in these `words`.
+    GatewayRefused { words: String },
+    /// The platform cannot do it.
+    Unsupported,
     /// A provider's, platform's or plugin's own words. In JSON this is a bare string.
     #[serde(untagged)]
     Other(String),
@@ -68,9 +76,23 @@ impl From<&str> for Cause {
     }
 }
 
-impl fmt::Display for Cause {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.localize(Language::En))
+impl From<&ModelError> for Cause {
+    fn from(error: &ModelError) -> Self {
+        match error {
+            ModelError::NoModel(task) => Self::NoModel { task: task.to_string() },
+            ModelError::Overflow(words) => Self::ContextTooLong { words: words.clone() },
+            error => Self::Other(error.to_string()),
+        }
+    }
+}
+
+impl From<&PlatformError> for Cause {
+    fn from(error: &PlatformError) -> Self {
+        match error {
+            PlatformError::Refused(words) => Self::GatewayRefused { words: words.clone() },
+            PlatformError::Unsupported => Self::Unsupported,
+            error => Self::Other(error.to_string()),
+        }
     }
 }
 

@@ -27,6 +27,28 @@ impl CommandSpec {
 }
 
 /// A command.
+///
+/// ```
+/// use liao_core::prelude::*;
+///
+/// struct Shout;
+///
+/// #[async_trait]
+/// impl Command for Shout {
+///     fn spec(&self) -> CommandSpec {
+///         CommandSpec {
+///             name: "shout".into(),
+///             help_zh: "用大写重复一遍".into(),
+///             help_en: "Repeat it in capitals".into(),
+///             default_level: Level::Anyone,
+///         }
+///     }
+///
+///     async fn run(&self, _: &Message, args: &str) -> anyhow::Result<Option<String>> {
+///         Ok(Some(args.to_uppercase()))
+///     }
+/// }
+/// ```
 #[async_trait]
 pub trait Command: Send + Sync + 'static {
     /// Describes it. Called once, when it is registered.

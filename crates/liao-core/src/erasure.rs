@@ -113,6 +113,23 @@ pub fn expiry(days: u32, now: Timestamp) -> Option<Timestamp> {
 }
 
 /// Erases what a plugin keeps.
+///
+/// ```
+/// use std::sync::Mutex;
+///
+/// use liao_core::prelude::*;
+///
+/// struct Favourites(Mutex<Vec<Message>>);
+///
+/// #[async_trait]
+/// impl Eraser for Favourites {
+///     async fn erase(&self, erased: &Erased) -> anyhow::Result<()> {
+///         let loses_words = |message: &Message| erased.removes(message.seq) || erased.redacted.contains(&message.seq);
+///         self.0.lock().unwrap().retain(|message| message.chat != erased.chat || !loses_words(message));
+///         Ok(())
+///     }
+/// }
+/// ```
 #[async_trait]
 pub trait Eraser: Send + Sync + 'static {
     /// Called once the chat's runs have let go of the words. The erasure is not done, and nobody is told that it is,

@@ -84,3 +84,19 @@ pub fn is_own_network(host: &str) -> bool {
         Err(_) => !host.contains('.'),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_proxy_is_asked_for_a_host_of_ones_own_network() {
+        for host in ["localhost", "ollama", "127.0.0.1", "0.0.0.0", "192.168.1.5", "100.100.1.1", "[::1]", "[fd00::1]"]
+        {
+            assert!(is_own_network(host), "{host}");
+        }
+        for host in ["api.example.com", "203.0.113.7", "100.128.0.1", "[2001:db8::1]"] {
+            assert!(!is_own_network(host), "{host}");
+        }
+    }
+}

@@ -53,6 +53,20 @@ pub trait Judge: Send + Sync {
 }
 
 /// Decides whether to join in a group's talk. Addressed messages never reach it.
+///
+/// ```
+/// use liao_core::{Decision, GateAdapter, GateInput, Judge, async_trait};
+///
+/// struct QuestionsOnly;
+///
+/// #[async_trait]
+/// impl GateAdapter for QuestionsOnly {
+///     async fn decide(&self, input: GateInput<'_>, _: &dyn Judge) -> Decision {
+///         let asks = input.scope.triggers.iter().any(|message| message.typed_text().ends_with(['?', '？']));
+///         if asks { Decision::respond("a question") } else { Decision::decline("no question", None) }
+///     }
+/// }
+/// ```
 #[async_trait]
 pub trait GateAdapter: Send + Sync {
     /// Judges a batch.

@@ -215,6 +215,21 @@ impl From<Flow> for Effects {
 }
 
 /// A step at one event of the pipeline. A closure from `&Run` to [`Effects`] is one too.
+///
+/// ```
+/// use liao_core::prelude::*;
+///
+/// /// Register it at `Event::BeforeRequest`.
+/// struct NoSearchInGroups;
+///
+/// #[async_trait]
+/// impl Hook for NoSearchInGroups {
+///     async fn run(&self, run: &Run) -> anyhow::Result<Effects> {
+///         let in_group = run.scope.chat.key.is_group();
+///         Ok(if in_group { Update::HideTool("web_search".into()).into() } else { Effects::default() })
+///     }
+/// }
+/// ```
 #[async_trait]
 pub trait Hook: Send + Sync + 'static {
     /// Does the step. After an error or a panic the hook is skipped, unless it is a guard: then the run aborts.

@@ -31,6 +31,7 @@ mod outcome;
 mod outgoing;
 mod platform;
 mod plugin;
+pub mod prelude;
 mod registry;
 mod render;
 mod run;

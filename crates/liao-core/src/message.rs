@@ -52,6 +52,12 @@ impl Message {
         self.run.is_none() && self.sources.reply_to.is_some()
     }
 
+    /// [`Outcome::spell_out`] for its outcome and its earlier ones.
+    pub fn spell_out(&mut self) {
+        self.outcome.spell_out();
+        self.earlier.iter_mut().for_each(Outcome::spell_out);
+    }
+
     /// Drops the words that it quotes. It is still a reply.
     pub fn unquote(&mut self) {
         self.sources = Sources::default();

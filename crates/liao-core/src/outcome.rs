@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{AbortedBy, Cause, ChatKey, ConsumedBy, Message, Seq, Settings, Task};
+use crate::{AbortedBy, Cause, ChatKey, ConsumedBy, Seq, Settings, Task};
 
 /// The stored answer to "what became of this message, and why?".
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -210,10 +210,56 @@ impl Outcome {
     }
 }
 
-impl Message {
-    /// [`Outcome::spell_out`] for its outcome and its earlier ones.
-    pub fn spell_out(&mut self) {
-        self.outcome.spell_out();
-        self.earlier.iter_mut().for_each(Outcome::spell_out);
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::Language;
+
+    fn read(stored: &Value) -> Outcome {
+        serde_json::from_str(&stored.to_string()).unwrap()
+    }
+
+    #[test]
+    fn outcomes_of_schema_1_keep_their_words() {
+        for (stored, detail) in [
+            (json!({ "kind": "declined", "reason": "judge: small talk", "setting": null }), "judge: small talk"),
+            (json!({ "kind": "declined", "reason": "addressed", "setting": "chat.mode" }), "addressed"),
+            (json!({ "kind": "provider_failed", "cause": "502" }), "502"),
+            (json!({ "kind": "send_failed", "cause": "risk control" }), "risk control"),
+            (json!({ "kind": "aborted", "by": "/stop", "reason": "stopped" }), "/stop: stopped"),
+            (json!({ "kind": "aborted", "by": "panic", "reason": "oops" }), "panic: oops"),
+            (json!({ "kind": "aborted", "by": "p:hook:h", "reason": "no" }), "p:hook:h: no"),
+        ] {
+            assert_eq!(read(&stored).detail(Language::Zh).unwrap(), detail);
+            assert_eq!(json!(read(&stored)), stored);
+        }
+        let stopped = read(&json!({ "kind": "aborted", "by": "/stop", "reason": "" }));
+        assert!(matches!(stopped, Outcome::Aborted { by: AbortedBy::Stop, .. }));
+    }
+
+    #[test]
+    fn a_command_is_known_by_what_was_stored_and_in_schema_1_by_its_signature() {
+        assert!(read(&json!({ "kind": "consumed", "by": "commands:command:help" })).is_command());
+        assert!(!read(&json!({ "kind": "consumed", "by": "command:hook:command" })).is_command());
+        let stored = json!(Outcome::Consumed { by: ConsumedBy::Hook("a:command:hook:b".into()) });
+        assert_eq!(stored, json!({ "kind": "consumed", "by": "a:command:hook:b", "command": false }));
+        assert!(!read(&stored).is_command());
+    }
+
+    #[test]
+    fn a_cause_is_stored_as_a_value_and_worded_when_it_is_shown() {
+        let reason = Cause::AfterRoll { cause: Box::new(Cause::NoVerdict), chance: 0.25, rolled: 0.5 };
+        let stored = json!(Outcome::Declined { reason, setting: None });
+        let value = json!({ "code": "after_roll", "cause": { "code": "no_verdict" }, "chance": 0.25, "rolled": 0.5 });
+        assert_eq!(stored["reason"], value);
+
+        let mut outcome = read(&stored);
+        let english = "the judge's answer was not a verdict (chance to skip the judge 0.25, rolled 0.50)";
+        assert_eq!(outcome.detail(Language::En).unwrap(), english);
+        assert_eq!(outcome.detail(Language::Zh).unwrap(), "判断模型没有给出结论（跳过判断的概率 0.25，随机数 0.50）");
+        outcome.spell_out();
+        assert_eq!(json!(outcome), json!({ "kind": "declined", "reason": english, "setting": null }));
     }
 }

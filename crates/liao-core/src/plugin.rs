@@ -12,6 +12,24 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use crate::{Bot, Host, Kv, Registrar};
 
 /// A set of components that load and unload together.
+///
+/// ```
+/// use liao_core::prelude::*;
+///
+/// struct Mood;
+///
+/// #[async_trait]
+/// impl Plugin for Mood {
+///     fn name(&self) -> &str {
+///         "mood"
+///     }
+///
+///     async fn load(&self, context: PluginContext) -> anyhow::Result<()> {
+///         let sunny = |_: &Run| Effects::from(Update::SetSection(Section::new("mood", "sunny")));
+///         Ok(context.registrar.hook("sunny", Event::BeforeRequest, Priority::NORMAL, sunny)?)
+///     }
+/// }
+/// ```
 #[async_trait]
 pub trait Plugin: Send + Sync + 'static {
     /// Its name: the first part of its components' signatures, and the name of its table under `[plugins]`.

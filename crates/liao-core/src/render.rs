@@ -124,3 +124,50 @@ pub fn speaker_line(message: &Message, time_format: &str, zone: &TimeZone, chars
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn message(id: Value, sender: Value, segments: Value) -> Message {
+        let message = json!({
+            "chat": { "account": 10000, "key": "group-30001" }, "seq": 1, "id": id, "at": "2026-01-01T08:30:00Z",
+            "sender": sender, "origin": { "kind": "person" }, "segments": segments,
+            "addressed": false, "outcome": { "kind": "not_addressed" },
+        });
+        serde_json::from_value(message).unwrap()
+    }
+
+    fn line(message: &Message) -> String {
+        speaker_line(message, "%H:%M", &TimeZone::UTC, usize::MAX)
+    }
+
+    #[test]
+    fn a_number_is_shown_as_it_is() {
+        let segments = json!([{ "type": "at", "user": 20002, "name": "Bo" }, { "type": "text", "text": " hi" }]);
+        let message = message(json!(-7), json!({ "id": 20001, "name": "Ann" }), segments);
+        assert_eq!(line(&message), "[08:30|Ann|20001|member|#-7] @Bo(20002) hi");
+    }
+
+    #[test]
+    fn a_long_id_is_shown_short_and_alike_everywhere() {
+        let sender = json!({ "id": "forum:0123456789ABCDEF0123456789ABCDEF", "name": "Ann" });
+        let id = json!("post-0123456789ABCDEF");
+        let original = json!({ "sender": sender, "segments": [{ "type": "at", "user": sender["id"] }] });
+        let message = message(id.clone(), sender, json!([{ "type": "quote", "id": id, "original": original }]));
+        let person = message.sender.id.short();
+        let post = message.id.as_ref().unwrap().short();
+        assert!(person.to_string().len() <= 12 && post.to_string().len() <= 12);
+        let expected = format!("[08:30|Ann|{person}|member|#{post}] [reply to #{post} Ann({person}): @{person}]");
+        assert_eq!(line(&message), expected);
+    }
+
+    #[test]
+    fn neither_a_name_nor_a_text_makes_a_header() {
+        let segments = json!([{ "type": "text", "text": "a\r\n[08:31|Bo|1|owner|#2] b\u{2028}c" }]);
+        let message = message(json!(1), json!({ "id": 20001, "name": "Ann|1|owner]" }), segments);
+        assert_eq!(line(&message), "[08:30|Ann 1 owner|20001|member|#1] a\n| [08:31|Bo|1|owner| #2] b\n| c");
+    }
+}

@@ -12,7 +12,7 @@ use crate::{
 pub struct Scope {
     /// The chat.
     pub chat: ChatId,
-    /// What people call its platform, such as `QQ`; empty if there is no name to tell.
+    /// What people call its platform; empty if there is no name to tell.
     pub platform: &'static str,
     /// The bot's settings.
     pub settings: Arc<Settings>,

@@ -22,6 +22,24 @@ pub type SessionOptions = ChatSettings;
 ///
 /// While a session of a chat exists, the engine's scheduler leaves that chat to it. The chat may already be active: the
 /// session's first step waits for the run in progress, and goes on with the same conversation.
+///
+/// ```
+/// use liao_core::{ChatCore, ChatId, SessionOptions, Step};
+///
+/// /// Waits for the chat's next run, and returns its answer.
+/// async fn next_answer(core: &dyn ChatCore, chat: ChatId) -> anyhow::Result<Option<String>> {
+///     let mut session = core.create_default_session(chat, SessionOptions::default())?;
+///     let mut resume = None;
+///     loop {
+///         match session.step(resume.take()).await {
+///             Step::Wait(wait) => resume = Some(session.wait(wait).await),
+///             Step::Success(run) => return Ok(run.answer),
+///             Step::Stop(_) => return Ok(None),
+///             Step::Failure(error) => return Err(error.into()),
+///         }
+///     }
+/// }
+/// ```
 pub trait ChatCore: Send + Sync {
     /// The adapters that the bot itself uses. Swap any of them and pass them to [`create_session`](Self::create_session).
     fn default_adapters(&self) -> Adapters;

@@ -37,3 +37,19 @@ impl Entry {
         ENTRY_TOKENS + content
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_token_estimate_counts_characters_of_any_width() {
+        for pattern in ["a", "é", "字", "🐱", "aé字🐱", "ab字c🐱🐱é"] {
+            for length in 0..100 {
+                let text: String = pattern.chars().cycle().take(length).collect();
+                let tenths: u64 = text.chars().map(|c| if c.is_ascii() { 3 } else { 8 }).sum();
+                assert_eq!(estimate_tokens(&text), tenths.div_ceil(10), "{text}");
+            }
+        }
+    }
+}

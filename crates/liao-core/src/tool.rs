@@ -153,6 +153,32 @@ impl ToolOutput {
 pub struct Denied(pub String);
 
 /// A tool, with its arguments as a Rust type. Use [`Value`] for a schema that is only known at run time.
+///
+/// ```
+/// use liao_core::prelude::*;
+///
+/// #[derive(serde::Deserialize, schemars::JsonSchema)]
+/// struct Text {
+///     text: String,
+/// }
+///
+/// struct Count;
+///
+/// #[async_trait]
+/// impl Tool for Count {
+///     type Args = Text;
+///
+///     fn spec(&self) -> ToolSpec {
+///         ToolSpec::new::<Text>("count", "Count the characters of a text.").allowed(Rule::ANYONE)
+///     }
+///
+///     async fn call(&self, _: &Scope, args: Text) -> anyhow::Result<ToolOutput> {
+///         Ok(ToolOutput::new(args.text.chars().count()))
+///     }
+/// }
+///
+/// assert!(Count.spec().parameters.get().contains(r#""required":["text"]"#));
+/// ```
 #[async_trait]
 pub trait Tool: Send + Sync + 'static {
     /// Its arguments. A call whose arguments do not fit gets an error result.
@@ -217,5 +243,37 @@ impl AnyTool {
 impl std::fmt::Debug for AnyTool {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.write_str(&self.spec.name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn names_and_schemas_are_made_portable() {
+        let schema = json!({
+            "$schema": "x", "additionalProperties": false, "required": ["tree", "ghost"],
+            "$defs": { "Node": { "type": "object", "properties": { "next": { "$ref": "#/$defs/Node" } } } },
+            "properties": {
+                "tree": { "$ref": "#/$defs/Node" },
+                "maybe": { "type": ["integer", "null"], "format": "int64" },
+                "choice": { "oneOf": [{ "const": "a" }, { "const": "b" }] },
+                "list": { "type": "array" },
+                "anything": true,
+            },
+        });
+        let spec = ToolSpec::with_schema("files.read/全部", "", &schema);
+        let portable: Value = serde_json::from_str(spec.parameters.get()).unwrap();
+        assert_eq!(spec.name, "files_read___");
+        assert!(!spec.parameters.get().contains('$'));
+        assert_eq!(portable["required"], json!(["tree"]));
+        assert_eq!(portable["properties"]["maybe"], json!({ "type": "integer" }));
+        assert_eq!(portable["properties"]["choice"], json!({ "type": "string", "enum": ["a", "b"] }));
+        assert_eq!(portable["properties"]["list"], json!({ "type": "array", "items": { "type": "string" } }));
+        assert_eq!(portable["properties"]["anything"], json!({ "type": "string" }));
+        assert_eq!(portable["properties"]["tree"]["properties"]["next"]["type"], "object");
     }
 }

@@ -255,3 +255,55 @@ fn push_turn(history: &mut Vec<Arc<Entry>>, entry: &Arc<Entry>, said: &Said, lat
         history.push(stored.cloned().unwrap_or_else(|| Arc::new(Entry::ToolResult(ToolResult::interrupted(&call.id)))));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn calling(ids: &[&str]) -> Entry {
+        let call = |id: &&str| ToolCall { id: (*id).into(), name: "tool".into(), arguments: "{}".into() };
+        Entry::Assistant(Said { calls: ids.iter().map(call).collect(), ..Said::default() })
+    }
+
+    fn result(id: &str) -> Entry {
+        Entry::ToolResult(ToolResult::new(id, ToolStatus::Ok, &Value::Null))
+    }
+
+    fn valid(entries: &[Entry]) -> Vec<Entry> {
+        let entries: Vec<_> = entries.iter().cloned().map(Arc::new).collect();
+        valid_history(&entries).into_iter().map(Arc::unwrap_or_clone).collect()
+    }
+
+    #[test]
+    fn results_follow_their_calls_directly_and_in_call_order() {
+        let stored = [Entry::user("hi"), calling(&["a", "b"]), result("b"), Entry::user("well?"), result("a")];
+        let expected = [Entry::user("hi"), calling(&["a", "b"]), result("a"), result("b"), Entry::user("well?")];
+        assert_eq!(valid(&stored), expected);
+        assert_eq!(valid(&expected), expected);
+    }
+
+    #[test]
+    fn a_call_gets_a_stand_in_rather_than_the_result_of_a_later_turn() {
+        let lost = Entry::ToolResult(ToolResult::interrupted("a"));
+        assert_eq!(
+            valid(&[Entry::user("hi"), calling(&["a"]), calling(&["a"]), result("a")]),
+            [Entry::user("hi"), calling(&["a"]), lost, calling(&["a"]), result("a")]
+        );
+    }
+
+    #[test]
+    fn empty_entries_stray_results_and_repeated_calls_are_left_out() {
+        let stray = [result("x"), Entry::user(" "), Entry::user("hi"), Entry::assistant("\n")];
+        assert_eq!(valid(&stray), [Entry::user("hi")]);
+        assert_eq!(
+            valid(&[Entry::user("hi"), calling(&["a", "a"]), result("a"), result("a")]),
+            [Entry::user("hi"), calling(&["a"]), result("a")]
+        );
+    }
+
+    #[test]
+    fn a_history_starts_and_ends_with_something_to_answer() {
+        assert!(matches!(valid(&[])[..], [Entry::User(_)]));
+        assert!(matches!(valid(&[Entry::assistant("hi")])[..], [Entry::User(_), Entry::Assistant(_), Entry::User(_)]));
+    }
+}

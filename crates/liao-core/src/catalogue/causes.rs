@@ -1,6 +1,14 @@
 //! The words for causes.
 
+use std::fmt;
+
 use crate::{Cause, Language, Localize};
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.localize(Language::En))
+    }
+}
 
 impl Localize for Cause {
     fn localize(&self, language: Language) -> String {
@@ -50,6 +58,12 @@ impl Localize for Cause {
             Reset => pick("对话被重置了", "the chat was reset"),
             StoreFailed => pick("数据库出错", "the store failed"),
             Unreadable => pick("保存的处理结果无法读取", "the stored outcome cannot be read"),
+            NoModel { task } => {
+                language.pick(format!("任务 `{task}` 没有设置模型"), format!("no model is set for the task `{task}`"))
+            }
+            ContextTooLong { words } => pick("上下文太长：", "the context is too long: ") + words,
+            GatewayRefused { words } => pick("网关拒绝了：", "the gateway refused: ") + words,
+            Unsupported => pick("这个平台不支持", "this platform cannot do that"),
             Other(words) => words.clone(),
         }
     }

@@ -4,8 +4,31 @@ mod causes;
 mod chat_lines;
 mod outcomes;
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 pub use self::chat_lines::ChatLine;
-use crate::Language;
+
+/// A language that liao's own words come in.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Language {
+    /// Chinese.
+    #[default]
+    Zh,
+    /// English.
+    En,
+}
+
+impl Language {
+    /// The one of the two that is in this language.
+    pub fn pick<T>(self, chinese: T, english: T) -> T {
+        match self {
+            Self::Zh => chinese,
+            Self::En => english,
+        }
+    }
+}
 
 /// A value that people read. Give a crate's lines one enum, and word them in one `match`.
 ///

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::{chat::*, limits::*, persona::*};
-use crate::{ChatKey, ChatLine, Localize, Permissions, UserId};
+use crate::{ChatKey, ChatLine, Language, Localize, Permissions, UserId};
 
 /// The settings in force at one moment, with files read and chats' tables laid over `[chat]`.
 #[derive(Debug, Clone)]
@@ -50,23 +50,19 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// The settings of one chat.
+    /// The settings of one chat. A thread without a table of its own has its group's.
     pub fn for_chat(&self, key: &ChatKey) -> &Arc<ChatSettings> {
-        self.table_of(key).map_or(&self.chat, |(_, settings)| settings)
-    }
-
-    /// A chat's own table, or else its group's.
-    fn table_of(&self, key: &ChatKey) -> Option<(&ChatKey, &Arc<ChatSettings>)> {
-        let of_group = || key.thread().and_then(|_| self.chats.get_key_value(&key.without_thread()));
-        self.chats.get_key_value(key).or_else(of_group)
+        let of_group = || key.thread().and_then(|_| self.chats.get(&key.without_thread()));
+        self.chats.get(key).or_else(of_group).unwrap_or(&self.chat)
     }
 
     /// The name of a setting in the table that sets it for this chat: `chat.mode` may be `chats.group-30001.mode`.
     pub fn locate(&self, chat: &ChatKey, setting: &str) -> String {
-        match setting.strip_prefix("chat.").zip(self.table_of(chat)) {
-            Some((key, (name, table))) if table.own_keys.iter().any(|own| own == key) => format!("chats.{name}.{key}"),
-            _ => setting.to_owned(),
-        }
+        let Some(key) = setting.strip_prefix("chat.") else { return setting.to_owned() };
+        let sets_it =
+            |name: &ChatKey| self.chats.get(name).is_some_and(|table| table.own_keys.iter().any(|own| own == key));
+        let table = [chat.clone(), chat.without_thread()].into_iter().find(sets_it);
+        table.map_or_else(|| setting.to_owned(), |name| format!("chats.{name}.{key}"))
     }
 
     /// Whether this id is one of the bot's admins. To judge a message, ask its `authority()`: a sender can be simulated.
@@ -141,27 +137,6 @@ impl Default for BotSettings {
     }
 }
 
-/// A language that liao's own words come in.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Language {
-    /// Chinese.
-    #[default]
-    Zh,
-    /// English.
-    En,
-}
-
-impl Language {
-    /// The one of the two that is in this language.
-    pub fn pick<T>(self, chinese: T, english: T) -> T {
-        match self {
-            Self::Zh => chinese,
-            Self::En => english,
-        }
-    }
-}
-
 /// A setting whose value is out of range.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("`{key}` {problem}")]
@@ -186,5 +161,39 @@ pub fn lay_over(base: &mut Value, top: Value) {
             top.into_iter().for_each(|(key, value)| lay_over(base.entry(key).or_insert(Value::Null), value));
         }
         (base, top) => *base = top,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with_tables(tables: &[(&str, u32)]) -> Settings {
+        let table = |&(key, max_turns): &(&str, u32)| {
+            let own_keys = ["max_turns".to_owned()].into();
+            (key.parse().unwrap(), Arc::new(ChatSettings { max_turns, own_keys, ..ChatSettings::default() }))
+        };
+        Settings { chats: tables.iter().map(table).collect(), ..Settings::default() }
+    }
+
+    #[test]
+    fn a_thread_has_its_own_table_or_else_its_groups() {
+        let settings = with_tables(&[("group-forum:a", 101), ("group-forum:a~1", 102)]);
+        let max_turns = |chat: &str| settings.for_chat(&chat.parse().unwrap()).max_turns;
+        let chats = ["group-forum:a", "group-forum:a~1", "group-forum:a~2", "group-forum:b~1"];
+        assert_eq!(chats.map(max_turns), [101, 102, 101, settings.chat.max_turns]);
+    }
+
+    #[test]
+    fn a_setting_is_named_by_the_table_that_sets_it() {
+        let mut settings = with_tables(&[("group-30001", 101), ("group-30001~1", 102)]);
+        settings.chats.insert("group-30001~3".parse().unwrap(), Arc::default());
+        let max_turns = |chat: &str| settings.locate(&chat.parse().unwrap(), "chat.max_turns");
+        assert_eq!(max_turns("group-30001~1"), "chats.group-30001~1.max_turns");
+        assert_eq!(max_turns("group-30001~3"), "chats.group-30001.max_turns");
+        let thread = "group-30001~2".parse().unwrap();
+        assert_eq!(settings.locate(&thread, "chat.max_turns"), "chats.group-30001.max_turns");
+        assert_eq!(settings.locate(&thread, "chat.mode"), "chat.mode");
+        assert_eq!(settings.locate(&thread, "limits.enable"), "limits.enable");
     }
 }

@@ -36,3 +36,19 @@ impl Default for Persona {
         Self::new(BUILT_IN)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_heading_that_forbids_starts_the_never_list() {
+        let never = |heading: &str| Persona::new(&format!("A cat.\n## {heading}\n- bark")).never;
+        for heading in ["Never", "Things you never do", "Negative behaviours", "禁止", "负面行为"] {
+            assert_eq!(never(heading), ["bark"], "{heading}");
+        }
+        for heading in ["Whenever someone is sad", "Handling negative emotions", "负面情绪"] {
+            assert_eq!(never(heading), [""; 0], "{heading}");
+        }
+    }
+}
