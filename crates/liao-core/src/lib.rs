@@ -34,6 +34,7 @@ mod plugin;
 pub mod prelude;
 mod registry;
 mod render;
+pub mod routes;
 mod run;
 mod sandbox;
 mod schedules;

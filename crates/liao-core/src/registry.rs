@@ -17,6 +17,7 @@ use serde::{Serialize, Serializer};
 use crate::{
     AnyTool, Command, CommandSpec, Eraser, Event, EventParser, GateAdapter, Hook, HookOptions, MessageHook, Priority,
     PromptAdapter, SegmentParser, TimerHandler, Tool,
+    routes::{ApiError, BadRoute, Method, PathParams, Resource, Route, Routes},
 };
 
 /// The kind of a component.
@@ -38,6 +39,8 @@ pub enum Kind {
     Eraser,
     /// A [`GateAdapter`] or a [`PromptAdapter`].
     Adapter,
+    /// [`Routes`] of the HTTP API.
+    Route,
 }
 
 /// A component's full name, written `plugin:kind:name`.
@@ -62,6 +65,7 @@ impl fmt::Display for Signature {
             Kind::Timer => "timer",
             Kind::Eraser => "eraser",
             Kind::Adapter => "adapter",
+            Kind::Route => "route",
         };
         write!(f, "{}:{kind}:{}", self.plugin, self.name)
     }
@@ -110,12 +114,14 @@ pub struct Components {
     pub gates: Vec<Registered<Arc<dyn GateAdapter>>>,
     /// The prompt adapter that stands in for the built-in one; at most one.
     pub prompts: Vec<Registered<Arc<dyn PromptAdapter>>>,
+    /// Routes of the HTTP API, each entry named by the path that they start with.
+    pub routes: Vec<Registered<Arc<Resource>>>,
 }
 
 /// Evaluates `$body` with `$list` bound to each of the lists in turn.
 macro_rules! each_list {
     ($components:expr, $list:ident => $body:expr) => {
-        each_list!($components, $list => $body; tools hooks message_hooks event_parsers segment_parsers commands services timer_handlers erasers gates prompts)
+        each_list!($components, $list => $body; tools hooks message_hooks event_parsers segment_parsers commands services timer_handlers erasers gates prompts routes)
     };
     ($components:expr, $list:ident => $body:expr; $($field:ident)*) => {{
         let Components { $($field),* } = $components;
@@ -142,6 +148,12 @@ impl Components {
     pub fn service<T: Any + Clone>(&self, signature: &str) -> Option<T> {
         let entry = self.services.iter().find(|entry| entry.signature.to_string() == signature)?;
         entry.item.downcast_ref().cloned()
+    }
+
+    /// The route for a request to `path` below `/api/v1`, and the parameters in that path.
+    pub fn route(&self, method: &Method, path: &str) -> Result<(&Route, PathParams), ApiError> {
+        let found = self.routes.iter().find_map(|entry| entry.item.find(method, path));
+        found.unwrap_or_else(|| Err(ApiError::no_such("route, or its plugin is off")))
     }
 
     fn remove(&mut self, unwanted: impl Fn(&Signature) -> bool) {
@@ -211,12 +223,15 @@ impl Registry {
 /// Why a component was not registered.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum RegisterError {
-    /// Tools, commands and adapters share one namespace each; other components need only a signature of their own.
+    /// Tools, commands, adapters and routes share one namespace each; other components need only a signature of their own.
     #[error("the name is taken by {0}")]
     Taken(Signature),
     /// The plugin has been unloaded.
     #[error("the plugin is unloaded")]
     Closed,
+    /// A route is malformed, or lies where the server has its own.
+    #[error(transparent)]
+    Route(#[from] BadRoute),
 }
 
 /// Registers one plugin's components.
@@ -308,6 +323,12 @@ impl Registrar {
         self.add(Kind::Adapter, "prompt", Arc::new(prompt) as _, |all| &mut all.prompts, |_| ())
     }
 
+    /// Adds routes to the HTTP API.
+    pub fn routes<State: Clone + Send + Sync + 'static>(&self, routes: Routes<State>) -> Result<(), RegisterError> {
+        let resource = Arc::new(routes.into_resource(&self.plugin)?);
+        self.add(Kind::Route, resource.root(), resource.clone(), |all| &mut all.routes, |_| ())
+    }
+
     /// Removes one of the plugin's components.
     pub fn remove(&self, kind: Kind, name: &str) {
         self.while_open(|all| {
@@ -338,7 +359,7 @@ impl Registrar {
     ) -> Result<(), RegisterError> {
         let signature = Signature { plugin: self.plugin.clone(), kind, name: name.into() };
         let added = self.while_open(|all| {
-            let shared_namespace = matches!(kind, Kind::Tool | Kind::Command | Kind::Adapter);
+            let shared_namespace = matches!(kind, Kind::Tool | Kind::Command | Kind::Adapter | Kind::Route);
             let clashes = |other: &&Signature| {
                 other.kind == kind && other.name == signature.name && (shared_namespace || other.plugin == self.plugin)
             };

@@ -8,13 +8,16 @@ use std::{
 
 use axum::http::{HeaderMap, Method, StatusCode, header};
 use hashlink::LruCache;
-use liao_core::{ApiAccess, ApiScope};
+use liao_core::{
+    ApiAccess, ApiScope,
+    routes::{ApiError, Audience},
+};
 use parking_lot::Mutex;
 use sha2::{Digest as _, Sha256};
 use tokio::time::Instant;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::error::{ApiError, Result};
+use crate::error::Result;
 
 /// How long a browser stays logged in.
 pub(crate) const LOGIN_LIFETIME: Duration = Duration::from_secs(30 * 24 * 3600);
@@ -40,14 +43,6 @@ pub(crate) fn new_secret() -> String {
     hex::encode(bytes)
 }
 
-/// What a route asks of its caller. The operator has it all.
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum Need {
-    AnyToken,
-    Scope(ApiScope),
-    Operator,
-}
-
 #[derive(Clone)]
 pub(crate) struct Caller {
     /// The plugin that is calling, unless it is the operator.
@@ -58,13 +53,12 @@ pub(crate) struct Caller {
 }
 
 impl Caller {
-    pub fn check(&self, need: Need) -> Result<()> {
-        match (&self.plugin, need) {
-            (Some(_), Need::Operator) => Err(ApiError::forbidden("only the operator may do this")),
-            (Some(plugin), Need::Scope(scope)) if !self.scopes.contains(&scope) => Err(ApiError::forbidden(format!(
-                "the manifest of `{plugin}` does not ask for the API scope {}",
-                serde_json::json!(scope)
-            ))),
+    pub fn check(&self, audience: Audience) -> Result<()> {
+        match (&self.plugin, audience) {
+            (Some(_), Audience::Operator) => Err(ApiError::forbidden("only the operator may do this")),
+            (Some(plugin), Audience::Scope(scope)) if !self.scopes.contains(&scope) => Err(ApiError::forbidden(
+                format!("the manifest of `{plugin}` does not ask for the API scope {}", serde_json::json!(scope)),
+            )),
             _ => Ok(()),
         }
     }

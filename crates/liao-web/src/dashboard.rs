@@ -14,12 +14,13 @@ use axum::{
     response::{IntoResponse, NoContent, Response},
     routing::post,
 };
+use liao_core::routes::{ApiError, read_body};
 use serde::Deserialize;
 
 use crate::{
     auth::{self, LOGIN_LIFETIME},
-    error::{ApiError, Result},
-    input::json_body,
+    error::{ErrorResponse, Result},
+    input::body_bytes,
     server::Shared,
 };
 
@@ -42,7 +43,7 @@ pub(crate) fn router() -> Router<Arc<Shared>> {
     Router::new().route("/login", post(log_in)).route("/logout", post(log_out)).fallback(file)
 }
 
-async fn file(method: Method, uri: Uri, headers: HeaderMap) -> Result<Response> {
+async fn file(method: Method, uri: Uri, headers: HeaderMap) -> Result<Response, ErrorResponse> {
     let name = uri.path().strip_prefix('/').filter(|name| !name.is_empty()).unwrap_or("index.html");
     let file = FILES.iter().find(|(known, _)| *known == name && method.is_safe());
     let (_, text) = file.ok_or_else(|| ApiError::no_such("route"))?;
@@ -71,14 +72,14 @@ async fn log_in(
     ConnectInfo(peer): ConnectInfo<SocketAddr>,
     headers: HeaderMap,
     body: Body,
-) -> Result<impl IntoResponse> {
+) -> Result<impl IntoResponse, ErrorResponse> {
     auth::check_origin(&Method::POST, &headers)?;
-    let login: Login = json_body(body).await?;
+    let login: Login = read_body(&body_bytes(body).await?)?;
     let secret = shared.keys.log_in(&login.token, peer.ip())?;
     Ok(set_cookie(&shared, &headers, &secret, LOGIN_LIFETIME.as_secs()))
 }
 
-async fn log_out(State(shared): State<Arc<Shared>>, headers: HeaderMap) -> Result<impl IntoResponse> {
+async fn log_out(State(shared): State<Arc<Shared>>, headers: HeaderMap) -> Result<impl IntoResponse, ErrorResponse> {
     auth::check_origin(&Method::POST, &headers)?;
     shared.keys.log_out(&headers);
     Ok(set_cookie(&shared, &headers, "", 0))

@@ -13,14 +13,12 @@ use axum::http::StatusCode;
 use liao_core::{
     AccountId, Attention, Bot, Capabilities, ChatId, ChatKey, Delivery, Inbox, Incoming, Message, MessageId, Platform,
     PlatformError, PlatformEvent, Quote, Role, Segment, Sender, UserId, async_trait,
+    routes::{ApiError, Name, Words},
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{
-    error::{ApiError, Result},
-    input::{Name, Words},
-};
+use crate::error::Result;
 
 /// Who speaks in a group when the request does not say.
 const SOMEONE: UserId = UserId::onebot(1001);

@@ -8,9 +8,16 @@ use axum::{
     http::header,
     response::IntoResponse,
 };
-use liao_core::{AccountStatus, ApiScope, Bot, MessageCounts, Purse, Timestamp, UsageBy, UsageQuery, UsageRow};
+use liao_core::{
+    AccountStatus, ApiScope, Bot, MessageCounts, Purse, Timestamp, UsageBy, UsageQuery, UsageRow, routes::Audience,
+};
 
-use crate::{api::usage::Budget, auth::Need, error::Result, routes::admit, server::Shared};
+use crate::{
+    api::usage::Budget,
+    error::{ErrorResponse, Result},
+    routes::admit,
+    server::Shared,
+};
 
 const MAX_MODELS: usize = 200;
 
@@ -18,8 +25,8 @@ pub(crate) async fn get(
     State(shared): State<Arc<Shared>>,
     ConnectInfo(peer): ConnectInfo<SocketAddr>,
     request: Request,
-) -> Result<impl IntoResponse> {
-    let context = admit(shared, peer, &request, Need::Scope(ApiScope::Read))?;
+) -> Result<impl IntoResponse, ErrorResponse> {
+    let context = admit(shared, peer, &request, Audience::Scope(ApiScope::Read))?;
     let bot = context.bot();
     let parts = &context.shared.parts;
     let mut page = Page::default();

@@ -1,27 +1,28 @@
 //! The OpenAPI document, made from the types that the handlers take and return.
 
 use axum::Json;
+use liao_core::routes::{ApiError, Audience, Nothing, Operation, takes_body};
 use schemars::{Schema, SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Value, json};
 
 use crate::{
-    auth::Need,
-    error::{ApiError, Result},
-    input::Nothing,
-    routes::{Context, Operation, takes_body},
+    error::Result,
+    routes::{Context, ROOT},
 };
 
 pub(crate) async fn document(context: Context, _: Nothing, _: Nothing) -> Result<Json<Value>> {
     let settings = SchemaSettings::draft2020_12().with(|it| it.definitions_path = "/components/schemas".into());
     let mut generator = settings.into_generator();
     let mut paths = json!({});
-    for operation in &context.shared.operations {
+    let components = context.bot().registry.snapshot();
+    let of_plugins = components.routes.iter().flat_map(|entry| entry.item.routes()).map(|route| &route.operation);
+    for operation in context.shared.operations.iter().chain(of_plugins) {
         paths[&operation.path][operation.method.as_str().to_lowercase()] = describe(operation, &mut generator);
     }
     Ok(Json(json!({
         "openapi": "3.1.0",
         "info": { "title": "liao", "version": env!("CARGO_PKG_VERSION") },
-        "servers": [{ "url": crate::api::ROOT }],
+        "servers": [{ "url": ROOT }],
         "security": [{ "token": [] }],
         "paths": paths,
         "components": {
@@ -32,17 +33,14 @@ pub(crate) async fn document(context: Context, _: Nothing, _: Nothing) -> Result
 }
 
 fn describe(operation: &Operation, generator: &mut SchemaGenerator) -> Value {
-    let mut names = operation.handler.rsplit("::");
-    let name = names.next().unwrap_or_default();
-    let module = names.next().unwrap_or_default();
     let mut described = json!({
-        "operationId": format!("{module}_{name}"),
-        "tags": [module],
+        "operationId": format!("{}_{}", operation.tag, operation.name),
+        "tags": [operation.tag],
         "summary": operation.summary,
-        "description": match operation.need {
-            Need::AnyToken => "For any token.".to_owned(),
-            Need::Scope(scope) => format!("For the operator, and for plugins with the scope {}.", json!(scope)),
-            Need::Operator => "For the operator only.".to_owned(),
+        "description": match operation.audience {
+            Audience::AnyToken => "For any token.".to_owned(),
+            Audience::Scope(scope) => format!("For the operator, and for plugins with the scope {}.", json!(scope)),
+            Audience::Operator => "For the operator only.".to_owned(),
         },
     });
 

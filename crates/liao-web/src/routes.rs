@@ -4,22 +4,27 @@ use std::{any::Any, net::SocketAddr, sync::Arc};
 
 use axum::{
     Json, Router,
-    extract::{ConnectInfo, FromRequestParts, Path, Request, State},
-    http::{Method, StatusCode},
-    response::{IntoResponse, Response},
+    extract::{ConnectInfo, RawPathParams, Request, State, rejection::RawPathParamsRejection},
+    http::{Method, StatusCode, header},
+    response::{IntoResponse, NoContent, Response},
     routing::{MethodFilter, on},
 };
 use futures::{FutureExt, future::BoxFuture};
-use liao_core::{Bot, Language};
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use liao_core::{
+    Bot, Language,
+    routes::{ApiError, ApiRequest, Audience, Content, Operation},
+};
+use schemars::{JsonSchema, SchemaGenerator};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
-    auth::{self, Caller, Need},
-    error::{ApiError, Result},
-    input::{Nothing, json_body, query},
+    auth::{self, Caller},
+    error::{ErrorResponse, Result},
+    input::receive,
     server::Shared,
 };
+
+pub(crate) const ROOT: &str = "/api/v1";
 
 /// What every handler is given.
 pub(crate) struct Context {
@@ -45,40 +50,23 @@ impl Context {
 /// What a handler answers with.
 pub(crate) trait Reply: IntoResponse {
     /// The media type and the schema of its body, if it has one.
-    fn content(generator: &mut SchemaGenerator) -> Option<(&'static str, Schema)>;
+    fn content(generator: &mut SchemaGenerator) -> Content;
 }
 
 impl<T: Serialize + JsonSchema> Reply for Json<T> {
-    fn content(generator: &mut SchemaGenerator) -> Option<(&'static str, Schema)> {
+    fn content(generator: &mut SchemaGenerator) -> Content {
         Some(("application/json", generator.subschema_for::<T>()))
     }
 }
 
-impl Reply for axum::response::NoContent {
-    fn content(_: &mut SchemaGenerator) -> Option<(&'static str, Schema)> {
+impl Reply for NoContent {
+    fn content(_: &mut SchemaGenerator) -> Content {
         None
     }
 }
 
-/// A route as the OpenAPI document tells of it. The schemas are only made when that is asked for.
-pub(crate) struct Operation {
-    pub method: Method,
-    pub path: String,
-    pub need: Need,
-    pub summary: &'static str,
-    /// The handler's path in Rust, whose module and name become the tag and the id.
-    pub handler: &'static str,
-    pub path_schema: fn(&mut SchemaGenerator) -> Schema,
-    pub input_schema: fn(&mut SchemaGenerator) -> Schema,
-    pub content: fn(&mut SchemaGenerator) -> Option<(&'static str, Schema)>,
-}
-
-/// Whether a request's input is its JSON body rather than its query.
-pub(crate) fn takes_body(method: &Method) -> bool {
-    [Method::POST, Method::PUT, Method::PATCH].contains(method)
-}
-
-type Serve = Arc<dyn Fn(Context, Request) -> BoxFuture<'static, Result<Response>> + Send + Sync>;
+type RawParams = Result<RawPathParams, RawPathParamsRejection>;
+type Serve = Arc<dyn Fn(Context, ApiRequest) -> BoxFuture<'static, Result<Response>> + Send + Sync>;
 
 /// The routes that take a token.
 #[derive(Default)]
@@ -89,59 +77,67 @@ pub(crate) struct Routes {
 
 impl Routes {
     /// Declares a route. Its handler takes the parameters of the path, then the query or the body.
-    pub fn add<H, P, I, O, F>(&mut self, method: Method, path: &str, need: Need, handler: H, summary: &'static str)
-    where
+    pub fn add<H, P, I, O, F>(
+        &mut self,
+        method: Method,
+        path: &str,
+        audience: Audience,
+        handler: H,
+        summary: &'static str,
+    ) where
         H: Fn(Context, P, I) -> F + Copy + Send + Sync + 'static,
         P: DeserializeOwned + JsonSchema + Send + 'static,
         I: DeserializeOwned + JsonSchema + Send + 'static,
         F: Future<Output = Result<O>> + Send + 'static,
         O: Reply,
     {
-        let serve = move |context, request: Request| {
+        let serve = move |context, request: ApiRequest| {
             async move {
-                let (mut head, body) = request.into_parts();
-                let path = Path::from_request_parts(&mut head, &()).await;
-                let Path(path) = path.map_err(|rejection| ApiError::bad(rejection.body_text()))?;
-                let input = match takes_body(&head.method) {
-                    true => {
-                        query::<Nothing>(&head.uri)?;
-                        json_body(body).await?
-                    }
-                    false => query(&head.uri)?,
-                };
+                let (path, input) = request.read()?;
                 Ok(handler(context, path, input).await?.into_response())
             }
             .boxed()
         };
-        let operation = Operation {
-            method,
-            path: path.to_owned(),
-            need,
-            summary,
-            handler: std::any::type_name::<H>(),
-            path_schema: P::json_schema,
-            input_schema: I::json_schema,
-            content: O::content,
-        };
-        self.mount(operation, Arc::new(serve));
+        self.mount(Operation::new::<H, P, I>(method, path, audience, summary, O::content), Arc::new(serve));
     }
 
     fn mount(&mut self, operation: Operation, serve: Serve) {
-        let need = operation.need;
-        let guarded = move |State(shared), ConnectInfo(peer), request: Request| async move {
-            serve(admit(shared, peer, &request, need)?, request).await
+        let audience = operation.audience;
+        let guarded = move |State(shared), ConnectInfo(peer), params: RawParams, request: Request| async move {
+            let context = admit(shared, peer, &request, audience)?;
+            let params = params.map_err(|rejection| ApiError::bad(rejection.body_text()))?;
+            let params = params.iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
+            Ok::<_, ErrorResponse>(serve(context, receive(request, params).await?).await?)
         };
         let method = MethodFilter::try_from(operation.method.clone()).expect("a standard method");
-        let path = format!("{}{}", crate::api::ROOT, operation.path);
+        let path = format!("{ROOT}{}", operation.path);
         self.router = std::mem::take(&mut self.router).route(&path, on(method, guarded));
         self.operations.push(operation);
     }
 }
 
+/// Serves the paths below [`ROOT`] that are not the server's own. It asks the registry each time, so a plugin's routes
+/// come and go with it.
+pub(crate) async fn serve_plugins(
+    State(shared): State<Arc<Shared>>,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    request: Request,
+) -> Result<Response, ErrorResponse> {
+    let context = admit(shared, peer, &request, Audience::AnyToken)?;
+    let components = context.bot().registry.snapshot();
+    let method = if request.method() == Method::HEAD { &Method::GET } else { request.method() };
+    let (route, params) = components.route(method, request.uri().path().strip_prefix(ROOT).unwrap_or_default())?;
+    context.caller.check(route.operation.audience)?;
+    Ok(match route.call(&receive(request, params).await?).await? {
+        Some(json) => ([(header::CONTENT_TYPE, "application/json")], json).into_response(),
+        None => NoContent.into_response(),
+    })
+}
+
 /// Checks the caller, before anything else of the request is read.
-pub(crate) fn admit(shared: Arc<Shared>, peer: SocketAddr, request: &Request, need: Need) -> Result<Context> {
+pub(crate) fn admit(shared: Arc<Shared>, peer: SocketAddr, request: &Request, audience: Audience) -> Result<Context> {
     let caller = shared.keys.identify(request.method(), request.headers(), peer.ip())?;
-    caller.check(need)?;
+    caller.check(audience)?;
     let language = match auth::text(request.headers(), "accept-language").and_then(|wanted| wanted.get(..2)) {
         Some("zh") => Language::Zh,
         Some("en") => Language::En,

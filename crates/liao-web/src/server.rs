@@ -13,12 +13,12 @@ use axum::{
     http::{HeaderName, HeaderValue, StatusCode, header},
     middleware::map_response,
     response::Response,
-    routing::get,
+    routing::{any, get},
     serve::ListenerExt,
 };
 use liao_core::{
     ApiAccessService, Bot, Capabilities, ChatCoreService, Host, Inbox, PluginLoader, RegisterError, Registrar, Store,
-    StoreError,
+    StoreError, routes::Operation,
 };
 use schemars::JsonSchema;
 use secrecy::{ExposeSecret, SecretString};
@@ -29,7 +29,15 @@ use tokio_util::{
     task::AbortOnDropHandle,
 };
 
-use crate::{Operator, api, auth::Keys, dashboard, local::Local, metrics, routes::Operation, sessions::Sessions};
+use crate::{
+    Operator, api,
+    auth::Keys,
+    dashboard,
+    local::Local,
+    metrics,
+    routes::{ROOT, serve_plugins},
+    sessions::Sessions,
+};
 
 /// How long requests in flight get to finish at shutdown.
 const GRACE: Duration = Duration::from_secs(1);
@@ -131,7 +139,7 @@ impl Web {
         let address = listener.local_addr().map_err(cannot_listen)?;
 
         let stopping = CancellationToken::new();
-        let api_url = format!("http://{}{}", dialable(address), api::ROOT);
+        let api_url = format!("http://{}{ROOT}", dialable(address));
         let keys = Arc::new(Keys::new(settings.token.expose_secret(), api_url, address.port(), stopping.clone()));
         let registrar = parts.bot.registry.registrar("web");
         registrar.service::<ApiAccessService>("api_access", keys.clone())?;
@@ -174,7 +182,8 @@ fn router(parts: WebParts, keys: Arc<Keys>) -> Router {
         streams: Arc::new(Semaphore::new(MAX_STREAMS)),
         operations: routes.operations,
     };
-    let router = routes.router.route("/healthz", get(health)).route("/metrics", get(metrics::get));
+    let router = routes.router.route(&format!("{ROOT}/{{*rest}}"), any(serve_plugins));
+    let router = router.route("/healthz", get(health)).route("/metrics", get(metrics::get));
     router.merge(dashboard::router()).layer(map_response(add_headers)).with_state(Arc::new(shared))
 }
 

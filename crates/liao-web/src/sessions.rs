@@ -3,15 +3,12 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use axum::http::StatusCode;
-use liao_core::{ChatKey, Resume, Seq, Session, Step, Wait};
+use liao_core::{ChatKey, Resume, Seq, Session, Step, Wait, routes::ApiError};
 use parking_lot::Mutex;
 use tokio::sync::{Notify, OwnedMutexGuard};
 use tokio_util::sync::CancellationToken;
 
-use crate::{
-    auth::Caller,
-    error::{ApiError, Result},
-};
+use crate::{auth::Caller, error::Result};
 
 const MAX_SESSIONS: usize = 100;
 const MAX_IDLE: Duration = Duration::from_secs(30 * 60);

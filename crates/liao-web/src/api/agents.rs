@@ -1,14 +1,12 @@
 //! A chat's sub-agents.
 
 use axum::{Json, response::NoContent};
-use liao_core::{AGENTS, AgentInfo, AgentsService, ChatId};
-
-use super::InChat;
-use crate::{
-    error::{ApiError, Result},
-    input::{Name, Nothing},
-    routes::Context,
+use liao_core::{
+    AGENTS, AgentInfo, AgentsService, ChatId,
+    routes::{ApiError, InChat, Name, Nothing},
 };
+
+use crate::{error::Result, routes::Context};
 
 pub(super) async fn list(context: Context, chat: ChatId, _: Nothing) -> Result<Json<Vec<AgentInfo>>> {
     Ok(Json(context.service::<AgentsService>(AGENTS)?.list(&chat)))

@@ -1,16 +1,14 @@
 //! Chats, and what can be asked of them.
 
 use axum::{Json, response::NoContent};
-use liao_core::{AccountId, Authority, ChatId, ChatSummary, Control, Message, Note, NoteSource, Reminder};
+use liao_core::{
+    AccountId, Authority, ChatId, ChatSummary, Control, Message, Note, NoteSource, Reminder,
+    routes::{ApiError, Count, InChat, Name, Nothing, Words},
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::InChat;
-use crate::{
-    error::{ApiError, Result},
-    input::{Count, Name, Nothing, Words},
-    routes::Context,
-};
+use crate::{error::Result, routes::Context};
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Page {

@@ -10,14 +10,17 @@ use axum::{
     },
 };
 use futures::{StreamExt, stream};
-use liao_core::{AccountStatus, BotEvent, ChatId, Message, Notice, Outcome, RunTrace, Seq};
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use liao_core::{
+    AccountStatus, BotEvent, ChatId, Message, Notice, Outcome, RunTrace, Seq,
+    routes::{ApiError, Content, Nothing},
+};
+use schemars::{JsonSchema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use tokio::sync::broadcast::error::RecvError;
 
 use crate::{
-    error::{ApiError, Result},
-    input::{ChatParam, Nothing},
+    error::Result,
+    input::ChatParam,
     routes::{Context, Reply},
 };
 
@@ -86,7 +89,7 @@ impl IntoResponse for Events {
 }
 
 impl Reply for Events {
-    fn content(generator: &mut SchemaGenerator) -> Option<(&'static str, Schema)> {
+    fn content(generator: &mut SchemaGenerator) -> Content {
         Some(("text/event-stream", generator.subschema_for::<Happening>()))
     }
 }

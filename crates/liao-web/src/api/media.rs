@@ -1,16 +1,18 @@
 //! Stored pictures, voice and video.
 
 use axum::{
-    http::{StatusCode, header},
+    http::header,
     response::{IntoResponse, Response},
 };
-use liao_core::{Blob, MediaError};
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use liao_core::{
+    Blob,
+    routes::{ApiError, Content, Nothing},
+};
+use schemars::{JsonSchema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
 use crate::{
-    error::{ApiError, Result},
-    input::Nothing,
+    error::Result,
     routes::{Context, Reply},
 };
 
@@ -27,13 +29,6 @@ impl Hash {
     }
 }
 
-impl From<MediaError> for ApiError {
-    fn from(error: MediaError) -> Self {
-        let broken = matches!(error, MediaError::Storage(_));
-        Self::new(if broken { StatusCode::SERVICE_UNAVAILABLE } else { StatusCode::NOT_FOUND }, error)
-    }
-}
-
 pub(super) struct File(Blob);
 
 impl IntoResponse for File {
@@ -44,7 +39,7 @@ impl IntoResponse for File {
 }
 
 impl Reply for File {
-    fn content(_: &mut SchemaGenerator) -> Option<(&'static str, Schema)> {
+    fn content(_: &mut SchemaGenerator) -> Content {
         Some(("*/*", json_schema!({ "type": "string", "format": "binary" })))
     }
 }

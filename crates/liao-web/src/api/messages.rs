@@ -3,17 +3,15 @@
 use std::time::Duration;
 
 use axum::Json;
-use liao_core::{ChatId, ChatKey, Message, MessageId, MessageQuery, OutPart, Outcome, Outgoing, RunTrace, Seq, UserId};
+use liao_core::{
+    ChatId, ChatKey, Message, MessageId, MessageQuery, OutPart, Outcome, Outgoing, RunTrace, Seq, UserId,
+    routes::{ApiError, Count, InChat, Name, Nothing, Words},
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{InChat, chats};
-use crate::{
-    error::{ApiError, Result},
-    input::{Count, Name, Nothing, Words},
-    local::Utterance,
-    routes::Context,
-};
+use super::chats;
+use crate::{error::Result, local::Utterance, routes::Context};
 
 /// How long a send is waited for. It is below a hook's deadline, so a hook that sends is not cut off by it.
 const SEND_WAIT: Duration = Duration::from_secs(3);

@@ -16,21 +16,14 @@ mod status;
 pub(crate) mod usage;
 
 use axum::http::Method;
-use liao_core::{ApiScope, ChatId};
+use liao_core::{
+    ApiScope,
+    routes::{Audience, Words},
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{auth::Need, input::Words, openapi, routes::Routes};
-
-pub(crate) const ROOT: &str = "/api/v1";
-
-/// The path of something that belongs to a chat.
-#[derive(Deserialize, JsonSchema)]
-struct InChat<Id> {
-    #[serde(flatten)]
-    chat: ChatId,
-    id: Id,
-}
+use crate::{openapi, routes::Routes};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -40,15 +33,15 @@ struct Rewording {
 
 /// One line for each route: method, path, who may call it, handler, and what it does.
 macro_rules! routes {
-    ($($method:ident $path:literal $need:ident $handler:path, $summary:literal;)*) => {{
+    ($($method:ident $path:literal $audience:ident $handler:path, $summary:literal;)*) => {{
         let mut routes = Routes::default();
-        $(routes.add(Method::$method, $path, $need, $handler, $summary);)*
+        $(routes.add(Method::$method, $path, $audience, $handler, $summary);)*
         routes
     }};
 }
 
 pub(crate) fn routes() -> Routes {
-    use Need::{AnyToken, Operator, Scope};
+    use Audience::{AnyToken, Operator, Scope};
     let [read, send, wake, kv, sessions] =
         [ApiScope::Read, ApiScope::Send, ApiScope::Wake, ApiScope::Kv, ApiScope::Sessions].map(Scope);
     routes! {

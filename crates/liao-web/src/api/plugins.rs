@@ -1,16 +1,15 @@
 //! Plugins and their key-value stores.
 
 use axum::{Json, response::NoContent};
-use liao_core::{Kv, PluginStatus, RESERVED_PLUGINS};
+use liao_core::{
+    Kv, PluginStatus, RESERVED_PLUGINS,
+    routes::{ApiError, Count, Name, Nothing},
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{
-    error::{ApiError, Result},
-    input::{Count, Name, Nothing},
-    routes::Context,
-};
+use crate::{error::Result, routes::Context};
 
 pub(super) async fn list(context: Context, _: Nothing, _: Nothing) -> Result<Json<Vec<PluginStatus>>> {
     Ok(Json(context.shared.parts.plugins.statuses()))

@@ -1,15 +1,11 @@
 //! Providers of models. Keys go in and never come out.
 
 use axum::{Json, response::NoContent};
+use liao_core::routes::{ApiError, Name, Nothing};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Preset, Provider, ProviderDraft, editable,
-    error::{ApiError, Result},
-    input::{Name, Nothing},
-    routes::Context,
-};
+use crate::{Preset, Provider, ProviderDraft, editable, error::Result, routes::Context};
 
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Providers {

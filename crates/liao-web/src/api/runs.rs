@@ -1,19 +1,17 @@
 //! Runs and their traces.
 
 use axum::Json;
-use liao_core::{RunQuery, RunTrace, Seq};
+use liao_core::{
+    RunQuery, RunTrace, Seq,
+    routes::{ApiError, Count, InChat, Nothing},
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    InChat,
     messages::{Explained, explain_run},
 };
-use crate::{
-    error::{ApiError, Result},
-    input::{ChatParam, Count, Nothing},
-    routes::Context,
-};
+use crate::{error::Result, input::ChatParam, routes::Context};
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct RunFilter {

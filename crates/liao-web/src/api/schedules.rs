@@ -1,14 +1,13 @@
 //! A chat's scheduled reminders and tasks.
 
 use axum::{Json, response::NoContent};
-use liao_core::{ChatId, SCHEDULES, Schedule, SchedulesService};
-
-use super::{InChat, Rewording};
-use crate::{
-    error::{ApiError, Result},
-    input::{Name, Nothing},
-    routes::Context,
+use liao_core::{
+    ChatId, SCHEDULES, Schedule, SchedulesService,
+    routes::{ApiError, InChat, Name, Nothing},
 };
+
+use super::Rewording;
+use crate::{error::Result, routes::Context};
 
 pub(super) async fn list(context: Context, chat: ChatId, _: Nothing) -> Result<Json<Vec<Schedule>>> {
     Ok(Json(context.service::<SchedulesService>(SCHEDULES)?.list(&chat).await?))

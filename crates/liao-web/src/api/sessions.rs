@@ -6,6 +6,7 @@ use axum::{Json, http::StatusCode, response::NoContent};
 use liao_core::{
     AccountId, ChatId, ChatKey, GroupId, Message, MessageQuery, Origin, Outcome, Persona, Resume, Seq, SessionOptions,
     Step, UserId, describe, lay_over,
+    routes::{ApiError, Name, Nothing, Text, Words},
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -13,13 +14,7 @@ use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
 use super::{chats, messages};
-use crate::{
-    error::{ApiError, Result},
-    input::{Name, Nothing, Text, Words},
-    local::Utterance,
-    routes::Context,
-    sessions::Driver,
-};
+use crate::{error::Result, local::Utterance, routes::Context, sessions::Driver};
 
 /// Sessions' chats have numbers from this to twice this: above every QQ number, and exact in JavaScript.
 const FIRST_CHAT: u64 = 1_000_000_000_000;

@@ -1,15 +1,17 @@
 //! Settings, personas and permissions, as far as [`editable`] lists them.
 
 use axum::{Json, response::NoContent};
-use liao_core::{CHAT_EDITOR, ChatEditorService, ChatId};
+use liao_core::{
+    CHAT_EDITOR, ChatEditorService, ChatId,
+    routes::{ApiError, Nothing, Text},
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     Edit,
     editable::{self, Field, Permission},
-    error::{ApiError, Result},
-    input::{Nothing, Text},
+    error::Result,
     routes::Context,
 };
 

@@ -1,17 +1,15 @@
 //! How the bot and its links are doing.
 
 use axum::{Json, http::StatusCode};
-use liao_core::{AccountStatus, StoreError, Task};
+use liao_core::{
+    AccountStatus, StoreError, Task,
+    routes::{ApiError, Nothing},
+};
 use schemars::JsonSchema;
 use secrecy::ExposeSecret;
 use serde::Serialize;
 
-use crate::{
-    editable,
-    error::{ApiError, Result},
-    input::Nothing,
-    routes::Context,
-};
+use crate::{editable, error::Result, routes::Context};
 
 /// How the bot is doing.
 #[derive(Serialize, JsonSchema)]

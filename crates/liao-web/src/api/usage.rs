@@ -2,15 +2,14 @@
 
 use axum::Json;
 use jiff::{SignedDuration, Timestamp};
-use liao_core::{Activity, Amount, Bot, Purse, UsageBy, UsageQuery, UsageRow, UserId};
+use liao_core::{
+    Activity, Amount, Bot, Purse, UsageBy, UsageQuery, UsageRow, UserId,
+    routes::{Count, Nothing},
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    error::Result,
-    input::{ChatParam, Count, Nothing},
-    routes::Context,
-};
+use crate::{error::Result, input::ChatParam, routes::Context};
 
 /// How many hours to look back, the present one included.
 type Hours = Count<24, { 24 * 366 }>;
