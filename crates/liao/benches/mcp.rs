@@ -16,16 +16,16 @@ use std::{
 
 use anyhow::{Context, Result};
 use liao::{
-    App, ChatId, ChatKey, Home, Incoming, MessageId, Outgoing, Platform, PlatformError, PlatformEvent, Segment, Sender,
-    Timestamp, UserId, async_trait,
+    AccountId, App, Capabilities, ChatId, Delivery, Home, Incoming, MessageId, Platform, PlatformError, PlatformEvent,
+    Segment, Sender, Timestamp, UserId, async_trait,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-const ACCOUNT: UserId = UserId(10001);
-const USER: UserId = UserId(20001);
+const ACCOUNT: AccountId = AccountId::onebot(10001);
+const USER: UserId = UserId::onebot(20001);
 const TOOLS: usize = 200;
 
 const PYTHON_PLUGIN: &str = r#"
@@ -138,13 +138,16 @@ impl Bot {
         let message = Incoming {
             chat: ChatId::private(ACCOUNT, USER),
             chat_title: None,
-            id: Some(MessageId(turn)),
+            id: Some(MessageId::number(turn)),
             at: Timestamp::now(),
             sender: Sender { id: USER, name: "小明".into(), ..Sender::default() },
             segments: vec![Segment::text(format!("第 {turn} 个问题：今天晚上吃什么比较好？"))],
+            addressed: false,
+            incomplete: false,
             simulated: false,
         };
-        let (cpu_before, began) = (thread_cpu_time()?, Instant::now());
+        let cpu_before = thread_cpu_time()?;
+        let began = Instant::now();
         self.app.inbox().receive(PlatformEvent::Message(message));
         self.replies.recv().await.context("the bot has stopped")?;
         let (arrived, request) = self.requests.recv().await.context("the model has stopped")?;
@@ -196,7 +199,11 @@ struct Sink(UnboundedSender<()>);
 
 #[async_trait]
 impl Platform for Sink {
-    async fn send(&self, _chat: ChatKey, _message: &Outgoing) -> Result<Option<MessageId>, PlatformError> {
+    fn capabilities(&self) -> Capabilities {
+        liao::onebot::capabilities()
+    }
+
+    async fn send(&self, _: Delivery<'_>) -> Result<Option<MessageId>, PlatformError> {
         self.0.send(()).map(|()| None).map_err(|_| PlatformError::NotConnected)
     }
 }
@@ -207,7 +214,8 @@ fn serve_model() -> Result<(String, UnboundedReceiver<(Instant, String)>)> {
     let url = format!("http://{}/v1", listener.local_addr()?);
     thread::spawn(move || {
         for stream in listener.incoming().flatten() {
-            let (mut stream, arrivals) = (BufReader::new(stream), arrivals.clone());
+            let mut stream = BufReader::new(stream);
+            let arrivals = arrivals.clone();
             thread::spawn(move || while answer(&mut stream, &arrivals).is_ok() {});
         }
     });

@@ -81,10 +81,11 @@ async fn main() -> anyhow::Result<()> {
     let home = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
     fs::write(home.path().join("liao.toml"), SETTINGS)?;
     let start = async || App::builder(Home::at(home.path())?).start().await;
-    let (app, mut talk) = (start().await?, Chatter::new(messages));
+    let app = start().await?;
+    let mut talk = Chatter::new(messages);
 
     let empty = measure(&app, &mut talk).await?;
-    app.store().claim(BOT).await?;
+    app.store().claim(&BOT).await?;
     fill(&*app.store(), &mut talk, messages).await?;
     app.shutdown().await;
     let app = start().await?;
@@ -93,7 +94,9 @@ async fn main() -> anyhow::Result<()> {
 
     println!("{:<24}{:>10}{:>10}{:>10}{:>8}   (ms, with {messages} messages)", "", "empty", "median", "worst", "ratio");
     for ((name, empty), (_, full)) in empty.iter().zip(&full) {
-        let (empty, median, worst) = (empty[ROUNDS / 2], full[ROUNDS / 2], full[ROUNDS - 1]);
+        let empty = empty[ROUNDS / 2];
+        let median = full[ROUNDS / 2];
+        let worst = full[ROUNDS - 1];
         println!("{name:<24}{empty:>10.2}{median:>10.2}{worst:>10.2}{:>8.1}", median / empty);
     }
     Ok(())

@@ -19,7 +19,7 @@ use serde_json::json;
 
 const TURNS: u32 = 1000;
 const ROUNDS: usize = 3;
-const ASKER: UserId = UserId(20001);
+const ASKER: UserId = UserId::onebot(20001);
 
 /// Answers at once and keeps nothing.
 struct Immediate;
@@ -27,7 +27,9 @@ struct Immediate;
 #[async_trait]
 impl Models for Immediate {
     fn model(&self, task: &Task) -> Option<Arc<ModelInfo>> {
-        let (name, media, price) = ("bench/model".into(), Vec::new(), Price::default());
+        let name = "bench/model".into();
+        let media = Vec::new();
+        let price = Price::default();
         let model = ModelInfo { name, context_window: 128_000, max_tokens: 4096, media, price };
         (*task != Task::Embedding).then(|| Arc::new(model))
     }
@@ -54,15 +56,18 @@ async fn with_bot(home: &Path, work: impl AsyncFnOnce(&Engine) -> Result<()>) ->
     let mut settings = Settings::default();
     settings.limits.enable = false;
     let chat = Arc::make_mut(&mut settings.chat);
-    (chat.debounce_ms, chat.typing.enable) = (0, false);
-    let (store, models) = (open(home).await?, Arc::new(Immediate));
-    let (host, clock) = (bare_host(), Clock::system());
+    chat.debounce_ms = 0;
+    chat.typing.enable = false;
+    let store = open(home).await?;
+    let models = Arc::new(Immediate);
+    let host = bare_host();
+    let clock = Clock::system();
     let engine = Engine::start(EngineParts { settings, store: store.clone(), models, host, clock, seed: Some(1) });
     load::<Compaction>(&engine).await?;
     load::<Memory>(&engine).await?;
     load::<Intents>(&engine).await?;
     load::<Scheduling>(&engine).await?;
-    engine.inbox().connected(BOT, Arc::new(RecordingPlatform::default())).await?;
+    engine.inbox().connected(BOT, Arc::new(RecordingPlatform::new(onebot::capabilities()))).await?;
     work(&engine).await?;
     engine.shutdown().await;
     store.close().await;
@@ -71,15 +76,19 @@ async fn with_bot(home: &Path, work: impl AsyncFnOnce(&Engine) -> Result<()>) ->
 
 /// Talks in the largest group, and prints a turn's CPU time in milliseconds and the resident megabytes.
 async fn turns(engine: &Engine) -> Result<()> {
-    let (mut talk, mut events, cpu) = (Chatter::new(TURNS), engine.bot().subscribe(), cpu_ms());
+    let mut talk = Chatter::new(TURNS);
+    let mut events = engine.bot().events.subscribe();
+    let cpu = cpu_ms();
     for _ in 0..TURNS {
         engine.inbox().receive(PlatformEvent::Message(Incoming {
             chat: chat(0),
             chat_title: None,
-            id: Some(MessageId(fastrand::i64(1..1 << 50))),
+            id: Some(MessageId::number(fastrand::i64(1..1 << 50))),
             at: Timestamp::now(),
             sender: Sender { id: ASKER, name: "群友".into(), role: Role::Member },
-            segments: vec![Segment::At { user: BOT, name: None }, Segment::text(talk.text(12, ""))],
+            segments: vec![Segment::At { user: BOT.as_user(), name: None }, Segment::text(talk.text(12, ""))],
+            addressed: false,
+            incomplete: false,
             simulated: false,
         }));
         while !matches!(events.recv().await?, BotEvent::Outcome { outcome: Outcome::Sent, .. }) {}
@@ -97,10 +106,13 @@ fn turns_in_a_process(home: &Path) -> Result<[f64; 2]> {
 }
 
 async fn recalls(engine: &Engine, talk: &mut Chatter) -> Result<()> {
-    let (components, settings) = (engine.bot().registry().snapshot(), engine.bot().settings());
+    let components = engine.bot().registry.snapshot();
+    let settings = engine.bot().settings();
     let recall = &components.tools.iter().find(|tool| tool.item.spec.name == "recall").context("no recall")?.item;
-    let (options, authority) = (settings.chat.clone(), Authority::of(ASKER));
-    let scope = Scope { chat: chat(0), settings, options, authority, triggers: Vec::new(), agent: None };
+    let options = settings.chat.clone();
+    let authority = Authority::of(ASKER);
+    let scope =
+        Scope { chat: chat(0), platform: "QQ", settings, options, authority, triggers: Vec::new(), agent: None };
     let long_ago = (talk.now - HISTORY / 2).strftime("%Y-%m-%d").to_string();
     let searches = [
         ("recall: one word", 1, " ", None, None),
@@ -124,9 +136,11 @@ async fn main() -> Result<()> {
         return with_bot(Path::new(home), turns).await;
     }
     let new_home = || tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"));
-    let (messages, home) = (message_count(), new_home()?);
-    let (store, mut talk) = (open(home.path()).await?, Chatter::new(messages));
-    store.claim(BOT).await?;
+    let messages = message_count();
+    let home = new_home()?;
+    let store = open(home.path()).await?;
+    let mut talk = Chatter::new(messages);
+    store.claim(&BOT).await?;
     fill(&*store, &mut talk, messages).await?;
     store.close().await;
     drop(store);

@@ -115,3 +115,65 @@ impl Platform for Forum {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use liao_core::{AccountId, ChatId, MediaKind, MediaRef, Outgoing, Seq, ThreadId};
+
+    use super::*;
+    use crate::sim::member_message;
+
+    const LIN: UserId = UserId::from_static("forum:lin");
+
+    fn thread(name: &'static str) -> ChatKey {
+        ChatKey::Thread(GroupId::from_static("forum:lounge"), ThreadId::from_static(name))
+    }
+
+    fn write(forum: &Forum, key: &ChatKey, age: Duration) -> MessageId {
+        let chat = ChatId { account: AccountId::from_static("forum:bot"), key: key.clone() };
+        let id = forum.next_id(key);
+        forum.hear(&member_message(&chat, &LIN, id.clone(), forum.clock.now() - age, Vec::new()));
+        id
+    }
+
+    async fn takes(forum: &Forum, chat: &ChatKey, message: &Outgoing, in_reply_to: Option<&MessageId>) -> bool {
+        forum.send(Delivery { chat, message, outbox_id: Seq(1), in_reply_to }).await.is_ok()
+    }
+
+    #[tokio::test]
+    async fn it_refuses_what_it_cannot_show_and_ids_from_elsewhere() {
+        let forum = Forum::new(Clock::system());
+        let elsewhere = write(&forum, &thread("other"), Duration::ZERO);
+        let media = MediaRef { hash: String::new(), kind: MediaKind::Audio };
+        let of = |parts| Outgoing { reply_to: None, parts };
+        let refused = [
+            Outgoing::text("字".repeat(Forum::LONGEST_MESSAGE + 1)),
+            of(vec![OutPart::Video(media.clone())]),
+            of(vec![OutPart::Voice(media), OutPart::At(LIN)]),
+            of(vec![OutPart::Forward(vec!["a".into()])]),
+            of(vec![OutPart::At(UserId::onebot(20000))]),
+            Outgoing::text("a").replying_to(Some(elsewhere.clone())),
+        ];
+        for message in &refused {
+            assert!(!takes(&forum, &thread("here"), message, None).await, "{message:?}");
+        }
+        let longest = Outgoing::text("字".repeat(Forum::LONGEST_MESSAGE));
+        assert!(!takes(&forum, &thread("here"), &longest, Some(&elsewhere)).await);
+        assert!(!takes(&forum, &ChatKey::Private(UserId::onebot(20000)), &longest, None).await);
+        assert!(takes(&forum, &thread("here"), &longest, None).await);
+        assert_eq!(forum.faults().len(), refused.len() + 2);
+    }
+
+    #[tokio::test]
+    async fn it_refuses_a_reply_beyond_the_quota_or_the_window() {
+        let forum = Forum::new(Clock::system());
+        let chat = thread("here");
+        let message = Outgoing::text("a");
+        let fresh = write(&forum, &chat, Duration::ZERO);
+        for n in 0..=Forum::QUOTA.replies {
+            assert_eq!(takes(&forum, &chat, &message, Some(&fresh)).await, n < Forum::QUOTA.replies);
+        }
+        let old = write(&forum, &chat, Forum::QUOTA.window + Duration::from_secs(1));
+        assert!(!takes(&forum, &chat, &message, Some(&old)).await);
+    }
+}

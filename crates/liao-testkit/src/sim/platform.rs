@@ -8,7 +8,7 @@ use liao_core::{
     Role, Segment, Sender, Seq, Timestamp, UserId,
 };
 use parking_lot::Mutex;
-use tokio::time::Instant;
+use tokio::{sync::Notify, time::Instant};
 
 /// A message that went on the wire and was not refused.
 #[derive(Debug, Clone)]
@@ -64,6 +64,7 @@ pub fn addressing(chat: &ChatId, text: &str) -> Vec<Segment> {
 pub struct RecordingPlatform {
     capabilities: Capabilities,
     state: Mutex<State>,
+    on_post: Notify,
 }
 
 #[derive(Default)]
@@ -79,7 +80,7 @@ struct State {
 impl RecordingPlatform {
     /// A platform that can do this much.
     pub fn new(capabilities: Capabilities) -> Self {
-        Self { capabilities, state: Mutex::default() }
+        Self { capabilities, state: Mutex::default(), on_post: Notify::new() }
     }
 
     /// The id for a member's next message.
@@ -95,6 +96,17 @@ impl RecordingPlatform {
     /// All that was sent.
     pub fn posted(&self) -> Vec<Posted> {
         self.state.lock().posted.clone()
+    }
+
+    /// Waits for the post at this place in [`posted`](Self::posted).
+    pub async fn nth_post(&self, n: usize) -> Posted {
+        loop {
+            let next_post = self.on_post.notified();
+            if let Some(posted) = self.state.lock().posted.get(n) {
+                return posted.clone();
+            }
+            next_post.await;
+        }
     }
 
     /// The outbox id of each attempt to send a valid message, the failed ones too.
@@ -152,6 +164,7 @@ impl RecordingPlatform {
                 in_reply_to: delivery.in_reply_to.cloned(),
                 at: Instant::now(),
             });
+            self.on_post.notify_waiters();
         }
         failure
     }

@@ -9,10 +9,17 @@ pub const LIN: UserId = UserId::onebot(20001);
 pub const ZHOU: UserId = UserId::onebot(20002);
 pub const GROUP: ChatId = ChatId::group(BOT, GroupId::onebot(30001));
 
+pub const ON_QQ: bool = true;
+
 pub type CastPlatform = RecordingPlatform;
 
 pub fn new_platform(_: Clock) -> CastPlatform {
     RecordingPlatform::new(liao_onebot::capabilities())
+}
+
+/// Another account of the bot's.
+pub fn account(number: i64) -> AccountId {
+    AccountId::onebot(number)
 }
 
 /// Anybody else.

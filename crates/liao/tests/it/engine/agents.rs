@@ -8,8 +8,7 @@ use liao_core::{
 use liao_plugins::agents::SubAgents;
 use serde_json::{Value, json};
 
-use super::{Probe, companion, pass, speak, statuses};
-use crate::sim::*;
+use super::{Probe, companion, pass, sim::*, speak, statuses};
 
 async fn delegating() -> Sim {
     let sim = companion().await;
@@ -28,15 +27,18 @@ async fn with_mcp_tool() -> Sim {
 
 /// Calls a tool for Lin without a run around it, so that a test chooses the moment.
 async fn call_now(sim: &Sim, name: &str, args: Value) -> Value {
-    let (settings, components) = (sim.bot().settings(), sim.bot().registry().snapshot());
-    let (options, authority) = (settings.chat.clone(), Authority::of(LIN));
-    let scope = Scope { chat: GROUP, options, settings, authority, triggers: Vec::new(), agent: None };
+    let settings = sim.bot().settings();
+    let components = sim.bot().registry.snapshot();
+    let options = settings.chat.clone();
+    let authority = Authority::of(LIN);
+    let scope = Scope { chat: GROUP, platform: "", options, settings, authority, triggers: Vec::new(), agent: None };
     let tool = components.tools.iter().find(|tool| tool.item.spec.name == name).unwrap();
     tool.item.call(&scope, args).await.unwrap().result
 }
 
 fn args(name: &str, mut more: Value) -> Value {
-    (more["name"], more["system_prompt"]) = (name.into(), format!("task of {name}").into());
+    more["name"] = name.into();
+    more["system_prompt"] = format!("task of {name}").into();
     more
 }
 
@@ -45,9 +47,9 @@ fn create(name: &str, more: Value) -> Turn {
 }
 
 fn running(sim: &Sim) -> Vec<String> {
-    let agents: AgentsService = sim.bot().registry().snapshot().service(AGENTS).unwrap();
+    let agents: AgentsService = sim.bot().registry.snapshot().service(AGENTS).unwrap();
     agents
-        .list(GROUP)
+        .list(&GROUP)
         .into_iter()
         .filter(|agent| agent.status == AgentStatus::Running)
         .map(|agent| agent.name)
@@ -106,7 +108,8 @@ async fn without_the_option_there_are_no_agents_and_mcp_tools_are_called_directl
 #[tokio::test(start_paused = true)]
 async fn an_agent_never_has_a_tool_that_its_creator_could_not_use() {
     let sim = delegating().await;
-    let (shell, look) = (Probe::for_admins(&sim, "shell").await, Probe::for_anyone(&sim, "look").await);
+    let shell = Probe::for_admins(&sim, "shell").await;
+    let look = Probe::for_anyone(&sim, "look").await;
     sim.model.then([create("a", json!({ "tools": ["shell"] }))
         .and("create_agent", args("b", json!({ "tools": ["send_text"] })))
         .and("create_agent", args("c", json!({ "allow_create_sub_agent": true })))]);
@@ -174,7 +177,7 @@ async fn killing_an_agent_or_stopping_the_chat_ends_its_descendants_without_a_re
             sim.model.then([Turn::call("kill_agent", json!({ "name": "a" }))]);
             sim.mention(LIN, "stop it");
         } else {
-            sim.bot().control(GROUP, Control::Stop).await.unwrap();
+            sim.bot().chats.control(&GROUP, Control::Stop).await.unwrap();
         }
         sim.pass(secs(1)).await;
         assert!(running(&sim).is_empty());

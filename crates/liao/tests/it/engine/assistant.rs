@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use liao_core::*;
 
-use crate::sim::*;
+use super::sim::*;
 
 #[tokio::test(start_paused = true)]
 async fn overhearing_is_free_and_the_latest_lines_come_along() {
@@ -13,18 +13,18 @@ async fn overhearing_is_free_and_the_latest_lines_come_along() {
     let overheard: Vec<_> = ["first", "second", "third"].into_iter().map(|text| sim.chat(ZHOU, text)).collect();
     sim.pass(secs(60)).await;
     assert!(sim.model.asked().is_empty());
-    assert_eq!(sim.outcome(overheard[0]).await, Outcome::NotAddressed);
+    assert_eq!(sim.outcome(&overheard[0]).await, Outcome::NotAddressed);
 
     let id = sim.mention(LIN, "what now?");
     sim.settle().await;
     let lines = [
-        "— date: 2027-01-02 Sat —",
-        "[12:00|user20002|20002|member|#102] second",
-        "[12:00|user20002|20002|member|#103] third",
-        "[12:01|user20001|20001|member|#104] @小聊(10001) what now?",
+        "— date: 2027-01-02 Sat —".to_owned(),
+        format!("[12:00|user{0}|{0}|member|#{1}] second", ZHOU.short(), overheard[1].short()),
+        format!("[12:00|user{0}|{0}|member|#{1}] third", ZHOU.short(), overheard[2].short()),
+        format!("[12:01|user{0}|{0}|member|#{1}] @小聊({2}) what now?", LIN.short(), id.short(), BOT.short()),
     ];
     assert_eq!(sim.model.last().news(), lines.join("\n"));
-    assert_eq!(sim.outcome(id).await, Outcome::Sent);
+    assert_eq!(sim.outcome(&id).await, Outcome::Sent);
     assert_eq!(sim.platform.posted()[0].message.reply_to, Some(id));
 }
 
@@ -42,7 +42,8 @@ async fn the_prefix_stays_the_same_across_speakers_days_and_restarts() {
         assert_eq!(pair[0].system, pair[1].system);
         assert!(pair[1].history.starts_with(&pair[0].history));
     }
-    assert!(asked[0].system.contains("<account>You are 小聊(10001). Your admins: 老王(20000)."));
+    let account = format!("<account>You are 小聊({}). Your admins: 老王({}).", BOT.short(), ADMIN.short());
+    assert!(asked[0].system.contains(&account), "{}", asked[0].system);
     assert!(asked[2].news().starts_with("— date: 2027-01-04 Mon —"));
 }
 
@@ -80,8 +81,8 @@ async fn messages_close_together_get_one_answer() {
 
     assert_eq!((sim.model.asked().len(), sim.sent().len()), (1, 1));
     assert!(sim.model.last().news().contains("and three"));
-    let into = sim.logged(GROUP, second).await.seq;
-    assert_eq!(sim.outcome(first).await, Outcome::Merged { into, setting: Some("chat.debounce_ms".into()) });
+    let into = sim.logged(GROUP, &second).await.seq;
+    assert_eq!(sim.outcome(&first).await, Outcome::Merged { into, setting: Some("chat.debounce_ms".into()) });
 }
 
 #[tokio::test(start_paused = true)]
@@ -108,7 +109,7 @@ async fn a_mention_during_a_model_call_or_typing_is_answered_next() {
     }
     assert_eq!(sim.sent()[1..], ["b", "c"]);
     for id in ids {
-        assert_eq!(sim.outcome(id).await, Outcome::Sent);
+        assert_eq!(sim.outcome(&id).await, Outcome::Sent);
     }
 }
 
@@ -118,10 +119,12 @@ async fn a_reply_to_the_bot_is_addressed_and_shows_what_it_quotes() {
     sim.model.then([Turn::say("七点集合")]);
     sim.mention(LIN, "when?");
     sim.settle().await;
-    let quote = Segment::Quote(Quote { id: sim.platform.posted()[0].id, original: None });
+    let answer = sim.platform.posted().remove(0).id;
+    let quote = Segment::Quote(Quote { id: answer.clone(), original: None });
     sim.push(sim.incoming(GROUP, ZHOU, vec![quote, Segment::text("where?")]));
     sim.settle().await;
-    assert!(sim.model.last().news().ends_with("[reply to #900000 小聊(10001): 七点集合] where?"));
+    let line = format!("[reply to #{} 小聊({}): 七点集合] where?", answer.short(), BOT.short());
+    assert!(sim.model.last().news().ends_with(&line));
 }
 
 #[tokio::test(start_paused = true)]
@@ -129,14 +132,14 @@ async fn a_recalled_message_reaches_the_model_neither_directly_nor_quoted() {
     let sim = Sim::start().await;
     sim.options(|chat| chat.debounce_ms = 800);
     let ids = [sim.chat(ZHOU, "secret one"), sim.mention(ZHOU, "secret two")];
-    ids.into_iter().for_each(|id| sim.event(PlatformEvent::Recalled { chat: GROUP, id }));
+    ids.iter().cloned().for_each(|id| sim.event(PlatformEvent::Recalled { chat: GROUP, id }));
     sim.pass(secs(2)).await;
     assert!(sim.model.asked().is_empty());
-    let quote = Segment::Quote(Quote { id: ids[0], original: None });
-    sim.push(sim.incoming(GROUP, LIN, vec![quote, Segment::At { user: BOT, name: None }]));
+    let quote = Segment::Quote(Quote { id: ids[0].clone(), original: None });
+    sim.push(sim.incoming(GROUP, LIN, vec![quote, at_bot()]));
     sim.pass(secs(2)).await;
     assert!(!sim.model.last().text().contains("secret"));
-    assert_eq!(sim.outcome(ids[1]).await, Outcome::Recalled);
+    assert_eq!(sim.outcome(&ids[1]).await, Outcome::Recalled);
 }
 
 #[tokio::test(start_paused = true)]
@@ -147,7 +150,7 @@ async fn a_mute_stops_calls_outlives_a_restart_and_ends_on_time() {
     sim.restart().await;
     let muted = sim.mention(LIN, "hello?");
     sim.pass(secs(601)).await;
-    assert_eq!((sim.outcome(muted).await, sim.model.asked().len()), (Outcome::Muted, 0));
+    assert_eq!((sim.outcome(&muted).await, sim.model.asked().len()), (Outcome::Muted, 0));
     sim.mention(LIN, "back?");
     sim.settle().await;
     assert_eq!(sim.sent(), ["ok"]);
@@ -156,15 +159,17 @@ async fn a_mute_stops_calls_outlives_a_restart_and_ends_on_time() {
 #[tokio::test(start_paused = true)]
 async fn lists_shut_out_chats_and_people_and_name_the_setting() {
     let sim = Sim::start().await;
-    let other = ChatId::group(BOT, GroupId(30002));
+    let other = group(30002);
     sim.configure(|settings| {
-        (settings.limits.allow_groups, settings.limits.deny_users) = (vec![GroupId(30001)], vec![ZHOU])
+        settings.limits.allow_groups = GROUP.key.group().into_iter().cloned().collect();
+        settings.limits.deny_users = vec![ZHOU];
     });
-    let (elsewhere, denied) = (sim.address(other, LIN, "hello"), sim.mention(ZHOU, "unheard"));
+    let elsewhere = sim.address(&other, LIN, "hello");
+    let denied = sim.mention(ZHOU, "unheard");
     sim.mention(LIN, "hello");
     sim.settle().await;
-    assert_eq!(sim.logged(other, elsewhere).await.outcome.setting(), Some("limits.allow_groups"));
-    assert_eq!(sim.outcome(denied).await.setting(), Some("limits.deny_users"));
+    assert_eq!(sim.logged(other, &elsewhere).await.outcome.setting(), Some("limits.allow_groups"));
+    assert_eq!(sim.outcome(&denied).await.setting(), Some("limits.deny_users"));
     assert_eq!(sim.sent().len(), 1);
     assert!(!sim.model.last().text().contains("unheard"));
 }
@@ -176,7 +181,7 @@ async fn a_mention_from_hours_ago_is_closed_unanswered() {
         Incoming { at: sim.clock.now() - secs(3 * 3600), ..sim.incoming(private(LIN), LIN, vec![Segment::text("hi")]) };
     let id = sim.push(late);
     sim.settle().await;
-    assert_eq!((sim.logged(private(LIN), id).await.outcome, sim.sent().len()), (Outcome::Expired, 0));
+    assert_eq!((sim.logged(private(LIN), &id).await.outcome, sim.sent().len()), (Outcome::Expired, 0));
 }
 
 #[tokio::test(start_paused = true)]
@@ -199,7 +204,7 @@ async fn a_repeated_event_is_ignored_also_after_a_restart() {
 async fn in_a_burst_512_chats_are_at_work_and_the_rest_wait_their_turn() {
     let sim = Sim::unlimited().await;
     sim.model.script(|_| Turn::say("hi").after(secs(2)));
-    (0..600).for_each(|n| _ = sim.whisper(UserId(30_000 + n), "hello"));
+    (0..600).for_each(|n| _ = sim.whisper(person(30_000 + n), "hello"));
     sim.pass(secs(1)).await;
     assert_eq!(sim.model.asked().len(), 512);
     let engine = sim.engine();

@@ -2,8 +2,7 @@
 
 use liao_core::*;
 
-use super::{companion, speak, verdict};
-use crate::sim::*;
+use super::{companion, sim::*, speak, verdict};
 
 const SPENT: &str = "今天的额度用完了，明天再聊吧。";
 
@@ -13,7 +12,7 @@ fn unlimited() -> Limits {
 
 async fn booked(sim: &Sim, by: UsageBy) -> Vec<UsageRow> {
     let query = UsageQuery { since: START.parse().unwrap(), chat: None, person: None, by, limit: 100 };
-    sim.bot().archive().usage(query).await.unwrap()
+    sim.bot().reports.usage(query).await.unwrap()
 }
 
 async fn spend(sim: &Sim, purse: Purse, tokens: i64) {
@@ -32,7 +31,7 @@ async fn fifty_chats_racing_do_not_pass_one_budget() {
     sim.configure(|settings| settings.limits = Limits { daily_tokens: 40_000, ..unlimited() });
     sim.model.script(|_| Turn::say("字".repeat(1200)).after(secs(1)));
     for _ in 0..6 {
-        (0..50).for_each(|n| _ = sim.whisper(UserId(21_000 + n), "hello"));
+        (0..50).for_each(|n| _ = sim.whisper(person(21_000 + n), "hello"));
         sim.pass(secs(2)).await;
         sim.restart().await;
     }
@@ -41,7 +40,7 @@ async fn fifty_chats_racing_do_not_pass_one_budget() {
     sim.pass(secs(24 * 3600)).await;
     let id = sim.mention(LIN, "a new day");
     sim.pass(secs(2)).await;
-    assert_eq!(sim.outcome(id).await, Outcome::Sent);
+    assert_eq!(sim.outcome(&id).await, Outcome::Sent);
 }
 
 #[tokio::test(start_paused = true)]
@@ -56,12 +55,12 @@ async fn each_budget_names_its_setting_and_leaves_others_their_share() {
         let sim = Sim::start().await;
         sim.configure(|settings| settings.limits = limits);
         sim.model.describe(|model| model.price = Price { input: 1.0, cached: None, output: 1.0 });
-        let mut last = MessageId(0);
+        let mut last = MessageId::default();
         for _ in 0..30 {
             last = sim.mention(LIN, "hello");
             sim.settle().await;
         }
-        assert_eq!(sim.outcome(last).await, Outcome::OverBudget { setting: setting.into() });
+        assert_eq!(sim.outcome(&last).await, Outcome::OverBudget { setting: setting.into() });
         assert_eq!(sim.sent().iter().filter(|text| *text == SPENT).count(), 1);
         sim.whisper(ZHOU, "hello");
         sim.settle().await;
@@ -76,7 +75,7 @@ async fn near_the_limit_the_bot_first_stops_joining_in() {
     spend(&sim, Purse::Chat(GROUP), 85_000).await;
     let talk = sim.chat(ZHOU, "talk");
     sim.pass(secs(5)).await;
-    assert_eq!((sim.outcome(talk).await.setting(), sim.model.asked().len()), (Some("limits.chat_daily_tokens"), 0));
+    assert_eq!((sim.outcome(&talk).await.setting(), sim.model.asked().len()), (Some("limits.chat_daily_tokens"), 0));
     sim.model.then([speak("still here")]);
     sim.mention(LIN, "hello");
     sim.settle().await;
@@ -95,16 +94,16 @@ async fn every_call_is_booked_and_every_run_is_traced_for_a_while() {
     let keys =
         async |by| booked(&sim, by).await.into_iter().map(|row| row.key).collect::<std::collections::BTreeSet<_>>();
     assert_eq!(keys(UsageBy::Task).await, ["actor".to_owned(), "gate".to_owned()].into());
-    assert_eq!(keys(UsageBy::Person).await, [String::new(), "20001".to_owned()].into());
+    assert_eq!(keys(UsageBy::Person).await, [String::new(), LIN.to_string()].into());
 
-    let runs = async || sim.bot().archive().runs(RunQuery { limit: 10, ..RunQuery::default() }).await.unwrap();
+    let runs = async || sim.bot().reports.runs(RunQuery { limit: 10, ..RunQuery::default() }).await.unwrap();
     let [run] = &runs().await[..] else { panic!("one run") };
-    assert_eq!(sim.logged(GROUP, id).await.run, Some(run.id));
+    assert_eq!(sim.logged(GROUP, &id).await.run, Some(run.id));
     assert!(run.steps.iter().any(|(_, step)| matches!(step, TraceStep::Model { usage, .. } if usage.input > 0)));
     assert!(run.steps.iter().any(|(_, step)| matches!(step, TraceStep::Tool { name, .. } if name == "send_text")));
     sim.pass(secs(8 * 24 * 3600)).await;
     assert!(runs().await.is_empty());
-    assert_eq!(sim.outcome(id).await, Outcome::Sent, "messages are kept unless a retention is set");
+    assert_eq!(sim.outcome(&id).await, Outcome::Sent, "messages are kept unless a retention is set");
 }
 
 #[tokio::test(start_paused = true)]
@@ -115,7 +114,7 @@ async fn a_budget_smaller_than_max_tokens_buys_a_shorter_answer() {
     sim.model.script(|_| Turn::say("字".repeat(9000)));
     let id = sim.whisper(LIN, "hello");
     sim.settle().await;
-    assert_eq!(sim.logged(private(LIN), id).await.outcome, Outcome::Sent);
+    assert_eq!(sim.logged(private(LIN), &id).await.outcome, Outcome::Sent);
     assert!((2500..=3000).contains(&booked_tokens(&sim).await));
 }
 
@@ -125,10 +124,11 @@ async fn one_members_spent_budget_does_not_silence_another_in_the_same_batch() {
     sim.configure(|settings| settings.limits = unlimited());
     sim.options(|chat| chat.debounce_ms = 800);
     spend(&sim, Purse::Person(LIN), 2_000_000).await;
-    let (solvent, spent) = (sim.mention(ZHOU, "hello"), sim.mention(LIN, "me too"));
+    let solvent = sim.mention(ZHOU, "hello");
+    let spent = sim.mention(LIN, "me too");
     sim.pass(secs(5)).await;
-    assert_eq!(sim.outcome(spent).await.setting(), Some("limits.user_daily_tokens"));
-    assert_eq!((sim.outcome(solvent).await, sim.sent()), (Outcome::Sent, vec![SPENT.to_owned(), "ok".to_owned()]));
+    assert_eq!(sim.outcome(&spent).await.setting(), Some("limits.user_daily_tokens"));
+    assert_eq!((sim.outcome(&solvent).await, sim.sent()), (Outcome::Sent, vec![SPENT.to_owned(), "ok".to_owned()]));
 }
 
 #[tokio::test(start_paused = true)]
@@ -137,7 +137,7 @@ async fn a_cancelled_call_is_paid_for() {
     sim.model.then([Turn::say("never").after(secs(10))]);
     sim.mention(LIN, "hello");
     sim.pass(secs(1)).await;
-    sim.bot().control(GROUP, Control::Cancel).await.unwrap();
+    sim.bot().chats.control(&GROUP, Control::Cancel).await.unwrap();
     sim.settle().await;
     assert_eq!(booked_tokens(&sim).await, sim.model.last().estimated_tokens());
 }

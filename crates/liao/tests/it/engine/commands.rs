@@ -4,7 +4,7 @@ use liao_core::*;
 use liao_plugins::commands::Commands;
 use serde_json::json;
 
-use crate::sim::*;
+use super::sim::*;
 
 async fn commanded() -> Sim {
     let sim = Sim::start().await;
@@ -49,7 +49,7 @@ async fn why_explains_the_quoted_or_latest_message_with_details_for_admins() {
     assert_eq!(say(&sim, GROUP, LIN, "/why").await, "Not addressed to me");
     sim.model.script(|_| Turn::fail(ModelError::Failed("raw cause".into())));
     for chat in [GROUP, private(ADMIN)] {
-        sim.address(chat, ADMIN, "hello");
+        sim.address(&chat, ADMIN, "hello");
     }
     sim.settle().await;
     assert_eq!(say(&sim, GROUP, ADMIN, "/why").await, "The model call failed\nSetting: tasks.actor");
@@ -91,12 +91,12 @@ async fn usage_shows_the_total_only_to_admins() {
 async fn reset_takes_an_admin_in_a_group_and_spares_the_message_after_it() {
     let sim = commanded().await;
     for (chat, user, resets) in [(GROUP, LIN, false), (GROUP, ADMIN, true), (private(LIN), LIN, true)] {
-        sim.address(chat, LIN, "before");
+        sim.address(&chat, LIN, "before");
         sim.settle().await;
-        sim.address(chat, user, "/reset");
-        let after = sim.address(chat, LIN, "after");
+        sim.address(&chat, user, "/reset");
+        let after = sim.address(&chat, LIN, "after");
         sim.settle().await;
-        assert_eq!(sim.logged(chat, after).await.outcome, Outcome::Sent);
+        assert_eq!(sim.logged(&chat, &after).await.outcome, Outcome::Sent);
         assert_eq!(sim.model.last().text().contains("before"), !resets);
     }
 }
@@ -111,7 +111,7 @@ async fn stop_cancels_only_ones_own_run_and_what_it_has_yet_to_send() {
     assert_eq!(say(&sim, GROUP, LIN, "/stop").await, "Stopped.");
     sim.restart().await;
     sim.pass(secs(60)).await;
-    assert!(matches!(sim.outcome(id).await, Outcome::Aborted { by, .. } if by == "/stop"));
+    assert!(matches!(sim.outcome(&id).await, Outcome::Aborted { by: AbortedBy::Stop, .. }));
 
     sim.mention(LIN, "hello");
     sim.pass(secs(1)).await;
@@ -138,7 +138,7 @@ async fn quiet_is_for_group_admins_too_and_outlives_a_restart() {
     sim.restart().await;
     let id = sim.mention(LIN, "hello");
     sim.pass(secs(60)).await;
-    assert_eq!((sim.outcome(id).await, sim.model.asked().len()), (Outcome::Quiet, 0));
+    assert_eq!((sim.outcome(&id).await, sim.model.asked().len()), (Outcome::Quiet, 0));
     by_group_admin("/quiet off").await;
     sim.mention(LIN, "hello");
     sim.settle().await;

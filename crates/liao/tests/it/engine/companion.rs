@@ -9,8 +9,7 @@ use liao_core::{
 use liao_plugins::commands::Commands;
 use serde_json::json;
 
-use super::{Probe, companion, pass, speak, statuses};
-use crate::sim::*;
+use super::{Probe, companion, pass, sim::*, speak, statuses};
 
 fn wait(seconds: impl Into<serde_json::Value>) -> Turn {
     Turn::call("pass_and_wait", json!({ "seconds": seconds.into() }))
@@ -29,10 +28,10 @@ async fn a_turn_of_actions_ends_the_run_unless_suspending_is_off() {
         let id = sim.mention(LIN, "hello");
         sim.settle().await;
         assert_eq!((sim.sent(), sim.model.asked().len()), (vec!["one".to_owned(), "two".to_owned()], calls));
-        assert_eq!(sim.outcome(id).await, Outcome::Sent);
+        assert_eq!(sim.outcome(&id).await, Outcome::Sent);
         let passed = sim.mention(LIN, "and the history is still valid");
         sim.settle().await;
-        assert_eq!(sim.outcome(passed).await, Outcome::Passed);
+        assert_eq!(sim.outcome(&passed).await, Outcome::Passed);
     }
 }
 
@@ -65,13 +64,19 @@ async fn an_assistant_is_not_offered_the_actions() {
 async fn send_text_quotes_and_mentions_by_id_or_name() {
     let sim = companion().await;
     let line = sim.chat(ZHOU, "a line");
+    // Only a OneBot id tells who is meant although they have never written.
+    let other = person(20005);
+    if !ON_QQ {
+        sim.chat(&other, "another line");
+    }
+    let name = format!("@user{}", ZHOU.short());
     let send = |extra: serde_json::Value| {
         let mut args = json!({ "content": "hi" });
         args.as_object_mut().unwrap().extend(extra.as_object().unwrap().clone());
         args
     };
-    sim.model.then([Turn::call("send_text", send(json!({ "at": "@user20002", "reply_to": format!("#{line}") })))
-        .and("send_text", send(json!({ "at": 20005, "reply_to": 777 })))
+    sim.model.then([Turn::call("send_text", send(json!({ "at": name, "reply_to": format!("#{}", line.short()) })))
+        .and("send_text", send(json!({ "at": other.short(), "reply_to": 777 })))
         .and("send_text", send(json!({ "at": "all" })))
         .and("send_text", json!({ "content": " " }))]);
     sim.mention(LIN, "hello");
@@ -80,7 +85,7 @@ async fn send_text_quotes_and_mentions_by_id_or_name() {
     let messages: Vec<_> = sim.platform.posted().into_iter().map(|posted| posted.message).collect();
     assert_eq!(
         messages,
-        [Outgoing { reply_to: Some(line), parts: to(ZHOU) }, Outgoing { reply_to: None, parts: to(UserId(20005)) }]
+        [Outgoing { reply_to: Some(line), parts: to(ZHOU) }, Outgoing { reply_to: None, parts: to(other) }]
     );
     assert_eq!(statuses(&sim.model.last()), [Ok, Ok, Error, Error]);
 }
@@ -90,7 +95,7 @@ async fn send_text_does_not_quote_a_hidden_message() {
     let sim = companion().await;
     sim.load_built_in::<Commands>(json!({})).await;
     let command = sim.chat(ZHOU, "/usage");
-    sim.model.then([Turn::call("send_text", json!({ "content": "hi", "reply_to": command }))]);
+    sim.model.then([Turn::call("send_text", json!({ "content": "hi", "reply_to": command.short() }))]);
     sim.mention(LIN, "hello");
     sim.settle().await;
     assert_eq!(sim.platform.posted().pop().unwrap().message, Outgoing::text("hi"));
@@ -107,7 +112,7 @@ async fn a_failed_send_is_told_to_the_model_and_may_be_retried_but_a_sent_one_is
     let asked = sim.model.asked();
     assert_eq!(asked.iter().flat_map(statuses).collect::<Vec<_>>(), [Error, Ok, Skipped]);
     assert!(asked[1].news().contains("risk control"));
-    assert_eq!((sim.sent().len(), sim.outcome(id).await), (1, Outcome::Sent));
+    assert_eq!((sim.sent().len(), sim.outcome(&id).await), (1, Outcome::Sent));
 }
 
 #[tokio::test(start_paused = true)]
@@ -119,7 +124,7 @@ async fn a_crash_while_typing_sends_once_and_asks_no_model_again() {
     sim.pass(secs(1)).await;
     sim.restart().await;
     sim.pass(secs(30)).await;
-    assert_eq!((sim.sent().len(), sim.model.asked().len(), sim.outcome(id).await), (1, 1, Outcome::Sent));
+    assert_eq!((sim.sent().len(), sim.model.asked().len(), sim.outcome(&id).await), (1, 1, Outcome::Sent));
     sim.pass(secs(60)).await;
     assert_eq!(sim.model.asked().len(), 2, "the wait was kept");
 }
@@ -192,9 +197,9 @@ async fn a_stop_wins_over_a_wait_and_rests_only_with_cooldown() {
         let id = sim.mention(LIN, "hello?");
         sim.pass(secs(10)).await;
         sim.restart().await;
-        assert_eq!(matches!(sim.outcome(id).await, Outcome::CoolingDown { .. }), cooldown);
+        assert_eq!(matches!(sim.outcome(&id).await, Outcome::CoolingDown { .. }), cooldown);
         sim.pass(secs(90 * 60)).await;
-        assert_eq!((sim.sent().len(), sim.outcome(id).await), (1, Outcome::Sent));
+        assert_eq!((sim.sent().len(), sim.outcome(&id).await), (1, Outcome::Sent));
     }
 }
 
@@ -204,18 +209,19 @@ async fn each_addressed_message_rolls_once_to_end_a_rest() {
         let sim = companion().await;
         sim.configure(|settings| settings.limits.user_per_minute = 0);
         sim.options(|chat| {
-            (chat.enable_cooldown, chat.enable_stop_direct_message_wake) = (true, enable);
+            chat.enable_cooldown = true;
+            chat.enable_stop_direct_message_wake = enable;
             chat.stop_direct_message_wake_probability = probability;
         });
         sim.model.script(|_| stop(60));
-        let chats: Vec<_> = (0..40).map(|n| ChatId::group(BOT, GroupId(31_000 + n))).collect();
+        let chats: Vec<_> = (0..40).map(|n| group(31_000 + n)).collect();
         for _ in 0..2 {
-            chats.iter().for_each(|&chat| _ = sim.address(chat, LIN, "hello"));
+            chats.iter().for_each(|chat| _ = sim.address(chat, LIN, "hello"));
             sim.pass(secs(1)).await;
         }
         // Other talk makes the session look again, and must not give the mention another roll.
         for _ in 0..10 {
-            chats.iter().for_each(|&chat| _ = sim.push(sim.incoming(chat, ZHOU, vec![Segment::text("talk")])));
+            chats.iter().for_each(|chat| _ = sim.push(sim.incoming(chat, ZHOU, vec![Segment::text("talk")])));
             sim.pass(secs(1)).await;
         }
         sim.model.asked().len() - chats.len()

@@ -3,8 +3,7 @@
 use liao_core::*;
 use serde_json::json;
 
-use super::{Probe, statuses};
-use crate::sim::*;
+use super::{Probe, sim::*, statuses};
 
 const SORRY: &str = "抱歉，我这边出了点问题，请稍后再试。";
 const WILL_RETRY: &str = "抱歉，我这边出了点问题，恢复后会回复你。";
@@ -16,13 +15,13 @@ async fn a_failure_is_one_plain_line_and_leaves_the_message_unread() {
     let failed = sim.mention(LIN, "first question");
     sim.pass(secs(10)).await;
     assert_eq!(sim.sent(), [WILL_RETRY]);
-    assert_eq!(sim.outcome(failed).await, Outcome::ProviderFailed { cause: "502 from upstream".into() });
+    assert_eq!(sim.outcome(&failed).await, Outcome::ProviderFailed { cause: "502 from upstream".into() });
 
     (0..30).for_each(|_| _ = sim.chat(ZHOU, "chatter"));
     sim.mention(ZHOU, "second question");
     sim.settle().await;
     assert_eq!(sim.model.last().text().matches("first question").count(), 1);
-    assert!(matches!(sim.outcome(failed).await, Outcome::Merged { .. }));
+    assert!(matches!(sim.outcome(&failed).await, Outcome::Merged { .. }));
 }
 
 #[tokio::test(start_paused = true)]
@@ -32,7 +31,7 @@ async fn a_note_whose_run_fails_is_tried_again_quietly_but_not_for_ever() {
         sim.model.then(vec![Turn::fail(ModelError::Failed("down".into())); failures]);
         let note =
             Note { source: NoteSource::Plugin("p".into()), text: "task".into(), authority: Authority::anonymous() };
-        sim.bot().wake(GROUP, note).await.unwrap();
+        sim.bot().chats.wake(&GROUP, note).await.unwrap();
         sim.pass(secs(24 * 3600)).await;
         assert_eq!((sim.model.asked().len(), sim.sent().len()), (calls, sent));
         assert_eq!(sim.model.last().news().matches("] task").count(), 1);
@@ -61,7 +60,7 @@ async fn a_crash_during_the_call_or_while_typing_gives_one_answer() {
         sim.restart().await;
         sim.pass(secs(60)).await;
         assert_eq!((sim.sent().len(), sim.model.asked().len()), (1, calls));
-        assert_eq!(sim.outcome(id).await, Outcome::Sent);
+        assert_eq!(sim.outcome(&id).await, Outcome::Sent);
     }
 }
 
@@ -78,7 +77,7 @@ async fn a_send_whose_result_is_unknown_is_never_repeated() {
     sim.pass(secs(600)).await;
     assert_eq!(sim.sent().len(), 2);
     assert_eq!(
-        [sim.outcome(timed_out).await, sim.outcome(crashed).await],
+        [sim.outcome(&timed_out).await, sim.outcome(&crashed).await],
         [Outcome::SendUnconfirmed, Outcome::SendUnconfirmed]
     );
 }
@@ -92,10 +91,10 @@ async fn an_answer_waits_for_the_gateway_to_come_back() {
     sim.pass(secs(1)).await;
     sim.disconnect();
     sim.pass(secs(60)).await;
-    assert_eq!(sim.outcome(id).await, Outcome::Sending);
+    assert_eq!(sim.outcome(&id).await, Outcome::Sending);
     sim.connect().await;
     sim.pass(secs(2)).await;
-    assert_eq!((sim.sent(), sim.outcome(id).await), (vec!["late".to_owned()], Outcome::Sent));
+    assert_eq!((sim.sent(), sim.outcome(&id).await), (vec!["late".to_owned()], Outcome::Sent));
 }
 
 #[tokio::test(start_paused = true)]
@@ -105,8 +104,10 @@ async fn refused_sends_show_in_the_outcome_and_the_accounts_state() {
         sim.platform.fail_next(PlatformError::Refused("risk control".into()));
         let id = sim.mention(LIN, "hello");
         sim.settle().await;
-        assert!(matches!(sim.outcome(id).await, Outcome::SendFailed { cause } if cause.contains("risk control")));
-        assert_eq!(sim.bot().accounts()[0].can_send, can_send);
+        assert!(
+            matches!(sim.outcome(&id).await, Outcome::SendFailed { cause } if cause.to_string().contains("risk control"))
+        );
+        assert_eq!(sim.bot().accounts.statuses()[0].can_send, can_send);
     }
 }
 
@@ -121,7 +122,7 @@ async fn a_call_that_a_crash_interrupted_is_reported_and_not_made_again() {
     sim.pass(secs(60)).await;
     assert_eq!(statuses(&sim.model.last()), [ToolStatus::Interrupted]);
     assert_eq!(sim.model.last().text().matches("hello").count(), 1);
-    assert_eq!((probe.calls(), sim.sent().len(), sim.outcome(id).await), (1, 1, Outcome::Sent));
+    assert_eq!((probe.calls(), sim.sent().len(), sim.outcome(&id).await), (1, 1, Outcome::Sent));
 }
 
 #[tokio::test(start_paused = true)]
@@ -149,7 +150,10 @@ async fn no_stored_entry_can_wedge_a_chat() {
 #[tokio::test(start_paused = true)]
 async fn without_compaction_the_view_is_trimmed_and_the_question_survives() {
     let sim = Sim::unlimited().await;
-    sim.model.describe(|model| (model.context_window, model.max_tokens) = (2000, 200));
+    sim.model.describe(|model| {
+        model.context_window = 2000;
+        model.max_tokens = 200;
+    });
     for n in 0..20 {
         sim.whisper(LIN, &format!("question {n} {}", "字".repeat(if n == 10 { 9000 } else { 300 })));
         sim.settle().await;
@@ -184,7 +188,7 @@ async fn refused_input_stays_out_of_later_requests() {
     sim.settle().await;
     let refused = sim.mention(LIN, "taboo");
     sim.settle().await;
-    assert_eq!((sim.outcome(refused).await, sim.model.asked().len()), (Outcome::Refused, 2));
+    assert_eq!((sim.outcome(&refused).await, sim.model.asked().len()), (Outcome::Refused, 2));
     sim.restart().await;
     sim.mention(LIN, "next");
     sim.settle().await;
@@ -231,7 +235,7 @@ async fn a_message_that_every_model_rejects_does_not_wedge_the_chat() {
         sim.settle().await;
     }
     assert_eq!(sim.sent(), ["ok", SORRY, "ok", "ok"]);
-    assert_eq!(sim.outcome(ids[1]).await, Outcome::Refused);
+    assert_eq!(sim.outcome(&ids[1]).await, Outcome::Refused);
     assert!(sim.model.last().text().contains("earlier talk"));
 }
 
@@ -256,5 +260,5 @@ async fn a_run_that_a_crash_cut_off_is_not_taken_up_hours_later() {
     sim.pass(secs(2 * 3600)).await;
     sim.restart().await;
     sim.pass(secs(60)).await;
-    assert_eq!((sim.outcome(id).await, sim.sent().len()), (Outcome::Expired, 0));
+    assert_eq!((sim.outcome(&id).await, sim.sent().len()), (Outcome::Expired, 0));
 }

@@ -2,8 +2,7 @@
 
 use liao_core::*;
 
-use super::{companion, pass, speak, verdict};
-use crate::sim::*;
+use super::{companion, pass, sim::*, speak, verdict};
 
 fn judged(sim: &Sim) -> usize {
     sim.model.asked_for(&Task::Gate).len()
@@ -26,7 +25,7 @@ async fn eager() -> Sim {
 async fn setting_after(sim: &Sim, text: &str) -> Option<String> {
     let id = sim.chat(ZHOU, text);
     sim.pass(secs(5)).await;
-    sim.outcome(id).await.setting().map(str::to_owned)
+    sim.outcome(&id).await.setting().map(str::to_owned)
 }
 
 #[tokio::test(start_paused = true)]
@@ -42,8 +41,8 @@ async fn talk_is_gathered_until_a_pause_or_the_longest_wait() {
         sim.chat(ZHOU, &format!("line {n}"));
         sim.pass(std::time::Duration::from_millis(2500)).await;
     }
-    let lines: Vec<_> = (0..5).map(|n| format!("[user20002] line {n}")).collect();
-    assert_eq!(sim.model.last().news(), format!("[user20001] alone\nNew:\n{}", lines.join("\n")));
+    let lines: Vec<_> = (0..5).map(|n| format!("[user{}] line {n}", ZHOU.short())).collect();
+    assert_eq!(sim.model.last().news(), format!("[user{}] alone\nNew:\n{}", LIN.short(), lines.join("\n")));
 }
 
 #[tokio::test(start_paused = true)]
@@ -53,7 +52,8 @@ async fn a_declined_batch_keeps_its_reason_stays_as_context_and_is_not_judged_ag
     sim.pass(secs(5)).await;
     sim.restart().await;
     sim.pass(secs(600)).await;
-    assert_eq!(sim.outcome(declined).await, Outcome::Declined { reason: "judge: because".into(), setting: None });
+    let reason = Cause::Judged { reason: "because".into() };
+    assert_eq!(sim.outcome(&declined).await, Outcome::Declined { reason, setting: None });
     assert_eq!((judged(&sim), acted(&sim)), (1, 0));
 
     sim.model.then_for(Task::Gate, [Turn::say("Sure:\n```json\n{\"should_respond\": true}\n```")]);
@@ -61,7 +61,7 @@ async fn a_declined_batch_keeps_its_reason_stays_as_context_and_is_not_judged_ag
     let question = sim.chat(LIN, "does anyone know?");
     sim.pass(secs(5)).await;
     assert!(sim.model.last().news().contains("small talk"));
-    assert_eq!(sim.outcome(question).await, Outcome::Sent);
+    assert_eq!(sim.outcome(&question).await, Outcome::Sent);
 }
 
 #[tokio::test(start_paused = true)]
@@ -73,7 +73,7 @@ async fn a_judge_that_fails_hangs_or_talks_nonsense_means_silence() {
         sim.model.then_for(Task::Gate, [turn]);
         let id = sim.chat(ZHOU, "talk");
         sim.pass(secs(60)).await;
-        assert!(matches!(sim.outcome(id).await, Outcome::Declined { .. }));
+        assert!(matches!(sim.outcome(&id).await, Outcome::Declined { .. }));
     }
     assert_eq!((acted(&sim), sim.sent().len()), (0, 0));
 }
@@ -85,12 +85,12 @@ async fn stickers_and_talk_aimed_at_others_are_dropped_for_free() {
     let batches = [
         vec![Segment::Media(Attachment { sticker: true, ..Attachment::default() })],
         vec![Segment::At { user: LIN, name: None }, Segment::text(" are you coming?")],
-        vec![Segment::Quote(Quote { id: earlier, original: None }), Segment::text("why the smile?")],
+        vec![Segment::Quote(Quote { id: earlier.clone(), original: None }), Segment::text("why the smile?")],
     ];
     batches.into_iter().for_each(|segments| _ = sim.push(sim.incoming(GROUP, ZHOU, segments)));
     sim.pass(secs(20)).await;
     assert!(sim.model.asked().is_empty());
-    assert!(matches!(sim.outcome(earlier).await, Outcome::Declined { .. }));
+    assert!(matches!(sim.outcome(&earlier).await, Outcome::Declined { .. }));
 }
 
 #[tokio::test(start_paused = true)]
@@ -104,8 +104,8 @@ async fn a_mention_needs_no_judge_and_waits_for_none() {
     });
     let mention = sim.mention(LIN, "hello");
     sim.settle().await;
-    assert_eq!((judged(&sim), sim.outcome(mention).await), (1, Outcome::Sent));
-    assert!(matches!(sim.outcome(talk).await, Outcome::Merged { .. }));
+    assert_eq!((judged(&sim), sim.outcome(&mention).await), (1, Outcome::Sent));
+    assert!(matches!(sim.outcome(&talk).await, Outcome::Merged { .. }));
 }
 
 #[tokio::test(start_paused = true)]
@@ -132,7 +132,10 @@ async fn each_bonus_of_the_controller_can_let_a_batch_through() {
     for (controller, gate, text, pause, bypasses) in cases {
         let sim = companion().await;
         sim.configure(|settings| settings.bot.aliases = vec!["聊聊".into()]);
-        sim.options(|chat| (chat.enable_programmatic_controller, chat.gate) = (controller, gate.clone()));
+        sim.options(|chat| {
+            chat.enable_programmatic_controller = controller;
+            chat.gate = gate.clone();
+        });
         sim.model.then([speak("hi"), pass()]);
         sim.mention(LIN, "hello");
         sim.pass(secs(pause)).await;
@@ -165,7 +168,10 @@ async fn the_bots_share_and_quiet_hours_keep_it_out() {
     let until_half_past = sim.bot().settings().chat.talkativeness.quiet_hours;
     sim.options(|chat| chat.talkativeness.quiet_hours = Some("00:00-24:00".to_owned().try_into().unwrap()));
     assert_eq!(setting_after(&sim, "talk").await.unwrap(), "chat.talkativeness.quiet_hours");
-    sim.options(|chat| (chat.talkativeness.quiet_hours, chat.talkativeness.max_share) = (until_half_past, 0.1));
+    sim.options(|chat| {
+        chat.talkativeness.quiet_hours = until_half_past;
+        chat.talkativeness.max_share = 0.1;
+    });
     assert_eq!(setting_after(&sim, "talk").await, None);
     assert_eq!(setting_after(&sim, "talk").await.unwrap(), "chat.talkativeness.max_share");
     sim.configure(|settings| settings.limits.enable = false);
@@ -204,9 +210,9 @@ async fn quiet_that_is_asked_for_while_the_judge_thinks_holds() {
     sim.model.then_for(Task::Gate, [verdict(true).after(secs(10))]);
     let id = sim.chat(ZHOU, "talk");
     sim.pass(secs(5)).await;
-    sim.bot().control(GROUP, Control::Quiet(sim.clock.after(secs(3600)))).await.unwrap();
+    sim.bot().chats.control(&GROUP, Control::Quiet(sim.clock.after(secs(3600)))).await.unwrap();
     sim.pass(secs(60)).await;
-    assert_eq!((acted(&sim), sim.outcome(id).await), (0, Outcome::Quiet));
+    assert_eq!((acted(&sim), sim.outcome(&id).await), (0, Outcome::Quiet));
 }
 
 #[tokio::test(start_paused = true)]

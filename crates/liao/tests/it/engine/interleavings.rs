@@ -10,12 +10,12 @@ use liao_core::*;
 use liao_plugins::{actions::Actions, agents::SubAgents};
 use serde_json::json;
 
-use super::{Probe, verdict};
-use crate::sim::*;
+use super::{Probe, sim::*, verdict};
 
 /// The marks of the questions that the model has been shown and, as far as it can tell, has not answered.
 fn open_marks(asked: &Asked) -> Vec<String> {
-    let (mut open, mut answers) = (Vec::new(), Vec::<(String, String)>::new());
+    let mut open = Vec::new();
+    let mut answers = Vec::<(String, String)>::new();
     let marks = |text: &str| text.split('§').skip(1).step_by(2).map(|mark| format!("§{mark}§")).collect::<Vec<_>>();
     for entry in &asked.history {
         match &**entry {
@@ -60,15 +60,18 @@ fn capricious(asked: &Asked, rng: &mut Rng) -> Turn {
 }
 
 async fn play(seed: u64) {
-    let (sim, mut rng) = (Sim::start().await, Rng::with_seed(seed));
+    let sim = Sim::start().await;
+    let mut rng = Rng::with_seed(seed);
     sim.load_built_in::<Actions>(json!({})).await;
     sim.load_built_in::<SubAgents>(json!({})).await;
     Probe::for_anyone(&sim, "look").await;
     sim.options(|chat| {
         chat.mode = if seed.is_multiple_of(2) { Mode::Companion } else { Mode::Assistant };
-        (chat.debounce_ms, chat.typing.enable) = (rng.u64(..2) * 800, rng.bool());
-        (chat.enable_cooldown, chat.enable_action_suspend, chat.enable_sub_agent_collaboration) =
-            (rng.bool(), rng.bool(), true);
+        chat.debounce_ms = rng.u64(..2) * 800;
+        chat.typing.enable = rng.bool();
+        chat.enable_cooldown = rng.bool();
+        chat.enable_action_suspend = rng.bool();
+        chat.enable_sub_agent_collaboration = true;
     });
     let model_rng = Arc::new(Mutex::new(rng.fork()));
     sim.model.script(move |asked| capricious(asked, &mut model_rng.lock().unwrap()));
@@ -78,7 +81,7 @@ async fn play(seed: u64) {
     for n in 0..80 {
         let (chat, user) = rng.choice([(GROUP, LIN), (GROUP, ZHOU), (private(LIN), LIN)]).unwrap();
         match rng.u8(..12) {
-            0..=3 => questions.push((chat, sim.address(chat, user, &format!("§{n}§")), format!("§{n}§"))),
+            0..=3 => questions.push((chat.clone(), sim.address(&chat, user, &format!("§{n}§")), format!("§{n}§"))),
             4..=6 => _ = sim.chat(user, "talk"),
             7 | 8 => sim.restart().await,
             9 => sim.platform.fail_next(
@@ -96,9 +99,9 @@ async fn play(seed: u64) {
 
     let posted = sim.platform.posted();
     for (chat, id, mark) in questions {
-        let mut outcome = sim.logged(chat, id).await.outcome;
+        let mut outcome = sim.logged(&chat, &id).await.outcome;
         if let Outcome::Merged { into, .. } = outcome {
-            outcome = sim.database.store().message_at(chat, into).await.unwrap().unwrap().outcome;
+            outcome = sim.database.store().message_at(&chat, into).await.unwrap().unwrap().outcome;
         }
         let answers = posted.iter().filter(|posted| posted.text().contains(&mark)).count();
         let as_it_should_be = match outcome {

@@ -6,7 +6,7 @@ use liao_core::*;
 use liao_plugins::commands::Commands;
 use serde_json::json;
 
-use crate::sim::*;
+use super::sim::*;
 
 fn notices(sim: &Sim) -> usize {
     sim.sent().iter().filter(|text| text.contains("太快")).count()
@@ -22,28 +22,28 @@ async fn a_burst_of_lines_is_one_run_that_sees_the_last() {
     let question = sim.whisper(LIN, "so what should I do?");
     sim.pass(secs(5)).await;
     assert!(sim.model.last().news().contains("what should I do"));
-    assert_eq!(sim.logged(private(LIN), question).await.outcome, Outcome::Sent);
+    assert_eq!(sim.logged(private(LIN), &question).await.outcome, Outcome::Sent);
     assert_eq!(sim.sent(), ["ok"]);
 }
 
 #[tokio::test(start_paused = true)]
 async fn past_the_limit_messages_wait_are_merged_and_their_sender_is_told_once() {
     let sim = Sim::as_shipped().await;
-    let mut last = MessageId(0);
+    let mut last = MessageId::default();
     for n in 0..25 {
         last = sim.mention(LIN, &format!("question {n}."));
         sim.pass(secs(2)).await;
     }
     assert_eq!(sim.model.asked().len(), 15);
     assert_eq!(notices(&sim), 1);
-    let waiting = sim.outcome(last).await;
+    let waiting = sim.outcome(&last).await;
     assert!(waiting.is_open());
     assert_eq!(waiting.setting(), Some("limits.user_per_minute"));
 
     sim.pass(secs(15)).await;
     assert_eq!(sim.model.asked().len(), 16);
     assert!((15..25).all(|n| sim.model.last().news().contains(&format!("question {n}."))));
-    assert_eq!(sim.outcome(last).await, Outcome::Sent);
+    assert_eq!(sim.outcome(&last).await, Outcome::Sent);
     assert_eq!(notices(&sim), 1);
 }
 
@@ -55,7 +55,7 @@ async fn one_members_limit_holds_up_nobody_else_and_the_chats_spares_admins() {
     for user in [LIN, LIN, LIN, ZHOU, ZHOU, ADMIN] {
         let id = sim.mention(user, "hello");
         sim.pass(secs(1)).await;
-        settings.push(sim.outcome(id).await.setting().map(str::to_owned));
+        settings.push(sim.outcome(&id).await.setting().map(str::to_owned));
     }
     let limited = |name: &str| Some(format!("limits.{name}_per_minute"));
     assert_eq!(settings, [None, None, limited("user"), None, limited("chat"), None]);
@@ -73,10 +73,10 @@ async fn a_flood_past_the_limit_loses_its_oldest_lines_and_hides_nobodys_questio
     let flood: Vec<_> = (0..500).map(|n| sim.mention(LIN, &format!("flood {n}."))).collect();
     let question = sim.mention(ZHOU, "a real question");
     sim.pass(secs(10)).await;
-    assert_eq!(sim.outcome(question).await, Outcome::Sent);
+    assert_eq!(sim.outcome(&question).await, Outcome::Sent);
     assert_eq!(sim.model.asked().len(), 16);
     assert!(sim.model.last().news().contains("flood 499."));
-    assert_eq!(sim.outcome(flood[0]).await, Outcome::RateLimited { setting: "limits.user_per_minute".into() });
+    assert_eq!(sim.outcome(&flood[0]).await, Outcome::RateLimited { setting: "limits.user_per_minute".into() });
     assert_eq!(notices(&sim), 1);
 }
 
@@ -84,12 +84,12 @@ async fn a_flood_past_the_limit_loses_its_oldest_lines_and_hides_nobodys_questio
 async fn expired_messages_count_against_nobody() {
     let sim = Sim::as_shipped().await;
     for _ in 0..50 {
-        let mention = sim.incoming(GROUP, LIN, vec![Segment::At { user: BOT, name: None }, Segment::text(" stale")]);
+        let mention = sim.incoming(GROUP, LIN, vec![at_bot(), Segment::text(" stale")]);
         sim.push(Incoming { at: sim.clock.now() - secs(2 * 3600), ..mention });
     }
     let fresh = sim.mention(LIN, "fresh");
     sim.pass(secs(5)).await;
-    assert_eq!(sim.outcome(fresh).await, Outcome::Sent);
+    assert_eq!(sim.outcome(&fresh).await, Outcome::Sent);
     assert_eq!(sim.sent(), ["ok"]);
 }
 
@@ -104,7 +104,7 @@ async fn whoever_sends_too_many_commands_is_told_once() {
 }
 
 /// Answers each line that says `ping`.
-struct Keyword(Arc<dyn Bot>);
+struct Keyword(Arc<dyn Outbox>);
 
 #[async_trait]
 impl MessageHook for Keyword {
@@ -121,7 +121,7 @@ impl MessageHook for Keyword {
 async fn a_plugins_replies_count_against_whoever_caused_them() {
     let sim = Sim::as_shipped().await;
     sim.plugin("keyword", |plugin| {
-        plugin.registrar.message_hook("ping", Priority::NORMAL, Keyword(plugin.bot.clone())).unwrap();
+        plugin.registrar.message_hook("ping", Priority::NORMAL, Keyword(plugin.bot.outbox.clone())).unwrap();
     })
     .await;
     let pongs = || sim.sent().iter().filter(|text| *text == "pong").count();
@@ -139,17 +139,17 @@ async fn a_plugins_replies_count_against_whoever_caused_them() {
 #[tokio::test(start_paused = true)]
 async fn no_chat_can_use_up_the_accounts_sends() {
     let sim = Sim::as_shipped().await;
-    for group in [GROUP, ChatId::group(BOT, GroupId(30002))] {
+    for chat in [GROUP, group(30002)] {
         for _ in 0..90 {
-            drop(sim.bot().send(group, Outgoing::text("noise")).await.unwrap());
+            drop(sim.bot().outbox.send(&chat, Outgoing::text("noise")).await.unwrap());
         }
     }
     for second in 0..12 {
         sim.pass(secs(20)).await;
-        let chat = ChatId::group(BOT, GroupId(30003 + second % 4));
-        let id = sim.address(chat, LIN, "hello");
+        let chat = group(30003 + second % 4);
+        let id = sim.address(&chat, LIN, "hello");
         sim.pass(secs(1)).await;
-        assert_eq!(sim.logged(chat, id).await.outcome, Outcome::Sent);
+        assert_eq!(sim.logged(&chat, &id).await.outcome, Outcome::Sent);
     }
     let posted = sim.platform.posted();
     assert_eq!(posted.len(), 192);

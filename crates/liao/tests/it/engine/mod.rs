@@ -1,5 +1,6 @@
-//! The engine's rules, on a paused clock.
+//! The engine's rules, on a paused clock. They run on QQ, and again as `forum::engine` on the second platform.
 
+mod adapters;
 mod agents;
 mod assistant;
 mod budgets;
@@ -10,6 +11,7 @@ mod gate;
 mod interleavings;
 mod limits;
 mod loops;
+mod notices;
 mod orders;
 mod outages;
 mod own_words;
@@ -17,10 +19,10 @@ mod pipeline;
 mod plain_text;
 mod plugins;
 mod reminders;
+mod sending;
 mod sessions;
 mod speech;
 mod tools;
-mod vocabulary;
 
 use std::sync::{
     Arc,
@@ -31,13 +33,16 @@ use liao_core::*;
 use liao_plugins::actions::Actions;
 use serde_json::{Value, json};
 
-use crate::sim::*;
+use super::sim::{self, *};
 
 /// A companion whose gate always asks the judge, and whose model passes unless told otherwise.
 async fn companion() -> Sim {
     let sim = Sim::start().await;
     sim.load_built_in::<Actions>(json!({})).await;
-    sim.options(|chat| (chat.mode, chat.enable_programmatic_controller) = (Mode::Companion, false));
+    sim.options(|chat| {
+        chat.mode = Mode::Companion;
+        chat.enable_programmatic_controller = false;
+    });
     sim.model.script(|asked| if asked.task == Task::Gate { verdict(false) } else { pass() });
     sim
 }

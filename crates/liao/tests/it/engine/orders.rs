@@ -2,7 +2,7 @@
 
 use liao_core::*;
 
-use crate::sim::*;
+use super::sim::*;
 
 #[tokio::test(start_paused = true)]
 async fn a_question_that_quiet_cuts_off_is_not_blamed_on_stop() {
@@ -10,9 +10,9 @@ async fn a_question_that_quiet_cuts_off_is_not_blamed_on_stop() {
     sim.model.then([Turn::say("late").after(secs(5))]);
     let id = sim.mention(LIN, "hello");
     sim.settle().await;
-    sim.bot().control(GROUP, Control::Quiet(sim.clock.after(secs(60)))).await.unwrap();
+    sim.bot().chats.control(&GROUP, Control::Quiet(sim.clock.after(secs(60)))).await.unwrap();
     sim.pass(secs(10)).await;
-    assert_eq!((sim.outcome(id).await, sim.sent().len()), (Outcome::Quiet, 0));
+    assert_eq!((sim.outcome(&id).await, sim.sent().len()), (Outcome::Quiet, 0));
 }
 
 #[tokio::test(start_paused = true)]
@@ -23,10 +23,10 @@ async fn erasure_reaches_forwarded_words_and_spares_a_longer_number() {
     sim.mention(ZHOU, "read this");
     sim.settle().await;
     assert!(sim.model.last().text().contains("a secret"));
-    sim.mention(ZHOU, &format!("order 1{LIN}"));
+    sim.mention(ZHOU, &format!("order 1{}", LIN.short()));
     sim.settle().await;
 
-    sim.bot().control(GROUP, Control::Erase(LIN)).await.unwrap();
+    sim.bot().chats.control(&GROUP, Control::Erase(LIN)).await.unwrap();
     sim.settle().await;
     sim.restart().await;
     sim.mention(ZHOU, "and now?");

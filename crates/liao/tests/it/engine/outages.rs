@@ -9,8 +9,7 @@ use liao_core::*;
 use liao_plugins::commands::Commands;
 use serde_json::json;
 
-use super::{Probe, companion, pass};
-use crate::sim::*;
+use super::{Probe, companion, pass, sim::*};
 
 /// Makes the model fail until the flag is cleared.
 fn go_down(sim: &Sim) -> Arc<AtomicBool> {
@@ -31,8 +30,8 @@ fn apologies(sim: &Sim) -> usize {
 async fn mentions_are_answered_one_by_one_when_the_provider_is_back() {
     let sim = Sim::as_shipped().await;
     let down = go_down(&sim);
-    let people: Vec<_> = (0..18).map(|n| UserId(21_000 + n)).collect();
-    let asked: Vec<_> = people.iter().map(|&person| sim.whisper(person, "hello")).collect();
+    let people: Vec<_> = (0..18).map(|n| person(21_000 + n)).collect();
+    let asked: Vec<_> = people.iter().map(|person| sim.whisper(person, "hello")).collect();
     sim.pass(secs(300)).await;
     sim.restart().await;
     sim.pass(secs(300)).await;
@@ -40,8 +39,8 @@ async fn mentions_are_answered_one_by_one_when_the_provider_is_back() {
     down.store(false, Ordering::Relaxed);
     sim.pass(secs(90)).await;
 
-    for (&person, id) in people.iter().zip(asked) {
-        assert_eq!(sim.logged(private(person), id).await.outcome, Outcome::Sent);
+    for (person, id) in people.iter().zip(asked) {
+        assert_eq!(sim.logged(private(person), &id).await.outcome, Outcome::Sent);
     }
     assert_eq!(apologies(&sim), 18);
     let answers = &sim.platform.posted()[18..];
@@ -54,7 +53,7 @@ async fn a_group_hears_one_apology_and_every_question_reaches_the_model() {
     let sim = Sim::as_shipped().await;
     let down = go_down(&sim);
     for n in 0..30 {
-        sim.mention(UserId(21_000 + n), &format!("question {n}."));
+        sim.mention(person(21_000 + n), &format!("question {n}."));
         sim.pass(secs(20)).await;
     }
     down.store(false, Ordering::Relaxed);
@@ -76,13 +75,13 @@ async fn retries_end_when_the_message_is_too_old_or_the_chat_is_stopped() {
         let id = sim.mention(LIN, "hello");
         sim.pass(secs(if stop { 100 } else { 3700 })).await;
         if stop {
-            sim.bot().control(GROUP, Control::Stop).await.unwrap();
+            sim.bot().chats.control(&GROUP, Control::Stop).await.unwrap();
         }
         let calls = sim.model.asked().len();
         down.store(false, Ordering::Relaxed);
         sim.pass(secs(3600)).await;
         assert_eq!(sim.model.asked().len(), calls);
-        let outcome = sim.outcome(id).await;
+        let outcome = sim.outcome(&id).await;
         assert!(if stop { matches!(outcome, Outcome::Aborted { .. }) } else { outcome == Outcome::Expired });
     }
 }
@@ -98,7 +97,7 @@ async fn a_run_that_fails_after_a_tool_goes_on_without_calling_it_again() {
         sim.pass(secs(outage)).await;
         down.store(false, Ordering::Relaxed);
         sim.pass(secs(70)).await;
-        assert_eq!(sim.outcome(id).await, outcome);
+        assert_eq!(sim.outcome(&id).await, outcome);
         assert_eq!(sim.model.last().text().matches("hello").count(), 1);
         assert_eq!((probe.calls(), apologies(&sim)), (1, 1));
     }
@@ -146,7 +145,7 @@ async fn a_commit_that_keeps_failing_repeats_no_model_call() {
     let unblock = Write::DropTranscript { chat: GROUP, before: Seq::at(sim.clock.now()) };
     sim.database.store().commit(None, vec![unblock]).await.unwrap();
     sim.pass(secs(90)).await;
-    assert_eq!(sim.outcome(id).await, Outcome::Sent);
+    assert_eq!(sim.outcome(&id).await, Outcome::Sent);
     assert_eq!((sim.model.asked().len(), sim.sent().len()), (2, 2));
     assert_eq!(sim.model.last().text().matches("hello").count(), 1);
 }

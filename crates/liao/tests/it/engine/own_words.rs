@@ -4,7 +4,7 @@ use liao_core::*;
 use liao_plugins::commands::Commands;
 use serde_json::json;
 
-use crate::sim::*;
+use super::sim::*;
 
 struct Fortune;
 
@@ -24,17 +24,18 @@ impl Command for Fortune {
 async fn a_line_sent_from_outside_is_shown_once_in_its_place() {
     for chat in [GROUP, private(LIN)] {
         let sim = Sim::as_shipped().await;
-        sim.address(chat, LIN, "hello");
+        sim.address(&chat, LIN, "hello");
         sim.pass(secs(5)).await;
-        let receipt = sim.bot().send(chat, Outgoing::text("hotpot or noodles?")).await.unwrap();
+        let receipt = sim.bot().outbox.send(&chat, Outgoing::text("hotpot or noodles?")).await.unwrap();
         assert_eq!(receipt.await, Outcome::Sent);
         sim.restart().await;
         for _ in 0..2 {
-            sim.address(chat, LIN, "the first one");
+            sim.address(&chat, LIN, "the first one");
             sim.pass(secs(5)).await;
         }
         let asked = sim.model.asked();
-        assert!(asked[1].news().starts_with("[12:00|小聊|10001|you|#900001] hotpot or noodles?\n"));
+        let id = sim.platform.posted()[1].id.short();
+        assert!(asked[1].news().starts_with(&format!("[12:00|小聊|{}|you|#{id}] hotpot or noodles?\n", BOT.short())));
         assert_eq!(asked[2].text().matches("hotpot").count(), 1);
         assert_eq!(asked[2].text().matches("|you|").count(), 1, "its own answers are not shown twice");
     }
@@ -46,7 +47,7 @@ async fn a_plugins_command_is_talk_but_housekeeping_and_what_never_arrived_are_n
     sim.load_built_in::<Commands>(json!({})).await;
     sim.plugin("fortune", |plugin| plugin.registrar.command(Fortune).unwrap()).await;
     sim.platform.fail_next(PlatformError::Refused("risk control".into()));
-    drop(sim.bot().send(GROUP, Outgoing::text("never arrived")).await.unwrap());
+    drop(sim.bot().outbox.send(&GROUP, Outgoing::text("never arrived")).await.unwrap());
     sim.chat(LIN, "/fortune");
     sim.chat(LIN, "/help");
     sim.pass(secs(5)).await;

@@ -4,13 +4,14 @@ use std::sync::{Arc, Mutex};
 
 use liao_core::*;
 
-use crate::sim::*;
+use super::sim::*;
 
 type Log = Arc<Mutex<Vec<String>>>;
 
 /// A hook that notes its name and then does `effects`.
 fn noting(log: &Log, name: &'static str, effects: impl Into<Effects>) -> impl Hook {
-    let (log, effects) = (log.clone(), effects.into());
+    let log = log.clone();
+    let effects = effects.into();
     move |_: &Run| {
         log.lock().unwrap().push(name.into());
         effects.clone()
@@ -28,7 +29,7 @@ async fn hook(
 }
 
 async fn events_of_last_run(sim: &Sim) -> Vec<&'static str> {
-    let run = sim.bot().archive().runs(RunQuery { limit: 1, ..RunQuery::default() }).await.unwrap().remove(0);
+    let run = sim.bot().reports.runs(RunQuery { limit: 1, ..RunQuery::default() }).await.unwrap().remove(0);
     let events = run
         .steps
         .iter()
@@ -71,7 +72,8 @@ async fn a_hook_reroutes_a_run_and_the_session_waits_and_is_resumed() {
 
 #[tokio::test(start_paused = true)]
 async fn higher_runs_first_ties_in_order_and_continue_skips_the_rest() {
-    let (sim, log) = (Sim::start().await, Log::default());
+    let sim = Sim::start().await;
+    let log = Log::default();
     let seen = log.clone();
     sim.plugin("p", move |plugin| {
         let hooks = [
@@ -112,8 +114,11 @@ async fn a_jump_to_compact_takes_the_default_route_back() {
     sim.mention(LIN, "three");
     sim.settle().await;
     let text = sim.model.last().text();
-    assert!(text.contains("summary") && text.contains("two") && !text.contains("] @小聊(10001) one"), "{text}");
-    assert_eq!(sim.database.store().load_chat(GROUP).await.unwrap().view.len(), 5);
+    assert!(
+        text.contains("summary") && text.contains("two") && !text.contains(&format!("({}) one", BOT.short())),
+        "{text}"
+    );
+    assert_eq!(sim.database.store().load_chat(&GROUP).await.unwrap().view.len(), 5);
 }
 
 #[tokio::test(start_paused = true)]
@@ -134,8 +139,9 @@ async fn an_abort_keeps_its_updates_and_becomes_the_outcome() {
     let rude = sim.mention(LIN, "rude words");
     sim.settle().await;
     assert!(sim.model.asked().is_empty());
-    let aborted = Outcome::Aborted { by: "before_request:hook:hook".into(), reason: "bad language".into() };
-    assert_eq!(sim.outcome(rude).await, aborted);
+    let aborted =
+        Outcome::Aborted { by: AbortedBy::Hook("before_request:hook:hook".into()), reason: "bad language".into() };
+    assert_eq!(sim.outcome(&rude).await, aborted);
 
     sim.mention(LIN, "sorry");
     sim.settle().await;
@@ -151,7 +157,7 @@ async fn hooks_that_jump_in_circles_meet_the_step_cap() {
     hook(&sim, Event::BeforeRequest, Priority::NORMAL, |_| Flow::Goto(Event::TurnStart).into()).await;
     let id = sim.mention(LIN, "hello");
     sim.settle().await;
-    assert_eq!(sim.outcome(id).await, Outcome::TooManySteps);
+    assert_eq!(sim.outcome(&id).await, Outcome::TooManySteps);
     assert_eq!(sim.sent().len(), 1, "the person is told");
 }
 
@@ -201,7 +207,7 @@ async fn a_hook_can_answer_without_a_model_and_check_the_answer() {
     let id = sim.mention(LIN, "hello");
     sim.settle().await;
     assert_eq!((sim.sent(), sim.model.asked().len()), (vec!["canned!".to_owned()], 0));
-    assert_eq!(sim.outcome(id).await, Outcome::Sent);
+    assert_eq!(sim.outcome(&id).await, Outcome::Sent);
 }
 
 #[tokio::test(start_paused = true)]
@@ -239,7 +245,10 @@ async fn a_hook_that_fails_is_skipped_unless_it_is_a_guard() {
         let id = sim.mention(LIN, "hello");
         sim.pass(secs(11)).await;
         assert_eq!(sim.sent().is_empty(), guard);
-        assert_eq!(matches!(sim.outcome(id).await, Outcome::Aborted { by, .. } if by == "p:hook:h"), guard);
+        assert_eq!(
+            matches!(sim.outcome(&id).await, Outcome::Aborted { by: AbortedBy::Hook(by), .. } if by == "p:hook:h"),
+            guard
+        );
     }
 }
 
@@ -260,5 +269,5 @@ async fn attached_values_last_for_one_run_and_are_never_stored() {
         sim.settle().await;
     }
     assert_eq!(sim.sent(), ["Some(9)", "None"]);
-    assert!(!format!("{:?}", sim.database.store().load_chat(GROUP).await.unwrap()).contains("sk-secret"));
+    assert!(!format!("{:?}", sim.database.store().load_chat(&GROUP).await.unwrap()).contains("sk-secret"));
 }

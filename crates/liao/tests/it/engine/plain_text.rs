@@ -3,8 +3,7 @@
 use liao_core::*;
 use serde_json::json;
 
-use super::{Probe, companion, pass, speak, verdict};
-use crate::sim::*;
+use super::{Probe, companion, pass, sim::*, speak, verdict};
 
 #[tokio::test(start_paused = true)]
 async fn an_answer_in_plain_text_is_corrected_once_and_then_sent() {
@@ -21,7 +20,7 @@ async fn an_answer_in_plain_text_is_corrected_once_and_then_sent() {
         let id = sim.mention(LIN, "hello");
         sim.pass(secs(60)).await;
         assert_eq!(sim.sent(), [sent]);
-        assert_eq!(sim.outcome(id).await, Outcome::Sent);
+        assert_eq!(sim.outcome(&id).await, Outcome::Sent);
         assert_eq!(sim.model.asked().iter().map(|asked| asked.must_call).collect::<Vec<_>>(), [false, true]);
         assert!(sim.model.last().news().contains("send_text"));
     }
@@ -47,7 +46,7 @@ async fn a_remark_after_speaking_or_a_considered_pass_posts_nothing() {
     let id = sim.mention(LIN, "bye");
     sim.pass(secs(5)).await;
     assert_eq!(sim.sent(), ["hi"]);
-    assert_eq!(sim.outcome(id).await, Outcome::Passed);
+    assert_eq!(sim.outcome(&id).await, Outcome::Passed);
 }
 
 #[tokio::test(start_paused = true)]
@@ -57,5 +56,5 @@ async fn plain_text_that_nobody_asked_for_is_dropped_and_the_outcome_says_so() {
     let id = sim.chat(ZHOU, "talk");
     sim.pass(secs(60)).await;
     assert!(sim.sent().is_empty());
-    assert_eq!(sim.outcome(id).await, Outcome::NotPosted);
+    assert_eq!(sim.outcome(&id).await, Outcome::NotPosted);
 }

@@ -5,8 +5,7 @@ use std::sync::{Arc, Mutex};
 use liao_core::*;
 use serde_json::json;
 
-use super::Probe;
-use crate::sim::*;
+use super::{Probe, sim::*};
 
 /// Consumes messages with `spam`, after taking a second to think.
 struct Filter;
@@ -31,18 +30,19 @@ async fn a_reply_is_screened_after_the_message_that_it_quotes() {
     });
     sim.pass(secs(10)).await;
     for (reply, is_shown) in replies.into_iter().zip([true, false]) {
-        assert_eq!(sim.logged(GROUP, reply).await.quote().unwrap().original.is_some(), is_shown);
+        assert_eq!(sim.logged(GROUP, &reply).await.quote().unwrap().original.is_some(), is_shown);
     }
 }
 
 fn signatures(sim: &Sim) -> Vec<String> {
-    sim.bot().registry().snapshot().signatures().iter().map(ToString::to_string).collect()
+    sim.bot().registry.snapshot().signatures().iter().map(ToString::to_string).collect()
 }
 
 #[tokio::test(start_paused = true)]
 async fn unloading_removes_all_that_a_plugin_registered() {
     let sim = Sim::start().await;
-    let (before, kept) = (signatures(&sim), Arc::new(Mutex::new(None)));
+    let before = signatures(&sim);
+    let kept = Arc::new(Mutex::new(None));
     let registrar = kept.clone();
     sim.plugin("p", move |plugin| {
         plugin.registrar.hook("h", Event::TurnEnd, Priority::LOW, |_: &Run| Effects::default()).unwrap();
@@ -56,7 +56,7 @@ async fn unloading_removes_all_that_a_plugin_registered() {
         sim.engine().plugins().statuses()[0].components,
         ["p:hook:h", "p:hook:m", "p:parser:dice", "p:service:answer"]
     );
-    assert_eq!(sim.bot().registry().snapshot().service::<u8>("p:service:answer"), Some(42));
+    assert_eq!(sim.bot().registry.snapshot().service::<u8>("p:service:answer"), Some(42));
 
     sim.engine().plugins().unload("p").await;
     assert_eq!(kept.lock().unwrap().take().unwrap().service("late", 1_u8), Err(RegisterError::Closed));
@@ -100,9 +100,9 @@ async fn a_message_hook_consumes_before_any_model_sees_even_across_a_crash() {
     sim.pass(secs(5)).await;
     assert_eq!(sim.sent(), ["ok"]);
     assert!(!sim.model.last().text().contains("spam") && !sim.model.last().text().contains("crash"));
-    assert_eq!(sim.outcome(ids[1]).await, Outcome::Consumed { by: "p:hook:filter".into() });
-    assert!(matches!(sim.outcome(ids[2]).await, Outcome::Aborted { .. }));
-    assert!(sim.model.last().news().contains("|20001|"), "a hook cannot change the sender");
+    assert_eq!(sim.outcome(&ids[1]).await, Outcome::Consumed { by: ConsumedBy::Hook("p:hook:filter".into()) });
+    assert!(matches!(sim.outcome(&ids[2]).await, Outcome::Aborted { .. }));
+    assert!(sim.model.last().news().contains(&format!("|{}|", LIN.short())), "a hook cannot change the sender");
 }
 
 #[tokio::test(start_paused = true)]
@@ -122,15 +122,15 @@ async fn each_plugin_has_values_of_its_own() {
 async fn reminders_are_shown_once_or_until_removed_in_their_chat_only() {
     let sim = Sim::start().await;
     for (name, once) in [("brief", true), ("standing", false)] {
-        sim.bot().remind(GROUP, name, Some(Reminder { text: "text".into(), once })).await.unwrap();
+        sim.bot().chats.remind(&GROUP, name, Some(Reminder { text: "text".into(), once })).await.unwrap();
     }
     sim.model.then([Turn::fail(ModelError::Failed("down".into()))]);
     let mut shown = Vec::new();
     for (round, chat) in [GROUP, GROUP, private(LIN), GROUP, GROUP].into_iter().enumerate() {
         if round == 4 {
-            sim.bot().remind(GROUP, "standing", None).await.unwrap();
+            sim.bot().chats.remind(&GROUP, "standing", None).await.unwrap();
         }
-        sim.address(chat, LIN, "hello");
+        sim.address(&chat, LIN, "hello");
         sim.settle().await;
         sim.restart().await;
         shown.push(["<brief>text</brief>", "<standing>"].map(|section| sim.model.last().tail.contains(section)));
@@ -141,11 +141,11 @@ async fn reminders_are_shown_once_or_until_removed_in_their_chat_only() {
 #[tokio::test(start_paused = true)]
 async fn what_is_asked_of_an_absent_account_is_done_when_it_connects() {
     let sim = Sim::start().await;
-    let chat = ChatId::private(UserId(10002), LIN);
-    assert_eq!(sim.bot().send(chat, Outgoing::text("stored")).await.unwrap().await, Outcome::Sending);
+    let chat = ChatId::private(account(10002), LIN);
+    assert_eq!(sim.bot().outbox.send(&chat, Outgoing::text("stored")).await.unwrap().await, Outcome::Sending);
     let note =
         Note { source: NoteSource::Plugin("p".into()), text: "wake up".into(), authority: Authority::anonymous() };
-    sim.bot().wake(chat, note).await.unwrap();
+    sim.bot().chats.wake(&chat, note).await.unwrap();
     sim.restart().await;
     sim.engine().inbox().connected(chat.account, sim.platform.clone()).await.unwrap();
     sim.settle().await;
@@ -168,12 +168,12 @@ async fn a_timer_fires_once_each_time_across_restarts() {
     sim.plugin("p", |plugin| plugin.registrar.timer_handler(Ticker).unwrap()).await;
     let timer =
         Timer { chat: GROUP, plugin: "p".into(), name: "t".into(), due: sim.clock.after(secs(100)), payload: json!(1) };
-    sim.bot().set_timer(timer).await.unwrap();
+    sim.bot().timers.set(timer).await.unwrap();
     for _ in 0..5 {
         sim.pass(secs(70)).await;
         sim.restart().await;
     }
-    sim.bot().cancel_timer(GROUP, "p", "t").await.unwrap();
+    sim.bot().timers.cancel(&GROUP, "p", "t").await.unwrap();
     sim.pass(secs(1000)).await;
     assert_eq!(sim.sent(), ["tick"; 3]);
 }
@@ -187,7 +187,7 @@ async fn erasing_a_person_reaches_the_transcript_and_spares_the_others() {
         sim.mention(user, text);
         sim.settle().await;
     }
-    sim.bot().control(GROUP, Control::Erase(ZHOU)).await.unwrap();
+    sim.bot().chats.control(&GROUP, Control::Erase(ZHOU)).await.unwrap();
     sim.settle().await;
     sim.restart().await;
     sim.mention(LIN, "next");

@@ -4,7 +4,7 @@ use liao_core::*;
 use liao_plugins::schedules::Scheduling;
 use serde_json::json;
 
-use crate::sim::*;
+use super::sim::*;
 
 /// A bot with a reminder, or a task, that is due in ten minutes.
 async fn scheduled(task: bool) -> Sim {
@@ -36,7 +36,7 @@ async fn a_reminder_or_a_task_waits_out_a_mute() {
 #[tokio::test(start_paused = true)]
 async fn a_task_waits_out_a_quiet() {
     let sim = scheduled(true).await;
-    sim.bot().control(GROUP, Control::Quiet(sim.clock.after(secs(3600)))).await.unwrap();
+    sim.bot().chats.control(&GROUP, Control::Quiet(sim.clock.after(secs(3600)))).await.unwrap();
     sim.pass(secs(3605)).await;
     assert!(sim.model.last().news().contains("喝水"));
     assert_eq!(sim.sent(), ["ok", "ok"]);
@@ -72,5 +72,5 @@ async fn a_reminder_that_is_refused_for_days_is_given_up() {
     (0..300).for_each(|_| sim.platform.fail_next(PlatformError::Refused("not in this group".into())));
     sim.pass(secs(30 * 24 * 3600)).await;
     assert_eq!(sim.sent().len(), 1);
-    assert_eq!(sim.bot().archive().timers(GROUP).await.unwrap(), []);
+    assert_eq!(sim.bot().timers.list(&GROUP).await.unwrap(), []);
 }

@@ -5,11 +5,10 @@ use std::sync::{Arc, Mutex};
 use liao_core::*;
 use serde_json::json;
 
-use super::{Probe, companion, speak};
-use crate::sim::*;
+use super::{Probe, companion, sim::*, speak};
 
 fn core(sim: &Sim) -> ChatCoreService {
-    sim.bot().registry().snapshot().service("default_chatter:service:chat_core").unwrap()
+    sim.bot().registry.snapshot().service("default_chatter:service:chat_core").unwrap()
 }
 
 fn options(sim: &Sim) -> SessionOptions {
@@ -94,8 +93,8 @@ async fn bad_options_and_absent_accounts_are_clear_errors() {
     assert!(
         matches!(core(&sim).create_default_session(GROUP, bad), Err(SessionError::Options(text)) if text.contains("between 0 and 1"))
     );
-    let mut session = core(&sim).create_default_session(ChatId::private(UserId(5), LIN), options(&sim)).unwrap();
-    assert_eq!(session.step(None).await, Step::Failure(SessionError::Offline(UserId(5))));
+    let mut session = core(&sim).create_default_session(ChatId::private(account(5), LIN), options(&sim)).unwrap();
+    assert_eq!(session.step(None).await, Step::Failure(SessionError::Offline(account(5))));
 }
 
 /// Every adapter at once, noting each use.
@@ -161,7 +160,7 @@ impl ToolExecutionAdapter for Own {
 
 #[async_trait]
 impl GateAdapter for Own {
-    async fn decide(&self, _: &Scope, _: &Talk) -> Decision {
+    async fn decide(&self, _: GateInput<'_>, _: &dyn Judge) -> Decision {
         Decision::respond("own gate")
     }
 }
@@ -180,7 +179,7 @@ impl PlainTextAdapter for Own {
 }
 
 impl StreamObserver for Own {
-    fn delta(&self, _: ChatId, delta: Delta<'_>) {
+    fn delta(&self, _: &ChatId, delta: Delta<'_>) {
         self.note(format!("{delta:?}"));
     }
 }
@@ -235,10 +234,10 @@ async fn a_caller_can_bring_every_adapter() {
     assert!(matches!(session.step(None).await, Step::Stop(_)));
     assert_eq!(session.step(None).await, Step::Wait(Wait::default()));
 
-    let panel = "┌ 10001/group-30001: 1 new\n│ user20001: \"talk\"\n└ respond: own gate";
+    let panel = format!("┌ {GROUP}: 1 new\n│ user{}: \"talk\"\n└ respond: own gate", LIN.short());
     assert_eq!(
         *own.uses.lock().unwrap(),
-        [panel, panel, "flush", "execute own", "Text(\"a\")", "plain a", "plain ok", "plain ok"]
+        [panel.as_str(), &panel, "flush", "execute own", "Text(\"a\")", "plain a", "plain ok", "plain ok"]
     );
     assert_eq!(
         own.model.asked()[1].text(),
@@ -274,12 +273,12 @@ async fn a_flush_ends_with_the_last_send_or_with_the_engine() {
     let sim = Sim::start().await;
     sim.platform.confirm_after(secs(2));
     let mut session = core(&sim).create_default_session(GROUP, options(&sim)).unwrap();
-    drop(sim.bot().send(GROUP, Outgoing::text("one")).await.unwrap());
+    drop(sim.bot().outbox.send(&GROUP, Outgoing::text("one")).await.unwrap());
     let began = tokio::time::Instant::now();
     session.flush().await;
     assert_eq!(began.elapsed().as_secs(), 2);
 
-    drop(sim.bot().send(GROUP, Outgoing::text("two")).await.unwrap());
+    drop(sim.bot().outbox.send(&GROUP, Outgoing::text("two")).await.unwrap());
     let halt = async {
         sim.pass(secs(1)).await;
         sim.engine().halt();

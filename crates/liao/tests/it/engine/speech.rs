@@ -5,73 +5,47 @@ use std::time::Duration;
 use liao_core::*;
 use tokio::time::Instant;
 
-use super::{companion, speak};
-use crate::sim::*;
+use super::sim::*;
 
-async fn sent_for(answer: &str) -> Vec<String> {
-    let sim = Sim::start().await;
-    sim.model.then([Turn::say(answer)]);
-    sim.mention(LIN, "hello");
-    sim.settle().await;
-    sim.sent()
+/// What arrives where Markdown is flattened, or where it is not.
+fn flat_or_markdown<'a>(flat: &'a str, markdown: &'a str) -> &'a str {
+    if ON_QQ { flat } else { markdown }
 }
 
 #[tokio::test(start_paused = true)]
 async fn answers_split_at_the_delimiter_but_not_in_code() {
     assert_eq!(sent_for("one\n\n\n\n \n\ntwo\n\n").await, ["one", "two"]);
-    assert_eq!(sent_for("see\n\n```py\na = 1\n\n**b** = 2\n```\n\ndone").await, ["see", "a = 1\n\n**b** = 2", "done"]);
-    assert_eq!(sent_for("````\n```\n\nx\n````\n\ny").await, ["```\n\nx", "y"]);
-    assert_eq!(sent_for("```\nnever closed\n\nstill code").await, ["never closed\n\nstill code"]);
+    let code = "```py\na = 1\n\n**b** = 2\n```";
+    let shown = flat_or_markdown("a = 1\n\n**b** = 2", code);
+    assert_eq!(sent_for(&format!("see\n\n{code}\n\ndone")).await, ["see", shown, "done"]);
+    let nested = "````\n```\n\nx\n````";
+    assert_eq!(sent_for(&format!("{nested}\n\ny")).await, [flat_or_markdown("```\n\nx", nested), "y"]);
+    let open = "```\nnever closed\n\nstill code";
+    assert_eq!(sent_for(open).await, [flat_or_markdown("never closed\n\nstill code", open)]);
     assert_eq!(sent_for(&"x\n\n".repeat(40)).await.len(), 3, "an answer cannot flood a group");
 }
 
 #[tokio::test(start_paused = true)]
-async fn markdown_is_flattened_and_other_text_is_left_alone() {
-    let flattened = [
-        ("## 标题\n**粗体** 和 *斜体* 和 `code` 和 ~~删除~~", "标题\n粗体 和 斜体 和 code 和 删除"),
-        ("**注意：**别忘了", "注意：别忘了"),
-        ("这是**“重点”**内容", "这是“重点”内容"),
-        ("***both***", "both"),
-        ("[12:00|小聊|10001|member|#102] an imitated header", "an imitated header"),
-        ("- a\n  * b\n1. c", "• a\n  • b\n1. c"),
-        (
-            "[文档](https://example.com/a_b) ![](https://example.com/i.png)",
-            "文档 (https://example.com/a_b) https://example.com/i.png",
-        ),
-        ("| a | b |\n|---|---|\n| 1 | 2 |", "a | b\n1 | 2"),
-    ];
-    for (markdown, flat) in flattened {
-        assert_eq!(sent_for(markdown).await, [flat]);
-    }
-    let plain = [
-        "2*3*4 = 24, 2**3**2, a * b * c",
-        "def __init__(self, *args, **kwargs) in snake_case_name",
-        r"C:\Users\_me\*.txt and src/**/*.rs",
-        "(*^_^*) 好~呀~ <tag> &amp; #话题# calls[0](x)",
-        "[CQ:at,qq=all]",
-        "手机 138****1234，卡号 6222 **** **** 1234",
-        "密码是******，别说出去",
-    ];
-    for text in plain {
-        assert_eq!(sent_for(text).await, [text]);
-    }
+async fn an_imitated_header_is_left_out() {
+    assert_eq!(sent_for("[12:00|小聊|10001|member|#102] my words").await, ["my words"]);
 }
 
 #[tokio::test(start_paused = true)]
-async fn any_text_can_be_flattened() {
+async fn any_text_can_be_sent() {
     let sim = Sim::unlimited().await;
     let mut rng = fastrand::Rng::with_seed(1);
     let pieces = [
         "*", "**", "`", "```", "~~", "\n", "\n\n", "|", "-", "# ", "[", "](a:b)", "!", "字", "a", " ", ">", "\t",
         "|-|\n",
     ];
-    for _ in 0..400 {
+    for n in 30_000..30_400 {
         let text: String = (0..rng.usize(1..24)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
         sim.model.then([Turn::say(format!("{text}\n\n完"))]);
-        let before = sim.sent().len();
-        let id = sim.whisper(UserId(rng.i64(30_000..40_000)), "hello");
+        let chat = private(person(n));
+        let id = sim.whisper(person(n), "hello");
         sim.settle().await;
-        assert!(sim.sent()[before..].last().unwrap().ends_with('完'), "{text:?} of {id}");
+        let last = sim.platform.posted().pop().unwrap();
+        assert!(last.text().ends_with('完') && last.in_reply_to == Some(id) && last.chat == chat.key, "{text:?}");
     }
 }
 
@@ -82,44 +56,13 @@ async fn only_the_first_chunk_quotes_and_splitting_can_be_off() {
     let id = sim.mention(LIN, "hello");
     sim.settle().await;
     assert_eq!(
-        sim.platform.posted().iter().map(|posted| posted.message.reply_to).collect::<Vec<_>>(),
+        sim.platform.posted().iter().map(|posted| posted.message.reply_to.clone()).collect::<Vec<_>>(),
         [Some(id), None]
     );
     sim.options(|chat| chat.split.enable = false);
     sim.mention(LIN, "hello");
     sim.settle().await;
     assert_eq!(sim.sent()[2..], ["one\n\ntwo"]);
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_long_answer_is_one_merged_forward_or_plain_if_that_is_refused() {
-    let sim = Sim::start().await;
-    sim.model.script(|_| Turn::say(format!("{}\n\n{}", "长".repeat(1000), "文".repeat(2000))));
-    sim.mention(LIN, "hello");
-    sim.settle().await;
-    let posted = sim.platform.posted();
-    let [Posted { message: Outgoing { parts, .. }, .. }] = &posted[..] else { panic!("{posted:?}") };
-    assert!(matches!(&parts[..], [OutPart::Forward(nodes)] if nodes.len() == 3));
-    assert_eq!(posted[0].text().chars().count(), 3000);
-
-    sim.platform.fail_next(PlatformError::Refused("no forwards".into()));
-    let id = sim.mention(LIN, "again");
-    sim.settle().await;
-    assert_eq!(sim.sent()[1..].concat(), posted[0].text());
-    assert_eq!(sim.outcome(id).await, Outcome::Sent);
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_forward_that_goes_out_in_pieces_counts_as_sent_and_says_what_is_left_out() {
-    let sim = companion().await;
-    sim.platform.fail_next(PlatformError::Refused("no forwards".into()));
-    sim.model.then([speak(&"长".repeat(9000))]);
-    let id = sim.mention(LIN, "hello");
-    sim.settle().await;
-    assert_eq!((sim.outcome(id).await, sim.model.asked().len()), (Outcome::Sent, 1), "no cause to send it again");
-    assert_eq!(sim.sent().concat(), "长".repeat(7500) + "（后面的内容太长，没有发出）");
-    let log = sim.database.store().messages(MessageQuery::latest(GROUP, 20)).await.unwrap();
-    assert_eq!(log.iter().filter(|message| message.origin == Origin::Bot).count(), sim.sent().len());
 }
 
 #[tokio::test(start_paused = true)]
@@ -132,7 +75,7 @@ async fn an_answer_with_a_refused_chunk_does_not_count_as_sent() {
     sim.platform.fail_next(PlatformError::Refused("risk control".into()));
     sim.pass(secs(10)).await;
     assert_eq!(sim.sent(), ["one", "three"]);
-    assert!(matches!(sim.outcome(id).await, Outcome::SendFailed { .. }));
+    assert!(matches!(sim.outcome(&id).await, Outcome::SendFailed { .. }));
 }
 
 #[tokio::test(start_paused = true)]
@@ -152,7 +95,7 @@ async fn each_chunk_takes_its_typing_time_up_to_the_cap() {
 async fn sends_beyond_the_accounts_rate_wait_their_turn() {
     let sim = Sim::start().await;
     sim.configure(|settings| settings.limits = Limits { sends_per_minute: 2, ..Limits::default() });
-    (0..5).for_each(|n| _ = sim.whisper(UserId(21_000 + n), "hello"));
+    (0..5).for_each(|n| _ = sim.whisper(person(21_000 + n), "hello"));
     for expected in [2, 4, 5] {
         sim.pass(secs(1)).await;
         assert_eq!(sim.sent().len(), expected);
@@ -166,15 +109,15 @@ async fn a_blocked_word_never_goes_out() {
     sim.configure(|settings| settings.limits.blocked_words = vec!["Forbidden".into()]);
     sim.model.then([Turn::say("a **for**bidden word")]);
     let id = sim.mention(LIN, "hello");
-    let receipt = sim.bot().send(GROUP, Outgoing::text("FORBIDDEN")).await.unwrap();
+    let receipt = sim.bot().outbox.send(&GROUP, Outgoing::text("FORBIDDEN")).await.unwrap();
     assert_eq!(receipt.await, Outcome::Blocked);
     sim.settle().await;
-    assert_eq!((sim.outcome(id).await, sim.sent().len()), (Outcome::Blocked, 0));
+    assert_eq!((sim.outcome(&id).await, sim.sent().len()), (Outcome::Blocked, 0));
 
     sim.model.then([Turn::say("fine\n\nforbidden\n\nfine again")]);
     let id = sim.mention(LIN, "hello");
     sim.settle().await;
-    assert_eq!((sim.outcome(id).await, sim.sent().len()), (Outcome::Blocked, 2));
+    assert_eq!((sim.outcome(&id).await, sim.sent().len()), (Outcome::Blocked, 2));
 }
 
 fn streamed(pieces: &[Option<&str>], whole: &str) -> Turn {
@@ -192,9 +135,9 @@ async fn with_streaming_each_chunk_is_sent_while_the_model_still_writes() {
         sim.pass(Duration::from_millis(2500)).await;
         assert_eq!(sim.sent().len(), early);
         sim.pass(secs(5)).await;
-        assert_eq!(sim.sent(), ["one", "a\n\nb", "three"]);
+        assert_eq!(sim.sent(), ["one", flat_or_markdown("a\n\nb", "```\na\n\nb\n```"), "three"]);
         assert_eq!(sim.platform.posted()[0].message.reply_to, Some(id));
-        assert_eq!(sim.outcome(id).await, Outcome::Sent);
+        assert_eq!(sim.outcome(&id).await, Outcome::Sent);
     }
 }
 
@@ -223,7 +166,7 @@ async fn a_stream_that_breaks_off_is_not_taken_for_an_answer() {
     let id = sim.mention(LIN, "hello");
     sim.pass(secs(5)).await;
     assert_eq!(sim.sent(), ["one", "抱歉，我这边出了点问题，恢复后会回复你。"]);
-    assert!(matches!(sim.outcome(id).await, Outcome::ProviderFailed { .. }));
+    assert!(matches!(sim.outcome(&id).await, Outcome::ProviderFailed { .. }));
 }
 
 #[tokio::test(start_paused = true)]
@@ -269,16 +212,20 @@ async fn sums_masks_and_faces_arrive_as_they_were_written() {
     {
         assert_eq!(sent_with("\n\n", text).await, [text]);
     }
-    assert_eq!(sent_with("\n\n", "这**很重要**啊").await, ["这很重要啊"]);
+    assert_eq!(sent_with("\n\n", "这**很重要**啊").await, [flat_or_markdown("这很重要啊", "这**很重要**啊")]);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_how_to_is_sent_in_whole_sections() {
+    let (first, second) = HOW_TO.split_once("---\n\n").unwrap();
     assert_eq!(
         sent_with("\n\n", HOW_TO).await,
         [
-            "部署\n\n很简单。\n\n步骤：\n\n1. 安装\n\n   先下载。\n\n2. 配置\n\n3. 启动\n\nliao run",
-            "注意\n\n端口别占用。\n\n有问题再问我。"
+            flat_or_markdown(
+                "部署\n\n很简单。\n\n步骤：\n\n1. 安装\n\n   先下载。\n\n2. 配置\n\n3. 启动\n\nliao run",
+                first.trim_end()
+            ),
+            flat_or_markdown("注意\n\n端口别占用。\n\n有问题再问我。", second),
         ]
     );
 }
@@ -290,7 +237,8 @@ async fn an_ordinary_answer_is_at_most_three_messages() {
 
 #[tokio::test(start_paused = true)]
 async fn an_operators_own_delimiter_splits_wherever_it_stands_outside_code() {
-    let answer = "步骤：|||一|||二|||三\n```\na|||b\n```\n|||四";
-    assert_eq!(sent_with("|||", answer).await, ["步骤：", "一", "二", "三\na|||b", "四"]);
-    assert_eq!(sent_with("\n", &"x\n".repeat(40)).await.len(), 12);
+    let answer = "一：|||二|||三\n```\na|||b\n```\n|||四";
+    let code = flat_or_markdown("三\na|||b", "三\n```\na|||b\n```");
+    assert_eq!(sent_with("|||", answer).await, ["一：", "二", code, "四"]);
+    assert_eq!(sent_with("\n", &"x\n".repeat(40)).await.len(), if ON_QQ { 12 } else { Forum::QUOTA.replies });
 }

@@ -9,8 +9,7 @@ use liao_core::{
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::{Probe, statuses};
-use crate::sim::*;
+use super::{Probe, sim::*, statuses};
 
 #[tokio::test(start_paused = true)]
 async fn calls_run_together_and_results_keep_their_order() {
@@ -87,12 +86,12 @@ async fn a_model_that_never_stops_calling_meets_the_cap() {
     sim.pass(secs(1)).await;
     assert_eq!((sim.model.asked().len(), sim.sent().len()), (4, 1));
     assert!(sim.model.last().tail.contains("Answer now"));
-    assert_eq!(sim.outcome(id).await, Outcome::TooManySteps);
+    assert_eq!(sim.outcome(&id).await, Outcome::TooManySteps);
 
-    let quote = Segment::Quote(Quote { id, original: None });
+    let quote = Segment::Quote(Quote { id: id.clone(), original: None });
     let again = sim.push(sim.incoming(GROUP, LIN, vec![quote, Segment::text("go on")]));
     sim.settle().await;
-    assert!(sim.logged(GROUP, again).await.quote().unwrap().original.is_some(), "the question can be quoted");
+    assert!(sim.logged(GROUP, &again).await.quote().unwrap().original.is_some(), "the question can be quoted");
 }
 
 #[tokio::test(start_paused = true)]
@@ -135,7 +134,7 @@ async fn each_level_offers_and_runs_a_tool_for_its_people_only() {
             [(private(ADMIN), ADMIN), (GROUP, ADMIN), (GROUP, ZHOU), (GROUP, LIN)].into_iter().zip(allowed)
         {
             sim.model.then([Turn::call("mcp_probe", json!({}))]);
-            sim.address(chat, user, "do it");
+            sim.address(chat, &user, "do it");
             sim.settle().await;
             let asked = sim.model.last();
             assert_eq!(
@@ -160,7 +159,8 @@ async fn a_broad_pattern_does_not_open_an_admins_tool() {
 #[tokio::test(start_paused = true)]
 async fn a_run_has_only_the_rights_that_all_its_senders_share() {
     let sim = Sim::start().await;
-    let (shell, _slow) = (Probe::for_admins(&sim, "shell").await, Probe::for_anyone(&sim, "slow").await);
+    let shell = Probe::for_admins(&sim, "shell").await;
+    let _slow = Probe::for_anyone(&sim, "slow").await;
     let call = || Turn::call("shell", json!({}));
 
     sim.options(|chat| chat.debounce_ms = 800);
@@ -205,7 +205,8 @@ async fn a_right_withdrawn_during_the_call_is_gone_when_the_tool_would_run() {
 #[tokio::test(start_paused = true)]
 async fn hooks_can_hide_a_tool_but_cannot_get_past_its_permission() {
     let sim = Sim::start().await;
-    let (shell, hidden) = (Probe::for_admins(&sim, "shell").await, Probe::for_anyone(&sim, "hidden").await);
+    let shell = Probe::for_admins(&sim, "shell").await;
+    let hidden = Probe::for_anyone(&sim, "hidden").await;
     sim.plugin("p", |plugin| {
         let reroute = |run: &Run| {
             let call = |name: &str| ToolCall { id: name.into(), name: name.into(), arguments: "{}".into() };

@@ -7,10 +7,11 @@ mod taken_back;
 use std::sync::Arc;
 
 use liao_core::*;
-use liao_plugins::{compaction::Compaction, memory::Memory, qq_tools::QqTools};
+use liao_onebot::qq_tools::QqTools;
+use liao_plugins::{compaction::Compaction, memory::Memory};
 use serde_json::{Value, json};
 
-use crate::sim::*;
+use super::sim::*;
 
 const SECRET: &str = "Elm Street";
 const ERASED: &str = "你的发言、笔记和提醒都已删除。";
@@ -18,11 +19,7 @@ const DAY: u64 = 24 * 3600;
 
 /// A bot with the default limits, debounce and typing.
 async fn start() -> Sim {
-    let sim = Sim::start().await;
-    sim.configure(|settings| {
-        settings.limits = Settings::default().limits;
-        settings.chat = Settings::default().chat;
-    });
+    let sim = Sim::as_shipped().await;
     sim.load_built_in::<Memory>(json!({})).await;
     sim.load_built_in::<QqTools>(json!({})).await;
     sim
@@ -51,13 +48,13 @@ async fn result_of(sim: &Sim, tool: &str, args: Value) -> String {
     sim.model.asked_for(&Task::Actor).pop().unwrap().results()[0].content.clone()
 }
 
-fn quoting(sim: &Sim, id: MessageId, text: &str) -> Incoming {
-    let quote = Segment::Quote(Quote { id, original: None });
-    sim.incoming(GROUP, LIN, vec![quote, Segment::At { user: BOT, name: None }, Segment::text(text)])
+fn quoting(sim: &Sim, id: &MessageId, text: &str) -> Incoming {
+    let quote = Segment::Quote(Quote { id: id.clone(), original: None });
+    sim.incoming(GROUP, LIN, vec![quote, at_bot(), Segment::text(text)])
 }
 
 async fn reset(sim: &Sim) {
-    sim.bot().control(GROUP, Control::Reset).await.unwrap();
+    sim.bot().chats.control(&GROUP, Control::Reset).await.unwrap();
     sim.settle().await;
 }
 
@@ -80,7 +77,8 @@ async fn assert_gone(sim: &Sim) {
     let recalled = result_of(sim, "recall", json!({ "query": "Street" })).await;
     assert!(!recalled.contains(SECRET), "{recalled}");
     let store = sim.database.store();
-    let log = store.messages(MessageQuery { include_hidden: true, ..MessageQuery::latest(GROUP, 1000) }).await.unwrap();
+    let log =
+        store.messages(MessageQuery { include_hidden: true, ..MessageQuery::latest(&GROUP, 1000) }).await.unwrap();
     assert!(!format!("{log:?}").contains(SECRET), "{log:#?}");
     let transcript = whole_transcript(sim).await;
     assert!(!format!("{transcript:?}").contains(SECRET), "{transcript:#?}");
@@ -89,10 +87,10 @@ async fn assert_gone(sim: &Sim) {
 /// Every stored entry of the group, in its view or not.
 async fn whole_transcript(sim: &Sim) -> Vec<Arc<Entry>> {
     let store = sim.database.store();
-    let state = store.load_chat(GROUP).await.unwrap().state;
+    let state = store.load_chat(&GROUP).await.unwrap().state;
     let save = |state| store.commit(None, vec![Write::SaveState { chat: GROUP, state: Box::new(state) }]);
     save(ChatState { view_from: Seq(0), ..state.clone() }).await.unwrap();
-    let entries = store.load_chat(GROUP).await.unwrap().view;
+    let entries = store.load_chat(&GROUP).await.unwrap().view;
     save(state).await.unwrap();
     entries
 }
@@ -102,7 +100,7 @@ async fn only_the_view_of_a_transcript_is_kept() {
     let sim = start().await;
     tell_secret(&sim).await;
     summarise(&sim).await;
-    assert_eq!(whole_transcript(&sim).await.len(), sim.database.store().load_chat(GROUP).await.unwrap().view.len());
+    assert_eq!(whole_transcript(&sim).await.len(), sim.database.store().load_chat(&GROUP).await.unwrap().view.len());
     reset(&sim).await;
     assert_eq!(whole_transcript(&sim).await.len(), 0);
 }
@@ -111,7 +109,7 @@ async fn only_the_view_of_a_transcript_is_kept() {
 async fn a_note_is_found_by_some_of_its_words_as_a_message_is() {
     let sim = start().await;
     for text in ["老周对海鲜严重过敏", "老周喜欢海鲜市场的热闹", "Plays the piano"] {
-        exchange(&sim, ZHOU, "记一下", [Turn::call("remember", json!({ "about": ZHOU, "text": text }))]).await;
+        exchange(&sim, ZHOU, "记一下", [Turn::call("remember", json!({ "about": ZHOU.short(), "text": text }))]).await;
     }
     let found = result_of(&sim, "recall", json!({ "query": "海鲜过敏" })).await;
     assert!(found.find("严重过敏").is_some_and(|best| Some(best) < found.find("市场")), "{found}");
@@ -119,30 +117,37 @@ async fn a_note_is_found_by_some_of_its_words_as_a_message_is() {
     assert!(result_of(&sim, "recall", json!({ "query": "ＰＩＡＮＯ?" })).await.contains("Plays the piano"));
 }
 
-/// A gateway that hands out the secret for any id, as said in this chat or in one that it does not name.
-struct Remembering(Arc<RecordingPlatform>, Option<ChatKey>);
+/// A gateway that hands out the secret for any id, but only as said in this chat.
+struct Remembering(Arc<CastPlatform>, ChatKey);
 
 #[async_trait]
 impl Platform for Remembering {
-    async fn send(&self, chat: ChatKey, message: &Outgoing) -> Result<Option<MessageId>, PlatformError> {
-        self.0.send(chat, message).await
+    fn capabilities(&self) -> Capabilities {
+        self.0.capabilities()
     }
 
-    async fn message(&self, _: MessageId) -> Result<(Option<ChatKey>, Excerpt), PlatformError> {
-        let sender = Sender { id: UserId(20009), ..Sender::default() };
-        Ok((self.1, Excerpt { sender, segments: vec![Segment::text(SECRET)] }))
+    async fn send(&self, delivery: Delivery<'_>) -> Result<Option<MessageId>, PlatformError> {
+        self.0.send(delivery).await
+    }
+
+    async fn message(&self, chat: &ChatKey, _: &MessageId) -> Result<Excerpt, PlatformError> {
+        if *chat != self.1 {
+            return Err(PlatformError::Refused("no such message".into()));
+        }
+        let sender = Sender { id: person(20009), ..Sender::default() };
+        Ok(Excerpt { sender, segments: vec![Segment::text(SECRET)] })
     }
 }
 
-async fn connect_remembering(sim: &Sim, names: Option<ChatKey>) {
-    sim.engine().inbox().connected(BOT, Arc::new(Remembering(sim.platform.clone(), names))).await.unwrap();
+async fn connect_remembering(sim: &Sim, chat: ChatKey) {
+    sim.engine().inbox().connected(BOT, Arc::new(Remembering(sim.platform.clone(), chat))).await.unwrap();
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_message_from_a_chat_that_the_gateway_does_not_name_is_not_shown() {
+async fn a_message_that_the_gateway_knows_from_another_chat_is_not_shown() {
     let sim = start().await;
-    connect_remembering(&sim, None).await;
-    sim.push(quoting(&sim, MessageId(7), "what is this?"));
+    connect_remembering(&sim, private(ZHOU).key).await;
+    sim.push(quoting(&sim, &MessageId::number(7), "what is this?"));
     sim.pass(secs(10)).await;
     assert!(!result_of(&sim, "query_qq_message_id", json!({ "message_id": 7 })).await.contains(SECRET));
     assert_gone(&sim).await;

@@ -1,4 +1,7 @@
-use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+use std::{
+    sync::atomic::{AtomicU32, Ordering::SeqCst},
+    time::Duration,
+};
 
 use super::*;
 
@@ -20,10 +23,10 @@ fn parrot(sim: &Sim, delay: u64) {
     });
 }
 
-async fn until_asked(sim: &Sim, requests: usize) {
-    while sim.model.asked().len() < requests {
-        sim.settle().await;
-    }
+async fn until_asked(sim: &Sim) {
+    sim.pass(Duration::from_millis(sim.bot().settings().chat.debounce_ms)).await;
+    sim.settle().await;
+    assert_eq!(sim.model.asked().len(), 1);
 }
 
 #[tokio::test(start_paused = true)]
@@ -32,13 +35,13 @@ async fn forgetting_ends_the_run_and_the_typing_and_spares_the_next_question() {
         let sim = start().await;
         parrot(&sim, thinking);
         sim.mention(ZHOU, &format!("I live on {SECRET}"));
-        until_asked(&sim, 1).await;
+        until_asked(&sim).await;
         forget_all(&sim);
         sim.pass(secs(1)).await;
         let next = sim.mention(ZHOU, "who am I?");
         sim.pass(secs(60)).await;
         assert_eq!(sim.sent(), [ERASED, "no idea"]);
-        assert_eq!(sim.outcome(next).await, Outcome::Sent);
+        assert_eq!(sim.outcome(&next).await, Outcome::Sent);
         assert_gone(&sim).await;
     }
 }
@@ -52,13 +55,13 @@ async fn other_members_are_answered_anew() {
         let earlier = (!lin_is_last).then(ask);
         sim.mention(ZHOU, &format!("I live on {SECRET}"));
         let question = earlier.unwrap_or_else(ask);
-        until_asked(&sim, 1).await;
+        until_asked(&sim).await;
         forget_all(&sim);
         sim.pass(secs(60)).await;
         let mut sent = sim.sent();
         sent.sort();
         assert_eq!(sent, ["no idea", ERASED], "{thinking} {lin_is_last}");
-        assert_eq!(sim.outcome(question).await, Outcome::Sent);
+        assert_eq!(sim.outcome(&question).await, Outcome::Sent);
         assert_eq!(sim.model.last().text().matches("where does he live?").count(), 1);
         assert_gone(&sim).await;
     }
@@ -66,7 +69,7 @@ async fn other_members_are_answered_anew() {
 
 #[tokio::test(start_paused = true)]
 async fn an_answer_to_someone_else_goes_however_it_came_by_the_words() {
-    for way in ["prompt", "recall", "query", "summary", "note"] {
+    for way in ["prompt", "recall", "summary", "note"].into_iter().chain(ON_QQ.then_some("query")) {
         let sim = start().await;
         exchange(&sim, LIN, "hello", [Turn::say("an earlier answer")]).await;
         let id = tell_secret(&sim).await;
@@ -86,15 +89,15 @@ async fn an_answer_to_someone_else_goes_however_it_came_by_the_words() {
         }
         turns.push(Turn::say(format!("It is {SECRET}")));
         exchange(&sim, LIN, "where?", turns).await;
-        let answer = sim.platform.posted().last().unwrap().id;
-        sim.push(quoting(&sim, answer, "really?"));
+        let answer = sim.platform.posted().pop().unwrap().id;
+        sim.push(quoting(&sim, &answer, "really?"));
         sim.pass(secs(70)).await;
 
         forget_and_wait(&sim).await;
 
         assert!(prompt(&sim).await.contains("really?"), "{way}");
-        connect_remembering(&sim, Some(GROUP.key)).await;
-        sim.push(quoting(&sim, answer, "once more?"));
+        connect_remembering(&sim, GROUP.key).await;
+        sim.push(quoting(&sim, &answer, "once more?"));
         assert_gone(&sim).await;
         assert!(result_of(&sim, "recall", json!({ "query": "earlier" })).await.contains("an earlier answer"));
     }
@@ -105,7 +108,7 @@ async fn an_answer_that_never_had_the_words_stays() {
     let sim = start().await;
     tell_secret(&sim).await;
     reset(&sim).await;
-    exchange(&sim, LIN, &format!("is {ZHOU} a prime?"), [Turn::say("it is even")]).await;
+    exchange(&sim, LIN, &format!("is {} a prime?", ZHOU.short()), [Turn::say("it is even")]).await;
     forget_and_wait(&sim).await;
     let shown = prompt(&sim).await;
     assert!(shown.contains("a prime?") && shown.contains("it is even"), "{shown}");
@@ -116,7 +119,7 @@ async fn a_quote_that_arrives_with_the_command_loses_the_words() {
     let sim = start().await;
     let id = tell_secret(&sim).await;
     forget_all(&sim);
-    sim.push(quoting(&sim, id, "too late"));
+    sim.push(quoting(&sim, &id, "too late"));
     sim.pass(secs(60)).await;
     assert_gone(&sim).await;
 }
@@ -127,7 +130,7 @@ struct Flaky(Arc<AtomicU32>, u32);
 #[async_trait]
 impl Eraser for Flaky {
     async fn erase(&self, erased: &Erased) -> anyhow::Result<()> {
-        assert_eq!((erased.chat, erased.person(), erased.removed.is_empty()), (GROUP, Some(ZHOU), false));
+        assert_eq!((&erased.chat, erased.person(), erased.removed.is_empty()), (&GROUP, Some(&ZHOU), false));
         anyhow::ensure!(self.0.fetch_add(1, SeqCst) + 1 >= self.1, "not now");
         Ok(())
     }
@@ -177,9 +180,9 @@ async fn an_account_that_is_away_loses_the_log_at_once_and_the_view_before_its_n
     };
     sim.engine().halt();
     let other = liao_engine::Engine::start(parts);
-    other.bot().control(GROUP, Control::Erase(ZHOU)).await.unwrap();
+    other.bot().chats.control(&GROUP, Control::Erase(ZHOU)).await.unwrap();
     other.halt();
-    assert_eq!(sim.database.store().messages(MessageQuery::latest(GROUP, 9)).await.unwrap(), []);
+    assert_eq!(sim.database.store().messages(MessageQuery::latest(&GROUP, 9)).await.unwrap(), []);
     sim.restart().await;
     assert_gone(&sim).await;
 }

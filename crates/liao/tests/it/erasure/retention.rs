@@ -18,7 +18,7 @@ async fn expired_words_leave_with_all_that_was_made_from_them() {
                 let turns = [Turn::call("recall", json!({ "query": "live" })), Turn::say(SECRET)];
                 exchange(&sim, LIN, "where?", turns).await;
             }
-            "quote" => _ = sim.push(quoting(&sim, id, "really?")),
+            "quote" => _ = sim.push(quoting(&sim, &id, "really?")),
             "cold" => sim.restart().await,
             _ => {}
         }

@@ -1,7 +1,7 @@
 use super::*;
 
-async fn take_back(sim: &Sim, id: MessageId) {
-    sim.event(PlatformEvent::Recalled { chat: GROUP, id });
+async fn take_back(sim: &Sim, id: &MessageId) {
+    sim.event(PlatformEvent::Recalled { chat: GROUP, id: id.clone() });
     sim.pass(secs(30)).await;
 }
 
@@ -12,20 +12,22 @@ async fn an_answered_message_leaves_everything_and_keeps_its_outcome() {
         let note = Turn::call("remember", json!({ "about": 0, "text": format!("We meet on {SECRET}") }));
         let id = exchange(&sim, ZHOU, &format!("I live on {SECRET}"), [note, Turn::say(SECRET)]).await;
         sim.model.then([Turn::say(format!("Yes, {SECRET}"))]);
-        sim.push(quoting(&sim, id, "really?"));
+        sim.push(quoting(&sim, &id, "really?"));
         sim.pass(secs(70)).await;
         if summarised {
             summarise(&sim).await;
         }
 
-        take_back(&sim, id).await;
+        take_back(&sim, &id).await;
 
-        assert_eq!(sim.outcome(id).await, Outcome::Sent);
+        assert_eq!(sim.outcome(&id).await, Outcome::Sent);
         assert_eq!(prompt(&sim).await.contains("really?"), !summarised);
-        connect_remembering(&sim, Some(GROUP.key)).await;
-        sim.push(quoting(&sim, id, "what was it?"));
+        connect_remembering(&sim, GROUP.key).await;
+        sim.push(quoting(&sim, &id, "what was it?"));
         assert_gone(&sim).await;
-        assert!(result_of(&sim, "query_qq_message_id", json!({ "message_id": id })).await.contains("no message"));
+        if ON_QQ {
+            assert!(result_of(&sim, "query_qq_message_id", json!({ "message_id": id })).await.contains("no message"));
+        }
     }
 }
 
@@ -36,9 +38,9 @@ async fn a_run_that_was_shown_the_message_starts_again_without_it() {
     let id = sim.chat(ZHOU, SECRET);
     let question = sim.mention(LIN, "what did he say?");
     sim.pass(secs(4)).await;
-    take_back(&sim, id).await;
+    take_back(&sim, &id).await;
     assert_eq!(sim.sent(), ["no idea"]);
-    assert_eq!(sim.outcome(question).await, Outcome::Sent);
+    assert_eq!(sim.outcome(&question).await, Outcome::Sent);
     assert_gone(&sim).await;
 }
 
@@ -48,23 +50,23 @@ async fn a_line_that_was_never_shown_disturbs_neither_the_run_nor_the_prompt() {
     sim.model.then([Turn::say("slowly").after(secs(9))]);
     sim.mention(LIN, "think hard");
     sim.pass(secs(4)).await;
-    let before = sim.database.store().load_chat(GROUP).await.unwrap().state.view_from;
-    take_back(&sim, sim.chat(ZHOU, SECRET)).await;
+    let before = sim.database.store().load_chat(&GROUP).await.unwrap().state.view_from;
+    take_back(&sim, &sim.chat(ZHOU, SECRET)).await;
     assert_eq!((sim.sent(), sim.model.asked().len()), (vec!["slowly".to_owned()], 1));
-    assert_eq!(sim.database.store().load_chat(GROUP).await.unwrap().state.view_from, before);
+    assert_eq!(sim.database.store().load_chat(&GROUP).await.unwrap().state.view_from, before);
     assert_gone(&sim).await;
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_message_that_only_the_gateway_had_is_not_fetched_again() {
     let sim = start().await;
-    connect_remembering(&sim, Some(GROUP.key)).await;
+    connect_remembering(&sim, GROUP.key).await;
     sim.model.then([Turn::say(SECRET)]);
-    sim.push(quoting(&sim, MessageId(7), "what is this?"));
+    sim.push(quoting(&sim, &MessageId::number(7), "what is this?"));
     sim.pass(secs(30)).await;
     assert!(sim.model.last().text().contains(SECRET));
-    take_back(&sim, MessageId(7)).await;
-    sim.push(quoting(&sim, MessageId(7), "and again?"));
+    take_back(&sim, &MessageId::number(7)).await;
+    sim.push(quoting(&sim, &MessageId::number(7), "and again?"));
     assert_gone(&sim).await;
 }
 
@@ -72,7 +74,7 @@ async fn a_message_that_only_the_gateway_had_is_not_fetched_again() {
 async fn the_bots_own_message_leaves_too() {
     let sim = start().await;
     exchange(&sim, LIN, "say something", [Turn::say(SECRET)]).await;
-    take_back(&sim, sim.platform.posted()[0].id).await;
+    take_back(&sim, &sim.platform.posted()[0].id).await;
     assert!(prompt(&sim).await.contains("say something"));
     assert_gone(&sim).await;
 }

@@ -10,6 +10,8 @@
 //!     assert_eq!(sim.sent(), ["hello"]);
 //! }
 //! ```
+//!
+//! Its people and its platform are those of the module `cast` beside it.
 
 use std::{
     borrow::Borrow,
@@ -208,6 +210,15 @@ impl Sim {
     pub async fn logged(&self, chat: impl Borrow<ChatId>, id: impl Borrow<MessageId>) -> Message {
         self.database.store().message(chat.borrow(), id.borrow()).await.unwrap().expect("the message is in the log")
     }
+}
+
+/// What is sent of one answer.
+pub async fn sent_for(answer: &str) -> Vec<String> {
+    let sim = Sim::start().await;
+    sim.model.then([Turn::say(answer)]);
+    sim.mention(LIN, "hello");
+    sim.settle().await;
+    sim.sent()
 }
 
 /// No test passes after an invalid request, or a send that breaks the platform's rules.
