@@ -4,8 +4,8 @@ use std::{path::Path, sync::Arc, time::Duration};
 
 use anyhow::{bail, ensure};
 use liao_core::{
-    Bot, Configurable, Ending, MessageId, MessageQuery, Outgoing, Plugin, PluginContext, Rule, Scope, Tool, ToolKind,
-    ToolOutput, ToolSpec, Update, UserId, async_trait, safe_name,
+    Accounts, ChatId, Configurable, Ending, Log, MessageQuery, Outgoing, PlatformError, Plugin, PluginContext, Rule,
+    Scope, ShortId, Tool, ToolKind, ToolOutput, ToolSpec, Update, UserId, async_trait, safe_name,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -39,7 +39,7 @@ impl Plugin for Actions {
     }
 
     async fn load(&self, context: PluginContext) -> anyhow::Result<()> {
-        context.registrar.tool(SendText(context.bot))?;
+        context.registrar.tool(SendText { log: context.bot.log.clone(), accounts: context.bot.accounts.clone() })?;
         context.registrar.tool(PassAndWait)?;
         Ok(context.registrar.tool(StopConversation)?)
     }
@@ -81,7 +81,10 @@ impl Scalar {
     }
 }
 
-struct SendText(Arc<dyn Bot>);
+struct SendText {
+    log: Arc<dyn Log>,
+    accounts: Arc<dyn Accounts>,
+}
 
 #[derive(Deserialize, JsonSchema)]
 struct SendTextArgs {
@@ -109,13 +112,15 @@ impl Tool for SendText {
     async fn call(&self, scope: &Scope, args: SendTextArgs) -> anyhow::Result<ToolOutput> {
         ensure!(!args.content.trim().is_empty(), "`content` is empty");
         // A quote that is hidden or not of this chat is left out: the words matter more, and asking again costs a turn.
-        let quoted = match args.reply_to.and_then(|id| id.text().parse::<MessageId>().ok()) {
-            Some(id) => self.0.archive().message(scope.chat, id).await?,
+        let quoted = match args.reply_to.and_then(|id| id.text().parse::<ShortId>().ok()) {
+            Some(id) => self.log.message_called(&scope.chat, id).await?,
             None => None,
         };
         let quoted = quoted.filter(|message| message.is_visible()).and_then(|message| message.id);
-        let mentioned = match args.at.map(|at| at.text()).filter(|at| !at.is_empty() && scope.chat.key.is_group()) {
-            Some(at) => Some(self.member(scope, &at).await?),
+        // Models fill optional fields with zeros and empty strings.
+        let at = args.at.map(|at| at.text()).filter(|at| !matches!(at.as_str(), "" | "0"));
+        let mentioned = match at.filter(|_| scope.chat.key.is_group()) {
+            Some(at) => Some(self.member(&scope.chat, &at).await?),
             None => None,
         };
         Ok(ToolOutput::doing(Update::Say(Outgoing::text(args.content).replying_to(quoted).mentioning(mentioned))))
@@ -123,20 +128,34 @@ impl Tool for SendText {
 }
 
 impl SendText {
-    async fn member(&self, scope: &Scope, id_or_name: &str) -> anyhow::Result<UserId> {
+    async fn member(&self, chat: &ChatId, id_or_name: &str) -> anyhow::Result<UserId> {
         let wanted = id_or_name.trim_start_matches('@');
         // An id comes first, so that nobody can take another's by making it their name.
-        if let Some(id) = wanted.parse::<UserId>().ok().filter(|id| id.0 >= 10_000) {
-            return Ok(id);
+        if let Ok(id) = wanted.parse::<ShortId>()
+            && let Some(person) = self.log.person_called(chat, id).await?
+            && self.may_be_member(chat, &person).await?
+        {
+            return Ok(person);
         }
-        let recent = self.0.archive().messages(MessageQuery::latest(scope.chat, RECENT_LINES)).await?;
+        let recent = self.log.messages(MessageQuery::latest(chat, RECENT_LINES)).await?;
         let speakers = recent.iter().filter(|message| message.is_from_person()).map(|message| &message.sender);
         let mut named = speakers.filter(|sender| safe_name(&sender.name).eq_ignore_ascii_case(&safe_name(wanted)));
         let Some(first) = named.next() else {
             bail!("nobody called `{}` has spoken lately; use their id", safe_name(wanted))
         };
         ensure!(named.all(|other| other.id == first.id), "several people have that name; use an id");
-        Ok(first.id)
+        Ok(first.id.clone())
+    }
+
+    /// False only of someone who has never written here, and whom the platform denies.
+    async fn may_be_member(&self, chat: &ChatId, person: &UserId) -> anyhow::Result<bool> {
+        if self.log.speaker_called(chat, person.short()).await?.is_some() {
+            return Ok(true);
+        }
+        let Some((platform, group)) = self.accounts.platform(&chat.account).zip(chat.key.group()) else {
+            return Ok(true);
+        };
+        Ok(!matches!(platform.member(group, person).await, Err(PlatformError::Refused(_))))
     }
 }
 

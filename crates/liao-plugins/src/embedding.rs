@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Context;
-use liao_core::{Bot, Embeddings, Payer, clip};
+use liao_core::{Embeddings, MeteredModels, Payer, clip};
 
 /// Small embedding models take 512 tokens, and a Chinese character can be two.
 const INPUT_CHARS: usize = 240;
@@ -16,6 +16,12 @@ pub(crate) fn input(text: &str) -> String {
 }
 
 /// Embeds `texts` for a run that is waiting.
-pub(crate) async fn embed_now(bot: &dyn Bot, payer: Payer, texts: &[String]) -> anyhow::Result<Embeddings> {
-    Ok(tokio::time::timeout(PATIENCE, bot.embed(payer, texts)).await.context("the embedding model took too long")??)
+pub(crate) async fn embed_now(
+    models: &dyn MeteredModels,
+    payer: Payer,
+    texts: &[String],
+) -> anyhow::Result<Embeddings> {
+    Ok(tokio::time::timeout(PATIENCE, models.embed(payer, texts))
+        .await
+        .context("the embedding model took too long")??)
 }

@@ -1,16 +1,16 @@
 //! Media whose link has expired, or that never had one.
 
 use anyhow::Context;
-use liao_core::{Attachment, Bot, ChatId, Download, Media, MediaRef};
+use liao_core::{Accounts, Attachment, ChatId, Download, Media, MediaRef};
 
 /// Asks the chat's gateway for an attachment, and stores it.
 pub(crate) async fn fetch(
-    bot: &dyn Bot,
+    accounts: &dyn Accounts,
     media: &dyn Media,
-    chat: ChatId,
+    chat: &ChatId,
     attachment: &Attachment,
 ) -> anyhow::Result<MediaRef> {
-    let platform = bot.platform(chat.account).context("the gateway is not connected")?;
+    let platform = accounts.platform(&chat.account).context("the gateway is not connected")?;
     Ok(match platform.locate_media(attachment).await? {
         Download::Url(url) => media.download(&url, attachment.kind).await?,
         Download::Bytes(bytes) => media.store(bytes, attachment.kind).await?,

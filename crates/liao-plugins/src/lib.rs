@@ -8,7 +8,6 @@ pub mod intents;
 pub mod media;
 pub mod memes;
 pub mod memory;
-pub mod qq_tools;
 pub mod schedules;
 pub mod system_tools;
 pub mod web_search;

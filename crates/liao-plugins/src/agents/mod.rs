@@ -85,14 +85,14 @@ impl Plugin for SubAgents {
 }
 
 /// Tells the main agent of the MCP servers that it can assign, since it is not offered their tools.
-struct Assignable(Arc<dyn Bot>);
+struct Assignable(Arc<Bot>);
 
 #[async_trait]
 impl Hook for Assignable {
     async fn run(&self, run: &Run) -> anyhow::Result<Effects> {
         const KEY: &str = "mcp_for_agents";
         const TOOL_NAMES_CHARS: usize = 400;
-        let (scope, components) = (&run.scope, self.0.registry().snapshot());
+        let (scope, components) = (&run.scope, self.0.registry.snapshot());
         let mut servers = BTreeMap::<&str, Vec<&str>>::new();
         if scope.options.enable_sub_agent_collaboration && scope.agent.is_none() {
             for spec in components.tools.iter().map(|tool| &tool.item.spec).filter(|spec| scope.permits(spec)) {

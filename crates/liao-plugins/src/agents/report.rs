@@ -23,7 +23,7 @@ pub async fn promise(roster: &Roster, agent: &Agent) {
     if agent.parent.is_some() {
         return;
     }
-    let name = format!("{}@{}", agent.name, roster.bot.clock().now().as_nanosecond());
+    let name = format!("{}@{}", agent.name, roster.bot.clock.now().as_nanosecond());
     agent.state.lock().report = Some(name.clone());
     if let Err(error) = store(roster, agent, name, None).await {
         tracing::error!(chat = %agent.chat, "a restart would lose the agent {} unreported: {error}", agent.name);
@@ -41,12 +41,12 @@ pub async fn deliver(roster: &Roster, agent: &Agent, text: String) -> anyhow::Re
     match (&agent.parent, owed) {
         (Some(parent), _) => parent.inbox.send(note).await.context("its creator is gone"),
         // Without its timer, the report has been made by another node, which took the chat over.
-        (None, Some(report)) => match roster.bot.archive().timers(agent.chat).await {
+        (None, Some(report)) => match roster.bot.timers.list(&agent.chat).await {
             Ok(timers) if timers.iter().all(|timer| timer.name != report) => Ok(()),
             _ => store(roster, agent, report, Some(note.text)).await,
         },
         // Its promise could not be stored.
-        (None, None) => Ok(roster.bot.wake(agent.chat, note).await?),
+        (None, None) => Ok(roster.bot.chats.wake(&agent.chat, note).await?),
     }
 }
 
@@ -59,11 +59,16 @@ struct Report {
 }
 
 async fn store(roster: &Roster, agent: &Agent, name: String, result: Option<String>) -> anyhow::Result<()> {
-    let due = roster.bot.clock().after(if result.is_some() { Duration::ZERO } else { LIFE_SIGN });
+    let due = roster.bot.clock.after(if result.is_some() { Duration::ZERO } else { LIFE_SIGN });
     let report = Report { agent: agent.name.clone(), authority: agent.state.lock().authority.clone(), result };
-    let timer =
-        Timer { chat: agent.chat, plugin: SubAgents::NAME.into(), name, due, payload: serde_json::to_value(report)? };
-    Ok(roster.bot.set_timer(timer).await?)
+    let timer = Timer {
+        chat: agent.chat.clone(),
+        plugin: SubAgents::NAME.into(),
+        name,
+        due,
+        payload: serde_json::to_value(report)?,
+    };
+    Ok(roster.bot.timers.set(timer).await?)
 }
 
 pub struct Reports(pub Arc<Roster>);
@@ -72,8 +77,8 @@ pub struct Reports(pub Arc<Roster>);
 impl TimerHandler for Reports {
     async fn fire(&self, timer: &Timer) -> anyhow::Result<Fired> {
         let Report { agent, authority, result } = Report::deserialize(&timer.payload)?;
-        if result.is_none() && self.0.owes(timer.chat, &timer.name) {
-            return Ok(Fired { again: Some(self.0.bot.clock().after(LIFE_SIGN)), ..Fired::default() });
+        if result.is_none() && self.0.owes(&timer.chat, &timer.name) {
+            return Ok(Fired { again: Some(self.0.bot.clock.after(LIFE_SIGN)), ..Fired::default() });
         }
         let text = result.unwrap_or_else(|| "Failed: it was interrupted by a restart.".into());
         Ok(Fired { wake: Some(Note { source: NoteSource::SubAgent(agent), text, authority }), ..Fired::default() })

@@ -25,7 +25,7 @@ const KEPT_PER_RUNNING: usize = 4;
 
 pub struct Roster {
     pub settings: AgentsSettings,
-    pub bot: Arc<dyn Bot>,
+    pub bot: Arc<Bot>,
     agents: Mutex<BTreeMap<(ChatId, String), Arc<Agent>>>,
 }
 
@@ -91,12 +91,12 @@ impl Agent {
 }
 
 impl Roster {
-    pub fn new(settings: AgentsSettings, bot: Arc<dyn Bot>) -> Self {
+    pub fn new(settings: AgentsSettings, bot: Arc<Bot>) -> Self {
         Self { settings, bot, agents: Mutex::default() }
     }
 
-    fn get(&self, chat: ChatId, name: &str) -> Option<Arc<Agent>> {
-        self.agents.lock().get(&(chat, name.to_owned())).cloned()
+    fn get(&self, chat: &ChatId, name: &str) -> Option<Arc<Agent>> {
+        self.agents.lock().get(&(chat.clone(), name.to_owned())).cloned()
     }
 
     fn matching(&self, wanted: impl Fn(&Agent) -> bool) -> Vec<Arc<Agent>> {
@@ -105,7 +105,7 @@ impl Roster {
 
     /// The agent whose run this is, unless it is the chat's own.
     pub fn caller(&self, scope: &Scope) -> anyhow::Result<Option<Arc<Agent>>> {
-        scope.agent.as_ref().map(|name| self.get(scope.chat, name).context("this agent has been ended")).transpose()
+        scope.agent.as_ref().map(|name| self.get(&scope.chat, name).context("this agent has been ended")).transpose()
     }
 
     /// An agent of this chat. One sub-agent reaches only those below it.
@@ -113,15 +113,15 @@ impl Roster {
         let below_caller = |agent: &Arc<Agent>| {
             scope.agent.as_ref().is_none_or(|caller| agent.line().skip(1).any(|above| above.name == *caller))
         };
-        self.get(scope.chat, name.trim()).filter(below_caller).context("there is no agent of that name")
+        self.get(&scope.chat, name.trim()).filter(below_caller).context("there is no agent of that name")
     }
 
     /// Checks that one more agent may run in `chat`.
-    pub fn check_room(&self, chat: ChatId) -> anyhow::Result<()> {
+    pub fn check_room(&self, chat: &ChatId) -> anyhow::Result<()> {
         let running = self.matching(Agent::is_running);
         let AgentsSettings { per_chat, total, .. } = self.settings;
         ensure!(
-            running.iter().filter(|agent| agent.chat == chat).count() < per_chat,
+            running.iter().filter(|agent| agent.chat == *chat).count() < per_chat,
             "{per_chat} agents already run in this chat"
         );
         ensure!(running.len() < total, "too many agents are running; try again later");
@@ -130,9 +130,9 @@ impl Roster {
 
     /// Adds an agent, in place of a finished one of its name.
     pub fn enrol(&self, agent: Arc<Agent>) -> anyhow::Result<()> {
-        self.check_room(agent.chat)?;
+        self.check_room(&agent.chat)?;
         let mut agents = self.agents.lock();
-        let key = (agent.chat, agent.name.clone());
+        let key = (agent.chat.clone(), agent.name.clone());
         ensure!(agents.get(&key).is_none_or(|earlier| !earlier.is_running()), "an agent of that name is running");
         if agents.len() >= self.settings.total.saturating_mul(KEPT_PER_RUNNING) {
             agents.extract_if(.., |_, other| !other.is_running()).for_each(|(_, finished)| finished.abort());
@@ -146,8 +146,8 @@ impl Roster {
         !self.matching(|agent| is_child(agent) && agent.is_running()).is_empty()
     }
 
-    pub fn owes(&self, chat: ChatId, report: &str) -> bool {
-        !self.matching(|agent| agent.chat == chat && agent.state.lock().report.as_deref() == Some(report)).is_empty()
+    pub fn owes(&self, chat: &ChatId, report: &str) -> bool {
+        !self.matching(|agent| agent.chat == *chat && agent.state.lock().report.as_deref() == Some(report)).is_empty()
     }
 
     /// Ends the agents below `agent`. They report to it, so they owe the chat nothing.
@@ -161,7 +161,7 @@ impl Roster {
         self.dismiss_descendants(agent);
         let report = agent.state.lock().report.clone();
         if let Some(report) = report {
-            self.bot.cancel_timer(agent.chat, SubAgents::NAME, &report).await?;
+            self.bot.timers.cancel(&agent.chat, SubAgents::NAME, &report).await?;
         }
         self.agents.lock().retain(|_, other| !std::ptr::eq(&**other, agent));
         if let Some(parent) = agent.parent.as_ref().filter(|_| agent.is_running()) {
@@ -181,11 +181,11 @@ impl Roster {
 
 #[async_trait]
 impl Agents for Roster {
-    fn list(&self, chat: ChatId) -> Vec<AgentInfo> {
-        self.matching(|agent| agent.chat == chat).iter().map(|agent| agent.info()).collect()
+    fn list(&self, chat: &ChatId) -> Vec<AgentInfo> {
+        self.matching(|agent| agent.chat == *chat).iter().map(|agent| agent.info()).collect()
     }
 
-    async fn kill(&self, chat: ChatId, name: &str) -> anyhow::Result<bool> {
+    async fn kill(&self, chat: &ChatId, name: &str) -> anyhow::Result<bool> {
         let Some(agent) = self.get(chat, name) else { return Ok(false) };
         self.dismiss(&agent).await.map(|()| true)
     }

@@ -80,7 +80,7 @@ impl Tool for CreateAgent {
 impl CreateAgent {
     /// The tools that were asked for, if the creator could use or assign each of them.
     fn assign(&self, args: &CreateArgs, its_scope: &Scope, parent: Option<&Agent>) -> Result<BTreeSet<String>, Denied> {
-        let components = self.0.bot.registry().snapshot();
+        let components = self.0.bot.registry.snapshot();
         let assignable = |tool: &&AnyTool| {
             let name = &tool.spec.name;
             its_scope.permits(&tool.spec)
@@ -128,7 +128,7 @@ impl Tool for GetAgent {
         let agent = self.0.reach(scope, &args.name)?;
         if let Some(question) = args.question.filter(|question| !question.trim().is_empty()) {
             if !agent.is_running() {
-                self.0.check_room(scope.chat)?;
+                self.0.check_room(&scope.chat)?;
             }
             worker::give_work(&agent, question, &scope.authority).await?;
         }

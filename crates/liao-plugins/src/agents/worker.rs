@@ -33,7 +33,7 @@ pub struct Assignment {
 
 pub async fn start(roster: &Arc<Roster>, scope: &Scope, assignment: Assignment) -> anyhow::Result<()> {
     let Assignment { name, prompt, parent, depth, tools, options } = assignment;
-    let core: ChatCoreService = roster.bot.registry().snapshot().service(CHAT_CORE).context("the chat core is gone")?;
+    let core: ChatCoreService = roster.bot.registry.snapshot().service(CHAT_CORE).context("the chat core is gone")?;
     let (inbox, notes) = mpsc::channel(INBOX);
     let authority = scope.authority.clone();
     let state = AgentState {
@@ -45,11 +45,11 @@ pub async fn start(roster: &Arc<Roster>, scope: &Scope, assignment: Assignment) 
         task: None,
     };
     let (state, promised) = (Mutex::new(state), Notify::new());
-    let agent = Arc::new(Agent { chat: scope.chat, name, parent, depth, tools, inbox, promised, state });
+    let agent = Arc::new(Agent { chat: scope.chat.clone(), name, parent, depth, tools, inbox, promised, state });
     let adapters = adapters::for_agent(agent.clone(), prompt, core.default_adapters());
-    let session = core.create_agent_session(scope.chat, &agent.name, options, adapters)?;
+    let session = core.create_agent_session(scope.chat.clone(), &agent.name, options, adapters)?;
     roster.enrol(agent.clone())?;
-    let task = tokio::spawn(live(roster.clone(), agent.clone(), session, notes, roster.bot.stopped(scope.chat)));
+    let task = tokio::spawn(live(roster.clone(), agent.clone(), session, notes, roster.bot.chats.stopped(&scope.chat)));
     agent.state.lock().task = Some(task.abort_handle());
     give_work(&agent, "Start now.".into(), &scope.authority).await
 }

@@ -19,14 +19,14 @@ impl Call<'_> {
                 "Only the bot's admins can reset a group's conversation.",
             ));
         }
-        self.bot.control(self.message.chat, Control::Reset).await?;
+        self.bot.chats.control(&self.message.chat, Control::Reset).await?;
         Ok(self.words("好的，我们重新开始。", "Done. We start afresh."))
     }
 
     pub(super) async fn stop(&self) -> anyhow::Result<String> {
         let by_member = self.in_group() && !self.by_admin();
         if by_member {
-            let recent = self.bot.archive().messages(MessageQuery::latest(self.message.chat, RECENT_LINES)).await?;
+            let recent = self.bot.log.messages(MessageQuery::latest(&self.message.chat, RECENT_LINES)).await?;
             let is_open = |message: &&Message| {
                 message.addressed
                     && matches!(message.outcome, Outcome::Waiting | Outcome::Sending | Outcome::CoolingDown { .. })
@@ -37,7 +37,7 @@ impl Call<'_> {
                     .words("只能取消只回答你一个人的回复。", "You can only cancel an answer that is for you alone."));
             }
         }
-        self.bot.control(self.message.chat, if by_member { Control::Cancel } else { Control::Stop }).await?;
+        self.bot.chats.control(&self.message.chat, if by_member { Control::Cancel } else { Control::Stop }).await?;
         Ok(self.words("已停止。", "Stopped."))
     }
 
@@ -55,8 +55,8 @@ impl Call<'_> {
                 "Write /quiet 30m, /quiet 2h or /quiet off; 30 days at most.",
             ));
         };
-        let until = self.bot.clock().after(length);
-        self.bot.control(self.message.chat, Control::Quiet(until)).await?;
+        let until = self.bot.clock.after(length);
+        self.bot.chats.control(&self.message.chat, Control::Quiet(until)).await?;
         if length.is_zero() {
             return Ok(self.words("好的，我回来了。", "I am back."));
         }

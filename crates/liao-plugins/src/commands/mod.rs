@@ -101,12 +101,12 @@ impl Plugin for Commands {
 struct BuiltInCommand {
     name: Name,
     spec: CommandSpec,
-    bot: Arc<dyn Bot>,
+    bot: Arc<Bot>,
 }
 
 /// One use of a command.
 struct Call<'a> {
-    bot: &'a dyn Bot,
+    bot: &'a Bot,
     settings: Arc<Settings>,
     message: &'a Message,
     args: &'a str,
@@ -141,7 +141,7 @@ impl Command for BuiltInCommand {
     }
 
     async fn run(&self, message: &Message, args: &str) -> anyhow::Result<Option<String>> {
-        let call = Call { bot: &*self.bot, settings: self.bot.settings(), message, args };
+        let call = Call { bot: &self.bot, settings: self.bot.settings(), message, args };
         Ok(Some(match self.name {
             Name::Help => call.help(),
             Name::Why => call.why().await?,

@@ -8,7 +8,7 @@ const RECENT_LINES: usize = 50;
 
 impl Call<'_> {
     pub(super) fn help(&self) -> String {
-        let components = self.bot.registry().snapshot();
+        let components = self.bot.registry.snapshot();
         let specs = components.commands.iter().map(|command| &command.item.0);
         let usable = specs.filter(|spec| spec.allows(self.message, &self.settings));
         usable
@@ -24,17 +24,15 @@ impl Call<'_> {
         let earlier = message.earlier.iter().map(|outcome| self.words("起初：", "At first: ") + &self.explain(outcome));
         let mut lines: Vec<_> = earlier.chain([self.explain(&message.outcome)]).collect();
         if let Outcome::Merged { into, .. } = message.outcome {
-            lines.extend(
-                self.bot.archive().message_at(message.chat, into).await?.map(|other| self.explain(&other.outcome)),
-            );
+            lines.extend(self.bot.log.message_at(&message.chat, into).await?.map(|other| self.explain(&other.outcome)));
         }
         Ok(lines.join("\n"))
     }
 
     async fn message_in_question(&self) -> anyhow::Result<Option<Message>> {
-        let (archive, chat) = (self.bot.archive(), self.message.chat);
+        let (archive, chat) = (&self.bot.log, &self.message.chat);
         if let Some(quote) = self.message.quote() {
-            return Ok(archive.message(chat, quote.id).await?);
+            return Ok(archive.message(chat, &quote.id).await?);
         }
         let query = MessageQuery {
             before: Some(self.message.seq),
@@ -57,7 +55,7 @@ impl Call<'_> {
             lines.extend(outcome.detail().filter(|_| !(is_machinery && self.in_group())));
             lines.extend(
                 outcome
-                    .setting_in(&self.settings, self.message.chat.key)
+                    .setting_in(&self.settings, &self.message.chat.key)
                     .map(|setting| self.words(format!("相关设置：{setting}"), format!("Setting: {setting}"))),
             );
         }
@@ -65,11 +63,13 @@ impl Call<'_> {
     }
 
     pub(super) async fn usage(&self) -> anyhow::Result<String> {
-        let chat = Some(self.message.chat);
-        let mut lines = vec![self.usage_line(self.words("这里今天", "This chat today"), chat, None).await?];
+        let chat = Some(self.message.chat.clone());
+        let mut lines = vec![self.usage_line(self.words("这里今天", "This chat today"), chat.clone(), None).await?];
         if self.in_group() {
-            lines
-                .push(self.usage_line(self.words("其中你", "Of that, you"), chat, Some(self.message.sender.id)).await?);
+            lines.push(
+                self.usage_line(self.words("其中你", "Of that, you"), chat, Some(self.message.sender.id.clone()))
+                    .await?,
+            );
         }
         if self.by_admin() {
             lines.push(self.usage_line(self.words("今天总计", "All chats today"), None, None).await?);
@@ -79,10 +79,9 @@ impl Call<'_> {
 
     async fn usage_line(&self, whose: String, chat: Option<ChatId>, person: Option<UserId>) -> anyhow::Result<String> {
         const MOST_TASKS: usize = 100;
-        let since =
-            self.bot.clock().now().to_zoned_datetime(self.settings.time_zone.clone()).start_of_day()?.timestamp();
+        let since = self.bot.clock.now().to_zoned_datetime(self.settings.time_zone.clone()).start_of_day()?.timestamp();
         let rows =
-            self.bot.archive().usage(UsageQuery { since, chat, person, by: UsageBy::Task, limit: MOST_TASKS }).await?;
+            self.bot.reports.usage(UsageQuery { since, chat, person, by: UsageBy::Task, limit: MOST_TASKS }).await?;
         let sum = |part: fn(&liao_core::UsageRow) -> u64| rows.iter().map(part).sum::<u64>();
         let (calls, tokens, cached) =
             (sum(|row| row.calls), sum(|row| row.usage.input + row.usage.output), sum(|row| row.usage.cached));

@@ -15,7 +15,7 @@ const FILE_ENDINGS: [&str; 14] =
 
 impl Call<'_> {
     fn editor(&self) -> anyhow::Result<ChatEditorService> {
-        self.bot.registry().snapshot().service(CHAT_EDITOR).context("the settings cannot be edited here")
+        self.bot.registry.snapshot().service(CHAT_EDITOR).context("the settings cannot be edited here")
     }
 
     fn wants_default(&self) -> bool {
@@ -23,7 +23,7 @@ impl Call<'_> {
     }
 
     pub(super) async fn mode(&self) -> anyhow::Result<String> {
-        let key = self.message.chat.key;
+        let key = &self.message.chat.key;
         let mode = match self.args.to_lowercase().as_str() {
             "" => self.settings.for_chat(key).mode,
             "assistant" | "助手" => Mode::Assistant,
@@ -47,14 +47,14 @@ impl Call<'_> {
     }
 
     pub(super) async fn model(&self) -> anyhow::Result<String> {
-        let (key, editor) = (self.message.chat.key, self.editor()?);
+        let (key, editor) = (&self.message.chat.key, self.editor()?);
         let choices = editor.model_choices();
         let is_choice = choices.iter().any(|choice| choice == self.args);
         if is_choice || self.wants_default() {
             editor.set(key, &["actor_task_name"], if is_choice { self.args.into() } else { Value::Null }).await?;
         }
         let task = self.bot.settings().for_chat(key).actor_task_name.clone();
-        let model = self.bot.model(&task).map_or_else(|| task.to_string(), |model| model.name.clone());
+        let model = self.bot.models.model(&task).map_or_else(|| task.to_string(), |model| model.name.clone());
         let current = self.words(format!("当前模型：{model}"), format!("Model: {model}"));
         if is_choice || self.wants_default() {
             return Ok(current);
@@ -71,7 +71,7 @@ impl Call<'_> {
     }
 
     pub(super) async fn persona(&self) -> anyhow::Result<String> {
-        let key = self.message.chat.key;
+        let key = &self.message.chat.key;
         if self.args.is_empty() {
             return Ok(clip(&self.settings.for_chat(key).persona.text, PERSONA_CHARS).into_owned());
         }

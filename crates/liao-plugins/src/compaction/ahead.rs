@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use liao_core::{Bot, ChatId, Run};
+use liao_core::{ChatId, Log, Run};
 use parking_lot::Mutex;
 use tokio::{sync::watch, time::Instant};
 use tokio_util::task::AbortOnDropHandle;
@@ -36,9 +36,9 @@ struct Prepared {
 
 impl Prepared {
     /// A reset, an erasure or another plugin may have changed the view since.
-    async fn fits(&self, bot: &dyn Bot, run: &Run) -> bool {
+    async fn fits(&self, log: &dyn Log, run: &Run) -> bool {
         let Some(entries) = run.settled_entries().get(..self.end) else { return false };
-        let entries = backlog::restored(bot, run, entries).await;
+        let entries = backlog::restored(log, run, entries).await;
         entries.is_ok_and(|entries| Stretch::of(&entries).fingerprint() == self.fingerprint)
     }
 }
@@ -51,7 +51,7 @@ impl Ahead {
     /// Starts the `job` that summarises the first `end` entries of the view of `chat`, which have this `fingerprint`.
     pub(super) fn start(
         &self,
-        chat: ChatId,
+        chat: &ChatId,
         end: usize,
         fingerprint: u64,
         job: impl Future<Output = Option<Vec<Summary>>> + Send + 'static,
@@ -69,22 +69,22 @@ impl Ahead {
             report.send_replace(if summaries.is_some() { Progress::Ready } else { Progress::Failed });
             summaries
         }));
-        chats.insert(chat, Prepared { end, fingerprint, started: Instant::now(), progress, task });
+        chats.insert(chat.clone(), Prepared { end, fingerprint, started: Instant::now(), progress, task });
     }
 
     /// How far the summary of the run's view is, if one was started. One that failed is told of once.
-    pub(super) async fn progress(&self, bot: &dyn Bot, run: &Run) -> Option<Progress> {
-        let prepared = self.remove(bot, run).await?;
+    pub(super) async fn progress(&self, log: &dyn Log, run: &Run) -> Option<Progress> {
+        let prepared = self.remove(log, run).await?;
         let progress = *prepared.progress.borrow();
         if progress != Progress::Failed {
-            self.0.lock().insert(run.scope.chat, prepared);
+            self.0.lock().insert(run.scope.chat.clone(), prepared);
         }
         Some(progress)
     }
 
     /// Waits for the summary of the run's view, and returns it with the number of entries that it stands for.
-    pub(super) async fn take(&self, bot: &dyn Bot, run: &Run) -> Option<(usize, Vec<Summary>)> {
-        let prepared = self.remove(bot, run).await?;
+    pub(super) async fn take(&self, log: &dyn Log, run: &Run) -> Option<(usize, Vec<Summary>)> {
+        let prepared = self.remove(log, run).await?;
         Some((prepared.end, prepared.task.await.ok()??))
     }
 
@@ -92,8 +92,8 @@ impl Ahead {
         self.0.lock().clear();
     }
 
-    async fn remove(&self, bot: &dyn Bot, run: &Run) -> Option<Prepared> {
+    async fn remove(&self, log: &dyn Log, run: &Run) -> Option<Prepared> {
         let prepared = run.scope.agent.is_none().then(|| self.0.lock().remove(&run.scope.chat))??;
-        prepared.fits(bot, run).await.then_some(prepared)
+        prepared.fits(log, run).await.then_some(prepared)
     }
 }

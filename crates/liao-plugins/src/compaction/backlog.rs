@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use liao_core::{Bot, Entry, Message, MessageQuery, Origin, Part, Run, Seq, StoreError, speaker_line};
+use liao_core::{Entry, Log, Message, MessageQuery, Origin, Part, Run, Seq, StoreError, speaker_line};
 
 /// More than the summaries' share could show. Older ones can still be searched.
 const MOST_LINES: usize = 2000;
@@ -32,14 +32,14 @@ fn positions(entries: &[Arc<Entry>]) -> impl Iterator<Item = Seq> {
 }
 
 /// `entries` with the backlog's messages put back as the log has them now, so that nothing erased returns.
-pub(super) async fn restored(bot: &dyn Bot, run: &Run, entries: &[Arc<Entry>]) -> Result<Vec<Arc<Entry>>, StoreError> {
+pub(super) async fn restored(log: &dyn Log, run: &Run, entries: &[Arc<Entry>]) -> Result<Vec<Arc<Entry>>, StoreError> {
     let mut restored = Vec::with_capacity(entries.len() + 1);
     let zone = &run.scope.settings.time_zone;
     let as_line = |message: &Message| message.as_line(speaker_line(message, TIME_FORMAT, zone, LINE_CHARS));
     for entry in entries {
         for part in entry.parts() {
             if let Part::Unsummarised { lines, before, .. } = part {
-                let messages = read(bot, run, lines, *before).await?;
+                let messages = read(log, run, lines, *before).await?;
                 restored.push(Arc::new(Entry::User(messages.iter().map(as_line).collect())));
             }
         }
@@ -49,24 +49,24 @@ pub(super) async fn restored(bot: &dyn Bot, run: &Run, entries: &[Arc<Entry>]) -
 }
 
 /// The messages at `lines` and the bot's answers between them, oldest first.
-async fn read(bot: &dyn Bot, run: &Run, lines: &[Seq], before: Seq) -> Result<Vec<Message>, StoreError> {
-    let chat = run.scope.chat;
+async fn read(log: &dyn Log, run: &Run, lines: &[Seq], before: Seq) -> Result<Vec<Message>, StoreError> {
+    let chat = &run.scope.chat;
     let mut messages = Vec::new();
     for &seq in lines {
-        messages.extend(bot.archive().message_at(chat, seq).await?);
+        messages.extend(log.message_at(chat, seq).await?);
     }
     messages.retain(Message::is_visible);
 
     let runs: HashSet<_> = messages.iter().filter_map(|message| message.run).collect();
     let own = MessageQuery {
-        speaker: Some(chat.account),
+        speaker: Some(chat.account.as_user()),
         after: lines.first().copied(),
         before: Some(before),
         ..MessageQuery::latest(chat, MOST_LINES)
     };
     let is_answer =
         |message: &Message| message.origin == Origin::Bot && message.run.is_some_and(|run| runs.contains(&run));
-    messages.extend(bot.archive().messages(own).await?.into_iter().filter(is_answer));
+    messages.extend(log.messages(own).await?.into_iter().filter(is_answer));
     messages.sort_by_key(|message| message.seq);
     messages.dedup_by_key(|message| message.seq);
     Ok(messages)

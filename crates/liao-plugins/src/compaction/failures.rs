@@ -18,7 +18,7 @@ pub(super) struct Conversation(ChatId, Option<String>);
 
 impl Conversation {
     pub(super) fn of(scope: &Scope) -> Self {
-        Self(scope.chat, scope.agent.clone())
+        Self(scope.chat.clone(), scope.agent.clone())
     }
 }
 

@@ -122,7 +122,12 @@ impl Plugin for Compaction {
         let add = |name, event, priority: Priority, step| {
             // Long enough to wait for a prepared summary and then to make another.
             let options = HookOptions { deadline: DEADLINE * 3, ..priority.into() };
-            let hook = StepHook { compactor: self.0.clone(), bot: context.bot.clone(), step };
+            let hook = StepHook {
+                compactor: self.0.clone(),
+                log: context.bot.log.clone(),
+                models: context.bot.models.clone(),
+                step,
+            };
             context.registrar.hook(name, event, options, hook)
         };
         add("guard", Event::BeforeCompact, Priority::NORMAL, Step::Guard)?;

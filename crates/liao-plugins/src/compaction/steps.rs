@@ -2,7 +2,7 @@
 
 use std::{ops::Range, sync::Arc};
 
-use liao_core::{Bot, Effects, Event, Flow, Hook, Run, StoreError, Update, async_trait};
+use liao_core::{Effects, Event, Flow, Hook, Log, MeteredModels, Run, StoreError, Update, async_trait};
 
 use super::{
     Compactor, Counting,
@@ -22,7 +22,8 @@ pub(super) enum Step {
 
 pub(super) struct StepHook {
     pub(super) compactor: Arc<Compactor>,
-    pub(super) bot: Arc<dyn Bot>,
+    pub(super) log: Arc<dyn Log>,
+    pub(super) models: Arc<dyn MeteredModels>,
     pub(super) step: Step,
 }
 
@@ -58,7 +59,7 @@ impl StepHook {
             return Effects::default();
         }
         self.compactor.failures.count_turn(&run.scope);
-        let due = match self.compactor.ahead.progress(&*self.bot, run).await {
+        let due = match self.compactor.ahead.progress(&*self.log, run).await {
             Some(Progress::Ready) => true,
             // The ceiling is about cost, which is no reason to keep anyone waiting.
             Some(Progress::Working | Progress::Failed) => plan.is_too_large(),
@@ -83,7 +84,7 @@ impl StepHook {
     }
 
     async fn compact(&self, plan: &Plan<'_>) -> Result<Effects, StoreError> {
-        let (mut end, mut summaries) = self.compactor.ahead.take(&*self.bot, plan.run).await.unwrap_or_default();
+        let (mut end, mut summaries) = self.compactor.ahead.take(&*self.log, plan.run).await.unwrap_or_default();
         let mut unsummarised = None;
         let cut = plan.cut();
         if cut > end && (end == 0 || plan.needs_more_than(end)) {
@@ -106,16 +107,16 @@ impl StepHook {
         if let Some(end) = end
             && run.scope.agent.is_none()
             && failures.may_try(&run.scope)
-            && ahead.progress(&*self.bot, run).await.is_none()
+            && ahead.progress(&*self.log, run).await.is_none()
         {
             let stretch = self.stretch(run, 0..end).await?;
-            ahead.start(run.scope.chat, end, stretch.fingerprint(), self.job(plan, stretch));
+            ahead.start(&run.scope.chat, end, stretch.fingerprint(), self.job(plan, stretch));
         }
         Ok(Effects::default())
     }
 
     async fn stretch(&self, run: &Run, entries: Range<usize>) -> Result<Stretch, StoreError> {
-        Ok(Stretch::of(&backlog::restored(&*self.bot, run, &run.view[entries]).await?))
+        Ok(Stretch::of(&backlog::restored(&*self.log, run, &run.view[entries]).await?))
     }
 
     /// Summarises `stretch`, also after the run has ended, and notes whether that worked.
@@ -124,7 +125,7 @@ impl StepHook {
         if self.compactor.settings.with_persona {
             prompt += &format!("\nThe bot's character:\n<persona>{}</persona>", plan.run.scope.options.persona.text);
         }
-        let job = Job::new(self.bot.clone(), plan, prompt, stretch);
+        let job = Job::new(self.models.clone(), plan, prompt, stretch);
         let failures = self.compactor.failures.clone();
         let conversation = Conversation::of(&plan.run.scope);
         async move {

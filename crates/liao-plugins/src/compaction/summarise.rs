@@ -8,7 +8,9 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use liao_core::{Bot, Entry, ModelError, ModelRequest, Part, Payer, Seq, Sources, Span, Task, UserId, escape_lines};
+use liao_core::{
+    Entry, MeteredModels, ModelError, ModelRequest, Part, Payer, Seq, Sources, Span, Task, UserId, escape_lines,
+};
 
 use super::{
     clip::{abridge, fit_text},
@@ -58,7 +60,8 @@ impl Line {
 /// What a summary of `piece` is made from. It may start with an answer to the last message `before` it.
 fn sources_of(piece: &[Line], before: Option<Seq>) -> Sources {
     let starts_with_answer = piece.first().is_some_and(|line| line.message.is_none());
-    let positions = piece.iter().filter_map(|line| Some(line.message?.0)).chain(before.filter(|_| starts_with_answer));
+    let positions =
+        piece.iter().filter_map(|line| Some(line.message.as_ref()?.0)).chain(before.filter(|_| starts_with_answer));
     let messages = Sources { from: Vec::from_iter(Span::around(positions)), ..Sources::default() };
     piece.iter().fold(messages, |all, line| all.and(&line.sources))
 }
@@ -72,7 +75,7 @@ impl Stretch {
         for entry in entries {
             match &**entry {
                 Entry::User(parts) => lines.extend(parts.iter().filter_map(|part| match part {
-                    Part::Line { seq, speaker, text } => Some(Line::of_message(*seq, *speaker, text)),
+                    Part::Line { seq, speaker, text } => Some(Line::of_message(*seq, speaker.clone(), text)),
                     Part::Text(text) => Some(Line::new(text.clone())),
                     Part::Summary { .. } | Part::Unsummarised { .. } | Part::Media(_) => None,
                 })),
@@ -121,7 +124,7 @@ impl Stretch {
 
 /// All that it takes to summarise a stretch, also after the run has ended.
 pub(super) struct Job {
-    bot: Arc<dyn Bot>,
+    models: Arc<dyn MeteredModels>,
     payer: Payer,
     prompt: String,
     stretch: Stretch,
@@ -131,26 +134,26 @@ pub(super) struct Job {
 }
 
 impl Job {
-    pub(super) fn new(bot: Arc<dyn Bot>, plan: &Plan, prompt: String, stretch: Stretch) -> Self {
+    pub(super) fn new(models: Arc<dyn MeteredModels>, plan: &Plan, prompt: String, stretch: Stretch) -> Self {
         // The whole chat gains from it, so it does not use up the budget of whoever spoke last.
-        let payer = Payer { chat: plan.run.scope.chat, person: None };
+        let payer = Payer { chat: plan.run.scope.chat.clone(), person: None };
         let length = (plan.summary_room() / 3).clamp(80, 800);
-        Self { bot, payer, prompt, stretch, counter: plan.counter.clone(), length }
+        Self { models, payer, prompt, stretch, counter: plan.counter.clone(), length }
     }
 
     /// The summaries, or nothing if they could not be made.
     pub(super) async fn run(self) -> Option<Vec<Summary>> {
-        let chat = self.payer.chat;
+        let chat = self.payer.chat.clone();
         let summaries = tokio::time::timeout(DEADLINE, self.summarise()).await.context("the model took too long");
         summaries.flatten().inspect_err(|error| tracing::warn!("{chat}: no summary was made: {error:#}")).ok()
     }
 
     async fn summarise(self) -> anyhow::Result<Vec<Summary>> {
-        let Self { bot, payer, prompt, stretch, counter, length } = self;
+        let Self { models, payer, prompt, stretch, counter, length } = self;
         if stretch.0.iter().map(|line| counter.text(&line.text)).sum::<u64>() < LEAST_WORTH {
             return Ok(Vec::new());
         }
-        let model = bot.model(&Task::Utility).ok_or(ModelError::NoModel(Task::Utility))?;
+        let model = models.model(&Task::Utility).ok_or(ModelError::NoModel(Task::Utility))?;
         let input = model.input_room().saturating_sub(counter.text(&prompt));
         // The count was corrected for another model, so leave a margin.
         let input = input / 5 * 4;
@@ -158,12 +161,14 @@ impl Job {
 
         let pieces = stretch.pieces(input, &counter);
         let system = format!("{prompt}\nUse at most {} words or Chinese characters.", length / pieces.len() as u64);
-        let (bot, system, pieces) = (&bot, &system, &pieces);
+        let (models, payer, system, pieces) = (&models, &payer, &system, &pieces);
         let summaries = pieces.iter().enumerate().map(|(place, piece)| async move {
-            let speakers: BTreeSet<_> = piece.iter().filter_map(|line| Some(line.message?.1)).collect();
-            let before = pieces[..place].iter().flatten().filter_map(|line| Some(line.message?.0)).max();
+            let speakers: BTreeSet<_> =
+                piece.iter().filter_map(|line| Some(line.message.as_ref()?.1.clone())).collect();
+            let before = pieces[..place].iter().flatten().filter_map(|line| Some(line.message.as_ref()?.0)).max();
             let text = piece.iter().map(|line| line.text.as_str()).collect::<Vec<_>>().join("\n");
-            let reply = bot.complete(payer, ModelRequest::single(Task::Utility, system, Entry::user(text))).await?;
+            let reply =
+                models.complete(payer.clone(), ModelRequest::single(Task::Utility, system, Entry::user(text))).await?;
             let text = reply.said.text.replace("<abstract>", "").replace("</abstract>", "").trim().to_owned();
             ensure!(!text.is_empty(), "the model said nothing");
             Ok(Summary { speakers: speakers.into_iter().collect(), sources: sources_of(piece, before), text })

@@ -34,7 +34,7 @@ enum Rule {
 
 /// The messages by which one sender caused a run. A run that no person caused has one without any.
 pub(super) struct Utterance<'a> {
-    pub(super) bot: &'a dyn Bot,
+    pub(super) bot: &'a Bot,
     pub(super) run: &'a Run,
     pub(super) messages: Vec<&'a Message>,
     /// What the sender typed, one message after the other.
@@ -128,8 +128,8 @@ async fn bot_spoke_last(utterance: &Utterance<'_>, known: &mut HashMap<Seq, bool
         return Ok(follows_bot);
     }
     // More than one, since notes and summaries are logged between the lines.
-    let query = MessageQuery { before: Some(first.seq), ..MessageQuery::latest(first.chat, 10) };
-    let earlier = utterance.bot.archive().messages(query).await?;
+    let query = MessageQuery { before: Some(first.seq), ..MessageQuery::latest(&first.chat, 10) };
+    let earlier = utterance.bot.log.messages(query).await?;
     let last = earlier.iter().find(|message| message.is_from_person() || message.origin == Origin::Bot);
     let follows_bot = last.is_some_and(|message| message.origin == Origin::Bot);
     known.insert(first.seq, follows_bot);

@@ -71,7 +71,7 @@ impl Plugin for Intents {
 
     async fn load(&self, context: PluginContext) -> anyhow::Result<()> {
         let mut problems = self.problems.clone();
-        if context.bot.model(&Task::Embedding).is_none() {
+        if context.bot.models.model(&Task::Embedding).is_none() {
             let waiting = self.matchers.iter().filter(|matcher| matcher.needs_embeddings());
             problems.extend(waiting.map(|matcher| format!("the matcher `{}` needs `tasks.embedding`", matcher.name)));
         }
@@ -88,7 +88,7 @@ impl Plugin for Intents {
 }
 
 struct Recogniser {
-    bot: Arc<dyn Bot>,
+    bot: Arc<Bot>,
     matchers: Arc<[Matcher]>,
 }
 
@@ -131,12 +131,12 @@ impl Recogniser {
     fn utterances<'a>(&'a self, run: &'a Run) -> Vec<Utterance<'a>> {
         let mut senders = BTreeMap::<_, Vec<&Message>>::new();
         for trigger in run.scope.triggers.iter().filter(|trigger| trigger.is_from_person()) {
-            senders.entry(trigger.sender.id).or_default().push(trigger);
+            senders.entry(&trigger.sender.id).or_default().push(trigger);
         }
         let nobody = senders.is_empty().then(Vec::new);
         let utterance = |messages: Vec<&'a Message>| {
             let texts: Vec<_> = messages.iter().map(|message| message.typed_text()).collect();
-            Utterance { bot: &*self.bot, run, text: texts.join("\n").trim().to_owned(), messages }
+            Utterance { bot: &self.bot, run, text: texts.join("\n").trim().to_owned(), messages }
         };
         senders.into_values().chain(nobody).map(utterance).collect()
     }

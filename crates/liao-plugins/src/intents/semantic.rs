@@ -19,7 +19,7 @@ pub(super) struct Meanings {
 
 impl Meanings {
     async fn embed(&mut self, utterance: &Utterance<'_>, texts: &[String]) -> anyhow::Result<Arc<Embeddings>> {
-        let embeddings = embedding::embed_now(utterance.bot, utterance.run.scope.payer(), texts).await;
+        let embeddings = embedding::embed_now(&*utterance.bot.models, utterance.run.scope.payer(), texts).await;
         self.failed |= embeddings.is_err();
         embeddings.map(Arc::new)
     }
@@ -50,7 +50,7 @@ impl Examples {
     }
 
     pub(super) async fn are_close_to(&self, said: &Utterance<'_>, meanings: &mut Meanings) -> anyhow::Result<bool> {
-        if said.text.is_empty() || meanings.failed || said.bot.model(&Task::Embedding).is_none() {
+        if said.text.is_empty() || meanings.failed || said.bot.models.model(&Task::Embedding).is_none() {
             return Ok(false);
         }
         let meaning = meanings.of(said).await?;

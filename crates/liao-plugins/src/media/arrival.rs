@@ -19,32 +19,32 @@ const MAX_PER_MESSAGE: usize = 20;
 const GATEWAY_REQUESTS_AT_ONCE: usize = 4;
 
 pub struct Arrival {
-    bot: Arc<dyn Bot>,
+    bot: Arc<Bot>,
     media: Arc<dyn Media>,
     patience: Duration,
     gateway_requests: Semaphore,
 }
 
 impl Arrival {
-    pub fn new(bot: Arc<dyn Bot>, media: Arc<dyn Media>, patience: Duration) -> Self {
+    pub fn new(bot: Arc<Bot>, media: Arc<dyn Media>, patience: Duration) -> Self {
         Self { bot, media, patience, gateway_requests: Semaphore::new(GATEWAY_REQUESTS_AT_ONCE) }
     }
 
     /// Pictures also serve stickers and the dashboard. Voice and video are of use only to a model that takes them.
-    fn is_wanted(&self, chat: ChatId, attachment: &Attachment) -> bool {
+    fn is_wanted(&self, chat: &ChatId, attachment: &Attachment) -> bool {
         let actor_takes_it = || {
-            let actor = self.bot.model(&self.bot.settings().for_chat(chat.key).actor_task_name);
+            let actor = self.bot.models.model(&self.bot.settings().for_chat(&chat.key).actor_task_name);
             actor.is_some_and(|actor| actor.media.contains(&attachment.kind))
         };
         attachment.stored.is_none()
             && match attachment.kind {
                 MediaKind::Image => true,
-                MediaKind::Audio => self.bot.model(&Task::Voice).is_some() || actor_takes_it(),
+                MediaKind::Audio => self.bot.models.model(&Task::Voice).is_some() || actor_takes_it(),
                 MediaKind::Video => actor_takes_it(),
             }
     }
 
-    async fn fetch(&self, chat: ChatId, attachment: &Attachment) -> anyhow::Result<MediaRef> {
+    async fn fetch(&self, chat: &ChatId, attachment: &Attachment) -> anyhow::Result<MediaRef> {
         let Some(url) = &attachment.url else { return self.ask_gateway(chat, attachment).await };
         // The link of a voice message mostly leads to QQ's own codec, which the gateway can convert.
         if attachment.kind == MediaKind::Audio {
@@ -65,20 +65,20 @@ impl Arrival {
         }
     }
 
-    async fn ask_gateway(&self, chat: ChatId, attachment: &Attachment) -> anyhow::Result<MediaRef> {
+    async fn ask_gateway(&self, chat: &ChatId, attachment: &Attachment) -> anyhow::Result<MediaRef> {
         let _turn = self.gateway_requests.acquire().await?;
-        fresh_media::fetch(&*self.bot, &*self.media, chat, attachment).await
+        fresh_media::fetch(&*self.bot.accounts, &*self.media, chat, attachment).await
     }
 }
 
 #[async_trait]
 impl MessageHook for Arrival {
     fn wants(&self, message: &Message) -> bool {
-        message.attachments().any(|attachment| self.is_wanted(message.chat, attachment))
+        message.attachments().any(|attachment| self.is_wanted(&message.chat, attachment))
     }
 
     async fn run(&self, message: &mut Message) -> anyhow::Result<Verdict> {
-        let chat = message.chat;
+        let chat = &message.chat;
         let mut wanted = attachments(&mut message.segments);
         wanted.retain(|attachment| self.is_wanted(chat, attachment));
         wanted.iter_mut().skip(MAX_PER_MESSAGE).for_each(|attachment| attachment.failure = Some(NotShown::TooMany));

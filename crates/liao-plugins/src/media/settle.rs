@@ -17,7 +17,7 @@ const FROM_TOOL: &str = "[the tool's ";
 const RECENT_ENTRIES: usize = 4;
 
 pub struct Settle {
-    pub bot: Arc<dyn Bot>,
+    pub bot: Arc<Bot>,
     pub captions: Arc<Captions>,
     pub media: Arc<dyn Media>,
     pub patience: Duration,
@@ -67,7 +67,7 @@ impl Settle {
     /// An operator who has set up the `vision` task wants descriptions, unless they say otherwise.
     fn is_shown_as_it_is(&self, run: &Run, media: &MediaRef) -> bool {
         let wants_pictures =
-            || run.scope.options.native_multimodal.unwrap_or_else(|| self.bot.model(&Task::Vision).is_none());
+            || run.scope.options.native_multimodal.unwrap_or_else(|| self.bot.models.model(&Task::Vision).is_none());
         model_takes(run, media) && (media.kind != MediaKind::Image || wants_pictures())
     }
 

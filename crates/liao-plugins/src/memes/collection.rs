@@ -36,7 +36,7 @@ pub struct Sticker {
 
 impl Sticker {
     fn key(&self) -> String {
-        shelf((!self.shared).then_some(self.chat)) + &self.hash
+        shelf((!self.shared).then_some(&self.chat)) + &self.hash
     }
 
     pub(super) fn short_hash(&self) -> &str {
@@ -50,8 +50,11 @@ impl Sticker {
 }
 
 /// The prefix of the keys of one chat's own stickers, or of the shared ones.
-fn shelf(chat: Option<ChatId>) -> String {
-    chat.map_or_else(|| format!("{STICKERS}all:"), |chat| format!("{STICKERS}{}:{}:", chat.account, chat.key))
+fn shelf(chat: Option<&ChatId>) -> String {
+    let Some(chat) = chat else { return format!("{STICKERS}all:") };
+    // An id with a realm has colons of its own, which would make one chat's prefix the start of another's.
+    let [account, key] = [chat.account.to_string(), chat.key.to_string()].map(|id| id.replace(':', "%3A"));
+    format!("{STICKERS}{account}:{key}:")
 }
 
 /// The one hash among those of `stickers` that starts with `start`.
@@ -90,7 +93,7 @@ impl Collection {
     }
 
     /// The stickers that `chat` may use, newest first.
-    pub async fn usable(&self, chat: ChatId) -> Result<Vec<Sticker>, StoreError> {
+    pub async fn usable(&self, chat: &ChatId) -> Result<Vec<Sticker>, StoreError> {
         let (mut stickers, mut seen) = (self.list(&shelf(Some(chat))).await?, HashSet::new());
         stickers.extend(self.list(&shelf(None)).await?);
         stickers.retain(|sticker| seen.insert(sticker.hash.clone()));
@@ -128,8 +131,8 @@ impl Collection {
 
     /// Removes what a person posted, or took back, with the pictures that the pins had kept from being erased.
     pub async fn erase(&self, erased: &Erased) -> anyhow::Result<()> {
-        let goes = |sticker: &Sticker| match erased.cause {
-            ErasureCause::Person(person) => sticker.sender == person,
+        let goes = |sticker: &Sticker| match &erased.cause {
+            ErasureCause::Person(person) => sticker.sender == *person,
             ErasureCause::TakenBack(_) => erased.media.contains(&sticker.hash),
             ErasureCause::Expired(_) => false,
         };

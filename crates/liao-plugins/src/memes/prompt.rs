@@ -29,7 +29,7 @@ impl Hook for Choice {
             && run.turns == 0
             && run.tools.iter().any(|tool| tool.spec.name == super::tools::SEND)
         {
-            let mut stickers = self.0.usable(run.scope.chat).await?;
+            let mut stickers = self.0.usable(&run.scope.chat).await?;
             // Strangers word the shared ones, and this run can reach every chat and the workspace.
             if run.scope.is_admin_in_private() {
                 stickers.retain(|sticker| sticker.chat == run.scope.chat);

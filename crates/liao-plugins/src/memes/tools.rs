@@ -5,7 +5,7 @@ use std::{cmp::Reverse, sync::Arc};
 use anyhow::{Context, bail, ensure};
 use async_trait::async_trait;
 use liao_core::{
-    Attachment, Bot, Denied, MediaKind, MediaRef, Message, MessageId, Origin, OutPart, Outgoing, Rule, Scope, Segment,
+    Attachment, Bot, Denied, MediaKind, MediaRef, Message, Origin, OutPart, Outgoing, Rule, Scope, Segment, ShortId,
     Tool, ToolKind, ToolOutput, ToolSpec, Update, safe_name,
 };
 use schemars::JsonSchema;
@@ -26,7 +26,7 @@ fn clean_tags(tags: &[String]) -> Vec<String> {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct ArchiveArgs {
-    message_id: MessageId,
+    message_id: ShortId,
     /// A few words
     description: String,
     tags: Vec<String>,
@@ -34,7 +34,7 @@ pub struct ArchiveArgs {
 
 pub struct Archive {
     pub collection: Arc<Collection>,
-    pub bot: Arc<dyn Bot>,
+    pub bot: Arc<Bot>,
 }
 
 #[async_trait]
@@ -52,7 +52,7 @@ impl Tool for Archive {
         ensure!(!description.is_empty() && !tags.is_empty(), "give a description and at least one tag");
         let mut message = self.logged(scope, id).await?;
         if let (None, Some(quote)) = (picture_in(&message), message.quote()) {
-            message = self.logged(scope, quote.id).await?;
+            message = self.logged(scope, quote.id.short()).await?;
         }
         let picture = picture_in(&message).context("that message has no picture")?;
         if !picture.sticker && !self.collection.settings.allow_photos {
@@ -62,10 +62,10 @@ impl Tool for Archive {
             hash: self.obtain(scope, picture).await.context("cannot get the picture")?.hash,
             description,
             tags,
-            chat: scope.chat,
-            sender: message.sender.id,
+            chat: scope.chat.clone(),
+            sender: message.sender.id.clone(),
             shared: picture.sticker && scope.chat.key.is_group() && message.origin == Origin::Person,
-            added: self.bot.clock().now(),
+            added: self.bot.clock.now(),
         };
         let is_new = self.collection.add(&sticker).await?;
         Ok(ToolOutput::new(json!({"hash": sticker.short_hash(), "new": is_new})))
@@ -83,8 +83,8 @@ fn picture_in(message: &Message) -> Option<&Attachment> {
 
 impl Archive {
     /// Only the log is asked: the gateway's ids span all chats.
-    async fn logged(&self, scope: &Scope, id: MessageId) -> anyhow::Result<Message> {
-        let message = self.bot.archive().message(scope.chat, id).await?;
+    async fn logged(&self, scope: &Scope, id: ShortId) -> anyhow::Result<Message> {
+        let message = self.bot.log.message_called(&scope.chat, id).await?;
         let visible = message.filter(|message| message.is_visible());
         visible.with_context(|| format!("there is no message #{id} in this chat"))
     }
@@ -102,7 +102,7 @@ impl Archive {
         {
             return Ok(stored);
         }
-        fresh_media::fetch(&*self.bot, &**media, scope.chat, picture).await
+        fresh_media::fetch(&*self.bot.accounts, &**media, &scope.chat, picture).await
     }
 }
 
@@ -127,7 +127,7 @@ impl Tool for Search {
             let words = format!("{} {}", sticker.tags.join(" "), sticker.description.to_lowercase());
             wanted.iter().filter(|tag| words.contains(*tag)).count()
         };
-        let mut stickers = self.0.usable(scope.chat).await?;
+        let mut stickers = self.0.usable(&scope.chat).await?;
         stickers.retain(|sticker| wanted.is_empty() || score(sticker) > 0);
         stickers.sort_by_cached_key(|sticker| Reverse(score(sticker)));
         Ok(ToolOutput::new(stickers.iter().take(MOST_RESULTS).map(Sticker::line).collect::<Value>()))
@@ -155,7 +155,7 @@ impl Tool for SendMeme {
 
     async fn call(&self, scope: &Scope, args: HashArgs) -> anyhow::Result<ToolOutput> {
         let picture =
-            MediaRef { hash: identify(&self.0.usable(scope.chat).await?, &args.hash)?, kind: MediaKind::Image };
+            MediaRef { hash: identify(&self.0.usable(&scope.chat).await?, &args.hash)?, kind: MediaKind::Image };
         Ok(ToolOutput::doing(Update::Say(Outgoing { reply_to: None, parts: vec![OutPart::Sticker(picture)] })))
     }
 }

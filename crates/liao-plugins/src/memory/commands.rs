@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use liao_core::{
-    ChatKey, Command, CommandSpec, KeptNote, Level, Message, NoteError, Notes, Outgoing, UserId, async_trait,
-};
+use liao_core::{Command, CommandSpec, KeptNote, Level, Message, NoteError, Notes, Outgoing, UserId, async_trait};
 use tokio_util::sync::CancellationToken;
 
 use super::records::Records;
@@ -47,8 +45,9 @@ impl Command for ListKept {
             true => language.pick("没有关于你的笔记。", "I have no notes about you."),
             false => language.pick("关于你的笔记：", "My notes about you:"),
         };
-        let mut pages = pages(notes.iter().map(|(chat, KeptNote { id, text, .. })| match chat.key {
-            ChatKey::Group(group) if *chat != message.chat => {
+        let mut pages = pages(notes.iter().map(|(chat, KeptNote { id, text, .. })| match chat.key.group() {
+            Some(group) if *chat != message.chat => {
+                let group = group.native();
                 language.pick(format!("{id} {text}（群 {group}）"), format!("{id} {text} (group {group})"))
             }
             _ => format!("{id} {text}"),
@@ -130,19 +129,19 @@ impl Command for EraseKept {
 
 impl EraseKept {
     /// Returns the reply, in Chinese and English. It confirms only what is done.
-    async fn erase_all(&self, message: &Message, person: UserId) -> anyhow::Result<(&'static str, &'static str)> {
+    async fn erase_all(&self, message: &Message, person: &UserId) -> anyhow::Result<(&'static str, &'static str)> {
         let deadline = tokio::time::Instant::now() + PATIENCE;
         let mut done = self.records.erase_all(message, person).await?;
         if tokio::time::timeout_at(deadline, &mut done).await.is_ok() {
             return Ok(ERASED);
         }
         let bot = self.records.bot.clone();
-        let chat = message.chat;
+        let chat = message.chat.clone();
         let text = bot.settings().bot.language.pick(ERASED.0, ERASED.1);
         let confirmation = Outgoing::text(text).replying_to(message.id_to_quote());
         tokio::spawn(self.closed.clone().run_until_cancelled_owned(async move {
             if tokio::time::timeout(CONFIRMED_WITHIN, done).await.is_ok()
-                && let Err(error) = bot.send(chat, confirmation).await
+                && let Err(error) = bot.outbox.send(&chat, confirmation).await
             {
                 tracing::error!(%chat, "cannot confirm an erasure: {error}");
             }
@@ -151,15 +150,15 @@ impl EraseKept {
     }
 
     /// Erases the sender's note of the id `which`, or all of them, and says whether there was any.
-    async fn erase_notes(&self, message: &Message, person: UserId, which: &str) -> anyhow::Result<bool> {
+    async fn erase_notes(&self, message: &Message, person: &UserId, which: &str) -> anyhow::Result<bool> {
         let Records { bot, notebook } = &self.records;
         let mut notes = self.records.notes(&self.records.audible(message, person).await?, person).await?;
         notes.retain(|(_, note)| ["notes", "笔记", &note.id].contains(&which));
         for (chat, note) in &notes {
-            notebook.remove(*chat, note).await?;
+            notebook.remove(chat, note).await?;
         }
         if notes.is_empty() && message.is_from_admin(&bot.settings()) {
-            return match notebook.delete(message.chat, which).await {
+            return match notebook.delete(&message.chat, which).await {
                 Err(NoteError::Unknown) => Ok(false),
                 erased => Ok(erased.map(|()| true)?),
             };

@@ -23,19 +23,19 @@ pub(super) struct Notebook {
     changing: Mutex<()>,
 }
 
-fn chat_prefix(chat: ChatId) -> String {
+fn chat_prefix(chat: &ChatId) -> String {
     format!("note/{chat}/")
 }
 
-fn subject_prefix(chat: ChatId, about: Option<UserId>) -> String {
+fn subject_prefix(chat: &ChatId, about: Option<&UserId>) -> String {
     chat_prefix(chat) + &about.map_or_else(|| "chat/".into(), |person| format!("{person}/"))
 }
 
-fn key(chat: ChatId, note: &KeptNote) -> String {
-    subject_prefix(chat, note.about) + &note.id
+fn key(chat: &ChatId, note: &KeptNote) -> String {
+    subject_prefix(chat, note.about.as_ref()) + &note.id
 }
 
-fn person_prefix(person: UserId) -> String {
+fn person_prefix(person: &UserId) -> String {
     format!("person/{person}/")
 }
 
@@ -55,7 +55,7 @@ impl Notebook {
     }
 
     /// A chat's notes about `subjects`. With few notes or none, it takes one read.
-    pub(super) async fn about(&self, chat: ChatId, subjects: &[Option<UserId>]) -> Result<Vec<KeptNote>, StoreError> {
+    pub(super) async fn about(&self, chat: &ChatId, subjects: &[Option<&UserId>]) -> Result<Vec<KeptNote>, StoreError> {
         let mut notes = self.read(&chat_prefix(chat), FEW + 1).await?;
         if notes.len() > FEW {
             notes.clear();
@@ -63,16 +63,16 @@ impl Notebook {
                 notes.extend(self.read(&subject_prefix(chat, subject), NOTES_PER_CHAT).await?);
             }
         }
-        notes.retain(|note| subjects.contains(&note.about));
+        notes.retain(|note| subjects.contains(&note.about.as_ref()));
         Ok(notes)
     }
 
-    pub(super) async fn find(&self, chat: ChatId, id: &str) -> Result<KeptNote, NoteError> {
+    pub(super) async fn find(&self, chat: &ChatId, id: &str) -> Result<KeptNote, NoteError> {
         self.list(chat).await?.into_iter().find(|note| note.id == id).ok_or(NoteError::Unknown)
     }
 
     /// Stores `note` under a new id and returns that, or returns the id of a note that says the same.
-    pub(super) async fn add(&self, chat: ChatId, mut note: KeptNote) -> anyhow::Result<String> {
+    pub(super) async fn add(&self, chat: &ChatId, mut note: KeptNote) -> anyhow::Result<String> {
         note.text = tidy(&note.text)?;
         let _alone = self.changing.lock().await;
         let known = self.list(chat).await?;
@@ -85,31 +85,31 @@ impl Notebook {
         ensure!(known.len() < NOTES_PER_CHAT, "this chat has {NOTES_PER_CHAT} notes, which is the limit");
         note.id = short_id(|id| known.iter().any(|other| other.id == id));
         // The marks come first, so that a crash leaves no note that its person cannot find.
-        for person in note.about.into_iter().filter(|&about| about != note.author).chain([note.author]) {
-            self.kv.put(&format!("{}{chat}", person_prefix(person)), &chat).await?;
+        for person in note.about.iter().filter(|&about| *about != note.author).chain([&note.author]) {
+            self.kv.put(&format!("{}{chat}", person_prefix(person)), chat).await?;
         }
         self.kv.put(&key(chat, &note), &note).await?;
         Ok(note.id)
     }
 
-    pub(super) async fn remove(&self, chat: ChatId, note: &KeptNote) -> Result<(), StoreError> {
+    pub(super) async fn remove(&self, chat: &ChatId, note: &KeptNote) -> Result<(), StoreError> {
         let _alone = self.changing.lock().await;
         self.kv.delete(&key(chat, note)).await
     }
 
     /// The chats that may have notes about or by `person`.
-    pub(super) async fn chats_of(&self, person: UserId) -> Result<Vec<ChatId>, StoreError> {
+    pub(super) async fn chats_of(&self, person: &UserId) -> Result<Vec<ChatId>, StoreError> {
         Ok(self.kv.list(&person_prefix(person), 10_000).await?.into_iter().map(|(_, chat)| chat).collect())
     }
 
     /// Erases the notes that came from erased messages, and those about a person who is forgotten.
     pub(super) async fn erase(&self, erased: &Erased) -> Result<(), StoreError> {
         let _alone = self.changing.lock().await;
-        let chat = erased.chat;
+        let chat = &erased.chat;
         let mut keeps_theirs = false;
         for note in self.list(chat).await? {
             let is_theirs =
-                erased.person().is_some_and(|person| concerns(chat, &note, person) || note.author == person);
+                erased.person().is_some_and(|person| concerns(chat, &note, person) || note.author == *person);
             let came_from_it = erased.removes(note.source) || erased.redacted.contains(&note.source);
             if came_from_it || is_theirs && note.source <= erased.until {
                 self.kv.delete(&key(chat, &note)).await?;
@@ -125,37 +125,37 @@ impl Notebook {
 }
 
 /// Whether a model may still be shown a note. One that has expired may have yet to be erased.
-pub(super) fn is_current(note: &KeptNote, bot: &dyn Bot) -> bool {
-    expiry(bot.settings().limits.retention_days, bot.clock().now()).is_none_or(|moment| note.source >= Seq::at(moment))
+pub(super) fn is_current(note: &KeptNote, bot: &Bot) -> bool {
+    expiry(bot.settings().limits.retention_days, bot.clock.now()).is_none_or(|moment| note.source >= Seq::at(moment))
 }
 
 /// The messages that `notes` came from, and the people that they are about.
 pub(super) fn sources_of(notes: &[KeptNote]) -> Sources {
     Sources::messages(notes.iter().map(|note| note.source))
-        .and(&Sources::people(notes.iter().filter_map(|note| note.about)))
+        .and(&Sources::people(notes.iter().filter_map(|note| note.about.clone())))
 }
 
 /// Whether a note is about `person`, as every note of their private chat is.
-pub(super) fn concerns(chat: ChatId, note: &KeptNote, person: UserId) -> bool {
-    note.about == Some(person) || chat == ChatId::private(chat.account, person)
+pub(super) fn concerns(chat: &ChatId, note: &KeptNote, person: &UserId) -> bool {
+    note.about.as_ref() == Some(person) || chat.key.person() == Some(person)
 }
 
 #[async_trait]
 impl Notes for Notebook {
-    async fn list(&self, chat: ChatId) -> Result<Vec<KeptNote>, StoreError> {
+    async fn list(&self, chat: &ChatId) -> Result<Vec<KeptNote>, StoreError> {
         let mut notes = self.read(&chat_prefix(chat), NOTES_PER_CHAT).await?;
         notes.sort_by_key(|note| note.at);
         Ok(notes)
     }
 
-    async fn edit(&self, chat: ChatId, id: &str, text: &str) -> Result<KeptNote, NoteError> {
+    async fn edit(&self, chat: &ChatId, id: &str, text: &str) -> Result<KeptNote, NoteError> {
         let _alone = self.changing.lock().await;
         let note = KeptNote { text: tidy(text)?, ..self.find(chat, id).await? };
         self.kv.put(&key(chat, &note), &note).await?;
         Ok(note)
     }
 
-    async fn delete(&self, chat: ChatId, id: &str) -> Result<(), NoteError> {
+    async fn delete(&self, chat: &ChatId, id: &str) -> Result<(), NoteError> {
         Ok(self.remove(chat, &self.find(chat, id).await?).await?)
     }
 }

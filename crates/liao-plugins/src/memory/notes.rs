@@ -2,10 +2,10 @@
 
 use std::{cmp::Reverse, sync::Arc};
 
-use anyhow::ensure;
+use anyhow::Context;
 use liao_core::{
-    Bot, ChatKey, Denied, Effects, Hook, KeptNote, MessageQuery, Rule, Run, Scope, Section, Tool, ToolKind, ToolOutput,
-    ToolSpec, Update, UserId, async_trait,
+    Bot, Denied, Effects, Hook, KeptNote, Rule, Run, Scope, Section, ShortId, Tool, ToolKind, ToolOutput, ToolSpec,
+    Update, UserId, async_trait,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -19,22 +19,27 @@ const SECTION: &str = "notes";
 /// The most speakers whose notes a run is shown.
 const SPEAKERS: usize = 6;
 
+/// Whether a note is what its subject said of themselves.
+fn is_own_word(note: &KeptNote) -> bool {
+    note.about.as_ref() == Some(&note.author)
+}
+
 /// A note as a model reads it.
 pub(super) fn note_line(note: &KeptNote) -> String {
-    let subject = note.about.map_or_else(|| "this chat".into(), |person| person.to_string());
-    let source = if note.about == Some(note.author) { String::new() } else { format!(", says {}", note.author) };
+    let subject = note.about.as_ref().map_or_else(|| "this chat".into(), |person| person.short().to_string());
+    let source = if is_own_word(note) { String::new() } else { format!(", says {}", note.author.short()) };
     format!("note {} on {subject}{source}: {}", note.id, fenced(&note.text))
 }
 
 pub(super) struct Remember {
-    pub(super) bot: Arc<dyn Bot>,
+    pub(super) bot: Arc<Bot>,
     pub(super) notebook: Arc<Notebook>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct RememberArgs {
     /// Person's id, or 0 for the chat
-    about: UserId,
+    about: ShortId,
     text: String,
 }
 
@@ -49,20 +54,25 @@ impl Tool for Remember {
     }
 
     async fn call(&self, scope: &Scope, args: RememberArgs) -> anyhow::Result<ToolOutput> {
-        let about = match scope.chat.key {
+        let subject = match scope.chat.key.group() {
+            Some(group) => Some(args.about).filter(|id| ![ShortId(0), group.short()].contains(id)),
             // Filed under someone else, a private remark would show in that person's `/memory`.
-            ChatKey::Private(peer) => (args.about == peer).then_some(peer),
-            ChatKey::Group(group) => (![0, group.0].contains(&args.about.0)).then_some(args.about),
+            None => scope.chat.key.person().map(UserId::short).filter(|peer| *peer == args.about),
         };
-        let source = asker::request(scope, &args.text, about);
+        let source = asker::request(scope, &args.text, subject);
         let source = source.ok_or_else(|| Denied("a note must come from a person's message".into()))?;
-        if let Some(person) = about.filter(|&person| person != source.sender.id) {
-            let query = MessageQuery { speaker: Some(person), ..MessageQuery::latest(scope.chat, 1) };
-            ensure!(!self.bot.archive().messages(query).await?.is_empty(), "{person} has never written in this chat");
-        }
-        let (author, at) = (source.sender.id, self.bot.clock().now());
+        let author = source.sender.id.clone();
+        let about = match subject {
+            None => None,
+            Some(id) if id == author.short() => Some(author.clone()),
+            Some(id) => {
+                let speaker = self.bot.log.speaker_called(&scope.chat, id).await?;
+                Some(speaker.with_context(|| format!("{id} has never written in this chat"))?)
+            }
+        };
+        let at = self.bot.clock.now();
         let note = KeptNote { id: String::new(), about, text: args.text, author, source: source.seq, at };
-        Ok(ToolOutput::new(json!({ "id": self.notebook.add(scope.chat, note).await? })))
+        Ok(ToolOutput::new(json!({ "id": self.notebook.add(&scope.chat, note).await? })))
     }
 }
 
@@ -82,19 +92,19 @@ impl Tool for Forget {
     }
 
     async fn call(&self, scope: &Scope, args: ForgetArgs) -> anyhow::Result<ToolOutput> {
-        let note = self.0.find(scope.chat, args.id.trim()).await?;
-        let is_own = |person| asker::acts_as(scope, person) && concerns(scope.chat, &note, person);
-        if !(scope.is_admin() || note.about.into_iter().chain([note.author]).any(is_own)) {
+        let note = self.0.find(&scope.chat, args.id.trim()).await?;
+        let is_own = |person| asker::acts_as(scope, person) && concerns(&scope.chat, &note, person);
+        if !(scope.is_admin() || note.about.iter().chain([&note.author]).any(is_own)) {
             return Err(Denied("members can erase only notes about themselves".into()).into());
         }
-        self.0.remove(scope.chat, &note).await?;
+        self.0.remove(&scope.chat, &note).await?;
         Ok(ToolOutput::default())
     }
 }
 
 /// Brings the notes about the chat and about the people who are speaking into a run.
 pub(super) struct ShowNotes {
-    pub(super) bot: Arc<dyn Bot>,
+    pub(super) bot: Arc<Bot>,
     pub(super) notebook: Arc<Notebook>,
     pub(super) chars: usize,
 }
@@ -113,8 +123,8 @@ impl Hook for ShowNotes {
                 subjects.push(speaker);
             }
         }
-        let mut notes = self.notebook.about(run.scope.chat, &subjects).await?;
-        notes.retain(|note| is_current(note, &*self.bot));
+        let mut notes = self.notebook.about(&run.scope.chat, &subjects).await?;
+        notes.retain(|note| is_current(note, &self.bot));
         let shown = self.fitting(notes);
         Ok(if !shown.is_empty() {
             let lines: Vec<_> = shown.iter().map(note_line).collect();
@@ -132,7 +142,7 @@ impl Hook for ShowNotes {
 impl ShowNotes {
     /// As many notes as there is room for. Subjects take turns; each one's own words come first, newest first.
     fn fitting(&self, mut notes: Vec<KeptNote>) -> Vec<KeptNote> {
-        notes.sort_by_key(|note| (note.about, note.about != Some(note.author), Reverse(note.at)));
+        notes.sort_by_key(|note| (note.about.clone(), !is_own_word(note), Reverse(note.at)));
         let subjects = notes.chunk_by(|left, right| left.about == right.about);
         let mut ranked: Vec<_> = subjects.flat_map(|notes| notes.iter().enumerate()).collect();
         ranked.sort_by_key(|(rank, _)| *rank);

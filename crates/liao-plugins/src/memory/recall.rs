@@ -5,8 +5,8 @@ use std::sync::Arc;
 use anyhow::Context;
 use jiff::{Timestamp, civil::Date, tz::TimeZone};
 use liao_core::{
-    Bot, KeptNote, Message, MessageQuery, Notes, Origin, Rule, Scope, Segment, Sources, Task, Tool, ToolOutput,
-    ToolSpec, UserId, async_trait, clip, describe, expiry, search_terms, speaker_line,
+    Bot, KeptNote, Message, MessageQuery, Notes, Origin, Rule, Scope, Segment, ShortId, Sources, Task, Tool,
+    ToolOutput, ToolSpec, async_trait, clip, describe, expiry, search_terms, speaker_line,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -20,6 +20,7 @@ use super::{
 };
 use crate::{embedding, local_time};
 
+const NOTHING: &str = "Nothing found.";
 const QUERY_CHARS: usize = 200;
 const LINE_CHARS: usize = 240;
 const SUMMARY_CHARS: usize = 600;
@@ -28,7 +29,7 @@ const MOST_NOTES: usize = 5;
 const EMBEDDED_FIRST: usize = 50;
 
 pub(super) struct Recall {
-    pub(super) bot: Arc<dyn Bot>,
+    pub(super) bot: Arc<Bot>,
     pub(super) notebook: Arc<Notebook>,
     pub(super) settings: MemorySettings,
 }
@@ -36,7 +37,7 @@ pub(super) struct Recall {
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct RecallArgs {
     query: String,
-    #[schemars(with = "Option<UserId>")]
+    #[schemars(with = "Option<ShortId>")]
     speaker: Option<Value>,
     since: Option<String>,
     until: Option<String>,
@@ -55,21 +56,28 @@ impl Tool for Recall {
         let (zone, most) = (&scope.settings.time_zone, self.settings.recall_results);
         let text = clip(args.query.trim(), QUERY_CHARS).to_lowercase();
         // Models fill optional fields with zeros and empty strings.
-        let speaker = args.speaker.filter(|speaker| speaker != "").map(UserId::deserialize).transpose();
+        let speaker = args.speaker.filter(|speaker| speaker != "").map(ShortId::deserialize).transpose();
+        let speaker = match speaker.context("`speaker` must be a person's id")? {
+            None | Some(ShortId(0)) => None,
+            Some(id) => match self.bot.log.person_called(&scope.chat, id).await? {
+                None => return Ok(ToolOutput::new(NOTHING)),
+                person => person,
+            },
+        };
         let since = bound(args.since, zone, Ok).context("`since` must be a date such as 2025-03-01")?;
         let query = MessageQuery {
             text: Some(text.clone()).filter(|text| !text.is_empty()),
-            speaker: speaker.context("`speaker` must be a person's id")?.filter(|speaker| speaker.0 != 0),
+            speaker,
             // What has expired may have yet to be erased.
-            since: since.max(expiry(scope.settings.limits.retention_days, self.bot.clock().now())),
+            since: since.max(expiry(scope.settings.limits.retention_days, self.bot.clock.now())),
             until: bound(args.until, zone, Date::tomorrow).context("`until` must be a date such as 2025-03-01")?,
             // The question itself matches best, and is left out below.
-            ..MessageQuery::latest(scope.chat, most + scope.triggers.len())
+            ..MessageQuery::latest(&scope.chat, most + scope.triggers.len())
         };
         let (by_words, by_meaning, notes) = tokio::join!(
-            self.bot.archive().messages(query.clone()),
+            self.bot.log.messages(query.clone()),
             self.by_meaning(scope, &query),
-            self.notebook.list(scope.chat)
+            self.notebook.list(&scope.chat)
         );
         let by_meaning = by_meaning.inspect_err(|error| tracing::warn!("recall went by words alone: {error:#}"));
         let mut found = best_of(by_words?, by_meaning.unwrap_or_default());
@@ -82,8 +90,8 @@ impl Tool for Recall {
         let words: Vec<_> = text.split_whitespace().collect();
         let mut notes = notes?;
         notes.retain(|note| {
-            is_current(note, &*self.bot)
-                && query.speaker.is_none_or(|speaker| note.about == Some(speaker))
+            is_current(note, &self.bot)
+                && (query.speaker.is_none() || note.about == query.speaker)
                 && query.since.is_none_or(|since| note.at >= since)
                 && query.until.is_none_or(|until| note.at < until)
         });
@@ -91,7 +99,7 @@ impl Tool for Recall {
         let sources = Sources::messages(found.iter().map(|message| message.seq)).and(&sources_of(&notes));
         let lines = found.into_iter().map(|message| line(message, &words, zone));
         let lines: Vec<_> = lines.chain(notes.iter().map(note_line)).collect();
-        Ok(if lines.is_empty() { ToolOutput::new("Nothing found.") } else { ToolOutput::new(lines).citing(sources) })
+        Ok(if lines.is_empty() { ToolOutput::new(NOTHING) } else { ToolOutput::new(lines).citing(sources) })
     }
 }
 
@@ -111,17 +119,18 @@ fn best_notes(oldest_first: Vec<KeptNote>, text: &str) -> Vec<KeptNote> {
 
 impl Recall {
     async fn by_meaning(&self, scope: &Scope, query: &MessageQuery) -> anyhow::Result<Vec<Message>> {
-        let bot = &*self.bot;
-        let Some(text) = query.text.as_deref().filter(|_| bot.model(&Task::Embedding).is_some()) else {
+        let bot = &self.bot;
+        let Some(text) = query.text.as_deref().filter(|_| bot.models.model(&Task::Embedding).is_some()) else {
             return Ok(Vec::new());
         };
         let texts = [embedding::input(text)];
-        let catching_up = tokio::time::timeout(embedding::PATIENCE, vectors::catch_up(bot, scope.chat, EMBEDDED_FIRST));
+        let catching_up =
+            tokio::time::timeout(embedding::PATIENCE, vectors::catch_up(bot, &scope.chat, EMBEDDED_FIRST));
         // If catching up fails, the vectors that there are still serve.
-        let (meaning, _) = tokio::join!(embedding::embed_now(bot, scope.payer(), &texts), catching_up);
+        let (meaning, _) = tokio::join!(embedding::embed_now(&*bot.models, scope.payer(), &texts), catching_up);
         let meaning = meaning?;
         let vector = meaning.vectors.first().context("the embedding model gave no vector")?;
-        let nearest = bot.archive().nearest(query.clone(), &meaning.model, vector).await?;
+        let nearest = bot.vectors.nearest(query.clone(), &meaning.model, vector).await?;
         let close = nearest.into_iter().filter(|(_, similarity)| *similarity >= self.settings.min_similarity);
         Ok(close.map(|(message, _)| message).collect())
     }

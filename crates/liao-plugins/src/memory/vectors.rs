@@ -20,9 +20,10 @@ const MOST_CHATS: usize = 8;
 const INTERVAL: Duration = Duration::from_secs(300);
 
 /// Embeds up to `most` of the messages that have no vector yet.
-pub(super) async fn catch_up(bot: &dyn Bot, chat: ChatId, most: usize) -> anyhow::Result<()> {
-    let Some(model) = bot.model(&Task::Embedding) else { return Ok(()) };
-    let (archive, payer) = (bot.archive(), Payer { chat, person: None });
+pub(super) async fn catch_up(bot: &Bot, chat: &ChatId, most: usize) -> anyhow::Result<()> {
+    let Some(model) = bot.models.model(&Task::Embedding) else { return Ok(()) };
+    let archive = &bot.vectors;
+    let payer = &Payer { chat: chat.clone(), person: None };
     let waiting = archive.unembedded(chat, &model.name, most).await?;
     let input = |message: &Message| (message.seq, embedding::input(&message.typed_text()));
     let (worthy, slight): (Vec<_>, Vec<_>) =
@@ -47,21 +48,21 @@ pub(super) async fn catch_up(bot: &dyn Bot, chat: ChatId, most: usize) -> anyhow
 }
 
 /// Fails if a fallback answers too: its vectors leave the messages waiting, to be paid for in every round.
-async fn check_works(bot: &dyn Bot, payer: Payer, model: &str) -> anyhow::Result<()> {
-    ensure!(bot.embed(payer, &["hello".into()]).await?.model == model, "{model} is down");
+async fn check_works(bot: &Bot, payer: &Payer, model: &str) -> anyhow::Result<()> {
+    ensure!(bot.models.embed(payer.clone(), &["hello".into()]).await?.model == model, "{model} is down");
     Ok(())
 }
 
 /// Embeds and stores `batch`. False if `model` failed in a way that may be the fault of a text.
-async fn store(bot: &dyn Bot, payer: Payer, model: &str, batch: &[(Seq, String)]) -> anyhow::Result<bool> {
+async fn store(bot: &Bot, payer: &Payer, model: &str, batch: &[(Seq, String)]) -> anyhow::Result<bool> {
     let (seqs, texts): (Vec<_>, Vec<_>) = batch.iter().cloned().unzip();
-    let embeddings = match bot.embed(payer, &texts).await {
+    let embeddings = match bot.models.embed(payer.clone(), &texts).await {
         Ok(embeddings) => embeddings,
         Err(error @ (ModelError::OverBudget { .. } | ModelError::NoModel(_))) => return Err(error.into()),
         Err(_) => return Ok(false),
     };
     let vectors = seqs.into_iter().zip(embeddings.vectors).collect();
-    bot.archive().store_vectors(payer.chat, &embeddings.model, vectors).await?;
+    bot.vectors.store_vectors(&payer.chat, &embeddings.model, vectors).await?;
     Ok(embeddings.model == model)
 }
 
@@ -73,7 +74,7 @@ pub(super) type Workers = Arc<Mutex<HashMap<ChatId, Worker>>>;
 
 /// Lets a chat catch up after its runs.
 pub(super) struct EmbedLater {
-    pub(super) bot: Arc<dyn Bot>,
+    pub(super) bot: Arc<Bot>,
     pub(super) workers: Workers,
     pub(super) most: usize,
 }
@@ -81,10 +82,10 @@ pub(super) struct EmbedLater {
 #[async_trait]
 impl Hook for EmbedLater {
     async fn run(&self, run: &Run) -> anyhow::Result<Effects> {
-        if self.bot.model(&Task::Embedding).is_none() {
+        if self.bot.models.model(&Task::Embedding).is_none() {
             return Ok(Effects::default());
         }
-        let (bot, chat, most) = (self.bot.clone(), run.scope.chat, self.most);
+        let (bot, chat, most) = (self.bot.clone(), run.scope.chat.clone(), self.most);
         let is_recent = |(started, task): &Worker| !task.is_finished() || started.elapsed() < INTERVAL;
         let mut workers = self.workers.lock();
         if workers.get(&chat).is_some_and(is_recent) {
@@ -93,11 +94,11 @@ impl Hook for EmbedLater {
         workers.retain(|_, worker| is_recent(worker));
         if workers.values().filter(|(_, task)| !task.is_finished()).count() < MOST_CHATS {
             let work = async move {
-                if let Err(error) = catch_up(&*bot, chat, most).await {
+                if let Err(error) = catch_up(&bot, &chat, most).await {
                     tracing::warn!("{chat}: messages were not embedded: {error:#}");
                 }
             };
-            workers.insert(chat, (Instant::now(), AbortOnDropHandle::new(tokio::spawn(work))));
+            workers.insert(run.scope.chat.clone(), (Instant::now(), AbortOnDropHandle::new(tokio::spawn(work))));
         }
         Ok(Effects::default())
     }

@@ -29,7 +29,7 @@ pub(super) struct Order {
 
 #[derive(Clone)]
 pub(super) struct Book {
-    pub(super) bot: Arc<dyn Bot>,
+    pub(super) bot: Arc<Bot>,
 }
 
 /// Cancels the schedules of a person who is forgotten, and one whose request was taken back. None expires.
@@ -39,14 +39,14 @@ impl Eraser for Book {
         if matches!(erased.cause, ErasureCause::Expired(_)) {
             return Ok(());
         }
-        for timer in self.bot.archive().timers(erased.chat).await? {
+        for timer in self.bot.timers.list(&erased.chat).await? {
             if timer.plugin != Scheduling::NAME {
                 continue;
             }
             let Order { creator, source, .. } = Order::deserialize(&timer.payload)?;
-            let is_theirs = erased.person() == Some(creator) && source.is_none_or(|seq| seq <= erased.until);
+            let is_theirs = erased.person() == Some(&creator) && source.is_none_or(|seq| seq <= erased.until);
             if is_theirs || source.is_some_and(|seq| erased.removes(seq)) {
-                self.bot.cancel_timer(erased.chat, Scheduling::NAME, &timer.name).await?;
+                self.bot.timers.cancel(&erased.chat, Scheduling::NAME, &timer.name).await?;
             }
         }
         Ok(())
@@ -55,8 +55,8 @@ impl Eraser for Book {
 
 #[async_trait]
 impl Schedules for Book {
-    async fn list(&self, chat: ChatId) -> Result<Vec<Schedule>, StoreError> {
-        let timers = self.bot.archive().timers(chat).await?;
+    async fn list(&self, chat: &ChatId) -> Result<Vec<Schedule>, StoreError> {
+        let timers = self.bot.timers.list(chat).await?;
         let schedule = |timer: Timer| {
             let Order { creator, text, cron, task, .. } = serde_json::from_value(timer.payload)?;
             Ok(Schedule { id: timer.name, creator, text, task: task.is_some(), cron, due: timer.due })
@@ -64,21 +64,21 @@ impl Schedules for Book {
         timers.into_iter().filter(|timer| timer.plugin == Scheduling::NAME).map(schedule).collect()
     }
 
-    async fn reword(&self, chat: ChatId, id: &str, text: &str) -> Result<bool, StoreError> {
-        let mut timers = self.bot.archive().timers(chat).await?.into_iter();
+    async fn reword(&self, chat: &ChatId, id: &str, text: &str) -> Result<bool, StoreError> {
+        let mut timers = self.bot.timers.list(chat).await?.into_iter();
         let Some(timer) = timers.find(|timer| timer.plugin == Scheduling::NAME && timer.name == id) else {
             return Ok(false);
         };
         let order = Order::deserialize(&timer.payload)?;
         let order = Order { text: text.into(), task: order.task.map(|_| Authority::anonymous()), ..order };
-        self.bot.set_timer(Timer { payload: serde_json::to_value(order)?, ..timer }).await?;
+        self.bot.timers.set(Timer { payload: serde_json::to_value(order)?, ..timer }).await?;
         Ok(true)
     }
 
-    async fn cancel(&self, chat: ChatId, id: &str) -> Result<bool, StoreError> {
+    async fn cancel(&self, chat: &ChatId, id: &str) -> Result<bool, StoreError> {
         let known = self.list(chat).await?.iter().any(|schedule| schedule.id == id);
         if known {
-            self.bot.cancel_timer(chat, Scheduling::NAME, id).await?;
+            self.bot.timers.cancel(chat, Scheduling::NAME, id).await?;
         }
         Ok(known)
     }
@@ -88,11 +88,11 @@ impl Schedules for Book {
 impl TimerHandler for Book {
     async fn fire(&self, timer: &Timer) -> anyhow::Result<Fired> {
         let Order { creator, mut text, cron, task, .. } = Order::deserialize(&timer.payload)?;
-        let (settings, clock) = (self.bot.settings(), self.bot.clock());
+        let (settings, clock) = (self.bot.settings(), self.bot.clock);
         // From now, so that all the times missed while the bot was down make one firing.
         let now = clock.now().max(timer.due).to_zoned_datetime(settings.time_zone.clone());
         let mut fired = Fired { again: cron.and_then(|cron| when::next(&cron, &now)), ..Fired::default() };
-        if settings.limits.shut_out_by(timer.chat, creator, settings.is_admin(creator)).is_some() {
+        if settings.limits.shut_out_by(&timer.chat, &creator, settings.is_admin(&creator)).is_some() {
             return Ok(fired);
         }
         if clock.since(timer.due) > LATE {
@@ -101,7 +101,7 @@ impl TimerHandler for Book {
         }
         match task {
             Some(authority) => {
-                let text = format!("A task that {creator} scheduled is due. Do it now: {text}");
+                let text = format!("A task that {} scheduled is due. Do it now: {text}", creator.short());
                 fired.wake = Some(Note { source: NoteSource::Plugin(Scheduling::NAME.into()), text, authority });
             }
             None => {

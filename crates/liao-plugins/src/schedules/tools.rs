@@ -48,15 +48,15 @@ impl Tool for Add {
         // A task that could schedule the next would get around the minimum interval.
         let request = asker::request(scope, &args.text, None);
         let request = request.ok_or_else(|| Denied("only a person can ask for a schedule".into()))?;
-        let (creator, text, zone) = (request.sender.id, args.text.trim().to_owned(), &scope.settings.time_zone);
+        let (creator, text, zone) = (request.sender.id.clone(), args.text.trim().to_owned(), &scope.settings.time_zone);
         ensure!((1..=TEXT_CHARS).contains(&text.chars().count()), "`text` must have 1 to {TEXT_CHARS} characters");
         let SchedulingSettings { per_chat, per_person, min_interval_minutes } = self.settings;
-        let now = self.book.bot.clock().now().to_zoned_datetime(zone.clone());
+        let now = self.book.bot.clock.now().to_zoned_datetime(zone.clone());
         let least_minutes = if scope.settings.limits.enable { min_interval_minutes } else { 0 };
         let (due, cron) = when::first(&args.when, &now, least_minutes)?;
 
         let _alone = self.adding.lock().await;
-        let known = self.book.list(scope.chat).await?;
+        let known = self.book.list(&scope.chat).await?;
         ensure!(known.len() < per_chat, "this chat has {per_chat} schedules, which is the limit");
         let own = known.iter().filter(|schedule| schedule.creator == creator).count();
         ensure!(own < per_person, "this person has {per_person} schedules here, which is the limit");
@@ -64,8 +64,8 @@ impl Tool for Add {
         let task = (args.task == Some(true)).then(|| scope.authority.clone());
         let order = Order { creator, text, cron, task, source: Some(request.seq) };
         let payload = serde_json::to_value(order)?;
-        let timer = Timer { chat: scope.chat, plugin: Scheduling::NAME.into(), name: id.clone(), due, payload };
-        self.book.bot.set_timer(timer).await?;
+        let timer = Timer { chat: scope.chat.clone(), plugin: Scheduling::NAME.into(), name: id.clone(), due, payload };
+        self.book.bot.timers.set(timer).await?;
         Ok(ToolOutput::new(json!({ "id": id, "due": local_time::show(due, zone) })))
     }
 }
@@ -83,10 +83,10 @@ impl Tool for List {
     async fn call(&self, scope: &Scope, _: Value) -> anyhow::Result<ToolOutput> {
         let describe = |Schedule { id, creator, text, task, cron, due }| {
             let due = local_time::show(due, &scope.settings.time_zone);
-            json!({ "id": id, "by": creator, "due": due, "cron": cron, "task": task, "text": liao_core::clip(&text, 100) })
+            json!({ "id": id, "by": creator.short(), "due": due, "cron": cron, "task": task, "text": liao_core::clip(&text, 100) })
         };
-        let schedules = self.0.list(scope.chat).await?;
-        let creators = Sources::people(schedules.iter().map(|schedule| schedule.creator));
+        let schedules = self.0.list(&scope.chat).await?;
+        let creators = Sources::people(schedules.iter().map(|schedule| schedule.creator.clone()));
         Ok(ToolOutput::new(Value::from_iter(schedules.into_iter().map(describe))).citing(creators))
     }
 }
@@ -109,13 +109,13 @@ impl Tool for Cancel {
     }
 
     async fn call(&self, scope: &Scope, args: CancelArgs) -> anyhow::Result<ToolOutput> {
-        let known = self.0.list(scope.chat).await?;
+        let known = self.0.list(&scope.chat).await?;
         let schedule = known.iter().find(|schedule| schedule.id == args.id.trim());
         let schedule = schedule.context("there is no such schedule; `list_schedules` gives the ids")?;
-        if !(scope.is_admin() || asker::acts_as(scope, schedule.creator)) {
+        if !(scope.is_admin() || asker::acts_as(scope, &schedule.creator)) {
             return Err(Denied("only its creator or an admin can cancel it".into()).into());
         }
-        self.0.bot.cancel_timer(scope.chat, Scheduling::NAME, &schedule.id).await?;
+        self.0.bot.timers.cancel(&scope.chat, Scheduling::NAME, &schedule.id).await?;
         Ok(ToolOutput::default())
     }
 }
