@@ -12,9 +12,10 @@ pub mod schedules;
 pub mod system_tools;
 pub mod web_search;
 
-mod asker;
+mod catalogue;
 mod embedding;
 mod fresh_media;
 mod local_time;
+mod new_id;
 mod prompt_text;
-mod short_id;
+mod requester;

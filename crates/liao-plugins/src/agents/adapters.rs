@@ -7,8 +7,10 @@ use liao_core::{
     RequestAdapter, Scope, Section, Task, UsableAdapter, async_trait,
 };
 
-use super::{roster::Agent, tools::AGENT_TOOLS};
+use super::tree::Agent;
 
+/// An agent has these if it may create agents, and cannot be assigned them otherwise.
+pub const AGENT_TOOLS: [&str; 3] = ["create_agent", "get_agent", "kill_agent"];
 const CONDUCT: &str = "You work in the background for another agent, and cannot talk to people. \
     Do the task, then reply in plain text with the result.";
 

@@ -2,62 +2,40 @@
 
 mod adapters;
 mod report;
-mod roster;
+mod settings;
 mod tools;
+mod tree;
 mod worker;
 
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use liao_core::{
-    AgentsService, Bot, Configurable, Effects, Event, Hook, Plugin, PluginContext, Priority, Run, Section, Update,
+    AgentsService, Configurable, Effects, Event, Hook, Plugin, PluginContext, Priority, Registry, Run, Section, Update,
     async_trait, clip,
 };
 use parking_lot::Mutex;
-use schemars::JsonSchema;
-use serde::Deserialize;
 
+pub use self::settings::AgentsSettings;
 use self::{
-    report::Reports,
-    roster::{Dismissal, Roster},
+    report::ReportTimers,
     tools::{CreateAgent, GetAgent, KillAgent},
+    tree::{AgentTree, EraseAgents},
 };
-
-/// `[plugins.agents]`: the bounds on sub-agents. A chat gets them with `enable_sub_agent_collaboration`.
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct AgentsSettings {
-    /// How many may run in one chat at a time.
-    pub per_chat: usize,
-    /// How many may run in all.
-    pub total: usize,
-    /// How many levels of them there may be.
-    pub max_depth: u32,
-    /// The most model calls that one makes for a task or a question.
-    pub max_turns: u32,
-    /// The most minutes that one takes for a task or a question.
-    pub max_minutes: u32,
-}
-
-impl Default for AgentsSettings {
-    fn default() -> Self {
-        Self { per_chat: 6, total: 32, max_depth: 2, max_turns: 20, max_minutes: 15 }
-    }
-}
 
 /// `create_agent`, `get_agent` and `kill_agent`.
 pub struct SubAgents {
     settings: AgentsSettings,
-    roster: Mutex<Option<Arc<Roster>>>,
+    tree: Mutex<Option<Arc<AgentTree>>>,
 }
 
 impl Configurable for SubAgents {
-    const NAME: &str = "agents";
+    const NAME: &str = settings::PLUGIN;
     const ON_BY_DEFAULT: bool = true;
     type Settings = AgentsSettings;
 
     fn new(settings: AgentsSettings, _: &Path) -> anyhow::Result<Self> {
         anyhow::ensure!((1..=200).contains(&settings.max_turns), "`max_turns` must be between 1 and 200");
-        Ok(Self { settings, roster: Mutex::default() })
+        Ok(Self { settings, tree: Mutex::default() })
     }
 }
 
@@ -68,31 +46,32 @@ impl Plugin for SubAgents {
     }
 
     async fn load(&self, PluginContext { registrar, bot, .. }: PluginContext) -> anyhow::Result<()> {
-        let roster = Arc::new(Roster::new(self.settings.clone(), bot.clone()));
-        *self.roster.lock() = Some(roster.clone());
-        registrar.tool(CreateAgent(roster.clone()))?;
-        registrar.tool(GetAgent(roster.clone()))?;
-        registrar.tool(KillAgent(roster.clone()))?;
-        registrar.eraser(Dismissal(roster.clone()))?;
-        registrar.timer_handler(Reports(roster.clone()))?;
-        registrar.hook("assignable", Event::BeforeRequest, Priority::NORMAL, Assignable(bot))?;
-        Ok(registrar.service::<AgentsService>("agents", roster)?)
+        let tree = Arc::new(AgentTree::new(self.settings.clone(), &bot));
+        *self.tree.lock() = Some(tree.clone());
+        registrar.tool(CreateAgent(tree.clone()))?;
+        registrar.tool(GetAgent(tree.clone()))?;
+        registrar.tool(KillAgent(tree.clone()))?;
+        registrar.eraser(EraseAgents(tree.clone()))?;
+        registrar.timer_handler(ReportTimers(tree.clone()))?;
+        registrar.hook("assignable", Event::BeforeRequest, Priority::NORMAL, ListMcpServers(bot.registry.clone()))?;
+        Ok(registrar.service::<AgentsService>("agents", tree)?)
     }
 
     async fn close(&self) {
-        self.roster.lock().take().inspect(|roster| roster.abandon_all());
+        self.tree.lock().take().inspect(|tree| tree.abandon_all());
     }
 }
 
 /// Tells the main agent of the MCP servers that it can assign, since it is not offered their tools.
-struct Assignable(Arc<Bot>);
+struct ListMcpServers(Registry);
 
 #[async_trait]
-impl Hook for Assignable {
+impl Hook for ListMcpServers {
     async fn run(&self, run: &Run) -> anyhow::Result<Effects> {
         const KEY: &str = "mcp_for_agents";
         const TOOL_NAMES_CHARS: usize = 400;
-        let (scope, components) = (&run.scope, self.0.registry.snapshot());
+        let scope = &run.scope;
+        let components = self.0.snapshot();
         let mut servers = BTreeMap::<&str, Vec<&str>>::new();
         if scope.options.enable_sub_agent_collaboration && scope.agent.is_none() {
             for spec in components.tools.iter().map(|tool| &tool.item.spec).filter(|spec| scope.permits(spec)) {

@@ -7,32 +7,32 @@
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Context;
-use liao_core::{Authority, Configurable, Fired, Note, NoteSource, Timer, TimerHandler, async_trait};
+use liao_core::{Authority, Fired, Note, NoteSource, Timer, TimerHandler, async_trait};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    SubAgents,
-    roster::{Agent, Roster},
+    settings::PLUGIN,
+    tree::{Agent, AgentTree},
 };
 
 /// How soon after a restart an interrupted agent is reported.
 const LIFE_SIGN: Duration = Duration::from_secs(5);
 
 /// Stores that `agent` owes the chat a report, unless it reports to another agent.
-pub async fn promise(roster: &Roster, agent: &Agent) {
+pub async fn promise(tree: &AgentTree, agent: &Agent) {
     if agent.parent.is_some() {
         return;
     }
-    let name = format!("{}@{}", agent.name, roster.bot.clock.now().as_nanosecond());
+    let name = format!("{}@{}", agent.name, tree.clock.now().as_nanosecond());
     agent.state.lock().report = Some(name.clone());
-    if let Err(error) = store(roster, agent, name, None).await {
+    if let Err(error) = store(tree, agent, name, None).await {
         tracing::error!(chat = %agent.chat, "a restart would lose the agent {} unreported: {error}", agent.name);
         agent.state.lock().promise_failed = true;
     }
     agent.promised.notify_waiters();
 }
 
-pub async fn deliver(roster: &Roster, agent: &Agent, text: String) -> anyhow::Result<()> {
+pub async fn deliver(tree: &AgentTree, agent: &Agent, text: String) -> anyhow::Result<()> {
     let (authority, owed) = {
         let state = agent.state.lock();
         (state.authority.clone(), state.report.clone().filter(|_| !state.promise_failed))
@@ -41,12 +41,12 @@ pub async fn deliver(roster: &Roster, agent: &Agent, text: String) -> anyhow::Re
     match (&agent.parent, owed) {
         (Some(parent), _) => parent.inbox.send(note).await.context("its creator is gone"),
         // Without its timer, the report has been made by another node, which took the chat over.
-        (None, Some(report)) => match roster.bot.timers.list(&agent.chat).await {
+        (None, Some(report)) => match tree.timers.list(&agent.chat).await {
             Ok(timers) if timers.iter().all(|timer| timer.name != report) => Ok(()),
-            _ => store(roster, agent, report, Some(note.text)).await,
+            _ => store(tree, agent, report, Some(note.text)).await,
         },
         // Its promise could not be stored.
-        (None, None) => Ok(roster.bot.chats.wake(&agent.chat, note).await?),
+        (None, None) => Ok(tree.chats.wake(&agent.chat, note).await?),
     }
 }
 
@@ -58,27 +58,22 @@ struct Report {
     result: Option<String>,
 }
 
-async fn store(roster: &Roster, agent: &Agent, name: String, result: Option<String>) -> anyhow::Result<()> {
-    let due = roster.bot.clock.after(if result.is_some() { Duration::ZERO } else { LIFE_SIGN });
+async fn store(tree: &AgentTree, agent: &Agent, name: String, result: Option<String>) -> anyhow::Result<()> {
+    let due = tree.clock.after(if result.is_some() { Duration::ZERO } else { LIFE_SIGN });
     let report = Report { agent: agent.name.clone(), authority: agent.state.lock().authority.clone(), result };
-    let timer = Timer {
-        chat: agent.chat.clone(),
-        plugin: SubAgents::NAME.into(),
-        name,
-        due,
-        payload: serde_json::to_value(report)?,
-    };
-    Ok(roster.bot.timers.set(timer).await?)
+    let timer =
+        Timer { chat: agent.chat.clone(), plugin: PLUGIN.into(), name, due, payload: serde_json::to_value(report)? };
+    Ok(tree.timers.set(timer).await?)
 }
 
-pub struct Reports(pub Arc<Roster>);
+pub struct ReportTimers(pub Arc<AgentTree>);
 
 #[async_trait]
-impl TimerHandler for Reports {
+impl TimerHandler for ReportTimers {
     async fn fire(&self, timer: &Timer) -> anyhow::Result<Fired> {
         let Report { agent, authority, result } = Report::deserialize(&timer.payload)?;
         if result.is_none() && self.0.owes(&timer.chat, &timer.name) {
-            return Ok(Fired { again: Some(self.0.bot.clock.after(LIFE_SIGN)), ..Fired::default() });
+            return Ok(Fired { again: Some(self.0.clock.after(LIFE_SIGN)), ..Fired::default() });
         }
         let text = result.unwrap_or_else(|| "Failed: it was interrupted by a restart.".into());
         Ok(Fired { wake: Some(Note { source: NoteSource::SubAgent(agent), text, authority }), ..Fired::default() })

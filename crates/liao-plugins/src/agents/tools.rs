@@ -11,12 +11,11 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{
-    roster::{Agent, Roster},
+    adapters::AGENT_TOOLS,
+    tree::{Agent, AgentTree},
     worker::{self, Assignment},
 };
 
-/// An agent has these if it may create agents, and cannot be assigned them otherwise.
-pub const AGENT_TOOLS: [&str; 3] = ["create_agent", "get_agent", "kill_agent"];
 const PROMPT_CHARS: usize = 8000;
 const DEFAULT_ACTIVITY_LINES: usize = 5;
 
@@ -24,7 +23,7 @@ fn spec<Args: JsonSchema>(name: &str, description: &str) -> ToolSpec {
     ToolSpec::new::<Args>(name, description).allowed(Rule::ANYONE)
 }
 
-pub struct CreateAgent(pub Arc<Roster>);
+pub struct CreateAgent(pub Arc<AgentTree>);
 
 #[derive(Deserialize, JsonSchema)]
 pub struct CreateArgs {
@@ -52,19 +51,20 @@ impl Tool for CreateAgent {
     }
 
     async fn call(&self, scope: &Scope, args: CreateArgs) -> anyhow::Result<ToolOutput> {
-        let (roster, name) = (&self.0, args.name.trim());
+        let tree = &self.0;
+        let name = args.name.trim();
         ensure!(!name.is_empty() && safe_name(name) == name, "`name` must be a short, plain name");
         let length = args.system_prompt.trim().chars().count();
         ensure!((1..=PROMPT_CHARS).contains(&length), "`system_prompt` must have 1 to {PROMPT_CHARS} characters");
-        let parent = roster.caller(scope)?;
+        let parent = tree.caller(scope)?;
         let depth = parent.as_ref().map_or(0, |parent| parent.depth) + 1;
-        ensure!(depth <= roster.settings.max_depth, "agents cannot be nested any deeper");
+        ensure!(depth <= tree.settings.max_depth, "agents cannot be nested any deeper");
         let options = ChatSettings {
             mode: Mode::Assistant,
             actor_task_name: scope.options.sub_actor_task_name.clone(),
-            max_turns: roster.settings.max_turns,
+            max_turns: tree.settings.max_turns,
             enable_sub_agent_collaboration: args.allow_create_sub_agent == Some(true)
-                && depth < roster.settings.max_depth,
+                && depth < tree.settings.max_depth,
             enable_llm_stream: false,
             ..ChatSettings::clone(&scope.options)
         };
@@ -72,7 +72,7 @@ impl Tool for CreateAgent {
         let tools = self.assign(&args, &its_scope, parent.as_deref())?;
         let assignment =
             Assignment { name: name.to_owned(), prompt: args.system_prompt, parent, depth, tools, options };
-        worker::start(roster, scope, assignment).await?;
+        worker::start(tree, scope, assignment).await?;
         Ok(ToolOutput::new("started"))
     }
 }
@@ -80,7 +80,7 @@ impl Tool for CreateAgent {
 impl CreateAgent {
     /// The tools that were asked for, if the creator could use or assign each of them.
     fn assign(&self, args: &CreateArgs, its_scope: &Scope, parent: Option<&Agent>) -> Result<BTreeSet<String>, Denied> {
-        let components = self.0.bot.registry.snapshot();
+        let components = self.0.registry.snapshot();
         let assignable = |tool: &&AnyTool| {
             let name = &tool.spec.name;
             its_scope.permits(&tool.spec)
@@ -103,7 +103,7 @@ impl CreateAgent {
     }
 }
 
-pub struct GetAgent(pub Arc<Roster>);
+pub struct GetAgent(pub Arc<AgentTree>);
 
 #[derive(Deserialize, JsonSchema)]
 pub struct GetArgs {
@@ -125,7 +125,7 @@ impl Tool for GetAgent {
     }
 
     async fn call(&self, scope: &Scope, args: GetArgs) -> anyhow::Result<ToolOutput> {
-        let agent = self.0.reach(scope, &args.name)?;
+        let agent = self.0.find(scope, &args.name)?;
         if let Some(question) = args.question.filter(|question| !question.trim().is_empty()) {
             if !agent.is_running() {
                 self.0.check_room(&scope.chat)?;
@@ -138,7 +138,7 @@ impl Tool for GetAgent {
     }
 }
 
-pub struct KillAgent(pub Arc<Roster>);
+pub struct KillAgent(pub Arc<AgentTree>);
 
 #[derive(Deserialize, JsonSchema)]
 pub struct KillArgs {
@@ -158,7 +158,7 @@ impl Tool for KillAgent {
     }
 
     async fn call(&self, scope: &Scope, args: KillArgs) -> anyhow::Result<ToolOutput> {
-        self.0.dismiss(&*self.0.reach(scope, &args.name)?).await?;
+        self.0.end(&*self.0.find(scope, &args.name)?).await?;
         Ok(ToolOutput::default())
     }
 }

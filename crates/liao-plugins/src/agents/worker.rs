@@ -12,7 +12,7 @@ use tokio::sync::{Notify, mpsc};
 
 use super::{
     adapters, report,
-    roster::{Agent, AgentState, Roster},
+    tree::{Agent, AgentState, AgentTree},
 };
 
 /// How long a finished agent can still be asked.
@@ -31,9 +31,9 @@ pub struct Assignment {
     pub options: ChatSettings,
 }
 
-pub async fn start(roster: &Arc<Roster>, scope: &Scope, assignment: Assignment) -> anyhow::Result<()> {
+pub async fn start(tree: &Arc<AgentTree>, scope: &Scope, assignment: Assignment) -> anyhow::Result<()> {
     let Assignment { name, prompt, parent, depth, tools, options } = assignment;
-    let core: ChatCoreService = roster.bot.registry.snapshot().service(CHAT_CORE).context("the chat core is gone")?;
+    let core: ChatCoreService = tree.registry.snapshot().service(CHAT_CORE).context("the chat core is gone")?;
     let (inbox, notes) = mpsc::channel(INBOX);
     let authority = scope.authority.clone();
     let state = AgentState {
@@ -44,12 +44,13 @@ pub async fn start(roster: &Arc<Roster>, scope: &Scope, assignment: Assignment) 
         activity: Default::default(),
         task: None,
     };
-    let (state, promised) = (Mutex::new(state), Notify::new());
+    let state = Mutex::new(state);
+    let promised = Notify::new();
     let agent = Arc::new(Agent { chat: scope.chat.clone(), name, parent, depth, tools, inbox, promised, state });
     let adapters = adapters::for_agent(agent.clone(), prompt, core.default_adapters());
     let session = core.create_agent_session(scope.chat.clone(), &agent.name, options, adapters)?;
-    roster.enrol(agent.clone())?;
-    let task = tokio::spawn(live(roster.clone(), agent.clone(), session, notes, roster.bot.chats.stopped(&scope.chat)));
+    tree.add(agent.clone())?;
+    let task = tokio::spawn(serve(tree.clone(), agent.clone(), session, notes, tree.chats.stopped(&scope.chat)));
     agent.state.lock().task = Some(task.abort_handle());
     give_work(&agent, "Start now.".into(), &scope.authority).await
 }
@@ -63,7 +64,8 @@ pub async fn give_work(agent: &Agent, text: String, asker: &Authority) -> anyhow
     let will_promise = {
         let mut state = agent.state.lock();
         let authority = Authority::shared([state.authority.clone(), asker.clone()]);
-        (state.status, state.authority) = (AgentStatus::Running, authority.clone());
+        state.status = AgentStatus::Running;
+        state.authority = authority.clone();
         place.send(Note { source: NoteSource::Plugin("creator".into()), text, authority });
         agent.parent.is_none() && state.report.is_none() && state.task.is_some()
     };
@@ -74,8 +76,8 @@ pub async fn give_work(agent: &Agent, text: String, asker: &Authority) -> anyhow
     Ok(())
 }
 
-async fn live(
-    roster: Arc<Roster>,
+async fn serve(
+    tree: Arc<AgentTree>,
     agent: Arc<Agent>,
     mut session: Box<dyn Session>,
     mut notes: mpsc::Receiver<Note>,
@@ -84,12 +86,13 @@ async fn live(
     let working = async {
         while let Ok(Some(note)) = tokio::time::timeout(LINGER, notes.recv()).await {
             agent.state.lock().status = AgentStatus::Running;
-            report::promise(&roster, &agent).await;
-            let deadline = Duration::from_secs(u64::from(roster.settings.max_minutes) * 60);
-            let result = tokio::time::timeout(deadline, work(&roster, &agent, &mut *session, note, &mut notes)).await;
-            let status = conclude(&roster, &agent, result.context("it ran out of time").flatten()).await;
+            report::promise(&tree, &agent).await;
+            let deadline = Duration::from_secs(u64::from(tree.settings.max_minutes) * 60);
+            let result = tokio::time::timeout(deadline, work(&tree, &agent, &mut *session, note, &mut notes)).await;
+            let status = conclude(&tree, &agent, result.context("it ran out of time").flatten()).await;
             let mut state = agent.state.lock();
-            (state.report, state.promise_failed) = (None, false);
+            state.report = None;
+            state.promise_failed = false;
             // It may have been asked more while it reported.
             if notes.is_empty() {
                 state.status = status;
@@ -97,14 +100,14 @@ async fn live(
         }
     };
     tokio::select! { () = working => {}, () = stopped => {} }
-    if let Err(error) = roster.dismiss(&agent).await {
+    if let Err(error) = tree.end(&agent).await {
         tracing::error!(chat = %agent.chat, "cannot end the agent {}: {error}", agent.name);
     }
 }
 
 /// Runs until the agent has answered and has nothing more to wait for.
 async fn work(
-    roster: &Roster,
+    tree: &AgentTree,
     agent: &Agent,
     session: &mut dyn Session,
     mut note: Note,
@@ -115,7 +118,7 @@ async fn work(
         note.authority = Authority::shared([note.authority, agent.state.lock().authority.clone()]);
         let answer = answer_of(agent, session.step(Some(Resume::Note(note))).await)?;
         // What it says while its own agents are still at work is not its result.
-        let waits = roster.has_running_child(agent);
+        let waits = tree.has_running_child(agent);
         answers.extend(answer.filter(|_| !waits));
         let next = if waits { notes.recv().await } else { notes.try_recv().ok() };
         match next {
@@ -146,17 +149,17 @@ fn answer_of(agent: &Agent, step: Step) -> anyhow::Result<Option<String>> {
     }
 }
 
-/// Reports the result of the agent's work, and returns the status that it leads to.
-async fn conclude(roster: &Roster, agent: &Agent, result: anyhow::Result<String>) -> AgentStatus {
+/// ReportTimers the result of the agent's work, and returns the status that it leads to.
+async fn conclude(tree: &AgentTree, agent: &Agent, result: anyhow::Result<String>) -> AgentStatus {
     let (status, text) = match result {
         Ok(answer) => (AgentStatus::Finished, format!("Finished: {}", clip(&answer, RESULT_CHARS))),
         Err(error) => {
-            roster.dismiss_descendants(agent);
+            tree.end_descendants(agent);
             agent.note_activity(&format!("failed: {error}"));
             (AgentStatus::Failed, format!("Failed: {error}"))
         }
     };
-    if let Err(error) = report::deliver(roster, agent, text).await {
+    if let Err(error) = report::deliver(tree, agent, text).await {
         tracing::error!(chat = %agent.chat, "cannot report the result of the agent {}: {error}", agent.name);
     }
     status

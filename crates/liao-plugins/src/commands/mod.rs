@@ -3,17 +3,20 @@
 //! Whatever changes a whole group, or the settings file, takes one of the bot's admins. Others act only on what is
 //! their own.
 
+mod call;
 mod control;
 mod reports;
 mod settings;
 
 use std::{path::Path, sync::Arc};
 
-use liao_core::{
-    Bot, Command, CommandSpec, Configurable, Level, Message, Plugin, PluginContext, Settings, async_trait,
-};
+use futures::future::BoxFuture;
+use liao_core::{Bot, Command, CommandSpec, Configurable, Level, Message, Plugin, PluginContext, async_trait};
 use schemars::JsonSchema;
 use serde::Deserialize;
+
+use self::call::Call;
+use crate::catalogue::BuiltInCommand;
 
 /// `[plugins.commands]`, which has nothing to set.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -33,55 +36,6 @@ impl Configurable for Commands {
     }
 }
 
-#[derive(Clone, Copy)]
-enum Name {
-    Help,
-    Why,
-    Usage,
-    Reset,
-    Stop,
-    Quiet,
-    Mode,
-    Model,
-    Persona,
-}
-
-const ALL: [(Name, &str, Level, &str, &str); 9] = [
-    (Name::Help, "help", Level::Anyone, "列出命令", "list the commands"),
-    (
-        Name::Why,
-        "why",
-        Level::Anyone,
-        "引用的或最近一条消息是怎么处理的",
-        "what became of the quoted or latest message",
-    ),
-    (Name::Usage, "usage", Level::Anyone, "今天的用量", "what today has cost"),
-    (Name::Reset, "reset", Level::Anyone, "重新开始对话", "start the conversation afresh"),
-    (Name::Stop, "stop", Level::Anyone, "取消正在进行的回答", "cancel the answer in progress"),
-    (
-        Name::Quiet,
-        "quiet",
-        Level::Anyone,
-        "安静一段时间，如 /quiet 1h；/quiet off 恢复",
-        "keep quiet, as in /quiet 1h; /quiet off ends it",
-    ),
-    (
-        Name::Mode,
-        "mode",
-        Level::Admin,
-        "查看或切换模式：assistant 或 companion",
-        "show or set the mode: assistant or companion",
-    ),
-    (Name::Model, "model", Level::Admin, "查看或切换这里用的模型", "show or set this chat's model"),
-    (
-        Name::Persona,
-        "persona",
-        Level::Admin,
-        "查看或设置这里的人设：写一段描述，或 personas/ 里的文件名；/persona default 恢复",
-        "show or set this chat's persona: a description, or a file in personas/; /persona default restores it",
-    ),
-];
-
 #[async_trait]
 impl Plugin for Commands {
     fn name(&self) -> &str {
@@ -89,49 +43,36 @@ impl Plugin for Commands {
     }
 
     async fn load(&self, context: PluginContext) -> anyhow::Result<()> {
-        for (name, word, default_level, help_zh, help_en) in ALL {
-            let spec =
-                CommandSpec { name: word.into(), help_zh: help_zh.into(), help_en: help_en.into(), default_level };
-            context.registrar.command(BuiltInCommand { name, spec, bot: context.bot.clone() })?;
-        }
+        let add = |command: BuiltInCommand, level, handler: Handler| {
+            context.registrar.command(HandlerCommand { spec: command.spec(level), handler, bot: context.bot.clone() })
+        };
+        use BuiltInCommand::*;
+        add(Help, Level::Anyone, |call, bot| Box::pin(async { Ok(reports::help(call, &bot.registry)) }))?;
+        add(Why, Level::Anyone, |call, bot| Box::pin(reports::why(call, &*bot.log)))?;
+        add(Usage, Level::Anyone, |call, bot| Box::pin(reports::usage(call, &*bot.reports)))?;
+        add(Reset, Level::Anyone, |call, bot| Box::pin(control::reset(call, &*bot.chats)))?;
+        add(Stop, Level::Anyone, |call, bot| Box::pin(control::stop(call, &*bot.chats, &*bot.log)))?;
+        add(Quiet, Level::Anyone, |call, bot| Box::pin(control::quiet(call, &*bot.chats)))?;
+        add(Mode, Level::Admin, |call, bot| Box::pin(settings::mode(call, &bot.registry)))?;
+        add(Model, Level::Admin, |call, bot| {
+            Box::pin(settings::model(call, &bot.registry, &bot.settings, &*bot.models))
+        })?;
+        add(Persona, Level::Admin, |call, bot| Box::pin(settings::persona(call, &bot.registry)))?;
         Ok(())
     }
 }
 
-struct BuiltInCommand {
-    name: Name,
+/// Hands a command the ports that it needs, and resolves to its reply.
+type Handler = for<'a> fn(&'a Call<'a>, &'a Bot) -> BoxFuture<'a, anyhow::Result<String>>;
+
+struct HandlerCommand {
     spec: CommandSpec,
+    handler: Handler,
     bot: Arc<Bot>,
 }
 
-/// One use of a command.
-struct Call<'a> {
-    bot: &'a Bot,
-    settings: Arc<Settings>,
-    message: &'a Message,
-    args: &'a str,
-}
-
-impl Call<'_> {
-    fn by_admin(&self) -> bool {
-        self.message.is_from_admin(&self.settings)
-    }
-
-    fn in_group(&self) -> bool {
-        self.message.chat.key.is_group()
-    }
-
-    fn local_time(&self, moment: liao_core::Timestamp) -> String {
-        self.settings.time_zone.to_datetime(moment).strftime("%m-%d %H:%M").to_string()
-    }
-
-    fn words(&self, chinese: impl Into<String>, english: impl Into<String>) -> String {
-        self.settings.bot.language.pick(chinese.into(), english.into())
-    }
-}
-
 #[async_trait]
-impl Command for BuiltInCommand {
+impl Command for HandlerCommand {
     fn spec(&self) -> CommandSpec {
         self.spec.clone()
     }
@@ -141,17 +82,7 @@ impl Command for BuiltInCommand {
     }
 
     async fn run(&self, message: &Message, args: &str) -> anyhow::Result<Option<String>> {
-        let call = Call { bot: &self.bot, settings: self.bot.settings(), message, args };
-        Ok(Some(match self.name {
-            Name::Help => call.help(),
-            Name::Why => call.why().await?,
-            Name::Usage => call.usage().await?,
-            Name::Reset => call.reset().await?,
-            Name::Stop => call.stop().await?,
-            Name::Quiet => call.quiet().await?,
-            Name::Mode => call.mode().await?,
-            Name::Model => call.model().await?,
-            Name::Persona => call.persona().await?,
-        }))
+        let call = Call { settings: self.bot.settings(), now: self.bot.clock.now(), message, args };
+        (self.handler)(&call, &self.bot).await.map(Some)
     }
 }

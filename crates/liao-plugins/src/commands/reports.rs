@@ -1,99 +1,84 @@
 //! `/help`, `/why` and `/usage`.
 
-use liao_core::{ChatId, Message, MessageQuery, Outcome, UsageBy, UsageQuery, UserId};
+use liao_core::{Log, Message, MessageQuery, Outcome, Registry, Reports, UsageBy, UsageQuery, UsageRow};
 
-use super::Call;
+use super::call::Call;
+use crate::catalogue::{Line, UsageOf};
 
 const RECENT_LINES: usize = 50;
+const MOST_TASKS: usize = 100;
 
-impl Call<'_> {
-    pub(super) fn help(&self) -> String {
-        let components = self.bot.registry.snapshot();
-        let specs = components.commands.iter().map(|command| &command.item.0);
-        let usable = specs.filter(|spec| spec.allows(self.message, &self.settings));
-        usable
-            .map(|spec| format!("/{} {}", spec.name, self.words(&spec.help_zh, &spec.help_en)))
-            .collect::<Vec<_>>()
-            .join("\n")
-    }
+pub(super) fn help(call: &Call, registry: &Registry) -> String {
+    let components = registry.snapshot();
+    let specs = components.commands.iter().map(|command| &command.item.0);
+    call.say_all(specs.filter(|spec| spec.allows(call.message, &call.settings)).map(Line::Help))
+}
 
-    pub(super) async fn why(&self) -> anyhow::Result<String> {
-        let Some(message) = self.message_in_question().await? else {
-            return Ok(self.words("我没有这条消息的记录。", "I have no record of that message."));
-        };
-        let earlier = message.earlier.iter().map(|outcome| self.words("起初：", "At first: ") + &self.explain(outcome));
-        let mut lines: Vec<_> = earlier.chain([self.explain(&message.outcome)]).collect();
-        if let Outcome::Merged { into, .. } = message.outcome {
-            lines.extend(self.bot.log.message_at(&message.chat, into).await?.map(|other| self.explain(&other.outcome)));
-        }
-        Ok(lines.join("\n"))
+pub(super) async fn why(call: &Call<'_>, log: &dyn Log) -> anyhow::Result<String> {
+    let Some(message) = message_in_question(call.message, log).await? else {
+        return Ok(call.say(Line::NoSuchMessage));
+    };
+    let at_first = |outcome| call.say(Line::AtFirst { explanation: &explain(call, outcome) });
+    let mut lines: Vec<_> = message.earlier.iter().map(at_first).collect();
+    lines.push(explain(call, &message.outcome));
+    if let Outcome::Merged { into, .. } = message.outcome {
+        lines.extend(log.message_at(&message.chat, into).await?.map(|other| explain(call, &other.outcome)));
     }
+    Ok(lines.join("\n"))
+}
 
-    async fn message_in_question(&self) -> anyhow::Result<Option<Message>> {
-        let (archive, chat) = (&self.bot.log, &self.message.chat);
-        if let Some(quote) = self.message.quote() {
-            return Ok(archive.message(chat, &quote.id).await?);
-        }
-        let query = MessageQuery {
-            before: Some(self.message.seq),
-            include_hidden: true,
-            ..MessageQuery::latest(chat, RECENT_LINES)
-        };
-        let is_talk = |message: &Message| message.is_from_person() && !message.outcome.is_command();
-        Ok(archive.messages(query).await?.into_iter().find(is_talk))
+async fn message_in_question(command: &Message, log: &dyn Log) -> anyhow::Result<Option<Message>> {
+    if let Some(quote) = command.quote() {
+        return Ok(log.message(&command.chat, &quote.id).await?);
     }
+    let latest = MessageQuery::latest(&command.chat, RECENT_LINES);
+    let query = MessageQuery { before: Some(command.seq), include_hidden: true, ..latest };
+    let is_talk = |message: &Message| message.is_from_person() && !message.outcome.is_command();
+    Ok(log.messages(query).await?.into_iter().find(is_talk))
+}
 
-    fn explain(&self, outcome: &Outcome) -> String {
-        let mut lines = vec![outcome.summary(self.settings.bot.language).to_owned()];
-        if let Outcome::CoolingDown { until } | Outcome::Delayed { until, .. } = outcome {
-            let until = self.local_time(*until);
-            lines.push(self.words(format!("等到 {until}"), format!("Until {until}")));
-        }
-        if self.by_admin() {
-            // A group reads along, and a provider's or a hook's error is not for it.
-            let is_machinery = matches!(outcome, Outcome::ProviderFailed { .. } | Outcome::Aborted { .. });
-            lines.extend(outcome.detail().filter(|_| !(is_machinery && self.in_group())));
-            lines.extend(
-                outcome
-                    .setting_in(&self.settings, &self.message.chat.key)
-                    .map(|setting| self.words(format!("相关设置：{setting}"), format!("Setting: {setting}"))),
-            );
-        }
-        lines.join("\n")
+fn explain(call: &Call, outcome: &Outcome) -> String {
+    let language = call.settings.bot.language;
+    let mut lines = vec![outcome.summary(language).to_owned()];
+    if let Outcome::CoolingDown { until } | Outcome::Delayed { until, .. } = outcome {
+        lines.push(call.say(Line::Until(call.local_time(*until))));
     }
+    if call.by_admin() {
+        // A group reads along, and a provider's or a hook's error is not for it.
+        let is_machinery = matches!(outcome, Outcome::ProviderFailed { .. } | Outcome::Aborted { .. });
+        lines.extend(outcome.detail(language).filter(|_| !(is_machinery && call.in_group())));
+        let setting = outcome.setting_in(&call.settings, &call.message.chat.key);
+        lines.extend(setting.map(|setting| call.say(Line::Setting(&setting))));
+    }
+    lines.join("\n")
+}
 
-    pub(super) async fn usage(&self) -> anyhow::Result<String> {
-        let chat = Some(self.message.chat.clone());
-        let mut lines = vec![self.usage_line(self.words("这里今天", "This chat today"), chat.clone(), None).await?];
-        if self.in_group() {
-            lines.push(
-                self.usage_line(self.words("其中你", "Of that, you"), chat, Some(self.message.sender.id.clone()))
-                    .await?,
-            );
-        }
-        if self.by_admin() {
-            lines.push(self.usage_line(self.words("今天总计", "All chats today"), None, None).await?);
-        }
-        Ok(lines.join("\n"))
+pub(super) async fn usage(call: &Call<'_>, reports: &dyn Reports) -> anyhow::Result<String> {
+    let mut lines = vec![usage_today(call, reports, UsageOf::Chat).await?];
+    if call.in_group() {
+        lines.push(usage_today(call, reports, UsageOf::Sender).await?);
     }
+    if call.by_admin() {
+        lines.push(usage_today(call, reports, UsageOf::AllChats).await?);
+    }
+    Ok(call.say_all(lines))
+}
 
-    async fn usage_line(&self, whose: String, chat: Option<ChatId>, person: Option<UserId>) -> anyhow::Result<String> {
-        const MOST_TASKS: usize = 100;
-        let since = self.bot.clock.now().to_zoned_datetime(self.settings.time_zone.clone()).start_of_day()?.timestamp();
-        let rows =
-            self.bot.reports.usage(UsageQuery { since, chat, person, by: UsageBy::Task, limit: MOST_TASKS }).await?;
-        let sum = |part: fn(&liao_core::UsageRow) -> u64| rows.iter().map(part).sum::<u64>();
-        let (calls, tokens, cached) =
-            (sum(|row| row.calls), sum(|row| row.usage.input + row.usage.output), sum(|row| row.usage.cached));
-        let cost = rows.iter().map(|row| row.micros).sum::<i64>() as f64 / 1e6;
-        let cost = if cost > 0.0 {
-            self.words(format!("，费用 {cost:.4}"), format!(", cost {cost:.4}"))
-        } else {
-            String::new()
-        };
-        Ok(self.words(
-            format!("{whose}：{calls} 次调用，{tokens} tokens（缓存命中 {cached}）{cost}"),
-            format!("{whose}: {calls} calls, {tokens} tokens ({cached} cached){cost}"),
-        ))
-    }
+async fn usage_today(call: &Call<'_>, reports: &dyn Reports, of: UsageOf) -> anyhow::Result<Line<'static>> {
+    let query = UsageQuery {
+        since: call.now.to_zoned_datetime(call.settings.time_zone.clone()).start_of_day()?.timestamp(),
+        chat: (!matches!(of, UsageOf::AllChats)).then(|| call.message.chat.clone()),
+        person: matches!(of, UsageOf::Sender).then(|| call.message.sender.id.clone()),
+        by: UsageBy::Task,
+        limit: MOST_TASKS,
+    };
+    let rows = reports.usage(query).await?;
+    let sum = |part: fn(&UsageRow) -> u64| rows.iter().map(part).sum();
+    Ok(Line::Usage {
+        of,
+        calls: sum(|row| row.calls),
+        tokens: sum(|row| row.usage.input + row.usage.output),
+        cached: sum(|row| row.usage.cached),
+        micros: rows.iter().map(|row| row.micros).sum(),
+    })
 }

@@ -45,9 +45,9 @@ impl Prepared {
 
 /// At most one prepared summary for each chat. Sub-agents have none.
 #[derive(Default)]
-pub(super) struct Ahead(Mutex<HashMap<ChatId, Prepared>>);
+pub(super) struct PreparedSummaries(Mutex<HashMap<ChatId, Prepared>>);
 
-impl Ahead {
+impl PreparedSummaries {
     /// Starts the `job` that summarises the first `end` entries of the view of `chat`, which have this `fingerprint`.
     pub(super) fn start(
         &self,

@@ -15,7 +15,8 @@ pub(super) fn abridge(text: &str, chars: usize) -> String {
     if length <= chars {
         return text.to_owned();
     }
-    let (head, tail) = (chars - chars / 3, chars / 3);
+    let head = chars - chars / 3;
+    let tail = chars / 3;
     let offset = |position| text.char_indices().nth(position).map_or(text.len(), |(offset, _)| offset);
     format!("{}…({} characters left out)…{}", &text[..offset(head)], length - chars, &text[offset(length - tail)..])
 }

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use liao_core::{Entry, Part, Run, Sources, Update};
 
 use super::{
-    CompactionSettings, backlog,
+    backlog,
     clip::{fit_entries, fit_text},
     counter::Counter,
+    settings::CompactionSettings,
     summarise::Summary,
 };
 use crate::prompt_text::fenced;
@@ -38,7 +39,8 @@ pub(super) struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     pub(super) fn new(run: &'a Run, settings: &'a CompactionSettings, counter: Counter) -> Self {
-        let (used, overhead) = (counter.entries(&run.view), counter.overhead(run));
+        let used = counter.entries(&run.view);
+        let overhead = counter.overhead(run);
         let mut fits = run.model.as_ref().map_or(u64::MAX, |model| {
             match model.input_room().saturating_sub(overhead + TAIL_TOKENS) {
                 // Cutting on every turn would not help, so go by what the provider refuses.
@@ -100,12 +102,12 @@ impl<'a> Plan<'a> {
         let view = &self.run.view;
         // The model has yet to read what is fresh, and the results of its last calls.
         let last_turn = view.iter().rposition(|entry| matches!(**entry, Entry::Assistant(_)));
-        let last_calls = last_turn.filter(|&at| self.run.turns > 0 && !parts_no_call(view, at + 1));
+        let last_calls = last_turn.filter(|&at| self.run.turns > 0 && !keeps_calls_whole(view, at + 1));
         let answered = last_calls.unwrap_or(usize::MAX).min(self.run.settled_entries().len());
         let wanted = view.len().saturating_sub(self.settings.keep_count).min(answered);
-        let mut cut = (0..=wanted).rfind(|&at| parts_no_call(view, at)).unwrap_or(0);
+        let mut cut = (0..=wanted).rfind(|&at| keeps_calls_whole(view, at)).unwrap_or(0);
         let mut kept = self.counter.entries(&view[cut..]);
-        for later in (cut + 1..=answered).filter(|&at| parts_no_call(view, at)) {
+        for later in (cut + 1..=answered).filter(|&at| keeps_calls_whole(view, at)) {
             if kept <= self.fits / 2 {
                 break;
             }
@@ -117,7 +119,8 @@ impl<'a> Plan<'a> {
 
     /// The entries before `end` that hold what the run was asked.
     fn pinned(&self, end: usize) -> Vec<Arc<Entry>> {
-        let (view, triggers) = (&self.run.view, &self.run.scope.triggers);
+        let view = &self.run.view;
+        let triggers = &self.run.scope.triggers;
         let is_trigger =
             |part: &Part| matches!(part, Part::Line { seq, .. } if triggers.iter().any(|trigger| trigger.seq == *seq));
         let mut asked: Vec<_> = (0..view.len()).filter(|&at| view[at].parts().iter().any(is_trigger)).collect();
@@ -206,7 +209,7 @@ fn is_summaries(entry: &Entry) -> bool {
 }
 
 /// Whether a cut before `view[at]` leaves every result with its call.
-fn parts_no_call(view: &[Arc<Entry>], at: usize) -> bool {
+fn keeps_calls_whole(view: &[Arc<Entry>], at: usize) -> bool {
     let mut before_next_turn = view[at..].iter().take_while(|entry| !matches!(***entry, Entry::Assistant(_)));
     !before_next_turn.any(|entry| matches!(**entry, Entry::ToolResult(_)))
 }

@@ -2,17 +2,39 @@
 
 use std::{ops::Range, sync::Arc};
 
-use liao_core::{Effects, Event, Flow, Hook, Log, MeteredModels, Run, StoreError, Update, async_trait};
+use liao_core::{Effects, Event, Flow, Hook, Log, MeteredModels, Payer, Run, StoreError, Update, async_trait};
+use tokio::sync::OnceCell;
 
 use super::{
-    Compactor, Counting,
-    ahead::Progress,
+    ahead::{PreparedSummaries, Progress},
     backlog,
     counter::{Counter, Tiktoken},
-    failures::Conversation,
+    failures::{Conversation, Failures},
     plan::Plan,
+    settings::{CompactionSettings, Counting},
     summarise::{Job, Stretch, Summary},
 };
+
+/// What the hooks share.
+pub(super) struct Compactor {
+    pub(super) settings: CompactionSettings,
+    pub(super) ahead: PreparedSummaries,
+    prompt: String,
+    tiktoken: OnceCell<Arc<Tiktoken>>,
+    failures: Arc<Failures>,
+}
+
+impl Compactor {
+    pub(super) fn new(settings: CompactionSettings, prompt: String) -> Self {
+        Self {
+            settings,
+            ahead: PreparedSummaries::default(),
+            prompt,
+            tiktoken: OnceCell::new(),
+            failures: Arc::default(),
+        }
+    }
+}
 
 pub(super) enum Step {
     Guard,
@@ -125,7 +147,15 @@ impl StepHook {
         if self.compactor.settings.with_persona {
             prompt += &format!("\nThe bot's character:\n<persona>{}</persona>", plan.run.scope.options.persona.text);
         }
-        let job = Job::new(self.models.clone(), plan, prompt, stretch);
+        let job = Job {
+            models: self.models.clone(),
+            // The whole chat gains from it, so it does not use up the budget of whoever spoke last.
+            payer: Payer { chat: plan.run.scope.chat.clone(), person: None },
+            prompt,
+            stretch,
+            counter: plan.counter.clone(),
+            length: (plan.summary_room() / 3).clamp(80, 800),
+        };
         let failures = self.compactor.failures.clone();
         let conversation = Conversation::of(&plan.run.scope);
         async move {

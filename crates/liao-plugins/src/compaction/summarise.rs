@@ -15,7 +15,6 @@ use liao_core::{
 use super::{
     clip::{abridge, fit_text},
     counter::Counter,
-    plan::Plan,
 };
 
 /// How long the summaries of one stretch may take.
@@ -124,23 +123,16 @@ impl Stretch {
 
 /// All that it takes to summarise a stretch, also after the run has ended.
 pub(super) struct Job {
-    models: Arc<dyn MeteredModels>,
-    payer: Payer,
-    prompt: String,
-    stretch: Stretch,
-    counter: Counter,
+    pub(super) models: Arc<dyn MeteredModels>,
+    pub(super) payer: Payer,
+    pub(super) prompt: String,
+    pub(super) stretch: Stretch,
+    pub(super) counter: Counter,
     /// The tokens that its summaries should have together.
-    length: u64,
+    pub(super) length: u64,
 }
 
 impl Job {
-    pub(super) fn new(models: Arc<dyn MeteredModels>, plan: &Plan, prompt: String, stretch: Stretch) -> Self {
-        // The whole chat gains from it, so it does not use up the budget of whoever spoke last.
-        let payer = Payer { chat: plan.run.scope.chat.clone(), person: None };
-        let length = (plan.summary_room() / 3).clamp(80, 800);
-        Self { models, payer, prompt, stretch, counter: plan.counter.clone(), length }
-    }
-
     /// The summaries, or nothing if they could not be made.
     pub(super) async fn run(self) -> Option<Vec<Summary>> {
         let chat = self.payer.chat.clone();
@@ -161,18 +153,18 @@ impl Job {
 
         let pieces = stretch.pieces(input, &counter);
         let system = format!("{prompt}\nUse at most {} words or Chinese characters.", length / pieces.len() as u64);
-        let (models, payer, system, pieces) = (&models, &payer, &system, &pieces);
-        let summaries = pieces.iter().enumerate().map(|(place, piece)| async move {
+        let summarise_piece = async |place: usize| {
+            let piece = &pieces[place];
             let speakers: BTreeSet<_> =
                 piece.iter().filter_map(|line| Some(line.message.as_ref()?.1.clone())).collect();
             let before = pieces[..place].iter().flatten().filter_map(|line| Some(line.message.as_ref()?.0)).max();
             let text = piece.iter().map(|line| line.text.as_str()).collect::<Vec<_>>().join("\n");
             let reply =
-                models.complete(payer.clone(), ModelRequest::single(Task::Utility, system, Entry::user(text))).await?;
+                models.complete(payer.clone(), ModelRequest::single(Task::Utility, &system, Entry::user(text))).await?;
             let text = reply.said.text.replace("<abstract>", "").replace("</abstract>", "").trim().to_owned();
             ensure!(!text.is_empty(), "the model said nothing");
             Ok(Summary { speakers: speakers.into_iter().collect(), sources: sources_of(piece, before), text })
-        });
-        futures::future::try_join_all(summaries).await
+        };
+        futures::future::try_join_all((0..pieces.len()).map(|place| summarise_piece(place))).await
     }
 }

@@ -6,12 +6,13 @@ use std::{
 };
 
 use anyhow::ensure;
-use liao_core::{Bot, MediaKind, Message, MessageQuery, Origin, Role, Run, Seq};
+use liao_core::{MediaKind, MessageQuery, Origin, Role, Seq};
 use regex::Regex;
 
 use super::{
-    semantic::{Examples, Meanings},
+    semantic::{EmbeddingCache, Examples},
     settings::{MatcherSettings, RuleSettings, SenderRole},
+    utterance::Utterance,
 };
 use crate::prompt_text;
 
@@ -32,19 +33,10 @@ enum Rule {
     Semantic(Examples),
 }
 
-/// The messages by which one sender caused a run. A run that no person caused has one without any.
-pub(super) struct Utterance<'a> {
-    pub(super) bot: &'a Bot,
-    pub(super) run: &'a Run,
-    pub(super) messages: Vec<&'a Message>,
-    /// What the sender typed, one message after the other.
-    pub(super) text: String,
-}
-
 /// What rules have looked up in a run, for its other matchers and later turns.
 #[derive(Clone, Default)]
-pub(super) struct Findings {
-    meanings: Meanings,
+pub(super) struct RuleCache {
+    embeddings: EmbeddingCache,
     /// Whether the bot spoke last before the message at a position.
     follows_bot: HashMap<Seq, bool>,
 }
@@ -61,9 +53,9 @@ impl Matcher {
         self.rules.iter().any(|rule| matches!(rule, Rule::Semantic(_)))
     }
 
-    pub(super) async fn matches(&self, utterance: &Utterance<'_>, findings: &mut Findings) -> anyhow::Result<bool> {
+    pub(super) async fn matches(&self, utterance: &Utterance<'_>, cache: &mut RuleCache) -> anyhow::Result<bool> {
         for rule in &self.rules {
-            if !rule.holds(utterance, findings).await? {
+            if !rule.holds(utterance, cache).await? {
                 return Ok(false);
             }
         }
@@ -96,7 +88,7 @@ impl Rule {
         Ok(Self::Keywords { lowercase, count })
     }
 
-    async fn holds(&self, utterance: &Utterance<'_>, findings: &mut Findings) -> anyhow::Result<bool> {
+    async fn holds(&self, utterance: &Utterance<'_>, cache: &mut RuleCache) -> anyhow::Result<bool> {
         let Utterance { run, messages, text, .. } = utterance;
         Ok(match self {
             Self::Keywords { lowercase, count } => {
@@ -116,8 +108,8 @@ impl Rule {
                     SenderRole::BotAdmin => message.is_from_admin(&run.scope.settings),
                 })
             }),
-            Self::BotSpokeLast => bot_spoke_last(utterance, &mut findings.follows_bot).await?,
-            Self::Semantic(examples) => examples.are_close_to(utterance, &mut findings.meanings).await?,
+            Self::BotSpokeLast => bot_spoke_last(utterance, &mut cache.follows_bot).await?,
+            Self::Semantic(examples) => examples.are_close_to(utterance, &mut cache.embeddings).await?,
         })
     }
 }
@@ -129,7 +121,7 @@ async fn bot_spoke_last(utterance: &Utterance<'_>, known: &mut HashMap<Seq, bool
     }
     // More than one, since notes and summaries are logged between the lines.
     let query = MessageQuery { before: Some(first.seq), ..MessageQuery::latest(&first.chat, 10) };
-    let earlier = utterance.bot.log.messages(query).await?;
+    let earlier = utterance.log.messages(query).await?;
     let last = earlier.iter().find(|message| message.is_from_person() || message.origin == Origin::Bot);
     let follows_bot = last.is_some_and(|message| message.origin == Origin::Bot);
     known.insert(first.seq, follows_bot);

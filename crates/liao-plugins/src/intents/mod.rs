@@ -3,6 +3,7 @@
 mod matcher;
 mod semantic;
 mod settings;
+mod utterance;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -12,15 +13,16 @@ use std::{
 };
 
 use liao_core::{
-    Bot, Configurable, Effects, Event, Hook, HookOptions, Message, Plugin, PluginContext, Priority, Run, Section, Task,
-    Update, async_trait,
+    Configurable, Effects, Event, Hook, HookOptions, Log, Message, MeteredModels, Plugin, PluginContext, Priority, Run,
+    Section, Task, Update, async_trait,
 };
 use serde::Deserialize;
 
 pub use self::settings::IntentsSettings;
 use self::{
-    matcher::{Findings, Matcher, Utterance},
+    matcher::{Matcher, RuleCache},
     settings::MatcherSettings,
+    utterance::Utterance,
 };
 
 const SECTION: &str = "intent_recognition";
@@ -39,7 +41,9 @@ impl Configurable for Intents {
     type Settings = IntentsSettings;
 
     fn new(settings: IntentsSettings, home: &Path) -> anyhow::Result<Self> {
-        let (mut matchers, mut problems, mut files) = (Vec::new(), Vec::new(), Vec::new());
+        let mut matchers = Vec::new();
+        let mut problems = Vec::new();
+        let mut files = Vec::new();
         for (position, table) in settings.matchers.iter().enumerate() {
             // A missing file is watched too, so that writing it brings its matcher to life.
             files.extend(table["prompt_file"].as_str().map(|file| home.join(file)));
@@ -80,7 +84,11 @@ impl Plugin for Intents {
         }
         if !self.matchers.is_empty() {
             let options = HookOptions { deadline: Duration::from_secs(60), ..Priority::NORMAL.into() };
-            let hook = Recogniser { bot: context.bot, matchers: self.matchers.clone() };
+            let hook = Recogniser {
+                log: context.bot.log.clone(),
+                models: context.bot.models.clone(),
+                matchers: self.matchers.clone(),
+            };
             context.registrar.hook("recognise", Event::BeforeRequest, options, hook)?;
         }
         Ok(())
@@ -88,7 +96,8 @@ impl Plugin for Intents {
 }
 
 struct Recogniser {
-    bot: Arc<Bot>,
+    log: Arc<dyn Log>,
+    models: Arc<dyn MeteredModels>,
     matchers: Arc<[Matcher]>,
 }
 
@@ -96,7 +105,7 @@ struct Recogniser {
 #[derive(Clone, Default)]
 struct Recognised {
     hits: BTreeSet<usize>,
-    findings: Findings,
+    cache: RuleCache,
 }
 
 #[async_trait]
@@ -109,7 +118,7 @@ impl Hook for Recogniser {
                 if recognised.hits.contains(&position) {
                     continue;
                 }
-                match matcher.matches(&utterance, &mut recognised.findings).await {
+                match matcher.matches(&utterance, &mut recognised.cache).await {
                     Ok(hit) => recognised.hits.extend(hit.then_some(position)),
                     Err(error) => tracing::warn!("the matcher `{}` was skipped: {error:#}", matcher.name),
                 }
@@ -136,7 +145,13 @@ impl Recogniser {
         let nobody = senders.is_empty().then(Vec::new);
         let utterance = |messages: Vec<&'a Message>| {
             let texts: Vec<_> = messages.iter().map(|message| message.typed_text()).collect();
-            Utterance { bot: &self.bot, run, text: texts.join("\n").trim().to_owned(), messages }
+            Utterance {
+                log: &*self.log,
+                models: &*self.models,
+                run,
+                text: texts.join("\n").trim().to_owned(),
+                messages,
+            }
         };
         senders.into_values().chain(nobody).map(utterance).collect()
     }

@@ -6,20 +6,20 @@ use anyhow::ensure;
 use liao_core::{Embeddings, Task};
 use parking_lot::Mutex;
 
-use super::matcher::Utterance;
+use super::utterance::Utterance;
 use crate::embedding;
 
 /// The embeddings of what was said in one run, so that each text is paid for once.
 #[derive(Clone, Default)]
-pub(super) struct Meanings {
+pub(super) struct EmbeddingCache {
     known: HashMap<String, Arc<Embeddings>>,
     /// Whether the model has failed, after which the run waits for it no more.
     failed: bool,
 }
 
-impl Meanings {
+impl EmbeddingCache {
     async fn embed(&mut self, utterance: &Utterance<'_>, texts: &[String]) -> anyhow::Result<Arc<Embeddings>> {
-        let embeddings = embedding::embed_now(&*utterance.bot.models, utterance.run.scope.payer(), texts).await;
+        let embeddings = embedding::embed_now(utterance.models, utterance.run.scope.payer(), texts).await;
         self.failed |= embeddings.is_err();
         embeddings.map(Arc::new)
     }
@@ -49,15 +49,19 @@ impl Examples {
         Ok(Self { texts: texts.iter().map(|text| embedding::input(text)).collect(), threshold, embedded: None.into() })
     }
 
-    pub(super) async fn are_close_to(&self, said: &Utterance<'_>, meanings: &mut Meanings) -> anyhow::Result<bool> {
-        if said.text.is_empty() || meanings.failed || said.bot.models.model(&Task::Embedding).is_none() {
+    pub(super) async fn are_close_to(
+        &self,
+        said: &Utterance<'_>,
+        embeddings: &mut EmbeddingCache,
+    ) -> anyhow::Result<bool> {
+        if said.text.is_empty() || embeddings.failed || said.models.model(&Task::Embedding).is_none() {
             return Ok(false);
         }
-        let meaning = meanings.of(said).await?;
+        let meaning = embeddings.of(said).await?;
         let known = self.embedded.lock().clone().filter(|examples| examples.model == meaning.model);
         let examples = match known {
             Some(examples) => examples,
-            None => meanings.embed(said, &self.texts).await?,
+            None => embeddings.embed(said, &self.texts).await?,
         };
         *self.embedded.lock() = Some(examples.clone());
         let is_close = |example: &Vec<f32>| meaning.vectors.iter().any(|said| cosine(said, example) >= self.threshold);

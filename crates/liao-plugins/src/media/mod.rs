@@ -1,43 +1,26 @@
 //! Pictures, voice and video: fetched when they arrive, and shown to a model in the form that it takes.
 
-mod arrival;
 mod captions;
-mod settle;
+mod fetch;
+mod limits;
+mod show;
 
 use std::{num::NonZeroU16, path::Path, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use liao_core::{
-    Configurable, Event, FetchError, HookOptions, MEDIA_TOKENS, MediaError, ModelInfo, NotShown, Plugin, PluginContext,
-    Priority,
-};
+use liao_core::{Configurable, Event, HookOptions, Plugin, PluginContext, Priority};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
 use self::{
-    arrival::Arrival,
     captions::{Captions, EraseCaptions},
-    settle::Settle,
+    fetch::FetchAttachments,
+    show::ShowAttachments,
 };
 
 /// A hook that overruns loses all its work, so each gives up by itself this long before the engine would.
 const MARGIN: Duration = Duration::from_secs(5);
-const MOST_SLICES: u64 = 16;
-
-/// How many slices one batch of messages may show `model`. A long picture that does not fit is shown whole, and small.
-fn room_for_slices(model: &ModelInfo) -> usize {
-    MOST_SLICES.min(model.context_window / 2 / MEDIA_TOKENS) as usize
-}
-
-/// What the model is told of an error of the media store's. The error itself can name hosts and paths.
-fn why_not_shown(error: &anyhow::Error) -> Option<NotShown> {
-    match error.downcast_ref()? {
-        MediaError::Unusable(_) | MediaError::Fetch(FetchError::TooLarge(_)) => Some(NotShown::Unusable),
-        MediaError::Missing => Some(NotShown::Gone),
-        MediaError::Fetch(_) | MediaError::Storage(_) => None,
-    }
-}
 
 /// `[plugins.media]`.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -86,11 +69,20 @@ impl Plugin for MediaPlugin {
             .map(|seconds| Duration::from_secs(seconds.get().into()));
         // High, so that other plugins' hooks find the stored copy, and compaction measures what will really be sent.
         let options = |patience| HookOptions { deadline: patience + MARGIN, ..Priority::HIGH.into() };
-        registrar.message_hook("fetch", options(fetching), Arrival::new(bot.clone(), host.media.clone(), fetching))?;
+        registrar.message_hook(
+            "fetch",
+            options(fetching),
+            FetchAttachments::new(&bot, host.media.clone(), fetching),
+        )?;
 
-        let captions = Arc::new(Captions::new(bot.clone(), host.media.clone(), kv));
-        let settle = Settle { bot, captions: captions.clone(), media: host.media, patience: captioning };
-        registrar.hook("settle", Event::BeforeCompact, options(captioning), settle)?;
+        let captions = Arc::new(Captions::new(&bot, host.media.clone(), kv));
+        let show = ShowAttachments {
+            models: bot.models.clone(),
+            captions: captions.clone(),
+            media: host.media,
+            patience: captioning,
+        };
+        registrar.hook("settle", Event::BeforeCompact, options(captioning), show)?;
         registrar.eraser(EraseCaptions(captions.clone()))?;
         tokio::spawn(self.closed.clone().run_until_cancelled_owned(captions.keep_tidy()));
         Ok(())

@@ -6,7 +6,7 @@ use anyhow::{bail, ensure};
 use liao_core::{ChatId, Erased, ErasureCause, Kv, Media, MediaError, StoreError, Timestamp, UserId};
 use serde::{Deserialize, Serialize};
 
-use super::MemesSettings;
+use super::settings::MemesSettings;
 
 pub const MOST_STICKERS: usize = 10_000;
 /// How much of a hash names a sticker to the model.
@@ -36,7 +36,7 @@ pub struct Sticker {
 
 impl Sticker {
     fn key(&self) -> String {
-        shelf((!self.shared).then_some(&self.chat)) + &self.hash
+        key_prefix((!self.shared).then_some(&self.chat)) + &self.hash
     }
 
     pub(super) fn short_hash(&self) -> &str {
@@ -50,7 +50,7 @@ impl Sticker {
 }
 
 /// The prefix of the keys of one chat's own stickers, or of the shared ones.
-fn shelf(chat: Option<&ChatId>) -> String {
+fn key_prefix(chat: Option<&ChatId>) -> String {
     let Some(chat) = chat else { return format!("{STICKERS}all:") };
     // An id with a realm has colons of its own, which would make one chat's prefix the start of another's.
     let [account, key] = [chat.account.to_string(), chat.key.to_string()].map(|id| id.replace(':', "%3A"));
@@ -94,8 +94,9 @@ impl Collection {
 
     /// The stickers that `chat` may use, newest first.
     pub async fn usable(&self, chat: &ChatId) -> Result<Vec<Sticker>, StoreError> {
-        let (mut stickers, mut seen) = (self.list(&shelf(Some(chat))).await?, HashSet::new());
-        stickers.extend(self.list(&shelf(None)).await?);
+        let mut stickers = self.list(&key_prefix(Some(chat))).await?;
+        let mut seen = HashSet::new();
+        stickers.extend(self.list(&key_prefix(None)).await?);
         stickers.retain(|sticker| seen.insert(sticker.hash.clone()));
         stickers.sort_by_key(|sticker| Reverse(sticker.added));
         Ok(stickers)

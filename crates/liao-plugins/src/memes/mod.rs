@@ -1,43 +1,24 @@
 //! The `memes` plugin: a collection of stickers that the model keeps, searches and sends.
 //!
 //! Its key-value store holds each [`Sticker`] under `sticker:all:<hash>` if every chat may use it, or else under
-//! `sticker:<account>:<chat key>:<hash>`. Deleting such a key removes the sticker at once; its picture is released
-//! from the media store at the next start or change of the collection.
+//! `sticker:<account>:<chat key>:<hash>`, with `%3A` for a colon within an id. Deleting such a key removes the sticker
+//! at once; its picture is released from the media store at the next start or change of the collection.
 
 mod collection;
+mod pictures;
 mod prompt;
+mod settings;
 mod tools;
 
 use std::{path::Path, sync::Arc};
 
 use async_trait::async_trait;
 use liao_core::{Configurable, Erased, Eraser, Event, Plugin, PluginContext, Priority};
-use schemars::JsonSchema;
-use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
 use self::collection::Collection;
 pub use self::collection::Sticker;
-
-/// `[plugins.memes]`.
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct MemesSettings {
-    /// Whether pictures that QQ does not mark as stickers can be archived. They stay in their chat.
-    pub allow_photos: bool,
-    /// The most stickers in all.
-    pub max_stickers: usize,
-    /// The most that one chat adds.
-    pub max_per_chat: usize,
-    /// How many the prompt lists.
-    pub listed: usize,
-}
-
-impl Default for MemesSettings {
-    fn default() -> Self {
-        Self { allow_photos: false, max_stickers: 500, max_per_chat: 100, listed: 8 }
-    }
-}
+pub use self::settings::MemesSettings;
 
 /// Keeps stickers.
 pub struct Memes {
@@ -65,15 +46,25 @@ impl Plugin for Memes {
     }
 
     async fn load(&self, context: PluginContext) -> anyhow::Result<()> {
-        let collection = Arc::new(Collection::new(context.kv, context.host.media, self.settings.clone()));
-        let registrar = context.registrar;
+        let PluginContext { registrar, bot, kv, host, .. } = context;
+        let collection = Arc::new(Collection::new(kv, host.media, self.settings.clone()));
         let tidying = tidy(collection.clone());
         registrar.eraser(EraseStickers(collection.clone()))?;
-        registrar.tool(tools::Archive { collection: collection.clone(), bot: context.bot })?;
-        registrar.tool(tools::Search(collection.clone()))?;
-        registrar.tool(tools::SendMeme(collection.clone()))?;
-        registrar.tool(tools::Remove(collection.clone()))?;
-        registrar.hook("choice", Event::BeforeRequest, Priority::LOW, prompt::Choice(collection))?;
+        registrar.tool(tools::Archive {
+            collection: collection.clone(),
+            accounts: bot.accounts.clone(),
+            log: bot.log.clone(),
+            clock: bot.clock,
+        })?;
+        registrar.tool(tools::Search { collection: collection.clone(), accounts: bot.accounts.clone() })?;
+        registrar.tool(tools::SendMeme { collection: collection.clone(), accounts: bot.accounts.clone() })?;
+        registrar.tool(tools::Remove { collection: collection.clone(), accounts: bot.accounts.clone() })?;
+        registrar.hook(
+            "choice",
+            Event::BeforeRequest,
+            Priority::LOW,
+            prompt::StickerSections { collection, accounts: bot.accounts.clone() },
+        )?;
         tokio::spawn(self.closed.clone().run_until_cancelled_owned(tidying));
         Ok(())
     }

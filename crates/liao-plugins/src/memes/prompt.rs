@@ -3,33 +3,39 @@
 use std::{cmp::Reverse, sync::Arc};
 
 use async_trait::async_trait;
-use liao_core::{Effects, Hook, Run, Section, Update};
+use liao_core::{Accounts, Effects, Hook, Run, Section, Update};
 
-use super::collection::{Collection, Sticker};
+use super::{
+    collection::{Collection, Sticker},
+    pictures,
+};
 
 const GUIDE: &str = "Archive a sticker only when asked to, or when it is a clear reaction that would suit other \
     conversations. Never archive one that shows a private person, personal details, or anything sexual or hateful. \
     Send one now and then, where it fits.";
 
 /// The guide never changes, so it is part of the cached prefix. The choice does, so it follows the history.
-pub struct Choice(pub Arc<Collection>);
+pub struct StickerSections {
+    pub collection: Arc<Collection>,
+    pub accounts: Arc<dyn Accounts>,
+}
 
 #[async_trait]
-impl Hook for Choice {
+impl Hook for StickerSections {
     async fn run(&self, run: &Run) -> anyhow::Result<Effects> {
         let mut effects = Effects::default();
-        if run.scope.agent.is_some() {
+        if run.scope.agent.is_some() || !pictures::can_be_sent(&*self.accounts, &run.scope) {
             return Ok(effects);
         }
         let guide = Section::new("stickers", GUIDE);
         if !run.sections.contains(&guide) {
             effects.updates.push(Update::SetSection(guide));
         }
-        if self.0.settings.listed > 0
+        if self.collection.settings.listed > 0
             && run.turns == 0
             && run.tools.iter().any(|tool| tool.spec.name == super::tools::SEND)
         {
-            let mut stickers = self.0.usable(&run.scope.chat).await?;
+            let mut stickers = self.collection.usable(&run.scope.chat).await?;
             // Strangers word the shared ones, and this run can reach every chat and the workspace.
             if run.scope.is_admin_in_private() {
                 stickers.retain(|sticker| sticker.chat == run.scope.chat);
@@ -37,7 +43,7 @@ impl Hook for Choice {
             let said: String = run.scope.triggers.iter().map(|message| message.typed_text().to_lowercase()).collect();
             stickers
                 .sort_by_cached_key(|sticker| Reverse(sticker.tags.iter().filter(|tag| said.contains(*tag)).count()));
-            let lines: Vec<_> = stickers.iter().take(self.0.settings.listed).map(Sticker::line).collect();
+            let lines: Vec<_> = stickers.iter().take(self.collection.settings.listed).map(Sticker::line).collect();
             if !lines.is_empty() {
                 effects.updates.push(Update::SetRunSection(Section::new("sticker_choice", lines.join("\n"))));
             }

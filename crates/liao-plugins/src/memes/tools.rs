@@ -5,14 +5,17 @@ use std::{cmp::Reverse, sync::Arc};
 use anyhow::{Context, bail, ensure};
 use async_trait::async_trait;
 use liao_core::{
-    Attachment, Bot, Denied, MediaKind, MediaRef, Message, Origin, OutPart, Outgoing, Rule, Scope, Segment, ShortId,
-    Tool, ToolKind, ToolOutput, ToolSpec, Update, safe_name,
+    Accounts, Attachment, Clock, Denied, Log, MediaKind, MediaRef, Message, Origin, OutPart, Outgoing, Rule, Scope,
+    Segment, ShortId, Tool, ToolKind, ToolOutput, ToolSpec, Update, safe_name,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::collection::{Collection, Sticker, identify};
+use super::{
+    collection::{Collection, Sticker, identify},
+    pictures,
+};
 use crate::fresh_media;
 
 pub const SEND: &str = "send_meme_to_qq";
@@ -34,7 +37,9 @@ pub struct ArchiveArgs {
 
 pub struct Archive {
     pub collection: Arc<Collection>,
-    pub bot: Arc<Bot>,
+    pub accounts: Arc<dyn Accounts>,
+    pub log: Arc<dyn Log>,
+    pub clock: Clock,
 }
 
 #[async_trait]
@@ -47,8 +52,14 @@ impl Tool for Archive {
             .allowed(Rule::ANYONE)
     }
 
+    fn applies(&self, scope: &Scope) -> bool {
+        pictures::can_be_sent(&*self.accounts, scope)
+    }
+
     async fn call(&self, scope: &Scope, args: ArchiveArgs) -> anyhow::Result<ToolOutput> {
-        let (id, description, tags) = (args.message_id, safe_name(&args.description), clean_tags(&args.tags));
+        let id = args.message_id;
+        let description = safe_name(&args.description);
+        let tags = clean_tags(&args.tags);
         ensure!(!description.is_empty() && !tags.is_empty(), "give a description and at least one tag");
         let mut message = self.logged(scope, id).await?;
         if let (None, Some(quote)) = (picture_in(&message), message.quote()) {
@@ -65,7 +76,7 @@ impl Tool for Archive {
             chat: scope.chat.clone(),
             sender: message.sender.id.clone(),
             shared: picture.sticker && scope.chat.key.is_group() && message.origin == Origin::Person,
-            added: self.bot.clock.now(),
+            added: self.clock.now(),
         };
         let is_new = self.collection.add(&sticker).await?;
         Ok(ToolOutput::new(json!({"hash": sticker.short_hash(), "new": is_new})))
@@ -82,9 +93,9 @@ fn picture_in(message: &Message) -> Option<&Attachment> {
 }
 
 impl Archive {
-    /// Only the log is asked: the gateway's ids span all chats.
+    /// Only the log is asked: a platform may answer with another chat's message.
     async fn logged(&self, scope: &Scope, id: ShortId) -> anyhow::Result<Message> {
-        let message = self.bot.log.message_called(&scope.chat, id).await?;
+        let message = self.log.message_called(&scope.chat, id).await?;
         let visible = message.filter(|message| message.is_visible());
         visible.with_context(|| format!("there is no message #{id} in this chat"))
     }
@@ -102,7 +113,7 @@ impl Archive {
         {
             return Ok(stored);
         }
-        fresh_media::fetch(&*self.bot.accounts, &**media, &scope.chat, picture).await
+        fresh_media::fetch(&*self.accounts, &**media, &scope.chat, picture).await
     }
 }
 
@@ -111,7 +122,10 @@ pub struct SearchArgs {
     tags: Vec<String>,
 }
 
-pub struct Search(pub Arc<Collection>);
+pub struct Search {
+    pub collection: Arc<Collection>,
+    pub accounts: Arc<dyn Accounts>,
+}
 
 #[async_trait]
 impl Tool for Search {
@@ -121,13 +135,17 @@ impl Tool for Search {
         ToolSpec::new::<SearchArgs>("search_memes_by_tags", "Find stickers.").allowed(Rule::ANYONE)
     }
 
+    fn applies(&self, scope: &Scope) -> bool {
+        pictures::can_be_sent(&*self.accounts, scope)
+    }
+
     async fn call(&self, scope: &Scope, args: SearchArgs) -> anyhow::Result<ToolOutput> {
         let wanted = clean_tags(&args.tags);
         let score = |sticker: &Sticker| {
             let words = format!("{} {}", sticker.tags.join(" "), sticker.description.to_lowercase());
             wanted.iter().filter(|tag| words.contains(*tag)).count()
         };
-        let mut stickers = self.0.usable(&scope.chat).await?;
+        let mut stickers = self.collection.usable(&scope.chat).await?;
         stickers.retain(|sticker| wanted.is_empty() || score(sticker) > 0);
         stickers.sort_by_cached_key(|sticker| Reverse(score(sticker)));
         Ok(ToolOutput::new(stickers.iter().take(MOST_RESULTS).map(Sticker::line).collect::<Value>()))
@@ -139,7 +157,10 @@ pub struct HashArgs {
     hash: String,
 }
 
-pub struct SendMeme(pub Arc<Collection>);
+pub struct SendMeme {
+    pub collection: Arc<Collection>,
+    pub accounts: Arc<dyn Accounts>,
+}
 
 #[async_trait]
 impl Tool for SendMeme {
@@ -150,17 +171,22 @@ impl Tool for SendMeme {
     }
 
     fn applies(&self, scope: &Scope) -> bool {
-        scope.agent.is_none()
+        scope.agent.is_none() && pictures::can_be_sent(&*self.accounts, scope)
     }
 
     async fn call(&self, scope: &Scope, args: HashArgs) -> anyhow::Result<ToolOutput> {
-        let picture =
-            MediaRef { hash: identify(&self.0.usable(&scope.chat).await?, &args.hash)?, kind: MediaKind::Image };
+        let picture = MediaRef {
+            hash: identify(&self.collection.usable(&scope.chat).await?, &args.hash)?,
+            kind: MediaKind::Image,
+        };
         Ok(ToolOutput::doing(Update::Say(Outgoing { reply_to: None, parts: vec![OutPart::Sticker(picture)] })))
     }
 }
 
-pub struct Remove(pub Arc<Collection>);
+pub struct Remove {
+    pub collection: Arc<Collection>,
+    pub accounts: Arc<dyn Accounts>,
+}
 
 #[async_trait]
 impl Tool for Remove {
@@ -171,12 +197,16 @@ impl Tool for Remove {
         spec.kind(ToolKind::Changes).allowed(Rule::ADMIN_IN_PRIVATE)
     }
 
+    fn applies(&self, scope: &Scope) -> bool {
+        pictures::can_be_sent(&*self.accounts, scope)
+    }
+
     async fn call(&self, scope: &Scope, args: HashArgs) -> anyhow::Result<ToolOutput> {
         // The operator may open this tool to others, who still reach only what their own chat added.
         let reachable = |sticker: &Sticker| sticker.chat == scope.chat || scope.is_admin_in_private();
-        let stickers: Vec<_> = self.0.all().await?.into_iter().filter(reachable).collect();
+        let stickers: Vec<_> = self.collection.all().await?.into_iter().filter(reachable).collect();
         let hash = identify(&stickers, &args.hash)?;
-        self.0.remove(|sticker| sticker.hash == hash && reachable(sticker)).await?;
+        self.collection.remove(|sticker| sticker.hash == hash && reachable(sticker)).await?;
         Ok(ToolOutput::default())
     }
 }

@@ -1,56 +1,30 @@
 //! Searching a chat's past, and short notes about its people.
 
 mod commands;
-mod notebook;
+mod forget_all;
+mod note_store;
 mod notes;
+mod personal_data;
 mod recall;
-mod records;
+mod settings;
 mod vectors;
 
 use std::{path::Path, sync::Arc};
 
 use anyhow::ensure;
 use liao_core::{Configurable, Event, NotesService, Plugin, PluginContext, Priority, async_trait};
-use schemars::JsonSchema;
-use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
+pub use self::settings::MemorySettings;
 use self::{
-    commands::{EraseKept, ListKept},
-    notebook::{NOTES_PER_CHAT, Notebook},
+    commands::{ForgetCommand, MemoryCommand},
+    forget_all::ForgetAll,
+    note_store::{NOTES_PER_CHAT, NoteStore},
     notes::{Forget, Remember, ShowNotes},
+    personal_data::PersonalData,
     recall::Recall,
-    records::Records,
-    vectors::{EmbedLater, Workers},
+    vectors::{EmbedLater, Embedder, Workers},
 };
-
-/// `[plugins.memory]`.
-#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct MemorySettings {
-    /// The most messages that `recall` returns.
-    pub recall_results: usize,
-    /// The least cosine similarity at which `recall` finds a message by its meaning.
-    pub min_similarity: f32,
-    /// The most messages that are embedded in the background after a run.
-    pub embed_per_run: usize,
-    /// The most notes in a chat that come from one person's messages.
-    pub notes_per_person: usize,
-    /// The most characters of notes that a run is shown. `recall` finds the others.
-    pub shown_note_chars: usize,
-}
-
-impl Default for MemorySettings {
-    fn default() -> Self {
-        Self {
-            recall_results: 10,
-            min_similarity: 0.35,
-            embed_per_run: 500,
-            notes_per_person: 50,
-            shown_note_chars: 1000,
-        }
-    }
-}
 
 /// The `memory` plugin.
 pub struct Memory {
@@ -60,7 +34,7 @@ pub struct Memory {
 }
 
 impl Configurable for Memory {
-    const NAME: &str = "memory";
+    const NAME: &str = settings::PLUGIN;
     const ON_BY_DEFAULT: bool = true;
     type Settings = MemorySettings;
 
@@ -81,21 +55,36 @@ impl Plugin for Memory {
     }
 
     async fn load(&self, context: PluginContext) -> anyhow::Result<()> {
-        let (PluginContext { registrar, bot, kv, .. }, settings) = (context, self.settings);
-        let notebook = Arc::new(Notebook::new(kv, settings.notes_per_person));
-        registrar.tool(Recall { bot: bot.clone(), notebook: notebook.clone(), settings })?;
-        registrar.tool(Remember { bot: bot.clone(), notebook: notebook.clone() })?;
-        registrar.tool(Forget(notebook.clone()))?;
+        let PluginContext { registrar, bot, kv, .. } = context;
+        let settings = self.settings;
+        let note_store = Arc::new(NoteStore::new(kv, settings.notes_per_person));
+        let embedder = Embedder { models: bot.models.clone(), vectors: bot.vectors.clone() };
+        registrar.tool(Recall {
+            log: bot.log.clone(),
+            clock: bot.clock,
+            embedder: embedder.clone(),
+            note_store: note_store.clone(),
+            settings,
+        })?;
+        registrar.tool(Remember { log: bot.log.clone(), clock: bot.clock, note_store: note_store.clone() })?;
+        registrar.tool(Forget(note_store.clone()))?;
         // After new messages are admitted, and before compaction measures the context.
-        let show = ShowNotes { bot: bot.clone(), notebook: notebook.clone(), chars: settings.shown_note_chars };
+        let show = ShowNotes { clock: bot.clock, note_store: note_store.clone(), chars: settings.shown_note_chars };
         registrar.hook("notes", Event::TurnStart, Priority::LOW, show)?;
-        let embed = EmbedLater { bot: bot.clone(), workers: self.workers.clone(), most: settings.embed_per_run };
+        let embed = EmbedLater { embedder, workers: self.workers.clone(), most: settings.embed_per_run };
         registrar.hook("embed", Event::AgentEnd, Priority::LOWEST, embed)?;
-        let records = Records { bot, notebook: notebook.clone() };
-        registrar.command(ListKept(records.clone()))?;
-        registrar.command(EraseKept { records: records.clone(), closed: self.closed.clone() })?;
-        registrar.service::<NotesService>("notes", notebook)?;
-        registrar.eraser(records)?;
+
+        let data = PersonalData { directory: bot.directory.clone(), note_store: note_store.clone() };
+        let forget_all = ForgetAll::new(&bot, self.closed.clone());
+        registrar.command(MemoryCommand { settings: bot.settings.clone(), data: data.clone() })?;
+        registrar.command(ForgetCommand {
+            settings: bot.settings.clone(),
+            data: data.clone(),
+            forget_all: forget_all.clone(),
+        })?;
+        registrar.timer_handler(forget_all)?;
+        registrar.service::<NotesService>("notes", note_store)?;
+        registrar.eraser(data)?;
         Ok(())
     }
 

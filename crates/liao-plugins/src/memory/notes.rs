@@ -4,15 +4,15 @@ use std::{cmp::Reverse, sync::Arc};
 
 use anyhow::Context;
 use liao_core::{
-    Bot, Denied, Effects, Hook, KeptNote, Rule, Run, Scope, Section, ShortId, Tool, ToolKind, ToolOutput, ToolSpec,
-    Update, UserId, async_trait,
+    Clock, Denied, Effects, Hook, KeptNote, Log, Rule, Run, Scope, Section, ShortId, Tool, ToolKind, ToolOutput,
+    ToolSpec, Update, UserId, async_trait,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::notebook::{Notebook, concerns, is_current, sources_of};
-use crate::{asker, prompt_text::fenced};
+use super::note_store::{NoteStore, concerns, is_current, sources_of};
+use crate::{prompt_text::fenced, requester};
 
 const FORGET: &str = "forget";
 const SECTION: &str = "notes";
@@ -32,8 +32,9 @@ pub(super) fn note_line(note: &KeptNote) -> String {
 }
 
 pub(super) struct Remember {
-    pub(super) bot: Arc<Bot>,
-    pub(super) notebook: Arc<Notebook>,
+    pub(super) log: Arc<dyn Log>,
+    pub(super) clock: Clock,
+    pub(super) note_store: Arc<NoteStore>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -59,24 +60,24 @@ impl Tool for Remember {
             // Filed under someone else, a private remark would show in that person's `/memory`.
             None => scope.chat.key.person().map(UserId::short).filter(|peer| *peer == args.about),
         };
-        let source = asker::request(scope, &args.text, subject);
+        let source = requester::request(scope, &args.text, subject);
         let source = source.ok_or_else(|| Denied("a note must come from a person's message".into()))?;
         let author = source.sender.id.clone();
         let about = match subject {
             None => None,
             Some(id) if id == author.short() => Some(author.clone()),
             Some(id) => {
-                let speaker = self.bot.log.speaker_called(&scope.chat, id).await?;
+                let speaker = self.log.speaker_called(&scope.chat, id).await?;
                 Some(speaker.with_context(|| format!("{id} has never written in this chat"))?)
             }
         };
-        let at = self.bot.clock.now();
+        let at = self.clock.now();
         let note = KeptNote { id: String::new(), about, text: args.text, author, source: source.seq, at };
-        Ok(ToolOutput::new(json!({ "id": self.notebook.add(&scope.chat, note).await? })))
+        Ok(ToolOutput::new(json!({ "id": self.note_store.add(&scope.chat, note).await? })))
     }
 }
 
-pub(super) struct Forget(pub(super) Arc<Notebook>);
+pub(super) struct Forget(pub(super) Arc<NoteStore>);
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct ForgetArgs {
@@ -93,7 +94,7 @@ impl Tool for Forget {
 
     async fn call(&self, scope: &Scope, args: ForgetArgs) -> anyhow::Result<ToolOutput> {
         let note = self.0.find(&scope.chat, args.id.trim()).await?;
-        let is_own = |person| asker::acts_as(scope, person) && concerns(&scope.chat, &note, person);
+        let is_own = |person| requester::acts_as(scope, person) && concerns(&scope.chat, &note, person);
         if !(scope.is_admin() || note.about.iter().chain([&note.author]).any(is_own)) {
             return Err(Denied("members can erase only notes about themselves".into()).into());
         }
@@ -104,8 +105,8 @@ impl Tool for Forget {
 
 /// Brings the notes about the chat and about the people who are speaking into a run.
 pub(super) struct ShowNotes {
-    pub(super) bot: Arc<Bot>,
-    pub(super) notebook: Arc<Notebook>,
+    pub(super) clock: Clock,
+    pub(super) note_store: Arc<NoteStore>,
     pub(super) chars: usize,
 }
 
@@ -118,13 +119,13 @@ impl Hook for ShowNotes {
         }
         let mut subjects = vec![None];
         for trigger in run.scope.triggers.iter().rev() {
-            let speaker = asker::owner(trigger);
+            let speaker = requester::owner(trigger);
             if subjects.len() <= SPEAKERS && !subjects.contains(&speaker) {
                 subjects.push(speaker);
             }
         }
-        let mut notes = self.notebook.about(&run.scope.chat, &subjects).await?;
-        notes.retain(|note| is_current(note, &self.bot));
+        let mut notes = self.note_store.about(&run.scope.chat, &subjects).await?;
+        notes.retain(|note| is_current(note, &run.scope.settings, self.clock.now()));
         let shown = self.fitting(notes);
         Ok(if !shown.is_empty() {
             let lines: Vec<_> = shown.iter().map(note_line).collect();

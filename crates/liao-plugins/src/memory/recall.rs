@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Context;
 use jiff::{Timestamp, civil::Date, tz::TimeZone};
 use liao_core::{
-    Bot, KeptNote, Message, MessageQuery, Notes, Origin, Rule, Scope, Segment, ShortId, Sources, Task, Tool,
+    Clock, KeptNote, Log, Message, MessageQuery, Notes, Origin, Rule, Scope, Segment, ShortId, Sources, Task, Tool,
     ToolOutput, ToolSpec, async_trait, clip, describe, expiry, search_terms, speaker_line,
 };
 use schemars::JsonSchema;
@@ -13,10 +13,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    MemorySettings,
-    notebook::{Notebook, is_current, sources_of},
+    note_store::{NoteStore, is_current, sources_of},
     notes::note_line,
-    vectors,
+    settings::MemorySettings,
+    vectors::Embedder,
 };
 use crate::{embedding, local_time};
 
@@ -29,8 +29,10 @@ const MOST_NOTES: usize = 5;
 const EMBEDDED_FIRST: usize = 50;
 
 pub(super) struct Recall {
-    pub(super) bot: Arc<Bot>,
-    pub(super) notebook: Arc<Notebook>,
+    pub(super) log: Arc<dyn Log>,
+    pub(super) clock: Clock,
+    pub(super) embedder: Embedder,
+    pub(super) note_store: Arc<NoteStore>,
     pub(super) settings: MemorySettings,
 }
 
@@ -53,13 +55,14 @@ impl Tool for Recall {
     }
 
     async fn call(&self, scope: &Scope, args: RecallArgs) -> anyhow::Result<ToolOutput> {
-        let (zone, most) = (&scope.settings.time_zone, self.settings.recall_results);
+        let zone = &scope.settings.time_zone;
+        let most = self.settings.recall_results;
         let text = clip(args.query.trim(), QUERY_CHARS).to_lowercase();
         // Models fill optional fields with zeros and empty strings.
         let speaker = args.speaker.filter(|speaker| speaker != "").map(ShortId::deserialize).transpose();
         let speaker = match speaker.context("`speaker` must be a person's id")? {
             None | Some(ShortId(0)) => None,
-            Some(id) => match self.bot.log.person_called(&scope.chat, id).await? {
+            Some(id) => match self.log.person_called(&scope.chat, id).await? {
                 None => return Ok(ToolOutput::new(NOTHING)),
                 person => person,
             },
@@ -69,15 +72,15 @@ impl Tool for Recall {
             text: Some(text.clone()).filter(|text| !text.is_empty()),
             speaker,
             // What has expired may have yet to be erased.
-            since: since.max(expiry(scope.settings.limits.retention_days, self.bot.clock.now())),
+            since: since.max(expiry(scope.settings.limits.retention_days, self.clock.now())),
             until: bound(args.until, zone, Date::tomorrow).context("`until` must be a date such as 2025-03-01")?,
             // The question itself matches best, and is left out below.
             ..MessageQuery::latest(&scope.chat, most + scope.triggers.len())
         };
         let (by_words, by_meaning, notes) = tokio::join!(
-            self.bot.log.messages(query.clone()),
+            self.log.messages(query.clone()),
             self.by_meaning(scope, &query),
-            self.notebook.list(&scope.chat)
+            self.note_store.list(&scope.chat)
         );
         let by_meaning = by_meaning.inspect_err(|error| tracing::warn!("recall went by words alone: {error:#}"));
         let mut found = best_of(by_words?, by_meaning.unwrap_or_default());
@@ -90,7 +93,7 @@ impl Tool for Recall {
         let words: Vec<_> = text.split_whitespace().collect();
         let mut notes = notes?;
         notes.retain(|note| {
-            is_current(note, &self.bot)
+            is_current(note, &scope.settings, self.clock.now())
                 && (query.speaker.is_none() || note.about == query.speaker)
                 && query.since.is_none_or(|since| note.at >= since)
                 && query.until.is_none_or(|until| note.at < until)
@@ -119,18 +122,18 @@ fn best_notes(oldest_first: Vec<KeptNote>, text: &str) -> Vec<KeptNote> {
 
 impl Recall {
     async fn by_meaning(&self, scope: &Scope, query: &MessageQuery) -> anyhow::Result<Vec<Message>> {
-        let bot = &self.bot;
-        let Some(text) = query.text.as_deref().filter(|_| bot.models.model(&Task::Embedding).is_some()) else {
+        let Embedder { models, vectors } = &self.embedder;
+        let Some(text) = query.text.as_deref().filter(|_| models.model(&Task::Embedding).is_some()) else {
             return Ok(Vec::new());
         };
         let texts = [embedding::input(text)];
         let catching_up =
-            tokio::time::timeout(embedding::PATIENCE, vectors::catch_up(bot, &scope.chat, EMBEDDED_FIRST));
+            tokio::time::timeout(embedding::PATIENCE, self.embedder.catch_up(&scope.chat, EMBEDDED_FIRST));
         // If catching up fails, the vectors that there are still serve.
-        let (meaning, _) = tokio::join!(embedding::embed_now(&*bot.models, scope.payer(), &texts), catching_up);
+        let (meaning, _) = tokio::join!(embedding::embed_now(&**models, scope.payer(), &texts), catching_up);
         let meaning = meaning?;
         let vector = meaning.vectors.first().context("the embedding model gave no vector")?;
-        let nearest = bot.vectors.nearest(query.clone(), &meaning.model, vector).await?;
+        let nearest = vectors.nearest(query.clone(), &meaning.model, vector).await?;
         let close = nearest.into_iter().filter(|(_, similarity)| *similarity >= self.settings.min_similarity);
         Ok(close.map(|(message, _)| message).collect())
     }

@@ -3,7 +3,9 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use anyhow::ensure;
-use liao_core::{Bot, ChatId, Effects, Hook, Message, ModelError, Payer, Run, Seq, Task, async_trait};
+use liao_core::{
+    ChatId, Effects, Hook, Message, MeteredModels, ModelError, Payer, Run, Seq, Task, Vectors, async_trait,
+};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
@@ -19,51 +21,60 @@ const MOST_CHATS: usize = 8;
 /// A chat catches up at most this often, so that its messages share requests.
 const INTERVAL: Duration = Duration::from_secs(300);
 
-/// Embeds up to `most` of the messages that have no vector yet.
-pub(super) async fn catch_up(bot: &Bot, chat: &ChatId, most: usize) -> anyhow::Result<()> {
-    let Some(model) = bot.models.model(&Task::Embedding) else { return Ok(()) };
-    let archive = &bot.vectors;
-    let payer = &Payer { chat: chat.clone(), person: None };
-    let waiting = archive.unembedded(chat, &model.name, most).await?;
-    let input = |message: &Message| (message.seq, embedding::input(&message.typed_text()));
-    let (worthy, slight): (Vec<_>, Vec<_>) =
-        waiting.iter().map(input).partition(|(_, text)| text.chars().count() >= LEAST_CHARS);
-    if !slight.is_empty() {
-        archive.store_vectors(chat, &model.name, slight.iter().map(|(seq, _)| (*seq, Vec::new())).collect()).await?;
-    }
-    for batch in worthy.chunks(BATCH) {
-        if store(bot, payer, &model.name, batch).await? {
-            continue;
+#[derive(Clone)]
+pub(super) struct Embedder {
+    pub(super) models: Arc<dyn MeteredModels>,
+    pub(super) vectors: Arc<dyn Vectors>,
+}
+
+impl Embedder {
+    /// Embeds up to `most` of the messages that have no vector yet.
+    pub(super) async fn catch_up(&self, chat: &ChatId, most: usize) -> anyhow::Result<()> {
+        let Some(model) = self.models.model(&Task::Embedding) else { return Ok(()) };
+        let payer = &Payer { chat: chat.clone(), person: None };
+        let waiting = self.vectors.unembedded(chat, &model.name, most).await?;
+        let input = |message: &Message| (message.seq, embedding::input(&message.typed_text()));
+        let (worthy, slight): (Vec<_>, Vec<_>) =
+            waiting.iter().map(input).partition(|(_, text)| text.chars().count() >= LEAST_CHARS);
+        if !slight.is_empty() {
+            self.vectors
+                .store_vectors(chat, &model.name, slight.iter().map(|(seq, _)| (*seq, Vec::new())).collect())
+                .await?;
         }
-        // If the model works at all, a message is at fault, and it must not hold up the others for ever.
-        check_works(bot, payer, &model.name).await?;
-        for single in batch.chunks(1) {
-            if !store(bot, payer, &model.name, single).await? {
-                check_works(bot, payer, &model.name).await?;
-                archive.store_vectors(chat, &model.name, vec![(single[0].0, Vec::new())]).await?;
+        for batch in worthy.chunks(BATCH) {
+            if self.store(payer, &model.name, batch).await? {
+                continue;
+            }
+            // If the model works at all, a message is at fault, and it must not hold up the others for ever.
+            self.check_works(payer, &model.name).await?;
+            for single in batch.chunks(1) {
+                if !self.store(payer, &model.name, single).await? {
+                    self.check_works(payer, &model.name).await?;
+                    self.vectors.store_vectors(chat, &model.name, vec![(single[0].0, Vec::new())]).await?;
+                }
             }
         }
+        Ok(())
     }
-    Ok(())
-}
 
-/// Fails if a fallback answers too: its vectors leave the messages waiting, to be paid for in every round.
-async fn check_works(bot: &Bot, payer: &Payer, model: &str) -> anyhow::Result<()> {
-    ensure!(bot.models.embed(payer.clone(), &["hello".into()]).await?.model == model, "{model} is down");
-    Ok(())
-}
+    /// Fails if a fallback answers too: its vectors leave the messages waiting, to be paid for in every round.
+    async fn check_works(&self, payer: &Payer, model: &str) -> anyhow::Result<()> {
+        ensure!(self.models.embed(payer.clone(), &["hello".into()]).await?.model == model, "{model} is down");
+        Ok(())
+    }
 
-/// Embeds and stores `batch`. False if `model` failed in a way that may be the fault of a text.
-async fn store(bot: &Bot, payer: &Payer, model: &str, batch: &[(Seq, String)]) -> anyhow::Result<bool> {
-    let (seqs, texts): (Vec<_>, Vec<_>) = batch.iter().cloned().unzip();
-    let embeddings = match bot.models.embed(payer.clone(), &texts).await {
-        Ok(embeddings) => embeddings,
-        Err(error @ (ModelError::OverBudget { .. } | ModelError::NoModel(_))) => return Err(error.into()),
-        Err(_) => return Ok(false),
-    };
-    let vectors = seqs.into_iter().zip(embeddings.vectors).collect();
-    bot.vectors.store_vectors(&payer.chat, &embeddings.model, vectors).await?;
-    Ok(embeddings.model == model)
+    /// Embeds and stores `batch`. False if `model` failed in a way that may be the fault of a text.
+    async fn store(&self, payer: &Payer, model: &str, batch: &[(Seq, String)]) -> anyhow::Result<bool> {
+        let (seqs, texts): (Vec<_>, Vec<_>) = batch.iter().cloned().unzip();
+        let embeddings = match self.models.embed(payer.clone(), &texts).await {
+            Ok(embeddings) => embeddings,
+            Err(error @ (ModelError::OverBudget { .. } | ModelError::NoModel(_))) => return Err(error.into()),
+            Err(_) => return Ok(false),
+        };
+        let vectors = seqs.into_iter().zip(embeddings.vectors).collect();
+        self.vectors.store_vectors(&payer.chat, &embeddings.model, vectors).await?;
+        Ok(embeddings.model == model)
+    }
 }
 
 /// A chat's catching up, and when it started.
@@ -74,7 +85,7 @@ pub(super) type Workers = Arc<Mutex<HashMap<ChatId, Worker>>>;
 
 /// Lets a chat catch up after its runs.
 pub(super) struct EmbedLater {
-    pub(super) bot: Arc<Bot>,
+    pub(super) embedder: Embedder,
     pub(super) workers: Workers,
     pub(super) most: usize,
 }
@@ -82,10 +93,12 @@ pub(super) struct EmbedLater {
 #[async_trait]
 impl Hook for EmbedLater {
     async fn run(&self, run: &Run) -> anyhow::Result<Effects> {
-        if self.bot.models.model(&Task::Embedding).is_none() {
+        if self.embedder.models.model(&Task::Embedding).is_none() {
             return Ok(Effects::default());
         }
-        let (bot, chat, most) = (self.bot.clone(), run.scope.chat.clone(), self.most);
+        let embedder = self.embedder.clone();
+        let chat = run.scope.chat.clone();
+        let most = self.most;
         let is_recent = |(started, task): &Worker| !task.is_finished() || started.elapsed() < INTERVAL;
         let mut workers = self.workers.lock();
         if workers.get(&chat).is_some_and(is_recent) {
@@ -94,7 +107,7 @@ impl Hook for EmbedLater {
         workers.retain(|_, worker| is_recent(worker));
         if workers.values().filter(|(_, task)| !task.is_finished()).count() < MOST_CHATS {
             let work = async move {
-                if let Err(error) = catch_up(&bot, &chat, most).await {
+                if let Err(error) = embedder.catch_up(&chat, most).await {
                     tracing::warn!("{chat}: messages were not embedded: {error:#}");
                 }
             };

@@ -1,6 +1,8 @@
 //! Reminders and scheduled tasks, once or by cron.
 
-mod book;
+mod firing;
+mod settings;
+mod store;
 mod tools;
 mod when;
 
@@ -8,28 +10,9 @@ use std::{path::Path, sync::Arc};
 
 use anyhow::ensure;
 use liao_core::{Configurable, Plugin, PluginContext, SchedulesService, async_trait};
-use schemars::JsonSchema;
-use serde::Deserialize;
 
-use self::book::Book;
-
-/// `[plugins.schedules]`.
-#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct SchedulingSettings {
-    /// The most schedules in one chat.
-    pub per_chat: usize,
-    /// The most that one person has in a chat.
-    pub per_person: usize,
-    /// The least time between two firings of a repeating schedule, while `limits.enable` is on.
-    pub min_interval_minutes: u32,
-}
-
-impl Default for SchedulingSettings {
-    fn default() -> Self {
-        Self { per_chat: 50, per_person: 10, min_interval_minutes: 15 }
-    }
-}
+pub use self::settings::SchedulingSettings;
+use self::{firing::FireSchedules, store::ScheduleStore};
 
 /// The `schedules` plugin.
 pub struct Scheduling {
@@ -37,7 +20,7 @@ pub struct Scheduling {
 }
 
 impl Configurable for Scheduling {
-    const NAME: &str = "schedules";
+    const NAME: &str = settings::PLUGIN;
     const ON_BY_DEFAULT: bool = true;
     type Settings = SchedulingSettings;
 
@@ -54,12 +37,18 @@ impl Plugin for Scheduling {
     }
 
     async fn load(&self, context: PluginContext) -> anyhow::Result<()> {
-        let (book, registrar) = (Book { bot: context.bot }, context.registrar);
-        registrar.tool(tools::Add { book: book.clone(), settings: self.settings, adding: Default::default() })?;
-        registrar.tool(tools::List(book.clone()))?;
-        registrar.tool(tools::Cancel(book.clone()))?;
-        registrar.timer_handler(book.clone())?;
-        registrar.service::<SchedulesService>("schedules", Arc::new(book.clone()))?;
-        Ok(registrar.eraser(book)?)
+        let PluginContext { registrar, bot, .. } = context;
+        let store = ScheduleStore { timers: bot.timers.clone() };
+        registrar.tool(tools::Add {
+            store: store.clone(),
+            clock: bot.clock,
+            settings: self.settings,
+            adding: Default::default(),
+        })?;
+        registrar.tool(tools::List(store.clone()))?;
+        registrar.tool(tools::Cancel(store.clone()))?;
+        registrar.timer_handler(FireSchedules { settings: bot.settings.clone(), clock: bot.clock })?;
+        registrar.service::<SchedulesService>("schedules", Arc::new(store.clone()))?;
+        Ok(registrar.eraser(store)?)
     }
 }

@@ -2,8 +2,7 @@
 
 use anyhow::{Context, ensure};
 use liao_core::{
-    Configurable, Denied, Rule, Schedule, Schedules, Scope, Sources, Timer, Tool, ToolKind, ToolOutput, ToolSpec,
-    async_trait,
+    Clock, Denied, Rule, Schedule, Schedules, Scope, Sources, Timer, Tool, ToolKind, ToolOutput, ToolSpec, async_trait,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -11,16 +10,17 @@ use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
 use super::{
-    Scheduling, SchedulingSettings,
-    book::{Book, Order},
+    settings::{PLUGIN, SchedulingSettings},
+    store::{ScheduleStore, StoredSchedule},
     when,
 };
-use crate::{asker, local_time, short_id::short_id};
+use crate::{local_time, new_id::new_id, requester};
 
 const TEXT_CHARS: usize = 500;
 
 pub(super) struct Add {
-    pub(super) book: Book,
+    pub(super) store: ScheduleStore,
+    pub(super) clock: Clock,
     pub(super) settings: SchedulingSettings,
     /// Keeps calls that run side by side from passing the caps together.
     pub(super) adding: Mutex<()>,
@@ -46,31 +46,33 @@ impl Tool for Add {
 
     async fn call(&self, scope: &Scope, args: AddArgs) -> anyhow::Result<ToolOutput> {
         // A task that could schedule the next would get around the minimum interval.
-        let request = asker::request(scope, &args.text, None);
+        let request = requester::request(scope, &args.text, None);
         let request = request.ok_or_else(|| Denied("only a person can ask for a schedule".into()))?;
-        let (creator, text, zone) = (request.sender.id.clone(), args.text.trim().to_owned(), &scope.settings.time_zone);
+        let creator = request.sender.id.clone();
+        let text = args.text.trim().to_owned();
+        let zone = &scope.settings.time_zone;
         ensure!((1..=TEXT_CHARS).contains(&text.chars().count()), "`text` must have 1 to {TEXT_CHARS} characters");
         let SchedulingSettings { per_chat, per_person, min_interval_minutes } = self.settings;
-        let now = self.book.bot.clock.now().to_zoned_datetime(zone.clone());
+        let now = self.clock.now().to_zoned_datetime(zone.clone());
         let least_minutes = if scope.settings.limits.enable { min_interval_minutes } else { 0 };
         let (due, cron) = when::first(&args.when, &now, least_minutes)?;
 
         let _alone = self.adding.lock().await;
-        let known = self.book.list(&scope.chat).await?;
+        let known = self.store.list(&scope.chat).await?;
         ensure!(known.len() < per_chat, "this chat has {per_chat} schedules, which is the limit");
         let own = known.iter().filter(|schedule| schedule.creator == creator).count();
         ensure!(own < per_person, "this person has {per_person} schedules here, which is the limit");
-        let id = short_id(|id| known.iter().any(|schedule| schedule.id == id));
+        let id = new_id(|id| known.iter().any(|schedule| schedule.id == id));
         let task = (args.task == Some(true)).then(|| scope.authority.clone());
-        let order = Order { creator, text, cron, task, source: Some(request.seq) };
-        let payload = serde_json::to_value(order)?;
-        let timer = Timer { chat: scope.chat.clone(), plugin: Scheduling::NAME.into(), name: id.clone(), due, payload };
-        self.book.bot.timers.set(timer).await?;
+        let stored = StoredSchedule { creator, text, cron, task, source: Some(request.seq) };
+        let payload = serde_json::to_value(stored)?;
+        let timer = Timer { chat: scope.chat.clone(), plugin: PLUGIN.into(), name: id.clone(), due, payload };
+        self.store.timers.set(timer).await?;
         Ok(ToolOutput::new(json!({ "id": id, "due": local_time::show(due, zone) })))
     }
 }
 
-pub(super) struct List(pub(super) Book);
+pub(super) struct List(pub(super) ScheduleStore);
 
 #[async_trait]
 impl Tool for List {
@@ -91,7 +93,7 @@ impl Tool for List {
     }
 }
 
-pub(super) struct Cancel(pub(super) Book);
+pub(super) struct Cancel(pub(super) ScheduleStore);
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct CancelArgs {
@@ -112,10 +114,10 @@ impl Tool for Cancel {
         let known = self.0.list(&scope.chat).await?;
         let schedule = known.iter().find(|schedule| schedule.id == args.id.trim());
         let schedule = schedule.context("there is no such schedule; `list_schedules` gives the ids")?;
-        if !(scope.is_admin() || asker::acts_as(scope, &schedule.creator)) {
+        if !(scope.is_admin() || requester::acts_as(scope, &schedule.creator)) {
             return Err(Denied("only its creator or an admin can cancel it".into()).into());
         }
-        self.0.bot.timers.cancel(&scope.chat, Scheduling::NAME, &schedule.id).await?;
+        self.0.timers.cancel(&scope.chat, PLUGIN, &schedule.id).await?;
         Ok(ToolOutput::default())
     }
 }

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::SystemToolsSettings;
+use super::settings::SystemToolsSettings;
 
 /// How much of each end of a long output the model reads.
 const SHOWN_BYTES: usize = 4000;
@@ -72,6 +72,7 @@ fn both_ends(output: String) -> String {
     if output.len() <= 2 * SHOWN_BYTES {
         return output;
     }
-    let (head, tail) = (output.floor_char_boundary(SHOWN_BYTES), output.ceil_char_boundary(output.len() - SHOWN_BYTES));
+    let head = output.floor_char_boundary(SHOWN_BYTES);
+    let tail = output.ceil_char_boundary(output.len() - SHOWN_BYTES);
     format!("{}\n[{} bytes left out]\n{}", &output[..head], tail - head, &output[tail..])
 }

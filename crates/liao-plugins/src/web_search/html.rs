@@ -28,8 +28,10 @@ const BLOCKS: &[&str] = &[
 
 /// The text of `html`, one block a line. Reading stops soon after `enough` characters.
 pub fn text(html: &str, enough: usize) -> anyhow::Result<String> {
-    let (tokenizer, input) = (Tokenizer::new(Sink::default(), TokenizerOpts::default()), BufferQueue::default());
-    let (mut rest, began) = (html, Instant::now());
+    let tokenizer = Tokenizer::new(Sink::default(), TokenizerOpts::default());
+    let input = BufferQueue::default();
+    let mut rest = html;
+    let began = Instant::now();
     while !rest.is_empty() && tokenizer.sink.0.borrow().text.chars().count() <= enough {
         anyhow::ensure!(began.elapsed() < MAX_TIME, "the page takes too long to read");
         let (chunk, later) = rest.split_at(rest.floor_char_boundary(CHUNK_BYTES));
@@ -83,7 +85,8 @@ impl Page {
     }
 
     fn pass(&mut self, tag: &Tag) {
-        let (name, opens) = (&*tag.name, tag.kind == TagKind::StartTag);
+        let name = &*tag.name;
+        let opens = tag.kind == TagKind::StartTag;
         if self.skipping.is_some() {
             self.skipping.take_if(|skipped| !opens && *skipped == tag.name);
         } else if opens && !tag.self_closing && (RAW.contains(&name) || UNREAD.contains(&name)) {

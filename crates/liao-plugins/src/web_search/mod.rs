@@ -103,7 +103,8 @@ impl Plugin for WebSearch {
     }
 
     async fn load(&self, context: PluginContext) -> anyhow::Result<()> {
-        let (registrar, fetcher) = (context.registrar, context.host.fetcher);
+        let registrar = context.registrar;
+        let fetcher = context.host.fetcher;
         if self.read_page {
             registrar.tool(ReadPage::new(fetcher.clone()))?;
         }

@@ -80,7 +80,8 @@ impl<Q: Query> Tool for Search<Q> {
     }
 
     async fn call(&self, _scope: &Scope, query: Q) -> anyhow::Result<ToolOutput> {
-        let (service, words) = (&self.service, query.words());
+        let service = &self.service;
+        let words = query.words();
         let fits = !words.trim().is_empty() && words.chars().count() <= Q::MAX_CHARS;
         ensure!(fits, "`query` must have 1 to {} characters", Q::MAX_CHARS);
         let fields = serde_json::from_value(query.fields(service.max_results))?;

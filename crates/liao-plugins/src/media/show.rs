@@ -1,4 +1,4 @@
-//! Settles how the model meets each attachment: as it is, in words, or as the reason why it cannot.
+//! Decides how the model meets each attachment: as it is, in words, or as the reason why it cannot.
 
 use std::{sync::Arc, time::Duration};
 
@@ -6,18 +6,21 @@ use anyhow::Context;
 use async_trait::async_trait;
 use futures::future::{join, join_all};
 use liao_core::{
-    Bot, Effects, Entry, Hook, Media, MediaKind, MediaRef, NotShown, Part, Run, Task, Update, escape_lines,
+    Effects, Entry, Hook, Media, MediaKind, MediaRef, MeteredModels, NotShown, Part, Run, Task, Update, escape_lines,
 };
 
-use super::{captions::Captions, room_for_slices, why_not_shown};
+use super::{
+    captions::Captions,
+    limits::{room_for_slices, why_not_shown},
+};
 
 /// Starts what stands for a tool's attachment, beside which there is no speaker's line to continue.
 const FROM_TOOL: &str = "[the tool's ";
 /// A picture among this many of the latest entries is too recent for a summary to replace it.
 const RECENT_ENTRIES: usize = 4;
 
-pub struct Settle {
-    pub bot: Arc<Bot>,
+pub struct ShowAttachments {
+    pub models: Arc<dyn MeteredModels>,
     pub captions: Arc<Captions>,
     pub media: Arc<dyn Media>,
     pub patience: Duration,
@@ -29,7 +32,7 @@ enum Form {
     Sliced { whole: MediaRef, slices: Vec<MediaRef> },
 }
 
-impl Settle {
+impl ShowAttachments {
     async fn entry(&self, run: &Run, entry: &Arc<Entry>) -> Arc<Entry> {
         let Entry::User(parts) = &**entry else { return entry.clone() };
         let forms = join_all(parts.iter().map(|part| self.form_of(run, part))).await;
@@ -67,7 +70,7 @@ impl Settle {
     /// An operator who has set up the `vision` task wants descriptions, unless they say otherwise.
     fn is_shown_as_it_is(&self, run: &Run, media: &MediaRef) -> bool {
         let wants_pictures =
-            || run.scope.options.native_multimodal.unwrap_or_else(|| self.bot.models.model(&Task::Vision).is_none());
+            || run.scope.options.native_multimodal.unwrap_or_else(|| self.models.model(&Task::Vision).is_none());
         model_takes(run, media) && (media.kind != MediaKind::Image || wants_pictures())
     }
 
@@ -148,7 +151,7 @@ fn fresh_parts(run: &Run) -> impl Iterator<Item = &Part> {
 }
 
 #[async_trait]
-impl Hook for Settle {
+impl Hook for ShowAttachments {
     async fn run(&self, run: &Run) -> anyhow::Result<Effects> {
         let (fresh, results) = join(self.fresh(run), self.results(run)).await;
         Ok(Effects { updates: fresh.into_iter().chain(results).collect(), ..Effects::default() })

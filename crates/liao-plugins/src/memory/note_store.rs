@@ -5,18 +5,19 @@
 
 use anyhow::ensure;
 use liao_core::{
-    Bot, ChatId, Erased, KeptNote, Kv, NoteError, Notes, Seq, Sources, StoreError, UserId, async_trait, expiry,
+    ChatId, Erased, KeptNote, Kv, NoteError, Notes, Seq, Settings, Sources, StoreError, Timestamp, UserId, async_trait,
+    expiry,
 };
 use tokio::sync::Mutex;
 
-use crate::short_id::short_id;
+use crate::new_id::new_id;
 
 const NOTE_CHARS: usize = 200;
 pub(super) const NOTES_PER_CHAT: usize = 2000;
 /// Up to this many notes, reading a chat's all at once is cheaper than asking for each subject's.
 const FEW: usize = 32;
 
-pub(super) struct Notebook {
+pub(super) struct NoteStore {
     kv: Kv,
     notes_per_person: usize,
     /// Keeps changes that run side by side from passing the caps together, or from bringing an erased note back.
@@ -45,7 +46,7 @@ fn tidy(text: &str) -> Result<String, NoteError> {
     (1..=NOTE_CHARS).contains(&text.chars().count()).then_some(text).ok_or(NoteError::Length(NOTE_CHARS))
 }
 
-impl Notebook {
+impl NoteStore {
     pub(super) fn new(kv: Kv, notes_per_person: usize) -> Self {
         Self { kv, notes_per_person, changing: Mutex::new(()) }
     }
@@ -83,7 +84,7 @@ impl Notebook {
         let own = known.iter().filter(|other| other.author == note.author).count();
         ensure!(own < self.notes_per_person, "{own} notes are from this person, which is the limit; forget one first");
         ensure!(known.len() < NOTES_PER_CHAT, "this chat has {NOTES_PER_CHAT} notes, which is the limit");
-        note.id = short_id(|id| known.iter().any(|other| other.id == id));
+        note.id = new_id(|id| known.iter().any(|other| other.id == id));
         // The marks come first, so that a crash leaves no note that its person cannot find.
         for person in note.about.iter().filter(|&about| *about != note.author).chain([&note.author]) {
             self.kv.put(&format!("{}{chat}", person_prefix(person)), chat).await?;
@@ -125,8 +126,8 @@ impl Notebook {
 }
 
 /// Whether a model may still be shown a note. One that has expired may have yet to be erased.
-pub(super) fn is_current(note: &KeptNote, bot: &Bot) -> bool {
-    expiry(bot.settings().limits.retention_days, bot.clock.now()).is_none_or(|moment| note.source >= Seq::at(moment))
+pub(super) fn is_current(note: &KeptNote, settings: &Settings, now: Timestamp) -> bool {
+    expiry(settings.limits.retention_days, now).is_none_or(|moment| note.source >= Seq::at(moment))
 }
 
 /// The messages that `notes` came from, and the people that they are about.
@@ -141,7 +142,7 @@ pub(super) fn concerns(chat: &ChatId, note: &KeptNote, person: &UserId) -> bool 
 }
 
 #[async_trait]
-impl Notes for Notebook {
+impl Notes for NoteStore {
     async fn list(&self, chat: &ChatId) -> Result<Vec<KeptNote>, StoreError> {
         let mut notes = self.read(&chat_prefix(chat), NOTES_PER_CHAT).await?;
         notes.sort_by_key(|note| note.at);

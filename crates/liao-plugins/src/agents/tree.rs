@@ -7,8 +7,8 @@ use std::{
 
 use anyhow::{Context, ensure};
 use liao_core::{
-    AgentInfo, AgentStatus, Agents, Authority, Bot, ChatId, Configurable, Erased, Eraser, Note, NoteSource, Scope,
-    async_trait, clip,
+    AgentInfo, AgentStatus, Agents, Authority, Bot, ChatId, Chats, Clock, Erased, Eraser, Note, NoteSource, Registry,
+    Scope, Timers, async_trait, clip,
 };
 use parking_lot::Mutex;
 use tokio::{
@@ -16,16 +16,19 @@ use tokio::{
     task::AbortHandle,
 };
 
-use super::{AgentsSettings, SubAgents};
+use super::settings::{AgentsSettings, PLUGIN};
 
 const ACTIVITY_LINES: usize = 30;
 const ACTIVITY_CHARS: usize = 500;
 /// Finished agents stay to be asked more. At this many times the limit on running ones, all finished ones go.
 const KEPT_PER_RUNNING: usize = 4;
 
-pub struct Roster {
+pub struct AgentTree {
     pub settings: AgentsSettings,
-    pub bot: Arc<Bot>,
+    pub registry: Registry,
+    pub clock: Clock,
+    pub timers: Arc<dyn Timers>,
+    pub chats: Arc<dyn Chats>,
     agents: Mutex<BTreeMap<(ChatId, String), Arc<Agent>>>,
 }
 
@@ -77,7 +80,7 @@ impl Agent {
     }
 
     /// Itself, its creator, and so on up.
-    fn line(&self) -> impl Iterator<Item = &Agent> {
+    fn ancestry(&self) -> impl Iterator<Item = &Agent> {
         std::iter::successors(Some(self), |agent| agent.parent.as_deref())
     }
 
@@ -90,9 +93,16 @@ impl Agent {
     }
 }
 
-impl Roster {
-    pub fn new(settings: AgentsSettings, bot: Arc<Bot>) -> Self {
-        Self { settings, bot, agents: Mutex::default() }
+impl AgentTree {
+    pub fn new(settings: AgentsSettings, bot: &Bot) -> Self {
+        Self {
+            settings,
+            registry: bot.registry.clone(),
+            clock: bot.clock,
+            timers: bot.timers.clone(),
+            chats: bot.chats.clone(),
+            agents: Mutex::default(),
+        }
     }
 
     fn get(&self, chat: &ChatId, name: &str) -> Option<Arc<Agent>> {
@@ -109,9 +119,9 @@ impl Roster {
     }
 
     /// An agent of this chat. One sub-agent reaches only those below it.
-    pub fn reach(&self, scope: &Scope, name: &str) -> anyhow::Result<Arc<Agent>> {
+    pub fn find(&self, scope: &Scope, name: &str) -> anyhow::Result<Arc<Agent>> {
         let below_caller = |agent: &Arc<Agent>| {
-            scope.agent.as_ref().is_none_or(|caller| agent.line().skip(1).any(|above| above.name == *caller))
+            scope.agent.as_ref().is_none_or(|caller| agent.ancestry().skip(1).any(|above| above.name == *caller))
         };
         self.get(&scope.chat, name.trim()).filter(below_caller).context("there is no agent of that name")
     }
@@ -129,7 +139,7 @@ impl Roster {
     }
 
     /// Adds an agent, in place of a finished one of its name.
-    pub fn enrol(&self, agent: Arc<Agent>) -> anyhow::Result<()> {
+    pub fn add(&self, agent: Arc<Agent>) -> anyhow::Result<()> {
         self.check_room(&agent.chat)?;
         let mut agents = self.agents.lock();
         let key = (agent.chat.clone(), agent.name.clone());
@@ -151,21 +161,22 @@ impl Roster {
     }
 
     /// Ends the agents below `agent`. They report to it, so they owe the chat nothing.
-    pub fn dismiss_descendants(&self, agent: &Agent) {
-        let is_below = |other: &Agent| other.line().skip(1).any(|above| std::ptr::eq(above, agent));
+    pub fn end_descendants(&self, agent: &Agent) {
+        let is_below = |other: &Agent| other.ancestry().skip(1).any(|above| std::ptr::eq(above, agent));
         self.agents.lock().extract_if(.., |_, other| is_below(other)).for_each(|(_, other)| other.abort());
     }
 
     /// Ends an agent and those below it, without a report. It may be called from the agent's own task.
-    pub async fn dismiss(&self, agent: &Agent) -> anyhow::Result<()> {
-        self.dismiss_descendants(agent);
+    pub async fn end(&self, agent: &Agent) -> anyhow::Result<()> {
+        self.end_descendants(agent);
         let report = agent.state.lock().report.clone();
         if let Some(report) = report {
-            self.bot.timers.cancel(&agent.chat, SubAgents::NAME, &report).await?;
+            self.timers.cancel(&agent.chat, PLUGIN, &report).await?;
         }
         self.agents.lock().retain(|_, other| !std::ptr::eq(&**other, agent));
         if let Some(parent) = agent.parent.as_ref().filter(|_| agent.is_running()) {
-            let (source, authority) = (NoteSource::SubAgent(agent.name.clone()), agent.state.lock().authority.clone());
+            let source = NoteSource::SubAgent(agent.name.clone());
+            let authority = agent.state.lock().authority.clone();
             // It may be waiting for this agent. If its inbox is full, it has other reasons to look.
             let _ = parent.inbox.try_send(Note { source, text: "Failed: it was ended.".into(), authority });
         }
@@ -180,28 +191,28 @@ impl Roster {
 }
 
 #[async_trait]
-impl Agents for Roster {
+impl Agents for AgentTree {
     fn list(&self, chat: &ChatId) -> Vec<AgentInfo> {
         self.matching(|agent| agent.chat == *chat).iter().map(|agent| agent.info()).collect()
     }
 
     async fn kill(&self, chat: &ChatId, name: &str) -> anyhow::Result<bool> {
         let Some(agent) = self.get(chat, name) else { return Ok(false) };
-        self.dismiss(&agent).await.map(|()| true)
+        self.end(&agent).await.map(|()| true)
     }
 }
 
 /// Ends the agents that work for a person who is forgotten.
-pub struct Dismissal(pub Arc<Roster>);
+pub struct EraseAgents(pub Arc<AgentTree>);
 
 #[async_trait]
-impl Eraser for Dismissal {
+impl Eraser for EraseAgents {
     async fn erase(&self, erased: &Erased) -> anyhow::Result<()> {
         let Some(person) = erased.person() else { return Ok(()) };
         let is_theirs =
             |agent: &Agent| agent.chat == erased.chat && agent.state.lock().authority.sole() == Some(person);
         for agent in self.0.matching(is_theirs) {
-            self.0.dismiss(&agent).await?;
+            self.0.end(&agent).await?;
         }
         Ok(())
     }

@@ -6,47 +6,56 @@ use anyhow::Context;
 use async_trait::async_trait;
 use futures::future::join_all;
 use liao_core::{
-    Attachment, Bot, ChatId, FetchError, Media, MediaError, MediaKind, MediaRef, Message, MessageHook, NotShown,
-    Segment, Task, Verdict,
+    Accounts, Attachment, Bot, ChatId, FetchError, LiveSettings, Media, MediaError, MediaKind, MediaRef, Message,
+    MessageHook, MeteredModels, NotShown, Segment, Task, Verdict,
 };
 use tokio::sync::Semaphore;
 
-use super::why_not_shown;
+use super::limits::why_not_shown;
 use crate::fresh_media;
 
 const MAX_PER_MESSAGE: usize = 20;
 /// A gateway may answer with the whole file, which the media store's own bound on downloads does not cover.
 const GATEWAY_REQUESTS_AT_ONCE: usize = 4;
 
-pub struct Arrival {
-    bot: Arc<Bot>,
+pub struct FetchAttachments {
+    settings: LiveSettings,
+    models: Arc<dyn MeteredModels>,
+    accounts: Arc<dyn Accounts>,
     media: Arc<dyn Media>,
     patience: Duration,
     gateway_requests: Semaphore,
 }
 
-impl Arrival {
-    pub fn new(bot: Arc<Bot>, media: Arc<dyn Media>, patience: Duration) -> Self {
-        Self { bot, media, patience, gateway_requests: Semaphore::new(GATEWAY_REQUESTS_AT_ONCE) }
+impl FetchAttachments {
+    pub fn new(bot: &Bot, media: Arc<dyn Media>, patience: Duration) -> Self {
+        Self {
+            settings: bot.settings.clone(),
+            models: bot.models.clone(),
+            accounts: bot.accounts.clone(),
+            media,
+            patience,
+            gateway_requests: Semaphore::new(GATEWAY_REQUESTS_AT_ONCE),
+        }
     }
 
     /// Pictures also serve stickers and the dashboard. Voice and video are of use only to a model that takes them.
     fn is_wanted(&self, chat: &ChatId, attachment: &Attachment) -> bool {
         let actor_takes_it = || {
-            let actor = self.bot.models.model(&self.bot.settings().for_chat(&chat.key).actor_task_name);
+            let actor = self.models.model(&self.settings.get().for_chat(&chat.key).actor_task_name);
             actor.is_some_and(|actor| actor.media.contains(&attachment.kind))
         };
         attachment.stored.is_none()
             && match attachment.kind {
                 MediaKind::Image => true,
-                MediaKind::Audio => self.bot.models.model(&Task::Voice).is_some() || actor_takes_it(),
+                MediaKind::Audio => self.models.model(&Task::Voice).is_some() || actor_takes_it(),
                 MediaKind::Video => actor_takes_it(),
             }
     }
 
     async fn fetch(&self, chat: &ChatId, attachment: &Attachment) -> anyhow::Result<MediaRef> {
         let Some(url) = &attachment.url else { return self.ask_gateway(chat, attachment).await };
-        // The link of a voice message mostly leads to QQ's own codec, which the gateway can convert.
+        // The link of a voice message often leads to the platform's own codec, which the gateway can convert.
         if attachment.kind == MediaKind::Audio {
             return match self.ask_gateway(chat, attachment).await {
                 Err(error) => self
@@ -67,12 +76,12 @@ impl Arrival {
 
     async fn ask_gateway(&self, chat: &ChatId, attachment: &Attachment) -> anyhow::Result<MediaRef> {
         let _turn = self.gateway_requests.acquire().await?;
-        fresh_media::fetch(&*self.bot.accounts, &*self.media, chat, attachment).await
+        fresh_media::fetch(&*self.accounts, &*self.media, chat, attachment).await
     }
 }
 
 #[async_trait]
-impl MessageHook for Arrival {
+impl MessageHook for FetchAttachments {
     fn wants(&self, message: &Message) -> bool {
         message.attachments().any(|attachment| self.is_wanted(&message.chat, attachment))
     }

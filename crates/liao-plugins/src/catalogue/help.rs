@@ -1,0 +1,47 @@
+//! The built-in commands, as `/help` lists them.
+
+use liao_core::{CommandSpec, Level};
+
+#[derive(Clone, Copy)]
+pub(crate) enum BuiltInCommand {
+    Help,
+    Why,
+    Usage,
+    Reset,
+    Stop,
+    Quiet,
+    Mode,
+    Model,
+    Persona,
+    Memory,
+    Forget,
+}
+
+impl BuiltInCommand {
+    pub(crate) fn spec(self, default_level: Level) -> CommandSpec {
+        let (name, chinese, english) = match self {
+            Self::Help => ("help", "列出命令", "list the commands"),
+            Self::Why => ("why", "引用的或最近一条消息是怎么处理的", "what became of the quoted or latest message"),
+            Self::Usage => ("usage", "今天的用量", "what today has cost"),
+            Self::Reset => ("reset", "重新开始对话", "start the conversation afresh"),
+            Self::Stop => ("stop", "取消正在进行的回答", "cancel the answer in progress"),
+            Self::Quiet => (
+                "quiet",
+                "安静一段时间，如 /quiet 1h；/quiet off 恢复",
+                "keep quiet, as in /quiet 1h; /quiet off ends it",
+            ),
+            Self::Mode => {
+                ("mode", "查看或切换模式：assistant 或 companion", "show or set the mode: assistant or companion")
+            }
+            Self::Model => ("model", "查看或切换这里用的模型", "show or set this chat's model"),
+            Self::Persona => (
+                "persona",
+                "查看或设置这里的人设：写一段描述，或 personas/ 里的文件名；/persona default 恢复",
+                "show or set this chat's persona: a description, or a file in personas/; /persona default restores it",
+            ),
+            Self::Memory => ("memory", "查看我记下的关于你的事", "List what I keep about you"),
+            Self::Forget => ("forget", "删除我记下的关于你的事", "Erase what I keep about you"),
+        };
+        CommandSpec { name: name.into(), help_zh: chinese.into(), help_en: english.into(), default_level }
+    }
+}

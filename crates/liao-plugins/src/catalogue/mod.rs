@@ -1,0 +1,9 @@
+//! All that the plugins say to people, in Chinese and English.
+
+mod help;
+mod lines;
+
+pub(crate) use self::{
+    help::BuiltInCommand,
+    lines::{Line, UsageOf},
+};

@@ -1,0 +1,35 @@
+//! `[plugins.memory]`.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// The name of the plugin, which its timers carry.
+pub(super) const PLUGIN: &str = "memory";
+
+/// `[plugins.memory]`.
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct MemorySettings {
+    /// The most messages that `recall` returns.
+    pub recall_results: usize,
+    /// The least cosine similarity at which `recall` finds a message by its meaning.
+    pub min_similarity: f32,
+    /// The most messages that are embedded in the background after a run.
+    pub embed_per_run: usize,
+    /// The most notes in a chat that come from one person's messages.
+    pub notes_per_person: usize,
+    /// The most characters of notes that a run is shown. `recall` finds the others.
+    pub shown_note_chars: usize,
+}
+
+impl Default for MemorySettings {
+    fn default() -> Self {
+        Self {
+            recall_results: 10,
+            min_similarity: 0.35,
+            embed_per_run: 500,
+            notes_per_person: 50,
+            shown_note_chars: 1000,
+        }
+    }
+}

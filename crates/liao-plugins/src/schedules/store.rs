@@ -1,0 +1,81 @@
+//! Schedules as stored timers.
+
+use std::sync::Arc;
+
+use liao_core::{
+    Authority, ChatId, Erased, Eraser, ErasureCause, Schedule, Schedules, Seq, StoreError, Timer, Timers, UserId,
+    async_trait,
+};
+use serde::{Deserialize, Serialize};
+
+use super::settings::PLUGIN;
+
+/// A timer's payload.
+#[derive(Serialize, Deserialize)]
+pub(super) struct StoredSchedule {
+    pub(super) creator: UserId,
+    pub(super) text: String,
+    pub(super) cron: Option<String>,
+    /// For a task, the rights of the run that made it.
+    pub(super) task: Option<Authority>,
+    /// The position of the message that asked for it.
+    #[serde(default)]
+    pub(super) source: Option<Seq>,
+}
+
+#[derive(Clone)]
+pub(super) struct ScheduleStore {
+    pub(super) timers: Arc<dyn Timers>,
+}
+
+/// Cancels the schedules of a person who is forgotten, and one whose request was taken back. None expires.
+#[async_trait]
+impl Eraser for ScheduleStore {
+    async fn erase(&self, erased: &Erased) -> anyhow::Result<()> {
+        if matches!(erased.cause, ErasureCause::Expired(_)) {
+            return Ok(());
+        }
+        for timer in self.timers.list(&erased.chat).await? {
+            if timer.plugin != PLUGIN {
+                continue;
+            }
+            let StoredSchedule { creator, source, .. } = StoredSchedule::deserialize(&timer.payload)?;
+            let is_theirs = erased.person() == Some(&creator) && source.is_none_or(|seq| seq <= erased.until);
+            if is_theirs || source.is_some_and(|seq| erased.removes(seq)) {
+                self.timers.cancel(&erased.chat, PLUGIN, &timer.name).await?;
+            }
+        }
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Schedules for ScheduleStore {
+    async fn list(&self, chat: &ChatId) -> Result<Vec<Schedule>, StoreError> {
+        let timers = self.timers.list(chat).await?;
+        let schedule = |timer: Timer| {
+            let StoredSchedule { creator, text, cron, task, .. } = serde_json::from_value(timer.payload)?;
+            Ok(Schedule { id: timer.name, creator, text, task: task.is_some(), cron, due: timer.due })
+        };
+        timers.into_iter().filter(|timer| timer.plugin == PLUGIN).map(schedule).collect()
+    }
+
+    async fn reword(&self, chat: &ChatId, id: &str, text: &str) -> Result<bool, StoreError> {
+        let mut timers = self.timers.list(chat).await?.into_iter();
+        let Some(timer) = timers.find(|timer| timer.plugin == PLUGIN && timer.name == id) else {
+            return Ok(false);
+        };
+        let stored = StoredSchedule::deserialize(&timer.payload)?;
+        let stored = StoredSchedule { text: text.into(), task: stored.task.map(|_| Authority::anonymous()), ..stored };
+        self.timers.set(Timer { payload: serde_json::to_value(stored)?, ..timer }).await?;
+        Ok(true)
+    }
+
+    async fn cancel(&self, chat: &ChatId, id: &str) -> Result<bool, StoreError> {
+        let known = self.list(chat).await?.iter().any(|schedule| schedule.id == id);
+        if known {
+            self.timers.cancel(chat, PLUGIN, id).await?;
+        }
+        Ok(known)
+    }
+}
