@@ -2,8 +2,11 @@
 
 export type Page = (page: { params: string[]; signal: AbortSignal }) => Promise<Node>;
 
+/** An account's, a person's or a message's id. It is only shown, compared and sent back. */
+export type Id = number | string;
+
 export interface ChatId {
-  account: number;
+  account: Id;
   key: string;
 }
 export interface ChatSummary extends ChatId {
@@ -11,7 +14,7 @@ export interface ChatSummary extends ChatId {
   last: Message | null;
 }
 export interface Account {
-  id: number;
+  id: Id;
   nickname: string | null;
   connected: boolean;
   elsewhere: boolean;
@@ -36,7 +39,7 @@ export interface Gateway {
 }
 
 export interface Sender {
-  id: number;
+  id: Id;
   name: string;
   role: "member" | "admin" | "owner";
 }
@@ -52,14 +55,14 @@ export interface Attachment {
 }
 export type Segment =
   | { type: "text" | "described"; text: string }
-  | { type: "at"; user: number; name: string | null }
+  | { type: "at"; user: Id; name: string | null }
   | { type: "at_all" }
-  | { type: "quote"; id: number; original: Excerpt | null }
+  | { type: "quote"; id: Id; original: Excerpt | null }
   | { type: "face" | "file"; name: string }
   | ({ type: "media" } & Attachment)
   | { type: "card"; title: string; description: string }
   | { type: "forward"; messages: Excerpt[] }
-  | { type: "poke"; target: number }
+  | { type: "poke"; target: Id }
   | { type: "unknown"; kind: string };
 export interface Why {
   summary: string;
@@ -74,7 +77,7 @@ export interface Explained {
 export interface Message extends Excerpt, Explained {
   chat: ChatId;
   seq: number;
-  id: number | null;
+  id: Id | null;
   at: string;
   origin: { kind: "person" | "simulated" | "bot" | "note" | "summary" };
   addressed: boolean;
@@ -117,7 +120,7 @@ export interface Budget {
 
 export interface Note {
   id: string;
-  about: number | null;
+  about: Id | null;
   text: string;
 }
 export interface Schedule {
@@ -133,6 +136,7 @@ export interface Agent {
   activity: string[];
 }
 export interface Sticker {
+  id: string;
   hash: string;
   description: string;
   tags: string[];
@@ -169,7 +173,7 @@ export interface Permission {
   name: string;
   plugin: string;
   description: string;
-  rule: { level: string; private_only: boolean; white_list?: number[] } | null;
+  rule: { level: string; private_only: boolean; white_list?: Id[] } | null;
   editable: boolean;
 }
 export interface Model {

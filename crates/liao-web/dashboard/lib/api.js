@@ -54,8 +54,18 @@ export const send = (method, path, body) => request(method, url(path), body);
 /** @param {ChatId} chat */
 export const chatId = (chat) => `${chat.account}/${chat.key}`;
 
+/**
+ * The opposite of `chatId`.
+ * @param {string} written
+ * @returns {ChatId}
+ */
+export function parseChatId(written) {
+  const [account, key] = written.split("/");
+  return { account, key };
+}
+
 /** @param {ChatId} chat */
-export const chatPath = (chat) => `/chats/${chatId(chat)}`;
+export const chatPath = (chat) => `/chats/${encodeURIComponent(chat.account)}/${encodeURIComponent(chat.key)}`;
 
 /** Events tell only of this node, so pages also look by themselves this often. */
 const POLL_MS = 15_000;
@@ -68,7 +78,8 @@ const POLL_MS = 15_000;
  * @param {number} pauseMs
  */
 function paced(signal, refresh, pauseMs) {
-  let [due, running] = [false, false];
+  let due = false;
+  let running = false;
   return async () => {
     due = true;
     if (running) return;

@@ -20,7 +20,8 @@ export function periods(rows, hourOf, days) {
     days > 1 ? new Date(now.getFullYear(), now.getMonth(), now.getDate() - back) : new Date((hour - back) * 3.6e6);
   const times = rows.map((row) => Date.parse(hourOf(row)));
   return Array.from({ length }, (_, index) => {
-    const [from, to] = [start(length - 1 - index), start(length - 2 - index)];
+    const from = start(length - 1 - index);
+    const to = start(length - 2 - index);
     return { label: (days > 1 ? day : clock)(from), rows: rows.filter((_, n) => times[n] >= +from && times[n] < +to) };
   });
 }

@@ -164,7 +164,9 @@ export function tabs(links, current) {
 /**
  * A round mark with the first character of a name, in a colour that belongs to the id.
  * @param {string} name
- * @param {number} id
+ * @param {import("../types").Id} id
  */
-export const avatar = (name, id) =>
-  styled(h("span", { className: "avatar", ariaHidden: "true" }, [...name.trim()][0] ?? "?"), { hue: (id * 47) % 360 });
+export function avatar(name, id) {
+  const hue = [...String(id)].reduce((sum, character) => ((sum + character.charCodeAt(0)) * 47) % 360, 0);
+  return styled(h("span", { className: "avatar", ariaHidden: "true" }, [...name.trim()][0] ?? "?"), { hue });
+}

@@ -15,7 +15,8 @@ const PATHS = {
 /** @param {keyof typeof PATHS} name */
 export function icon(name) {
   const namespace = "http://www.w3.org/2000/svg";
-  const [svg, path] = [document.createElementNS(namespace, "svg"), document.createElementNS(namespace, "path")];
+  const svg = document.createElementNS(namespace, "svg");
+  const path = document.createElementNS(namespace, "path");
   svg.setAttribute("viewBox", "0 0 24 24");
   svg.ariaHidden = "true";
   path.setAttribute("d", PATHS[name]);

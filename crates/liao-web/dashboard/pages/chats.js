@@ -16,7 +16,7 @@ async function list(signal) {
   /** @type {ChatSummary[][]} */
   let pages = [[]];
   const body = h("section", "card");
-  const filter = h("input", { type: "search", placeholder: t("名字或号码", "Name or number"), oninput: draw });
+  const filter = h("input", { type: "search", placeholder: t("名字或 ID", "Name or id"), oninput: draw });
   const more = button(t("更多", "More"), () => load(pages.length + 1));
   function draw() {
     const wanted = filter.value.trim().toLowerCase();
@@ -57,4 +57,4 @@ async function one(id, signal) {
 
 /** @type {Page} */
 export default ({ params: [account, key], signal }) =>
-  key ? one({ account: Number(account), key: encodeURIComponent(key) }, signal) : list(signal);
+  key ? one({ account: decodeURIComponent(account), key: decodeURIComponent(key) }, signal) : list(signal);

@@ -1,7 +1,7 @@
 // Whether the bot is reachable, what it does and what that costs.
 
 /** @import { Activity, Budget, ChatSummary, Page, Run, Status, UsageRow } from "../types" */
-import { chatId, chatPath, find, follow, get } from "../lib/api.js";
+import { chatId, chatPath, find, follow, get, parseChatId } from "../lib/api.js";
 import { budgetMeters, chart, meter, periods } from "../lib/chart.js";
 import { card, h, heading, hint, rows, tabs, update } from "../lib/dom.js";
 import { cacheShare, count, moment, money, percent, sum, tokens, tokensOf } from "../lib/format.js";
@@ -17,14 +17,17 @@ const SPANS = [1, 7, 30];
  * @param {number} days
  */
 function charts(activity, usage, days) {
-  const [talk, spending] = [periods(activity, (row) => row.hour, days), periods(usage, (row) => row.key, days)];
+  const talk = periods(activity, (row) => row.hour, days);
+  const spending = periods(usage, (row) => row.key, days);
   const said = (/** @type {Activity[]} */ hours) => {
-    const [heard, sent] = [sum(hours, (hour) => hour.heard), sum(hours, (hour) => hour.sent)];
+    const heard = sum(hours, (hour) => hour.heard);
+    const sent = sum(hours, (hour) => hour.sent);
     const text = t(`收到 ${count(heard)} · 发出 ${count(sent)}`, `${count(heard)} heard · ${count(sent)} sent`);
     return { values: [sent, heard], text };
   };
   const cost = (/** @type {UsageRow[]} */ hours) => sum(hours, (hour) => hour.micros);
-  const [messages, calls] = [said(talk.flatMap((period) => period.rows)), spending.flatMap((period) => period.rows)];
+  const messages = said(talk.flatMap((period) => period.rows));
+  const calls = spending.flatMap((period) => period.rows);
   // Without prices there is no money to show, so the chart shows tokens.
   const unpriced = cost(calls) === 0 && sum(calls, tokensOf) > 0;
   const made = count(sum(calls, (row) => row.calls));
@@ -71,7 +74,7 @@ function costliest(usage, nameOf) {
   return usage.map((row) =>
     h(
       "a",
-      { className: "row", href: `#/chats/${row.key}` },
+      { className: "row", href: `#${chatPath(parseChatId(row.key))}` },
       h("div", "grow", h("b", {}, nameOf(row.key)), meter(weight(row) / most, "amber")),
       h("div", "figure", h("b", {}, money(row.micros)), h("small", {}, tokens(tokensOf(row)))),
     ),
@@ -110,7 +113,7 @@ async function board(days) {
   const others = new Set([...byChat.map((row) => row.key), ...failures.map((run) => chatId(run.chat))]);
   for (const chat of chats) others.delete(chatId(chat));
   /** @type {(ChatSummary | null)[]} */
-  const named = [...chats, ...(await Promise.all([...others].map((id) => find(`/chats/${id}`))))];
+  const named = [...chats, ...(await Promise.all([...others].map((id) => find(chatPath(parseChatId(id))))))];
   const names = new Map(named.flatMap((chat) => (chat ? [[chatId(chat), chatName(chat)]] : [])));
   const nameOf = (/** @type {string} */ id) => names.get(id) ?? id;
   const link = (/** @type {string} */ href, /** @type {string} */ label) => h("a", { href }, label);

@@ -1,4 +1,4 @@
-// Talking to the bot without QQ: alone, or as several people in a group.
+// Talking to the bot without a chat platform: alone, or as several people in a group.
 
 /** @import { Page } from "../types" */
 import { send } from "../lib/api.js";
@@ -7,7 +7,7 @@ import { t } from "../lib/language.js";
 import { composer } from "../parts/composer.js";
 import { room } from "../parts/room.js";
 
-/** Below every real QQ number. */
+/** Too low to be anyone real. */
 const FIRST_ID = 1001;
 const PEOPLE = [t("红狐", "Red fox"), t("蓝鲸", "Blue whale"), t("青蛙", "Green frog"), t("黄鹂", "Yellow oriole")];
 
@@ -36,8 +36,8 @@ export default ({ params: [kind], signal }) => {
   ];
   const title = [h("h1", {}, t("试聊", "Playground")), h("div", "grow", tabs(links, links[Number(group)][0]))];
   const none = t(
-    "在这里直接和机器人聊，不经过 QQ。会真的调用模型并计费；这里的人都不是管理员。",
-    "Talk to the bot here, without QQ. Model calls are real and are booked. Nobody here is an admin.",
+    "在这里直接和机器人聊，不经过聊天平台。会真的调用模型并计费；这里的人都不是管理员。",
+    "Talk to the bot here, without a chat platform. Model calls are real and are booked. Nobody here is an admin.",
   );
   return room(chat, signal, { title, footer, none });
 };

@@ -4,7 +4,7 @@
 import { follow, get } from "../lib/api.js";
 import { button, fill, h, heading, hint, labelled, toast } from "../lib/dom.js";
 import { t } from "../lib/language.js";
-import { chatRow } from "../parts/chat.js";
+import { chatRow, isLocal } from "../parts/chat.js";
 import { accountRow } from "../parts/links.js";
 import { newProvider } from "../parts/provider.js";
 import { zoneCard } from "../parts/zone.js";
@@ -67,7 +67,9 @@ export default async ({ signal }) => {
   /** @type {[Providers, Gateway]} */
   const [providers, gateway] = await Promise.all([get("/providers"), get("/gateway")]);
   const chooser = newProvider(providers, refresh);
-  const [model, accounts, first] = [h("p"), h("div", "rows"), h("div", "stack")];
+  const model = h("p");
+  const accounts = h("div", "rows");
+  const first = h("div", "stack");
   const steps = [
     h("li", "card", h("h2", {}, t("选一个模型", "Choose a model")), chooser, model),
     h("li", "card", h("h2", {}, t("连上 QQ", "Connect QQ")), napcat(gateway), accounts),
@@ -77,14 +79,15 @@ export default async ({ signal }) => {
   async function refresh() {
     /** @type {[Status, ChatSummary[]]} */
     const [status, chats] = await Promise.all([get("/status"), get("/chats", { limit: 10 })]);
-    const latest = chats.find((chat) => chat.account > 1);
+    const latest = chats.find((chat) => !isLocal(chat));
     const answered = status.accounts.some((account) => account.can_send);
     const done = [status.model, status.accounts.some((account) => account.connected || account.elsewhere), answered];
     steps.forEach((step, index) => step.classList.toggle("done", Boolean(done[index])));
-    [chooser.hidden, model.hidden] = [Boolean(status.model), !status.model];
+    chooser.hidden = Boolean(status.model);
+    model.hidden = !status.model;
     fill(model, h("code", {}, status.model), " ", h("a", { href: "#/settings/models" }, t("更改", "Change")));
     fill(accounts, status.accounts.map(accountRow), !done[1] && h("p", "waiting", t("等待 NapCat 连进来", "Waiting for NapCat")));
-    const ask = t("用你自己的 QQ 私聊机器人，或者在群里 @ 它。", "Write to the bot from your own QQ, or @ it in a group.");
+    const ask = t("用你自己的账号私聊机器人，或者在群里 @ 它。", "Write to the bot from your own account, or @ it in a group.");
     const playground = h("a", { href: "#/playground" }, t("也可以先在这里试聊。", "Or try it here first."));
     const finished = t("它回答了，一切就绪。", "It has answered. You are all set.");
     const next = h("a", { href: "#/settings" }, t("接下来：把自己设为管理员，给它写个人设。", "Next: make yourself its admin, and give it a persona."));

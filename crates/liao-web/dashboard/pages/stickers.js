@@ -1,32 +1,29 @@
-// The collection of the `memes` plugin, which keeps each sticker in its key-value store.
+// The collection of the `memes` plugin.
 
-/** @import { Page, Plugin, Sticker } from "../types" */
-import { chatPath, get, send, url } from "../lib/api.js";
+/** @import { Page, Sticker } from "../types" */
+import { chatPath, find, send, url } from "../lib/api.js";
 import { button, fill, h, heading, hint } from "../lib/dom.js";
 import { t } from "../lib/language.js";
 import { chatName } from "../parts/chat.js";
 
-const STORE = "/plugins/memes/kv";
+const STICKERS = "/plugins/memes/stickers";
 const PAGE = 120;
 
-/** @type {Page} */
-export default async () => {
-  /** @type {[{key: string, value: Sticker}[], Plugin[]]} */
-  const [all, plugins] = await Promise.all([get(STORE, { prefix: "sticker:", limit: 10_000 }), get("/plugins")]);
-  all.sort((a, b) => Date.parse(b.value.added) - Date.parse(a.value.added));
+/** @param {Sticker[]} all */
+function collection(all) {
   let wanted = PAGE;
   const gallery = h("div", "gallery");
   const filter = h("input", { type: "search", placeholder: t("描述或标签", "Description or tag"), oninput: draw });
   const more = button(t("更多", "More"), () => ((wanted += PAGE), draw()));
   const empty = h("p", "card empty", t("没有表情。它会把群里见到的好表情收进来。", "No stickers. It collects good ones from chats."));
 
-  /** @param {(typeof all)[number]} entry */
-  function tile(entry) {
-    const { hash, description, tags, chat, shared } = entry.value;
+  /** @param {Sticker} sticker */
+  function tile(sticker) {
+    const { id, hash, description, tags, chat, shared } = sticker;
     const remove = async () => {
       if (!confirm(t("删除这个表情？", "Delete this sticker?"))) return;
-      await send("DELETE", `${STORE}/${encodeURIComponent(entry.key)}`);
-      all.splice(all.indexOf(entry), 1);
+      await send("DELETE", `${STICKERS}/${encodeURIComponent(id)}`);
+      all.splice(all.indexOf(sticker), 1);
       draw();
     };
     const where = shared ? t("所有会话", "Every chat") : h("a", { href: `#${chatPath(chat)}` }, chatName(chat));
@@ -42,14 +39,21 @@ export default async () => {
 
   function draw() {
     const words = filter.value.trim().toLowerCase();
-    const found = all.filter(({ value }) => [value.description, ...value.tags].join(" ").toLowerCase().includes(words));
+    const found = all.filter(({ description, tags }) => [description, ...tags].join(" ").toLowerCase().includes(words));
     fill(gallery, found.slice(0, wanted).map(tile));
-    [more.hidden, empty.hidden] = [found.length <= wanted, found.length > 0];
+    more.hidden = found.length <= wanted;
+    empty.hidden = found.length > 0;
   }
 
   draw();
-  const on = plugins.some((plugin) => plugin.name === "memes" && plugin.loaded);
+  return h("div", "page", heading(t("表情", "Stickers"), filter), gallery, empty, more);
+}
+
+/** @type {Page} */
+export default async () => {
+  const all = await find(STICKERS);
+  if (all) return collection(all);
   const off = hint(t("memes 插件没有开，机器人不会收藏或发送表情。", "The memes plugin is off, so no stickers are kept or sent. "));
   off.append(h("a", { href: "#/plugins" }, t("去开启", "Switch it on")));
-  return h("div", "page", heading(t("表情", "Stickers"), filter), !on && off, gallery, empty, more);
+  return h("div", "page", heading(t("表情", "Stickers")), off);
 };

@@ -7,18 +7,26 @@ import { moment } from "../lib/format.js";
 import { t } from "../lib/language.js";
 import { oneLine } from "./message.js";
 
+/** The accounts of the playground and sessions, and of `liao chat`. */
+const LOCAL_ACCOUNTS = ["0", "1"];
+
+/** @param {ChatId} chat */
+export const isLocal = (chat) => LOCAL_ACCOUNTS.includes(String(chat.account));
+
 /** @param {ChatId & {title?: string | null}} chat */
 export function chatName({ key, title }) {
-  const [kind, number] = key.split("-");
-  return title || `${kind === "group" ? t("群", "Group") : t("私聊", "Private")} ${number}`;
+  const [, kind, id, thread] = /^(\w+)-([^~]*)~?(.*)$/.exec(key) ?? [];
+  const name = title || `${kind === "group" ? t("群", "Group") : t("私聊", "Private")} ${id}`;
+  // A thread goes by its group's title, so only its id tells it from the group.
+  return thread ? `${name} › ${t("话题", "thread")} ${thread}` : name;
 }
 
 /** @param {ChatId & {title?: string | null}} chat */
-export const chatAvatar = (chat) => avatar(chatName(chat), Number(chat.key.split("-")[1]));
+export const chatAvatar = (chat) => avatar(chatName(chat), chat.key);
 
 /** @param {ChatSummary} chat */
 export function chatRow(chat) {
-  const local = chat.account < 2 && h("span", "tag", t("本地", "local"));
+  const local = isLocal(chat) && h("span", "tag", t("本地", "local"));
   return h(
     "a",
     { className: "row", href: `#${chatPath(chat)}` },

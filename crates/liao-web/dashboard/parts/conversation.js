@@ -28,7 +28,8 @@ function messageRow(message, opened) {
   const explain = async (/** @type {boolean} */ open) => {
     opened[open ? "add" : "delete"](seq);
     if (open) fill(panel, await explanation(message));
-    [panel.hidden, chip.ariaExpanded] = [!open, String(open)];
+    panel.hidden = !open;
+    chip.ariaExpanded = String(open);
   };
   const toggle = async () => {
     await explain(!opened.has(seq));
@@ -78,7 +79,8 @@ export function conversation(chat, none) {
 
   /** @param {Message} message */
   const place = (message) => {
-    const [json, old] = [JSON.stringify(message), shown.get(message.seq)];
+    const json = JSON.stringify(message);
+    const old = shown.get(message.seq);
     if (old?.json === json) return;
     const row = messageRow(message, opened);
     const next = Math.min(...[...shown.keys()].filter((seq) => seq > message.seq));
@@ -108,7 +110,8 @@ export function conversation(chat, none) {
     }
     page.forEach(place);
     if (before || shown.size <= PAGE) earlier.hidden = Boolean(words) || page.length < PAGE;
-    [empty.hidden, empty.textContent] = [shown.size > 0, words ? t("没有找到", "Nothing found") : none];
+    empty.hidden = shown.size > 0;
+    empty.textContent = words ? t("没有找到", "Nothing found") : none;
   }
 
   /** @param {string} text */

@@ -12,7 +12,7 @@ export const saved = () => toast(t("已保存，立即生效", "Saved, and in fo
 export const edit = (edits) => send("PATCH", "/settings", { edits }).then(saved);
 
 /**
- * The ids in a text. What is no number stays as it is, for the server to name.
+ * The ids in a text. Bare digits go as a number, which is how `liao.toml` writes them; the server judges the rest.
  * @param {string} text
  */
 export const parseIds = (text) =>
@@ -86,7 +86,8 @@ export function personaForm(settings, { path, rows, reset, reload }) {
   const save = async (/** @type {string | null} */ persona) => {
     await send("PUT", path, { text: persona });
     const now = await reload();
-    [text.value, undo.hidden] = [now.persona, !now.own_persona];
+    text.value = now.persona;
+    undo.hidden = !now.own_persona;
     saved();
   };
   const sure = t("现在的人设会被丢弃，继续吗？", "This discards the present persona. Go on?");

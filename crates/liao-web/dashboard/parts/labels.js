@@ -4,7 +4,7 @@ import { t } from "../lib/language.js";
 
 const unlimited = t("0 表示不限", "0 means no limit");
 const lines = t("每行一个", "One on each line");
-const numbers = t("号码之间用空格分开", "Numbers, separated by spaces");
+const ids = t("用空格分开，如 20001 telegram:12345", "Separated by spaces, such as 20001 telegram:12345");
 const likeActor = t("留空则使用对话模型", "If empty, the talking model");
 
 /**
@@ -16,7 +16,7 @@ export const SETTINGS = {
   aliases: [t("别名", "Other names"), lines],
   language: [t("命令和提示的语言", "Language of commands")],
   time_zone: [t("时区", "Time zone"), t("如 Asia/Shanghai；留空跟随系统，系统是 UTC 的中文机器人用北京时间", "Such as Europe/Berlin; else the system's, or Beijing time for a Chinese bot on UTC")],
-  admins: [t("管理员 QQ", "Admins"), numbers],
+  admins: [t("管理员", "Admins"), ids],
 
   mode: [t("模式", "Mode")],
   actor_task_name: [t("模型", "Model")],
@@ -44,10 +44,10 @@ export const SETTINGS = {
   sends_per_minute: [t("每个账号每分钟发送数", "Sends a minute for each account"), unlimited],
   loop_guard_turns: [t("连续回答同一人几次后不再引用", "Answers in a row before quoting stops"), t("防止机器人互聊", "Stops bot loops")],
   max_age_minutes: [t("不再回复多少分钟前的消息", "Minutes until a message is too old"), unlimited],
-  allow_groups: [t("只服务这些群", "Only these groups"), numbers],
-  deny_groups: [t("不服务这些群", "Never these groups"), numbers],
-  allow_users: [t("只理这些人", "Only these people"), numbers],
-  deny_users: [t("不理这些人", "Never these people"), numbers],
+  allow_groups: [t("只服务这些群", "Only these groups"), ids],
+  deny_groups: [t("不服务这些群", "Never these groups"), ids],
+  allow_users: [t("只理这些人", "Only these people"), ids],
+  deny_users: [t("不理这些人", "Never these people"), ids],
   blocked_words: [t("屏蔽词", "Blocked words"), lines],
   trace_days: [t("运行记录保留天数", "Days to keep traces"), unlimited],
 

@@ -15,18 +15,19 @@ const lamp = (state, yes, no, unknown = "") =>
 
 /** @param {Account} account */
 export function accountRow({ id, nickname, connected, elsewhere, online, can_send }) {
+  const name = nickname ?? t("账号", "Account");
   const away = t("在另一个节点上", "On another node");
   const link = lamp(elsewhere ? null : connected, t("已连接", "Connected"), t("连接已断开", "Disconnected"), away);
   // What the gateway said before it went away no longer holds.
   const further = connected && [
-    lamp(online, t("已登录", "Logged in"), t("QQ 已掉线", "Logged out"), t("登录状态未知", "Login unknown")),
+    lamp(online, t("已登录", "Logged in"), t("已掉线", "Logged out"), t("登录状态未知", "Login unknown")),
     lamp(can_send, t("能发消息", "Can send"), t("发不出消息", "Cannot send"), t("还没发过消息", "No send yet")),
   ];
   return h(
     "div",
     "row account",
-    avatar(nickname ?? "Q", id),
-    h("div", "grow", h("b", {}, nickname ?? "QQ"), h("small", {}, String(id))),
+    avatar(name, id),
+    h("div", "grow", h("b", {}, name), h("small", {}, String(id))),
     h("div", "chips", link, further),
   );
 }
@@ -48,12 +49,12 @@ function failingModels(runs) {
 export function linkRows({ accounts, model, store_problem, store_damaged }, runs) {
   /** @type {(mark: string, name: string, detail: string, state: Node) => Node} */
   const row = (mark, name, detail, state) =>
-    h("div", "row", avatar(mark, 4), h("div", "grow", h("b", {}, name), h("small", { title: detail }, detail)), state);
+    h("div", "row", avatar(mark, name), h("div", "grow", h("b", {}, name), h("small", { title: detail }, detail)), state);
   const noGateway = t("启动以来没有网关连进来", "No gateway has dialled in since the start");
   const storeState = store_damaged ? t("已损坏", "Damaged") : t("不可用", "Down");
   return [
     ...accounts.map(accountRow),
-    accounts.length === 0 && row("Q", "QQ", noGateway, lamp(false, "", t("未连接", "Not connected"))),
+    accounts.length === 0 && row("?", t("账号", "Account"), noGateway, lamp(false, "", t("未连接", "Not connected"))),
     row("✦", t("模型", "Model"), model ?? "—", lamp(Boolean(model), t("已设置", "Set"), t("未设置", "Not set"))),
     ...failingModels(runs).map(({ name, error }) =>
       row("!", name, error, lamp(false, "", t("上次调用失败", "Last call failed"))),

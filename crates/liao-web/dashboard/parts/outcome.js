@@ -33,7 +33,9 @@ function describe(step) {
     return { kind: status === "ok" ? "tool" : "bad", name, ms, detail: status };
   }
   const { model, usage, ms, error } = step.model;
-  const [input, cached, output] = [count(usage.input), percent(usage.cached / (usage.input || 1)), count(usage.output)];
+  const input = count(usage.input);
+  const cached = percent(usage.cached / (usage.input || 1));
+  const output = count(usage.output);
   const tokens = t(`输入 ${input}（缓存 ${cached}）· 输出 ${output}`, `${input} in (${cached} cached) · ${output} out`);
   return { kind: error ? "bad" : "model", name: model, ms, detail: error ?? tokens };
 }
@@ -43,7 +45,8 @@ function timeline(run) {
   /** @type {({at: number} & ReturnType<typeof describe>)[]} */
   const steps = [];
   for (const [at, raw] of run.steps) {
-    const [step, last] = [describe(raw), steps.at(-1)];
+    const step = describe(raw);
+    const last = steps.at(-1);
     if (step.kind === "event" && last?.kind === "event") last.name += ` › ${step.name}`;
     else steps.push({ at, ...step });
   }

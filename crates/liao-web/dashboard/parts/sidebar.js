@@ -41,7 +41,8 @@ function listCard(path, title, remove, show) {
     const entries = await find(path);
     const typing = document.activeElement instanceof HTMLTextAreaElement && body.contains(document.activeElement);
     if (JSON.stringify(entries) === before || typing) return;
-    [before, element.hidden] = [JSON.stringify(entries), !entries];
+    before = JSON.stringify(entries);
+    element.hidden = !entries;
     const row = (/** @type {Entry} */ entry) => {
       const own = `${path}/${encodeURIComponent("id" in entry ? entry.id : entry.name)}`;
       const drop = () => confirm(t(`确定${remove}？`, `${remove} it?`)) && send("DELETE", own).then(refresh);
@@ -98,7 +99,7 @@ export async function sidebar(chat) {
 
   const part = (/** @type {boolean} */ main) =>
     settingsForm(settings.fields.filter((field) => MAIN.includes(field.path[2]) === main), settings.models);
-  const persona = { path: `${path}/persona`, rows: 5, reset: t("用回默认人设", "Use the bot's"), reload };
+  const persona = { path: `${path}/persona`, rows: 5, reset: t("用回默认人设", "Use the default"), reload };
   const element = h(
     "aside",
     "sidebar",

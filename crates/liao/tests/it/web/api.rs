@@ -56,6 +56,35 @@ async fn a_message_can_be_followed_to_its_run_and_its_cost() {
 }
 
 #[tokio::test]
+async fn a_cause_is_english_text_in_the_outcome_and_in_the_callers_language_in_why() {
+    let live = Live::prepare("").await.start().await;
+    let client = Client::operator(&live);
+    let mut stream = client.request("GET", "/events").send().await.unwrap();
+    live.model.push(Answer::hang());
+    live.gateway.mention(GROUP, USER, "hi");
+    live.model.request(0).await;
+    client.ok("POST", &format!("{CHAT}/orders"), json!({ "order": "stop" })).await;
+    let message = &client.until(&format!("{CHAT}/messages"), "/0/outcome/kind", "aborted").await[0];
+    let outcome = &message["outcome"];
+    let reason = outcome["reason"].as_str().unwrap();
+    assert!(reason.is_ascii() && outcome["by"].is_string(), "{outcome}");
+    assert!(!message["why"]["detail"].as_str().unwrap().is_ascii(), "{message}");
+
+    assert_eq!(&client.get(CHAT).await["last"]["outcome"], outcome);
+    assert_eq!(&client.get("/chats").await[0]["last"]["outcome"], outcome);
+    client.until("/runs", "/0/outcome", outcome.clone()).await;
+    let mut text = String::new();
+    while !(text.contains(r#""type":"run""#) && text.ends_with("\n\n")) {
+        text += &String::from_utf8_lossy(&stream.chunk().await.unwrap().unwrap());
+    }
+    assert_eq!(
+        text.matches(&format!(r#""reason":"{reason}""#)).count(),
+        text.matches(r#""aborted""#).count(),
+        "{text}"
+    );
+}
+
+#[tokio::test]
 async fn a_send_stays_text_and_a_note_wakes_the_chat() {
     let live = Live::prepare("[limits]\nblocked_words = ['禁词']").await.start().await;
     let client = Client::operator(&live);
