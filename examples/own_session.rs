@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::mpsc;
 
-const CHAT: ChatId = ChatId { account: UserId::LOCAL, key: ChatKey::Private(UserId(42)) };
+const CHAT: ChatId = ChatId { account: AccountId::LOCAL, key: ChatKey::Private(UserId::onebot(42)) };
 
 /// The unread adapter: messages come from this list instead of the log.
 #[derive(Default)]
@@ -25,7 +25,7 @@ impl Mailbox {
             seq: Seq(now.as_microsecond()),
             id: None,
             at: now,
-            sender: Sender { id: UserId(42), name: "you".into(), role: Role::Member },
+            sender: Sender { id: UserId::onebot(42), name: "you".into(), role: Role::Member },
             origin: Origin::Simulated,
             segments: vec![Segment::text(text)],
             addressed: true,
@@ -75,8 +75,12 @@ struct Console;
 
 #[async_trait]
 impl Platform for Console {
-    async fn send(&self, _: ChatKey, message: &Outgoing) -> Result<Option<MessageId>, PlatformError> {
-        println!("bot: {}", message.texts().collect::<String>());
+    fn capabilities(&self) -> Capabilities {
+        Capabilities::named("a console")
+    }
+
+    async fn send(&self, delivery: Delivery<'_>) -> Result<Option<MessageId>, PlatformError> {
+        println!("bot: {}", delivery.message.texts().collect::<String>());
         Ok(None)
     }
 }
@@ -96,7 +100,8 @@ async fn main() -> anyhow::Result<()> {
     engine.plugins().load(Arc::new(Actions)).await?;
     engine.inbox().connected(CHAT.account, Arc::new(Console)).await?;
 
-    let (chat_core, mailbox) = (engine.chat_core(), Arc::new(Mailbox::default()));
+    let chat_core = engine.chat_core();
+    let mailbox = Arc::new(Mailbox::default());
     let adapters = Adapters { unread: mailbox.clone(), request: Arc::new(EggTimer), ..chat_core.default_adapters() };
     let options = SessionOptions { mode: Mode::Companion, debounce_ms: 0, ..SessionOptions::default() };
     let mut session = chat_core.create_session(CHAT, options, adapters)?;

@@ -1,5 +1,6 @@
 //! What touches the machine: the guarded fetcher, the media store, the workspace and the kernel's sandbox.
 
+mod blocking;
 mod buffer;
 mod fetch;
 mod heap;
@@ -28,9 +29,4 @@ pub fn host(settings: &HostSettings, home: &Path, blobs: Option<Arc<dyn Blobs>>)
     let blobs = blobs.unwrap_or_else(|| Arc::new(DiskBlobs::new(home.join("media"))));
     let media = Arc::new(MediaStore::new(settings.media.clone(), fetcher.clone(), blobs));
     Ok(Host { fetcher, media, sandbox: Arc::new(Workspace::new(&home, &settings.private_files)) })
-}
-
-/// Runs `work` where it cannot hold up other chats.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> io::Result<T> + Send + 'static) -> io::Result<T> {
-    tokio::task::spawn_blocking(work).await?
 }

@@ -64,7 +64,7 @@ impl From<AllowedHost> for String {
     }
 }
 
-/// `[media]`: how much is kept of pictures, voice and video.
+/// `[media]`: how much is kept of pictures, voice, video and files to send.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct MediaSettings {

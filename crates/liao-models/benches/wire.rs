@@ -61,7 +61,9 @@ async fn compare(case: &str, (protocol, path): (Protocol, &str), request: &Model
     let router = router(&url, protocol);
     let bare = median(async || drop(post(url.clone()).await)).await;
     let ours = median(async || drop(router.complete(request, &()).await.unwrap())).await;
-    let (name, kilobytes, ratio) = (protocol.as_str(), sent.bytes.len() / 1000, ours.div_duration_f64(bare));
+    let name = protocol.as_str();
+    let kilobytes = sent.bytes.len() / 1000;
+    let ratio = ours.div_duration_f64(bare);
     println!("{case:12} {name:19} {kilobytes:4} kB  router {ours:9.2?}  bare {bare:9.2?}  {ratio:5.1}×");
 }
 

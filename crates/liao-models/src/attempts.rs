@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use crate::{
     fault::{Fault, Kind},
-    http::Departure,
+    http::SentFlag,
     provider::{Key, Model},
 };
 
@@ -29,7 +29,7 @@ pub(crate) trait Job: Send {
         &mut self,
         model: &Model,
         key: &Key,
-        departure: &Departure,
+        sent_flag: &SentFlag,
     ) -> impl Future<Output = Result<(Self::Output, Option<Usage>), Fault>> + Send;
 
     /// Changes the request so that it may avoid `fault`, if there is a change that it has not yet tried.
@@ -43,11 +43,12 @@ pub(crate) async fn run<J: Job>(
     mut job: J,
     observer: &dyn CallObserver,
 ) -> Result<J::Output, ModelError> {
-    let (mut failures, mut rejections) = (Vec::new(), 0);
+    let mut failures = Vec::new();
+    let mut rejections = 0;
     for (position, model) in models.iter().enumerate() {
         let has_fallback = models[position + 1..].iter().any(|next| !next.is_resting());
         job.change_model();
-        match (Trial { model, observer, has_fallback }).run(&mut job).await {
+        match (ModelAttempts { model, observer, has_fallback }).run(&mut job).await {
             Err(ModelError::Failed(why)) => failures.push(why),
             Err(ModelError::Rejected(why)) => {
                 failures.push(why);
@@ -61,16 +62,17 @@ pub(crate) async fn run<J: Job>(
 }
 
 /// A job's attempts on one model.
-struct Trial<'a> {
+struct ModelAttempts<'a> {
     model: &'a Model,
     observer: &'a dyn CallObserver,
     has_fallback: bool,
 }
 
-impl Trial<'_> {
+impl ModelAttempts<'_> {
     async fn run<J: Job>(&self, job: &mut J) -> Result<J::Output, ModelError> {
         let Self { model, observer, .. } = *self;
-        let (keys, name) = (&model.provider.keys, model.info.name.as_str());
+        let keys = &model.provider.keys;
+        let name = model.info.name.as_str();
         let mut untried: Vec<_> = (0..keys.len()).collect();
         untried.sort_by_cached_key(|key| keys[*key].health.is_resting());
         let mut untried = untried.into_iter().peekable();
@@ -78,10 +80,11 @@ impl Trial<'_> {
         let mut retries = 0;
         loop {
             observer.before_attempt(&model.info).await?;
-            let mut booking = Booking::new(&model.info, observer);
-            let fault = match job.attempt(model, &keys[key], &booking.departure).await {
+            let mut report = AttemptReport::new(&model.info, observer);
+            let fault = match job.attempt(model, &keys[key], &report.sent_flag).await {
                 Ok((output, usage)) => {
-                    (booking.usage, booking.error) = (usage, None);
+                    report.usage = usage;
+                    report.error = None;
                     model.health.recover(name);
                     keys[key].health.recover(name);
                     return Ok(output);
@@ -90,13 +93,14 @@ impl Trial<'_> {
             };
             let why = model.redact(&fault.message);
             tracing::warn!(model = name, kind = ?fault.kind, "model call failed: {why}");
-            (booking.usage, booking.error) = (fault.usage, Some(why.clone()));
-            booking.refused = fault.status.is_some();
+            report.usage = fault.usage;
+            report.error = Some(why.clone());
+            report.refused = fault.status.is_some();
             // A call that timed out while it waited its turn says nothing about the model.
-            if fault.kind == Kind::TimedOut && booking.departure.happened() {
+            if fault.kind == Kind::TimedOut && report.sent_flag.is_set() {
                 model.health.rest(SHORT_REST);
             }
-            drop(booking);
+            drop(report);
             if job.adapt(&fault, model) {
                 continue;
             }
@@ -131,8 +135,10 @@ impl Trial<'_> {
 
     /// Rests the key or model that is to blame, and tells the admin of what only they can mend.
     fn note_trouble(&self, fault: &Fault, key: usize, why: &str) {
-        let (model, provider) = (self.model, &self.model.provider);
-        let (name, key_health) = (&model.info.name, &provider.keys[key].health);
+        let model = self.model;
+        let provider = &self.model.provider;
+        let name = &model.info.name;
+        let key_health = &provider.keys[key].health;
         let which_key = || match provider.keys.len() {
             1 => format!("The key of the provider `{}`", provider.settings.name),
             _ => format!("Key {} of the provider `{}`", key + 1, provider.settings.name),
@@ -167,38 +173,39 @@ fn rest_after(fault: &Fault) -> Duration {
 }
 
 /// Reports an attempt when dropped, so that a cancelled call is reported too.
-struct Booking<'a> {
+struct AttemptReport<'a> {
     model: &'a Arc<ModelInfo>,
     observer: &'a dyn CallObserver,
     began: Instant,
     usage: Option<Usage>,
-    departure: Departure,
+    sent_flag: SentFlag,
     /// Whether the provider answered with an error, for which it charges nothing.
     refused: bool,
     error: Option<String>,
 }
 
-impl<'a> Booking<'a> {
+impl<'a> AttemptReport<'a> {
     fn new(model: &'a Arc<ModelInfo>, observer: &'a dyn CallObserver) -> Self {
         Self {
             model,
             observer,
             began: Instant::now(),
             usage: None,
-            departure: Departure::default(),
+            sent_flag: SentFlag::default(),
             refused: false,
             error: Some("cancelled".into()),
         }
     }
 }
 
-impl Drop for Booking<'_> {
+impl Drop for AttemptReport<'_> {
     fn drop(&mut self) {
-        let (model, elapsed) = (self.model.clone(), self.began.elapsed());
+        let model = self.model.clone();
+        let elapsed = self.began.elapsed();
         self.observer.after_attempt(Attempt {
             model,
             usage: self.usage,
-            billable: self.departure.happened() && !self.refused,
+            billable: self.sent_flag.is_set() && !self.refused,
             elapsed,
             error: self.error.take(),
         });

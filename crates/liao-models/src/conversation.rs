@@ -19,7 +19,7 @@ const LONGEST_CALL_ID: usize = 40;
 /// Neighbours never have the same role, except for results.
 pub(crate) enum Turn<'a> {
     User(Vec<Piece<'a>>),
-    Assistant(Spoken<'a>),
+    Assistant(AssistantTurn<'a>),
     Result { call_id: Cow<'a, str>, pieces: Vec<Piece<'a>>, failed: bool },
 }
 
@@ -36,7 +36,7 @@ pub(crate) enum Content<'a> {
     Media(MediaKind, &'a Blob),
 }
 
-pub(crate) struct Spoken<'a> {
+pub(crate) struct AssistantTurn<'a> {
     /// Empty rather than blank.
     pub(crate) text: Cow<'a, str>,
     pub(crate) calls: Vec<Call<'a>>,
@@ -196,7 +196,7 @@ impl<'a> Builder<'a> {
             add_line(&mut earlier.text, text);
             text = earlier.text;
         }
-        self.turns.push(Turn::Assistant(Spoken { text, calls, echo }));
+        self.turns.push(Turn::Assistant(AssistantTurn { text, calls, echo }));
     }
 
     /// A model gets its own ids back however odd they are: Kimi's name the tool, and some relays' hold a signature.

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use crate::{
     attempts::Job,
     fault::{Fault, Kind},
-    http::{Departure, Incoming},
+    http::{Incoming, SentFlag},
     provider::{Key, Model},
     wire::{Body, count},
 };
@@ -32,12 +32,12 @@ impl<'a> Embed<'a> {
     }
 
     /// Embeds a batch, and returns its tokens.
-    async fn batch(&mut self, texts: &[String], model: &Model, key: &Key, departure: &Departure) -> Result<u64, Fault> {
+    async fn batch(&mut self, texts: &[String], model: &Model, key: &Key, sent_flag: &SentFlag) -> Result<u64, Fault> {
         let mut body = Body::new(model, 0);
         // Providers refuse an empty text.
         body.field("input", texts.iter().map(|text| if text.is_empty() { " " } else { text }).collect::<Vec<_>>());
         let request = body.attach(model.post("/embeddings", key).await?);
-        let answer = Incoming::send(request, None, departure).await?.json().await?;
+        let answer = Incoming::send(request, None, sent_flag).await?.json().await?;
         let mut data = Vec::<Embedded>::deserialize(&answer["data"]).unwrap_or_default();
         data.sort_by_key(|item| item.index);
         let length = self.vectors.first().or(data.first().map(|item| &item.embedding)).map_or(0, Vec::len);
@@ -61,11 +61,11 @@ impl Job for Embed<'_> {
         &mut self,
         model: &Model,
         key: &Key,
-        departure: &Departure,
+        sent_flag: &SentFlag,
     ) -> Result<(Embeddings, Option<Usage>), Fault> {
         let mut usage: Option<Usage> = None;
         for texts in self.texts[self.vectors.len()..].chunks(BATCH) {
-            match model.bounded(self.batch(texts, model, key, departure)).await {
+            match model.bounded(self.batch(texts, model, key, sent_flag)).await {
                 Ok(0) => {}
                 Ok(tokens) => usage.get_or_insert_default().input += tokens,
                 Err(fault) => return Err(Fault { usage, ..fault }),

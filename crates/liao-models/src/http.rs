@@ -57,10 +57,10 @@ impl Clients {
 
 /// Whether an attempt's request has left. One that has not costs nothing, and is no fault of the model.
 #[derive(Default)]
-pub(crate) struct Departure(AtomicBool);
+pub(crate) struct SentFlag(AtomicBool);
 
-impl Departure {
-    pub(crate) fn happened(&self) -> bool {
+impl SentFlag {
+    pub(crate) fn is_set(&self) -> bool {
         self.0.load(Relaxed)
     }
 }
@@ -80,14 +80,15 @@ impl Incoming {
     pub(crate) async fn send(
         request: RequestBuilder,
         idle_timeout: Option<Duration>,
-        departure: &Departure,
+        sent_flag: &SentFlag,
     ) -> Result<Self, Fault> {
-        departure.0.store(true, Relaxed);
-        let note = |error: &reqwest::Error| departure.0.store(!error.is_connect() && !error.is_builder(), Relaxed);
+        sent_flag.0.store(true, Relaxed);
+        let note = |error: &reqwest::Error| sent_flag.0.store(!error.is_connect() && !error.is_builder(), Relaxed);
         let response = unless_silent(idle_timeout, async { request.send().await.inspect_err(note) }).await?;
         let status = response.status();
         let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| retry_after(value.to_str().ok()?));
-        let (buffer, lines) = (BytesMut::new(), LinesCodec::new());
+        let buffer = BytesMut::new();
+        let lines = LinesCodec::new();
         let mut incoming = Self { response, idle_timeout, buffer, lines, received: 0, ended: false };
         if status.is_success() {
             return Ok(incoming);
@@ -156,7 +157,8 @@ impl Incoming {
 
     async fn line(&mut self) -> Result<Option<String>, Fault> {
         loop {
-            let (lines, buffer) = (&mut self.lines, &mut self.buffer);
+            let lines = &mut self.lines;
+            let buffer = &mut self.buffer;
             let line = if self.ended { lines.decode_eof(buffer) } else { lines.decode(buffer) };
             match line.map_err(|error| Fault::new(Kind::Passing, format!("the stream is damaged: {error}")))? {
                 None if !self.ended => self.fill().await?,

@@ -33,7 +33,7 @@ impl Source for Arc<dyn Media> {
 }
 
 /// What a model has done with media so far.
-pub(crate) struct MediaLedger {
+pub(crate) struct MediaHistory {
     /// By hash, whether it was accepted.
     verdicts: Mutex<LruCache<String, bool>>,
     text_only: AtomicBool,
@@ -41,7 +41,7 @@ pub(crate) struct MediaLedger {
     bytes: Semaphore,
 }
 
-impl Default for MediaLedger {
+impl Default for MediaHistory {
     fn default() -> Self {
         Self {
             verdicts: Mutex::new(LruCache::new(REMEMBERED_HASHES)),
@@ -52,7 +52,7 @@ impl Default for MediaLedger {
     }
 }
 
-impl MediaLedger {
+impl MediaHistory {
     pub(crate) fn is_text_only(&self) -> bool {
         self.text_only.load(Relaxed)
     }
@@ -101,15 +101,17 @@ pub(crate) struct Loaded<'r, 'm> {
 /// Reads the media of `history` for a model that takes the kinds `taken`.
 pub(crate) async fn load<'r, 'm>(
     history: &'r [Arc<Entry>],
-    ledger: &'m MediaLedger,
+    media_history: &'m MediaHistory,
     taken: &[MediaKind],
     source: &dyn Source,
     withheld: &[&MediaRef],
 ) -> Loaded<'r, 'm> {
-    let (mut loaded, mut bytes, mut reader) = (Loaded::default(), 0, None);
+    let mut loaded = Loaded::default();
+    let mut bytes = 0;
+    let mut reader = None;
     for media in media_of(history).into_iter().rev() {
         let full = loaded.sent.len() == REQUEST_ITEMS || bytes == REQUEST_BYTES;
-        let refused = || ledger.is_text_only() || withheld.contains(&media) || ledger.verdict(media) == Some(false);
+        let refused = || media_history.is_text_only() || withheld.contains(&media) || media_history.verdict(media) == Some(false);
         if !taken.contains(&media.kind) {
             loaded.slots.push(Slot::NotTaken);
             continue;
@@ -117,7 +119,7 @@ pub(crate) async fn load<'r, 'm>(
             loaded.slots.push(Slot::Unavailable);
             continue;
         } else if reader.is_none() {
-            reader = ledger.readers.acquire().await.ok();
+            reader = media_history.readers.acquire().await.ok();
         }
         let blob = source.read(media).await.inspect_err(|error| tracing::debug!("media left out: {error}")).ok();
         let blob = blob.filter(|blob| can_send(media.kind, blob));
@@ -129,7 +131,7 @@ pub(crate) async fn load<'r, 'm>(
     }
     loaded.slots.reverse();
     if bytes > 0 {
-        loaded.memory = ledger.bytes.acquire_many(bytes as u32).await.ok();
+        loaded.memory = media_history.bytes.acquire_many(bytes as u32).await.ok();
     }
     loaded
 }

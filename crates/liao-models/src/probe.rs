@@ -11,12 +11,12 @@ use serde_json::json;
 use crate::{
     attempts,
     bad_provider::BadProvider,
+    complete::Complete,
     embed::Embed,
     media::Source,
     provider::Model,
     router::Routes,
     settings::{ProviderSettings, TaskSettings},
-    talk::Talk,
     transcribe::Transcribe,
 };
 
@@ -100,7 +100,7 @@ impl Subject<'_> {
     }
 
     async fn ask(&self, request: &ModelRequest) -> Result<Reply, ModelError> {
-        attempts::run(self.models, Talk::new(request, &RedSquare, &self.advice), &self.advice).await
+        attempts::run(self.models, Complete::new(request, &RedSquare, &self.advice), &self.advice).await
     }
 
     async fn calls_tools(&self) -> Result<bool, ModelError> {
@@ -157,7 +157,8 @@ impl Source for RedSquare {
 fn second_of_silence() -> Bytes {
     const RATE: u32 = 16_000;
     const BYTES: u32 = RATE * 2;
-    let (word, half) = (u32::to_le_bytes, u16::to_le_bytes);
+    let word = u32::to_le_bytes;
+    let half = u16::to_le_bytes;
     let format = [&word(16)[..], &half(1), &half(1), &word(RATE), &word(BYTES), &half(2), &half(16)].concat();
     let silence = vec![0; BYTES as usize];
     [&b"RIFF"[..], &word(36 + BYTES), b"WAVEfmt ", &format, b"data", &word(BYTES), &silence].concat().into()

@@ -9,11 +9,11 @@ use liao_core::{CallObserver, Embeddings, Media, MediaRef, ModelError, ModelInfo
 use crate::{
     attempts,
     bad_provider::BadProvider,
+    complete::Complete,
     embed::Embed,
     http::Clients,
     provider::{Model, Provider},
     settings::{ProviderSettings, TaskSettings},
-    talk::Talk,
     transcribe::Transcribe,
     validate::validate,
 };
@@ -56,7 +56,7 @@ impl Models for Router {
     }
 
     async fn complete(&self, request: &ModelRequest, observer: &dyn CallObserver) -> Result<Reply, ModelError> {
-        attempts::run(&self.candidates(&request.task)?, Talk::new(request, &self.media, observer), observer).await
+        attempts::run(&self.candidates(&request.task)?, Complete::new(request, &self.media, observer), observer).await
     }
 
     async fn embed(&self, texts: &[String], observer: &dyn CallObserver) -> Result<Embeddings, ModelError> {

@@ -11,7 +11,7 @@ type Tool = Arc<ToolSpec>;
 
 /// What a model has done with tools so far.
 #[derive(Default)]
-pub(crate) struct ToolLedger(Mutex<Record>);
+pub(crate) struct ToolHistory(Mutex<Record>);
 
 #[derive(Default)]
 struct Record {
@@ -37,7 +37,7 @@ impl Record {
     }
 }
 
-impl ToolLedger {
+impl ToolHistory {
     /// Those of `tools` that the next attempt offers, which `withheld` are not among.
     pub(crate) fn offer(&self, tools: &[Tool], withheld: &[Tool]) -> Vec<Tool> {
         let record = self.0.lock();

@@ -9,7 +9,7 @@ use crate::{
     attempts::Job,
     draft::Draft,
     fault::{Fault, Kind},
-    http::{Departure, Incoming},
+    http::{Incoming, SentFlag},
     media::audio_format,
     protocol::Protocol,
     provider::{Key, Model},
@@ -40,7 +40,7 @@ impl Transcribe {
         model.quirks.lock().union(self.trying)
     }
 
-    async fn upload(&self, model: &Model, key: &Key, departure: &Departure) -> Result<Transcript, Fault> {
+    async fn upload(&self, model: &Model, key: &Key, sent_flag: &SentFlag) -> Result<Transcript, Fault> {
         let file = Part::stream(self.audio.bytes.clone()).file_name(self.file_name.clone());
         let mut form = Form::new().text("model", model.settings.name.clone());
         for (name, value) in &model.settings.extra_body {
@@ -48,12 +48,12 @@ impl Transcribe {
         }
         let form = form.part("file", file.mime_str(self.audio.mime).map_err(Fault::network)?);
         let request = model.post("/audio/transcriptions", key).await?.multipart(form);
-        let answer = Incoming::send(request, None, departure).await?.json().await?;
+        let answer = Incoming::send(request, None, sent_flag).await?.json().await?;
         let text = answer["text"].as_str().ok_or_else(|| Fault::new(Kind::Passing, "the answer has no `text`"))?;
         Ok((text.trim().to_owned(), openai_usage(&answer["usage"])))
     }
 
-    async fn ask_in_chat(&self, model: &Model, key: &Key, departure: &Departure) -> Result<Transcript, Fault> {
+    async fn ask_in_chat(&self, model: &Model, key: &Key, sent_flag: &SentFlag) -> Result<Transcript, Fault> {
         let protocol = Protocol::OpenaiCompletions;
         let name = model.settings.name.to_lowercase();
         // A speech recogniser refuses text beside the audio, and Qwen's omni models answer only as a stream.
@@ -63,7 +63,7 @@ impl Transcribe {
         wire::write_voice(&mut body, &self.audio, instruction, stream, self.quirks(model));
         let request = body.attach(model.post(protocol.path(), key).await?);
         let idle_timeout = stream.then(|| Duration::from_secs_f64(model.provider.settings.idle_timeout_seconds));
-        let incoming = Incoming::send(request, idle_timeout, departure).await?;
+        let incoming = Incoming::send(request, idle_timeout, sent_flag).await?;
         let mut draft = Draft::default();
         wire::read_reply(incoming, &mut *wire::decoder(protocol), &mut draft).await?;
         let reply = draft.finish(&model.info, model.info.max_tokens, &[], |_| serde_json::Value::Null)?;
@@ -78,10 +78,10 @@ impl Job for Transcribe {
         self.trying = Quirks::default();
     }
 
-    async fn attempt(&mut self, model: &Model, key: &Key, departure: &Departure) -> Result<Transcript, Fault> {
+    async fn attempt(&mut self, model: &Model, key: &Key, sent_flag: &SentFlag) -> Result<Transcript, Fault> {
         let transcript = match self.quirks(model).has(Quirk::VoiceInChat) {
-            true => model.bounded(self.ask_in_chat(model, key, departure)).await?,
-            false => model.bounded(self.upload(model, key, departure)).await?,
+            true => model.bounded(self.ask_in_chat(model, key, sent_flag)).await?,
+            false => model.bounded(self.upload(model, key, sent_flag)).await?,
         };
         model.quirks.lock().learn(self.trying);
         Ok(transcript)

@@ -1,11 +1,11 @@
-//! Tells the operator outside QQ when an account or the database stops working.
+//! Tells the operator outside the chats when an account or the database stops working.
 
 use std::{collections::HashMap, path::Path, sync::Arc, time::Duration};
 
 use anyhow::{bail, ensure};
 use liao_core::{
-    AccountStatus, Bot, BotEvent, Configurable, FetchRequest, Fetcher, Language, Plugin, PluginContext, Store,
-    StoreError, UserId, async_trait,
+    AccountId, AccountStatus, Bot, BotEvent, Configurable, FetchRequest, Fetcher, Language, Plugin, PluginContext,
+    Realm, Store, StoreError, async_trait,
 };
 use schemars::JsonSchema;
 use secrecy::{ExposeSecret, SecretString};
@@ -33,10 +33,10 @@ pub(crate) struct WatchedDatabase {
 }
 
 /// What an alert is about.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
 enum Subject {
     Database,
-    Account(UserId),
+    Account(AccountId),
 }
 
 /// `[plugins.alerts]`: a webhook that is called when an account or the database stops working.
@@ -110,7 +110,7 @@ impl State {
         match self {
             Self::Working => language.pick("已恢复正常", "works again"),
             Self::Disconnected => language.pick("的网关已断开", "has lost its gateway"),
-            Self::LoggedOut => language.pick("已掉线，需要重新登录", "is logged out of QQ"),
+            Self::LoggedOut => language.pick("已掉线，需要重新登录", "is logged out"),
             Self::CannotSend => language.pick("发不出消息，可能被风控", "cannot send messages"),
             Self::DatabaseDown => language.pick("写不进去，请检查磁盘和数据库", "takes no writes; check the disk and the server"),
             Self::DatabaseDamaged => language.pick(
@@ -147,17 +147,17 @@ impl Plugin for Alerts {
 
     async fn load(&self, context: PluginContext) -> anyhow::Result<()> {
         if let Some(webhook) = self.settings.webhook.clone() {
-            let events = context.bot.subscribe();
-            let watch = Watch {
+            let events = context.bot.events.subscribe();
+            let monitor = Monitor {
                 webhook,
                 format: self.settings.format,
                 patience: Duration::from_secs(self.settings.after_seconds.into()),
-                database: context.bot.registry().snapshot().service(DATABASE),
+                database: context.bot.registry.snapshot().service(DATABASE),
                 bot: context.bot,
                 fetcher: context.host.fetcher,
                 watched: HashMap::new(),
             };
-            tokio::spawn(self.closed.clone().run_until_cancelled_owned(watch.run(events)));
+            tokio::spawn(self.closed.clone().run_until_cancelled_owned(monitor.run(events)));
         }
         Ok(())
     }
@@ -176,23 +176,25 @@ struct Watched {
     due: Option<Instant>,
 }
 
-struct Watch {
+struct Monitor {
     webhook: SecretString,
     format: Format,
     patience: Duration,
-    bot: Arc<dyn Bot>,
+    bot: Arc<Bot>,
     fetcher: Arc<dyn Fetcher>,
     database: Option<WatchedDatabase>,
     watched: HashMap<Subject, Watched>,
 }
 
-impl Watch {
+impl Monitor {
     async fn run(mut self, mut events: Receiver<BotEvent>) {
         self.expect_accounts_in_use().await;
         self.look_at_all();
         let mut looks = interval(BETWEEN_LOOKS);
         loop {
-            let next = self.watched.iter().filter_map(|(&subject, watched)| Some((watched.due?, subject))).min();
+            let next = self.watched.iter().filter_map(|(subject, watched)| Some((watched.due?, subject))).min();
+            let next = next.map(|(due, subject)| (due, subject.clone()));
+            let is_due = next.is_some();
             let (due, subject) = next.unwrap_or((Instant::now(), Subject::Database));
             tokio::select! {
                 event = events.recv() => match event {
@@ -201,24 +203,24 @@ impl Watch {
                     Err(RecvError::Lagged(_)) => self.look_at_all(),
                     Err(RecvError::Closed) => return,
                 },
-                () = sleep_until(due), if next.is_some() => self.tell(subject).await,
+                () = sleep_until(due), if is_due => self.tell(subject).await,
                 _ = looks.tick() => self.look_at_database(),
             }
         }
     }
 
     fn look_at_all(&mut self) {
-        self.bot.accounts().iter().for_each(|account| self.look_at(account));
+        self.bot.accounts.statuses().iter().for_each(|account| self.look_at(account));
     }
 
-    /// After a reboot QQ may stay logged out, and its gateway then never connects.
+    /// After a reboot an account may stay logged out, and its gateway then never connects.
     async fn expect_accounts_in_use(&mut self) {
         if self.database.as_ref().is_none_or(|database| database.is_shared) {
             return;
         }
-        let chats = self.bot.archive().chats(0, RECENT_CHATS).await.unwrap_or_default();
+        let chats = self.bot.directory.chats(0, RECENT_CHATS).await.unwrap_or_default();
         for last in chats.into_iter().filter_map(|chat| chat.last) {
-            if !last.chat.account.is_local() && self.bot.clock().since(last.at) < IN_USE {
+            if !last.chat.account.is_local() && self.bot.clock.since(last.at) < IN_USE {
                 self.note(Subject::Account(last.chat.account), State::Disconnected);
             }
         }
@@ -234,7 +236,7 @@ impl Watch {
     }
 
     fn look_at(&mut self, account: &AccountStatus) {
-        self.note(Subject::Account(account.id), State::of(account));
+        self.note(Subject::Account(account.id.clone()), State::of(account));
     }
 
     fn note(&mut self, subject: Subject, state: State) {
@@ -247,10 +249,13 @@ impl Watch {
 
     async fn tell(&mut self, subject: Subject) {
         let state = self.watched[&subject].state;
-        let posted = self.post(self.body(subject, state)).await;
+        let posted = self.post(self.body(&subject, state)).await;
         let watched = self.watched.entry(subject).or_default();
         match posted {
-            Ok(()) => (watched.told, watched.due) = (state, None),
+            Ok(()) => {
+                watched.told = state;
+                watched.due = None;
+            }
             Err(error) => {
                 tracing::warn!("the alert webhook failed, and is tried again in a minute: {error}");
                 watched.due = Some(Instant::now() + RETRY);
@@ -258,11 +263,12 @@ impl Watch {
         }
     }
 
-    fn body(&self, subject: Subject, state: State) -> Value {
+    fn body(&self, subject: &Subject, state: State) -> Value {
         let language = self.bot.settings().bot.language;
         let (name, account) = match subject {
             Subject::Database => (language.pick("数据库", "the database").to_owned(), None),
-            Subject::Account(id) => (format!("QQ {id}"), Some(id)),
+            Subject::Account(id) if id.realm() == Realm::ONEBOT => (format!("QQ {id}"), Some(id)),
+            Subject::Account(id) => (id.to_string(), Some(id)),
         };
         let text = format!("liao: {name} {}", state.words(language));
         match self.format {

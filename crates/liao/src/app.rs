@@ -2,8 +2,11 @@
 
 use std::{convert::Infallible, net::SocketAddr, sync::Arc, time::Duration};
 
-use anyhow::Context;
-use liao_core::{Bot, ChatCoreService, Clock, Configurable, Host, Inbox, Kv, Plugin, PluginLoader, Settings, Store};
+use anyhow::{Context, ensure};
+use liao_core::{
+    Bot, Capabilities, ChatCoreService, Clock, Configurable, Host, Inbox, Kv, Plugin, PluginLoader, RESERVED_PLUGINS,
+    Settings, Store,
+};
 use liao_engine::{Engine, EngineParts};
 use liao_mcp::External;
 use liao_models::Router;
@@ -15,11 +18,11 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::{
     Home,
     alerts::WatchedDatabase,
-    config::{Config, FirstSettings, Problem},
+    config::{BUILT_IN, Config, FirstSettings, PluginKind, Problem},
     editor::Editor,
     first_admin::FirstAdmin,
-    in_force::{Adjust, InForce},
-    operator::Desk,
+    live_config::{Adjust, LiveConfig},
+    operator::SettingsOperator,
 };
 
 /// Says how an [`App`] starts.
@@ -27,6 +30,7 @@ pub struct AppBuilder {
     home: Home,
     role: Role,
     plugins: Vec<Arc<dyn Plugin>>,
+    kinds: Vec<PluginKind>,
     adjust: Adjust,
 }
 
@@ -34,6 +38,13 @@ impl AppBuilder {
     /// Adds a plugin. It loads after the built-in ones, and before any gateway is let in.
     pub fn plugin(mut self, plugin: Arc<dyn Plugin>) -> Self {
         self.plugins.push(plugin);
+        self
+    }
+
+    /// Adds a plugin that is made from its table under `[plugins]`. As a built-in one's, the table is checked, shown in
+    /// the dashboard and applied when it changes.
+    pub fn configurable<P: Configurable>(mut self) -> Self {
+        self.kinds.push(PluginKind::of::<P>());
         self
     }
 
@@ -49,12 +60,13 @@ impl AppBuilder {
 
     /// Starts the bot. A home without `liao.toml` gets a commented one, and missing tokens are generated.
     pub async fn start(self) -> anyhow::Result<App> {
-        let Self { home, role, plugins, adjust } = self;
+        let Self { home, role, plugins, kinds, adjust } = self;
+        check_names(&kinds, &plugins)?;
         home.prepare()?;
         if !home.settings_file().exists() {
             FirstSettings::default().write(&home)?;
         }
-        let mut config = Config::load(&home)?;
+        let mut config = Config::load_with(&home, &kinds)?;
         let serves = matches!(role, Role::Server);
         let token_is_new = serves && config.generate_tokens(&home)?;
         config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
@@ -76,9 +88,9 @@ impl AppBuilder {
             clock: Clock::system(),
             seed: None,
         });
-        let in_force = Arc::new(InForce::new(home, config, engine, router, adjust));
+        let live_config = Arc::new(LiveConfig::new(home, config, engine, router, host.sandbox.clone(), adjust));
         let mut app =
-            App { in_force, store, host, token_is_new, admin_code: None, web: None, onebot: None, following: None };
+            App { live_config, store, host, token_is_new, admin_code: None, web: None, onebot: None, following: None };
         if let Err(error) = app.open(plugins, serves).await {
             app.shutdown().await;
             return Err(error);
@@ -87,9 +99,25 @@ impl AppBuilder {
     }
 }
 
+/// Two plugins of one name would share a table, and replace each other.
+fn check_names(kinds: &[PluginKind], plugins: &[Arc<dyn Plugin>]) -> anyhow::Result<()> {
+    for (place, PluginKind { name, .. }) in kinds.iter().enumerate().skip(BUILT_IN.len()) {
+        let is_taken = RESERVED_PLUGINS.contains(name)
+            || kinds[..place].iter().any(|other| other.name == *name)
+            || plugins.iter().any(|other| other.name() == *name);
+        ensure!(!is_taken, "the plugin name `{name}` is taken");
+    }
+    Ok(())
+}
+
+/// How the playground, API sessions and `liao chat` show an answer: as QQ would, without its name.
+pub fn local_capabilities() -> Capabilities {
+    Capabilities { name: "", ..liao_onebot::capabilities() }
+}
+
 /// A running bot. End it with [`shutdown`](Self::shutdown).
 pub struct App {
-    in_force: Arc<InForce>,
+    live_config: Arc<LiveConfig>,
     store: Arc<dyn Store>,
     host: Host,
     token_is_new: bool,
@@ -102,33 +130,33 @@ pub struct App {
 impl App {
     /// Begins to describe a bot that lives in `home`.
     pub fn builder(home: Home) -> AppBuilder {
-        AppBuilder { home, role: Role::Server, plugins: Vec::new(), adjust: Box::new(|_| ()) }
+        AppBuilder { home, role: Role::Server, plugins: Vec::new(), kinds: BUILT_IN.to_vec(), adjust: Box::new(|_| ()) }
     }
 
     /// Loads the plugins and opens the listeners. Gateways come last, so that no message slips past a guard.
     async fn open(&mut self, plugins: Vec<Arc<dyn Plugin>>, serves: bool) -> anyhow::Result<()> {
         let config = self.config();
-        let own = [liao_onebot::parsers(), Arc::new(Editor(self.in_force.clone()))];
+        let own = [liao_onebot::parsers(), Arc::new(Editor(self.live_config.clone()))];
         if serves && config.settings.bot.admins.is_empty() {
-            let first_admin = FirstAdmin::new(self.in_force.clone(), self.store())?;
+            let first_admin = FirstAdmin::new(self.live_config.clone(), self.store())?;
             self.admin_code = Some(first_admin.code());
-            self.in_force.load(Arc::new(first_admin)).await;
+            self.live_config.load(Arc::new(first_admin)).await;
         }
-        let is_shared = matches!(config.store.location(self.in_force.home.path()), Ok(Location::Postgres));
+        let is_shared = matches!(config.store.location(self.live_config.home.path()), Ok(Location::Postgres));
         if serves {
             let database = WatchedDatabase { store: self.store(), is_shared };
-            self.bot().registry().registrar("app").service("database", database)?;
+            self.bot().registry.registrar("app").service("database", database)?;
         }
         // External plugins wait for the web server, which gives them their tokens.
-        let (external, others): (Vec<_>, Vec<_>) = config.built_in.iter().partition(|it| it.name == External::NAME);
+        let (external, others): (Vec<_>, Vec<_>) = config.plugins.iter().partition(|it| it.kind.name == External::NAME);
         for plugin in own.into_iter().chain(others.into_iter().filter_map(|wanted| wanted.plugin.clone())) {
-            self.in_force.load(plugin).await;
+            self.live_config.load(plugin).await;
         }
         for plugin in plugins {
             let name = plugin.name().to_owned();
             self.plugins().load(plugin).await.with_context(|| format!("the plugin {name} did not load"))?;
         }
-        let desk = Arc::new(Desk::new(self.in_force.clone()));
+        let operator = Arc::new(SettingsOperator::new(self.live_config.clone()));
         if serves {
             let parts = WebParts {
                 bot: self.bot(),
@@ -137,31 +165,33 @@ impl App {
                 plugins: self.plugins(),
                 store: self.store(),
                 host: self.host(),
-                operator: desk.clone(),
+                operator: operator.clone(),
+                local_capabilities: local_capabilities(),
             };
             self.web = Some(Web::start(&config.web, parts).await?);
         }
         for plugin in external.into_iter().filter_map(|wanted| wanted.plugin.clone()) {
-            self.in_force.load(plugin).await;
+            self.live_config.load(plugin).await;
         }
         if serves {
             let kv = Kv::new(self.store(), "onebot");
             let onebot = OneBot::start(&config.onebot, self.inbox(), self.bot(), self.host.media.clone(), kv).await?;
-            desk.listening(onebot.local_addr(), config.onebot.token.clone());
+            operator.listening(onebot.local_addr(), config.onebot.token.clone());
             self.onebot = Some(onebot);
         }
-        self.following = Some(AbortOnDropHandle::new(tokio::spawn(self.in_force.clone().follow())));
+        self.following = Some(AbortOnDropHandle::new(tokio::spawn(self.live_config.clone().follow())));
         Ok(())
     }
 
     /// Accounts, settings, models and sending.
-    pub fn bot(&self) -> Arc<dyn Bot> {
-        self.in_force.engine.bot()
+    pub fn bot(&self) -> Arc<Bot> {
+        self.live_config.engine.bot()
     }
 
-    /// The way in for a platform of the embedder's own.
+    /// The way in for a platform of the embedder's own: tell it that an account has [connected](Inbox::connected),
+    /// and then hand it that account's events.
     pub fn inbox(&self) -> Arc<dyn Inbox> {
-        self.in_force.engine.inbox()
+        self.live_config.engine.inbox()
     }
 
     /// Hands free memory back to the system after each burst of work, for ever. It acts on the whole process, so a
@@ -169,7 +199,7 @@ impl App {
     pub async fn release_memory(&self) -> Infallible {
         const AT_MOST_EVERY: Duration = Duration::from_secs(10);
         loop {
-            self.in_force.engine.after_burst().await;
+            self.live_config.engine.after_burst().await;
             liao_host::release_free_memory();
             tokio::time::sleep(AT_MOST_EVERY).await;
         }
@@ -177,12 +207,12 @@ impl App {
 
     /// Makes sessions.
     pub fn chat_core(&self) -> ChatCoreService {
-        self.in_force.engine.chat_core()
+        self.live_config.engine.chat_core()
     }
 
     /// Loads and unloads plugins.
     pub fn plugins(&self) -> Arc<dyn PluginLoader> {
-        self.in_force.engine.plugins()
+        self.live_config.engine.plugins()
     }
 
     /// The database.
@@ -197,7 +227,7 @@ impl App {
 
     /// The last good settings.
     pub fn config(&self) -> Arc<Config> {
-        self.in_force.config()
+        self.live_config.config()
     }
 
     /// Whether this start generated the token for gateways, which the operator has therefore yet to see.
@@ -222,7 +252,7 @@ impl App {
 
     /// Applies the settings' files now. Changes are also noticed by themselves, within a second.
     pub async fn reload(&self) -> Result<(), Problem> {
-        self.in_force.reload().await
+        self.live_config.reload().await
     }
 
     /// Lets runs finish briefly, stops everything and closes the database.
@@ -232,7 +262,7 @@ impl App {
             web.shutdown().await;
         }
         // Gateways stay connected meanwhile, so that the last answers go out.
-        self.in_force.engine.shutdown().await;
+        self.live_config.engine.shutdown().await;
         if let Some(onebot) = self.onebot {
             onebot.shutdown().await;
         }

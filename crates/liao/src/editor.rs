@@ -7,15 +7,16 @@ use liao_core::{ChatEditor, ChatEditorService, ChatKey, Plugin, PluginContext, a
 use serde_json::Value;
 
 use crate::{
-    config::{Problem, read_text, set_key},
+    config::{Problem, read_text, set_key, table_name},
     home::{PERSONAS, write_private},
-    in_force::InForce,
+    live_config::LiveConfig,
+    persona_files::{file_name, stem_for, written_for},
 };
 
 const PERSONA_FILE: &str = "persona_file";
 
 /// The plugin that offers the [`ChatEditor`], and their tables to external plugins.
-pub(crate) struct Editor(pub Arc<InForce>);
+pub(crate) struct Editor(pub Arc<LiveConfig>);
 
 #[async_trait]
 impl Plugin for Editor {
@@ -30,34 +31,34 @@ impl Plugin for Editor {
 }
 
 #[async_trait]
-impl ChatEditor for InForce {
-    async fn set(&self, chat: ChatKey, path: &[&str], value: Value) -> anyhow::Result<()> {
+impl ChatEditor for LiveConfig {
+    async fn set(&self, chat: &ChatKey, path: &[&str], value: Value) -> anyhow::Result<()> {
         ensure!(!path.is_empty(), "no key is named");
         // Whoever can name the file can have the bot read out any file, `liao.toml` included.
         ensure!(path[0] != PERSONA_FILE || value.is_null(), "`{PERSONA_FILE}` can only be set in liao.toml itself");
-        let chat = chat.to_string();
-        self.edit(|tree| set_key(tree, &[&["chats", &chat], path].concat(), value)).await
+        self.edit(|tree| set_in_chat(tree, chat, path, value)).await
     }
 
-    async fn set_persona(&self, chat: ChatKey, persona: Option<&str>) -> anyhow::Result<()> {
-        self.write_persona(&["chats", &chat.to_string()], persona).await
+    async fn set_persona(&self, chat: &ChatKey, persona: Option<&str>) -> anyhow::Result<()> {
+        self.write_persona(PersonaOf::Chat(chat), persona).await
     }
 
-    fn persona_choices(&self, chat: ChatKey) -> Vec<String> {
+    fn persona_choices(&self, chat: &ChatKey) -> Vec<String> {
         let entries = fs::read_dir(self.home.path().join(PERSONAS)).into_iter().flatten().flatten();
         // A link could lead to any file.
         let files = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
         let texts = files.filter(|entry| read_text(&entry.path()).is_ok());
         let mut names: Vec<_> = texts.filter_map(|entry| entry.file_name().into_string().ok()).collect();
-        names.retain(|name| !name.starts_with('.') && written_for(name).is_none_or(|owner| owner == chat));
+        let own = stem_for(chat);
+        names.retain(|name| !name.starts_with('.') && written_for(name).is_none_or(|owner| owner == own));
         names.sort();
         names
     }
 
-    async fn choose_persona(&self, chat: ChatKey, name: &str) -> anyhow::Result<()> {
+    async fn choose_persona(&self, chat: &ChatKey, name: &str) -> anyhow::Result<()> {
         ensure!(self.persona_choices(chat).iter().any(|choice| choice == name), "there is no such persona");
         let file = format!("{PERSONAS}/{name}");
-        self.edit(|tree| set_key(tree, &["chats", &chat.to_string(), PERSONA_FILE], file.into())).await
+        self.edit(|tree| set_in_chat(tree, chat, &[PERSONA_FILE], file.into())).await
     }
 
     fn model_choices(&self) -> Vec<String> {
@@ -65,25 +66,60 @@ impl ChatEditor for InForce {
     }
 }
 
-impl InForce {
+fn set_in_chat(tree: &mut Value, chat: &ChatKey, path: &[&str], value: Value) -> anyhow::Result<()> {
+    let name = table_name(tree, chat);
+    set_key(tree, &[&["chats", &name], path].concat(), value)
+}
+
+/// A table that can name a persona.
+#[derive(Clone, Copy)]
+pub(crate) enum PersonaOf<'a> {
+    /// `[bot]`.
+    Bot,
+    /// `[chat]`.
+    AllChats,
+    /// A table under `[chats]`.
+    Chat(&'a ChatKey),
+}
+
+impl PersonaOf<'_> {
+    /// The way to its `persona_file`.
+    fn key(self, tree: &Value) -> Vec<String> {
+        match self {
+            Self::Bot => vec!["bot".into(), PERSONA_FILE.into()],
+            Self::AllChats => vec!["chat".into(), PERSONA_FILE.into()],
+            Self::Chat(chat) => vec!["chats".into(), table_name(tree, chat), PERSONA_FILE.into()],
+        }
+    }
+
+    /// What a file that is written for it is named after.
+    fn stem(self) -> String {
+        match self {
+            Self::Bot => "bot".into(),
+            Self::AllChats => "chat".into(),
+            Self::Chat(chat) => stem_for(chat),
+        }
+    }
+
+    fn may_overwrite(self, file: &str) -> bool {
+        !matches!(self, Self::Chat(_)) || written_for(file) == Some(self.stem())
+    }
+}
+
+impl LiveConfig {
     /// Sets the persona of a table. Its file is overwritten only if no other table shares it, and a chat's only if it
     /// was written for that chat.
-    pub async fn write_persona(&self, table: &[&str], persona: Option<&str>) -> anyhow::Result<()> {
-        let key = [table, &[PERSONA_FILE]].concat();
+    pub async fn write_persona(&self, table: PersonaOf<'_>, persona: Option<&str>) -> anyhow::Result<()> {
         let Some(persona) = persona.filter(|text| !text.trim().is_empty()) else {
-            return self.edit(|tree| set_key(tree, &key, Value::Null)).await;
+            return self.edit(|tree| set_key(tree, &table.key(tree), Value::Null)).await;
         };
         // Settings that are broken would refuse the edit only after the persona is written.
         self.reload().await.map_err(Problem::without_place)?;
         self.edit(|tree| {
+            let key = table.key(tree);
             let named = key.iter().fold(&*tree, |table, step| &table[step]).as_str();
-            let is_its_own = |file: &&str| match table {
-                ["chats", chat] => written_for(file).is_some_and(|owner| owner.to_string() == *chat),
-                _ => true,
-            };
-            let own = named.filter(is_its_own).filter(|file| users_of(tree, self.home.path(), file) == 1);
-            let own = own.map(str::to_owned);
-            let file = own.unwrap_or_else(|| unused_file(tree, self.home.path(), table[table.len() - 1]));
+            let own = named.filter(|file| table.may_overwrite(file) && users_of(tree, self.home.path(), file) == 1);
+            let file = own.map_or_else(|| unused_file(tree, self.home.path(), &table.stem()), str::to_owned);
             write_private(&self.home.path().join(&file), &format!("{}\n", persona.trim_end()))?;
             set_key(tree, &key, file.into())
         })
@@ -91,21 +127,16 @@ impl InForce {
     }
 }
 
-/// The chat after which [`unused_file`] has named `file`.
-fn written_for(file: &str) -> Option<ChatKey> {
-    let stem = Path::new(file).file_stem()?.to_str()?;
-    stem.parse().ok().or_else(|| stem.rsplit_once('-')?.0.parse().ok())
-}
-
-/// The first of `personas/KEY.md`, `personas/KEY-2.md` and so on that is no table's persona.
-fn unused_file(tree: &Value, home: &Path, key: &str) -> String {
-    let mut file = format!("{PERSONAS}/{key}.md");
+/// The first of the files named after `stem` that is no table's persona.
+fn unused_file(tree: &Value, home: &Path, stem: &str) -> String {
     let mut number = 1;
-    while home.join(&file).exists() && users_of(tree, home, &file) > 0 {
+    loop {
+        let file = format!("{PERSONAS}/{}", file_name(stem, number));
+        if !home.join(&file).exists() || users_of(tree, home, &file) == 0 {
+            return file;
+        }
         number += 1;
-        file = format!("{PERSONAS}/{key}-{number}.md");
     }
-    file
 }
 
 /// How many tables name `file` as their persona.

@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 use tokio::sync::broadcast::{Receiver, error::RecvError};
 use tokio_util::sync::CancellationToken;
 
-use crate::{config::set_key, in_force::InForce};
+use crate::{config::set_key, live_config::LiveConfig};
 
 /// Starts every code, so that a mistyped or spent one is also kept from the model and the log.
 const PREFIX: &str = "liao-admin-";
@@ -30,7 +30,7 @@ const MOST_REFUSED: usize = 256;
 pub(crate) struct FirstAdmin(Arc<Offer>);
 
 struct Offer {
-    in_force: Arc<InForce>,
+    live_config: Arc<LiveConfig>,
     store: Arc<dyn Store>,
     secret: String,
     spent: AtomicBool,
@@ -39,12 +39,12 @@ struct Offer {
 }
 
 impl FirstAdmin {
-    pub fn new(in_force: Arc<InForce>, store: Arc<dyn Store>) -> anyhow::Result<Self> {
+    pub fn new(live_config: Arc<LiveConfig>, store: Arc<dyn Store>) -> anyhow::Result<Self> {
         let mut secret = [0; 12];
         getrandom::fill(&mut secret).map_err(|error| anyhow!("cannot generate a code: {error}"))?;
         let secret = hex::encode(secret);
         Ok(Self(Arc::new(Offer {
-            in_force,
+            live_config,
             store,
             secret,
             spent: AtomicBool::new(false),
@@ -88,7 +88,7 @@ impl Offer {
             tracing::warn!("a code for becoming admin may stay in the log: {error}");
         }
         let (chinese, english) = if is_right {
-            match self.appoint(message.sender.id).await {
+            match self.appoint(&message.sender.id).await {
                 Ok(()) => {
                     ("你现在是管理员了。发送 /help 查看命令。", "You are now an admin. Send /help for the commands.")
                 }
@@ -100,7 +100,7 @@ impl Offer {
                     )
                 }
             }
-        } else if self.is_first_refusal(message.sender.id) {
+        } else if self.is_first_refusal(&message.sender.id) {
             (
                 "这个口令不对，或者已经用过了。没有管理员时，liao 每次启动都会显示新的口令。",
                 "That code is wrong or spent. While there is no admin, liao prints a new one at each start.",
@@ -108,10 +108,10 @@ impl Offer {
         } else {
             return;
         };
-        let bot = self.in_force.engine.bot();
+        let bot = self.live_config.engine.bot();
         let reply =
             Outgoing::text(bot.settings().bot.language.pick(chinese, english)).replying_to(message.id_to_quote());
-        if let Err(error) = bot.send(message.chat, reply).await {
+        if let Err(error) = bot.outbox.send(&message.chat, reply).await {
             tracing::warn!("cannot answer the code for becoming admin: {error}");
         }
     }
@@ -121,25 +121,25 @@ impl Offer {
         message.segments = vec![Segment::Described { text: "admin code".into() }];
         self.store.commit(None, vec![Write::Revise(Arc::new(message.clone()))]).await?;
         // This read brings the search index up to date, which may hold the old words.
-        self.store.chats_of(message.sender.id).await.map(drop)
+        self.store.chats_of(&message.sender.id).await.map(drop)
     }
 
     /// True once at most, and never after an admin was named in another way.
     fn spend(&self) -> bool {
-        !self.spent.swap(true, Ordering::Relaxed) && self.in_force.config().settings.bot.admins.is_empty()
+        !self.spent.swap(true, Ordering::Relaxed) && self.live_config.config().settings.bot.admins.is_empty()
     }
 
-    fn is_first_refusal(&self, sender: UserId) -> bool {
+    fn is_first_refusal(&self, sender: &UserId) -> bool {
         let mut refused = self.refused.lock();
-        refused.len() < MOST_REFUSED && refused.insert(sender)
+        refused.len() < MOST_REFUSED && refused.insert(sender.clone())
     }
 
-    async fn appoint(&self, person: UserId) -> anyhow::Result<()> {
+    async fn appoint(&self, person: &UserId) -> anyhow::Result<()> {
         let change = |tree: &mut Value| {
             ensure!(tree["bot"]["admins"].as_array().is_none_or(Vec::is_empty), "liao.toml names an admin already");
             set_key(tree, &["bot", "admins"], json!([person]))
         };
-        self.in_force.edit(change).await?;
+        self.live_config.edit(change).await?;
         tracing::info!("{person} is now an admin");
         Ok(())
     }
@@ -153,7 +153,7 @@ impl Plugin for FirstAdmin {
 
     async fn load(&self, context: PluginContext) -> anyhow::Result<()> {
         context.registrar.message_hook("code", Priority::MAXIMUM, self.clone())?;
-        let watch = self.clone().watch_unscreened(context.bot.subscribe());
+        let watch = self.clone().watch_unscreened(context.bot.events.subscribe());
         tokio::spawn(self.0.closed.clone().run_until_cancelled_owned(watch));
         Ok(())
     }

@@ -13,13 +13,13 @@
 
 mod alerts;
 mod app;
-mod builtin;
 pub mod config;
 mod editor;
 mod first_admin;
 mod home;
-mod in_force;
+mod live_config;
 mod operator;
+mod persona_files;
 
 pub use liao_core::*;
 pub use liao_engine::{self as engine, Engine, EngineParts};
@@ -32,8 +32,8 @@ pub use liao_store as store;
 pub use liao_web as web;
 
 pub use crate::{
-    app::{App, AppBuilder},
-    builtin::BUILT_IN,
+    app::{App, AppBuilder, local_capabilities},
+    config::BUILT_IN,
     home::Home,
 };
 

@@ -13,20 +13,20 @@ use secrecy::SecretString;
 use serde_json::Value;
 
 use crate::{
-    BUILT_IN,
     config::{providers, set_key},
-    in_force::InForce,
+    editor::PersonaOf,
+    live_config::LiveConfig,
 };
 
 /// The [`Operator`] of a running bot.
-pub(crate) struct Desk {
-    in_force: Arc<InForce>,
+pub(crate) struct SettingsOperator {
+    live_config: Arc<LiveConfig>,
     gateway: OnceLock<Gateway>,
 }
 
-impl Desk {
-    pub fn new(in_force: Arc<InForce>) -> Self {
-        Self { in_force, gateway: OnceLock::new() }
+impl SettingsOperator {
+    pub fn new(live_config: Arc<LiveConfig>) -> Self {
+        Self { live_config, gateway: OnceLock::new() }
     }
 
     /// Gateways can now dial in.
@@ -36,17 +36,17 @@ impl Desk {
 }
 
 #[async_trait]
-impl Operator for Desk {
+impl Operator for SettingsOperator {
     fn settings(&self) -> SettingsView {
-        let config = self.in_force.config();
-        let plugins = BUILT_IN.iter().map(|kind| BuiltinPlugin {
+        let config = self.live_config.config();
+        let plugins = config.kinds().into_iter().map(|kind| BuiltinPlugin {
             name: kind.name.into(),
             enabled: config.is_on(kind.name),
             schema: (kind.schema)(),
             table: config.file.tree["plugins"][kind.name].clone(),
         });
         SettingsView {
-            problem: self.in_force.problem().map(|problem| problem.to_string()),
+            problem: self.live_config.problem().map(|problem| problem.to_string()),
             providers: config.providers.iter().map(providers::view).collect(),
             tasks: config.task_lists(),
             plugins: plugins.collect(),
@@ -57,20 +57,20 @@ impl Operator for Desk {
         let change = |tree: &mut Value| {
             let before = tree.clone();
             edits.into_iter().try_for_each(|edit| set_key(tree, &edit.path, edit.value))?;
-            BUILT_IN.iter().try_for_each(|kind| kind.keep_switch(&before, tree))
+            self.live_config.config().kinds().iter().try_for_each(|kind| kind.keep_switch(&before, tree))
         };
-        self.in_force.edit(change).await
+        self.live_config.edit(change).await
     }
 
     async fn set_persona(&self, persona: Option<&str>) -> anyhow::Result<()> {
         // A persona under `[chat]` would hide the bot's.
-        if self.in_force.config().settings.chat.persona_file.is_some() {
-            self.in_force.write_persona(&["chat"], persona).await?;
+        if self.live_config.config().settings.chat.persona_file.is_some() {
+            self.live_config.write_persona(PersonaOf::AllChats, persona).await?;
             if persona.is_some() {
                 return Ok(());
             }
         }
-        self.in_force.write_persona(&["bot"], persona).await
+        self.live_config.write_persona(PersonaOf::Bot, persona).await
     }
 
     fn presets(&self) -> Vec<Preset> {
@@ -90,7 +90,7 @@ impl Operator for Desk {
     }
 
     async fn test_provider(&self, draft: &ProviderDraft) -> anyhow::Result<()> {
-        let config = self.in_force.config();
+        let config = self.live_config.config();
         let provider: ProviderSettings = serde_json::from_value(providers::drafted(&config.file.tree, draft)?)?;
         let model = provider.models.first().context("name a model to try")?;
         let name = format!("{}/{}", provider.name, model.name);
@@ -104,11 +104,11 @@ impl Operator for Desk {
     }
 
     async fn save_provider(&self, draft: &ProviderDraft) -> anyhow::Result<()> {
-        self.in_force.edit(|tree| providers::save(tree, draft)).await
+        self.live_config.edit(|tree| providers::save(tree, draft)).await
     }
 
     async fn remove_provider(&self, name: &str) -> anyhow::Result<()> {
-        self.in_force.edit(|tree| providers::remove(tree, name)).await
+        self.live_config.edit(|tree| providers::remove(tree, name)).await
     }
 
     fn gateway(&self) -> Option<Gateway> {

@@ -12,7 +12,7 @@ use url::{Host, Url};
 
 pub use self::guard::is_public;
 use self::guard::{Guard, Refusal};
-use crate::{FetchSettings, blocking, buffer};
+use crate::{FetchSettings, blocking::blocking, buffer};
 
 const MAX_REDIRECTS: usize = 5;
 

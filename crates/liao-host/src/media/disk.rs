@@ -12,7 +12,7 @@ use bytes::Bytes;
 use liao_core::{BlobInfo, Blobs, check_blob_key};
 use tempfile::NamedTempFile;
 
-use crate::{blocking, buffer};
+use crate::{blocking::blocking, buffer};
 
 /// A file that is still half-written after this long was left by a crash.
 const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
@@ -39,7 +39,8 @@ impl DiskBlobs {
 #[async_trait]
 impl Blobs for DiskBlobs {
     async fn put(&self, key: &str, bytes: Bytes) -> io::Result<()> {
-        let (path, folder) = (self.path(key)?, self.folder.clone());
+        let path = self.path(key)?;
+        let folder = self.folder.clone();
         blocking(move || {
             fs::create_dir_all(&folder)?;
             let mut file = NamedTempFile::with_prefix_in(UNFINISHED, folder)?;
@@ -58,7 +59,8 @@ impl Blobs for DiskBlobs {
     }
 
     async fn info(&self, key: &str) -> io::Result<Option<BlobInfo>> {
-        let (path, key) = (self.path(key)?, key.to_owned());
+        let path = self.path(key)?;
+        let key = key.to_owned();
         blocking(move || if_present(describe(&path, key))).await
     }
 

@@ -18,7 +18,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard, Semaphore};
 
 pub use self::disk::DiskBlobs;
 use self::{cap::Cap, slices::MOST_SLICES};
-use crate::{MediaSettings, blocking};
+use crate::{MediaSettings, blocking::blocking};
 
 /// With `max_file_mb`, this bounds the memory of a burst.
 const DOWNLOADS_AT_ONCE: usize = 4;
@@ -54,15 +54,12 @@ impl MediaStore {
         Ok(bytes.map(format::typed))
     }
 
-    /// Keeps what arrived under its hash, if its size allows and `check` passes.
+    /// Keeps what arrived under its hash, if `check` passes.
     async fn keep(
         &self,
         bytes: Bytes,
         check: impl FnOnce(&[u8]) -> Result<(), MediaError> + Send + 'static,
     ) -> Result<String, MediaError> {
-        if bytes.len() > self.settings.max_file_bytes() {
-            return Err(MediaError::Unusable(format!("{} bytes is over `media.max_file_mb`", bytes.len())));
-        }
         let arrived = bytes.clone();
         let inspect = move || Ok(check(&arrived).map(|()| hex::encode(Sha256::digest(&arrived))));
         let hash = blocking(inspect).await.map_err(storage)??;
@@ -141,12 +138,19 @@ impl Media for MediaStore {
     }
 
     async fn store(&self, bytes: Bytes, kind: MediaKind) -> Result<MediaRef, MediaError> {
+        if bytes.len() > self.settings.max_file_bytes() {
+            return Err(MediaError::Unusable(format!("{} bytes is over `media.max_file_mb`", bytes.len())));
+        }
         let max_pixels = self.settings.max_pixels();
         let hash = self.keep(bytes, move |bytes| check(bytes, kind, max_pixels)).await?;
         Ok(MediaRef { hash, kind })
     }
 
     async fn store_file(&self, bytes: Bytes) -> Result<String, MediaError> {
+        // Whoever sends files has a limit of their own for one.
+        if bytes.len() as u64 > self.settings.max_total_bytes() {
+            return Err(MediaError::Unusable(format!("{} bytes is over `media.max_total_mb`", bytes.len())));
+        }
         self.keep(bytes, |_| Ok(())).await
     }
 

@@ -8,13 +8,15 @@ use image::{
 };
 use liao_core::{Blob, MediaError};
 
-use super::{scratch, shrink::shrink, slices::stretches};
+use super::{
+    scratch,
+    shrink::shrink,
+    slices::{MAX_EDGE, stretches},
+};
 use crate::buffer;
 
 /// A larger picture is worth compressing anew, as each later request of its chat carries it again.
 pub const MAX_UNCHANGED_BYTES: u64 = 512 << 10;
-/// Providers scale down what is longer, or refuse it.
-pub const MAX_EDGE: u32 = 1568;
 /// Some providers refuse what is thinner.
 const MIN_EDGE: u32 = 16;
 const JPEG_QUALITY: u8 = 85;
@@ -116,7 +118,9 @@ fn at_most(bytes: u64) -> Limits {
 
 /// `image` has an encoder too, but takes several times as long and keeps all colour detail, which makes larger requests.
 fn encode(picture: &RgbImage) -> Result<Vec<u8>, MediaError> {
-    let (mut jpeg, width, height) = (Vec::new(), picture.width() as u16, picture.height() as u16);
+    let mut jpeg = Vec::new();
+    let width = picture.width() as u16;
+    let height = picture.height() as u16;
     let encoder = jpeg_encoder::Encoder::new(&mut jpeg, JPEG_QUALITY);
     encoder.encode(picture, width, height, jpeg_encoder::ColorType::Rgb).map_err(unusable)?;
     Ok(jpeg)

@@ -20,7 +20,8 @@ pub fn bytes(file: &[u8], format: ImageFormat, pixels: u64) -> u64 {
 
 /// A JPEG that comes in several scans is held whole until the last, at two bytes a sample. None if its headers are odd.
 fn jpeg_coefficients(file: &[u8], pixels: u64) -> Option<u64> {
-    let (mut rest, mut frame) = (file.get(2..)?, None);
+    let mut rest = file.get(2..)?;
+    let mut frame = None;
     loop {
         let &[0xff, marker @ (0xc0..=0xcf | 0xda..=0xfe), high, low, ..] = rest else { return None };
         let (segment, later) = rest[2..].split_at_checked(u16::from_be_bytes([high, low]).into())?;

@@ -34,7 +34,8 @@ pub fn shrink(picture: &DynamicImage, edge: u32) -> DynamicImage {
 fn in_bands<P: PixelTrait>(pixels: &[u8], from: (u32, u32), (width, height): (u32, u32)) -> Option<Vec<u8>> {
     let source = TypedImageRef::<P>::from_buffer(from.0, from.1, pixels).ok()?;
     let row_bytes = width as usize * P::size();
-    let (mut scaled, mut resizer) = (buffer::zeroed(row_bytes * height as usize), Resizer::new());
+    let mut scaled = buffer::zeroed(row_bytes * height as usize);
+    let mut resizer = Resizer::new();
     // Weighing colours by their opacity would copy the whole picture.
     let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::Hamming)).use_alpha(false);
     let source_row = |row: u32| f64::from(row) * f64::from(from.1) / f64::from(height);

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::picture::MAX_EDGE;
-
+/// Providers scale down what is longer, or refuse it.
+pub const MAX_EDGE: u32 = 1568;
 /// A longer picture is scaled down further instead. Each slice costs as much as a picture.
 pub const MOST_SLICES: u32 = 8;
 /// Up to this ratio of its edges, which is above a phone screen's, a picture is readable whole.

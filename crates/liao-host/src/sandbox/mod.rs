@@ -7,9 +7,10 @@ mod kernel;
 #[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
 #[path = "unsupported.rs"]
 mod kernel;
+mod layout;
 
 use std::{
-    fs, io,
+    io,
     path::{Path, PathBuf},
     process::Command,
     sync::{Arc, OnceLock},
@@ -21,26 +22,13 @@ use bytes::Bytes;
 use liao_core::{Sandbox, ShellCommand, ShellOutput};
 use tokio::sync::Semaphore;
 
-use crate::blocking;
+use self::layout::Layout;
+use crate::blocking::blocking;
 
 /// Each command has limits of its own, so their number needs one too.
 const COMMANDS_AT_ONCE: usize = 2;
 /// A caller's deadline allows for little more than its command's own timeout.
 const WAIT_FOR_TURN: Duration = Duration::from_secs(5);
-
-/// What confined processes work in, and what they must not see.
-struct Layout {
-    workspace: PathBuf,
-    private: Vec<PathBuf>,
-}
-
-impl Layout {
-    /// The workspace's real path. It is created if need be.
-    fn open_workspace(&self) -> io::Result<PathBuf> {
-        fs::create_dir_all(&self.workspace)?;
-        self.workspace.canonicalize()
-    }
-}
 
 pub struct Workspace {
     layout: Arc<Layout>,
@@ -50,8 +38,8 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn new(home: &Path, private_files: &[PathBuf]) -> Self {
-        let private = private_files.iter().map(|file| home.join(file)).chain([home.to_owned()]).collect();
-        let layout = Arc::new(Layout { workspace: home.join("workspace"), private });
+        let layout = Arc::new(Layout::new(home));
+        private_files.iter().for_each(|file| layout.hide(file));
         Self { layout, support: OnceLock::new(), commands: Semaphore::new(COMMANDS_AT_ONCE) }
     }
 }
@@ -59,12 +47,14 @@ impl Workspace {
 #[async_trait]
 impl Sandbox for Workspace {
     async fn read(&self, path: &str, max_bytes: usize) -> io::Result<Bytes> {
-        let (layout, path) = (self.layout.clone(), path.to_owned());
+        let layout = self.layout.clone();
+        let path = path.to_owned();
         blocking(move || files::read(&layout.open_workspace()?, &path, max_bytes)).await
     }
 
     async fn write(&self, path: &str, content: Bytes) -> io::Result<()> {
-        let (layout, path) = (self.layout.clone(), path.to_owned());
+        let layout = self.layout.clone();
+        let path = path.to_owned();
         blocking(move || files::write(&layout.open_workspace()?, &path, &content)).await
     }
 
@@ -78,6 +68,10 @@ impl Sandbox for Workspace {
             return Err(io::Error::new(io::ErrorKind::ResourceBusy, busy));
         };
         kernel::shell(self.layout.clone(), command).await
+    }
+
+    fn hide(&self, file: &Path) {
+        self.layout.hide(file);
     }
 
     fn confine_plugin(&self, command: &mut Command, readable: &[PathBuf], writable: &[PathBuf]) -> io::Result<()> {

@@ -4,7 +4,7 @@ use std::{io, path::PathBuf, process::Command, sync::Arc};
 
 use liao_core::{ShellCommand, ShellOutput};
 
-use super::Layout;
+use crate::sandbox::layout::Layout;
 
 fn unsupported() -> io::Error {
     io::Error::new(io::ErrorKind::Unsupported, "the sandbox needs Linux on x86-64 or ARM64")

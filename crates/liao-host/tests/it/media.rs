@@ -122,7 +122,8 @@ async fn refuses_what_is_too_large_or_of_another_format() {
 
 #[tokio::test]
 async fn a_damaged_picture_is_an_error() {
-    let (machine, png) = (Machine::new(), picture(2000, 20, RED, ImageFormat::Png));
+    let machine = Machine::new();
+    let png = picture(2000, 20, RED, ImageFormat::Png);
     let media = machine.media.store(png.slice(..png.len() / 2), MediaKind::Image).await.unwrap();
     assert!(matches!(machine.media.for_model(&media).await, Err(MediaError::Unusable(_))));
 }
@@ -189,8 +190,11 @@ async fn refusal(bytes: Vec<u8>) -> Option<String> {
 
 #[tokio::test]
 async fn a_jpeg_is_weighed_by_the_memory_that_decoding_takes() {
-    let (machine, baseline, progressive) = (Machine::new(), 0xc0, 0xc2);
-    let (full_colour, halved_colour) = (0x11, 0x22);
+    let machine = Machine::new();
+    let baseline = 0xc0;
+    let progressive = 0xc2;
+    let full_colour = 0x11;
+    let halved_colour = 0x22;
     for (kind, sampling, [width, height], fits) in [
         (baseline, full_colour, [6000_u16, 4000], true),
         (progressive, halved_colour, [4624, 3472], true),
@@ -237,4 +241,31 @@ async fn metadata_cannot_claim_more_memory_than_a_header_needs() {
     RgbaImage::new(20, 20).write_with_encoder(encoder).unwrap();
     let why = refusal(png).await.unwrap();
     assert!(why.contains("limit"), "{why}");
+}
+
+#[tokio::test]
+async fn a_file_comes_back_as_plain_bytes_and_is_never_shown_to_a_model() {
+    let machine = Machine::new();
+    for text in ["<!doctype html><script></script>", "<svg xmlns='http://www.w3.org/2000/svg'/>", "%PDF-1.7", ""] {
+        let hash = machine.media.store_file(text.into()).await.unwrap();
+        let stored = machine.media.original(&hash).await.unwrap();
+        assert_eq!((stored.mime, stored.bytes), ("application/octet-stream", text.into()));
+        for kind in [MediaKind::Image, MediaKind::Audio, MediaKind::Video] {
+            let shown = machine.media.for_model(&MediaRef { hash: hash.clone(), kind }).await;
+            assert!(matches!(shown, Err(MediaError::Unusable(_))), "{text}: {shown:?}");
+        }
+        machine.media.erase(&hash).await.unwrap();
+        assert_eq!(machine.media.original(&hash).await, Err(MediaError::Missing));
+    }
+}
+
+#[tokio::test]
+async fn files_fall_under_the_cap_and_not_under_the_limit_for_one_picture() {
+    let machine = Machine::with(json!({ "media": { "max_total_mb": 2, "max_file_mb": 1 } }));
+    let first = machine.media.store_file(vec![1; 1_500_000].into()).await.unwrap();
+    let second = machine.media.store_file(vec![2; 1_500_000].into()).await.unwrap();
+    assert_eq!(machine.media.is_stored(&first).await, Ok(false));
+    let refusal = machine.media.store_file(vec![3; 2_000_001].into()).await.unwrap_err();
+    assert!(refusal.to_string().contains("media.max_total_mb"), "{refusal}");
+    assert_eq!(machine.media.is_stored(&second).await, Ok(true));
 }

@@ -17,7 +17,8 @@ fn run(machine: &Machine, script: &str) -> String {
 
 #[test]
 fn has_its_folders_the_rest_of_the_machine_and_the_network() {
-    let (machine, listener) = (Machine::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let machine = Machine::new();
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
     let script = format!(
         "cat main.py $ROOT/neighbour; echo kept >$ROOT/home/data/state; cp /bin/echo $ROOT/home/data && \
@@ -51,4 +52,12 @@ fn cannot_read_a_database_outside_the_home_folder() {
     let settings = HostSettings { private_files: vec!["../neighbour".into()], ..HostSettings::default() };
     machine.host = liao_host::host(&settings, &machine.path("home"), None).unwrap();
     assert_eq!(run(&machine, "cat $ROOT/neighbour*; echo done"), "done\n");
+}
+
+#[test]
+fn cannot_read_a_file_that_was_hidden_after_the_start() {
+    let machine = Machine::new();
+    assert_eq!(run(&machine, "cat $ROOT/neighbour"), "secret-next-door");
+    machine.sandbox.hide(&machine.path("neighbour"));
+    assert_eq!(run(&machine, "cat $ROOT/neighbour; echo done"), "done\n");
 }

@@ -141,7 +141,8 @@ async fn it_has_no_capabilities() {
 
 #[tokio::test]
 async fn the_network_needs_the_operators_leave() {
-    let (machine, tcp) = (Machine::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let machine = Machine::new();
+    let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
     let udp = UdpSocket::bind("127.0.0.1:0").unwrap();
     let targets = [("tcp", tcp.local_addr()), ("udp", udp.local_addr())];
     for (protocol, address) in targets {

@@ -72,7 +72,8 @@ impl Connection {
         let service = match endpoint {
             Endpoint::Stdio { command, lease } => {
                 let (process, (output, input)) = Process::start(name, command, self.secrets.clone())?;
-                (self.process, self.lease) = (Some(process), lease);
+                self.process = Some(process);
+                self.lease = lease;
                 handshake(Pipes::new(output, input), opening, changed).await?
             }
             Endpoint::Http { url, headers } => {

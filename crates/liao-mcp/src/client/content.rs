@@ -19,7 +19,8 @@ pub struct Content {
 
 impl From<CallToolResult> for Content {
     fn from(result: CallToolResult) -> Self {
-        let (mut texts, mut media) = (Vec::new(), Vec::new());
+        let mut texts = Vec::new();
+        let mut media = Vec::new();
         for block in result.content {
             match block {
                 ContentBlock::Text(block) => texts.push(block.text),

@@ -48,3 +48,28 @@ fn fingerprinted(mut legal: String, original: &str, room: usize) -> String {
     legal.truncate(room - mark.len() - 1);
     format!("{legal}-{mark}")
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn names_never_vary() {
+        assert_eq!(tool_name("maps", "route"), "maps__route");
+        assert_eq!(tool_name("maps", "a.b"), "maps__a_b-2e7336");
+        assert_eq!(tool_name("地图", "route"), "mcp-41ab2e__route");
+    }
+
+    #[test]
+    fn any_two_parts_give_a_legal_name_of_their_own_that_one_pattern_covers() {
+        let long = "x".repeat(100);
+        let longer = "x".repeat(101);
+        let parts = ["s", "s_", "s__x", "a.b", "a_b", "a b", "地图", "天气", "1", "", &long, &longer];
+        let names: BTreeSet<_> = parts.iter().flat_map(|server| parts.map(|tool| tool_name(server, tool))).collect();
+        assert_eq!(names.len(), parts.len() * parts.len());
+        assert!(names.iter().all(|name| fits(name, NAME_LENGTH)), "{names:?}");
+        assert_eq!(names.iter().filter(|name| name.starts_with("s__")).count(), parts.len());
+    }
+}

@@ -43,7 +43,8 @@ impl Transport<RoleClient> for Pipes {
     type Error = io::Error;
 
     fn send(&mut self, message: ClientJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        let (input, line) = (self.input.clone(), encode(&message));
+        let input = self.input.clone();
+        let line = encode(&message);
         async move {
             let line = line? + "\n";
             input.lock().await.as_mut().ok_or(io::ErrorKind::NotConnected)?.write_all(line.as_bytes()).await
@@ -72,7 +73,8 @@ fn encode(message: &ClientJsonRpcMessage) -> serde_json::Result<String> {
 }
 
 fn encode_written(id: &RequestId, call: &CallToolRequest, arguments: &str) -> serde_json::Result<String> {
-    let (id, name) = (serde_json::to_string(id)?, serde_json::to_string(&call.params.name)?);
+    let id = serde_json::to_string(id)?;
+    let name = serde_json::to_string(&call.params.name)?;
     let meta = call.extensions.get::<RequestMetaObject>().map_or(Ok("{}".into()), serde_json::to_string)?;
     Ok(format!(
         r#"{{"jsonrpc":"2.0","id":{id},"method":"tools/call","params":{{"_meta":{meta},"name":{name},"arguments":{arguments}}}}}"#

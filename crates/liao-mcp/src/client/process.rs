@@ -108,7 +108,8 @@ fn guard(command: &mut tokio::process::Command) -> anyhow::Result<Child> {
 
 async fn log(name: String, stderr: ChildStderr, secrets: Secrets, last_lines: Arc<Mutex<VecDeque<String>>>) {
     let mut stderr = BufReader::new(stderr);
-    let (mut second, mut logged) = (Instant::now(), 0);
+    let mut second = Instant::now();
+    let mut logged = 0;
     let mut bytes = Vec::new();
     while let Ok(1..) = (&mut stderr).take(LINE_BYTES).read_until(b'\n', &mut bytes).await {
         let line = secrets.hide(String::from_utf8_lossy(&bytes).trim_end()).replace(char::is_control, " ");
@@ -117,7 +118,8 @@ async fn log(name: String, stderr: ChildStderr, secrets: Secrets, last_lines: Ar
             continue;
         }
         if second.elapsed() > Duration::from_secs(1) {
-            (second, logged) = (Instant::now(), 0);
+            second = Instant::now();
+            logged = 0;
         }
         logged += 1;
         match logged {

@@ -81,3 +81,34 @@ impl Words {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_key_is_hidden_whole_and_short_values_are_spared() {
+        let named = [("Authorization".into(), "Bearer sk-12345678".into()), ("DEBUG".into(), "true".into())];
+        let secrets = Secrets::new(&named, ["sk-12345678-longer"]);
+        assert_eq!(secrets.hide("Bearer sk-12345678, sk-12345678-longer: true"), "Bearer ***, ***: true");
+    }
+
+    #[test]
+    fn a_credential_is_known_by_its_name() {
+        for name in ["api_key", "Authorization", "X-Token", "DB_PASSWORD"] {
+            assert!(is_credential(name), "{name}");
+        }
+        for name in ["keywords", "book_author", "ROOT_PATH"] {
+            assert!(!is_credential(name), "{name}");
+        }
+    }
+
+    #[test]
+    fn structured_content_loses_keys_at_any_depth() {
+        let mut value = json!({ "sk-12345678": [{ "said": "it is sk-12345678" }, 1] });
+        Words::of(["sk-12345678"].into_iter()).hide_in(&mut value);
+        assert_eq!(value, json!({ "***": [{ "said": "it is ***" }, 1] }));
+    }
+}

@@ -69,7 +69,8 @@ impl Supervisor {
         let mut openings = Openings::default();
         let start_limit = Instant::now() + START_WAIT;
         loop {
-            let (began, mut connection) = (Instant::now(), Connection::default());
+            let began = Instant::now();
+            let mut connection = Connection::default();
             let mut was_up = false;
             let Err(error) = tokio::select! {
                 ended = self.serve(&mut connection, openings.next, &mut was_up) => ended,

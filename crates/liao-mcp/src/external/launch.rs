@@ -66,7 +66,8 @@ impl Dialer for Launcher {
             named.push((TOKEN_VARIABLE.to_owned(), token.clone()));
             command.env("LIAO_API_URL", api.url()).env(TOKEN_VARIABLE, token);
         }
-        let (readable, writable) = ([folder.clone()], [self.data.clone()]);
+        let readable = [folder.clone()];
+        let writable = [self.data.clone()];
         self.sandbox.confine_plugin(&mut command, &readable, &writable).context("cannot confine the plugin")?;
         let secrets = Secrets::new(&named, []);
         Ok((Endpoint::Stdio { command, lease: grant.map(|grant| Box::new(grant) as _) }, secrets))

@@ -151,7 +151,8 @@ impl Manifest {
 
     /// The tools that liao calls, which are not offered to the model.
     pub(super) fn named_tools(&self) -> impl Iterator<Item = &String> {
-        let (hooks, parsers) = (self.hooks.iter().map(|it| &it.tool), self.parsers.iter().map(|it| &it.tool));
+        let hooks = self.hooks.iter().map(|it| &it.tool);
+        let parsers = self.parsers.iter().map(|it| &it.tool);
         hooks.chain(parsers).chain(self.commands.iter().map(|it| &it.tool)).chain(&self.eraser)
     }
 
@@ -214,5 +215,39 @@ fn history<'de, D: Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error
     match Value::deserialize(deserializer)? {
         all if all == "all" => Ok(usize::MAX),
         count => usize::deserialize(count).map_err(|_| Error::custom("expected a number of entries or \"all\"")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const REQUIRED: &str = "name = 'mood'\nversion = '1'\napi_version = '1'\ncommand = ['run']\n";
+
+    #[test]
+    fn a_hook_takes_its_priority_by_name_or_number() {
+        for (written, priority) in [("'High'", Priority::HIGH), ("-3", Priority(-3))] {
+            let hook = format!("[[hooks]]\nevent = 'message'\ntool = 't'\nhistory = 'all'\npriority = {written}");
+            let manifest = Manifest::parse(&format!("{REQUIRED}{hook}")).unwrap();
+            assert_eq!((manifest.hooks[0].priority, manifest.hooks[0].history), (priority, usize::MAX));
+            assert_eq!(manifest.signatures(), ["mood:hook:t@message"]);
+        }
+    }
+
+    #[test]
+    fn a_mistake_is_named() {
+        let cases = [
+            (REQUIRED.replace("api_version = '1'", "api_version = 2\nlater_key = 1"), "`api_version` is 2"),
+            (REQUIRED.replace("mood", "a__b"), "cannot be a plugin's name"),
+            (REQUIRED.replace("['run']", "[]"), "`command` is empty"),
+            (format!("{REQUIRED}min_core_version = '999.0-beta'"), "`min_core_version` is 999"),
+            (format!("{REQUIRED}min_core_version = 'new'"), "not a version"),
+            (format!("{REQUIRED}[[commands]]\nname = '/a'\ntool = 't'"), "without the slash"),
+            (format!("{REQUIRED}[[hooks]]\nevent = 'start'\ntool = 't'"), "`message`"),
+        ];
+        for (text, cause) in cases {
+            let error = format!("{:#}", Manifest::parse(&text).unwrap_err());
+            assert!(error.contains(cause), "{text}: {error}");
+        }
     }
 }

@@ -32,7 +32,8 @@ impl Plugin for FolderPlugin {
     }
 
     async fn load(&self, context: PluginContext) -> anyhow::Result<()> {
-        let (manifest, link) = (&self.source.manifest, self.link.lock().take().context("it was loaded before")?);
+        let manifest = &self.source.manifest;
+        let link = self.link.lock().take().context("it was loaded before")?;
         let left_out = components::register(manifest, &link, &context);
         let mut offer = Offer::new(&context, &manifest.name, link, manifest.timeout_ms.get(), Some(CallerView::meta))
             .without(manifest.named_tools().cloned().collect());

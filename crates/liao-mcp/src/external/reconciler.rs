@@ -39,9 +39,17 @@ struct Version {
 
 impl Reconciler {
     pub fn new(context: PluginContext, data: PathBuf) -> Self {
-        let (loaded, successors, progress, problems) = Default::default();
         let guards = Guards::new(&context, &data);
-        Self { context, data, guards, links: Links::default(), loaded, successors, progress, problems }
+        Self {
+            context,
+            data,
+            guards,
+            links: Links::default(),
+            loaded: BTreeMap::new(),
+            successors: BTreeMap::new(),
+            progress: Arc::default(),
+            problems: BTreeMap::new(),
+        }
     }
 
     /// Loads, replaces and unloads plugins. It waits for no process.
@@ -101,7 +109,8 @@ impl Reconciler {
         found.sort_by_key(|found| loaded_from(&found.folder).is_none());
         let mut wanted = BTreeMap::new();
         for found in found {
-            let (label, last_good) = (label(&found.folder), loaded_from(&found.folder));
+            let label = label(&found.folder);
+            let last_good = loaded_from(&found.folder);
             let source = self.source(found, tables, &wanted).unwrap_or_else(|error| {
                 let stays = if last_good.is_some() { "the last good version stays: " } else { "" };
                 problems.insert(label, format!("{stays}{}", format!("{error:#}").trim_end()));
@@ -150,7 +159,8 @@ impl Reconciler {
         }
         let (successor, follower) = self.successors.remove(&name).unwrap_or_else(|| {
             let successor = self.start(source);
-            let (mut state, progress) = (successor.link.watch(), self.progress.clone());
+            let mut state = successor.link.watch();
+            let progress = self.progress.clone();
             let follower = tokio::spawn(async move {
                 while state.changed().await.is_ok() {
                     progress.notify_one();

@@ -65,15 +65,21 @@ pub struct Scanner {
 
 impl Scanner {
     pub fn new(root: PathBuf) -> Self {
-        let (changed, watcher, is_watching_all, had_root) = Default::default();
-        Self { root, changed, watcher, is_watching_all, had_root }
+        Self {
+            root,
+            changed: Arc::default(),
+            watcher: Mutex::default(),
+            is_watching_all: false.into(),
+            had_root: false.into(),
+        }
     }
 
     /// The plugins, in the order of their folders' names.
     pub fn scan(&self) -> io::Result<Vec<Found>> {
         self.is_watching_all.store(true, Relaxed);
         self.watch(&self.root);
-        let (folders, mut found) = (subfolders(&self.root)?, Vec::new());
+        let folders = subfolders(&self.root)?;
+        let mut found = Vec::new();
         self.had_root.store(!folders.is_empty() || self.root.exists(), Relaxed);
         for folder in folders {
             // One without a manifest may get one.
@@ -101,7 +107,9 @@ impl Scanner {
     }
 
     fn stamps(&self, folder: &Path) -> Stamps {
-        let (mut stamps, mut folders, mut room) = (Stamps::new(), VecDeque::from([folder.to_owned()]), MAX_WATCHED);
+        let mut stamps = Stamps::new();
+        let mut folders = VecDeque::from([folder.to_owned()]);
+        let mut room = MAX_WATCHED;
         while let Some(folder) = folders.pop_front().filter(|_| room > 0) {
             self.watch(&folder);
             for (path, metadata) in entries(&folder).unwrap_or_default().into_iter().take(room) {

@@ -14,8 +14,8 @@ pub type PluginTablesService = watch::Receiver<PluginTables>;
 /// What the settings say about external plugins.
 #[derive(Clone, Default, PartialEq)]
 pub struct PluginTables {
-    /// The tables under `[plugins]` that belong to no built-in plugin.
+    /// The tables under `[plugins]` that belong to no Rust plugin.
     pub tables: BTreeMap<String, Value>,
-    /// The names of the built-in plugins, also of those that are off or load later.
+    /// The names of the Rust plugins, also of those that are off or load later.
     pub reserved: BTreeSet<String>,
 }

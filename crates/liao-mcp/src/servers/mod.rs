@@ -52,7 +52,9 @@ impl Plugin for Mcp {
         for (name, server) in &self.servers {
             let link = self.links.open(name, server.clone(), server.timeout());
             let offer = Offer::new(&context, name, link, server.timeout(), None);
-            let (name, by_server, loader) = (name.clone(), by_server.clone(), context.loader.clone());
+            let name = name.clone();
+            let by_server = by_server.clone();
+            let loader = context.loader.clone();
             self.offers.lock().spawn(offer.follow(move |problems| {
                 let mut by_server = by_server.lock();
                 by_server.insert(name.clone(), problems.iter().map(|problem| format!("{name}: {problem}")).collect());

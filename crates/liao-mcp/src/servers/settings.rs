@@ -113,7 +113,8 @@ pub fn servers(
         let parsed: ServersFile = serde_json::from_str(&read_text(file)?)
             .with_context(|| format!("{} must be plain JSON, with no comments", file.display()))?;
         for (name, FileEntry { disabled, transport, command, args, env, cwd, url, headers }) in parsed.servers {
-            let (enable, timeout_seconds) = (!disabled, DEFAULT_TIMEOUT_SECONDS);
+            let enable = !disabled;
+            let timeout_seconds = DEFAULT_TIMEOUT_SECONDS;
             let settings = ServerSettings { enable, command, args, env, cwd, url, headers, timeout_seconds };
             servers.insert(name, server(settings, transport == "sse"));
         }
@@ -140,7 +141,8 @@ impl Dialer for Server {
     async fn endpoint(&self) -> anyhow::Result<(Endpoint, Secrets)> {
         ensure!(!self.is_sse, "the HTTP+SSE transport is not supported; use the server's streamable HTTP address");
         let settings = &self.settings;
-        let (mut named, mut in_url) = (Vec::new(), Vec::new());
+        let mut named = Vec::new();
+        let mut in_url = Vec::new();
         let endpoint = match (&settings.command, &settings.url) {
             (Some(program), _) => {
                 let args: Vec<_> = settings.args.iter().map(|arg| expand(arg, &mut named)).collect::<Result<_, _>>()?;
@@ -163,7 +165,8 @@ impl Dialer for Server {
                 named.extend(url.query_pairs().into_owned());
                 let mut headers = HashMap::new();
                 for (name, value) in &settings.headers {
-                    let (value, bad) = (expand(value, &mut named)?, || format!("the header `{name}`"));
+                    let value = expand(value, &mut named)?;
+                    let bad = || format!("the header `{name}`");
                     let header = HeaderName::try_from(name).with_context(bad)?;
                     headers.insert(header, HeaderValue::try_from(&value).with_context(bad)?);
                     named.push((name.clone(), value));

@@ -8,7 +8,7 @@ use serde_json::{Value, json, value::RawValue};
 
 use super::write::{Audio, Body, Contents, Markable, Outgoing, Text, markable};
 use crate::{
-    conversation::{Content, Piece, Spoken, Turn},
+    conversation::{AssistantTurn, Content, Piece, Turn},
     quirks::{Quirk, Quirks},
 };
 
@@ -138,7 +138,7 @@ fn message<'a>(turn: &'a Turn<'a>, quirks: Quirks) -> Message<'a> {
     }
 }
 
-fn assistant<'a>(spoken: &'a Spoken<'a>, quirks: Quirks) -> Assistant<'a> {
+fn assistant<'a>(spoken: &'a AssistantTurn<'a>, quirks: Quirks) -> Assistant<'a> {
     let echo = spoken.echo;
     let no_reasoning = if quirks.has(Quirk::BlankReasoning) { " " } else { "" };
     let calls = spoken.calls.iter().enumerate().map(|(position, call)| {

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     calls::DraftCall,
-    conversation::{Content, Piece, Spoken, Turn},
+    conversation::{AssistantTurn, Content, Piece, Turn},
     draft::Draft,
     fault::Fault,
     quirks::{Quirk, Quirks},
@@ -113,7 +113,7 @@ fn block<'a>(piece: &'a Piece<'a>) -> Block<'a> {
     }
 }
 
-fn replay<'a>(spoken: &'a Spoken<'a>, quirks: Quirks) -> Vec<Markable<Block<'a>>> {
+fn replay<'a>(spoken: &'a AssistantTurn<'a>, quirks: Quirks) -> Vec<Markable<Block<'a>>> {
     let mut blocks = Vec::from_iter((!spoken.text.is_empty()).then(|| Block::Text { text: &spoken.text }));
     blocks.extend(spoken.calls.iter().map(|c| Block::ToolUse { id: &c.id, name: &c.name, input: c.arguments }));
     let thinking = items(&spoken.echo["thinking"]);

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     calls::DraftCall,
-    conversation::{Call, Content, Piece, Spoken, Turn, is_blank},
+    conversation::{AssistantTurn, Call, Content, Piece, Turn, is_blank},
     draft::Draft,
     fault::{Fault, Kind},
     quirks::{Quirk, Quirks},
@@ -98,7 +98,7 @@ fn contents<'a>(pieces: &'a [Piece<'a>], quirks: Quirks) -> Contents<'a, Part<'a
 }
 
 /// Replays a turn's own items while they still say what the transcript says, and otherwise writes it anew.
-fn replay<'a>(spoken: &'a Spoken<'a>, quirks: Quirks, input: &mut Vec<Item<'a>>) {
+fn replay<'a>(spoken: &'a AssistantTurn<'a>, quirks: Quirks, input: &mut Vec<Item<'a>>) {
     let called = |id, call: &'a Call<'a>| Item::FunctionCall {
         id,
         call_id: &call.id,

@@ -186,7 +186,8 @@ async fn a_dropped_connection_is_retried() {
 async fn a_connection_that_is_refused_is_not_billed() {
     let unheard = tokio::net::TcpSocket::new_v4().unwrap();
     unheard.bind(([127, 0, 0, 1], 0).into()).unwrap();
-    let (url, seen) = (format!("http://{}", unheard.local_addr().unwrap()), Seen::default());
+    let url = format!("http://{}", unheard.local_addr().unwrap());
+    let seen = Seen::default();
     failure(router(&[provider("p", &url, CHAT, json!({}))], json!({})).complete(&request(&[]), &seen).await);
     assert_eq!(seen.attempts.lock().iter().map(|attempt| attempt.billable).collect::<Vec<_>>(), [false; 4]);
 }
@@ -223,7 +224,8 @@ async fn the_admin_hears_once_until_it_has_worked_again_and_never_sees_a_secret(
 
 #[tokio::test]
 async fn a_redirect_does_not_take_the_key_elsewhere() {
-    let (rig, elsewhere) = (Rig::new(MESSAGES, false).await, liao_testkit::model::FakeModel::start().await);
+    let rig = Rig::new(MESSAGES, false).await;
+    let elsewhere = liao_testkit::model::FakeModel::start().await;
     let redirect = Answer::raw(307, [""]).header("location", format!("{}/messages", elsewhere.url()));
     assert!(failure(rig.read(redirect).await).contains("HTTP 307"));
     assert!(elsewhere.requests().is_empty());

@@ -97,7 +97,8 @@ async fn when_all_keys_are_resting_each_is_tried_anyway() {
 
 #[tokio::test]
 async fn a_hanging_model_fills_only_its_own_slots() {
-    let (fake, hold) = (FakeModel::start().await, Hold::new());
+    let fake = FakeModel::start().await;
+    let hold = Hold::new();
     let router = Arc::new(pair(&fake, json!({ "max_concurrent": 2 })));
     let held = Answer::text("late").held(&hold);
     fake.script(move |request| if request.model() == "a" { held.clone() } else { Answer::text("prompt") });
@@ -115,7 +116,9 @@ async fn a_hanging_model_fills_only_its_own_slots() {
 
 #[tokio::test]
 async fn only_a_call_that_was_sent_is_billed_and_rests_its_model_when_it_times_out() {
-    let (fake, seen, request) = (FakeModel::start().await, Seen::default(), request(&[]));
+    let fake = FakeModel::start().await;
+    let seen = Seen::default();
+    let request = request(&[]);
     let router = pair(&fake, json!({ "max_concurrent": 1, "timeout_seconds": 60 }));
     fake.push(Answer::hang());
     // It keeps its slot for as long as it is not polled.

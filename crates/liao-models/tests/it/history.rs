@@ -135,13 +135,15 @@ async fn random_histories_are_accepted() {
     let mut random = fastrand::Rng::with_seed(7);
     let deep = format!("{}1{}", r#"{"a":"#.repeat(200), "}".repeat(200));
     let arguments = ["{}", "", "null", "[1]", "{\"a\":", " {\n\"a\": 1}", r#"{"a":"\ud83d"}"#, "\"text\"", &deep];
-    let (ids, names) = (["a", "b", "", "call_1", "f.x:0"], ["weather", "a.b", "", "search", "天气"]);
+    let ids = ["a", "b", "", "call_1", "f.x:0"];
+    let names = ["weather", "a.b", "", "search", "天气"];
     let texts = ["", " ", "text", "\"引\"\n\u{0}"];
     for protocol in PROTOCOLS {
         let rig = Rig::with(protocol, false, json!({ "models": [{ "name": "m", "inputs": ["image"] }] })).await;
         for _ in 0..150 {
             let entry = |random: &mut fastrand::Rng| {
-                let (text, id) = (random.choice(texts).unwrap(), random.choice(ids).unwrap());
+                let text = random.choice(texts).unwrap();
+                let id = random.choice(ids).unwrap();
                 let hash = random.choice(["a.png", "a.gif", "gone"]).unwrap().into();
                 let media = MediaRef { hash, kind: random.choice([MediaKind::Image, MediaKind::Audio]).unwrap() };
                 let attachments = Vec::from_iter(random.bool().then(|| media.clone()));

@@ -25,7 +25,8 @@ mod small {
     #[ignore = "needs scripts/live"]
     async fn a_conversation_has_text_usage_and_cache_hits() {
         for (protocol, stream) in wires() {
-            let (router, seen) = (live(protocol, 8, "actor"), Seen::default());
+            let router = live(protocol, 8, "actor");
+            let seen = Seen::default();
             let mut entries = vec![Entry::user("Say hello.")];
             let first = router.complete(&chat(&entries, stream), &seen).await.unwrap();
             assert!(!first.said.text.is_empty() && first.usage.input > 0 && first.usage.output > 0, "{first:?}");

@@ -156,7 +156,8 @@ async fn older_media_gives_way_when_a_request_is_full() {
 
 #[tokio::test]
 async fn large_pictures_wait_their_turn_and_text_does_not_wait_for_them() {
-    let (rig, hold) = (Arc::new(seeing(CHAT).await), Hold::new());
+    let rig = Arc::new(seeing(CHAT).await);
+    let hold = Hold::new();
     let held = Answer::text("seen").held(&hold);
     rig.fake.script(move |request| if request.media().is_empty() { Answer::text("prompt") } else { held.clone() });
     let mut pictures = tokio::task::JoinSet::new();
@@ -184,7 +185,8 @@ async fn voice_is_transcribed() {
 
 #[tokio::test]
 async fn embeddings_come_in_order_from_batches_that_are_paid_for_once() {
-    let (fake, seen) = (FakeModel::start().await, Seen::default());
+    let fake = FakeModel::start().await;
+    let seen = Seen::default();
     let router = router(&[provider("p", fake.url(), CHAT, json!({}))], json!({ "embedding": ["p/m"] }));
     let lengths = |request: &Request| request.inputs().iter().map(|text| vec![text.len() as f32]).collect();
     let mut requests = 0;

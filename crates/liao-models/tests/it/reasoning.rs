@@ -74,7 +74,8 @@ async fn a_gemini_signature_returns_on_the_same_call() {
     let signature = json!({ "google": { "thought_signature": "c2ln+/==" } });
     let call = |id: &str| json!({ "id": id, "function": { "name": "weather", "arguments": "{}" } });
     let calls = |calls: Value| json!({ "tool_calls": calls });
-    let (mut signed, alone) = (call(""), json!({ "extra_content": signature }));
+    let mut signed = call("");
+    let alone = json!({ "extra_content": signature });
     signed["extra_content"] = signature.clone();
     let answers = [
         chat_message(calls(json!([signed, call("")])), "stop"),
@@ -125,7 +126,8 @@ fn said_item(text: &str, phase: &str) -> Value {
 }
 
 fn thought_item() -> Value {
-    let (summary, content) = (json!([{ "text": "short" }]), json!([{ "type": "reasoning_text", "text": "long" }]));
+    let summary = json!([{ "text": "short" }]);
+    let content = json!([{ "type": "reasoning_text", "text": "long" }]);
     json!({ "type": "reasoning", "id": "rs_1", "summary": summary, "content": content })
 }
 

@@ -117,7 +117,8 @@ async fn keys_and_the_proxy_come_from_the_environment_and_loopback_is_never_prox
         }
         return;
     }
-    let (server, proxy) = (FakeModel::start().await, FakeModel::start().await);
+    let server = FakeModel::start().await;
+    let proxy = FakeModel::start().await;
     let mut child = tokio::process::Command::new(std::env::current_exe().unwrap());
     child.arg("keys_and_the_proxy_come_from_the_environment").env_clear().envs([
         ("LIAO_TEST_PROVIDER", server.url()),

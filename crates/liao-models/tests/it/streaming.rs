@@ -46,7 +46,8 @@ async fn text_arrives_intact_in_every_framing_wherever_the_split_falls() {
 #[tokio::test]
 async fn deltas_arrive_while_the_model_is_still_writing() {
     for protocol in PROTOCOLS {
-        let (rig, hold) = (Rig::new(protocol, true).await, Hold::new());
+        let rig = Rig::new(protocol, true).await;
+        let hold = Hold::new();
         // The first reply shows that the model does not start with unopened reasoning.
         rig.greet().await.unwrap();
         rig.seen.take_text();

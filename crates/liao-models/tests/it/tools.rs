@@ -34,8 +34,12 @@ async fn fragments_form_the_right_calls() {
         let function = json!({ "name": name, "arguments": arguments });
         json!({ "tool_calls": [{ "id": id, "type": "", "index": index, "function": function }] })
     };
-    let (start, end, whole) = (r#"{"n""#, ":1}", r#"{"n":1}"#);
-    let (none, zero, one) = (None, Some(0), Some(1));
+    let start = r#"{"n""#;
+    let end = ":1}";
+    let whole = r#"{"n":1}"#;
+    let none = None;
+    let zero = Some(0);
+    let one = Some(1);
     let cases = [
         (1, vec![part("a", zero, "weather", ""), part("", none, "", start), part("", none, "", end)]),
         (1, vec![part("a", zero, "weather", start), part("a", zero, "weather", end)]),

@@ -10,8 +10,8 @@ use std::{
 
 use anyhow::{Context, ensure};
 use liao::{
-    App, Attention, BotEvent, ChatId, Control, Home, Incoming, Outcome, PlatformEvent, Segment, Sender, SessionError,
-    Settings, Step, UserId, config::Config,
+    AccountId, App, Attention, BotEvent, ChatId, Control, Home, Incoming, Outcome, PlatformEvent, Segment, Sender,
+    SessionError, Settings, Step, UserId, config::Config,
 };
 use rustyline::{DefaultEditor, error::ReadlineError};
 use tokio::sync::{
@@ -21,8 +21,8 @@ use tokio::sync::{
 
 use super::{screen::Screen, setup, stop::Stop};
 
-/// Who the operator is while the settings name no admin.
-const NAMELESS_ADMIN: UserId = UserId(2);
+/// Who the operator is while the settings name no admin of the terminal's realm.
+const NAMELESS_ADMIN: UserId = UserId::onebot(2);
 
 pub async fn run(home: Home) -> anyhow::Result<ExitCode> {
     setup::if_needed(&home).await?;
@@ -30,21 +30,21 @@ pub async fn run(home: Home) -> anyhow::Result<ExitCode> {
     let mut stop = Stop::listen()?;
     let app = App::builder(home).visitor().adjust(for_terminal).start().await?;
     let screen = Arc::new(Screen::default());
-    let operator = app.bot().settings().bot.admins[0];
-    let chat = ChatId::private(UserId::TERMINAL, operator);
+    let operator = admin_at_terminal(&app.bot().settings()).cloned().unwrap_or(NAMELESS_ADMIN);
+    let chat = ChatId::private(AccountId::TERMINAL, operator.clone());
     let idle = watch::Sender::new(false);
     let talk = async {
         tokio::select! {
-            result = converse(&app, operator, &screen, &idle) => return result,
+            result = converse(&app, &operator, &screen, &idle) => return result,
             () = stop.asked() => {}
         }
         // Or the answer would be paid for again at the next start.
-        app.bot().control(chat, Control::Stop).await?;
+        app.bot().chats.control(&chat, Control::Stop).await?;
         settled(&idle).await.map(|()| ExitCode::SUCCESS)
     };
     let result = tokio::select! {
         biased;
-        result = drive_session(&app, chat, &screen, &idle) => result.map(|never| match never {}),
+        result = drive_session(&app, &chat, &screen, &idle) => result.map(|never| match never {}),
         result = talk => result,
     };
     app.shutdown().await;
@@ -52,9 +52,14 @@ pub async fn run(home: Home) -> anyhow::Result<ExitCode> {
     result
 }
 
+/// An account serves only the people of its own realm.
+fn admin_at_terminal(settings: &Settings) -> Option<&UserId> {
+    settings.bot.admins.iter().find(|admin| admin.realm() == AccountId::TERMINAL.realm())
+}
+
 /// Takes out the waits and the limits that are meant for strangers. Budgets stay.
 fn for_terminal(settings: &mut Settings) {
-    if settings.bot.admins.is_empty() {
+    if admin_at_terminal(settings).is_none() {
         settings.bot.admins.push(NAMELESS_ADMIN);
     }
     for chat in settings.chats.values_mut().chain([&mut settings.chat]).map(Arc::make_mut) {
@@ -63,7 +68,8 @@ fn for_terminal(settings: &mut Settings) {
         chat.enable_cooldown = false;
         chat.enable_llm_stream = chat.policies().plain_text_answers;
     }
-    (settings.limits.user_per_minute, settings.limits.chat_per_minute) = (0, 0);
+    settings.limits.user_per_minute = 0;
+    settings.limits.chat_per_minute = 0;
 }
 
 /// Steps the chat's session in place of the engine's scheduler, so that the screen can follow the stream.
@@ -71,16 +77,18 @@ fn for_terminal(settings: &mut Settings) {
 /// `idle` is set when there is nothing left to do or to send. Clearing it asks for another look.
 async fn drive_session(
     app: &App,
-    chat: ChatId,
+    chat: &ChatId,
     screen: &Arc<Screen>,
     idle: &watch::Sender<bool>,
 ) -> anyhow::Result<Infallible> {
-    let (bot, core, mut asked) = (app.bot(), app.chat_core(), idle.subscribe());
+    let bot = app.bot();
+    let core = app.chat_core();
+    let mut asked = idle.subscribe();
     loop {
         let settings = bot.settings();
         let mut adapters = core.default_adapters();
         adapters.stream_observer = Some(screen.clone());
-        let mut session = core.create_session(chat, settings.for_chat(chat.key).as_ref().clone(), adapters)?;
+        let mut session = core.create_session(chat.clone(), settings.for_chat(&chat.key).as_ref().clone(), adapters)?;
         let mut resume = None;
         // A session keeps the options that it was made with, so new settings take a new one.
         while Arc::ptr_eq(&settings, &bot.settings()) {
@@ -109,9 +117,16 @@ async fn settled(idle: &watch::Sender<bool>) -> anyhow::Result<()> {
 }
 
 /// Hands over one line at a time, and the next when the last is dealt with. Fails if a model or a send did.
-async fn converse(app: &App, id: UserId, screen: &Arc<Screen>, idle: &watch::Sender<bool>) -> anyhow::Result<ExitCode> {
-    let (bot, inbox, chat) = (app.bot(), app.inbox(), ChatId::private(UserId::TERMINAL, id));
-    inbox.connected(UserId::TERMINAL, screen.clone()).await?;
+async fn converse(
+    app: &App,
+    id: &UserId,
+    screen: &Arc<Screen>,
+    idle: &watch::Sender<bool>,
+) -> anyhow::Result<ExitCode> {
+    let bot = app.bot();
+    let inbox = app.inbox();
+    let chat = ChatId::private(AccountId::TERMINAL, id.clone());
+    inbox.connected(AccountId::TERMINAL, screen.clone()).await?;
     // What a killed `liao chat` left unanswered comes first.
     settled(idle).await?;
     screen.end_turn();
@@ -123,23 +138,25 @@ async fn converse(app: &App, id: UserId, screen: &Arc<Screen>, idle: &watch::Sen
             continue;
         }
         let settings = bot.settings();
-        let name = settings.bot.admin_nicknames.get(&id).map_or("admin", String::as_str).to_owned();
-        let events = bot.subscribe();
+        let name = settings.bot.admin_nicknames.get(id).map_or("admin", String::as_str).to_owned();
+        let events = bot.events.subscribe();
         inbox.receive(PlatformEvent::Message(Incoming {
-            chat,
+            chat: chat.clone(),
             chat_title: None,
             id: None,
-            at: bot.clock().now(),
-            sender: Sender { id, name, ..Sender::default() },
+            at: bot.clock.now(),
+            sender: Sender { id: id.clone(), name, ..Sender::default() },
             segments: vec![Segment::text(text)],
+            addressed: true,
+            incomplete: false,
             simulated: false,
         }));
-        let outcome = last_outcome(events, chat).await?;
+        let outcome = last_outcome(events, &chat).await?;
         settled(idle).await?;
         screen.end_turn();
         if !matches!(outcome, Outcome::Sent | Outcome::Consumed { .. }) {
             let why =
-                outcome.setting_in(&settings, chat.key).map(|setting| format!(" ({setting})")).unwrap_or_default();
+                outcome.setting_in(&settings, &chat.key).map(|setting| format!(" ({setting})")).unwrap_or_default();
             writeln!(io::stderr(), "[{}{why}]", outcome.summary(settings.bot.language))?;
         }
         if !matches!(outcome, Outcome::Sent | Outcome::Consumed { .. } | Outcome::Passed) {
@@ -150,11 +167,11 @@ async fn converse(app: &App, id: UserId, screen: &Arc<Screen>, idle: &watch::Sen
 }
 
 /// What finally becomes of the next message that a person writes in `chat`.
-async fn last_outcome(mut events: Receiver<BotEvent>, chat: ChatId) -> anyhow::Result<Outcome> {
+async fn last_outcome(mut events: Receiver<BotEvent>, chat: &ChatId) -> anyhow::Result<Outcome> {
     let mut ours = None;
     loop {
         let outcome = match events.recv().await {
-            Ok(BotEvent::Message(message)) if message.chat == chat && message.is_from_person() => {
+            Ok(BotEvent::Message(message)) if message.chat == *chat && message.is_from_person() => {
                 ours = Some(message.seq);
                 message.outcome.clone()
             }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use liao::{
-    ChatId, ChatKey, Delta, MessageId, OutPart, Outgoing, Platform, PlatformError, StreamObserver, async_trait,
+    Capabilities, ChatId, Delivery, Delta, MessageId, OutPart, Platform, PlatformError, StreamObserver, async_trait,
 };
 use parking_lot::Mutex;
 
@@ -68,7 +68,7 @@ fn letters(text: &str) -> impl Iterator<Item = char> {
 }
 
 impl StreamObserver for Screen {
-    fn delta(&self, _chat: ChatId, delta: Delta<'_>) {
+    fn delta(&self, _chat: &ChatId, delta: Delta<'_>) {
         let mut shown = self.0.lock();
         match delta {
             Delta::Text(text) => {
@@ -84,13 +84,20 @@ impl StreamObserver for Screen {
 
 #[async_trait]
 impl Platform for Screen {
-    async fn send(&self, _chat: ChatKey, message: &Outgoing) -> Result<Option<MessageId>, PlatformError> {
+    fn capabilities(&self) -> Capabilities {
+        liao::local_capabilities()
+    }
+
+    async fn send(&self, delivery: Delivery<'_>) -> Result<Option<MessageId>, PlatformError> {
         let mut shown = self.0.lock();
-        for part in &message.parts {
+        for part in &delivery.message.parts {
             let text = match part {
                 OutPart::Text(text) => text,
                 OutPart::Forward(texts) => &texts.join("\n\n"),
                 OutPart::Image(_) | OutPart::Sticker(_) => "[image]",
+                OutPart::Voice(_) => "[voice]",
+                OutPart::Video(_) => "[video]",
+                OutPart::File(file) => &format!("[file {}]", file.name),
                 OutPart::At(_) => continue,
             };
             if !shown.repeats_stream(text) {

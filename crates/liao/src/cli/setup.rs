@@ -118,13 +118,14 @@ fn ask<'a>(prompt: &str, default: Option<&str>) -> Input<'a, String> {
 }
 
 fn ask_for_admin() -> anyhow::Result<Option<UserId>> {
-    let is_number = |text: &String| match text.parse::<UserId>() {
-        Ok(id) if id.0 > 0 && !id.is_local() => Ok(()),
+    let is_id = |text: &String| match text.parse::<UserId>() {
+        // Smaller numbers stand for the API and the terminal.
+        Ok(id) if id.as_onebot().is_none_or(|number| number > 1) => Ok(()),
         _ if text.trim().is_empty() => Ok(()),
         _ => Err("请输入数字 (digits, please)"),
     };
     let input = ask("你的 QQ 号，作为管理员，可留空 (your QQ number, as admin; optional)", None);
-    Ok(input.allow_empty(true).validate_with(is_number).interact_text()?.parse().ok())
+    Ok(input.allow_empty(true).validate_with(is_id).interact_text()?.parse().ok())
 }
 
 fn ask_for_time_zone(language: Language) -> anyhow::Result<String> {

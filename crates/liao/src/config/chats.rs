@@ -1,7 +1,7 @@
 //! `[bot]`, `[chat]` and `[chats]`, resolved into what the engine sees.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -11,9 +11,9 @@ use serde_json::Value;
 
 use super::{
     file::read_text,
-    problem::{Fault, typed},
+    problem::{Fault, table, typed},
     stamps::Stamps,
-    table, zone,
+    zone,
 };
 
 /// Reads the tables that core owns, and the persona files that they name.
@@ -37,18 +37,47 @@ pub(super) fn resolve(tree: &Value, home: &Path, stamps: &mut Stamps) -> Result<
 
     let defaults = Value::Object(table(tree, "chat")?);
     let chat = chat_from(&defaults, Vec::new()).map_err(|fault| fault.within(&["chat"]))?;
+    let tables = chat_tables(tree)?;
     let mut chats = HashMap::new();
-    for (name, own) in table::<serde_json::Map<String, Value>>(tree, "chats")? {
-        let within = |fault: Fault| fault.within(&["chats", &name]);
-        let key: ChatKey = name.parse().map_err(|error| within(Fault::at("", error)))?;
-        let mut both = defaults.clone();
-        let own_keys = dotted_keys(&own);
-        lay_over(&mut both, own);
-        if chats.insert(key, chat_from(&both, own_keys).map_err(within)?).is_some() {
-            return Err(within(Fault::at("", format!("is a second table for {key}"))));
+    // Groups come before threads, so a group's fault is reported at its own table.
+    for (key, ChatTable { name, values }) in &tables {
+        let mut layered = defaults.clone();
+        if let Some(group) = key.thread().and_then(|_| tables.get(&key.without_thread())) {
+            lay_over(&mut layered, group.values.clone());
         }
+        lay_over(&mut layered, values.clone());
+        let settings = chat_from(&layered, dotted_keys(values)).map_err(|fault| fault.within(&["chats", name]))?;
+        chats.insert(key.clone(), settings);
     }
     Ok(Settings { time_zone: zone::resolve(&bot)?, bot, chat, chats, limits, permissions: table(tree, "permissions")? })
+}
+
+/// A table under `[chats]`.
+struct ChatTable {
+    /// Its name as the file spells it.
+    name: String,
+    values: Value,
+}
+
+fn chat_tables(tree: &Value) -> Result<BTreeMap<ChatKey, ChatTable>, Fault> {
+    let mut tables = BTreeMap::new();
+    for (name, values) in table::<serde_json::Map<String, Value>>(tree, "chats")? {
+        let fault = |message: String| Fault::at("", message).within(&["chats", &name]);
+        let with_realm = "an id of another platform has its realm in front, as in [chats.\"group-telegram:-100\"]";
+        let key = name.parse::<ChatKey>().map_err(|error| fault(error.to_string()).suggest(with_realm))?;
+        if tables.contains_key(&key) {
+            return Err(fault(format!("is a second table for {key}")));
+        }
+        tables.insert(key, ChatTable { name, values });
+    }
+    Ok(tables)
+}
+
+/// The name of a chat's table: as the file spells it, if it has one.
+pub(crate) fn table_name(tree: &Value, chat: &ChatKey) -> String {
+    let mut names = tree["chats"].as_object().into_iter().flat_map(|tables| tables.keys());
+    let written = names.find(|name| name.parse::<ChatKey>().is_ok_and(|key| key == *chat));
+    written.cloned().unwrap_or_else(|| chat.to_string())
 }
 
 /// The keys of a table, and those of the tables within it.

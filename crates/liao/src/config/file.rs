@@ -8,7 +8,7 @@ use std::{
 
 use liao_core::without_bom;
 use serde_json::Value;
-use toml_edit::{Document, Item};
+use toml_edit::{Document, Item, Key};
 
 use super::{
     problem::{Fault, Problem},
@@ -72,13 +72,15 @@ impl SettingsFile {
 
     /// Gives a fault the line of its key, or of the nearest table above it that is written down.
     pub fn locate(&self, fault: Fault) -> Problem {
-        let (mut item, mut span, mut key) = (Some(self.document.as_item()), None, String::new());
+        let mut item = Some(self.document.as_item());
+        let mut span = None;
+        let mut key = String::new();
         for step in &fault.path {
             let position = step.parse::<usize>().ok().filter(|_| item.is_some_and(|item| !item.is_table_like()));
             let written = item.and_then(Item::as_table_like).and_then(|table| table.key(step)?.span());
             item = item.and_then(|item| position.map_or_else(|| item.get(step), |position| item.get(position)));
             span = written.or_else(|| item?.span()).or(span);
-            key += &if position.is_some() { format!("[{step}]") } else { format!(".{step}") };
+            key += &if position.is_some() { format!("[{step}]") } else { format!(".{}", Key::new(step)) };
         }
         Problem {
             file: self.path.clone(),
@@ -125,6 +127,8 @@ fn syntax_problem(path: &Path, text: &str, error: &toml_edit::TomlError) -> Prob
     } else if written.contains(['“', '”', '‘', '’', '，', '＝', '【', '】', '［', '］', '＃', '\u{3000}', '\u{a0}'])
     {
         Some("outside quotes, use plain ASCII punctuation and spaces: \" , = [ ] #")
+    } else if has_bare_id(written) {
+        Some("put text that has `:` or `~` in quotes, as in \"telegram:12345\" or [chats.\"group-telegram:-100\"]")
     } else {
         None
     };
@@ -135,4 +139,11 @@ fn syntax_problem(path: &Path, text: &str, error: &toml_edit::TomlError) -> Prob
         message: format!("not valid TOML: {}", error.message().trim()),
         suggestion: suggestion.map(str::to_owned),
     }
+}
+
+/// Whether a line has what looks like a realm or a thread outside quotes and comments.
+fn has_bare_id(line: &str) -> bool {
+    let unquoted: String = line.split(['"', '\'']).step_by(2).collect();
+    let code = unquoted.split('#').next().unwrap_or_default();
+    code.split_whitespace().any(|word| word.trim_end_matches(':').contains([':', '~']))
 }

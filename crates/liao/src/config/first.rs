@@ -10,7 +10,7 @@ use liao_web::WebSettings;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 
-use super::{Config, SettingsFile, Stamps, set_key};
+use super::{BUILT_IN, Config, SettingsFile, Stamps, set_key};
 use crate::Home;
 
 const TEMPLATE: &str = include_str!("template.toml");
@@ -76,6 +76,6 @@ impl FirstSettings {
                 set_key(&mut tree, &[table, "listen"], json!(SocketAddr::new(ip, port)))?;
             }
         }
-        Config::check(home, file.with_tree(&tree)?, Stamps::default())?.file.save()
+        Config::check(home, BUILT_IN, file.with_tree(&tree)?, Stamps::default())?.file.save()
     }
 }

@@ -29,7 +29,8 @@ impl ListLayout {
 
     /// Makes `entries` those of `list`. One that was there before comes with the place that it had.
     pub fn fill(&self, list: &mut Array, entries: Vec<(Option<usize>, Value)>) {
-        let (gaps, closing) = (&self.0, &self.0[self.0.len() - 1]);
+        let gaps = &self.0;
+        let closing = &self.0[self.0.len() - 1];
         let indent = gaps[..gaps.len() - 1].iter().rev().find_map(|gap| Some(&gap.lead[gap.lead.rfind('\n')?..]));
         let mut line_end = gaps[0].line_end.as_str();
         list.clear();

@@ -1,5 +1,6 @@
 //! `liao.toml`. Each crate and each plugin owns the type of its table; this module reads them and says what is wrong.
 
+mod builtin;
 mod chats;
 mod file;
 mod first;
@@ -22,24 +23,25 @@ use liao_models::{ProviderSettings, TaskSettings};
 use liao_onebot::OneBotSettings;
 use liao_store::{Location, StoreSettings};
 use liao_web::WebSettings;
-use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use self::problem::{Fault, typed};
-pub(crate) use self::{
-    file::{SettingsFile, read_text},
-    plugins::Configured,
-    rewrite::set_key,
-    stamps::Stamps,
-};
+use self::problem::{Fault, table, typed};
 pub use self::{
+    builtin::BUILT_IN,
     first::{FirstModel, FirstSettings},
     plugins::PluginKind,
     problem::Problem,
     store::{adopt_store, read_store},
     zone::{default_time_zone, time_zone_named},
 };
-use crate::{BUILT_IN, Home};
+pub(crate) use self::{
+    chats::table_name,
+    file::{SettingsFile, read_text},
+    plugins::Configured,
+    rewrite::set_key,
+    stamps::Stamps,
+};
+use crate::Home;
 
 const TABLES: [&str; 13] = [
     "bot",
@@ -77,11 +79,11 @@ pub struct Config {
     pub store: StoreSettings,
     /// `[fetch]` and `[media]`.
     pub host: HostSettings,
-    /// The tables under `[plugins]` that belong to no built-in plugin.
+    /// The tables under `[plugins]` that belong to no Rust plugin.
     pub external: BTreeMap<String, Value>,
     /// What is allowed but probably not meant.
     pub warnings: Vec<Problem>,
-    pub(crate) built_in: Vec<Configured>,
+    pub(crate) plugins: Vec<Configured>,
     pub(crate) file: SettingsFile,
     /// Every file that went into it.
     pub(crate) stamps: Stamps,
@@ -90,16 +92,26 @@ pub struct Config {
 impl Config {
     /// Reads and checks a home's settings. It changes nothing, and a token that has yet to be generated is empty.
     pub fn load(home: &Home) -> Result<Self, Problem> {
+        Self::load_with(home, BUILT_IN)
+    }
+
+    /// Likewise, for a bot that has these kinds of plugins: [`BUILT_IN`], and those of an embedder.
+    pub fn load_with(home: &Home, kinds: &[PluginKind]) -> Result<Self, Problem> {
         let path = home.settings_file();
         let stamps = Stamps::from_iter([&path]);
-        Self::check(home, SettingsFile::read(&path)?, stamps)
+        Self::check(home, kinds, SettingsFile::read(&path)?, stamps)
     }
 
-    pub(crate) fn check(home: &Home, file: SettingsFile, stamps: Stamps) -> Result<Self, Problem> {
-        Self::resolve(home, &file, stamps).map_err(|fault| file.locate(lists::explain(fault, &file.tree)))
+    pub(crate) fn check(
+        home: &Home,
+        kinds: &[PluginKind],
+        file: SettingsFile,
+        stamps: Stamps,
+    ) -> Result<Self, Problem> {
+        Self::resolve(home, kinds, &file, stamps).map_err(|fault| file.locate(lists::explain(fault, &file.tree)))
     }
 
-    fn resolve(home: &Home, file: &SettingsFile, mut stamps: Stamps) -> Result<Self, Fault> {
+    fn resolve(home: &Home, kinds: &[PluginKind], file: &SettingsFile, mut stamps: Stamps) -> Result<Self, Fault> {
         let tree = &file.tree;
         if let Some(name) = keys(tree).find(|name| !TABLES.contains(name)) {
             return Err(Fault::at("", "unknown table or key").within(&[name]).suggest_among(name, &TABLES));
@@ -114,9 +126,9 @@ impl Config {
             return Err(fault.suggest("remove the line, and liao generates a token when it starts"));
         }
         let mut external: Map<String, Value> = table(tree, "plugins")?;
-        let built_in = BUILT_IN.iter().map(|kind| kind.configure(external.remove(kind.name), home.path()));
-        let built_in = built_in.collect::<Result<Vec<_>, _>>()?;
-        built_in.iter().for_each(|plugin| stamps.include(&plugin.files));
+        let plugins = kinds.iter().map(|kind| kind.configure(external.remove(kind.name), home.path()));
+        let plugins = plugins.collect::<Result<Vec<_>, _>>()?;
+        plugins.iter().for_each(|plugin| stamps.include(&plugin.files));
         let host = ["fetch", "media"].into_iter().filter_map(|name| Some((name, tree.get(name)?.clone())));
         let mut config = Self {
             settings: chats::resolve(tree, home.path(), &mut stamps)?,
@@ -128,7 +140,7 @@ impl Config {
             host: typed(&host.collect())?,
             external: external.into_iter().collect(),
             warnings: Vec::new(),
-            built_in,
+            plugins,
             file: file.clone(),
             stamps,
         };
@@ -160,14 +172,20 @@ impl Config {
     fn check_chats_models(&self) -> Result<(), Fault> {
         let choices = self.model_choices();
         let choices: Vec<&str> = choices.iter().map(String::as_str).collect();
-        let own = self.settings.chats.iter().map(|(key, chat)| (format!("chats.{key}"), chat));
-        for (table, chat) in [("chat".to_owned(), &self.settings.chat)].into_iter().chain(own) {
+        // In order, so that a group's fault is not laid at the door of one of its threads.
+        let own: BTreeMap<_, _> = self.settings.chats.iter().collect();
+        let own = own.into_iter().map(|(key, chat)| (Some(table_name(&self.file.tree, key)), chat));
+        for (name, chat) in [(None, &self.settings.chat)].into_iter().chain(own) {
             for (key, task) in
                 [("actor_task_name", &chat.actor_task_name), ("sub_actor_task_name", &chat.sub_actor_task_name)]
             {
                 let falls_back = matches!(task, Task::Actor | Task::Gate | Task::Worker | Task::Utility);
                 if !falls_back && !choices.contains(&task.as_str()) {
-                    let fault = Fault::at(&format!("{table}.{key}"), format!("`{task}` is no task and no model"));
+                    let fault = Fault::at(key, format!("`{task}` is no task and no model"));
+                    let fault = match &name {
+                        Some(name) => fault.within(&["chats", name]),
+                        None => fault.within(&["chat"]),
+                    };
                     return Err(fault.suggest_among(task.as_str(), &choices));
                 }
             }
@@ -193,9 +211,10 @@ impl Config {
                 doubts.push(fault.suggest(format!("did you mean `{known}`?")));
             }
         }
-        for plugin in &self.built_in {
-            doubts
-                .extend(plugin.problems.iter().map(|problem| Fault::at("", problem).within(&["plugins", plugin.name])));
+        for plugin in &self.plugins {
+            doubts.extend(
+                plugin.problems.iter().map(|problem| Fault::at("", problem).within(&["plugins", plugin.kind.name])),
+            );
         }
         let mut installed = Vec::new();
         for (folder, manifest) in self.external_settings().installed(home.path()).unwrap_or_default() {
@@ -205,7 +224,7 @@ impl Config {
             }
         }
         let known: Vec<&str> =
-            BUILT_IN.iter().map(|kind| kind.name).chain(installed.iter().map(String::as_str)).collect();
+            self.plugins.iter().map(|plugin| plugin.kind.name).chain(installed.iter().map(String::as_str)).collect();
         for name in self.external.keys().filter(|name| !installed.contains(name)) {
             let fault = Fault::at("", "no such plugin is installed").within(&["plugins", name]);
             doubts.push(fault.suggest_among(name, &known));
@@ -213,15 +232,20 @@ impl Config {
         doubts
     }
 
+    /// The kinds of plugins that it was read for.
+    pub(crate) fn kinds(&self) -> Vec<PluginKind> {
+        self.plugins.iter().map(|plugin| plugin.kind).collect()
+    }
+
     /// `[plugins.external]`.
     pub fn external_settings(&self) -> ExternalSettings {
-        let external = self.built_in.iter().find(|plugin| plugin.name == External::NAME);
+        let external = self.plugins.iter().find(|plugin| plugin.kind.name == External::NAME);
         external.and_then(|plugin| typed(&plugin.table).ok()).unwrap_or_default()
     }
 
-    /// Whether the built-in plugin of this name is switched on.
+    /// Whether the Rust plugin of this name is switched on.
     pub fn is_on(&self, plugin: &str) -> bool {
-        self.built_in.iter().any(|wanted| wanted.name == plugin && wanted.plugin.is_some())
+        self.plugins.iter().any(|wanted| wanted.kind.name == plugin && wanted.plugin.is_some())
     }
 
     /// Whether any model is set to talk.
@@ -258,7 +282,7 @@ impl Config {
                 set_key(&mut tree, &[name, "token"], hex::encode(token).into())?;
             }
             self.file.with_tree(&tree)?.save()?;
-            *self = Self::load(home)?;
+            *self = Self::load_with(home, &self.kinds())?;
         }
         Ok(missing.contains(&"onebot"))
     }
@@ -280,7 +304,8 @@ impl Config {
     pub(crate) fn awaiting_restart(&self, started: &Value) -> Vec<Problem> {
         let mut waiting = Vec::new();
         for name in START_TABLES {
-            let (now, then) = (&self.file.tree[name], &started[name]);
+            let now = &self.file.tree[name];
+            let then = &started[name];
             let removed = keys(then).filter(|key| now.get(key).is_none());
             for key in keys(now).chain(removed).filter(|&key| now[key] != then[key]) {
                 waiting.push(self.file.locate(Fault::at("", "this change needs a restart").within(&[name, key])));
@@ -292,9 +317,4 @@ impl Config {
 
 fn keys(table: &Value) -> impl Iterator<Item = &str> {
     table.as_object().into_iter().flat_map(Map::keys).map(String::as_str)
-}
-
-/// A top-level table, or its defaults if it is not written.
-fn table<T: DeserializeOwned + Default>(tree: &Value, name: &str) -> Result<T, Fault> {
-    tree.get(name).map_or_else(|| Ok(T::default()), typed).map_err(|fault| fault.within(&[name]))
 }

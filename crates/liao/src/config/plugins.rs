@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::{
     problem::{Fault, typed},
-    set_key,
+    rewrite::set_key,
     stamps::Stamps,
 };
 
@@ -48,7 +48,8 @@ impl PluginKind {
 
     /// Writes `enable` into `tree` if a change of other keys since `before` would switch the plugin on or off.
     pub(crate) fn keep_switch(&self, before: &Value, tree: &mut Value) -> anyhow::Result<()> {
-        let (old, new) = (&before["plugins"][self.name], &tree["plugins"][self.name]);
+        let old = &before["plugins"][self.name];
+        let new = &tree["plugins"][self.name];
         let was_on = self.is_implied_on(old);
         if old["enable"].is_null() && new["enable"].is_null() && self.is_implied_on(new) != was_on {
             set_key(tree, &["plugins", self.name, "enable"], was_on.into())?;
@@ -71,7 +72,7 @@ impl PluginKind {
             })?;
             let (plugin, found) = made.unzip();
             let (files, problems) = found.unwrap_or_default();
-            Ok(Configured { name: self.name, table, plugin, files, problems })
+            Ok(Configured { kind: *self, table, plugin, files, problems })
         };
         configure().map_err(|fault: Fault| fault.within(&["plugins", self.name]))
     }
@@ -79,6 +80,10 @@ impl PluginKind {
 
 /// Checks a table and, given a home, makes the plugin.
 fn make<P: Configurable>(table: &Value, home: Option<&Path>) -> Result<Option<Made>, Fault> {
+    // A plugin that nobody has asked for does not ask for the keys that it needs.
+    if home.is_none() && table.as_object().is_some_and(Map::is_empty) {
+        return Ok(None);
+    }
     let settings = typed(table)?;
     let Some(home) = home else { return Ok(None) };
     let plugin = P::new(settings, home).map_err(|error| Fault::at("", error))?;
@@ -90,7 +95,7 @@ fn make<P: Configurable>(table: &Value, home: Option<&Path>) -> Result<Option<Ma
 /// A plugin as the settings want it.
 #[derive(Clone)]
 pub(crate) struct Configured {
-    pub name: &'static str,
+    pub kind: PluginKind,
     /// The plugin, not yet loaded; none if it is off.
     pub plugin: Option<Arc<dyn Plugin>>,
     pub files: Stamps,

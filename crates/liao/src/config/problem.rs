@@ -106,6 +106,11 @@ pub(crate) fn typed<T: DeserializeOwned>(table: &Value) -> Result<T, Fault> {
     })
 }
 
+/// A top-level table, or its defaults if it is not written.
+pub(super) fn table<T: DeserializeOwned + Default>(tree: &Value, name: &str) -> Result<T, Fault> {
+    tree.get(name).map_or_else(|| Ok(T::default()), typed).map_err(|fault| fault.within(&[name]))
+}
+
 /// Rewords a message of serde's, which quotes the offending value and speaks of Rust's types.
 fn explain(mut path: KeyPath, said: &str, table: &Value) -> Fault {
     let fault = |path, message: &str| Fault { path, message: message.to_owned(), suggestion: None };

@@ -17,7 +17,8 @@ const PRIVATE_MODEL_KEYS: [&str; 2] = ["headers", "extra_body"];
 
 /// Adds the provider, or changes the one of that name.
 pub(crate) fn save(tree: &mut Value, draft: &ProviderDraft) -> anyhow::Result<()> {
-    let (mut providers, table) = (list(&tree["providers"]).to_vec(), drafted(tree, draft)?);
+    let mut providers = list(&tree["providers"]).to_vec();
+    let table = drafted(tree, draft)?;
     match providers.iter_mut().find(|provider| provider["name"] == draft.name) {
         Some(stored) => *stored = table,
         None => providers.push(table),

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::bail;
 use liao_store::StoreSettings;
 
-use super::{Problem, SettingsFile, set_key, table};
+use super::{Problem, SettingsFile, problem::table, set_key};
 use crate::Home;
 
 fn store_of(file: &SettingsFile) -> Result<StoreSettings, Problem> {
@@ -21,7 +21,8 @@ pub fn read_store(home: &Home) -> Result<StoreSettings, Problem> {
 ///
 /// A home that has settings keeps its `[store]`, so that a restore goes where its operator points. `url` overrides.
 pub fn adopt_store(restored: &Path, home: &Home, url: Option<&str>) -> anyhow::Result<StoreSettings> {
-    let (path, own) = (Home::at(restored)?.settings_file(), home.settings_file());
+    let path = Home::at(restored)?.settings_file();
+    let own = home.settings_file();
     let own = match own.exists().then(|| SettingsFile::read(&own)).transpose() {
         Ok(own) => own,
         Err(_) if url.is_some() => None,

@@ -11,7 +11,7 @@ use landlock::{
     RulesetError, Scope,
 };
 
-use super::Layout;
+use crate::sandbox::layout::Layout;
 
 /// The newest version whose rights are handled. On older kernels, the system call filter makes up for what they lack.
 const VERSION: ABI = ABI::V6;
@@ -31,7 +31,7 @@ const SYSTEM: &[&str] = &[
 const READABLE_DEVICES: &[&str] = &["/dev/random", "/dev/urandom", "/dev/zero"];
 
 pub fn for_shell(layout: &Layout, workspace: &Path) -> io::Result<Option<OwnedFd>> {
-    let mut grants = Grants::hiding(&layout.private).map_err(io::Error::other)?;
+    let mut grants = Grants::hiding(&layout.private()).map_err(io::Error::other)?;
     grants.public(SYSTEM.iter().chain(READABLE_DEVICES), reading());
     grants.public(["/dev/null"], writing());
     grants.exactly(workspace, writing())?;
@@ -39,7 +39,7 @@ pub fn for_shell(layout: &Layout, workspace: &Path) -> io::Result<Option<OwnedFd
 }
 
 pub fn for_plugin(layout: &Layout, readable: &[PathBuf], writable: &[PathBuf]) -> io::Result<Option<OwnedFd>> {
-    let mut grants = Grants::hiding(&layout.private).map_err(io::Error::other)?;
+    let mut grants = Grants::hiding(&layout.private()).map_err(io::Error::other)?;
     grants.public(READABLE_DEVICES, reading());
     grants.public([Path::new("/dev/null"), Path::new("/dev/shm"), &std::env::temp_dir()], writing());
     // The device of a disk would give away all that is on it.

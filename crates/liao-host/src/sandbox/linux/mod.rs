@@ -26,7 +26,7 @@ use liao_core::{ShellCommand, ShellLimit, ShellOutput};
 use tokio::{io::AsyncReadExt, net::unix::pipe, sync::oneshot};
 
 use self::tracer::Family;
-use super::Layout;
+use crate::sandbox::layout::Layout;
 
 const MEMORY_CHECK_INTERVAL: Duration = Duration::from_millis(20);
 const MAX_FILE_BYTES: u64 = 1 << 30;
@@ -56,7 +56,8 @@ pub async fn shell(layout: Arc<Layout>, command: ShellCommand) -> io::Result<She
     let reader = pipe::Receiver::from_owned_fd(reader.into())?;
     let family = EndOnDrop(Arc::default());
     let (report, mut ended) = oneshot::channel();
-    let (traced, job) = (family.0.clone(), command.clone());
+    let traced = family.0.clone();
+    let job = command.clone();
     thread::Builder::new().name("sandbox".into()).spawn(move || report.send(run(&layout, &job, writer, &traced)))?;
 
     let mut output = Vec::new();

@@ -87,7 +87,8 @@ fn limit(resource: usize, most: u64) -> io::Result<()> {
 fn restrict(ruleset: &OwnedFd, kept: u32) -> io::Result<()> {
     call(libc::SYS_prctl, [libc::PR_SET_NO_NEW_PRIVS as usize, 1, 0, 0])?;
     // Version 3 of the interface, for this thread; then the effective, permitted and inheritable sets, in two halves.
-    let (mut header, mut sets) = ([0x2008_0522_u32, 0], [0_u32; 6]);
+    let mut header = [0x2008_0522_u32, 0];
+    let mut sets = [0_u32; 6];
     // SAFETY: the arrays have the layout of the kernel's header and of its two data structures.
     unsafe {
         call_with_addresses(libc::SYS_capget, [address(&mut header), address(&mut sets), 0, 0])?;
@@ -172,19 +173,23 @@ fn registers(thread: Pid) -> io::Result<libc::user_regs_struct> {
 pub fn pending_call(thread: Pid) -> io::Result<(c_long, [u64; 4])> {
     let registers = registers(thread)?;
     #[cfg(target_arch = "x86_64")]
-    let (number, arguments) = (registers.orig_rax, [registers.rdi, registers.rsi, registers.rdx, registers.r10]);
+    let number = registers.orig_rax;
+    let arguments = [registers.rdi, registers.rsi, registers.rdx, registers.r10];
     #[cfg(target_arch = "aarch64")]
-    let (number, arguments) = (registers.regs[8], [0, 1, 2, 3].map(|index| registers.regs[index]));
+    let number = registers.regs[8];
+    let arguments = [0, 1, 2, 3].map(|index| registers.regs[index]);
     // Like the kernel, this ignores the upper half of the number.
     Ok(((number as c_int).into(), arguments))
 }
 
 /// Skips the call at which `thread` has stopped, and has it fail with `errno`, or succeed if that is 0.
 pub fn answer_call(thread: Pid, errno: c_int) -> io::Result<()> {
-    let (mut registers, result) = (registers(thread)?, -i64::from(errno) as u64);
+    let mut registers = registers(thread)?;
+    let result = -i64::from(errno) as u64;
     #[cfg(target_arch = "x86_64")]
     {
-        (registers.orig_rax, registers.rax) = (u64::MAX, result);
+        registers.orig_rax = u64::MAX;
+        registers.rax = result;
     }
     #[cfg(target_arch = "aarch64")]
     {

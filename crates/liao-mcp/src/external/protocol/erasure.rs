@@ -33,3 +33,21 @@ impl EraserView {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_bare_number_stays_a_number_and_any_other_id_has_its_realm() {
+        let cases = [("10001/group-1", json!(10001), json!(20000)), ("tg:1/group-tg:-1~7", json!("tg:1"), json!("tg:2"))];
+        for (chat, account, person) in cases {
+            let cause = ErasureCause::Person(serde_json::from_value(person.clone()).unwrap());
+            let view = json!(EraserView::new(&Erased::new(chat.parse().unwrap(), cause, Seq(1))));
+            assert_eq!(view["chat"], json!({ "account": account, "key": chat.split_once('/').unwrap().1 }));
+            assert_eq!(view["cause"], json!({ "person": person }));
+        }
+    }
+}

@@ -33,7 +33,7 @@ pub struct HookView<'a> {
     /// Whether only admins are behind the run.
     from_admin: bool,
     /// The messages and notes that caused the run, oldest first.
-    triggers: Vec<MessageView<'a>>,
+    triggers: Vec<MessageView>,
     /// The entries of the transcript that no model has replied to yet.
     fresh: &'a [Arc<Entry>],
     /// The last entries before `fresh`, as many as the hook's `history` asks for.
@@ -116,30 +116,33 @@ struct ReplyView<'a> {
 
 /// A message of a chat's log.
 #[derive(Serialize, JsonSchema)]
-pub struct MessageView<'a> {
+pub struct MessageView {
     /// What the sender typed: no names, quotes or media.
     text: String,
     /// Whether one of the bot's admins is behind it. Unlike the sender's id, this cannot be simulated.
     from_admin: bool,
     #[serde(flatten)]
-    message: &'a Message,
+    message: Message,
 }
 
-impl<'a> MessageView<'a> {
-    pub fn new(message: &'a Message, settings: &Settings) -> Self {
+impl MessageView {
+    pub fn new(message: &Message, settings: &Settings) -> Self {
+        let mut message = message.clone();
+        // Causes are text in this protocol.
+        message.spell_out();
         Self { text: message.typed_text(), from_admin: message.is_from_admin(settings), message }
     }
 }
 
 /// The arguments of a hook at `message`.
 #[derive(Serialize, JsonSchema)]
-pub struct MessageHookView<'a> {
+pub struct MessageHookView {
     /// The version of this protocol.
     pub api_version: &'static str,
     /// Always `message`.
     pub event: &'static str,
     /// The message, which no model has seen yet.
-    pub message: MessageView<'a>,
+    pub message: MessageView,
 }
 
 /// The arguments of a parser. Its text is what the model reads in the segment's place.
@@ -165,7 +168,7 @@ pub struct CommandView<'a> {
     /// The text after the name.
     pub args: &'a str,
     /// The message.
-    pub message: MessageView<'a>,
+    pub message: MessageView,
 }
 
 /// Where a model's call comes from, under `liao/caller` in its `_meta`.

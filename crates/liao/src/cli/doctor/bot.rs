@@ -1,9 +1,9 @@
 //! What only the running bot knows: its gateways, its accounts, its plugins and MCP servers.
 
-use liao::{AccountStatus, Configurable, Host, PluginStatus, config::Config, mcp::Mcp, web::dialable};
+use liao::{AccountStatus, Configurable, Host, PluginStatus, Realm, config::Config, mcp::Mcp, web::dialable};
 use serde::Deserialize;
 
-use super::Finding;
+use super::report::Finding;
 use crate::cli::listeners::{ask, gateway_url};
 
 #[derive(Deserialize)]
@@ -43,25 +43,30 @@ fn account_findings(account: &AccountStatus, dial: &str) -> Vec<Finding> {
     if account.elsewhere {
         return vec![Finding::ok(&gateway, "another node serves this account")];
     }
+    // Advice about NapCat and QQ would mislead whoever has attached another platform.
+    let advice = |for_qq| match account.id.realm() == Realm::ONEBOT {
+        true => for_qq,
+        false => "请检查这个账号和它的平台的连接 (check this account, and its connection to its platform)",
+    };
     if !account.connected {
-        return vec![Finding::fail(&gateway, "was connected, and no longer is", dial)];
+        return vec![Finding::fail(&gateway, "was connected, and no longer is", advice(dial))];
     }
     let login = match account.online {
         Some(true) => Finding::ok(&login, "online"),
-        Some(false) => Finding::fail(&login, "logged out of QQ", "log in again in NapCat"),
-        None => Finding::warn(&login, "the gateway has not said", "switch on the gateway's heartbeat"),
+        Some(false) => Finding::fail(&login, "logged out", advice("log in to QQ again in NapCat")),
+        None => Finding::warn(&login, "the gateway has not said", advice("switch on the gateway's heartbeat")),
     };
     let restricted = "QQ may have restricted the account; log in on a phone and follow its notice";
     let sending = match account.can_send {
         Some(true) => Finding::ok(&sending, "messages get through"),
-        Some(false) => Finding::fail(&sending, "the last messages did not get through", restricted),
+        Some(false) => Finding::fail(&sending, "the last messages did not get through", advice(restricted)),
         None => Finding::warn(&sending, "nothing was sent since the start", "write to the bot, and check again"),
     };
     let connected = match account.media_withheld {
-        None => {
+        None if account.id.realm() == Realm::ONEBOT => {
             "已连接；图片和语音需要打开 `enableLocalFile2Url` (connected; pictures and voice need `enableLocalFile2Url`)"
         }
-        Some(_) => "已连接 (connected)",
+        _ => "已连接 (connected)",
     };
     let findings = [Finding::ok(&gateway, connected), login, sending];
     findings.into_iter().chain(clock_finding(account)).chain(media_finding(account)).collect()

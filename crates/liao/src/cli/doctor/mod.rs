@@ -2,6 +2,7 @@
 
 mod bot;
 mod models;
+mod report;
 
 use std::{
     io::{self, Write},
@@ -9,8 +10,9 @@ use std::{
 };
 
 use liao::{Configurable, Home, Host, StoreError, config::Config, plugins::system_tools::SystemTools, store::Role};
-use serde::Serialize;
 use serde_json::json;
+
+use self::report::{Finding, Report, State};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,60 +22,6 @@ pub struct Args {
     /// Call no model, and so spend nothing
     #[arg(long)]
     skip_models: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-enum State {
-    Ok,
-    /// It cannot be told yet, or the bot works without it.
-    Warn,
-    Fail,
-}
-
-/// What was found out about one link.
-#[derive(Serialize)]
-struct Finding {
-    check: String,
-    state: State,
-    detail: String,
-    fix: Option<String>,
-}
-
-impl Finding {
-    fn ok(check: &str, detail: impl ToString) -> Self {
-        Self { check: check.into(), state: State::Ok, detail: detail.to_string(), fix: None }
-    }
-
-    fn warn(check: &str, detail: impl ToString, fix: impl Into<String>) -> Self {
-        Self { state: State::Warn, fix: Some(fix.into()), ..Self::ok(check, detail) }
-    }
-
-    fn fail(check: &str, detail: impl ToString, fix: impl Into<String>) -> Self {
-        Self { state: State::Fail, ..Self::warn(check, detail, fix) }
-    }
-}
-
-/// The findings so far. People see each as it comes, since models are slow.
-struct Report {
-    findings: Vec<Finding>,
-    json: bool,
-}
-
-impl Report {
-    fn add(&mut self, finding: Finding) -> io::Result<()> {
-        if !self.json {
-            let state = match finding.state {
-                State::Ok => "ok",
-                State::Warn => "warn",
-                State::Fail => "FAIL",
-            };
-            writeln!(io::stdout(), "{state:<5} {}: {}", finding.check, finding.detail)?;
-            finding.fix.iter().try_for_each(|fix| writeln!(io::stdout(), "      → {fix}"))?;
-        }
-        self.findings.push(finding);
-        Ok(())
-    }
 }
 
 pub async fn run(home: Home, args: Args) -> anyhow::Result<ExitCode> {

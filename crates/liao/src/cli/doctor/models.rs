@@ -6,7 +6,7 @@ use liao::{
     models::{Check, Depth, probe},
 };
 
-use super::{Finding, Report};
+use super::report::{Finding, Report};
 
 pub(super) async fn examine(config: &Config, report: &mut Report) -> anyhow::Result<()> {
     if !config.has_model() {

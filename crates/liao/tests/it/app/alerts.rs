@@ -23,7 +23,7 @@ async fn each_loss_and_each_recovery_is_posted_once() {
     let live = Live::prepare(&settings).await.start().await;
     live.gateway.heartbeat(false);
     live.gateway.heartbeat(false);
-    let logged_out = json!({ "account": BOT, "state": "logged_out", "text": "liao: QQ 10001 is logged out of QQ" });
+    let logged_out = json!({ "account": BOT, "state": "logged_out", "text": "liao: QQ 10001 is logged out" });
     assert_eq!(posts.recv().await.unwrap(), logged_out);
     live.gateway.heartbeat(true);
     assert_eq!(posts.recv().await.unwrap()["state"], "working");

@@ -31,7 +31,8 @@ async fn every_piped_line_is_answered_once_whatever_the_waits_and_limits() {
 
 #[tokio::test]
 async fn text_shows_while_the_model_writes_and_cannot_steer_the_terminal() {
-    let (live, hold) = (Live::prepare("").await, Hold::new());
+    let live = Live::prepare("").await;
+    let hold = Hold::new();
     // A model's first reply is held back, since it may turn out to start with reasoning.
     live.model.push(Answer::text("First."));
     live.model.push(Answer::deltas(["It begins here, \u{1b}[2J", "and ends."]).paused_after(1, &hold));

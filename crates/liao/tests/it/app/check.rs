@@ -21,7 +21,7 @@ pub fn load(files: &[(&str, &[u8])]) -> Result<Config, Problem> {
     Config::load(&Home::at(home.path()).unwrap())
 }
 
-fn problem(toml: &str) -> Problem {
+pub fn problem(toml: &str) -> Problem {
     load(&[("liao.toml", toml.as_bytes())]).err().unwrap_or_else(|| panic!("accepted: {toml}"))
 }
 
@@ -112,10 +112,10 @@ fn a_chats_table_is_laid_over_the_defaults_key_by_key() {
         [chats.private-2]
         persona_file = 'own.md'";
     let settings = load(&[("liao.toml", toml.as_bytes()), ("bot.md", b"ours"), ("own.md", b"mine")]).unwrap().settings;
-    let group = settings.for_chat(ChatKey::Group(GroupId(1)));
+    let group = settings.for_chat(&ChatKey::Group(GroupId::onebot(1)));
     assert_eq!((group.mode, group.debounce_ms), (Mode::Companion, 5));
     assert_eq!((group.typing.enable, group.typing.base_speed, &*group.persona.text), (true, 0.5, "ours"));
-    assert_eq!(settings.for_chat(ChatKey::Private(UserId(2))).persona.text, "mine");
+    assert_eq!(settings.for_chat(&ChatKey::Private(UserId::onebot(2))).persona.text, "mine");
     assert_eq!((settings.chat.mode, settings.chat.typing.enable), (Mode::Assistant, false));
 }
 
@@ -128,7 +128,7 @@ fn files_from_notepad_read_like_clean_ones() {
     let clean = load(&[("liao.toml", toml.as_bytes()), ("p.md", persona.as_bytes())]).unwrap().settings;
     let saved = load(&[("liao.toml", &notepad(toml)), ("p.md", &notepad(persona))]).unwrap().settings;
     assert_eq!((&clean.bot, &clean.chat), (&saved.bot, &saved.chat));
-    assert_eq!(saved.bot.admins, [UserId(1), UserId(2)]);
+    assert_eq!(saved.bot.admins, [UserId::onebot(1), UserId::onebot(2)]);
     assert_eq!((&*saved.chat.split.delimiter, &saved.chat.persona.never[..]), ("-\n", &["说谎".to_owned()][..]));
 }
 

@@ -5,12 +5,12 @@ use serde_json::{Value, json};
 
 use crate::live::Live;
 
-const ONE: ChatKey = ChatKey::Group(GroupId(1));
-const TWO: ChatKey = ChatKey::Group(GroupId(2));
+const ONE: &ChatKey = &ChatKey::Group(GroupId::onebot(1));
+const TWO: &ChatKey = &ChatKey::Group(GroupId::onebot(2));
 
 async fn started() -> (Live, ChatEditorService) {
     let live = Live::commented().await.start().await;
-    let editor = live.app().bot().registry().snapshot().service(CHAT_EDITOR).unwrap();
+    let editor = live.app().bot().registry.snapshot().service(CHAT_EDITOR).unwrap();
     (live, editor)
 }
 
@@ -75,7 +75,7 @@ async fn edits_at_the_same_time_are_all_kept() {
     let mut edits = tokio::task::JoinSet::new();
     for group in 10..20 {
         let editor = editor.clone();
-        edits.spawn(async move { editor.set(ChatKey::Group(GroupId(group)), &["history_lines"], json!(group)).await });
+        edits.spawn(async move { editor.set(&ChatKey::Group(GroupId::onebot(group)), &["history_lines"], json!(group)).await });
     }
     edits.join_all().await.into_iter().for_each(Result::unwrap);
     assert_eq!(live.app().bot().settings().chats.len(), 11);

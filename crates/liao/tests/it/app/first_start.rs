@@ -39,7 +39,8 @@ async fn missing_tokens_are_generated_once_and_the_rest_of_the_file_stays() {
     let live = Live::prepare("").await.file("liao.toml", &notepad).env("LIAO_MODEL", "actor");
     let url = live.model.url().to_owned();
     let mut live = live.env("OPENAI_BASE_URL", &url).spawn().await;
-    let (written, settings) = (live.read("liao.toml"), live.settings());
+    let written = live.read("liao.toml");
+    let settings = live.settings();
     let [gateway, web] = ["onebot", "web"].map(|table| settings[table]["token"].as_str().unwrap());
     assert!(gateway.len() >= 32 && web.len() >= 32 && gateway != web);
     assert!(written.starts_with("\u{feff}# mine\r\n[onebot]\r\nlisten = '127.0.0.1:0' # any port\r\n"), "{written}");

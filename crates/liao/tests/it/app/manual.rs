@@ -43,7 +43,8 @@ impl<'a> Rows<'a> {
         let declared = declared_keys(&format!("{}.{prefix}", self.table));
         properties.sort_by_key(|(name, _)| declared.find(&format!("`{name}`")));
         for (name, property) in properties {
-            let (key, schema) = (format!("{prefix}{name}"), self.resolved(property));
+            let key = format!("{prefix}{name}");
+            let schema = self.resolved(property);
             let meaning = property["description"].as_str().unwrap_or_else(|| panic!("`{key}` has no doc comment"));
             let is_required = table["required"].as_array().is_some_and(|required| required.contains(&name[..].into()));
             let default = match &property["default"] {
@@ -72,6 +73,7 @@ impl<'a> Rows<'a> {
             .or_else(|| schema.get("const").map(literal))
             .or_else(|| ["oneOf", "anyOf"].iter().find_map(|key| alternatives(key, &|one| self.kind(one))));
         listed.unwrap_or_else(|| match schema["type"].as_str().or(schema["type"][0].as_str()) {
+            Some("integer") if schema["type"][1] == "string" => "id".into(),
             Some("array") => format!("list of {}", self.kind(&schema["items"])),
             Some("object") => "table".into(),
             Some("string") => "text".into(),

@@ -6,6 +6,7 @@ mod check;
 pub mod damage;
 mod doctor;
 mod editing;
+mod embedding;
 mod first_admin;
 mod first_start;
 #[cfg(unix)]
@@ -13,6 +14,7 @@ mod leftovers;
 mod lists;
 mod manual;
 mod personas;
+mod realms;
 mod refusals;
 mod reload;
 mod running;

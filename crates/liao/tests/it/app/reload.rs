@@ -66,7 +66,8 @@ async fn a_key_that_needs_a_restart_says_so_and_the_others_apply() {
 async fn built_in_plugins_are_switched_off_and_on() {
     let live = Live::prepare("").await.start().await;
     let statuses = || live.app().plugins().statuses();
-    let (before, tools) = (statuses(), ask(&live).await.tools().len());
+    let before = statuses();
+    let tools = ask(&live).await.tools().len();
     live.edit("plugins.memory.enable = false");
     live.app().reload().await.unwrap();
     assert!(statuses().iter().all(|status| status.name != "memory"));
@@ -78,7 +79,8 @@ async fn built_in_plugins_are_switched_off_and_on() {
 
 #[tokio::test]
 async fn a_conversation_moves_to_a_new_provider() {
-    let (live, other) = (Live::prepare("").await.start().await, FakeModel::start().await);
+    let live = Live::prepare("").await.start().await;
+    let other = FakeModel::start().await;
     ask(&live).await;
     let provider = format!("name = 'b', base_url = '{}', api_key = 'sk-b', models = [{{ name = 'm' }}]", other.url());
     live.edit(&format!("providers = [{{ {provider} }}]\ntasks.actor = ['b/m']"));

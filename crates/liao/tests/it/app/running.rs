@@ -99,9 +99,9 @@ impl Plugin for SlowToLoad {
 
 #[tokio::test]
 async fn two_bots_fit_in_one_process_and_an_embedders_plugin_meets_the_first_message() {
-    let (with, without) =
-        (Live::prepare("").await.plugin(SlowToLoad).start().await, Live::prepare("").await.start().await);
-    let mut events = with.app().bot().subscribe();
+    let with = Live::prepare("").await.plugin(SlowToLoad).start().await;
+    let without = Live::prepare("").await.start().await;
+    let mut events = with.app().bot().events.subscribe();
     for live in [&with, &without] {
         live.gateway.whisper(USER, "hello");
         live.gateway.next_sent().await;

@@ -10,11 +10,12 @@
 //! [`Live::start`] runs an [`App`] in the test's process, and [`Live::spawn`] the binary. Both listen on ports that
 //! the system chooses, so a restart changes them.
 
+mod forum;
 mod process;
 
 use std::{ffi::OsString, fs, net::SocketAddr, path::Path, process::Stdio, sync::Arc, time::Duration};
 
-use liao::{App, Home, Plugin, lay_over, without_bom};
+use liao::{App, AppBuilder, Configurable, Home, Plugin, lay_over, without_bom};
 use liao_testkit::{
     PATIENCE,
     gateway::Gateway,
@@ -24,7 +25,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::process::Command;
 
-pub use self::process::{Output, Process};
+pub use self::{forum::AttachedForum, process::{Output, Process}};
 
 /// The bot's account.
 pub const BOT: i64 = 10001;
@@ -48,6 +49,7 @@ pub struct Live {
     pub gateway: Gateway,
     home: TempDir,
     plugins: Vec<Arc<dyn Plugin>>,
+    configurables: Vec<fn(AppBuilder) -> AppBuilder>,
     env: Vec<(String, String)>,
 }
 
@@ -72,8 +74,9 @@ impl Live {
             "chat": { "debounce_ms": 0, "typing": { "enable": false } },
             "limits": { "enable": false },
         });
-        let (gateway, home) = (Gateway::new(BOT), TempDir::new().unwrap());
-        let live = Self { running: None, model, gateway, home, plugins: Vec::new(), env: Vec::new() };
+        let gateway = Gateway::new(BOT);
+        let home = TempDir::new().unwrap();
+        let live = Self { running: None, model, gateway, home, plugins: Vec::new(), configurables: Vec::new(), env: Vec::new() };
         live.save_over(base, toml);
         live
     }
@@ -105,6 +108,12 @@ impl Live {
         self
     }
 
+    /// Adds a plugin that is made from its table, for [`start`](Self::start).
+    pub fn configurable<P: Configurable>(mut self) -> Self {
+        self.configurables.push(AppBuilder::configurable::<P>);
+        self
+    }
+
     /// Sets a variable for the binary.
     pub fn env(mut self, name: &str, value: &str) -> Self {
         self.env.push((name.into(), value.into()));
@@ -114,6 +123,7 @@ impl Live {
     /// Starts the bot in this process, also after [`stop`](Self::stop), and connects the gateway.
     pub async fn start(mut self) -> Self {
         let builder = App::builder(Home::at(self.home()).unwrap());
+        let builder = self.configurables.iter().fold(builder, |builder, add| add(builder));
         let app = self.plugins.iter().cloned().fold(builder, |app, plugin| app.plugin(plugin)).start().await.unwrap();
         self.running = Some(Running::InProcess(Box::new(app)));
         self.connected().await
@@ -122,7 +132,8 @@ impl Live {
     /// Starts `liao run`, also after [`stop`](Self::stop) or [`kill`](Self::kill), and connects the gateway.
     pub async fn spawn(mut self) -> Self {
         let process = Process::spawn(self.command(&["run"]).stdin(Stdio::null()));
-        let (onebot, web) = (process.address("ws://").await, process.address("  http://").await);
+        let onebot = process.address("ws://").await;
+        let web = process.address("  http://").await;
         self.running = Some(Running::Binary { process: Box::new(process), onebot, web });
         self.connected().await
     }
@@ -182,7 +193,8 @@ impl Live {
 
     /// Writes a file in the home, as an editor that saves by rename does.
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
-        let (path, draft) = (self.home().join(path), self.home().join("draft~"));
+        let path = self.home().join(path);
+        let draft = self.home().join("draft~");
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&draft, content).unwrap();
         fs::rename(draft, path).unwrap();

@@ -170,3 +170,16 @@ async fn a_hook_can_call_the_api_within_its_scopes_and_the_token_ends_with_it() 
         || crate::live::request(live.web_addr(), token.as_str().unwrap(), reqwest::Method::GET, "/api/v1/chats");
     eventually("the token ends", async || (with_token().send().await.unwrap().status() == 401).then_some(())).await;
 }
+
+#[tokio::test]
+async fn a_servers_file_that_is_named_while_liao_runs_is_hidden_from_then_on() {
+    let elsewhere = tempfile::tempdir().unwrap();
+    let file = elsewhere.path().join("mcp.json");
+    fs::write(&file, r#"{"mcpServers": {}}"#).unwrap();
+    let live = with_puppet("", COMMAND).await.spawn().await;
+    let can_read = async || ask(&live, &format!("/do open {}", json!([file, "r"]))).await;
+    assert_eq!(can_read().await, "true");
+    live.edit(&format!("plugins.mcp.servers_file = {file:?}\nplugins.puppet.word = 'anew'"));
+    eventually("it starts anew", async || ask(&live, "/do").await.ends_with("anew").then_some(())).await;
+    assert_eq!(can_read().await, live.process().output().contains("no Landlock").to_string());
+}

@@ -11,6 +11,7 @@ mod guards;
 mod hooks;
 mod protocol;
 mod real_servers;
+mod realms;
 mod servers;
 
 use std::{
@@ -109,7 +110,7 @@ async fn problem(live: &Live, name: &str, text: &str) -> String {
 }
 
 fn signatures(live: &Live) -> Vec<String> {
-    live.app().bot().registry().snapshot().signatures().into_iter().map(ToString::to_string).collect()
+    live.app().bot().registry.snapshot().signatures().into_iter().map(ToString::to_string).collect()
 }
 
 async fn has_tool(live: &Live, name: &str) -> bool {

@@ -19,7 +19,7 @@ fn the_published_schema_is_that_of_the_types() {
 }
 
 /// Has a validator that others wrote check `values` against one of the schema's definitions.
-async fn assert_valid(definition: &str, values: impl Iterator<Item = Value>) {
+pub(super) async fn assert_valid(definition: &str, values: impl Iterator<Item = Value>) {
     let script = "import json, sys, jsonschema
 schema = json.load(open(sys.argv[1])) | {'$ref': '#/$defs/' + sys.argv[2]}
 validator = jsonschema.Draft202012Validator(schema)
@@ -39,8 +39,8 @@ fn text(rng: &mut Rng) -> &'static str {
 }
 
 fn tool_call(rng: &mut Rng) -> Value {
-    let (id, name) =
-        (pick(rng, &["c1", "c2", "c3", "a b"]), pick(rng, &["puppet__act", "puppet__hook", "bash", "", "名"]));
+    let id = pick(rng, &["c1", "c2", "c3", "a b"]);
+    let name = pick(rng, &["puppet__act", "puppet__hook", "bash", "", "名"]);
     json!({ "id": id, "name": name, "arguments": pick(rng, &["{}", "", "{", "[]"]) })
 }
 
@@ -101,7 +101,8 @@ async fn whatever_hooks_return_requests_stay_valid_and_the_chat_goes_on() {
     let hooks = Event::ALL.map(Event::as_str).map(|event| hook(event, "priority = 1\nhistory = 2")).concat();
     let toml = format!("{ALLOW_ALL}[chat]\nenable_cooldown = false\nmax_turns = 3");
     let live = with_puppet(&toml, &hooks).await.start().await;
-    let (mut rng, mut allowed) = (Rng::with_seed(seed), Vec::new());
+    let mut rng = Rng::with_seed(seed);
+    let mut allowed = Vec::new();
     for case in 0..cases {
         let mut by_event = json!({});
         for _ in 0..rng.u8(1..4) {

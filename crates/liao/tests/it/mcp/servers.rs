@@ -5,7 +5,8 @@ use crate::live::API_KEY;
 
 /// The table of a puppet that records in the home.
 pub(super) fn server(name: &str, settings: Value, more: &str) -> String {
-    let (python, puppet) = (python(), fixture("puppet.py"));
+    let python = python();
+    let puppet = fixture("puppet.py");
     format!(
         "[plugins.mcp.servers.'{name}']\ncommand = {python:?}\nargs = ['-S', {puppet:?}]\nenv.PUPPET = '{settings}'\n{more}\n"
     )
@@ -156,8 +157,8 @@ async fn odd_results_are_errors_for_the_model_and_keep_the_connection() {
 async fn a_servers_file_is_read_as_other_clients_write_it_and_followed() {
     let file = |name: &str| {
         let puppet = json!({ "type": "stdio", "command": python(), "args": [fixture("puppet.py")], "autoApprove": [] });
-        let (off, old) =
-            (json!({ "command": "x", "disabled": true }), json!({ "type": "sse", "url": "http://127.0.0.1/" }));
+        let off = json!({ "command": "x", "disabled": true });
+        let old = json!({ "type": "sse", "url": "http://127.0.0.1/" });
         let servers = json!({ "theme": "dark", "mcpServers": { name: puppet, "off": off, "old": old } });
         format!("\u{feff}{servers:#}").replace('\n', "\r\n")
     };

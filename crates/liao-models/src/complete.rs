@@ -10,14 +10,14 @@ use crate::{
     conversation,
     draft::Draft,
     fault::{Fault, Kind},
-    http::{Departure, Incoming},
+    http::{Incoming, SentFlag},
     media::{self, Loaded, Slot, Source},
     provider::{Key, Model},
     quirks::{Quirk, Quirks},
     wire::{self, Outgoing},
 };
 
-pub(crate) struct Talk<'a> {
+pub(crate) struct Complete<'a> {
     request: &'a ModelRequest,
     source: &'a dyn Source,
     observer: &'a dyn CallObserver,
@@ -26,7 +26,7 @@ pub(crate) struct Talk<'a> {
     sent: Sent<'a>,
 }
 
-impl<'a> Talk<'a> {
+impl<'a> Complete<'a> {
     pub(crate) fn new(request: &'a ModelRequest, source: &'a dyn Source, observer: &'a dyn CallObserver) -> Self {
         Self { request, source, observer, changes: Changes::default(), sent: Sent::default() }
     }
@@ -35,7 +35,7 @@ impl<'a> Talk<'a> {
         &mut self,
         model: &Model,
         key: &Key,
-        departure: &Departure,
+        sent_flag: &SentFlag,
         draft: &mut Draft<'_>,
     ) -> Result<Reply, Fault> {
         let Sent { quirks, max_tokens, .. } = self.sent;
@@ -60,7 +60,7 @@ impl<'a> Talk<'a> {
 
         let idle_timeout = stream.then(|| Duration::from_secs_f64(model.provider.settings.idle_timeout_seconds));
         let mut decoder = wire::decoder(protocol);
-        wire::read_reply(Incoming::send(post, idle_timeout, departure).await?, &mut *decoder, draft).await?;
+        wire::read_reply(Incoming::send(post, idle_timeout, sent_flag).await?, &mut *decoder, draft).await?;
         let reply = draft.finish(&model.info, max_tokens, &request.tools, |draft| decoder.echo(draft))?;
         model.media.record(&sent, true);
         Ok(reply)
@@ -84,7 +84,7 @@ impl<'a> Talk<'a> {
     }
 }
 
-impl Job for Talk<'_> {
+impl Job for Complete<'_> {
     type Output = Reply;
 
     fn change_model(&mut self) {
@@ -95,7 +95,7 @@ impl Job for Talk<'_> {
         &mut self,
         model: &Model,
         key: &Key,
-        departure: &Departure,
+        sent_flag: &SentFlag,
     ) -> Result<(Reply, Option<Usage>), Fault> {
         let (_, max_tokens) = model.limits.of(&model.info);
         self.sent = Sent {
@@ -106,7 +106,7 @@ impl Job for Talk<'_> {
         };
         let observer = self.request.stream.then_some(self.observer);
         let mut draft = Draft::new(observer, self.sent.quirks);
-        match model.bounded(self.exchange(model, key, departure, &mut draft)).await {
+        match model.bounded(self.exchange(model, key, sent_flag, &mut draft)).await {
             Ok(reply) => {
                 self.remember(model, &reply, &draft);
                 Ok((reply, draft.usage))

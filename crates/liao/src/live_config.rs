@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use liao_core::{Configurable, Plugin, Settings};
+use liao_core::{Configurable, Plugin, Sandbox, Settings};
 use liao_engine::Engine;
 use liao_mcp::{External, PluginTables};
 use liao_models::Router;
@@ -11,7 +11,7 @@ use serde_json::Value;
 use tokio::sync::watch;
 
 use crate::{
-    BUILT_IN, Home,
+    Home,
     config::{Config, Problem, SettingsFile, Stamps},
 };
 
@@ -23,11 +23,12 @@ const SETTLE: Duration = Duration::from_millis(100);
 pub(crate) type Adjust = Box<dyn Fn(&mut Settings) + Send + Sync>;
 
 /// The last good settings, and the parts of the bot that follow them.
-pub(crate) struct InForce {
+pub(crate) struct LiveConfig {
     pub home: Home,
     pub engine: Engine,
     pub plugin_tables: watch::Sender<PluginTables>,
     router: Arc<Router>,
+    sandbox: Arc<dyn Sandbox>,
     adjust: Adjust,
     /// The file's values at the start.
     started: Value,
@@ -37,10 +38,17 @@ pub(crate) struct InForce {
     changing: tokio::sync::Mutex<()>,
 }
 
-impl InForce {
-    pub fn new(home: Home, config: Config, engine: Engine, router: Arc<Router>, adjust: Adjust) -> Self {
+impl LiveConfig {
+    pub fn new(
+        home: Home,
+        config: Config,
+        engine: Engine,
+        router: Arc<Router>,
+        sandbox: Arc<dyn Sandbox>,
+        adjust: Adjust,
+    ) -> Self {
         let started = config.file.tree.clone();
-        let reserved = BUILT_IN.iter().map(|kind| kind.name.to_owned()).collect();
+        let reserved = config.kinds().iter().map(|kind| kind.name.to_owned()).collect();
         let plugin_tables = watch::Sender::new(PluginTables { tables: config.external.clone(), reserved });
         let config = Mutex::new(Arc::new(config));
         Self {
@@ -48,6 +56,7 @@ impl InForce {
             engine,
             plugin_tables,
             router,
+            sandbox,
             adjust,
             started,
             config,
@@ -106,8 +115,9 @@ impl InForce {
         let file = SettingsFile::read(&self.home.settings_file())?;
         let mut tree = file.tree.clone();
         change(&mut tree)?;
-        let checked = Config::check(&self.home, file.with_tree(&tree)?, Stamps::default())
-            .and_then(|config| config.may_follow(&self.config()).map(|()| config));
+        let running = self.config();
+        let checked = Config::check(&self.home, &running.kinds(), file.with_tree(&tree)?, Stamps::default())
+            .and_then(|config| config.may_follow(&running).map(|()| config));
         // The line is one of a file that is never written, and the path is no business of a chat's.
         checked.map_err(Problem::without_place)?.file.save()?;
         Ok(self.read_and_apply().await?)
@@ -115,7 +125,7 @@ impl InForce {
 
     async fn read_and_apply(&self) -> Result<(), Problem> {
         let old = self.config();
-        let new = Config::load(&self.home).and_then(|new| {
+        let new = Config::load_with(&self.home, &old.kinds()).and_then(|new| {
             new.may_follow(&old)?;
             if ["providers", "tasks"].iter().any(|name| new.file.tree[name] != old.file.tree[name]) {
                 self.router.reconfigure(&new.providers, &new.tasks).map_err(|bad| new.file.locate(bad.into()))?;
@@ -125,18 +135,19 @@ impl InForce {
         *self.problem.lock() = new.as_ref().err().cloned();
         let new = new?;
 
+        new.host.private_files.iter().for_each(|file| self.sandbox.hide(file));
         let mut settings = new.settings.clone();
         (self.adjust)(&mut settings);
         self.engine.set_settings(settings);
         self.plugin_tables.send_modify(|external| external.tables = new.external.clone());
-        for (wanted, _) in new.built_in.iter().zip(&old.built_in).filter(|(wanted, running)| !wanted.is_like(running)) {
+        for (wanted, _) in new.plugins.iter().zip(&old.plugins).filter(|(wanted, running)| !wanted.is_like(running)) {
             match &wanted.plugin {
                 Some(plugin) => {
                     // No run may begin between the old folders' guards and the new ones'.
-                    let _at_once = (wanted.name == External::NAME).then(|| self.engine.bot().registry().hold());
+                    let _at_once = (wanted.kind.name == External::NAME).then(|| self.engine.bot().registry.hold());
                     self.load(plugin.clone()).await;
                 }
-                None => self.engine.plugins().unload(wanted.name).await,
+                None => self.engine.plugins().unload(wanted.kind.name).await,
             }
         }
         for warning in new.warnings.iter().chain(&new.awaiting_restart(&self.started)) {

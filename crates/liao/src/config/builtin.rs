@@ -1,6 +1,6 @@
 //! The plugins that come with liao.
 
-use crate::config::PluginKind;
+use super::plugins::PluginKind;
 
 /// The built-in plugins, in the order in which they load, which breaks ties between their hooks.
 pub const BUILT_IN: &[PluginKind] = &[
@@ -18,7 +18,7 @@ pub const BUILT_IN: &[PluginKind] = &[
     PluginKind::of::<liao_plugins::web_search::WebSearch>(),
     PluginKind::of::<liao_plugins::system_tools::SystemTools>(),
     // QQ.
-    PluginKind::of::<liao_plugins::qq_tools::QqTools>(),
+    PluginKind::of::<liao_onebot::qq_tools::QqTools>(),
     PluginKind::of::<liao_plugins::memes::Memes>(),
     // For the operator.
     PluginKind::of::<crate::alerts::Alerts>(),
