@@ -66,6 +66,9 @@ pub trait Configurable: Plugin + Sized {
     const ON_BY_DEFAULT: bool;
     /// Whether a table that sets anything switches it on, unless it says `enable = false`.
     const ON_WHEN_CONFIGURED: bool = false;
+    /// Whether the dashboard may switch it, and change the switches and numbers of its table. Say no if it starts
+    /// programs or reaches the machine.
+    const IN_DASHBOARD: bool = true;
     /// Its table, less `enable`. It should deny unknown fields.
     type Settings: DeserializeOwned + JsonSchema;
 

@@ -111,7 +111,8 @@ pub(crate) async fn load<'r, 'm>(
     let mut reader = None;
     for media in media_of(history).into_iter().rev() {
         let full = loaded.sent.len() == REQUEST_ITEMS || bytes == REQUEST_BYTES;
-        let refused = || media_history.is_text_only() || withheld.contains(&media) || media_history.verdict(media) == Some(false);
+        let refused =
+            || media_history.is_text_only() || withheld.contains(&media) || media_history.verdict(media) == Some(false);
         if !taken.contains(&media.kind) {
             loaded.slots.push(Slot::NotTaken);
             continue;

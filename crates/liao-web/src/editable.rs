@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{BuiltinPlugin, Edit, SettingsView};
+use crate::{Edit, PluginTable, SettingsView};
 
 /// The plugin whose tools reach the machine. It can be switched off here, and nothing else.
 const SYSTEM_TOOLS: &str = "system_tools";
@@ -47,21 +47,6 @@ const LIMITS: &[&str] = &[
     "deny_users",
     "blocked_words",
     "trace_days",
-];
-/// The plugins that start no program. Of their tables, only switches and numbers are listed: those hold no path, no
-/// address and no key.
-const PLUGINS: &[&str] = &[
-    "actions",
-    "agents",
-    "commands",
-    "compaction",
-    "intents",
-    "media",
-    "memes",
-    "memory",
-    "qq_tools",
-    "schedules",
-    "web_search",
 ];
 
 /// A setting that can be changed.
@@ -134,13 +119,14 @@ fn pick<'a, T: JsonSchema + Serialize>(
     keys.into_iter().map(field).collect()
 }
 
-fn plugin_fields(plugin: &BuiltinPlugin) -> Vec<Field> {
+/// Of a plugin's table, only switches and numbers are listed: those hold no path, no address and no key.
+fn plugin_fields(plugin: &PluginTable) -> Vec<Field> {
     let field = |key: &str, schema, value| Field { path: path(&["plugins", &plugin.name], key), schema, value };
     let switch = field("enable", json!({ "type": "boolean" }), plugin.enabled.into());
-    if plugin.name == SYSTEM_TOOLS && plugin.enabled {
-        return vec![switch];
+    if plugin.name == SYSTEM_TOOLS {
+        return Vec::from_iter(plugin.enabled.then_some(switch));
     }
-    if !PLUGINS.contains(&plugin.name.as_str()) {
+    if !plugin.in_dashboard {
         return Vec::new();
     }
     let schema = portable_schema(&plugin.schema);

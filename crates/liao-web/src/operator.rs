@@ -57,17 +57,19 @@ pub struct SettingsView {
     pub providers: Vec<Provider>,
     /// `[tasks]`: the lists that are set, of `provider/model`.
     pub tasks: BTreeMap<String, Vec<String>>,
-    /// The built-in plugins, on or off.
-    pub plugins: Vec<BuiltinPlugin>,
+    /// The Rust plugins that have a table, built in or an embedder's, on or off.
+    pub plugins: Vec<PluginTable>,
 }
 
-/// A built-in plugin's settings.
+/// A Rust plugin's settings.
 #[derive(Debug, Clone)]
-pub struct BuiltinPlugin {
+pub struct PluginTable {
     /// Its name.
     pub name: String,
     /// Whether it is switched on.
     pub enabled: bool,
+    /// Its [`IN_DASHBOARD`](liao_core::Configurable::IN_DASHBOARD).
+    pub in_dashboard: bool,
     /// The JSON Schema of its settings, as [`liao_core::schema_of`] gives it.
     pub schema: Value,
     /// Its table as the file has it, or null.

@@ -130,6 +130,7 @@ pub(crate) struct Alerts {
 impl Configurable for Alerts {
     const NAME: &str = "alerts";
     const ON_BY_DEFAULT: bool = true;
+    const IN_DASHBOARD: bool = false;
     type Settings = AlertSettings;
 
     fn new(settings: AlertSettings, _home: &Path) -> anyhow::Result<Self> {

@@ -11,7 +11,7 @@ use liao_engine::{Engine, EngineParts};
 use liao_mcp::External;
 use liao_models::Router;
 use liao_onebot::OneBot;
-use liao_store::{Location, Role};
+use liao_store::{Location, Progress, Role};
 use liao_web::{Web, WebParts};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -32,6 +32,7 @@ pub struct AppBuilder {
     plugins: Vec<Arc<dyn Plugin>>,
     kinds: Vec<PluginKind>,
     adjust: Adjust,
+    progress: Option<Progress>,
 }
 
 impl AppBuilder {
@@ -58,9 +59,14 @@ impl AppBuilder {
         Self { adjust: Box::new(adjust), ..self }
     }
 
+    /// Tells `progress` how far an upgrade of the database is. Without one, that is logged.
+    pub fn upgrade_progress(self, progress: Option<Progress>) -> Self {
+        Self { progress, ..self }
+    }
+
     /// Starts the bot. A home without `liao.toml` gets a commented one, and missing tokens are generated.
     pub async fn start(self) -> anyhow::Result<App> {
-        let Self { home, role, plugins, kinds, adjust } = self;
+        let Self { home, role, plugins, kinds, adjust, progress } = self;
         check_names(&kinds, &plugins)?;
         home.prepare()?;
         if !home.settings_file().exists() {
@@ -73,7 +79,10 @@ impl AppBuilder {
 
         home.remove_drafts();
         liao_store::remove_leftovers(home.path(), &config.store);
-        let database = liao_store::open(&config.store, home.path(), role).await?;
+        let database = match progress {
+            Some(progress) => liao_store::open_with_progress(&config.store, home.path(), role, progress).await?,
+            None => liao_store::open(&config.store, home.path(), role).await?,
+        };
         let store = database.store();
         let host =
             liao_host::host(&config.host, home.path(), database.blobs()).context("cannot use the home folder")?;
@@ -130,7 +139,14 @@ pub struct App {
 impl App {
     /// Begins to describe a bot that lives in `home`.
     pub fn builder(home: Home) -> AppBuilder {
-        AppBuilder { home, role: Role::Server, plugins: Vec::new(), kinds: BUILT_IN.to_vec(), adjust: Box::new(|_| ()) }
+        AppBuilder {
+            home,
+            role: Role::Server,
+            plugins: Vec::new(),
+            kinds: BUILT_IN.to_vec(),
+            adjust: Box::new(|_| ()),
+            progress: None,
+        }
     }
 
     /// Loads the plugins and opens the listeners. Gateways come last, so that no message slips past a guard.

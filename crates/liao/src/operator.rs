@@ -8,12 +8,12 @@ use std::{
 use anyhow::{Context, bail};
 use liao_core::async_trait;
 use liao_models::{Check, Depth, ProviderSettings, SuggestedModel, TaskSettings, presets, probe};
-use liao_web::{BuiltinPlugin, Edit, Gateway, Model, Operator, Preset, ProviderDraft, SettingsView};
+use liao_web::{Edit, Gateway, Model, Operator, PluginTable, Preset, ProviderDraft, SettingsView};
 use secrecy::SecretString;
 use serde_json::Value;
 
 use crate::{
-    config::{providers, set_key},
+    config::{providers, set_key, table_name},
     editor::PersonaOf,
     live_config::LiveConfig,
 };
@@ -39,9 +39,10 @@ impl SettingsOperator {
 impl Operator for SettingsOperator {
     fn settings(&self) -> SettingsView {
         let config = self.live_config.config();
-        let plugins = config.kinds().into_iter().map(|kind| BuiltinPlugin {
+        let plugins = config.kinds().into_iter().map(|kind| PluginTable {
             name: kind.name.into(),
             enabled: config.is_on(kind.name),
+            in_dashboard: kind.in_dashboard,
             schema: (kind.schema)(),
             table: config.file.tree["plugins"][kind.name].clone(),
         });
@@ -56,7 +57,14 @@ impl Operator for SettingsOperator {
     async fn edit(&self, edits: Vec<Edit>) -> anyhow::Result<()> {
         let change = |tree: &mut Value| {
             let before = tree.clone();
-            edits.into_iter().try_for_each(|edit| set_key(tree, &edit.path, edit.value))?;
+            for Edit { mut path, value } in edits {
+                if let [table, name, ..] = &mut path[..]
+                    && table == "chats"
+                {
+                    *name = table_name(tree, &name.parse()?);
+                }
+                set_key(tree, &path, value)?;
+            }
             self.live_config.config().kinds().iter().try_for_each(|kind| kind.keep_switch(&before, tree))
         };
         self.live_config.edit(change).await

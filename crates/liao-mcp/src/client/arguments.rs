@@ -122,38 +122,38 @@ mod tests {
 
     #[test]
     fn a_blank_is_left_out_only_where_it_is_optional_and_forbidden() {
-    let filter = json!({ "type": "object", "properties": { "since": { "type": "string" } } });
-    let schema = json!({
-        "type": "object",
-        "$defs": { "filter": filter },
-        "required": ["needed"],
-        "additionalProperties": false,
-        "properties": {
-            "needed": { "type": "string" },
-            "text": { "type": "string" },
-            "count": { "type": "integer" },
-            "unit": { "enum": ["C", "F"] },
-            "day": { "type": "string", "format": "date" },
-            "code": { "type": "string", "pattern": "^[a-z]+$" },
-            "name": { "type": "string", "minLength": 1 },
-            "tags": { "type": "array", "minItems": 1 },
-            "place": { "type": "object", "required": ["city"] },
-            "filters": { "anyOf": [{ "type": "array", "items": { "$ref": "#/$defs/filter" } }, { "type": "null" }] },
-            "note": { "type": "string" },
-            "prefix": { "type": "string", "pattern": "^[a-z]*$" },
-            "list": { "type": "array" },
-            "maybe": { "anyOf": [{ "type": "string" }, { "type": "null" }] },
-            "zero": { "type": ["integer", "null"] },
-        },
-    });
-    let forbidden = json!({
-        "text": null, "count": "", "unit": "", "day": "", "code": "", "name": "", "tags": [], "place": {}, "more": null,
-    });
-    let mut kept = json!({ "needed": null, "note": "", "prefix": "", "list": [], "maybe": null, "zero": 0 });
-    let mut written = kept.clone();
-    written.as_object_mut().unwrap().extend(forbidden.as_object().unwrap().clone());
-    written["filters"] = json!([{ "since": null }]);
-    kept["filters"] = json!([{}]);
+        let filter = json!({ "type": "object", "properties": { "since": { "type": "string" } } });
+        let schema = json!({
+            "type": "object",
+            "$defs": { "filter": filter },
+            "required": ["needed"],
+            "additionalProperties": false,
+            "properties": {
+                "needed": { "type": "string" },
+                "text": { "type": "string" },
+                "count": { "type": "integer" },
+                "unit": { "enum": ["C", "F"] },
+                "day": { "type": "string", "format": "date" },
+                "code": { "type": "string", "pattern": "^[a-z]+$" },
+                "name": { "type": "string", "minLength": 1 },
+                "tags": { "type": "array", "minItems": 1 },
+                "place": { "type": "object", "required": ["city"] },
+                "filters": { "anyOf": [{ "type": "array", "items": { "$ref": "#/$defs/filter" } }, { "type": "null" }] },
+                "note": { "type": "string" },
+                "prefix": { "type": "string", "pattern": "^[a-z]*$" },
+                "list": { "type": "array" },
+                "maybe": { "anyOf": [{ "type": "string" }, { "type": "null" }] },
+                "zero": { "type": ["integer", "null"] },
+            },
+        });
+        let forbidden = json!({
+            "text": null, "count": "", "unit": "", "day": "", "code": "", "name": "", "tags": [], "place": {}, "more": null,
+        });
+        let mut kept = json!({ "needed": null, "note": "", "prefix": "", "list": [], "maybe": null, "zero": 0 });
+        let mut written = kept.clone();
+        written.as_object_mut().unwrap().extend(forbidden.as_object().unwrap().clone());
+        written["filters"] = json!([{ "since": null }]);
+        kept["filters"] = json!([{}]);
         assert_eq!(cleaned(&written, &schema), kept);
     }
 

@@ -66,6 +66,7 @@ pub struct External {
 impl Configurable for External {
     const NAME: &str = "external";
     const ON_BY_DEFAULT: bool = true;
+    const IN_DASHBOARD: bool = false;
     type Settings = ExternalSettings;
 
     fn new(settings: ExternalSettings, home: &Path) -> anyhow::Result<Self> {

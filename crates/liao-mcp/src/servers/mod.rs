@@ -28,6 +28,7 @@ pub struct Mcp {
 impl Configurable for Mcp {
     const NAME: &str = "mcp";
     const ON_BY_DEFAULT: bool = true;
+    const IN_DASHBOARD: bool = false;
     type Settings = McpSettings;
 
     fn new(settings: McpSettings, home: &Path) -> anyhow::Result<Self> {

@@ -8,9 +8,7 @@ use liao_core::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{
-    messages::{Explained, explain_run},
-};
+use super::messages::{Explained, explain_run};
 use crate::{error::Result, input::ChatParam, routes::Context};
 
 #[derive(Deserialize, JsonSchema)]

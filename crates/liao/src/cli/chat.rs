@@ -19,7 +19,7 @@ use tokio::sync::{
     oneshot, watch,
 };
 
-use super::{screen::Screen, setup, stop::Stop};
+use super::{progress, screen::Screen, setup, stop::Stop};
 
 /// Who the operator is while the settings name no admin of the terminal's realm.
 const NAMELESS_ADMIN: UserId = UserId::onebot(2);
@@ -28,7 +28,8 @@ pub async fn run(home: Home) -> anyhow::Result<ExitCode> {
     setup::if_needed(&home).await?;
     ensure!(Config::load(&home)?.has_model(), "no model is set; run `liao` at a terminal, or edit liao.toml");
     let mut stop = Stop::listen()?;
-    let app = App::builder(home).visitor().adjust(for_terminal).start().await?;
+    let app =
+        App::builder(home).visitor().adjust(for_terminal).upgrade_progress(Some(progress::shown())).start().await?;
     let screen = Arc::new(Screen::default());
     let operator = admin_at_terminal(&app.bot().settings()).cloned().unwrap_or(NAMELESS_ADMIN);
     let chat = ChatId::private(AccountId::TERMINAL, operator.clone());

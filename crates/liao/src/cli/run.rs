@@ -5,13 +5,13 @@ use std::io::{self, IsTerminal, Write};
 use liao::{App, Home, web::dialable};
 use secrecy::ExposeSecret;
 
-use super::{listeners::gateway_url, setup, stop::Stop};
+use super::{listeners::gateway_url, progress, setup, stop::Stop};
 
 pub async fn run(home: Home) -> anyhow::Result<()> {
     setup::if_needed(&home).await?;
     let mut stop = Stop::listen()?;
     let app = tokio::select! {
-        app = App::builder(home.clone()).start() => app?,
+        app = App::builder(home.clone()).upgrade_progress(progress::bar()).start() => app?,
         () = stop.asked() => return Ok(()),
     };
     if let Err(error) = io::stdout().write_all(welcome(&app, &home).as_bytes()) {

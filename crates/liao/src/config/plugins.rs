@@ -21,6 +21,8 @@ pub struct PluginKind {
     pub on_by_default: bool,
     /// Whether it is also on when its table sets anything else.
     pub on_when_configured: bool,
+    /// Whether the dashboard may change it.
+    pub in_dashboard: bool,
     /// The JSON Schema of its table, less `enable`.
     pub schema: fn() -> Value,
     make: fn(&Value, Option<&Path>) -> Result<Option<Made>, Fault>,
@@ -36,6 +38,7 @@ impl PluginKind {
             name: P::NAME,
             on_by_default: P::ON_BY_DEFAULT,
             on_when_configured: P::ON_WHEN_CONFIGURED,
+            in_dashboard: P::IN_DASHBOARD,
             schema: schema_of::<P::Settings>,
             make: make::<P>,
         }

@@ -174,9 +174,11 @@ pub fn pending_call(thread: Pid) -> io::Result<(c_long, [u64; 4])> {
     let registers = registers(thread)?;
     #[cfg(target_arch = "x86_64")]
     let number = registers.orig_rax;
+    #[cfg(target_arch = "x86_64")]
     let arguments = [registers.rdi, registers.rsi, registers.rdx, registers.r10];
     #[cfg(target_arch = "aarch64")]
     let number = registers.regs[8];
+    #[cfg(target_arch = "aarch64")]
     let arguments = [0, 1, 2, 3].map(|index| registers.regs[index]);
     // Like the kernel, this ignores the upper half of the number.
     Ok(((number as c_int).into(), arguments))

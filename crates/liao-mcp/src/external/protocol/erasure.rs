@@ -42,7 +42,8 @@ mod tests {
 
     #[test]
     fn a_bare_number_stays_a_number_and_any_other_id_has_its_realm() {
-        let cases = [("10001/group-1", json!(10001), json!(20000)), ("tg:1/group-tg:-1~7", json!("tg:1"), json!("tg:2"))];
+        let cases =
+            [("10001/group-1", json!(10001), json!(20000)), ("tg:1/group-tg:-1~7", json!("tg:1"), json!("tg:2"))];
         for (chat, account, person) in cases {
             let cause = ErasureCause::Person(serde_json::from_value(person.clone()).unwrap());
             let view = json!(EraserView::new(&Erased::new(chat.parse().unwrap(), cause, Seq(1))));

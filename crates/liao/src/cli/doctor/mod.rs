@@ -13,6 +13,7 @@ use liao::{Configurable, Home, Host, StoreError, config::Config, plugins::system
 use serde_json::json;
 
 use self::report::{Finding, Report, State};
+use super::progress;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -57,7 +58,8 @@ async fn examine(home: &Home, config: &Config, args: &Args, report: &mut Report)
 
 async fn store(home: &Home, config: &Config) -> Finding {
     let examined = async {
-        let database = liao::store::open(&config.store, home.path(), Role::Visitor).await?;
+        let database =
+            liao::store::open_with_progress(&config.store, home.path(), Role::Visitor, progress::shown()).await?;
         let verdict = database.examine().await;
         database.store().close().await;
         verdict

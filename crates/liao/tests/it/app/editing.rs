@@ -75,7 +75,9 @@ async fn edits_at_the_same_time_are_all_kept() {
     let mut edits = tokio::task::JoinSet::new();
     for group in 10..20 {
         let editor = editor.clone();
-        edits.spawn(async move { editor.set(&ChatKey::Group(GroupId::onebot(group)), &["history_lines"], json!(group)).await });
+        edits.spawn(async move {
+            editor.set(&ChatKey::Group(GroupId::onebot(group)), &["history_lines"], json!(group)).await
+        });
     }
     edits.join_all().await.into_iter().for_each(Result::unwrap);
     assert_eq!(live.app().bot().settings().chats.len(), 11);

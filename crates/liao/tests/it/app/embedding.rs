@@ -45,7 +45,12 @@ impl Plugin for Echo {
 #[async_trait]
 impl Command for Echo {
     fn spec(&self) -> CommandSpec {
-        CommandSpec { name: "echo".into(), help_zh: String::new(), help_en: String::new(), default_level: Level::Anyone }
+        CommandSpec {
+            name: "echo".into(),
+            help_zh: String::new(),
+            help_en: String::new(),
+            default_level: Level::Anyone,
+        }
     }
 
     async fn run(&self, _: &Message, words: &str) -> anyhow::Result<Option<String>> {
@@ -72,7 +77,9 @@ async fn its_plugin_follows_its_table_and_keeps_the_last_good_one() {
     assert_eq!(live.app().config().warnings, []);
 
     let good = live.read("liao.toml");
-    for (bad, cause) in [("times = 6", "too loud"), ("times = 'x'", "whole number"), ("tims = 1", "did you mean `times`")] {
+    for (bad, cause) in
+        [("times = 6", "too loud"), ("times = 'x'", "whole number"), ("tims = 1", "did you mean `times`")]
+    {
         live.write("liao.toml", good.replace("times = 2", bad));
         let said = live.app().reload().await.unwrap_err().to_string();
         assert!(said.contains("`plugins.echo") && said.contains(cause), "{said}");

@@ -28,7 +28,8 @@ fn an_id_with_its_realm_stands_wherever_a_qq_number_does() {
     assert!(settings.is_admin(&ann) && !settings.is_admin(&UserId::onebot(12345)));
     assert_eq!(settings.bot.admin_nicknames[&ann], "Ann");
     assert_eq!(settings.permissions.named("recall").unwrap().white_list, [ann]);
-    let shut_out_by = |chat: &str, user: &str| settings.limits.shut_out_by(&chat.parse().unwrap(), &user.parse().unwrap(), false);
+    let shut_out_by =
+        |chat: &str, user: &str| settings.limits.shut_out_by(&chat.parse().unwrap(), &user.parse().unwrap(), false);
     assert_eq!(shut_out_by("telegram:1/group-telegram:-100~7", "telegram:8"), None);
     assert_eq!(shut_out_by("telegram:1/group-telegram:-100", "telegram:7"), Some("limits.deny_users"));
     assert_eq!(shut_out_by("telegram:1/group-telegram:1", "telegram:8"), Some("limits.allow_groups"));
@@ -91,7 +92,8 @@ async fn an_edit_goes_to_the_chats_table_however_that_is_spelt() {
 async fn each_chats_persona_has_a_portable_file_that_no_other_chat_is_offered() {
     let (live, editor) = with_editor("").await;
     let long = format!("private-tg:{}", "林".repeat(80));
-    let chats = ["group-tg:a", "group-tg:a-2", "group-tg:a~2", "group-1~2", "private-m.x:@a:b.org/../c", &long].map(key);
+    let chats =
+        ["group-tg:a", "group-tg:a-2", "group-tg:a~2", "group-1~2", "private-m.x:@a:b.org/../c", &long].map(key);
     for chat in &chats {
         editor.set_persona(chat, Some("a draft")).await.unwrap();
         editor.set_persona(chat, Some(&format!("for {chat}"))).await.unwrap();
@@ -126,7 +128,8 @@ async fn an_alert_names_an_account_with_its_realm() {
     let settings = format!("bot.language = 'en'\nplugins.alerts = {{ webhook = '{url}', after_seconds = 0 }}");
     let live = Live::prepare(&settings).await.start().await;
     AttachedForum::to(live.app()).await.disconnect();
-    let lost = json!({ "account": "forum:bot", "state": "disconnected", "text": "liao: forum:bot has lost its gateway" });
+    let lost =
+        json!({ "account": "forum:bot", "state": "disconnected", "text": "liao: forum:bot has lost its gateway" });
     assert_eq!(posts.recv().await.unwrap(), lost);
 }
 

@@ -25,7 +25,10 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::process::Command;
 
-pub use self::{forum::AttachedForum, process::{Output, Process}};
+pub use self::{
+    forum::AttachedForum,
+    process::{Output, Process},
+};
 
 /// The bot's account.
 pub const BOT: i64 = 10001;
@@ -76,7 +79,15 @@ impl Live {
         });
         let gateway = Gateway::new(BOT);
         let home = TempDir::new().unwrap();
-        let live = Self { running: None, model, gateway, home, plugins: Vec::new(), configurables: Vec::new(), env: Vec::new() };
+        let live = Self {
+            running: None,
+            model,
+            gateway,
+            home,
+            plugins: Vec::new(),
+            configurables: Vec::new(),
+            env: Vec::new(),
+        };
         live.save_over(base, toml);
         live
     }

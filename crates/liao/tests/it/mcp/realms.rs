@@ -8,7 +8,8 @@ async fn a_qq_id_is_a_number_and_any_other_is_text_with_its_realm() {
     let live = with_puppet("", &hook("before_request", "history = 9")).await.start().await;
     ask(&live, "hello").await;
     AttachedForum::to(live.app()).await.ask("group-forum:cooks~7", "forum:20001", "hello").await;
-    let views: Vec<_> = records(&live, "plugin-data/puppet/calls").into_iter().map(|mut call| call["arguments"].take()).collect();
+    let views: Vec<_> =
+        records(&live, "plugin-data/puppet/calls").into_iter().map(|mut call| call["arguments"].take()).collect();
     let ids = |view: &Value| json!([view["chat"]["account"], view["chat"]["key"], view["triggers"][0]["sender"]["id"]]);
     assert_eq!(ids(&views[0]), json!([BOT, "private-20001", USER]));
     assert_eq!(ids(&views[1]), json!(["forum:bot", "group-forum:cooks~7", "forum:20001"]));
