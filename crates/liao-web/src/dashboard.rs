@@ -21,7 +21,7 @@ use crate::{
     auth::{self, LOGIN_LIFETIME},
     error::{ErrorResponse, Result},
     input::body_bytes,
-    server::Shared,
+    state::Shared,
 };
 
 macro_rules! embed {

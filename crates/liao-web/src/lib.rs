@@ -13,5 +13,6 @@ mod operator;
 mod routes;
 mod server;
 mod sessions;
+mod state;
 
-pub use crate::{operator::*, server::*};
+pub use crate::{operator::*, server::*, state::WebParts};

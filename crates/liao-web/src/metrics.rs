@@ -16,7 +16,7 @@ use crate::{
     api::usage::Budget,
     error::{ErrorResponse, Result},
     routes::admit,
-    server::Shared,
+    state::Shared,
 };
 
 const MAX_MODELS: usize = 200;

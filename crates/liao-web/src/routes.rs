@@ -21,7 +21,7 @@ use crate::{
     auth::{self, Caller},
     error::{ErrorResponse, Result},
     input::receive,
-    server::Shared,
+    state::Shared,
 };
 
 pub(crate) const ROOT: &str = "/api/v1";

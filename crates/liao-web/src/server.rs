@@ -16,32 +16,26 @@ use axum::{
     routing::{any, get},
     serve::ListenerExt,
 };
-use liao_core::{
-    ApiAccessService, Bot, Capabilities, ChatCoreService, Host, Inbox, PluginLoader, RegisterError, Registrar, Store,
-    StoreError, routes::Operation,
-};
+use liao_core::{ApiAccessService, RegisterError, Registrar, StoreError};
 use schemars::JsonSchema;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
-use tokio::{net::TcpListener, sync::Semaphore};
+use tokio::net::TcpListener;
 use tokio_util::{
     sync::{CancellationToken, DropGuard},
     task::AbortOnDropHandle,
 };
 
 use crate::{
-    Operator, api,
+    api,
     auth::Keys,
-    dashboard,
-    local::Local,
-    metrics,
+    dashboard, metrics,
     routes::{ROOT, serve_plugins},
-    sessions::Sessions,
+    state::{Shared, WebParts},
 };
 
 /// How long requests in flight get to finish at shutdown.
 const GRACE: Duration = Duration::from_secs(1);
-const MAX_STREAMS: usize = 64;
 
 /// Sent with every response that does not set them itself. Trusted Types make the browser refuse markup from a string.
 const HEADERS: [(HeaderName, &str); 4] = [
@@ -73,27 +67,6 @@ impl Default for WebSettings {
     }
 }
 
-/// What the API is served from.
-#[derive(Clone)]
-pub struct WebParts {
-    /// The running bot.
-    pub bot: Arc<Bot>,
-    /// Takes the messages of the playground and of sessions.
-    pub inbox: Arc<dyn Inbox>,
-    /// How answers are shaped in the chats of the playground and of sessions.
-    pub local_capabilities: Capabilities,
-    /// Makes sessions.
-    pub chat_core: ChatCoreService,
-    /// Knows how plugins are doing.
-    pub plugins: Arc<dyn PluginLoader>,
-    /// The database.
-    pub store: Arc<dyn Store>,
-    /// Holds the pictures.
-    pub host: Host,
-    /// Reads and changes the settings.
-    pub operator: Arc<dyn Operator>,
-}
-
 /// Why the server did not start.
 #[derive(Debug, thiserror::Error)]
 pub enum WebError {
@@ -106,16 +79,6 @@ pub enum WebError {
     /// The bot already has a web server.
     #[error("cannot offer the API to plugins: {0}")]
     Service(#[from] RegisterError),
-}
-
-/// What all requests share.
-pub(crate) struct Shared {
-    pub parts: WebParts,
-    pub keys: Arc<Keys>,
-    pub local: Local,
-    pub sessions: Sessions,
-    pub streams: Arc<Semaphore>,
-    pub operations: Vec<Operation>,
 }
 
 /// The running server.
@@ -174,14 +137,7 @@ impl Web {
 
 fn router(parts: WebParts, keys: Arc<Keys>) -> Router {
     let routes = api::routes();
-    let shared = Shared {
-        local: Local::new(parts.bot.clone(), parts.inbox.clone(), parts.local_capabilities.clone()),
-        parts,
-        keys,
-        sessions: Sessions::default(),
-        streams: Arc::new(Semaphore::new(MAX_STREAMS)),
-        operations: routes.operations,
-    };
+    let shared = Shared::new(parts, keys, routes.operations);
     let router = routes.router.route(&format!("{ROOT}/{{*rest}}"), any(serve_plugins));
     let router = router.route("/healthz", get(health)).route("/metrics", get(metrics::get));
     router.merge(dashboard::router()).layer(map_response(add_headers)).with_state(Arc::new(shared))
