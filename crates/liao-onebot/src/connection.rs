@@ -15,7 +15,7 @@ use futures::{
     SinkExt, StreamExt,
     stream::{SplitSink, SplitStream},
 };
-use liao_core::{Mute, Platform, PlatformEvent, Timestamp, UserId};
+use liao_core::{AccountId, Mute, Platform, PlatformEvent, Timestamp};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::{
@@ -38,10 +38,12 @@ use tokio_tungstenite::{
 };
 
 use crate::{
-    Hub, MAX_FRAME_BYTES, catch_up,
+    catch_up,
+    frames::MAX_FRAME_BYTES,
+    gateway::Gateway,
     link::{Link, Pending, Request},
     parse::{number, read_event, read_json},
-    platform::Gateway,
+    shared::Shared,
 };
 
 pub(crate) const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -62,32 +64,8 @@ pub(crate) fn socket_config() -> WebSocketConfig {
 }
 
 /// Whether a gateway may serve this account. The lowest numbers belong to the API and the terminal.
-pub(crate) fn is_qq_account(account: UserId) -> bool {
-    account.0 > 0 && !account.is_local()
-}
-
-/// The open connections, oldest first. An account's newest one sends, and an older one steps in when that ends.
-#[derive(Default)]
-pub(crate) struct Lineup(Mutex<Vec<(UserId, Arc<Notify>)>>);
-
-impl Lineup {
-    /// The result is notified each time that the connection becomes its account's newest again.
-    fn join(&self, account: UserId) -> Arc<Notify> {
-        let turn = Arc::new(Notify::new());
-        self.0.lock().push((account, turn.clone()));
-        turn
-    }
-
-    fn leave(&self, account: UserId, turn: &Arc<Notify>) {
-        let mut lineup = self.0.lock();
-        let mut newest_first = lineup.iter().rev().filter(|(other, _)| *other == account);
-        if let (Some((_, newest)), Some((_, next))) = (newest_first.next(), newest_first.next())
-            && Arc::ptr_eq(newest, turn)
-        {
-            next.notify_one();
-        }
-        lineup.retain(|(_, other)| !Arc::ptr_eq(other, turn));
-    }
+pub(crate) fn is_qq_account(account: &AccountId) -> bool {
+    account.as_onebot().is_some_and(|number| number > 0) && !account.is_local()
 }
 
 /// Who opened a socket.
@@ -100,8 +78,8 @@ pub(crate) enum Dialler {
 }
 
 struct Connection<'a> {
-    hub: &'a Hub,
-    account: UserId,
+    shared: &'a Shared,
+    account: &'a AccountId,
     gateway: Arc<Gateway>,
     pending: Pending,
     /// Ticks since the last frame.
@@ -113,22 +91,30 @@ struct Connection<'a> {
 }
 
 /// Serves `socket` until it ends.
-pub(crate) async fn serve(hub: &Arc<Hub>, socket: Socket, account: UserId, dialler: Dialler) {
-    let (link, mut requests) = Link::new(hub.settings.timeout());
-    let gateway = Arc::new(Gateway::new(hub.clone(), account, link));
+pub(crate) async fn serve(shared: &Arc<Shared>, socket: Socket, account: &AccountId, dialler: Dialler) {
+    let (link, mut requests) = Link::new(shared.settings.timeout());
+    let gateway = Arc::new(Gateway::new(shared.clone(), account.clone(), link));
     let platform: Arc<dyn Platform> = gateway.clone();
-    let (pending, quiet, junk, offline_since, back_online) = Default::default();
-    let connection = Connection { hub, account, gateway, pending, quiet, junk, offline_since, back_online };
+    let connection = Connection {
+        shared,
+        account,
+        gateway,
+        pending: Pending::default(),
+        quiet: AtomicU32::new(0),
+        junk: AtomicU32::new(0),
+        offline_since: Mutex::new(None),
+        back_online: Notify::new(),
+    };
     let (mut sink, stream) = socket.split();
-    let turn = hub.lineup.join(account);
+    let turn = shared.connections.join(account);
     tokio::select! {
         Err(cause) = connection.read(stream, dialler, &turn) => tracing::warn!("account {account} lost its gateway: {cause:#}"),
         Err(cause) = connection.write(&mut sink, &mut requests) => tracing::warn!("account {account} lost its gateway: {cause:#}"),
-        () = hub.stop.cancelled() => {}
+        () = shared.stop.cancelled() => {}
     }
     // First, so that a send which fails below is not tried on this connection again.
-    hub.inbox.disconnected(account, &platform);
-    hub.lineup.leave(account, &turn);
+    shared.inbox.disconnected(account, &platform);
+    shared.connections.leave(account, &turn);
     drop(connection);
     requests.close();
     while requests.recv().await.is_some() {}
@@ -144,10 +130,10 @@ impl Connection<'_> {
         turn: &Notify,
     ) -> anyhow::Result<Infallible> {
         let announce = async || {
-            let announced = self.hub.inbox.connected(self.account, self.gateway.clone()).await;
+            let announced = self.shared.inbox.connected(self.account.clone(), self.gateway.clone()).await;
             announced.context("the store is not ready, so the gateway must dial again")
         };
-        self.hub.gaps.note(self.account, self.hub.bot.clock().now());
+        self.shared.gaps.note(self.account, self.shared.bot.clock.now());
         announce().await?;
         tracing::info!("account {} is connected", self.account);
         let read_all = async {
@@ -180,7 +166,7 @@ impl Connection<'_> {
         };
         let catch_up = async {
             loop {
-                if self.hub.settings.catch_up {
+                if self.shared.settings.catch_up {
                     catch_up::run(&self.gateway).await;
                 }
                 self.back_online.notified().await;
@@ -191,16 +177,16 @@ impl Connection<'_> {
     }
 
     fn is_served_elsewhere(&self) -> bool {
-        let bot = &self.hub.bot;
+        let accounts = &self.shared.bot.accounts;
         // The first test spares each frame the copying of all statuses.
-        bot.platform(self.account).is_none()
-            && bot.accounts().iter().any(|status| status.id == self.account && status.elsewhere)
+        accounts.platform(self.account).is_none()
+            && accounts.statuses().iter().any(|status| status.id == *self.account && status.elsewhere)
     }
 
     async fn learn_nickname(&self) {
         match self.gateway.call("get_login_info", json!({})).await.as_ref().map(|info| info["nickname"].as_str()) {
             Ok(Some(name)) => {
-                self.hub.inbox.receive(PlatformEvent::Named { account: self.account, nickname: name.into() })
+                self.shared.inbox.receive(PlatformEvent::Named { account: self.account.clone(), nickname: name.into() })
             }
             other => tracing::debug!("account {} has no nickname: {other:?}", self.account),
         }
@@ -212,11 +198,11 @@ impl Connection<'_> {
                 Some(_) => self.pending.settle(frame),
                 None => self.skip(format_args!("is neither an event nor a reply")),
             }
-        } else if number(&frame["self_id"]).is_some_and(|id| id != self.account.0) {
+        } else if number(&frame["self_id"]).is_some_and(|id| Some(id) != self.account.as_onebot()) {
             self.skip(format_args!("belongs to another account"));
         } else {
             self.gateway.adjust_time(&mut frame);
-            match read_event(self.account, &frame, &self.hub.bot.registry().snapshot()) {
+            match read_event(self.account, &frame, &self.shared.bot.registry.snapshot()) {
                 Ok(event) => event.into_iter().for_each(|event| self.hand_over(event)),
                 Err(unreadable) => self.skip(format_args!("is {unreadable}")),
             }
@@ -225,12 +211,13 @@ impl Connection<'_> {
 
     /// Two notices leave out what the engine needs. The gateway is asked for it beside the reader.
     fn hand_over(&self, event: PlatformEvent) {
-        let Hub { inbox, tasks, .. } = self.hub;
+        let Shared { inbox, tasks, .. } = self.shared;
         match event {
             PlatformEvent::Message(poke) if poke.id.is_none() && poke.sender.name.is_empty() => {
                 tasks.spawn(self.gateway.clone().hand_over_named(poke));
             }
-            PlatformEvent::Muted { chat, mute: Mute::Everyone(true) } => {
+            PlatformEvent::Muted { ref chat, mute: Mute::Everyone(true) } => {
+                let chat = chat.clone();
                 inbox.receive(event);
                 tasks.spawn(self.gateway.clone().lift_mute_if_spared(chat));
             }
@@ -246,10 +233,10 @@ impl Connection<'_> {
     fn note_online(&self, online: bool) {
         let mut offline_since = self.offline_since.lock();
         if !online {
-            offline_since.get_or_insert_with(|| self.hub.bot.clock().now());
+            offline_since.get_or_insert_with(|| self.shared.bot.clock.now());
         } else if let Some(since) = offline_since.take() {
             // Not the present: live messages come before the heartbeat that tells of the return.
-            self.hub.gaps.note(self.account, since);
+            self.shared.gaps.note(self.account, since);
             self.back_online.notify_one();
         }
     }
@@ -268,12 +255,12 @@ impl Connection<'_> {
         requests: &mut mpsc::Receiver<Request>,
     ) -> anyhow::Result<Infallible> {
         // Half, so that requests behind a stalled one hear that they were never sent before they time out.
-        let stall = self.hub.settings.timeout() / 2;
+        let stall = self.shared.settings.timeout() / 2;
         let mut send = async |message| {
             anyhow::Ok(timeout(stall, sink.send(message)).await.ok().context("the gateway stopped reading")??)
         };
         // Pings, not heartbeats, show that the gateway lives: heartbeats can be switched off.
-        let period = self.hub.settings.silence() / PINGS;
+        let period = self.shared.settings.silence() / PINGS;
         let mut ticks = tokio::time::interval_at(Instant::now() + period, period);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use futures::{SinkExt, StreamExt};
-use liao_core::UserId;
+use liao_core::AccountId;
 use rustls_platform_verifier::ConfigVerifierExt;
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
@@ -16,26 +16,28 @@ use tokio_tungstenite::{
 use url::{Position, Url};
 
 use crate::{
-    ForwardSettings, Hub,
     connection::{self, Dialler, HANDSHAKE_TIMEOUT, Socket, Transport},
     frames::Lenient,
     parse::{number, read_json},
+    settings::ForwardSettings,
+    shared::Shared,
 };
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 const WRONG_TOKEN: &str = "it refused the token; make `onebot.forward.token` the token of its WebSocket server";
 
-pub(crate) async fn keep_dialling(hub: Arc<Hub>, target: ForwardSettings) {
+pub(crate) async fn keep_dialling(shared: Arc<Shared>, target: ForwardSettings) {
     // The rest of the address may hold a token.
     let place = &target.url[Position::BeforeHost..Position::AfterPort];
-    let (mut pause, mut last_cause) = (FIRST_PAUSE, String::new());
-    while let Some(opened) = hub.stop.run_until_cancelled(open(&hub, &target)).await {
+    let mut pause = FIRST_PAUSE;
+    let mut last_cause = String::new();
+    while let Some(opened) = shared.stop.run_until_cancelled(open(&shared, &target)).await {
         let began = Instant::now();
         match opened {
             Ok((socket, account, first)) => {
                 last_cause.clear();
-                connection::serve(&hub, socket, account, Dialler::Liao { first }).await;
+                connection::serve(&shared, socket, &account, Dialler::Liao { first }).await;
             }
             Err(error) if format!("{error:#}") == last_cause => {}
             Err(error) => {
@@ -46,14 +48,14 @@ pub(crate) async fn keep_dialling(hub: Arc<Hub>, target: ForwardSettings) {
         if began.elapsed() > LONGEST_PAUSE {
             pause = FIRST_PAUSE;
         }
-        hub.stop.run_until_cancelled(tokio::time::sleep(pause)).await;
+        shared.stop.run_until_cancelled(tokio::time::sleep(pause)).await;
         pause = LONGEST_PAUSE.min(pause * 2);
     }
 }
 
 /// A socket, its account, and the frame that named the account.
-async fn open(hub: &Hub, target: &ForwardSettings) -> anyhow::Result<(Socket, UserId, Value)> {
-    let token = target.token.as_ref().unwrap_or(&hub.settings.token).expose_secret();
+async fn open(shared: &Shared, target: &ForwardSettings) -> anyhow::Result<(Socket, AccountId, Value)> {
+    let token = target.token.as_ref().unwrap_or(&shared.settings.token).expose_secret();
     let mut request = target.url.as_str().into_client_request()?;
     request.headers_mut().insert(AUTHORIZATION, format!("Bearer {token}").parse()?);
     let dial = async {
@@ -86,13 +88,16 @@ async fn reach(url: &Url) -> anyhow::Result<Box<dyn Transport>> {
 }
 
 /// An open socket proves nothing: NapCat and LLBot refuse a token only after the upgrade.
-async fn identify(mut socket: Socket) -> anyhow::Result<(Socket, UserId, Value)> {
+async fn identify(mut socket: Socket) -> anyhow::Result<(Socket, AccountId, Value)> {
     socket.send(Message::text(json!({"action": "get_login_info", "params": {}, "echo": "who"}).to_string())).await?;
     while let Some(message) = socket.next().await {
         let Ok(frame) = read_json(&message?.into_data()) else { continue };
         ensure!(frame["retcode"] != 1403, WRONG_TOKEN);
-        if let Some(account) = number(&frame["self_id"]).or(number(&frame["data"]["user_id"])).map(UserId) {
-            ensure!(connection::is_qq_account(account), "{account} is not a QQ number; log the gateway in to QQ first");
+        if let Some(account) = number(&frame["self_id"]).or(number(&frame["data"]["user_id"])).map(AccountId::onebot) {
+            ensure!(
+                connection::is_qq_account(&account),
+                "{account} is not a QQ number; log the gateway in to QQ first"
+            );
             return Ok((socket, account, frame));
         }
     }

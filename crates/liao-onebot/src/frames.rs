@@ -15,7 +15,8 @@ use tokio_tungstenite::tungstenite::protocol::frame::{
     coding::{Data, OpCode},
 };
 
-use crate::MAX_FRAME_BYTES;
+/// The largest WebSocket message that is read. A larger one is skipped.
+pub const MAX_FRAME_BYTES: usize = 32 << 20;
 
 /// A stream whose incoming text frames read as binary ones, and whose frames beyond [`MAX_FRAME_BYTES`] read as empty.
 pub(crate) struct Lenient<S> {

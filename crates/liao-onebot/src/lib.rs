@@ -3,23 +3,30 @@
 //! Load [`parsers`] as a plugin, then [`OneBot::start`]. Events go to the [`Inbox`], and each connection is a
 //! [`Platform`](liao_core::Platform).
 
+mod capabilities;
 mod catch_up;
 mod clock;
 mod connection;
-mod files;
+mod downloads;
 mod forward;
 mod frames;
+mod gaps;
+mod gateway;
 mod link;
+mod markdown;
 mod outgoing;
 mod parse;
 mod platform;
+pub mod qq_tools;
 mod reverse;
 mod settings;
+mod shared;
 mod staging;
+mod target;
 
-use std::{collections::HashMap, io, net::SocketAddr, sync::Arc};
+use std::{io, net::SocketAddr, sync::Arc};
 
-use liao_core::{BadSetting, Bot, Inbox, Kv, Media, UserId};
+use liao_core::{BadSetting, Bot, Inbox, Kv, Media};
 use parking_lot::Mutex;
 use tokio::net::TcpListener;
 use tokio_util::{
@@ -27,16 +34,16 @@ use tokio_util::{
     task::TaskTracker,
 };
 
+use self::shared::{OpenConnections, Shared};
 pub use self::{
+    capabilities::capabilities,
+    frames::MAX_FRAME_BYTES,
     parse::{
         MAX_FORWARD_DEPTH, MAX_SEGMENTS, MAX_TEXT_CHARS, Unreadable, parsers, read_event, read_json, read_segments,
         register_parsers,
     },
     settings::{ForwardSettings, OneBotSettings},
 };
-
-/// The largest WebSocket message that is read. A larger one is skipped.
-pub const MAX_FRAME_BYTES: usize = 32 << 20;
 
 /// Why OneBot did not start.
 #[derive(Debug, thiserror::Error)]
@@ -49,24 +56,10 @@ pub enum StartError {
     Listen(SocketAddr, io::Error),
 }
 
-/// What all connections share.
-struct Hub {
-    settings: OneBotSettings,
-    inbox: Arc<dyn Inbox>,
-    bot: Arc<dyn Bot>,
-    media: Arc<dyn Media>,
-    lineup: connection::Lineup,
-    gaps: catch_up::Gaps,
-    /// They outlast connections.
-    clocks: Mutex<HashMap<UserId, Arc<Mutex<clock::GatewayClock>>>>,
-    stop: CancellationToken,
-    tasks: TaskTracker,
-}
-
 /// The listener and the connections. Dropping it ends them.
 pub struct OneBot {
     address: SocketAddr,
-    hub: Arc<Hub>,
+    shared: Arc<Shared>,
     _stop_on_drop: DropGuard,
 }
 
@@ -76,7 +69,7 @@ impl OneBot {
     pub async fn start(
         settings: &OneBotSettings,
         inbox: Arc<dyn Inbox>,
-        bot: Arc<dyn Bot>,
+        bot: Arc<Bot>,
         media: Arc<dyn Media>,
         kv: Kv,
     ) -> Result<Self, StartError> {
@@ -84,22 +77,22 @@ impl OneBot {
         let cannot_listen = |error| StartError::Listen(settings.listen, error);
         let listener = TcpListener::bind(settings.listen).await.map_err(cannot_listen)?;
         let address = listener.local_addr().map_err(cannot_listen)?;
-        let hub = Arc::new(Hub {
+        let shared = Arc::new(Shared {
             settings: settings.clone(),
             inbox,
             bot,
             media,
-            lineup: connection::Lineup::default(),
-            gaps: catch_up::Gaps::new(kv),
+            connections: OpenConnections::default(),
+            gaps: gaps::Gaps::new(kv),
             clocks: Mutex::default(),
             stop: CancellationToken::new(),
             tasks: TaskTracker::new(),
         });
-        hub.tasks.spawn(reverse::listen(hub.clone(), listener));
+        shared.tasks.spawn(reverse::listen(shared.clone(), listener));
         for target in &settings.forward {
-            hub.tasks.spawn(forward::keep_dialling(hub.clone(), target.clone()));
+            shared.tasks.spawn(forward::keep_dialling(shared.clone(), target.clone()));
         }
-        Ok(Self { address, _stop_on_drop: hub.stop.clone().drop_guard(), hub })
+        Ok(Self { address, _stop_on_drop: shared.stop.clone().drop_guard(), shared })
     }
 
     /// Where it listens.
@@ -109,8 +102,8 @@ impl OneBot {
 
     /// Closes the listener and every connection.
     pub async fn shutdown(&self) {
-        self.hub.stop.cancel();
-        self.hub.tasks.close();
-        self.hub.tasks.wait().await;
+        self.shared.stop.cancel();
+        self.shared.tasks.close();
+        self.shared.tasks.wait().await;
     }
 }

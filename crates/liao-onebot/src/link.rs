@@ -58,7 +58,8 @@ impl Link {
             return Err(PlatformError::Refused(format!("a request may have {} MiB", MAX_REQUEST_BYTES >> 20)));
         }
         let patience = self.timeout + Duration::from_secs((text.len().max(staged_bytes) / BYTES_PER_SECOND) as u64);
-        let ((begun, mut beginning), (caller, reply)) = (oneshot::channel(), oneshot::channel());
+        let (begun, mut beginning) = oneshot::channel();
+        let (caller, reply) = oneshot::channel();
         place.send(Request { echo, text, begun, caller });
         let has_begun = timeout(self.timeout, &mut beginning).await.map(|begun| begun.is_ok()).unwrap_or_else(|_| {
             // The writer cannot begin once this is closed, but it may just have.
@@ -100,6 +101,10 @@ impl Pending {
     pub(crate) fn sweep(&self) {
         self.0.lock().retain(|_, caller| !caller.is_closed());
     }
+}
+
+pub(crate) fn lacking(what: &str) -> PlatformError {
+    PlatformError::Refused(format!("its reply holds no {what}"))
 }
 
 /// Goes by `retcode` alone: Lagrange puts free text into `status`.

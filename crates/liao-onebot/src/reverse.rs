@@ -2,7 +2,7 @@
 
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
-use liao_core::UserId;
+use liao_core::AccountId;
 use secrecy::ExposeSecret;
 use subtle::ConstantTimeEq;
 use tokio::{
@@ -18,9 +18,9 @@ use tokio_tungstenite::{
 };
 
 use crate::{
-    Hub,
     connection::{self, Dialler, HANDSHAKE_TIMEOUT, Socket},
     frames::Lenient,
+    shared::Shared,
 };
 
 /// How many peers that have shown no token yet are served at once.
@@ -29,7 +29,7 @@ const MAX_HANDSHAKES: usize = 256;
 /// A refusal's status, and its cause with the fix.
 type Refusal = (StatusCode, &'static str);
 
-pub(crate) async fn listen(hub: Arc<Hub>, listener: TcpListener) {
+pub(crate) async fn listen(shared: Arc<Shared>, listener: TcpListener) {
     let handshakes = Arc::new(Semaphore::new(MAX_HANDSHAKES));
     let accept_all = async {
         while let Ok(permit) = handshakes.clone().acquire_owned().await {
@@ -41,24 +41,24 @@ pub(crate) async fn listen(hub: Arc<Hub>, listener: TcpListener) {
                     continue;
                 }
             };
-            let own = hub.clone();
-            hub.tasks.spawn(async move {
+            let own = shared.clone();
+            shared.tasks.spawn(async move {
                 let admitted = own.stop.run_until_cancelled(admit(&own, stream, peer)).await;
                 drop(permit);
                 if let Some((socket, account)) = admitted.flatten() {
-                    connection::serve(&own, socket, account, Dialler::Gateway).await;
+                    connection::serve(&own, socket, &account, Dialler::Gateway).await;
                 }
             });
         }
     };
-    hub.stop.run_until_cancelled(accept_all).await;
+    shared.stop.run_until_cancelled(accept_all).await;
 }
 
-async fn admit(hub: &Hub, stream: TcpStream, peer: SocketAddr) -> Option<(Socket, UserId)> {
+async fn admit(shared: &Shared, stream: TcpStream, peer: SocketAddr) -> Option<(Socket, AccountId)> {
     let mut verdict = None;
-    let judge = |request: &Request, response: Response| match *verdict.insert(identify(hub, request)) {
+    let judge = |request: &Request, response: Response| match verdict.insert(identify(shared, request)) {
         Ok(_) => Ok(response),
-        Err((status, cause)) => {
+        &mut Err((status, cause)) => {
             let mut refusal = ErrorResponse::new(Some(cause.into()));
             *refusal.status_mut() = status;
             refusal.headers_mut().insert(CONTENT_LENGTH, cause.len().into());
@@ -79,7 +79,7 @@ async fn admit(hub: &Hub, stream: TcpStream, peer: SocketAddr) -> Option<(Socket
 }
 
 /// The account that a request may serve.
-fn identify(hub: &Hub, request: &Request) -> Result<UserId, Refusal> {
+fn identify(shared: &Shared, request: &Request) -> Result<AccountId, Refusal> {
     let header = |name| request.headers().get(name).and_then(|value| value.to_str().ok());
     let in_header = header("authorization").and_then(|value| value.split_whitespace().nth(1));
     let mut query = url::form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
@@ -87,12 +87,12 @@ fn identify(hub: &Hub, request: &Request) -> Result<UserId, Refusal> {
     let Some(token) = in_header.or(in_query.as_deref()) else {
         return Err((StatusCode::UNAUTHORIZED, "it sent no token; copy `onebot.token` into the gateway's token field"));
     };
-    if !bool::from(token.as_bytes().ct_eq(hub.settings.token.expose_secret().as_bytes())) {
+    if !bool::from(token.as_bytes().ct_eq(shared.settings.token.expose_secret().as_bytes())) {
         return Err((StatusCode::FORBIDDEN, "its token is wrong; copy `onebot.token` into the gateway's token field"));
     }
     if header("x-client-role").is_some_and(|role| !role.eq_ignore_ascii_case("universal")) {
         return Err((StatusCode::BAD_REQUEST, "it carries only events or only actions; set its role to Universal"));
     }
-    let account = header("x-self-id").and_then(|id| id.parse().ok()).filter(|&id| connection::is_qq_account(id));
+    let account = header("x-self-id").and_then(|id| id.parse().ok()).filter(connection::is_qq_account);
     account.ok_or((StatusCode::BAD_REQUEST, "its X-Self-ID header is not a QQ number; log the gateway in to QQ first"))
 }

@@ -4,14 +4,15 @@ use std::{io, path::Path};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
-use liao_core::{Platform, PlatformError};
+use liao_core::PlatformError;
 use serde_json::{Value, json};
 use tempfile::TempPath;
 use url::Url;
 
 use crate::{
+    gateway::{Brand, Gateway},
+    link::lacking,
     parse::text,
-    platform::{Brand, Gateway, lacking},
 };
 
 /// The most bytes that go into one request where there is another way. NapCat parses a request in one go, during which
@@ -45,8 +46,8 @@ impl Staged {
         }
     }
 
-    /// As the `file` of a picture, for which Lagrange takes no bare path.
-    pub(crate) fn as_picture(&self) -> Value {
+    /// As the `file` of a picture, a voice or a video, for which Lagrange takes no bare path.
+    pub(crate) fn as_media(&self) -> Value {
         match self {
             Self::Shared(path) => Url::from_file_path(path).map_or(self.as_file(), |url| url.as_str().into()),
             _ => self.as_file(),
@@ -54,54 +55,52 @@ impl Staged {
     }
 }
 
-impl Gateway {
-    /// Keeps `content` out of the request wherever the gateway allows that.
-    pub(crate) async fn stage(&self, content: Bytes) -> Result<Staged, PlatformError> {
-        if let Some(folder) = &self.hub.settings.shared_folder {
-            let refusal = |error| PlatformError::Refused(format!("cannot write into `onebot.shared_folder`: {error}"));
-            return share(folder, content).await.map(Staged::Shared).map_err(refusal);
-        }
-        match self.stream(&content).await {
-            Err(PlatformError::Unsupported) => {}
-            streamed => return streamed.map(Staged::Streamed),
-        }
-        let limit = if self.is(Brand::NapCat).await { MAX_NAPCAT_INLINE_BYTES } else { MAX_INLINE_BYTES };
-        if content.len() > limit {
-            let cause = format!("with this gateway, a file over {} MiB needs `onebot.shared_folder`", limit >> 20);
-            return Err(PlatformError::Refused(cause));
-        }
-        Ok(Staged::Inline(content))
+/// Keeps `content` out of the request wherever the gateway allows that.
+pub(crate) async fn stage(gateway: &Gateway, content: Bytes) -> Result<Staged, PlatformError> {
+    if let Some(folder) = &gateway.shared.settings.shared_folder {
+        let refusal = |error| PlatformError::Refused(format!("cannot write into `onebot.shared_folder`: {error}"));
+        return share(folder, content).await.map(Staged::Shared).map_err(refusal);
     }
+    match stream(gateway, &content).await {
+        Err(PlatformError::Unsupported) => {}
+        streamed => return streamed.map(Staged::Streamed),
+    }
+    let limit = if gateway.is(Brand::NapCat).await { MAX_NAPCAT_INLINE_BYTES } else { MAX_INLINE_BYTES };
+    if content.len() > limit {
+        let cause = format!("with this gateway, a file over {} MiB needs `onebot.shared_folder`", limit >> 20);
+        return Err(PlatformError::Refused(cause));
+    }
+    Ok(Staged::Inline(content))
+}
 
-    /// NapCat's stream upload. It returns the file's path.
-    async fn stream(&self, content: &[u8]) -> Result<String, PlatformError> {
-        let id = format!("liao-{:032x}", fastrand::u128(..));
-        let request = async |mut params: Value| {
-            params["stream_id"] = id.as_str().into();
-            params["file_retention"] = RETENTION_MS.into();
-            self.call("upload_file_stream", params).await
-        };
-        let upload = async {
-            let total = content.len().div_ceil(SMALL_BYTES);
-            for (index, chunk) in content.chunks(SMALL_BYTES).enumerate() {
-                let mut params =
-                    json!({"chunk_index": index, "total_chunks": total, "file_size": content.len(), "filename": id});
-                params["chunk_data"] = BASE64_STANDARD.encode(chunk).into();
-                request(params).await?;
-            }
-            let finished = request(json!({"is_complete": true})).await?;
-            text(&finished["file_path"]).map(str::to_owned).ok_or_else(|| lacking("path"))
-        };
-        match upload.await {
-            // Nothing has reached QQ, however it failed. NapCat answers a reset with an error even when it works.
-            Err(PlatformError::Refused(cause) | PlatformError::Unconfirmed(cause)) => {
-                match request(json!({"reset": true})).await {
-                    Err(PlatformError::NotConnected) => Err(PlatformError::NotConnected),
-                    _ => Err(PlatformError::Refused(cause)),
-                }
-            }
-            result => result,
+/// NapCat's stream upload. It returns the file's path.
+async fn stream(gateway: &Gateway, content: &[u8]) -> Result<String, PlatformError> {
+    let id = format!("liao-{:032x}", fastrand::u128(..));
+    let request = async |mut params: Value| {
+        params["stream_id"] = id.as_str().into();
+        params["file_retention"] = RETENTION_MS.into();
+        gateway.call("upload_file_stream", params).await
+    };
+    let upload = async {
+        let total = content.len().div_ceil(SMALL_BYTES);
+        for (index, chunk) in content.chunks(SMALL_BYTES).enumerate() {
+            let mut params =
+                json!({"chunk_index": index, "total_chunks": total, "file_size": content.len(), "filename": id});
+            params["chunk_data"] = BASE64_STANDARD.encode(chunk).into();
+            request(params).await?;
         }
+        let finished = request(json!({"is_complete": true})).await?;
+        text(&finished["file_path"]).map(str::to_owned).ok_or_else(|| lacking("path"))
+    };
+    match upload.await {
+        // Nothing has reached QQ, however it failed. NapCat answers a reset with an error even when it works.
+        Err(PlatformError::Refused(cause) | PlatformError::Unconfirmed(cause)) => {
+            match request(json!({"reset": true})).await {
+                Err(PlatformError::NotConnected) => Err(PlatformError::NotConnected),
+                _ => Err(PlatformError::Refused(cause)),
+            }
+        }
+        result => result,
     }
 }
 

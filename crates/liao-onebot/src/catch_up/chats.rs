@@ -2,14 +2,16 @@
 
 use std::{collections::HashSet, time::Duration};
 
-use liao_core::{
-    ChatId, ChatKey, GroupId, MessageId, MessageQuery, Platform, PlatformError, Seq, StoreError, Timestamp, UserId,
-};
+use liao_core::{ChatId, ChatKey, GroupId, MessageId, MessageQuery, PlatformError, Seq, StoreError, Timestamp, UserId};
 use serde_json::{Value, json};
 
-use super::{CatchUp, DAY};
-use crate::parse::{message_id, number, positive};
+use crate::{
+    gaps::Gap,
+    gateway::Gateway,
+    parse::{message_id, number, positive},
+};
 
+const DAY: Duration = Duration::from_secs(24 * 3600);
 /// How many chats are looked at, of the gateway's recent contacts and of the log each.
 const MAX_LISTED: usize = 500;
 /// How many friends, and how many groups, are read on the off chance where the gateway lists no recent contacts.
@@ -30,24 +32,32 @@ pub(super) struct Candidate {
     pub(super) is_guess: bool,
 }
 
-impl CatchUp<'_> {
+/// Looks for the chats that a gap may concern.
+pub(super) struct ChatSearch<'a> {
+    pub(super) gateway: &'a Gateway,
+    pub(super) gap: Gap,
+    /// The requests that are worth another attempt.
+    pub(super) unanswered: Vec<PlatformError>,
+}
+
+impl ChatSearch<'_> {
     /// Private chats come first, since every line there waits for an answer. Guesses come last.
     pub(super) async fn candidates(&mut self) -> Result<Vec<Candidate>, StoreError> {
-        let bot = &self.gateway.hub.bot;
+        let bot = &self.gateway.shared.bot;
         let mut candidates = Vec::new();
         let mut seen = HashSet::new();
         let contacts = self.list("get_recent_contact", json!({"count": MAX_LISTED})).await;
         for contact in contacts.iter().flatten() {
-            let Some(key) = key_of(contact).filter(|&key| seen.insert(key)) else { continue };
+            let Some(key) = key_of(contact).filter(|key| seen.insert(key.clone())) else { continue };
             let candidate = self.candidate(key).await?;
             if self.has_news(contact, &candidate) {
                 candidates.push(candidate);
             }
         }
-        let logged = bot.archive().recent_chats(self.gateway.account, MAX_LISTED).await?;
-        for chat in logged.iter().filter(|chat| !seen.contains(&chat.key)).copied().collect::<Vec<_>>() {
-            let candidate = self.candidate(chat.key).await?;
-            if candidate.last_id.is_none() || bot.clock().since(candidate.since) < ACTIVE_WITHIN {
+        let logged = bot.directory.recent_chats(&self.gateway.account, MAX_LISTED).await?;
+        for chat in logged.into_iter().filter(|chat| !seen.contains(&chat.key)).collect::<Vec<_>>() {
+            let candidate = self.candidate(chat.key.clone()).await?;
+            if candidate.last_id.is_none() || bot.clock.since(candidate.since) < ACTIVE_WITHIN {
                 seen.insert(chat.key);
                 candidates.push(candidate);
             }
@@ -68,8 +78,8 @@ impl CatchUp<'_> {
     }
 
     fn has_news(&self, contact: &Value, candidate: &Candidate) -> bool {
-        match candidate.last_id {
-            Some(last) => message_id(&contact["lastestMsg"]["message_id"]) != Some(last),
+        match &candidate.last_id {
+            Some(last) => message_id(&contact["lastestMsg"]["message_id"]).as_ref() != Some(last),
             None => self.gateway.past(&contact["msgTime"]).is_none_or(|time| !candidate.starts_after(time)),
         }
     }
@@ -80,13 +90,13 @@ impl CatchUp<'_> {
         for (action, kind) in [("get_friend_list", "friends"), ("get_group_list", "groups")] {
             let entries = self.list(action, json!({})).await.unwrap_or_default();
             let keys = entries.iter().filter_map(|entry| match positive(&entry["group_id"]) {
-                Some(group) if action == "get_group_list" => Some(ChatKey::Group(GroupId(group))),
-                _ => positive(&entry["user_id"]).map(|user| ChatKey::Private(UserId(user))),
+                Some(group) if action == "get_group_list" => Some(ChatKey::Group(GroupId::onebot(group))),
+                _ => positive(&entry["user_id"]).map(|user| ChatKey::Private(UserId::onebot(user))),
             });
             let mut unseen = keys.filter(|key| !seen.contains(key));
             guesses.extend(unseen.by_ref().take(MAX_GUESSES));
             if let left_out @ 1.. = unseen.count() {
-                let account = self.gateway.account;
+                let account = &self.gateway.account;
                 tracing::warn!("account {account}: missed messages are left out for {left_out} quiet {kind}");
             }
         }
@@ -106,20 +116,20 @@ impl CatchUp<'_> {
     }
 
     async fn candidate(&self, key: ChatKey) -> Result<Candidate, StoreError> {
-        let chat = ChatId { account: self.gateway.account, key };
+        let chat = ChatId { account: self.gateway.account.clone(), key };
         let before = Some(Seq::at(self.gap.noticed));
-        let query = MessageQuery { before, include_hidden: true, ..MessageQuery::latest(chat, LINES_SEARCHED) };
-        let lines = self.gateway.hub.bot.archive().messages(query).await?;
+        let query = MessageQuery { before, include_hidden: true, ..MessageQuery::latest(&chat, LINES_SEARCHED) };
+        let lines = self.gateway.shared.bot.log.messages(query).await?;
         let last = lines.iter().find(|message| message.id.is_some());
         let since = last.map_or_else(|| self.earliest(), |last| last.at);
-        Ok(Candidate { chat, last_id: last.and_then(|last| last.id), since, is_guess: false })
+        Ok(Candidate { chat, last_id: last.and_then(|last| last.id.clone()), since, is_guess: false })
     }
 
     /// What is older was said before liao served the account, or has left the log for its age.
     fn earliest(&self) -> Timestamp {
-        let bot = &self.gateway.hub.bot;
+        let bot = &self.gateway.shared.bot;
         let days = bot.settings().limits.retention_days;
-        let kept_since = bot.clock().now().checked_sub(DAY * days).ok().filter(|_| days > 0);
+        let kept_since = bot.clock.now().checked_sub(DAY * days).ok().filter(|_| days > 0);
         let serving_since = self.gap.serving_since - self.gateway.clock().margin();
         kept_since.map_or(serving_since, |kept_since| kept_since.max(serving_since))
     }
@@ -136,8 +146,8 @@ impl Candidate {
 fn key_of(contact: &Value) -> Option<ChatKey> {
     let peer = positive(&contact["peerUin"])?;
     match number(&contact["chatType"])? {
-        1 | 100 => Some(ChatKey::Private(UserId(peer))),
-        2 => Some(ChatKey::Group(GroupId(peer))),
+        1 | 100 => Some(ChatKey::Private(UserId::onebot(peer))),
+        2 => Some(ChatKey::Group(GroupId::onebot(peer))),
         _ => None,
     }
 }

@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 
 use super::chats::Candidate;
 use crate::{
+    gateway::Gateway,
+    link::lacking,
     parse::{message_id, number, read_event},
-    platform::{Gateway, lacking},
 };
 
 /// Most chats have missed little.
@@ -43,12 +44,12 @@ struct Line {
 }
 
 pub(super) async fn missed(gateway: &Gateway, candidate: &Candidate) -> Missed {
-    let bot = &gateway.hub.bot;
+    let bot = &gateway.shared.bot;
     let mut lines: Vec<Line> = Vec::new();
     let mut seen = HashSet::new();
     let mut params = json!({"count": FIRST_PAGE});
     let shortfall = loop {
-        let page = match unseen_page(gateway, candidate.chat.key, params, &mut seen).await {
+        let page = match unseen_page(gateway, &candidate.chat.key, params, &mut seen).await {
             Ok(page) => page,
             Err(error) => break Some(Shortfall::Gateway(error)),
         };
@@ -67,7 +68,7 @@ pub(super) async fn missed(gateway: &Gateway, candidate: &Candidate) -> Missed {
             lines.drain(..lines.len() - MAX_MESSAGES);
             break Some(Shortfall::TooMany);
         }
-        if lines.len() >= CONTEXT_MESSAGES && bot.settings().limits.is_too_old(bot.clock().since(lines[0].at)) {
+        if lines.len() >= CONTEXT_MESSAGES && bot.settings().limits.is_too_old(bot.clock.since(lines[0].at)) {
             break Some(Shortfall::TooOld);
         }
     };
@@ -83,7 +84,7 @@ pub(super) async fn missed(gateway: &Gateway, candidate: &Candidate) -> Missed {
 /// The events of a page that are not among those `seen`, oldest first.
 async fn unseen_page(
     gateway: &Gateway,
-    chat: ChatKey,
+    chat: &ChatKey,
     params: Value,
     seen: &mut HashSet<Option<MessageId>>,
 ) -> Result<Vec<Value>, PlatformError> {
@@ -104,7 +105,7 @@ fn read_line(gateway: &Gateway, mut event: Value) -> Line {
     let at = gateway.past(&event["time"]).unwrap_or(Timestamp::UNIX_EPOCH);
     event["post_type"] = "message".into();
     event["time"] = at.as_second().into();
-    let message = match read_event(gateway.account, &event, &gateway.parsers()) {
+    let message = match read_event(&gateway.account, &event, &gateway.parsers()) {
         Ok(Some(PlatformEvent::Message(message))) => Some(message),
         _ => None,
     };

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-use super::MAX_SEGMENTS;
+use super::message::MAX_SEGMENTS;
 
 /// About what a value and an object take in memory, beside their text, which the frame's own size bounds.
 const VALUE_BYTES: usize = 100;

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{
     fields::{handle, http_url, label, number, text},
-    read_json,
+    json::read_json,
 };
 
 /// What links, announcements, places and contacts call their two parts.

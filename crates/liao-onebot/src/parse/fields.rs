@@ -1,6 +1,6 @@
 //! Single fields, which gateways write in more than one way.
 
-use liao_core::{MessageId, Role, Sender, UserId, clip};
+use liao_core::{ChatKey, GroupId, MessageId, Role, Sender, Timestamp, UserId, clip};
 use serde_json::Value;
 
 /// The most characters of a name, a caption or a headline.
@@ -18,8 +18,21 @@ pub(crate) fn positive(value: &Value) -> Option<i64> {
     number(value).filter(|&id| id > 0)
 }
 
+pub(super) fn user(value: &Value) -> Option<UserId> {
+    positive(value).map(UserId::onebot)
+}
+
+/// The chat of the group that an event names.
+pub(super) fn group(event: &Value) -> Option<ChatKey> {
+    positive(&event["group_id"]).map(|id| ChatKey::Group(GroupId::onebot(id)))
+}
+
+pub(super) fn time(event: &Value) -> Timestamp {
+    positive(&event["time"]).and_then(|second| Timestamp::from_second(second).ok()).unwrap_or_else(Timestamp::now)
+}
+
 pub(crate) fn message_id(value: &Value) -> Option<MessageId> {
-    number(value).filter(|&id| id != 0).map(MessageId)
+    number(value).filter(|&id| id != 0).map(MessageId::number)
 }
 
 /// A string that is not blank.
@@ -59,5 +72,5 @@ pub(crate) fn sender(id: UserId, details: &Value) -> Sender {
 pub(crate) fn author(message: &Value) -> Sender {
     let details = message.get("sender").filter(|sender| sender.is_object()).unwrap_or(message);
     let id = [&message["user_id"], &details["user_id"], &details["uin"]].into_iter().find_map(positive);
-    sender(UserId(id.unwrap_or_default()), details)
+    sender(UserId::onebot(id.unwrap_or_default()), details)
 }

@@ -16,7 +16,8 @@ fn without_lone_surrogates(frame: &[u8]) -> Vec<u8> {
         let digits = frame.get(at..at + 6)?.strip_prefix(b"\\u")?;
         u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
     };
-    let (mut repaired, mut at) = (frame.to_vec(), 0);
+    let mut repaired = frame.to_vec();
+    let mut at = 0;
     while at < frame.len() {
         at += match unit_at(at) {
             Some(0xD800..0xDC00) if matches!(unit_at(at + 6), Some(0xDC00..0xE000)) => 12,

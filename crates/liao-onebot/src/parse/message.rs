@@ -3,7 +3,7 @@
 use liao_core::{Components, Excerpt, Segment, clip};
 use serde_json::Value;
 
-use super::{contained, cq, fields::author};
+use super::{contained::contained, cq, fields::author};
 
 /// The most characters of text that are kept of a message, its merged forwards included. QQ allows about 5,000.
 pub const MAX_TEXT_CHARS: usize = 30_000;

@@ -2,23 +2,23 @@
 
 mod bounded;
 mod card;
+mod contained;
 mod cq;
 mod event;
 mod faces;
 mod fields;
 mod json;
 mod message;
+mod notice;
 mod segment;
 
-use std::{
-    panic::{AssertUnwindSafe, catch_unwind},
-    sync::Arc,
-};
+use std::sync::Arc;
 
 use async_trait::async_trait;
-use liao_core::{Components, Parsed, PlatformEvent, Plugin, PluginContext, Priority, Registrar, Signature, UserId};
+use liao_core::{AccountId, Components, Parsed, PlatformEvent, Plugin, PluginContext, Priority, Registrar};
 use serde_json::Value;
 
+use self::contained::contained;
 pub(crate) use self::{
     event::chat_key,
     fields::{http_url, message_id, number, positive, sender, text},
@@ -60,7 +60,11 @@ impl Plugin for Parsers {
 pub struct Unreadable;
 
 /// Runs `event` through the chain. Gateways invent kinds of events freely, so only an unknown message is an error.
-pub fn read_event(account: UserId, event: &Value, parsers: &Components) -> Result<Option<PlatformEvent>, Unreadable> {
+pub fn read_event(
+    account: &AccountId,
+    event: &Value,
+    parsers: &Components,
+) -> Result<Option<PlatformEvent>, Unreadable> {
     for parser in &parsers.event_parsers {
         match contained(&parser.signature, || parser.item.1.parse(account, event, parsers)) {
             Some(Parsed::Event(event)) => return Ok(Some(event)),
@@ -68,10 +72,9 @@ pub fn read_event(account: UserId, event: &Value, parsers: &Components) -> Resul
             Some(Parsed::Unknown) | None => {}
         }
     }
-    if event["post_type"] == "message" { Err(Unreadable) } else { Ok(None) }
-}
-
-/// A parser that panics costs neither the message nor the connection.
-fn contained<T>(parser: &Signature, parse: impl FnOnce() -> T) -> Option<T> {
-    catch_unwind(AssertUnwindSafe(parse)).inspect_err(|_| tracing::error!("{parser} panicked and was skipped")).ok()
+    if event["post_type"] == "message" {
+        return Err(Unreadable);
+    }
+    // After the chain, so that a plugin's parser of any priority can read these events its own way.
+    Ok(notice::read(account, event).map(PlatformEvent::Notice))
 }

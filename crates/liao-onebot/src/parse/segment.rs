@@ -1,11 +1,11 @@
 //! The built-in segment parser.
 
-use liao_core::{Attachment, MediaKind, Quote, Segment, UserId};
+use liao_core::{Attachment, MediaKind, Quote, Segment};
 use serde_json::Value;
 
 use super::{
     card, faces,
-    fields::{handle, http_url, label, message_id, number, positive, text},
+    fields::{handle, http_url, label, message_id, number, text, user},
 };
 
 /// Parts a file's id from the hash that Lagrange wants back with it.
@@ -19,7 +19,7 @@ pub(super) fn parse(kind: &str, data: &Value) -> Option<Segment> {
         "at" if data["qq"] == "all" || number(&data["qq"]) == Some(0) => Segment::AtAll,
         "at" => {
             let name = label(data, &["name"]).map(|name| name.trim_start_matches('@').to_owned());
-            Segment::At { user: UserId(positive(&data["qq"])?), name: name.filter(|name| !name.is_empty()) }
+            Segment::At { user: user(&data["qq"])?, name: name.filter(|name| !name.is_empty()) }
         }
         "reply" => match message_id(&data["id"]) {
             Some(id) => Segment::Quote(Quote { id, original: None }),

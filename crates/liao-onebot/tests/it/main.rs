@@ -7,11 +7,11 @@ mod segments;
 
 use std::sync::Arc;
 
-use liao_core::{Components, PlatformEvent, Registry, UserId};
+use liao_core::{AccountId, Components, PlatformEvent, Registry};
 use liao_onebot::{Unreadable, read_event, register_parsers};
 use serde_json::Value;
 
-const BOT: UserId = UserId(10001);
+const BOT: AccountId = AccountId::onebot(10001);
 
 fn registry() -> Registry {
     let registry = Registry::default();
@@ -24,5 +24,5 @@ fn parsers() -> Arc<Components> {
 }
 
 fn read(event: &Value) -> Result<Option<PlatformEvent>, Unreadable> {
-    read_event(BOT, event, &parsers())
+    read_event(&BOT, event, &parsers())
 }

@@ -192,9 +192,9 @@ proptest! {
     #[test]
     fn any_event_stays_in_its_account_and_is_never_the_bots_own(event in event()) {
         let parsers = parsers();
-        if let Parsed::Event(PlatformEvent::Message(message)) = parsers.event_parsers[0].item.1.parse(BOT, &event, &parsers) {
+        if let Parsed::Event(PlatformEvent::Message(message)) = parsers.event_parsers[0].item.1.parse(&BOT, &event, &parsers) {
             prop_assert_eq!(message.chat.account, BOT);
-            prop_assert!(message.sender.id != BOT && message.sender.id.0 > 0);
+            prop_assert!(!BOT.is(&message.sender.id) && message.sender.id.as_onebot() > Some(0));
             prop_assert!(message.chat.key.is_group() || message.chat.key == liao_core::ChatKey::Private(message.sender.id));
         }
     }

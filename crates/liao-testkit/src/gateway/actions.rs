@@ -46,7 +46,7 @@ pub struct Sent {
     pub id: i64,
     /// Its segments, or the nodes of a merged forward.
     pub segments: Vec<Value>,
-    images: Vec<Vec<u8>>,
+    media: Vec<Vec<u8>>,
 }
 
 impl Sent {
@@ -68,8 +68,18 @@ impl Sent {
 
     /// The bytes of its pictures.
     pub fn images(&self) -> Vec<Vec<u8>> {
-        self.images.clone()
+        self.bytes_of("image")
     }
+
+    /// The bytes of its `image`, `record` or `video` segments.
+    pub fn bytes_of(&self, kind: &str) -> Vec<Vec<u8>> {
+        let media = self.segments.iter().filter(|segment| is_media(segment)).zip(&self.media);
+        media.filter(|(segment, _)| segment["type"] == kind).map(|(_, bytes)| bytes.clone()).collect()
+    }
+}
+
+fn is_media(segment: &Value) -> bool {
+    matches!(segment["type"].as_str(), Some("image" | "record" | "video"))
 }
 
 pub(super) enum Failure {
@@ -98,23 +108,25 @@ pub(super) fn inline_bytes(file: &Value) -> Option<Vec<u8>> {
 
 fn chat(action: &str, params: &Value) -> Result<ChatKey, Failure> {
     if action.contains("group") {
-        return Ok(ChatKey::Group(GroupId(id(params, "group_id")?)));
+        return Ok(ChatKey::Group(GroupId::onebot(id(params, "group_id")?)));
     }
     require(params.get("group_id").is_none(), "with `group_id`, a private message can land in the group")?;
-    Ok(ChatKey::Private(UserId(id(params, "user_id")?)))
+    Ok(ChatKey::Private(UserId::onebot(id(params, "user_id")?)))
 }
 
 fn check_message(message: &Value, forward: bool) -> Result<&Vec<Value>, Failure> {
     let segments = message.as_array().ok_or(Failure::Fault("a string message would have its CQ codes run".into()))?;
     require(segments.iter().any(|segment| segment["type"] != "reply"), "an empty message")?;
     for segment in segments {
-        let (kind, data) = (segment["type"].as_str().unwrap_or_default(), &segment["data"]);
+        let kind = segment["type"].as_str().unwrap_or_default();
+        let data = &segment["data"];
         require((kind == "node") == forward, "nodes go alone, and only into a merged forward")?;
+        require(segments.len() == 1 || !matches!(kind, "record" | "video"), "voice and video go alone")?;
         let well_formed = match kind {
             "text" => data["text"].as_str().is_some_and(|text| !text.is_empty()),
             "at" => data["qq"].is_string() && number(&data["qq"]).is_some_and(|user| user > 0),
             "reply" => data["id"].is_string() && segment == &segments[0],
-            "image" => data["file"].is_string() && data.get("url").is_none(),
+            "image" | "record" | "video" => data["file"].is_string() && data.get("url").is_none(),
             "node" => {
                 data["uin"].is_string() && data["name"].is_string() && check_message(&data["content"], false).is_ok()
             }
@@ -207,7 +219,7 @@ impl State {
                 let id = params["id"].as_str().ok_or(Failure::Fault("a forward's id must stay a string".into()))?;
                 self.forward(self.forwards.get(id).ok_or_else(missing)?)
             }
-            "get_group_msg_history" | "get_friend_msg_history" => self.page(chat(action, params)?, params)?,
+            "get_group_msg_history" | "get_friend_msg_history" => self.page(&chat(action, params)?, params)?,
             "group_poke" | "friend_poke" => chat(action, params).and(id(params, "user_id")).map(|_| Value::Null)?,
             "upload_group_file" | "upload_private_file" => chat(action, params).and(self.upload(params))?,
             "get_file" | "get_image" | "get_record" if self.flavor == Flavor::Lagrange => Err(Failure::UnknownAction)?,
@@ -221,11 +233,13 @@ impl State {
     }
 
     fn send(&mut self, action: &str, params: &Value) -> Result<Value, Failure> {
-        let (chat, forward) = (chat(action, params)?, action.contains("forward"));
+        let chat = chat(action, params)?;
+        let forward = action.contains("forward");
         let segments = check_message(&params[if forward { "messages" } else { "message" }], forward)?.clone();
-        let mut sent = Sent { chat, id: 0, segments, images: Vec::new() };
-        sent.images = sent.parts("image").map(|image| self.open(&image["file"])).collect::<Result<_, _>>()?;
-        require(chat.is_group() || sent.parts("at").next().is_none(), "an @ in a private message")?;
+        let media = segments.iter().filter(|segment| is_media(segment));
+        let media = media.map(|segment| self.open(&segment["data"]["file"])).collect::<Result<_, _>>()?;
+        let mut sent = Sent { chat, id: 0, segments, media };
+        require(sent.chat.is_group() || sent.parts("at").next().is_none(), "an @ in a private message")?;
         if self.flavor == Flavor::Lagrange && sent.quote().is_some_and(|id| self.find(id).is_none()) {
             return Err(Failure::Failed("the quoted message is unknown".into()));
         }

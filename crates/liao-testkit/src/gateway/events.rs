@@ -73,10 +73,18 @@ impl Gateway {
         self.push_stamped(fields);
     }
 
+    /// Pushes a request of this type.
+    pub fn request(&self, kind: &str, mut fields: Value) {
+        fields["post_type"] = "request".into();
+        fields["request_type"] = kind.into();
+        self.push_stamped(fields);
+    }
+
     /// The sender of a pushed message takes it back.
     pub fn recall(&self, id: i64) {
         let message = self.shared.change(|state| state.forget(id)).expect("a message that was pushed");
-        let (user, group) = (&message["user_id"], &message["group_id"]);
+        let user = &message["user_id"];
+        let group = &message["group_id"];
         if message["message_type"] == "group" {
             self.notice(
                 "group_recall",

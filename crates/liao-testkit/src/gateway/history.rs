@@ -8,29 +8,30 @@ use super::{Flavor, State, actions::Failure};
 impl State {
     fn chat_of(&self, message: &Value) -> Option<ChatKey> {
         if message["message_type"] == "group" {
-            return Some(ChatKey::Group(GroupId(message["group_id"].as_i64()?)));
+            return Some(ChatKey::Group(GroupId::onebot(message["group_id"].as_i64()?)));
         }
         let peer = if message["user_id"] == self.account { "target_id" } else { "user_id" };
-        Some(ChatKey::Private(UserId(message[peer].as_i64()?)))
+        Some(ChatKey::Private(UserId::onebot(message[peer].as_i64()?)))
     }
 
     /// Each chat with its latest message, the most recently active first.
     fn chats(&self) -> impl Iterator<Item = (ChatKey, &Value)> {
         let mut seen = std::collections::HashSet::new();
         let messages = self.history.iter().rev().filter_map(|message| Some((self.chat_of(message)?, message)));
-        messages.filter(move |(chat, _)| seen.insert(*chat))
+        messages.filter(move |(chat, _)| seen.insert(chat.clone()))
     }
 
     /// NapCat's `get_recent_contact`.
     pub(super) fn recent_contacts(&self, params: &Value) -> Value {
         let contacts = self.chats().map(|(chat, latest)| {
-            let (kind, peer) = match chat {
-                ChatKey::Group(group) => (2, group.0),
-                ChatKey::Private(user) if latest["sub_type"] == "group" => (100, user.0),
-                ChatKey::Private(user) => (1, user.0),
+            let kind = match chat.is_group() {
+                true => 2,
+                false if latest["sub_type"] == "group" => 100,
+                false => 1,
             };
+            let peer = chat.group().map(GroupId::native).or(chat.person().map(UserId::native));
             let time = latest["time"].to_string();
-            json!({"chatType": kind, "peerUin": peer.to_string(), "msgTime": time, "lastestMsg": latest})
+            json!({"chatType": kind, "peerUin": peer, "msgTime": time, "lastestMsg": latest})
         });
         contacts.take(params["count"].as_u64().unwrap_or(10) as usize).collect()
     }
@@ -39,15 +40,15 @@ impl State {
     pub(super) fn list(&self, action: &str) -> Value {
         let entries = self.chats().filter_map(|(chat, _)| match (chat, action) {
             (ChatKey::Group(group), "get_group_list") => Some(json!({"group_id": group})),
-            (ChatKey::Private(user), "get_friend_list") => Some(self.member(user.0)),
+            (ChatKey::Private(user), "get_friend_list") => user.as_onebot().map(|user| self.member(user)),
             _ => None,
         });
         entries.collect()
     }
 
     /// A page of a chat's history. It holds its anchor.
-    pub(super) fn page(&self, chat: ChatKey, params: &Value) -> Result<Value, Failure> {
-        let all: Vec<_> = self.history.iter().filter(|message| self.chat_of(message) == Some(chat)).collect();
+    pub(super) fn page(&self, chat: &ChatKey, params: &Value) -> Result<Value, Failure> {
+        let all: Vec<_> = self.history.iter().filter(|message| self.chat_of(message).as_ref() == Some(chat)).collect();
         let count = params["count"].as_u64().unwrap_or(20) as usize;
         let key = if self.flavor == Flavor::Lagrange { "message_id" } else { "message_seq" };
         let anchor = params.get(key).and_then(|anchor| all.iter().position(|message| message[key] == *anchor));

@@ -230,7 +230,8 @@ impl Gateway {
     }
 
     async fn wait<T>(&self, what: &str, find: impl Fn(&State) -> Option<T>) -> T {
-        let (mut changes, mut found) = (self.shared.state.subscribe(), None);
+        let mut changes = self.shared.state.subscribe();
+        let mut found = None;
         let appears = changes.wait_for(|state| {
             found = find(state);
             found.is_some()

@@ -43,7 +43,8 @@ impl Gateway {
     }
 
     async fn try_connect(&self, url: &str, token: &str) -> Result<(), Refusal> {
-        let (account, bearer) = (self.account().to_string(), format!("Bearer {token}"));
+        let account = self.account().to_string();
+        let bearer = format!("Bearer {token}");
         self.dial(url, &[("X-Self-ID", &account), ("X-Client-Role", "Universal"), ("Authorization", &bearer)]).await
     }
 
@@ -69,7 +70,8 @@ impl Gateway {
     pub async fn serve(&self, token: &str) -> String {
         let listener = TcpListener::bind("127.0.0.1:0").await.expect("a loopback port");
         let url = format!("ws://{}/", listener.local_addr().expect("a bound address"));
-        let (shared, bearer) = (self.shared.clone(), format!("Bearer {token}"));
+        let shared = self.shared.clone();
+        let bearer = format!("Bearer {token}");
         self.tasks.lock().spawn(async move {
             let mut connections = JoinSet::new();
             while let Ok((stream, _)) = listener.accept().await {
@@ -87,7 +89,8 @@ impl Gateway {
 
 impl Shared {
     async fn admit(self, stream: TcpStream, bearer: String) {
-        let (flavor, mut authorized) = (self.state.borrow().flavor, false);
+        let flavor = self.state.borrow().flavor;
+        let mut authorized = false;
         let check = |request: &Request, response: Response| {
             authorized = request.headers().get("authorization").is_some_and(|given| *given == bearer);
             if authorized || flavor != Flavor::Lagrange {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use liao_core::{Archive, Kv, MessageQuery, Seq, StoreError, Timestamp, UserId};
+use liao_core::{AccountId, Bot, Kv, MessageQuery, Seq, StoreError, Timestamp};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
@@ -13,11 +13,11 @@ const CHATS_SEARCHED: usize = 50;
 
 /// An absence that no catch-up has got through yet.
 #[derive(Clone, Copy)]
-pub(super) struct Gap {
+pub(crate) struct Gap {
     /// What was logged from this moment on says nothing of what was missed before.
-    pub(super) noticed: Timestamp,
+    pub(crate) noticed: Timestamp,
     /// What was said before this moment was not said to liao.
-    pub(super) serving_since: Timestamp,
+    pub(crate) serving_since: Timestamp,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -30,10 +30,10 @@ struct Record {
 
 pub(crate) struct Gaps {
     kv: Kv,
-    unstored: Mutex<HashMap<UserId, BTreeSet<Timestamp>>>,
+    unstored: Mutex<HashMap<AccountId, BTreeSet<Timestamp>>>,
 }
 
-fn key(account: UserId) -> String {
+fn key(account: &AccountId) -> String {
     format!("catch_up:{account}")
 }
 
@@ -43,9 +43,9 @@ impl Gaps {
     }
 
     /// The account may have missed messages since the last one that was logged before `moment`.
-    pub(crate) fn note(&self, account: UserId, moment: Timestamp) {
+    pub(crate) fn note(&self, account: &AccountId, moment: Timestamp) {
         let mut unstored = self.unstored.lock();
-        let moments = unstored.entry(account).or_default();
+        let moments = unstored.entry(account.clone()).or_default();
         moments.insert(moment);
         if moments.len() > MAX_UNSTORED {
             moments.pop_last();
@@ -53,13 +53,13 @@ impl Gaps {
     }
 
     /// Stores what was noted, and returns the oldest open gap. An account's very first connection ends no gap.
-    pub(super) async fn open(&self, account: UserId, archive: &dyn Archive) -> Result<Option<Gap>, StoreError> {
-        let noted = self.unstored.lock().get(&account).cloned().unwrap_or_default();
+    pub(crate) async fn open(&self, account: &AccountId, bot: &Bot) -> Result<Option<Gap>, StoreError> {
+        let noted = self.unstored.lock().get(account).cloned().unwrap_or_default();
         let stored: Option<Record> = self.kv.get(&key(account)).await?;
         let mut record = match (stored, noted.first()) {
             (Some(record), _) => record,
             (None, Some(&first)) => {
-                Record { serving_since: last_logged(archive, account, first).await?.unwrap_or(first), gap: None }
+                Record { serving_since: last_logged(bot, account, first).await?.unwrap_or(first), gap: None }
             }
             (None, None) => return Ok(None),
         };
@@ -70,25 +70,21 @@ impl Gaps {
         if stored != Some(record) {
             self.kv.put(&key(account), &record).await?;
         }
-        self.unstored.lock().entry(account).or_default().retain(|moment| !noted.contains(moment));
+        self.unstored.lock().entry(account.clone()).or_default().retain(|moment| !noted.contains(moment));
         Ok(record.gap.map(|noticed| Gap { noticed, serving_since: record.serving_since }))
     }
 
-    pub(super) async fn close(&self, account: UserId, gap: Gap) -> Result<(), StoreError> {
+    pub(crate) async fn close(&self, account: &AccountId, gap: Gap) -> Result<(), StoreError> {
         self.kv.put(&key(account), &Record { serving_since: gap.serving_since, gap: None }).await
     }
 }
 
 /// When something was last logged before `moment`, for a log that is older than its account's [`Record`].
-async fn last_logged(
-    archive: &dyn Archive,
-    account: UserId,
-    moment: Timestamp,
-) -> Result<Option<Timestamp>, StoreError> {
-    for chat in archive.recent_chats(account, CHATS_SEARCHED).await? {
+async fn last_logged(bot: &Bot, account: &AccountId, moment: Timestamp) -> Result<Option<Timestamp>, StoreError> {
+    for chat in bot.directory.recent_chats(account, CHATS_SEARCHED).await? {
         let query =
-            MessageQuery { before: Some(Seq::at(moment)), include_hidden: true, ..MessageQuery::latest(chat, 1) };
-        if let Some(message) = archive.messages(query).await?.first() {
+            MessageQuery { before: Some(Seq::at(moment)), include_hidden: true, ..MessageQuery::latest(&chat, 1) };
+        if let Some(message) = bot.log.messages(query).await?.first() {
             return Ok(Some(message.seq.issued_at()));
         }
     }
