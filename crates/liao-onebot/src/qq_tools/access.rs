@@ -105,7 +105,7 @@ impl ChatAccess {
             Ok(Outcome::Sent) => done(Ok(())),
             Ok(Outcome::SendUnconfirmed) => done(Err(PlatformError::Unconfirmed(String::new()))),
             Ok(Outcome::Sending) | Err(_) => Ok(ToolOutput::new("Queued. Do not repeat it.")),
-            Ok(outcome) => bail!(outcome.detail().unwrap_or_else(|| outcome.summary(Language::En).into())),
+            Ok(outcome) => bail!(outcome.detail(Language::En).unwrap_or_else(|| outcome.summary(Language::En).into())),
         }
     }
 
