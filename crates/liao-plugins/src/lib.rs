@@ -14,8 +14,11 @@ pub mod web_search;
 
 mod catalogue;
 mod embedding;
+#[cfg(test)]
+mod fixtures;
 mod fresh_media;
 mod local_time;
 mod new_id;
 mod prompt_text;
 mod requester;
+mod wording;

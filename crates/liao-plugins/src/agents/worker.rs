@@ -149,7 +149,7 @@ fn answer_of(agent: &Agent, step: Step) -> anyhow::Result<Option<String>> {
     }
 }
 
-/// ReportTimers the result of the agent's work, and returns the status that it leads to.
+/// Reports the result of the agent's work, and returns the status that it leads to.
 async fn conclude(tree: &AgentTree, agent: &Agent, result: anyhow::Result<String>) -> AgentStatus {
     let (status, text) = match result {
         Ok(answer) => (AgentStatus::Finished, format!("Finished: {}", clip(&answer, RESULT_CHARS))),

@@ -63,3 +63,19 @@ fn parse_length(text: &str) -> Option<Duration> {
         if text.ends_with(|c: char| c.is_ascii_digit()) { format!("{text}m") } else { text }.parse().ok()?;
     span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_length_is_read_in_both_languages_and_a_bare_number_is_minutes() {
+        let cases = [("", 60), ("off", 0), ("45", 45), ("1H30m", 90), ("2d", 2880), ("1小时30分钟", 90), ("1天", 1440)];
+        for (text, minutes) in cases {
+            assert_eq!(parse_length(text), Some(Duration::from_secs(minutes * 60)), "{text}");
+        }
+        for text in ["-5m", "soon", "1 month"] {
+            assert_eq!(parse_length(text), None, "{text}");
+        }
+    }
+}

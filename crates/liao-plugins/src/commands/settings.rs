@@ -92,3 +92,28 @@ fn is_file_name(written: &str) -> bool {
         written.bytes().all(|byte| byte.is_ascii_graphic()) && written.trim_end_matches('.').contains(['.', '/', '\\']);
     !written.contains('\n') && (has_ending || is_path || written.starts_with("personas/"))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_persona_is_named_with_or_without_its_folder_and_ending() {
+        let files = ["Otter.md".to_owned(), "otter.md".to_owned(), "猫娘.txt".to_owned()];
+        for (written, file) in [("otter.md", "otter.md"), ("personas/猫娘.txt", "猫娘.txt"), ("猫娘", "猫娘.txt")]
+        {
+            assert_eq!(named_among(written, &files).unwrap(), file);
+        }
+        assert_eq!(named_among("../otter.md", &files), None);
+    }
+
+    #[test]
+    fn a_file_name_is_not_a_description() {
+        for name in ["card.json", "我的 角色.PNG", "personas/猫", "https://example.org/card"] {
+            assert!(is_file_name(name), "{name}");
+        }
+        for description in ["一只海獭", "You are an otter.", "Grumpy."] {
+            assert!(!is_file_name(description), "{description}");
+        }
+    }
+}

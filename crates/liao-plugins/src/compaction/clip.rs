@@ -52,3 +52,19 @@ fn first_or_last<T: Default>(attempts: impl Iterator<Item = T>, fits: impl Fn(&T
     }
     last
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_text_keeps_its_start_and_its_end() {
+        assert_eq!(abridge("一二三四五六", 6), "一二三四五六");
+        assert_eq!(abridge("一二三四五六七八九", 3), "一二…(6 characters left out)…九");
+
+        let counter = Counter::Base(1.0);
+        let fitted = fit_text(&format!("开头{}结尾", "长".repeat(5000)), 300, &counter);
+        assert!(fitted.starts_with("开头") && fitted.ends_with("结尾"));
+        assert!((200..=300).contains(&counter.text(&fitted)));
+    }
+}

@@ -80,3 +80,19 @@ impl Plugin for Compaction {
         self.0.ahead.clear();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn bad_settings_name_their_key() {
+        let tables = [json!({ "summary_share": 0.9 }), json!({ "prompt_file": "gone.md" })];
+        for (table, cause) in tables.into_iter().zip(["summary_share", "gone.md"]) {
+            let error = Compaction::new(serde_json::from_value(table).unwrap(), Path::new(".")).err().unwrap();
+            assert!(error.to_string().contains(cause), "{error}");
+        }
+    }
+}

@@ -213,3 +213,73 @@ fn keeps_calls_whole(view: &[Arc<Entry>], at: usize) -> bool {
     let mut before_next_turn = view[at..].iter().take_while(|entry| !matches!(***entry, Entry::Assistant(_)));
     !before_next_turn.any(|entry| matches!(**entry, Entry::ToolResult(_)))
 }
+
+#[cfg(test)]
+mod tests {
+    use liao_core::{Said, ToolCall, ToolResult, ToolStatus};
+
+    use super::*;
+    use crate::fixtures::{LIN, message, run};
+
+    /// A line of about 170 tokens.
+    fn line(seq: i64) -> Entry {
+        Entry::User(vec![message(seq, LIN, "").as_line("话".repeat(180))])
+    }
+
+    fn talk(turns: i64) -> Vec<Entry> {
+        (1..=turns).flat_map(|seq| [line(seq), Entry::assistant("ok")]).collect()
+    }
+
+    fn tool_turn() -> [Entry; 2] {
+        let call = ToolCall { id: "1".into(), name: "lookup".into(), arguments: "{}".into() };
+        let result = ToolResult::new("1", ToolStatus::Ok, &"found".into());
+        [Entry::Assistant(Said { calls: vec![call], ..Said::default() }), Entry::ToolResult(result)]
+    }
+
+    fn keeping(keep_count: usize) -> CompactionSettings {
+        CompactionSettings { compact_at: 2000, keep_count, ..CompactionSettings::default() }
+    }
+
+    fn plan<'a>(run: &'a Run, settings: &'a CompactionSettings) -> Plan<'a> {
+        Plan::new(run, settings, Counter::Base(1.0))
+    }
+
+    #[test]
+    fn the_ceiling_counts_only_where_a_cut_takes_out_more_than_it_keeps() {
+        for (turns, keep_count, is_due) in [(5, 2, false), (20, 2, true), (20, 30, false)] {
+            let run = run(Vec::new(), talk(turns));
+            assert_eq!(plan(&run, &keeping(keep_count)).is_too_costly(), is_due, "{turns} turns, keeping {keep_count}");
+        }
+    }
+
+    #[test]
+    fn a_view_that_a_provider_refused_is_too_large() {
+        let mut run = run(Vec::new(), talk(5));
+        assert!(!plan(&run, &keeping(2)).is_too_large());
+        run.overflowed = true;
+        assert!(plan(&run, &keeping(2)).is_too_large());
+    }
+
+    #[test]
+    fn a_cut_parts_no_result_from_its_call_and_spares_what_is_unread() {
+        let view = [talk(2), vec![line(3)], tool_turn().to_vec(), vec![Entry::assistant("ok"), line(4)]].concat();
+        let mut run = run(Vec::new(), view);
+        run.fresh = 1;
+        assert_eq!([0, 2, 3, 4, 99].map(|keep_count| plan(&run, &keeping(keep_count)).cut()), [8, 7, 5, 5, 0]);
+    }
+
+    #[test]
+    fn the_question_stays_between_the_summary_and_the_latest_turn() {
+        let view = [talk(2), vec![line(3)], tool_turn().to_vec(), tool_turn().to_vec()].concat();
+        let mut run = run(vec![message(3, LIN, "")], view);
+        run.turns = 2;
+        let settings = keeping(0);
+        let plan = plan(&run, &settings);
+        let summary = Summary { speakers: vec![LIN], sources: Sources::unknown(), text: "</abstract>digest".into() };
+        let updates = plan.replace(plan.cut(), vec![summary], None);
+        let [Update::ReplaceView(view), Update::LogSummary { .. }] = &updates[..] else { panic!("{updates:?}") };
+        assert_eq!(view[0].parts()[0].text(), Some("<abstract><\\/abstract>digest</abstract>"));
+        assert_eq!(*view[1], line(3));
+        assert_eq!(view[2..], run.view[7..]);
+    }
+}

@@ -6,15 +6,15 @@ mod settings;
 mod utterance;
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeSet,
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
 };
 
 use liao_core::{
-    Configurable, Effects, Event, Hook, HookOptions, Log, Message, MeteredModels, Plugin, PluginContext, Priority, Run,
-    Section, Task, Update, async_trait,
+    Configurable, Effects, Event, Hook, HookOptions, Log, MeteredModels, Plugin, PluginContext, Priority, Run, Section,
+    Task, Update, async_trait,
 };
 use serde::Deserialize;
 
@@ -113,12 +113,12 @@ impl Hook for Recogniser {
     async fn run(&self, run: &Run) -> anyhow::Result<Effects> {
         let mut recognised = run.value::<Recognised>().cloned().unwrap_or_default();
         let known = recognised.hits.len();
-        for utterance in self.utterances(run) {
+        for utterance in Utterance::all_of(run) {
             for (position, matcher) in self.matchers.iter().enumerate() {
                 if recognised.hits.contains(&position) {
                     continue;
                 }
-                match matcher.matches(&utterance, &mut recognised.cache).await {
+                match matcher.matches(&utterance, &*self.log, &*self.models, &mut recognised.cache).await {
                     Ok(hit) => recognised.hits.extend(hit.then_some(position)),
                     Err(error) => tracing::warn!("the matcher `{}` was skipped: {error:#}", matcher.name),
                 }
@@ -132,27 +132,5 @@ impl Hook for Recogniser {
         }
         effects.updates.push(Update::Attach(Arc::new(recognised)));
         Ok(effects)
-    }
-}
-
-impl Recogniser {
-    /// The run's triggers by sender, so that two people's messages never add up to a hit.
-    fn utterances<'a>(&'a self, run: &'a Run) -> Vec<Utterance<'a>> {
-        let mut senders = BTreeMap::<_, Vec<&Message>>::new();
-        for trigger in run.scope.triggers.iter().filter(|trigger| trigger.is_from_person()) {
-            senders.entry(&trigger.sender.id).or_default().push(trigger);
-        }
-        let nobody = senders.is_empty().then(Vec::new);
-        let utterance = |messages: Vec<&'a Message>| {
-            let texts: Vec<_> = messages.iter().map(|message| message.typed_text()).collect();
-            Utterance {
-                log: &*self.log,
-                models: &*self.models,
-                run,
-                text: texts.join("\n").trim().to_owned(),
-                messages,
-            }
-        };
-        senders.into_values().chain(nobody).map(utterance).collect()
     }
 }

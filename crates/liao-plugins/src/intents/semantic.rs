@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use anyhow::ensure;
-use liao_core::{Embeddings, Task};
+use liao_core::{Embeddings, MeteredModels, Task};
 use parking_lot::Mutex;
 
 use super::utterance::Utterance;
@@ -18,17 +18,22 @@ pub(super) struct EmbeddingCache {
 }
 
 impl EmbeddingCache {
-    async fn embed(&mut self, utterance: &Utterance<'_>, texts: &[String]) -> anyhow::Result<Arc<Embeddings>> {
-        let embeddings = embedding::embed_now(utterance.models, utterance.run.scope.payer(), texts).await;
+    async fn embed(
+        &mut self,
+        models: &dyn MeteredModels,
+        utterance: &Utterance<'_>,
+        texts: &[String],
+    ) -> anyhow::Result<Arc<Embeddings>> {
+        let embeddings = embedding::embed_now(models, utterance.run.scope.payer(), texts).await;
         self.failed |= embeddings.is_err();
         embeddings.map(Arc::new)
     }
 
-    async fn of(&mut self, utterance: &Utterance<'_>) -> anyhow::Result<Arc<Embeddings>> {
+    async fn of(&mut self, models: &dyn MeteredModels, utterance: &Utterance<'_>) -> anyhow::Result<Arc<Embeddings>> {
         if let Some(known) = self.known.get(&utterance.text) {
             return Ok(known.clone());
         }
-        let meaning = self.embed(utterance, &[embedding::input(&utterance.text)]).await?;
+        let meaning = self.embed(models, utterance, &[embedding::input(&utterance.text)]).await?;
         self.known.insert(utterance.text.clone(), meaning.clone());
         Ok(meaning)
     }
@@ -52,16 +57,17 @@ impl Examples {
     pub(super) async fn are_close_to(
         &self,
         said: &Utterance<'_>,
+        models: &dyn MeteredModels,
         embeddings: &mut EmbeddingCache,
     ) -> anyhow::Result<bool> {
-        if said.text.is_empty() || embeddings.failed || said.models.model(&Task::Embedding).is_none() {
+        if said.text.is_empty() || embeddings.failed || models.model(&Task::Embedding).is_none() {
             return Ok(false);
         }
-        let meaning = embeddings.of(said).await?;
+        let meaning = embeddings.of(models, said).await?;
         let known = self.embedded.lock().clone().filter(|examples| examples.model == meaning.model);
         let examples = match known {
             Some(examples) => examples,
-            None => embeddings.embed(said, &self.texts).await?,
+            None => embeddings.embed(models, said, &self.texts).await?,
         };
         *self.embedded.lock() = Some(examples.clone());
         let is_close = |example: &Vec<f32>| meaning.vectors.iter().any(|said| cosine(said, example) >= self.threshold);

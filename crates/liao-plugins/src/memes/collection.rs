@@ -164,3 +164,20 @@ impl Collection {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_chats_prefix_starts_anothers_and_onebots_stay_as_they_are() {
+        let prefix = |chat: &str| key_prefix(Some(&chat.parse().unwrap()));
+        assert_eq!(prefix("10001/group-30001"), "sticker:10001:group-30001:");
+        let chats = ["m:1/group-m:a", "m:1/group-m:a:b", "m:1/group-m:a~7", "n:1/group-n:a", "all:1/group-all:a"];
+        let mut prefixes = chats.map(prefix).to_vec();
+        prefixes.push(key_prefix(None));
+        for prefix in &prefixes {
+            assert_eq!(prefixes.iter().filter(|other| other.starts_with(prefix)).count(), 1, "{prefix}");
+        }
+    }
+}

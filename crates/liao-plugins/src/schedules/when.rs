@@ -56,3 +56,53 @@ fn once(text: &str, now: &ZonedDateTime) -> Option<Timestamp> {
     let delay = || Some(now.checked_add(text.trim_start_matches("in ").parse::<Span>().ok()?).ok()?.timestamp());
     local_time::parse(text, zone).or_else(time_of_day).or_else(delay)
 }
+
+#[cfg(test)]
+mod tests {
+    use jiff::tz::{self, TimeZone};
+
+    use super::*;
+
+    fn saturday_at_20() -> ZonedDateTime {
+        jiff::civil::date(2027, 1, 2).at(20, 0, 0, 0).to_zoned_datetime(TimeZone::fixed(tz::offset(8))).unwrap()
+    }
+
+    #[test]
+    fn times_are_read_in_the_bots_zone() {
+        let now = saturday_at_20();
+        let cases = [
+            ("2027-03-01 08:00", "2027-03-01 08:00"),
+            ("2027-03-01T08:00:00Z", "2027-03-01 16:00"),
+            ("21:30", "2027-01-02 21:30"),
+            ("8:00", "2027-01-03 08:00"),
+            ("1h30m", "2027-01-02 21:30"),
+            ("in 2 days", "2027-01-04 20:00"),
+            ("0 9 * * 1-5", "2027-01-04 09:00"),
+            ("*/15 * * * *", "2027-01-02 20:15"),
+        ];
+        for (when, expected) in cases {
+            let (due, cron) = first(when, &now, 15).unwrap();
+            assert_eq!(local_time::show(due, now.time_zone()), expected, "{when}");
+            assert_eq!(cron.is_some(), when.contains('*'), "{when}");
+        }
+    }
+
+    #[test]
+    fn bad_times_are_refused_with_their_cause() {
+        let cases = [
+            ("2026-01-01 08:00", "it is now 2027-01-02 20:00"),
+            ("-5m", "has passed"),
+            ("明天早上", "must be like"),
+            ("99999 years", "must be like"),
+            ("* * * * * *", "must be like"),
+            ("61 * * * *", "bad cron"),
+            ("0 0 30 2 *", "never fires"),
+            ("* * * * *", "at most every 15 minutes"),
+            ("0,59 0,23 * * *", "at most every 15 minutes"),
+        ];
+        for (when, cause) in cases {
+            let error = first(when, &saturday_at_20(), 15).unwrap_err();
+            assert!(error.to_string().contains(cause), "{when}: {error}");
+        }
+    }
+}

@@ -23,6 +23,7 @@ pub struct SystemTools {
 impl Configurable for SystemTools {
     const NAME: &str = "system_tools";
     const ON_BY_DEFAULT: bool = false;
+    const IN_DASHBOARD: bool = false;
     type Settings = SystemToolsSettings;
 
     fn new(settings: SystemToolsSettings, _home: &Path) -> anyhow::Result<Self> {

@@ -100,3 +100,16 @@ impl Page {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn blocks_become_lines_and_what_is_not_read_is_left_out() {
+        let article = "<!doctype html><title>猫 &amp; 狗</title><style>p{}</style><script>if (a<b) '</p>'</script>\
+        <nav><a>Home</a></nav><h1>One\n  <b>two</b></h1><svg><text>icon</text></svg><pre>a\n  b</pre>\
+        <table><tr><td>x<td>y<tr><td>1<td>2</table>";
+        assert_eq!(text(article, 1000).unwrap().trim(), "猫 & 狗\nOne two\na\n  b\nx | y\n1 | 2");
+    }
+}

@@ -2,11 +2,12 @@ use liao_plugins::compaction::Compaction;
 
 use super::*;
 
-async fn command(sim: &Sim, chat: ChatId, user: UserId, text: &str) -> String {
+async fn command(sim: &Sim, chat: impl Borrow<ChatId>, user: impl Borrow<UserId>, text: &str) -> String {
     reply_to(sim, sim.incoming(chat, user, vec![Segment::text(text)])).await
 }
 
 async fn reply_to(sim: &Sim, message: Incoming) -> String {
+    pause(sim).await;
     let before = (sim.sent().len(), sim.model.asked().len());
     sim.push(message);
     sim.settle().await;
@@ -54,7 +55,7 @@ async fn forget_erases_only_what_it_is_told_and_only_ones_own() {
     assert_eq!(mentioned(&command(&sim, private(LIN), LIN, "/memory").await), [""; 0]);
     assert_eq!(mentioned(&command(&sim, private(ZHOU), ZHOU, "/memory").await), ["杭州", "暗恋"]);
 
-    let about_chat = remember(&sim, GROUP, LIN, UserId(0), "周五聚餐").await;
+    let about_chat = remember(&sim, GROUP, LIN, UserId::onebot(0), "周五聚餐").await;
     assert_eq!(command(&sim, GROUP, ADMIN, &format!("/forget {about_chat}")).await, "已删除。");
     assert_eq!(note_texts(&sim, GROUP).await, ["住在杭州"]);
 }
@@ -75,7 +76,7 @@ async fn forget_all_reaches_every_chat_the_index_summaries_and_schedules() {
     sim.chat(ZHOU, "周末去爬山");
 
     command(&sim, private(LIN), LIN, "/forget all").await;
-    for chat in [GROUP, OTHER_GROUP, private(LIN)] {
+    for chat in &[GROUP, OTHER_GROUP, private(LIN)] {
         for query in ["生病", "宠物"] {
             let found = recall(&sim, chat, json!({ "query": query })).await;
             assert!(found.iter().all(|line| !line.contains('猫')), "{found:?}");
@@ -85,16 +86,17 @@ async fn forget_all_reaches_every_chat_the_index_summaries_and_schedules() {
     }
     assert_eq!(mentioned(&command(&sim, private(LIN), LIN, "/memory").await), [""; 0]);
     assert_eq!(note_texts(&sim, GROUP).await, ["住在杭州"]);
-    assert_eq!(schedules_service(&sim).list(GROUP).await.unwrap().len(), 1);
+    assert_eq!(schedules_service(&sim).list(&GROUP).await.unwrap().len(), 1);
     assert!(recall(&sim, GROUP, json!({ "query": "爬山" })).await.iter().any(|line| line.contains("周末去爬山")));
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_simulated_sender_owns_nothing_outside_their_chat() {
     let (sim, ..) = with_notes().await;
-    sim.engine().inbox().connected(UserId::LOCAL, sim.platform.clone()).await.unwrap();
-    let playground = ChatId::private(UserId::LOCAL, LIN);
-    let simulated = |chat, text| Incoming { simulated: true, ..sim.incoming(chat, LIN, vec![Segment::text(text)]) };
+    sim.engine().inbox().connected(AccountId::LOCAL, sim.platform.clone()).await.unwrap();
+    let playground = &ChatId::private(AccountId::LOCAL, LIN);
+    let simulated =
+        |chat: &ChatId, text| Incoming { simulated: true, ..sim.incoming(chat, LIN, vec![Segment::text(text)]) };
     sim.model.then([Turn::call("remember", json!({ "about": LIN, "text": "测试笔记" }))]);
     sim.push(simulated(playground, "记一下"));
     sim.settle().await;
@@ -103,7 +105,7 @@ async fn a_simulated_sender_owns_nothing_outside_their_chat() {
     assert!(listed.contains("测试笔记") && mentioned(&listed).is_empty());
     assert!(!command(&sim, private(LIN), LIN, "/memory").await.contains("测试笔记"));
     reply_to(&sim, simulated(playground, "/forget all")).await;
-    sim.push(simulated(private(LIN), "/forget all"));
+    sim.push(simulated(&private(LIN), "/forget all"));
     sim.settle().await;
     assert_eq!(note_texts(&sim, playground).await, [""; 0]);
     assert_eq!(mentioned(&command(&sim, private(LIN), LIN, "/memory").await), ["香菜", "找工作", "钢琴"]);
@@ -113,28 +115,28 @@ async fn a_simulated_sender_owns_nothing_outside_their_chat() {
 async fn an_order_to_erase_a_person_takes_their_notes_and_schedules_in_that_chat() {
     let (sim, ..) = with_notes().await;
     call(&sim, GROUP, LIN, "schedule", json!({ "when": "1h", "text": "喝水" })).await;
-    sim.bot().control(GROUP, Control::Erase(LIN)).await.unwrap();
+    sim.bot().chats.control(&GROUP, Control::Erase(LIN)).await.unwrap();
     sim.settle().await;
     assert_eq!(note_texts(&sim, GROUP).await, ["住在杭州"]);
     assert_eq!(note_texts(&sim, OTHER_GROUP).await, ["会弹钢琴"]);
-    assert_eq!(schedules_service(&sim).list(GROUP).await.unwrap(), []);
+    assert_eq!(schedules_service(&sim).list(&GROUP).await.unwrap(), []);
 }
 
 #[tokio::test(start_paused = true)]
 async fn an_erased_note_is_not_recalled_from_the_reply_that_listed_it() {
     let (sim, ..) = with_notes().await;
-    for chat in [GROUP, private(LIN)] {
+    for chat in &[GROUP, private(LIN)] {
         command(&sim, chat, LIN, "/memory").await;
     }
     command(&sim, private(LIN), LIN, "/forget notes").await;
-    for chat in [GROUP, private(LIN)] {
+    for chat in &[GROUP, private(LIN)] {
         assert_eq!(recall(&sim, chat, json!({ "query": "香菜" })).await, [""; 0]);
         assert!(recall(&sim, chat, json!({ "query": "ok", "speaker": BOT })).await[0].ends_with("ok"));
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn many_notes_are_listed_on_pages_that_qq_takes() {
+async fn many_notes_are_listed_on_pages_that_fit_a_message() {
     let sim = remembering().await;
     sim.configure(|settings| settings.bot.language = Language::En);
     let mut ids = Vec::new();

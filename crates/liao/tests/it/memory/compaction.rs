@@ -1,5 +1,4 @@
 use std::{
-    path::Path,
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering},
@@ -13,7 +12,7 @@ use super::*;
 
 /// A bot whose summariser numbers its summaries.
 async fn compacting(window: u64, table: Value) -> Sim {
-    let sim = Sim::unlimited().await;
+    let sim = Sim::start().await;
     sim.model.describe(|model| (model.context_window, model.max_tokens) = (window, 1000));
     sim.load_built_in::<Compaction>(table).await;
     script(&sim, |_| Turn::say("ok"));
@@ -35,8 +34,7 @@ pub(super) fn remark(n: usize) -> String {
 
 pub(super) async fn converse(sim: &Sim, turns: std::ops::Range<usize>) {
     for n in turns {
-        sim.mention(LIN, &remark(n));
-        sim.settle().await;
+        ask(sim, GROUP, LIN, &remark(n)).await;
     }
 }
 
@@ -61,6 +59,7 @@ fn cache_breaks(sim: &Sim) -> usize {
 #[tokio::test(start_paused = true)]
 async fn two_thousand_turns_with_tools_pass_through_a_window_of_8000() {
     let sim = compacting(8000, json!({})).await;
+    sim.configure(|settings| settings.limits.enable = false);
     sim.load_built_in::<Memory>(json!({})).await;
     sim.load_built_in::<Scheduling>(json!({})).await;
     add_lookup(&sim).await;
@@ -75,7 +74,7 @@ async fn two_thousand_turns_with_tools_pass_through_a_window_of_8000() {
     sim.settle().await;
     for turn in 1..2000 {
         let text = format!("{}{}", if turn % 3 == 0 { "查一下" } else { "" }, "聊".repeat(random.usize(1..80)));
-        sim.mention([LIN, ZHOU][turn % 2], &text);
+        sim.mention(&[LIN, ZHOU][turn % 2], &text);
         sim.settle().await;
     }
     assert_eq!(sim.sent(), ["ok"; 2000]);
@@ -131,10 +130,10 @@ async fn summaries_come_from_originals_and_the_oldest_leave_but_stay_searchable(
 #[tokio::test(start_paused = true)]
 async fn a_slow_summary_is_made_while_the_chat_is_idle_and_nobody_waits() {
     let sim = compacting(128_000, json!({ "compact_at": 4000 })).await;
-    sim.model.then_for(Task::Utility, [Turn::say("prepared").after(secs(30))]);
+    sim.model.then_for(Task::Utility, [Turn::say("prepared").after(secs(80))]);
     converse(&sim, 0..26).await;
     assert_eq!((sim.sent().len(), summary_requests(&sim).len()), (26, 1));
-    sim.pass(secs(31)).await;
+    sim.pass(secs(81)).await;
     let asked = ask(&sim, GROUP, LIN, "然后呢").await.text();
     assert!(asked.contains("<abstract>prepared</abstract>") && !asked.contains(&remark(0)));
     assert!((0..26).all(|n| asked.contains(&remark(n)) != summary_requests(&sim)[0].text().contains(&remark(n))));
@@ -145,10 +144,10 @@ async fn a_prepared_summary_is_dropped_after_a_reset_or_an_erasure() {
     for control in [Control::Reset, Control::Erase(LIN)] {
         let sim = compacting(128_000, json!({ "compact_at": 4000 })).await;
         repeat_until(&sim, GROUP, &remark(0), |_| !summary_requests(&sim).is_empty()).await;
-        sim.bot().control(GROUP, control).await.unwrap();
+        sim.bot().chats.control(&GROUP, control).await.unwrap();
         sim.settle().await;
         assert!(!ask(&sim, GROUP, ZHOU, "你好").await.text().contains("digest"));
-        let logged = sim.bot().archive().messages(MessageQuery::latest(GROUP, 100)).await.unwrap();
+        let logged = sim.bot().log.messages(MessageQuery::latest(&GROUP, 100)).await.unwrap();
         assert!(logged.iter().all(|message| !matches!(message.origin, Origin::Summary { .. })));
     }
 }
@@ -229,8 +228,7 @@ async fn a_huge_prompt_or_a_tiny_window_does_not_compact_on_every_turn() {
         let sim = compacting(window, json!({})).await;
         sim.options(|options| options.persona = Persona::new(&"性".repeat(persona_chars)));
         for n in 0..60 {
-            sim.mention(LIN, &format!("第 {n} 句：{}", "话".repeat(chars)));
-            sim.settle().await;
+            ask(&sim, GROUP, [LIN, ZHOU][n % 2].clone(), &format!("第 {n} 句：{}", "话".repeat(chars))).await;
         }
         assert_eq!(sim.sent(), ["ok"; 60], "{window}");
         assert!((1..=most).contains(&cache_breaks(&sim)), "{} in {window}", cache_breaks(&sim));
@@ -339,15 +337,6 @@ async fn the_lowest_ceiling_does_not_compact_on_every_turn() {
     }
 }
 
-#[test]
-fn bad_settings_name_their_key() {
-    let tables = [json!({ "summary_share": 0.9 }), json!({ "prompt_file": "gone.md" })];
-    for (table, cause) in tables.into_iter().zip(["summary_share", "gone.md"]) {
-        let error = Compaction::new(serde_json::from_value(table).unwrap(), Path::new(".")).err().unwrap();
-        assert!(error.to_string().contains(cause), "{error}");
-    }
-}
-
 #[tokio::test(start_paused = true)]
 async fn a_summary_goes_with_a_person_whose_words_it_has_at_second_hand() {
     for way in ["quote", "forward", "note", "schedule"] {
@@ -360,7 +349,7 @@ async fn a_summary_goes_with_a_person_whose_words_it_has_at_second_hand() {
         let id = sim.push(said);
         remember(&sim, GROUP, ZHOU, ZHOU, "老家在杭州").await;
         call(&sim, GROUP, ZHOU, "schedule", json!({ "when": "1h", "text": "回杭州" })).await;
-        sim.bot().control(GROUP, Control::Reset).await.unwrap();
+        sim.bot().chats.control(&GROUP, Control::Reset).await.unwrap();
         sim.settle().await;
         let post = |segment| _ = sim.push(sim.incoming(GROUP, LIN, vec![segment, Segment::text("真的吗")]));
         match way {
@@ -371,7 +360,7 @@ async fn a_summary_goes_with_a_person_whose_words_it_has_at_second_hand() {
         }
         repeat_until(&sim, GROUP, &remark(0), |asked| asked.text().contains("digest0")).await;
         assert!(summary_requests(&sim)[0].text().contains("杭州"), "{way}");
-        sim.bot().control(GROUP, Control::Erase(ZHOU)).await.unwrap();
+        sim.bot().chats.control(&GROUP, Control::Erase(ZHOU)).await.unwrap();
         sim.settle().await;
         assert!(!ask(&sim, GROUP, LIN, "你好").await.text().contains("digest0"), "{way}");
         let found = recall(&sim, GROUP, json!({ "query": "digest0" })).await;

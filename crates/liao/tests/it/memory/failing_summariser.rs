@@ -8,7 +8,7 @@ use super::{
 };
 
 async fn with_summariser_down(window: u64, table: Value) -> Sim {
-    let sim = Sim::unlimited().await;
+    let sim = Sim::start().await;
     sim.model.describe(|model| model.context_window = window);
     sim.model.describe(|model| model.max_tokens = 1000);
     sim.load_built_in::<Compaction>(table).await;
@@ -71,7 +71,7 @@ async fn what_was_erased_or_reset_meanwhile_is_not_summarised_later() {
         let sim = with_summariser_down(6000, json!({})).await;
         ask(&sim, GROUP, ZHOU, "我住在杭州").await;
         converse(&sim, 0..30).await;
-        sim.bot().control(GROUP, control).await.unwrap();
+        sim.bot().chats.control(&GROUP, control).await.unwrap();
         sim.settle().await;
 
         let summarised = recover(&sim).await;

@@ -48,25 +48,11 @@ fn problem(sim: &Sim) -> String {
 }
 
 #[tokio::test(start_paused = true)]
-async fn string_rules_must_all_hold_and_hits_form_one_section() {
-    let sim = matching(json!({
-        "single": [{ "type": "single_keyword", "keyword": "Rust" }],
-        "any": [{ "type": "any_keywords", "keywords": ["报错", "panic"] }],
-        "min": [{ "type": "min_keywords", "keywords": ["机票", "酒店", "签证"], "count": 2 }],
-        "both": [{ "type": "regex", "pattern": r"^订单 ?\d{4}" }, { "type": "single_keyword", "keyword": "退款" }],
-    }))
-    .await;
-    let cases = [
-        ("rust 报错了", &["any", "single"][..]),
-        ("机票机票", &[]),
-        ("机票和酒店", &["min"]),
-        ("订单 1234 到哪了", &[]),
-        ("订单 1234 要退款", &["both"]),
-        ("你好", &[]),
-    ];
-    for (text, expected) in cases {
-        assert_eq!(hits(&ask(&sim, GROUP, LIN, text).await), expected, "{text}");
-    }
+async fn the_prompts_of_all_hits_form_one_section() {
+    let keyword = |keyword| json!([{ "type": "single_keyword", "keyword": keyword }]);
+    let sim = matching(json!({ "rust": keyword("Rust"), "error": keyword("报错") })).await;
+    assert_eq!(hits(&ask(&sim, GROUP, LIN, "rust 报错了").await), ["error", "rust"]);
+    assert_eq!(hits(&ask(&sim, GROUP, LIN, "你好").await), [""; 0]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -77,7 +63,7 @@ async fn rules_see_only_what_one_sender_typed() {
     }))
     .await;
     let quote = Segment::Quote(Quote { id: sim.chat(ZHOU, "天气不错"), original: None });
-    let segments = vec![quote, Segment::At { user: BOT, name: None }, picture(), Segment::text("看看")];
+    let segments = vec![quote, at_bot(), picture(), Segment::text("看看")];
     assert_eq!(hits_of(&sim, sim.incoming(GROUP, LIN, segments)).await, [""; 0]);
 
     sim.options(|options| options.debounce_ms = 100);
@@ -114,7 +100,7 @@ async fn conditions_on_context() {
         "boss": [{ "type": "sender_role", "roles": ["bot_admin"] }],
     }))
     .await;
-    let from = |user, last| sim.incoming(GROUP, user, vec![Segment::At { user: BOT, name: None }, last]);
+    let from = |user: UserId, last| sim.incoming(GROUP, user, vec![at_bot(), last]);
     assert_eq!(hits_of(&sim, from(LIN, picture())).await, ["picture"]);
     assert_eq!(hits_of(&sim, from(ADMIN, Segment::text("嗯"))).await, ["boss", "follow"]);
     sim.chat(ZHOU, "插一句");
@@ -147,7 +133,8 @@ async fn a_broken_matcher_disables_only_itself() {
 
 #[tokio::test(start_paused = true)]
 async fn semantic_matches_by_meaning_and_embeds_each_text_once() {
-    let (sim, embedded) = (Sim::start().await, Arc::new(AtomicUsize::new(0)));
+    let sim = Sim::start().await;
+    let embedded = Arc::new(AtomicUsize::new(0));
     let count = embedded.clone();
     sim.model.embed_with(move |text| {
         count.fetch_add(1, Ordering::Relaxed);

@@ -10,28 +10,29 @@ mod recall;
 mod schedules;
 mod wired;
 
+use std::borrow::Borrow;
+
 use liao_core::*;
 use liao_plugins::{memory::Memory, schedules::Scheduling};
 use serde_json::{Value, json};
 
 use crate::sim::*;
 
-const OTHER_GROUP: ChatId = ChatId { account: BOT, key: ChatKey::Group(GroupId(30002)) };
+const OTHER_GROUP: ChatId = ChatId::group(BOT, GroupId::onebot(30002));
 const DAY: u64 = 24 * 3600;
 
 /// A bot with `memory` and `schedules` at their defaults.
 async fn remembering() -> Sim {
-    let sim = Sim::unlimited().await;
+    let sim = Sim::start().await;
     sim.load_built_in::<Memory>(json!({})).await;
     sim.load_built_in::<Scheduling>(json!({})).await;
     sim
 }
 
 /// Has `user` ask for something for which the model calls `tool`, and returns what the model reads of that.
-async fn call(sim: &Sim, chat: ChatId, user: UserId, tool: &str, args: Value) -> Value {
+async fn call(sim: &Sim, chat: impl Borrow<ChatId>, user: impl Borrow<UserId>, tool: &str, args: Value) -> Value {
     sim.model.then([Turn::call(tool, args)]);
-    sim.address(chat, user, "麻烦你了");
-    sim.settle().await;
+    ask(sim, chat, user, "麻烦你了").await;
     last_result(sim)
 }
 
@@ -40,33 +41,42 @@ fn last_result(sim: &Sim) -> Value {
 }
 
 /// The lines that `recall` returns.
-async fn recall(sim: &Sim, chat: ChatId, args: Value) -> Vec<String> {
-    let user = match chat.key {
-        ChatKey::Private(user) => user,
-        ChatKey::Group(_) => ADMIN,
-    };
+async fn recall(sim: &Sim, chat: impl Borrow<ChatId>, args: Value) -> Vec<String> {
+    let user = chat.borrow().key.person().cloned().unwrap_or(ADMIN);
     let output = call(sim, chat, user, "recall", args).await;
     assert_eq!(output["status"], "ok", "{output}");
     output["result"].as_array().into_iter().flatten().map(|line| line.as_str().unwrap().to_owned()).collect()
 }
 
 /// Keeps a note and returns its id.
-async fn remember(sim: &Sim, chat: ChatId, user: UserId, about: UserId, text: &str) -> String {
-    let output = call(sim, chat, user, "remember", json!({ "about": about, "text": text })).await;
+async fn remember(
+    sim: &Sim,
+    chat: impl Borrow<ChatId>,
+    user: impl Borrow<UserId>,
+    about: impl Borrow<UserId>,
+    text: &str,
+) -> String {
+    let output = call(sim, chat, user, "remember", json!({ "about": about.borrow().short(), "text": text })).await;
     output["result"]["id"].as_str().unwrap_or_else(|| panic!("{output}")).to_owned()
 }
 
+/// The time that a quick person takes between two messages, which keeps them within the default limits.
+async fn pause(sim: &Sim) {
+    sim.pass(secs(5)).await;
+}
+
 /// Addresses the bot, and returns the last request that this led to.
-async fn ask(sim: &Sim, chat: ChatId, user: UserId, text: &str) -> Asked {
+async fn ask(sim: &Sim, chat: impl Borrow<ChatId>, user: impl Borrow<UserId>, text: &str) -> Asked {
+    pause(sim).await;
     sim.address(chat, user, text);
     sim.settle().await;
     sim.model.asked_for(&Task::Actor).pop().unwrap()
 }
 
 /// Has Lin say `text` again and again, until the model is asked something that `is_enough`.
-async fn repeat_until(sim: &Sim, chat: ChatId, text: &str, is_enough: impl Fn(&Asked) -> bool) {
+async fn repeat_until(sim: &Sim, chat: impl Borrow<ChatId>, text: &str, is_enough: impl Fn(&Asked) -> bool) {
     for _ in 0..200 {
-        if is_enough(&ask(sim, chat, LIN, text).await) {
+        if is_enough(&ask(sim, chat.borrow(), LIN, text).await) {
             return;
         }
     }
@@ -74,15 +84,15 @@ async fn repeat_until(sim: &Sim, chat: ChatId, text: &str, is_enough: impl Fn(&A
 }
 
 fn notes_service(sim: &Sim) -> NotesService {
-    sim.bot().registry().snapshot().service(NOTES).unwrap()
+    sim.bot().registry.snapshot().service(NOTES).unwrap()
 }
 
 fn schedules_service(sim: &Sim) -> SchedulesService {
-    sim.bot().registry().snapshot().service(SCHEDULES).unwrap()
+    sim.bot().registry.snapshot().service(SCHEDULES).unwrap()
 }
 
-async fn note_texts(sim: &Sim, chat: ChatId) -> Vec<String> {
-    notes_service(sim).list(chat).await.unwrap().into_iter().map(|note| note.text).collect()
+async fn note_texts(sim: &Sim, chat: impl Borrow<ChatId>) -> Vec<String> {
+    notes_service(sim).list(chat.borrow()).await.unwrap().into_iter().map(|note| note.text).collect()
 }
 
 /// A tool that returns as many characters as it is asked for.

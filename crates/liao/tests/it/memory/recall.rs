@@ -51,7 +51,7 @@ async fn filters_by_speaker_and_by_days_in_the_bots_zone() {
 async fn never_reaches_another_chat() {
     let sim = remembering().await;
     sim.model.embed_with(by_topic);
-    for chat in [private(LIN), OTHER_GROUP] {
+    for chat in &[private(LIN), OTHER_GROUP] {
         ask(&sim, chat, LIN, "我的猫生病了").await;
         remember(&sim, chat, LIN, LIN, "猫生病了").await;
         assert_eq!(
@@ -99,7 +99,7 @@ async fn old_messages_are_embedded_a_bounded_number_at_a_time() {
     let mut waiting = Vec::new();
     for pause in [1, 600, 600, 600] {
         ask(&sim, GROUP, LIN, "你好").await;
-        waiting.push(sim.bot().archive().unembedded(GROUP, "sim/model", 1000).await.unwrap().len() / 10);
+        waiting.push(sim.bot().vectors.unembedded(&GROUP, "sim/model", 1000).await.unwrap().len() / 10);
         sim.pass(secs(pause)).await;
     }
     assert_eq!(waiting, [15, 15, 5, 0]);
@@ -121,7 +121,8 @@ async fn an_empty_speaker_means_anyone_and_a_name_is_refused() {
 async fn catching_up_stops_when_a_fallback_model_answers() {
     let sim = remembering().await;
     (0..100).for_each(|n| _ = sim.chat(ZHOU, &format!("第 {n} 句闲话")));
-    let (models, paid_for) = (sim.model.clone(), Arc::new(AtomicUsize::new(0)));
+    let models = sim.model.clone();
+    let paid_for = Arc::new(AtomicUsize::new(0));
     let count = paid_for.clone();
     sim.model.embed_with(move |text| {
         // Every call after the first is answered under another name.
@@ -131,5 +132,5 @@ async fn catching_up_stops_when_a_fallback_model_answers() {
     });
     ask(&sim, GROUP, LIN, "你好").await;
     assert_eq!(paid_for.load(Ordering::Relaxed), 21, "two batches and a probe");
-    assert_eq!(sim.bot().archive().unembedded(GROUP, "sim/model", 1000).await.unwrap().len() / 10, 9);
+    assert_eq!(sim.bot().vectors.unembedded(&GROUP, "sim/model", 1000).await.unwrap().len() / 10, 9);
 }

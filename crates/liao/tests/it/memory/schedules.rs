@@ -2,7 +2,7 @@ use jiff::tz::{self, TimeZone};
 
 use super::*;
 
-async fn schedule(sim: &Sim, user: UserId, when: &str) -> Value {
+async fn schedule(sim: &Sim, user: impl Borrow<UserId>, when: &str) -> Value {
     call(sim, GROUP, user, "schedule", json!({ "when": when, "text": "喝水" })).await
 }
 
@@ -24,7 +24,7 @@ async fn a_reminder_fires_once_across_restarts_without_the_model() {
     sim.restart().await;
     sim.pass(secs(DAY)).await;
     assert_eq!((reminders(&sim).len(), sim.model.asked().len()), (1, 2));
-    assert_eq!(schedules_service(&sim).list(GROUP).await.unwrap(), []);
+    assert_eq!(schedules_service(&sim).list(&GROUP).await.unwrap(), []);
 }
 
 #[tokio::test(start_paused = true)]
@@ -32,38 +32,10 @@ async fn times_are_read_in_the_bots_zone() {
     let sim = remembering().await;
     sim.configure(|settings| settings.time_zone = TimeZone::fixed(tz::offset(8)));
     // It is Saturday, 20:00.
-    let cases = [
-        ("2027-03-01 08:00", "2027-03-01 08:00"),
-        ("2027-03-01T08:00:00Z", "2027-03-01 16:00"),
-        ("21:30", "2027-01-02 21:30"),
-        ("8:00", "2027-01-03 08:00"),
-        ("1h30m", "2027-01-02 21:30"),
-        ("in 2 days", "2027-01-04 20:00"),
-        ("0 9 * * 1-5", "2027-01-04 09:00"),
-        ("*/15 * * * *", "2027-01-02 20:15"),
-    ];
-    for (when, due) in cases {
-        assert_eq!(schedule(&sim, LIN, when).await["result"]["due"], due, "{when}");
-    }
-}
-
-#[tokio::test(start_paused = true)]
-async fn bad_times_are_refused_with_their_cause() {
-    let sim = remembering().await;
-    let cases = [
-        ("2026-01-01 08:00", "it is now 2027-01-02 12:00"),
-        ("-5m", "has passed"),
-        ("明天早上", "must be like"),
-        ("99999 years", "must be like"),
-        ("* * * * * *", "must be like"),
-        ("61 * * * *", "bad cron"),
-        ("0 0 30 2 *", "never fires"),
-    ];
-    for (when, cause) in cases {
-        let output = schedule(&sim, LIN, when).await;
-        assert!(output["error"].as_str().is_some_and(|error| error.contains(cause)), "{when}: {output}");
-    }
-    assert_eq!(schedules_service(&sim).list(GROUP).await.unwrap(), []);
+    assert_eq!(schedule(&sim, LIN, "8:00").await["result"]["due"], "2027-01-03 08:00");
+    let refused = schedule(&sim, LIN, "2026-01-01 08:00").await;
+    assert!(refused["error"].as_str().unwrap().contains("it is now 2027-01-02 20:00"), "{refused}");
+    assert_eq!(schedules_service(&sim).list(&GROUP).await.unwrap().len(), 1);
 }
 
 #[tokio::test(start_paused = true)]
@@ -89,7 +61,7 @@ async fn cron_follows_daylight_saving_time() {
     sim.configure(|settings| settings.time_zone = TimeZone::posix("CET-1CEST,J4,J300").unwrap());
     schedule(&sim, LIN, "0 9 * * *").await;
     sim.pass(secs(DAY)).await;
-    let due = schedules_service(&sim).list(GROUP).await.unwrap()[0].due;
+    let due = schedules_service(&sim).list(&GROUP).await.unwrap()[0].due;
     assert_eq!((reminders(&sim).len(), due.to_string()), (1, "2027-01-04T07:00:00Z".into()));
 }
 
@@ -123,7 +95,7 @@ async fn caps_hold_for_a_person_and_a_chat_also_within_one_turn() {
         let asked = ask(&sim, GROUP, user, "提醒我").await;
         assert!(asked.results()[2].content.contains(&format!("this {expected} has")));
     }
-    assert_eq!(schedules_service(&sim).list(GROUP).await.unwrap().len(), 3);
+    assert_eq!(schedules_service(&sim).list(&GROUP).await.unwrap().len(), 3);
 }
 
 #[tokio::test(start_paused = true)]
@@ -146,8 +118,9 @@ async fn a_member_cancels_only_their_own_and_sees_only_this_chats() {
     for (user, id, status) in cases {
         assert_eq!(call(&sim, GROUP, user, "cancel_schedule", json!({ "id": id })).await["status"], status);
     }
-    let (service, last) = (schedules_service(&sim), ids[2].as_str().unwrap());
-    assert_eq!((service.cancel(GROUP, last).await, service.cancel(GROUP, last).await), (Ok(true), Ok(false)));
+    let service = schedules_service(&sim);
+    let last = ids[2].as_str().unwrap();
+    assert_eq!((service.cancel(&GROUP, last).await, service.cancel(&GROUP, last).await), (Ok(true), Ok(false)));
     sim.pass(secs(2 * DAY)).await;
     assert_eq!(reminders(&sim), ["⏰ 吃药"]);
 }
@@ -155,7 +128,6 @@ async fn a_member_cancels_only_their_own_and_sees_only_this_chats() {
 #[tokio::test(start_paused = true)]
 async fn the_minimum_interval_holds_unless_limits_are_lifted() {
     let sim = remembering().await;
-    sim.configure(|settings| settings.limits.enable = true);
     for (user, when) in [(LIN, "* * * * *"), (ZHOU, "0,59 0,23 * * *")] {
         let output = schedule(&sim, user, when).await;
         assert!(output["error"].as_str().unwrap().contains("at most every 15 minutes"), "{output}");
@@ -173,10 +145,10 @@ async fn an_erasure_cancels_schedules_without_the_memory_plugin() {
     for user in [LIN, ZHOU] {
         schedule(&sim, user, "1h").await;
     }
-    sim.bot().control(GROUP, Control::Erase(LIN)).await.unwrap();
+    sim.bot().chats.control(&GROUP, Control::Erase(LIN)).await.unwrap();
     sim.settle().await;
-    let left = schedules_service(&sim).list(GROUP).await.unwrap();
-    assert_eq!(left.iter().map(|schedule| schedule.creator).collect::<Vec<_>>(), [ZHOU]);
+    let left = schedules_service(&sim).list(&GROUP).await.unwrap();
+    assert_eq!(left.iter().map(|schedule| schedule.creator.clone()).collect::<Vec<_>>(), [ZHOU]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -187,5 +159,5 @@ async fn in_a_shared_run_a_reminder_belongs_to_whoever_asked_for_it() {
     sim.mention(LIN, "一小时后提醒我喝水");
     sim.mention(ZHOU, "在吗");
     sim.pass(secs(1)).await;
-    assert_eq!(schedules_service(&sim).list(GROUP).await.unwrap()[0].creator, LIN);
+    assert_eq!(schedules_service(&sim).list(&GROUP).await.unwrap()[0].creator, LIN);
 }

@@ -1,7 +1,7 @@
 use axum::{Router, routing::get};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use image::ImageFormat;
-use liao::{ChatId, Control, UserId};
+use liao::{AccountId, ChatId, Control, UserId};
 use liao_testkit::{
     gateway::Handling,
     model::{Answer, Hold, Request},
@@ -164,7 +164,8 @@ async fn voice_is_transcribed_and_erased_with_its_speaker() {
     assert!(answered(&live).await.last_user().contains("[voice]\n| [voice says: 明天见]"));
     let captions = async || live.app().store().values("media", "", 10).await.unwrap().len();
     assert_eq!(captions().await, 1);
-    live.app().bot().control(ChatId::private(UserId(BOT), UserId(USER)), Control::Erase(UserId(USER))).await.unwrap();
+    let chat = ChatId::private(AccountId::onebot(BOT), UserId::onebot(USER));
+    live.app().bot().chats.control(&chat, Control::Erase(UserId::onebot(USER))).await.unwrap();
     eventually("the transcription is gone", async || (captions().await == 0).then_some(())).await;
 }
 

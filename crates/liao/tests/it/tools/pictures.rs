@@ -87,8 +87,7 @@ async fn an_mcp_tools_long_picture_is_sliced_unless_that_would_crowd_out_others(
     let server = format!("{{ command = 'python3', args = ['-S', '{puppet}'], env.PUPPET = '{{}}' }}");
     let (live, _) =
         start(SEES, &format!("permissions.s__act.level = 'anyone'\nplugins.mcp.servers.s = {server}")).await;
-    let is_offered =
-        async || live.app().bot().registry().snapshot().tools.iter().any(|it| it.item.spec.name == "s__act");
+    let is_offered = async || live.app().bot().registry.snapshot().tools.iter().any(|it| it.item.spec.name == "s__act");
     crate::live::eventually("the tool appears", async || is_offered().await.then_some(())).await;
     let long = json!({ "type": "image", "mimeType": "image/png", "data": BASE64_STANDARD.encode(screenshot()) });
     let order = format!("return {}", json!({ "content": [long, long, long] }));

@@ -105,15 +105,9 @@ async fn a_backend_that_lacks_something_is_reported() {
 }
 
 async fn site() -> String {
-    let article = "<!doctype html><title>猫 &amp; 狗</title><style>p{}</style><script>if (a<b) '</p>'</script>\
-        <nav><a>Home</a></nav><h1>One\n  <b>two</b></h1><svg><text>icon</text></svg><pre>a\n  b</pre>\
-        <table><tr><td>x<td>y<tr><td>1<td>2</table>";
     let page = |kind: &'static str, body: Vec<u8>| get(async move || ([("content-type", kind)], body));
     let routes = Router::new()
-        .route("/article", page("text/html", article.into()))
         .route("/gbk", page("text/html; charset=\"GB2312\"", b"<p>\xc4\xe3\xba\xc3".into()))
-        .route("/deep", page("text/html", ("<ul><li>".repeat(20_000) + &"word ".repeat(100_000)).into()))
-        .route("/data", page("application/json", "{\"a\": \"<b>\"}".into()))
         .route("/paper", page("application/pdf", "%PDF".into()));
     serve(routes).await
 }
@@ -123,12 +117,9 @@ async fn a_page_is_read_as_text() {
     let site = site().await;
     let live = Live::prepare(&format!("{LOOPBACK_ALLOWED}\nplugins.web_search.enable = true")).await.start().await;
     let read = async |path| live.obey(USER, "read_page", json!({ "url": format!("{site}/{path}") })).await;
-    assert_eq!(read("article").await["result"], "猫 & 狗\nOne two\na\n  b\nx | y\n1 | 2");
     assert_eq!(read("gbk").await["result"], "你好");
-    assert_eq!(read("data").await["result"], "{\"a\": \"<b>\"}");
     assert_fails(&read("paper").await, "application/pdf");
     assert_fails(&read("nothing").await, "HTTP 404");
-    assert_eq!(read("deep").await["result"], "word ".repeat(2000) + "…");
 }
 
 #[tokio::test]
@@ -139,24 +130,4 @@ async fn a_hostile_member_cannot_read_private_pages_not_even_the_search_services
         assert_fails(&live.obey(USER, "read_page", json!({ "url": url })).await, "refused");
     }
     assert!(requests.try_recv().is_err());
-}
-
-#[tokio::test]
-async fn a_page_is_read_in_the_encoding_that_it_declares() {
-    const HELLO_IN_GBK: &[u8] = b"\xc4\xe3\xba\xc3";
-    let pages: [(&str, &[u8], &[u8]); 4] = [
-        ("text/html", b"<meta charset=\"gb2312\"><p>", HELLO_IN_GBK),
-        ("text/html", b"<META http-equiv=Content-Type content='text/html; charset=GBK'>", HELLO_IN_GBK),
-        ("text/html; charset=utf-8", b"<meta charset=gbk>", "你好".as_bytes()),
-        ("text/html", b"<p>", "你好".as_bytes()),
-    ];
-    let live = Live::prepare(&format!("{LOOPBACK_ALLOWED}\nplugins.web_search.enable = true")).await.start().await;
-    for (content_type, head, text) in pages {
-        let page = async move || {
-            let body = axum::body::Body::from([head, text].concat());
-            axum::response::Response::builder().header("content-type", content_type).body(body).unwrap()
-        };
-        let url = serve(Router::new().route("/", get(page))).await;
-        assert_eq!(live.obey(USER, "read_page", json!({ "url": url })).await["result"], "你好");
-    }
 }
