@@ -174,6 +174,10 @@ pub trait Log: Send + Sync {
 
     /// The person whom a model means by this id. A OneBot id is its own short id, so its owner need not have written.
     async fn person_called(&self, chat: &ChatId, id: ShortId) -> Result<Option<UserId>, StoreError> {
+        // Made-up senders can be of any realm.
+        if chat.account.is_local() {
+            return Ok(self.speaker_called(chat, id).await?.or(Some(UserId::onebot(id.0))));
+        }
         if chat.account.realm() == Realm::ONEBOT {
             return Ok(Some(UserId::onebot(id.0)));
         }

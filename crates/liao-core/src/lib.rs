@@ -3,7 +3,6 @@
 //! A plugin author starts at [`Plugin`], an embedder at [`ChatCore`].
 
 mod adapters;
-mod agents;
 mod api;
 mod archive;
 mod authority;
@@ -24,7 +23,6 @@ mod kv;
 mod media;
 mod message;
 mod model;
-mod notes;
 mod notice;
 mod operator;
 mod outcome;
@@ -37,7 +35,6 @@ mod render;
 pub mod routes;
 mod run;
 mod sandbox;
-mod schedules;
 mod schema;
 pub mod search_terms;
 mod session;
@@ -56,9 +53,9 @@ pub use async_trait::async_trait;
 pub use jiff::Timestamp;
 
 pub use crate::{
-    adapters::*, agents::*, api::*, archive::*, authority::*, blobs::*, bot::*, capabilities::*, catalogue::*,
-    cause::*, clock::*, command::*, erasure::*, fetch::*, gate::*, hook::*, host::*, ids::*, kv::*, media::*,
-    message::*, model::*, notes::*, notice::*, operator::*, outcome::*, outgoing::*, platform::*, plugin::*,
-    registry::*, render::*, run::*, sandbox::*, schedules::*, schema::*, session::*, settings::*, sources::*, state::*,
-    store::*, timer::*, tokens::*, tool::*, trace::*, transcript::*, usage::*,
+    adapters::*, api::*, archive::*, authority::*, blobs::*, bot::*, capabilities::*, catalogue::*, cause::*, clock::*,
+    command::*, erasure::*, fetch::*, gate::*, hook::*, host::*, ids::*, kv::*, media::*, message::*, model::*,
+    notice::*, operator::*, outcome::*, outgoing::*, platform::*, plugin::*, registry::*, render::*, run::*,
+    sandbox::*, schema::*, session::*, settings::*, sources::*, state::*, store::*, timer::*, tokens::*, tool::*,
+    trace::*, transcript::*, usage::*,
 };

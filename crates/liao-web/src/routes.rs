@@ -1,11 +1,11 @@
 //! Turns one declaration into a route, its check of the caller, and its description.
 
-use std::{any::Any, net::SocketAddr, sync::Arc};
+use std::{net::SocketAddr, sync::Arc};
 
 use axum::{
     Json, Router,
     extract::{ConnectInfo, RawPathParams, Request, State, rejection::RawPathParamsRejection},
-    http::{Method, StatusCode, header},
+    http::{Method, header},
     response::{IntoResponse, NoContent, Response},
     routing::{MethodFilter, on},
 };
@@ -37,13 +37,6 @@ pub(crate) struct Context {
 impl Context {
     pub fn bot(&self) -> &Bot {
         &self.shared.parts.bot
-    }
-
-    /// A service, which is missing while its plugin is off.
-    pub fn service<T: Any + Clone>(&self, signature: &str) -> Result<T> {
-        let plugin = signature.split(':').next().unwrap_or_default();
-        let off = || ApiError::new(StatusCode::NOT_FOUND, format!("the plugin `{plugin}` is off"));
-        self.bot().registry.snapshot().service(signature).ok_or_else(off)
     }
 }
 

@@ -89,6 +89,14 @@ pub struct InChat<Id> {
     pub id: Id,
 }
 
+/// A body that replaces a text.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Rewording {
+    /// The new text.
+    pub text: Words,
+}
+
 /// No parameters.
 #[derive(Deserialize, JsonSchema)]
 pub struct Nothing {}

@@ -2,6 +2,7 @@
 
 mod adapters;
 mod report;
+mod routes;
 mod settings;
 mod tools;
 mod tree;
@@ -10,8 +11,8 @@ mod worker;
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use liao_core::{
-    AgentsService, Configurable, Effects, Event, Hook, Plugin, PluginContext, Priority, Registry, Run, Section, Update,
-    async_trait, clip,
+    Configurable, Effects, Event, Hook, Plugin, PluginContext, Priority, Registry, Run, Section, Update, async_trait,
+    clip,
 };
 use parking_lot::Mutex;
 
@@ -54,7 +55,7 @@ impl Plugin for SubAgents {
         registrar.eraser(EraseAgents(tree.clone()))?;
         registrar.timer_handler(ReportTimers(tree.clone()))?;
         registrar.hook("assignable", Event::BeforeRequest, Priority::NORMAL, ListMcpServers(bot.registry.clone()))?;
-        Ok(registrar.service::<AgentsService>("agents", tree)?)
+        Ok(registrar.routes(routes::routes(tree))?)
     }
 
     async fn close(&self) {

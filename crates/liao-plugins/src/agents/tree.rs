@@ -7,10 +7,11 @@ use std::{
 
 use anyhow::{Context, ensure};
 use liao_core::{
-    AgentInfo, AgentStatus, Agents, Authority, Bot, ChatId, Chats, Clock, Erased, Eraser, Note, NoteSource, Registry,
-    Scope, Timers, async_trait, clip,
+    Authority, Bot, ChatId, Chats, Clock, Erased, Eraser, Note, NoteSource, Registry, Scope, Timers, async_trait, clip,
 };
 use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::Serialize;
 use tokio::{
     sync::{Notify, mpsc},
     task::AbortHandle,
@@ -22,6 +23,31 @@ const ACTIVITY_LINES: usize = 30;
 const ACTIVITY_CHARS: usize = 500;
 /// Finished agents stay to be asked more. At this many times the limit on running ones, all finished ones go.
 const KEPT_PER_RUNNING: usize = 4;
+
+/// How far a sub-agent has come.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum AgentStatus {
+    /// At work, or waiting for agents of its own.
+    Running,
+    /// It has given its result.
+    Finished,
+    /// It ended without one.
+    Failed,
+}
+
+/// A sub-agent.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct AgentInfo {
+    /// Its name, unique in its chat.
+    pub name: String,
+    /// The agent that created it, unless the chat's own conversation did.
+    pub parent: Option<String>,
+    /// How far it has come.
+    pub status: AgentStatus,
+    /// What it did and said last, oldest first.
+    pub activity: Vec<String>,
+}
 
 pub struct AgentTree {
     pub settings: AgentsSettings,
@@ -105,7 +131,11 @@ impl AgentTree {
         }
     }
 
-    fn get(&self, chat: &ChatId, name: &str) -> Option<Arc<Agent>> {
+    pub fn list(&self, chat: &ChatId) -> Vec<AgentInfo> {
+        self.matching(|agent| agent.chat == *chat).iter().map(|agent| agent.info()).collect()
+    }
+
+    pub fn get(&self, chat: &ChatId, name: &str) -> Option<Arc<Agent>> {
         self.agents.lock().get(&(chat.clone(), name.to_owned())).cloned()
     }
 
@@ -187,18 +217,6 @@ impl AgentTree {
     /// Ends all agents and leaves their timers, which then report them as interrupted.
     pub fn abandon_all(&self) {
         std::mem::take(&mut *self.agents.lock()).values().for_each(|agent| agent.abort());
-    }
-}
-
-#[async_trait]
-impl Agents for AgentTree {
-    fn list(&self, chat: &ChatId) -> Vec<AgentInfo> {
-        self.matching(|agent| agent.chat == *chat).iter().map(|agent| agent.info()).collect()
-    }
-
-    async fn kill(&self, chat: &ChatId, name: &str) -> anyhow::Result<bool> {
-        let Some(agent) = self.get(chat, name) else { return Ok(false) };
-        self.end(&agent).await.map(|()| true)
     }
 }
 

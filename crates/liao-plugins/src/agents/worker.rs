@@ -4,15 +4,15 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use liao_core::{
-    AgentStatus, Authority, CHAT_CORE, ChatCoreService, ChatSettings, Finished, Language, Note, NoteSource, Outcome,
-    Resume, Scope, Session, Step, clip,
+    Authority, CHAT_CORE, ChatCoreService, ChatSettings, Finished, Language, Note, NoteSource, Outcome, Resume, Scope,
+    Session, Step, clip,
 };
 use parking_lot::Mutex;
 use tokio::sync::{Notify, mpsc};
 
 use super::{
     adapters, report,
-    tree::{Agent, AgentState, AgentTree},
+    tree::{Agent, AgentState, AgentStatus, AgentTree},
 };
 
 /// How long a finished agent can still be asked.

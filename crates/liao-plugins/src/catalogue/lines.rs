@@ -1,7 +1,7 @@
 //! The replies to commands, and what a reminder adds to its text.
 
 use jiff::civil::DateTime;
-use liao_core::{CommandSpec, GroupId, KeptNote, Language, Localize, Mode};
+use liao_core::{CommandSpec, GroupId, Language, Localize, Mode};
 
 use crate::local_time;
 
@@ -49,7 +49,8 @@ pub(crate) enum Line<'a> {
     NoNotes,
     NotesHeading,
     Note {
-        note: &'a KeptNote,
+        id: &'a str,
+        text: &'a str,
         other_group: Option<&'a GroupId>,
     },
     MoreNotes {
@@ -151,8 +152,8 @@ impl Localize for Line<'_> {
 
             Self::NoNotes => fixed("没有关于你的笔记。", "I have no notes about you."),
             Self::NotesHeading => fixed("关于你的笔记：", "My notes about you:"),
-            Self::Note { note: KeptNote { id, text, .. }, other_group: None } => format!("{id} {text}"),
-            Self::Note { note: KeptNote { id, text, .. }, other_group: Some(group) } => {
+            Self::Note { id, text, other_group: None } => format!("{id} {text}"),
+            Self::Note { id, text, other_group: Some(group) } => {
                 let group = group.native();
                 language.pick(format!("{id} {text}（群 {group}）"), format!("{id} {text} (group {group})"))
             }

@@ -4,6 +4,7 @@ use std::{cmp::Reverse, collections::HashSet, sync::Arc};
 
 use anyhow::{bail, ensure};
 use liao_core::{ChatId, Erased, ErasureCause, Kv, Media, MediaError, StoreError, Timestamp, UserId};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::settings::MemesSettings;
@@ -16,7 +17,7 @@ const STICKERS: &str = "sticker:";
 const PINS: &str = "pin:";
 
 /// A sticker in the collection.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Sticker {
     /// Its picture in the media store.
     pub hash: String,
@@ -31,11 +32,12 @@ pub struct Sticker {
     /// Whether other chats may use it.
     pub shared: bool,
     /// When it was archived.
+    #[schemars(with = "String")]
     pub added: Timestamp,
 }
 
 impl Sticker {
-    fn key(&self) -> String {
+    pub(super) fn key(&self) -> String {
         key_prefix((!self.shared).then_some(&self.chat)) + &self.hash
     }
 

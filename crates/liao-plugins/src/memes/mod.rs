@@ -7,6 +7,7 @@
 mod collection;
 mod pictures;
 mod prompt;
+mod routes;
 mod settings;
 mod tools;
 
@@ -49,6 +50,7 @@ impl Plugin for Memes {
         let PluginContext { registrar, bot, kv, host, .. } = context;
         let collection = Arc::new(Collection::new(kv, host.media, self.settings.clone()));
         let tidying = tidy(collection.clone());
+        registrar.routes(routes::routes(collection.clone()))?;
         registrar.eraser(EraseStickers(collection.clone()))?;
         registrar.tool(tools::Archive {
             collection: collection.clone(),

@@ -1,8 +1,8 @@
 //! `/memory` and `/forget`: a person lists and erases what is kept about them.
 
-use liao_core::{Command, CommandSpec, Level, LiveSettings, Localize, Message, NoteError, Notes, UserId, async_trait};
+use liao_core::{Command, CommandSpec, Level, LiveSettings, Localize, Message, UserId, async_trait};
 
-use super::{forget_all::ForgetAll, personal_data::PersonalData};
+use super::{forget_all::ForgetAll, note_store::NoteError, personal_data::PersonalData};
 use crate::{
     catalogue::{BuiltInCommand, Line},
     requester,
@@ -32,7 +32,8 @@ impl Command for MemoryCommand {
         let chats = self.data.listable_chats(message, person).await?;
         let notes = self.data.notes(&chats, person).await?;
         let mut pages = pages(notes.iter().map(|(chat, note)| {
-            Line::Note { note, other_group: chat.key.group().filter(|_| *chat != message.chat) }.localize(language)
+            let other_group = chat.key.group().filter(|_| *chat != message.chat);
+            Line::Note { id: &note.id, text: &note.text, other_group }.localize(language)
         }));
         let page = args.parse().unwrap_or(1).clamp(1, pages.len());
         let heading = if notes.is_empty() { Line::NoNotes } else { Line::NotesHeading };

@@ -6,16 +6,16 @@ mod note_store;
 mod notes;
 mod personal_data;
 mod recall;
+mod routes;
 mod settings;
 mod vectors;
 
 use std::{path::Path, sync::Arc};
 
 use anyhow::ensure;
-use liao_core::{Configurable, Event, NotesService, Plugin, PluginContext, Priority, async_trait};
+use liao_core::{Configurable, Event, Plugin, PluginContext, Priority, async_trait};
 use tokio_util::sync::CancellationToken;
 
-pub use self::settings::MemorySettings;
 use self::{
     commands::{ForgetCommand, MemoryCommand},
     forget_all::ForgetAll,
@@ -25,6 +25,7 @@ use self::{
     recall::Recall,
     vectors::{EmbedLater, Embedder, Workers},
 };
+pub use self::{note_store::KeptNote, settings::MemorySettings};
 
 /// The `memory` plugin.
 pub struct Memory {
@@ -83,7 +84,7 @@ impl Plugin for Memory {
             forget_all: forget_all.clone(),
         })?;
         registrar.timer_handler(forget_all)?;
-        registrar.service::<NotesService>("notes", note_store)?;
+        registrar.routes(routes::routes(note_store))?;
         registrar.eraser(data)?;
         Ok(())
     }

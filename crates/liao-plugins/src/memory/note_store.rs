@@ -4,10 +4,9 @@
 //! `person/<id>/<chat>` marks the chats with notes about or by a person.
 
 use anyhow::ensure;
-use liao_core::{
-    ChatId, Erased, KeptNote, Kv, NoteError, Notes, Seq, Settings, Sources, StoreError, Timestamp, UserId, async_trait,
-    expiry,
-};
+use liao_core::{ChatId, Erased, Kv, Seq, Settings, Sources, StoreError, Timestamp, UserId, expiry};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 
 use crate::new_id::new_id;
@@ -16,6 +15,38 @@ const NOTE_CHARS: usize = 200;
 pub(super) const NOTES_PER_CHAT: usize = 2000;
 /// Up to this many notes, reading a chat's all at once is cheaper than asking for each subject's.
 const FEW: usize = 32;
+
+/// Something that the bot keeps in mind in one chat.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct KeptNote {
+    /// Its name within the chat: a few letters and digits.
+    pub id: String,
+    /// The person that it is about, or none for the chat itself.
+    pub about: Option<UserId>,
+    /// What it says.
+    pub text: String,
+    /// Who wrote the message that it came from.
+    pub author: UserId,
+    /// That message's position in the log.
+    pub source: Seq,
+    /// When it was made.
+    #[schemars(with = "String")]
+    pub at: Timestamp,
+}
+
+/// Why a note was not changed.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub(super) enum NoteError {
+    /// The chat has no note of that id.
+    #[error("there is no such note")]
+    Unknown,
+    /// The text is empty or too long.
+    #[error("a note has 1 to {0} characters")]
+    Length(usize),
+    /// The store failed.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
 
 pub(super) struct NoteStore {
     kv: Kv,
@@ -98,6 +129,25 @@ impl NoteStore {
         self.kv.delete(&key(chat, note)).await
     }
 
+    /// A chat's notes, oldest first.
+    pub(super) async fn list(&self, chat: &ChatId) -> Result<Vec<KeptNote>, StoreError> {
+        let mut notes = self.read(&chat_prefix(chat), NOTES_PER_CHAT).await?;
+        notes.sort_by_key(|note| note.at);
+        Ok(notes)
+    }
+
+    /// Replaces a note's text, and returns the note.
+    pub(super) async fn edit(&self, chat: &ChatId, id: &str, text: &str) -> Result<KeptNote, NoteError> {
+        let _alone = self.changing.lock().await;
+        let note = KeptNote { text: tidy(text)?, ..self.find(chat, id).await? };
+        self.kv.put(&key(chat, &note), &note).await?;
+        Ok(note)
+    }
+
+    pub(super) async fn delete(&self, chat: &ChatId, id: &str) -> Result<(), NoteError> {
+        Ok(self.remove(chat, &self.find(chat, id).await?).await?)
+    }
+
     /// The chats that may have notes about or by `person`.
     pub(super) async fn chats_of(&self, person: &UserId) -> Result<Vec<ChatId>, StoreError> {
         Ok(self.kv.list(&person_prefix(person), 10_000).await?.into_iter().map(|(_, chat)| chat).collect())
@@ -139,24 +189,4 @@ pub(super) fn sources_of(notes: &[KeptNote]) -> Sources {
 /// Whether a note is about `person`, as every note of their private chat is.
 pub(super) fn concerns(chat: &ChatId, note: &KeptNote, person: &UserId) -> bool {
     note.about.as_ref() == Some(person) || chat.key.person() == Some(person)
-}
-
-#[async_trait]
-impl Notes for NoteStore {
-    async fn list(&self, chat: &ChatId) -> Result<Vec<KeptNote>, StoreError> {
-        let mut notes = self.read(&chat_prefix(chat), NOTES_PER_CHAT).await?;
-        notes.sort_by_key(|note| note.at);
-        Ok(notes)
-    }
-
-    async fn edit(&self, chat: &ChatId, id: &str, text: &str) -> Result<KeptNote, NoteError> {
-        let _alone = self.changing.lock().await;
-        let note = KeptNote { text: tidy(text)?, ..self.find(chat, id).await? };
-        self.kv.put(&key(chat, &note), &note).await?;
-        Ok(note)
-    }
-
-    async fn delete(&self, chat: &ChatId, id: &str) -> Result<(), NoteError> {
-        Ok(self.remove(chat, &self.find(chat, id).await?).await?)
-    }
 }

@@ -4,14 +4,14 @@ use std::{cmp::Reverse, sync::Arc};
 
 use anyhow::Context;
 use liao_core::{
-    Clock, Denied, Effects, Hook, KeptNote, Log, Rule, Run, Scope, Section, ShortId, Tool, ToolKind, ToolOutput,
-    ToolSpec, Update, UserId, async_trait,
+    Clock, Denied, Effects, Hook, Log, Rule, Run, Scope, Section, ShortId, Tool, ToolKind, ToolOutput, ToolSpec,
+    Update, UserId, async_trait,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::note_store::{NoteStore, concerns, is_current, sources_of};
+use super::note_store::{KeptNote, NoteStore, concerns, is_current, sources_of};
 use crate::{prompt_text::fenced, requester};
 
 const FORGET: &str = "forget";

@@ -2,9 +2,9 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use liao_core::{ChatId, Directory, Erased, Eraser, KeptNote, Message, Notes, Origin, StoreError, UserId, async_trait};
+use liao_core::{ChatId, Directory, Erased, Eraser, Message, Origin, StoreError, UserId, async_trait};
 
-use super::note_store::{NoteStore, concerns};
+use super::note_store::{KeptNote, NoteStore, concerns};
 
 #[derive(Clone)]
 pub(super) struct PersonalData {

@@ -5,15 +5,15 @@ use std::sync::Arc;
 use anyhow::Context;
 use jiff::{Timestamp, civil::Date, tz::TimeZone};
 use liao_core::{
-    Clock, KeptNote, Log, Message, MessageQuery, Notes, Origin, Rule, Scope, Segment, ShortId, Sources, Task, Tool,
-    ToolOutput, ToolSpec, async_trait, clip, describe, expiry, search_terms, speaker_line,
+    Clock, Log, Message, MessageQuery, Origin, Rule, Scope, Segment, ShortId, Sources, Task, Tool, ToolOutput,
+    ToolSpec, async_trait, clip, describe, expiry, search_terms, speaker_line,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    note_store::{NoteStore, is_current, sources_of},
+    note_store::{KeptNote, NoteStore, is_current, sources_of},
     notes::note_line,
     settings::MemorySettings,
     vectors::Embedder,

@@ -1,18 +1,19 @@
 //! Reminders and scheduled tasks, once or by cron.
 
 mod firing;
+mod routes;
 mod settings;
 mod store;
 mod tools;
 mod when;
 
-use std::{path::Path, sync::Arc};
+use std::path::Path;
 
 use anyhow::ensure;
-use liao_core::{Configurable, Plugin, PluginContext, SchedulesService, async_trait};
+use liao_core::{Configurable, Plugin, PluginContext, async_trait};
 
-pub use self::settings::SchedulingSettings;
 use self::{firing::FireSchedules, store::ScheduleStore};
+pub use self::{settings::SchedulingSettings, store::Schedule};
 
 /// The `schedules` plugin.
 pub struct Scheduling {
@@ -48,7 +49,7 @@ impl Plugin for Scheduling {
         registrar.tool(tools::List(store.clone()))?;
         registrar.tool(tools::Cancel(store.clone()))?;
         registrar.timer_handler(FireSchedules { settings: bot.settings.clone(), clock: bot.clock })?;
-        registrar.service::<SchedulesService>("schedules", Arc::new(store.clone()))?;
+        registrar.routes(routes::routes(store.clone()))?;
         Ok(registrar.eraser(store)?)
     }
 }

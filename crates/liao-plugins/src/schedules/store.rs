@@ -3,12 +3,30 @@
 use std::sync::Arc;
 
 use liao_core::{
-    Authority, ChatId, Erased, Eraser, ErasureCause, Schedule, Schedules, Seq, StoreError, Timer, Timers, UserId,
-    async_trait,
+    Authority, ChatId, Erased, Eraser, ErasureCause, Seq, StoreError, Timer, Timers, Timestamp, UserId, async_trait,
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::settings::PLUGIN;
+
+/// A reminder or a task that is yet to fire.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Schedule {
+    /// Its name within the chat: a few letters and digits.
+    pub id: String,
+    /// Who asked for it.
+    pub creator: UserId,
+    /// The reminder, or what the model is to do.
+    pub text: String,
+    /// Whether it wakes the model, rather than being sent as it is.
+    pub task: bool,
+    /// How it repeats, in the bot's time zone.
+    pub cron: Option<String>,
+    /// When it fires next.
+    #[schemars(with = "String")]
+    pub due: Timestamp,
+}
 
 /// A timer's payload.
 #[derive(Serialize, Deserialize)]
@@ -49,9 +67,9 @@ impl Eraser for ScheduleStore {
     }
 }
 
-#[async_trait]
-impl Schedules for ScheduleStore {
-    async fn list(&self, chat: &ChatId) -> Result<Vec<Schedule>, StoreError> {
+impl ScheduleStore {
+    /// A chat's schedules, soonest first.
+    pub(super) async fn list(&self, chat: &ChatId) -> Result<Vec<Schedule>, StoreError> {
         let timers = self.timers.list(chat).await?;
         let schedule = |timer: Timer| {
             let StoredSchedule { creator, text, cron, task, .. } = serde_json::from_value(timer.payload)?;
@@ -60,7 +78,9 @@ impl Schedules for ScheduleStore {
         timers.into_iter().filter(|timer| timer.plugin == PLUGIN).map(schedule).collect()
     }
 
-    async fn reword(&self, chat: &ChatId, id: &str, text: &str) -> Result<bool, StoreError> {
+    /// Replaces a schedule's text, and says whether there was one of that id. A task then has only the rights that
+    /// anyone has, since its words are no longer its creator's.
+    pub(super) async fn reword(&self, chat: &ChatId, id: &str, text: &str) -> Result<bool, StoreError> {
         let mut timers = self.timers.list(chat).await?.into_iter();
         let Some(timer) = timers.find(|timer| timer.plugin == PLUGIN && timer.name == id) else {
             return Ok(false);
@@ -71,7 +91,8 @@ impl Schedules for ScheduleStore {
         Ok(true)
     }
 
-    async fn cancel(&self, chat: &ChatId, id: &str) -> Result<bool, StoreError> {
+    /// Cancels a schedule, and says whether there was one of that id.
+    pub(super) async fn cancel(&self, chat: &ChatId, id: &str) -> Result<bool, StoreError> {
         let known = self.list(chat).await?.iter().any(|schedule| schedule.id == id);
         if known {
             self.timers.cancel(chat, PLUGIN, id).await?;

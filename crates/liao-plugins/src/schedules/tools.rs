@@ -1,9 +1,7 @@
 //! `schedule`, `list_schedules` and `cancel_schedule`.
 
 use anyhow::{Context, ensure};
-use liao_core::{
-    Clock, Denied, Rule, Schedule, Schedules, Scope, Sources, Timer, Tool, ToolKind, ToolOutput, ToolSpec, async_trait,
-};
+use liao_core::{Clock, Denied, Rule, Scope, Sources, Timer, Tool, ToolKind, ToolOutput, ToolSpec, async_trait};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -11,7 +9,7 @@ use tokio::sync::Mutex;
 
 use super::{
     settings::{PLUGIN, SchedulingSettings},
-    store::{ScheduleStore, StoredSchedule},
+    store::{Schedule, ScheduleStore, StoredSchedule},
     when,
 };
 use crate::{local_time, new_id::new_id, requester};

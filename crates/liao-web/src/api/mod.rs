@@ -1,35 +1,21 @@
-//! Every route of the API.
+//! The server's own routes. Plugins bring theirs through the registry.
 
-mod agents;
 mod chats;
 mod events;
 mod media;
 mod messages;
-mod notes;
 mod plugins;
 mod providers;
 mod runs;
-mod schedules;
 mod sessions;
 mod settings;
 mod status;
 pub(crate) mod usage;
 
 use axum::http::Method;
-use liao_core::{
-    ApiScope,
-    routes::{Audience, Words},
-};
-use schemars::JsonSchema;
-use serde::Deserialize;
+use liao_core::{ApiScope, routes::Audience};
 
 use crate::{openapi, routes::Routes};
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Rewording {
-    text: Words,
-}
 
 /// One line for each route: method, path, who may call it, handler, and what it does.
 macro_rules! routes {
@@ -66,14 +52,6 @@ pub(crate) fn routes() -> Routes {
         GET "/activity" read usage::activity, "Message counts by hour";
         GET "/budget" read usage::budget, "Today's spending and its limits";
 
-        GET "/chats/{account}/{key}/notes" read notes::list, "What the bot keeps in mind";
-        PUT "/chats/{account}/{key}/notes/{id}" Operator notes::edit, "Reword a note";
-        DELETE "/chats/{account}/{key}/notes/{id}" Operator notes::delete, "Erase a note";
-        GET "/chats/{account}/{key}/schedules" read schedules::list, "Reminders and tasks, soonest first";
-        PUT "/chats/{account}/{key}/schedules/{id}" Operator schedules::edit, "Reword a schedule";
-        DELETE "/chats/{account}/{key}/schedules/{id}" Operator schedules::cancel, "Cancel a schedule";
-        GET "/chats/{account}/{key}/agents" read agents::list, "The chat's sub-agents on this node";
-        DELETE "/chats/{account}/{key}/agents/{id}" Operator agents::kill, "End the sub-agent of this name";
         GET "/media/{hash}" read media::get, "A stored picture, voice message or video";
 
         GET "/plugins" read plugins::list, "Plugins with their state and components";

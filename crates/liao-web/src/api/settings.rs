@@ -1,6 +1,6 @@
 //! Settings, personas and permissions, as far as [`editable`] lists them.
 
-use axum::{Json, response::NoContent};
+use axum::{Json, http::StatusCode, response::NoContent};
 use liao_core::{
     CHAT_EDITOR, ChatEditorService, ChatId,
     routes::{ApiError, Nothing, Text},
@@ -32,7 +32,8 @@ pub(super) struct Form {
 }
 
 fn editor(context: &Context) -> Result<ChatEditorService> {
-    context.service(CHAT_EDITOR)
+    let missing = || ApiError::new(StatusCode::NOT_FOUND, "the plugin `settings` is off");
+    context.bot().registry.snapshot().service(CHAT_EDITOR).ok_or_else(missing)
 }
 
 pub(super) async fn get(context: Context, _: Nothing, _: Nothing) -> Result<Json<Form>> {

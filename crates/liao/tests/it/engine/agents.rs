@@ -46,14 +46,10 @@ fn create(name: &str, more: Value) -> Turn {
     Turn::call("create_agent", args(name, more))
 }
 
-fn running(sim: &Sim) -> Vec<String> {
-    let agents: AgentsService = sim.bot().registry.snapshot().service(AGENTS).unwrap();
-    agents
-        .list(&GROUP)
-        .into_iter()
-        .filter(|agent| agent.status == AgentStatus::Running)
-        .map(|agent| agent.name)
-        .collect()
+async fn running(sim: &Sim) -> Vec<String> {
+    let agents = sim.api("GET", &GROUP, "agents", Value::Null).await.unwrap();
+    let at_work = agents.as_array().unwrap().iter().filter(|agent| agent["status"] == "running");
+    at_work.map(|agent| agent["name"].as_str().unwrap().to_owned()).collect()
 }
 
 /// The reports that the main agent has been shown.
@@ -69,7 +65,7 @@ async fn an_agent_works_apart_and_its_creator_is_resumed_once() {
     sim.model.then([create("a", json!({})), pass(), speak("it is done")]);
     sim.mention(LIN, "private matters");
     sim.pass(secs(30)).await;
-    assert_eq!(running(&sim), ["a"]);
+    assert_eq!(running(&sim).await, ["a"]);
     sim.pass(secs(40)).await;
     sim.restart().await;
     sim.pass(secs(600)).await;
@@ -159,7 +155,7 @@ async fn an_agent_waits_for_its_own_agents_whose_depth_is_bounded() {
     sim.model.then([create("a", json!({ "allow_create_sub_agent": true }))]);
     sim.mention(LIN, "go");
     sim.pass(secs(30)).await;
-    assert_eq!((running(&sim), reports(&sim).len()), (vec!["a".to_owned(), "b".to_owned()], 0));
+    assert_eq!((running(&sim).await, reports(&sim).len()), (vec!["a".to_owned(), "b".to_owned()], 0));
     sim.pass(secs(60)).await;
     assert_eq!(reports(&sim), ["a] Finished: b says 0-tools"]);
 }
@@ -172,7 +168,7 @@ async fn killing_an_agent_or_stopping_the_chat_ends_its_descendants_without_a_re
         sim.model.then_for(Task::Worker, [create("b", json!({}))]);
         sim.mention(LIN, "go");
         sim.pass(secs(10)).await;
-        assert_eq!(running(&sim).len(), 2);
+        assert_eq!(running(&sim).await.len(), 2);
         if by_tool {
             sim.model.then([Turn::call("kill_agent", json!({ "name": "a" }))]);
             sim.mention(LIN, "stop it");
@@ -180,7 +176,7 @@ async fn killing_an_agent_or_stopping_the_chat_ends_its_descendants_without_a_re
             sim.bot().chats.control(&GROUP, Control::Stop).await.unwrap();
         }
         sim.pass(secs(1)).await;
-        assert!(running(&sim).is_empty());
+        assert!(running(&sim).await.is_empty());
         sim.pass(secs(600)).await;
         assert!(reports(&sim).is_empty());
     }
@@ -263,7 +259,7 @@ async fn an_agent_whose_creation_is_cut_off_still_works_and_reports() {
     let sim = delegating().await;
     call_now(&sim, "create_agent", args("a", json!({}))).now_or_never();
     sim.pass(secs(70)).await;
-    assert_eq!((running(&sim).len(), reports(&sim)), (0, vec!["a] Finished: done".to_owned()]));
+    assert_eq!((running(&sim).await.len(), reports(&sim)), (0, vec!["a] Finished: done".to_owned()]));
 }
 
 #[tokio::test(start_paused = true)]
@@ -277,7 +273,7 @@ async fn an_agent_that_is_asked_as_it_finishes_is_running_and_answers() {
         }
         call_now(&sim, "get_agent", json!({ "name": "a", "question": "more" })).await;
         sim.pass(secs(30)).await;
-        assert_eq!(running(&sim), ["a"], "{yields}");
+        assert_eq!(running(&sim).await, ["a"], "{yields}");
         sim.pass(secs(60)).await;
         let answers = sim.model.last().text().lines().filter(|line| line.ends_with(" done")).count();
         assert_eq!(answers, 2, "{yields}");

@@ -13,6 +13,8 @@
 //!
 //! Its people and its platform are those of the module `cast` beside it.
 
+mod routes;
+
 use std::{
     borrow::Borrow,
     path::Path,
