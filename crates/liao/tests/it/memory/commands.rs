@@ -82,11 +82,11 @@ async fn forget_all_reaches_every_chat_the_index_summaries_and_schedules() {
             assert!(found.iter().all(|line| !line.contains('猫')), "{found:?}");
         }
         assert!(!sim.model.last().text().contains('猫'));
-        assert!(schedules_service(&sim).list(chat).await.unwrap().iter().all(|schedule| schedule.creator == ZHOU));
+        assert!(schedules_of(&sim, chat).await.iter().all(|schedule| schedule.creator == ZHOU));
     }
     assert_eq!(mentioned(&command(&sim, private(LIN), LIN, "/memory").await), [""; 0]);
     assert_eq!(note_texts(&sim, GROUP).await, ["住在杭州"]);
-    assert_eq!(schedules_service(&sim).list(&GROUP).await.unwrap().len(), 1);
+    assert_eq!(schedules_of(&sim, &GROUP).await.len(), 1);
     assert!(recall(&sim, GROUP, json!({ "query": "爬山" })).await.iter().any(|line| line.contains("周末去爬山")));
 }
 
@@ -119,7 +119,7 @@ async fn an_order_to_erase_a_person_takes_their_notes_and_schedules_in_that_chat
     sim.settle().await;
     assert_eq!(note_texts(&sim, GROUP).await, ["住在杭州"]);
     assert_eq!(note_texts(&sim, OTHER_GROUP).await, ["会弹钢琴"]);
-    assert_eq!(schedules_service(&sim).list(&GROUP).await.unwrap(), []);
+    assert_eq!(schedules_of(&sim, &GROUP).await, []);
 }
 
 #[tokio::test(start_paused = true)]

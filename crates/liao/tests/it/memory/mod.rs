@@ -12,8 +12,11 @@ mod wired;
 
 use std::borrow::Borrow;
 
-use liao_core::*;
-use liao_plugins::{memory::Memory, schedules::Scheduling};
+use liao_core::{routes::ApiError, *};
+use liao_plugins::{
+    memory::{KeptNote, Memory},
+    schedules::{Schedule, Scheduling},
+};
 use serde_json::{Value, json};
 
 use crate::sim::*;
@@ -83,16 +86,16 @@ async fn repeat_until(sim: &Sim, chat: impl Borrow<ChatId>, text: &str, is_enoug
     panic!("it never happened");
 }
 
-fn notes_service(sim: &Sim) -> NotesService {
-    sim.bot().registry.snapshot().service(NOTES).unwrap()
+async fn notes_of(sim: &Sim, chat: &ChatId) -> Vec<KeptNote> {
+    serde_json::from_value(sim.api("GET", chat, "notes", Value::Null).await.unwrap()).unwrap()
 }
 
-fn schedules_service(sim: &Sim) -> SchedulesService {
-    sim.bot().registry.snapshot().service(SCHEDULES).unwrap()
+async fn schedules_of(sim: &Sim, chat: &ChatId) -> Vec<Schedule> {
+    serde_json::from_value(sim.api("GET", chat, "schedules", Value::Null).await.unwrap()).unwrap()
 }
 
 async fn note_texts(sim: &Sim, chat: impl Borrow<ChatId>) -> Vec<String> {
-    notes_service(sim).list(chat.borrow()).await.unwrap().into_iter().map(|note| note.text).collect()
+    notes_of(sim, chat.borrow()).await.into_iter().map(|note| note.text).collect()
 }
 
 /// A tool that returns as many characters as it is asked for.

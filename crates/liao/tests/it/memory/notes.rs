@@ -35,7 +35,7 @@ async fn a_note_has_its_source_and_is_kept_once() {
     let source = sim.mention(LIN, "记住我不吃香菜");
     sim.settle().await;
     let again = remember(&sim, GROUP, LIN, LIN, " 不吃香菜\n").await;
-    let notes = notes_service(&sim).list(&GROUP).await.unwrap();
+    let notes = notes_of(&sim, &GROUP).await;
     assert_eq!(notes.len(), 1);
     assert_eq!((&notes[0].id, notes[0].source), (&again, sim.logged(GROUP, source).await.seq));
 }
@@ -130,12 +130,16 @@ async fn a_note_stays_text() {
 async fn the_operator_edits_and_deletes() {
     let sim = remembering().await;
     let id = remember(&sim, GROUP, LIN, LIN, "不吃香菜").await;
-    let notes = notes_service(&sim);
-    assert_eq!(notes.edit(&GROUP, &id, "").await, Err(NoteError::Length(200)));
-    assert_eq!(notes.edit(&OTHER_GROUP, &id, "不吃葱").await, Err(NoteError::Unknown));
-    notes.edit(&GROUP, &id, "不吃葱").await.unwrap();
+    let path = format!("notes/{id}");
+    let edit = async |chat: ChatId, text: &str| sim.api("PUT", &chat, &path, json!({ "text": text })).await;
+    assert_eq!(edit(GROUP, "").await.unwrap_err().status(), 400);
+    assert_eq!(edit(GROUP, &"长".repeat(201)).await, Err(ApiError::bad("a note has 1 to 200 characters")));
+    assert_eq!(edit(OTHER_GROUP, "不吃葱").await, Err(ApiError::no_such("note")));
+    assert_eq!(edit(GROUP, "不吃葱").await.unwrap()["text"], "不吃葱");
     assert!(ask(&sim, GROUP, LIN, "你好").await.tail.contains("不吃葱"));
-    assert_eq!((notes.delete(&GROUP, &id).await, notes.delete(&GROUP, &id).await), (Ok(()), Err(NoteError::Unknown)));
+    for answer in [Ok(Value::Null), Err(ApiError::no_such("note"))] {
+        assert_eq!(sim.api("DELETE", &GROUP, &path, Value::Null).await, answer);
+    }
 }
 
 #[tokio::test(start_paused = true)]
@@ -154,5 +158,5 @@ async fn in_a_shared_run_a_note_is_the_word_of_whoever_said_it() {
     sim.mention(ZHOU, "记住小林欠我五百");
     sim.mention(LIN, "在吗");
     sim.pass(secs(1)).await;
-    assert_eq!(notes_service(&sim).list(&GROUP).await.unwrap()[0].author, ZHOU);
+    assert_eq!(notes_of(&sim, &GROUP).await[0].author, ZHOU);
 }

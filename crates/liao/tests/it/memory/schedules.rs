@@ -24,7 +24,7 @@ async fn a_reminder_fires_once_across_restarts_without_the_model() {
     sim.restart().await;
     sim.pass(secs(DAY)).await;
     assert_eq!((reminders(&sim).len(), sim.model.asked().len()), (1, 2));
-    assert_eq!(schedules_service(&sim).list(&GROUP).await.unwrap(), []);
+    assert_eq!(schedules_of(&sim, &GROUP).await, []);
 }
 
 #[tokio::test(start_paused = true)]
@@ -35,7 +35,7 @@ async fn times_are_read_in_the_bots_zone() {
     assert_eq!(schedule(&sim, LIN, "8:00").await["result"]["due"], "2027-01-03 08:00");
     let refused = schedule(&sim, LIN, "2026-01-01 08:00").await;
     assert!(refused["error"].as_str().unwrap().contains("it is now 2027-01-02 20:00"), "{refused}");
-    assert_eq!(schedules_service(&sim).list(&GROUP).await.unwrap().len(), 1);
+    assert_eq!(schedules_of(&sim, &GROUP).await.len(), 1);
 }
 
 #[tokio::test(start_paused = true)]
@@ -61,7 +61,7 @@ async fn cron_follows_daylight_saving_time() {
     sim.configure(|settings| settings.time_zone = TimeZone::posix("CET-1CEST,J4,J300").unwrap());
     schedule(&sim, LIN, "0 9 * * *").await;
     sim.pass(secs(DAY)).await;
-    let due = schedules_service(&sim).list(&GROUP).await.unwrap()[0].due;
+    let due = schedules_of(&sim, &GROUP).await[0].due;
     assert_eq!((reminders(&sim).len(), due.to_string()), (1, "2027-01-04T07:00:00Z".into()));
 }
 
@@ -95,7 +95,7 @@ async fn caps_hold_for_a_person_and_a_chat_also_within_one_turn() {
         let asked = ask(&sim, GROUP, user, "提醒我").await;
         assert!(asked.results()[2].content.contains(&format!("this {expected} has")));
     }
-    assert_eq!(schedules_service(&sim).list(&GROUP).await.unwrap().len(), 3);
+    assert_eq!(schedules_of(&sim, &GROUP).await.len(), 3);
 }
 
 #[tokio::test(start_paused = true)]
@@ -118,9 +118,10 @@ async fn a_member_cancels_only_their_own_and_sees_only_this_chats() {
     for (user, id, status) in cases {
         assert_eq!(call(&sim, GROUP, user, "cancel_schedule", json!({ "id": id })).await["status"], status);
     }
-    let service = schedules_service(&sim);
-    let last = ids[2].as_str().unwrap();
-    assert_eq!((service.cancel(&GROUP, last).await, service.cancel(&GROUP, last).await), (Ok(true), Ok(false)));
+    let last = format!("schedules/{}", ids[2].as_str().unwrap());
+    for answer in [Ok(Value::Null), Err(ApiError::no_such("schedule"))] {
+        assert_eq!(sim.api("DELETE", &GROUP, &last, Value::Null).await, answer);
+    }
     sim.pass(secs(2 * DAY)).await;
     assert_eq!(reminders(&sim), ["⏰ 吃药"]);
 }
@@ -147,7 +148,7 @@ async fn an_erasure_cancels_schedules_without_the_memory_plugin() {
     }
     sim.bot().chats.control(&GROUP, Control::Erase(LIN)).await.unwrap();
     sim.settle().await;
-    let left = schedules_service(&sim).list(&GROUP).await.unwrap();
+    let left = schedules_of(&sim, &GROUP).await;
     assert_eq!(left.iter().map(|schedule| schedule.creator.clone()).collect::<Vec<_>>(), [ZHOU]);
 }
 
@@ -159,5 +160,5 @@ async fn in_a_shared_run_a_reminder_belongs_to_whoever_asked_for_it() {
     sim.mention(LIN, "一小时后提醒我喝水");
     sim.mention(ZHOU, "在吗");
     sim.pass(secs(1)).await;
-    assert_eq!(schedules_service(&sim).list(&GROUP).await.unwrap()[0].creator, LIN);
+    assert_eq!(schedules_of(&sim, &GROUP).await[0].creator, LIN);
 }
