@@ -22,13 +22,21 @@ fn messages() -> [Message; 3] {
     [line(GROUP, 1, ANN, "我的猫叫年糕"), pictured, with_outcome(3, Outcome::Waiting)]
 }
 
+/// It is written before the day that [`check`] counts.
+fn in_another_realm() -> Message {
+    Message { at: minute(-99), ..with_id("a.b", line(thread("7"), 1, OTHER_ANN, "年糕")) }
+}
+
 /// Stores something of every kind, and leaves some of it undigested.
 async fn fill(store: &dyn Store) {
     let [first, second, third] = messages();
     let booked = || Write::Book(call(1, GROUP, Some(ANN), "main/big", 5));
     write(store, [log(first), log(second), booked(), set("a", "note"), spend(9), append(4, Entry::user("你好"))]).await;
+    write(store, [log(in_another_realm()), Write::Recall { chat: OTHER_GROUP, id: id("gone") }]).await;
+    store.claim(&OTHER_BOT).await.unwrap();
+    store.release(&OTHER_BOT).await.unwrap();
     store.chats(0, 1).await.unwrap();
-    store.store_vectors(GROUP, "m", vec![(Seq(1), vec![1.0, 0.0])]).await.unwrap();
+    store.store_vectors(&GROUP, "m", vec![(Seq(1), vec![1.0, 0.0])]).await.unwrap();
     let rest = [
         Write::Log { message: third.into(), chat_title: Some("群".into()) },
         Write::SaveState { chat: GROUP, state: Box::new(state()) },
@@ -41,24 +49,36 @@ async fn fill(store: &dyn Store) {
 }
 
 async fn check(store: &dyn Store) {
-    let left = store.claim(BOT).await.unwrap().unwrap();
+    assert_eq!(store.chats_of(&ANN).await.unwrap(), [GROUP]);
+    let left = store.claim(&BOT).await.unwrap().unwrap();
     assert_eq!((left.last_seq, left.recent, left.outbox), (Seq(7), messages().into(), vec![outgoing(5)]));
     assert_eq!((left.due, left.wakes), (vec![GROUP], vec![(GROUP, minute(5))]));
-    let chat = store.load_chat(GROUP).await.unwrap();
+    let chat = store.load_chat(&GROUP).await.unwrap();
     assert_eq!((chat.state, chat.view), (state(), vec![Entry::user("你好").into()]));
-    assert_eq!(store.timers(GROUP).await.unwrap(), [timer("a", 6)]);
+    assert_eq!(store.timers(&GROUP).await.unwrap(), [timer("a", 6)]);
     assert_eq!(store.value("notes", "a").await.unwrap(), Some("note".into()));
-    assert_eq!(store.spent(DAY, Purse::All).await.unwrap(), tokens(9));
+    assert_eq!(store.spent(DAY, &Purse::All).await.unwrap(), tokens(9));
     assert_eq!(store.runs(RunQuery { limit: 9, ..<_>::default() }).await.unwrap(), [trace(GROUP, 7, Outcome::Sent)]);
     let usage = UsageQuery { since: minute(0), chat: None, person: None, by: UsageBy::Model, limit: 9 };
     assert_eq!(store.usage(usage).await.unwrap()[0].micros, 10);
     assert_eq!(store.activity(None, minute(0)).await.unwrap()[0].heard, 3);
     assert_eq!(store.chats(0, 9).await.unwrap()[0].title.as_deref(), Some("群"));
     assert_eq!(found(store, about(GROUP, "年糕 你好")).await, [3, 1]);
-    assert_eq!(store.nearest(MessageQuery::latest(GROUP, 9), "m", &[1.0, 0.0]).await.unwrap()[0].0.seq, Seq(1));
+    assert_eq!(store.nearest(MessageQuery::latest(&GROUP, 9), "m", &[1.0, 0.0]).await.unwrap()[0].0.seq, Seq(1));
     assert_eq!(forget(store, GROUP, BOB).await, ["aa"]);
     write(store, [log(line(PRIVATE, 8, ANN, "new"))]).await;
     assert_eq!(found(store, about(PRIVATE, "new")).await, [8]);
+}
+
+/// What there is from version 2 on.
+async fn check_realms(store: &dyn Store) {
+    assert_eq!(store.claim(&OTHER_BOT).await.unwrap().unwrap().recent, [in_another_realm()]);
+    assert_eq!(store.message(&thread("7"), &id("a.b")).await, Ok(Some(in_another_realm())));
+    assert_eq!(store.speaker_called(&thread("7"), ANN.short()).await, Ok(Some(OTHER_ANN)));
+    assert_eq!(store.was_erased(&OTHER_GROUP, &id("gone"), &LIN).await, Ok(true));
+    assert_eq!(found(store, MessageQuery { speaker: Some(OTHER_ANN), ..about(thread("7"), "年糕") }).await, [1]);
+    forget(store, thread("7"), OTHER_ANN).await;
+    assert!(found(store, about(thread("7"), "年糕")).await.is_empty());
 }
 
 fn fixture(version: i64) -> std::path::PathBuf {
@@ -102,7 +122,11 @@ async fn every_version_opens_whole() {
         let home = tempfile::tempdir().unwrap();
         let script = fs::read_to_string(fixture(version)).unwrap();
         Connection::open(home.path().join("liao.db")).unwrap().execute_batch(&script).unwrap();
-        check(&*store_in(home.path(), Role::Server).await.unwrap()).await;
+        let store = store_in(home.path(), Role::Server).await.unwrap();
+        check(&*store).await;
+        if version >= 2 {
+            check_realms(&*store).await;
+        }
     }
 }
 
@@ -130,16 +154,17 @@ async fn version_1_loses_superseded_entries_and_what_has_no_links_is_erased_in_d
 
     let superseded = "SELECT count(*) FROM transcript WHERE entry LIKE '%superseded%'";
     assert_eq!(database.query_row(superseded, [], |row| row.get(0)), Ok(0));
-    let view = store.load_chat(PRIVATE).await.unwrap().view;
+    let view = store.load_chat(&PRIVATE).await.unwrap().view;
     assert!(matches!(&*view[0], Entry::ToolResult(result) if result.sources == Sources::unknown()));
-    assert!(store.message_at(GROUP, Seq(12)).await.unwrap().unwrap().is_housekeeping());
+    assert!(store.message_at(&GROUP, Seq(12)).await.unwrap().unwrap().is_housekeeping());
     forget(&*store, GROUP, BOB).await;
-    assert_eq!(found(&*store, MessageQuery::latest(GROUP, 9)).await, [12, 3, 1]);
+    assert_eq!(found(&*store, MessageQuery::latest(&GROUP, 9)).await, [12, 3, 1]);
 }
 
 #[tokio::test]
 async fn a_backup_carries_everything_to_postgres_and_back() {
-    let (folder, server) = (tempfile::tempdir().unwrap(), Postgres::start());
+    let folder = tempfile::tempdir().unwrap();
+    let server = Postgres::start();
     let site = |name, store| {
         let home = folder.path().join(name);
         Site { media: Arc::new(DiskBlobs::new(home.join("media"))), home, store }
@@ -152,7 +177,8 @@ async fn a_backup_carries_everything_to_postgres_and_back() {
     sites[0].media.put("aa", vec![0, 255].into()).await.unwrap();
     sites[0].media.pin("aa", true).await.unwrap();
 
-    let (archive, quiet) = (folder.path().join("archive"), Arc::new(|_, _, _| ()) as Progress);
+    let archive = folder.path().join("archive");
+    let quiet: Progress = Arc::new(|_, _, _| ());
     for [from, to] in sites.array_windows() {
         let packed = backup(from, &archive, quiet.clone()).await.unwrap();
         let unpacked = Unpacked::new(&archive, &to.home, quiet.clone()).await.unwrap();
@@ -160,7 +186,9 @@ async fn a_backup_carries_everything_to_postgres_and_back() {
     }
 
     for site in &sites {
-        check(&*store_of(site).await).await;
+        let store = store_of(site).await;
+        check(&*store).await;
+        check_realms(&*store).await;
     }
     assert_eq!(sites[2].media.get("aa").await.unwrap().unwrap(), [0, 255][..]);
     assert!(sites[2].media.info("aa").await.unwrap().unwrap().pinned);

@@ -51,18 +51,29 @@ async fn nodes_start_together_and_share_budgets_claims_and_media() {
     join_all(logging.map(|(seq, node)| write(&**node, [log(line(PRIVATE, seq, ANN, "hi"))]))).await;
     assert_eq!(nodes[2].activity(None, minute(0)).await.unwrap().iter().map(|hour| hour.heard).sum::<u64>(), 1200);
 
-    let (a, b, mut notices) = (&nodes[0], &nodes[1], nodes[0].notices());
-    a.claim(BOT).await.unwrap();
+    let a = &nodes[0];
+    let b = &nodes[1];
+    let mut notices = nodes[0].notices();
+    a.claim(&BOT).await.unwrap();
+    a.claim(&OTHER_BOT).await.unwrap();
     a.commit(Some(BOT), vec![Write::Enqueue(outgoing(1)), Write::SetTimer(timer("own", 1))]).await.unwrap();
     write(&**b, [Write::SetTimer(timer("other", 2))]).await;
     assert_eq!(next(&mut notices).await, StoreNotice::TimerSet(GROUP, minute(2)));
-    assert_eq!(b.claim(BOT).await.unwrap().unwrap().outbox, [outgoing(1)]);
+    assert_eq!(b.claim(&BOT).await.unwrap().unwrap().outbox, [outgoing(1)]);
     assert_eq!(next(&mut notices).await, StoreNotice::AccountLost(BOT));
     assert_eq!(a.commit(Some(BOT), vec![spend(1)]).await, Err(StoreError::Fenced));
-    assert!(a.claim(BOT).await.unwrap().is_some());
+    assert!(a.claim(&BOT).await.unwrap().is_some());
     assert_eq!(b.commit(Some(BOT), vec![spend(1)]).await, Err(StoreError::Fenced));
 
-    let (here, there) = (databases[0].blobs().unwrap(), databases[1].blobs().unwrap());
+    assert_eq!(a.commit(Some(OTHER_BOT), vec![spend(1)]).await, Ok(()));
+    write(&**b, [Write::SetTimer(Timer { chat: thread("7"), ..timer("other", 3) })]).await;
+    assert_eq!(next(&mut notices).await, StoreNotice::TimerSet(thread("7"), minute(3)));
+    b.claim(&OTHER_BOT).await.unwrap();
+    assert_eq!(next(&mut notices).await, StoreNotice::AccountLost(OTHER_BOT));
+    assert_eq!(a.commit(Some(BOT), vec![spend(1)]).await, Ok(()));
+
+    let here = databases[0].blobs().unwrap();
+    let there = databases[1].blobs().unwrap();
     here.put("a-1", vec![0, 255].into()).await.unwrap();
     there.pin("a-1", true).await.unwrap();
     here.put("a-1", vec![0, 1, 255].into()).await.unwrap();
@@ -81,7 +92,7 @@ async fn nodes_start_together_and_share_budgets_claims_and_media() {
 async fn commits_are_held_while_the_server_is_down_or_full() {
     let mut server = Postgres::start();
     let store = node(&server.url()).await;
-    store.claim(BOT).await.unwrap();
+    store.claim(&BOT).await.unwrap();
     write(&*store, [log(line(GROUP, 1, ANN, "before")), Write::SetTimer(timer("a", 1))]).await;
     assert_eq!(found(&*store, about(GROUP, "before")).await, [1]);
     let mut notices = store.notices();
@@ -89,7 +100,7 @@ async fn commits_are_held_while_the_server_is_down_or_full() {
     server.crash();
     until(|| store.health().is_err()).await;
     let held = store.commit(Some(BOT), vec![spend(1)]);
-    assert!(matches!(store.spent(DAY, Purse::All).await, Err(StoreError::Unavailable(_))));
+    assert!(matches!(store.spent(DAY, &Purse::All).await, Err(StoreError::Unavailable(_))));
     assert!(matches!(database(&server.url()).await, Err(StoreError::Unavailable(_))));
     server.resume();
     held.await.unwrap();
@@ -105,7 +116,7 @@ async fn commits_are_held_while_the_server_is_down_or_full() {
     until(|| store.health().is_err_and(|cause| cause.to_string().contains("disk_full"))).await;
     admin.batch_execute("DROP TRIGGER no_room ON messages").await.unwrap();
     held.await.unwrap();
-    assert_eq!(store.spent(DAY, Purse::All).await, Ok(tokens(2)));
+    assert_eq!(store.spent(DAY, &Purse::All).await, Ok(tokens(2)));
 }
 
 /// What a network does to the next transaction that holds the text `trouble`.
@@ -125,11 +136,14 @@ enum Trouble {
 async fn troubled(server: &Postgres, trouble: Trouble) -> (String, Arc<AtomicBool>) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("postgres://liao@{}/postgres", listener.local_addr().unwrap());
-    let (port, tries, over) = (server.port(), Arc::new(AtomicUsize::new(0)), Arc::new(AtomicBool::new(false)));
+    let port = server.port();
+    let tries = Arc::new(AtomicUsize::new(0));
+    let over = Arc::new(AtomicBool::new(false));
     let flags = (tries, over.clone());
     let relay = async move |mut node: TcpStream, (tries, over): (Arc<AtomicUsize>, Arc<AtomicBool>)| {
         let mut server = TcpStream::connect(("127.0.0.1", port)).await?;
-        let (mut request, mut answer) = (Vec::new(), Vec::new());
+        let mut request = Vec::new();
+        let mut answer = Vec::new();
         while !request.windows(7).any(|bytes| bytes == b"trouble") || tries.fetch_add(1, SeqCst) > 0 {
             server.write_all(&std::mem::take(&mut request)).await?;
             node.write_all(&std::mem::take(&mut answer)).await?;
@@ -175,7 +189,7 @@ async fn a_commit_applies_once_whatever_the_network_loses() {
             expected += 1;
         }
         until(|| over.load(SeqCst)).await;
-        assert_eq!(store.spent(DAY, Purse::All).await, Ok(tokens(expected)));
+        assert_eq!(store.spent(DAY, &Purse::All).await, Ok(tokens(expected)));
     }
 }
 
@@ -183,12 +197,13 @@ async fn a_commit_applies_once_whatever_the_network_loses() {
 async fn a_node_that_freezes_in_a_transaction_does_not_stop_a_takeover() {
     let server = Postgres::start();
     let (url, silent) = troubled(&server, Trouble::Silence).await;
-    let (frozen, other) = (node(&url).await, node(&server.url()).await);
-    frozen.claim(BOT).await.unwrap();
+    let frozen = node(&url).await;
+    let other = node(&server.url()).await;
+    frozen.claim(&BOT).await.unwrap();
     let _stuck = frozen.commit(Some(BOT), vec![set("trouble", 1)]);
     until(|| silent.load(SeqCst)).await;
 
-    assert!(timeout(Duration::from_secs(50), other.claim(BOT)).await.expect("its locks lapse").unwrap().is_some());
+    assert!(timeout(Duration::from_secs(50), other.claim(&BOT)).await.expect("its locks lapse").unwrap().is_some());
     assert_eq!(other.value("notes", "trouble").await, Ok(None));
 }
 

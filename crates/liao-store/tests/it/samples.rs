@@ -5,11 +5,31 @@ use std::{sync::Arc, time::Duration};
 use jiff::Timestamp;
 use liao_core::*;
 
-pub const BOT: UserId = UserId(10001);
-pub const ANN: UserId = UserId(20001);
-pub const BOB: UserId = UserId(20002);
-pub const GROUP: ChatId = ChatId { account: BOT, key: ChatKey::Group(GroupId(30001)) };
+pub const BOT: AccountId = AccountId::onebot(10001);
+pub const ANN: UserId = UserId::onebot(20001);
+pub const BOB: UserId = UserId::onebot(20002);
+pub const GROUP: ChatId = ChatId { account: BOT, key: ChatKey::Group(GroupId::onebot(30001)) };
 pub const PRIVATE: ChatId = ChatId { account: BOT, key: ChatKey::Private(ANN) };
+
+/// [`BOT`], [`ANN`] and [`GROUP`] with the same digits in another realm.
+pub const OTHER_BOT: AccountId = AccountId::from_static("telegram:10001");
+pub const OTHER_ANN: UserId = UserId::from_static("telegram:20001");
+pub const OTHER_GROUP: ChatId = ChatId::group(OTHER_BOT, GroupId::from_static("telegram:30001"));
+/// An id that is no number, and holds what means something in a pattern or a chat's name.
+pub const LIN: UserId = UserId::from_static("telegram:@lin_%2F:example.org");
+
+pub fn thread(name: &str) -> ChatId {
+    let group = OTHER_GROUP.key.group().unwrap().clone();
+    ChatId { account: OTHER_BOT, key: ChatKey::Thread(group, ThreadId::new(name).unwrap()) }
+}
+
+pub fn id(text: &str) -> MessageId {
+    text.parse().unwrap()
+}
+
+pub fn with_id(text: &str, message: Message) -> Message {
+    Message { id: Some(id(text)), ..message }
+}
 
 /// A moment this many minutes after a midnight.
 pub fn minute(minutes: i64) -> Timestamp {
@@ -21,7 +41,7 @@ pub fn line(chat: ChatId, seq: i64, speaker: UserId, text: &str) -> Message {
     Message {
         chat,
         seq: Seq(seq),
-        id: Some(MessageId(-seq)),
+        id: Some(MessageId::number(-seq)),
         at: minute(seq),
         sender: Sender { id: speaker, name: "某人".into(), role: Role::Member },
         origin: Origin::Person,
@@ -67,6 +87,7 @@ pub fn outgoing(id: i64) -> OutboxItem {
         message,
         typing_ms: 5,
         answers: Some(Seq(1)),
+        in_reply_to: None,
         continues: false,
         run: None,
         sources: Default::default(),
@@ -102,7 +123,7 @@ pub fn seqs(messages: &[Message]) -> Vec<i64> {
 }
 
 pub fn about(chat: ChatId, text: &str) -> MessageQuery {
-    MessageQuery { text: Some(text.into()), ..MessageQuery::latest(chat, 10) }
+    MessageQuery { text: Some(text.into()), ..MessageQuery::latest(&chat, 10) }
 }
 
 pub async fn write(store: &dyn Store, writes: impl IntoIterator<Item = Write>) {

@@ -95,8 +95,8 @@ async fn commits_are_held_within_a_bound_while_the_file_is_locked() {
 
     let first = store.commit(None, vec![spend(1)]);
     until(|| store.health().is_err_and(|cause| cause.to_string().contains("locked"))).await;
-    assert_eq!(found(&*store, MessageQuery::latest(GROUP, 9)).await, [1]);
-    assert_eq!(store.spent(DAY, Purse::All).await, Ok(tokens(0)));
+    assert_eq!(found(&*store, MessageQuery::latest(&GROUP, 9)).await, [1]);
+    assert_eq!(store.spent(DAY, &Purse::All).await, Ok(tokens(0)));
     let big: Vec<_> = (0..40).map(|_| store.commit(None, vec![spend(1), set("big", "x".repeat(1 << 20))])).collect();
 
     drop(lock);
@@ -104,7 +104,7 @@ async fn commits_are_held_within_a_bound_while_the_file_is_locked() {
     let results = futures::future::join_all(big).await;
     assert!(results[..31].iter().all(Result::is_ok));
     assert!(results[31..].iter().all(|result| matches!(result, Err(StoreError::Unavailable(_)))));
-    assert_eq!(store.spent(DAY, Purse::All).await, Ok(tokens(32)));
+    assert_eq!(store.spent(DAY, &Purse::All).await, Ok(tokens(32)));
     assert_eq!(store.health(), Ok(()));
 }
 
@@ -133,14 +133,14 @@ async fn rows_that_cannot_be_read_wedge_nothing() {
          UPDATE outbox SET item = 'null' WHERE id = 8",
     );
 
-    let left = store.claim(BOT).await.unwrap().unwrap();
+    let left = store.claim(&BOT).await.unwrap().unwrap();
     assert_eq!((left.due, left.outbox), (vec![GROUP], vec![outgoing(9)]));
-    assert_eq!(store.timers(GROUP).await.unwrap(), []);
-    assert_eq!(store.load_chat(GROUP).await.unwrap().view, [Entry::user("3").into()]);
-    let [unread] = &store.unread(GROUP, Seq(0), 9, 9).await.unwrap()[..] else { panic!("one message is due") };
+    assert_eq!(store.timers(&GROUP).await.unwrap(), []);
+    assert_eq!(store.load_chat(&GROUP).await.unwrap().view, [Entry::user("3").into()]);
+    let [unread] = &store.unread(&GROUP, Seq(0), 9, 9).await.unwrap()[..] else { panic!("one message is due") };
     assert_eq!((&unread.outcome, unread.authority()), (&Outcome::Waiting, Authority::anonymous()));
     forget(&*store, GROUP, ANN).await;
-    assert_eq!(store.message_at(GROUP, Seq(1)).await, Ok(None));
+    assert_eq!(store.message_at(&GROUP, Seq(1)).await, Ok(None));
 }
 
 #[tokio::test]
@@ -188,7 +188,8 @@ impl Subscriber for Warnings {
 
 #[tokio::test]
 async fn erasing_warns_when_a_reader_keeps_the_words_on_disk() {
-    let (home, warnings) = (tempdir().unwrap(), Arc::<Warnings>::default());
+    let home = tempdir().unwrap();
+    let warnings = Arc::<Warnings>::default();
     let _listening = tracing::subscriber::set_default(warnings.clone());
     let store = store_in(home.path(), Role::Server).await.unwrap();
     write(&*store, [log(line(GROUP, 1, ANN, "密码"))]).await;
@@ -211,7 +212,7 @@ async fn a_message_is_indexed_under_the_terms_that_existing_files_hold() {
         (Segment::text(format!("early{}late", " ".repeat(50_000))), "early"),
         (Segment::At { user: BOB, name: Some("bob".into()) }, "bob 20002"),
         (Segment::AtAll, "everyone"),
-        (Segment::Quote(Quote { id: MessageId(7), original: Some(excerpt("quoted").into()) }), ""),
+        (Segment::Quote(Quote { id: MessageId::number(7), original: Some(excerpt("quoted").into()) }), ""),
         (Segment::Face { name: "smile".into() }, "emoji smile"),
         (Segment::Media(Attachment { summary: Some("cat".into()), ..Attachment::default() }), "image cat"),
         (media(MediaKind::Image, true), "sticker"),
@@ -224,7 +225,7 @@ async fn a_message_is_indexed_under_the_terms_that_existing_files_hold() {
         (Segment::Card { title: "a".into(), description: "b".into(), url: Some("c".into()) }, "card a b c"),
         (Segment::Forward { id: None, messages: Vec::new() }, "forwarded messages unavailable"),
         (Segment::Forward { id: None, messages: vec![excerpt("hi")] }, "forwarded messages 某 人 某人 hi"),
-        (Segment::Poke { target: BOT }, "pokes 10001"),
+        (Segment::Poke { target: BOT.as_user() }, "pokes 10001"),
         (Segment::Described { text: "dice: 4".into() }, "dice 4"),
         (Segment::Unknown { kind: "keyboard".into(), data: "hidden".into() }, "keyboard"),
     ];
@@ -237,7 +238,7 @@ async fn a_message_is_indexed_under_the_terms_that_existing_files_hold() {
     };
     for (seq, (segment, terms)) in (1..).zip(cases) {
         write(&*store, [log(Message { segments: vec![segment], ..line(GROUP, seq, ANN, "") })]).await;
-        store.chats_of(ANN).await.unwrap();
+        store.chats_of(&ANN).await.unwrap();
         assert_eq!(indexed(), terms.split_whitespace().chain(["§4e21"]).map(String::from).collect());
         forget(&*store, GROUP, ANN).await;
     }

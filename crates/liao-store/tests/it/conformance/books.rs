@@ -50,40 +50,40 @@ pub async fn a_budget_is_never_overshot(store: &dyn Store) {
     let reserve = |amount| store.reserve(Reservation { day: DAY, amount, limits: limits.clone() });
     let refusals: Vec<_> =
         join_all((0..50).map(|_| reserve(tokens(10)))).await.into_iter().flat_map(Result::unwrap).collect();
-    assert_eq!(refusals, [(Purse::Chat(GROUP), tokens(100)); 40]);
+    assert_eq!(refusals, vec![(Purse::Chat(GROUP), tokens(100)); 40]);
     assert_eq!(reserve(Amount { tokens: 0, micros: 51 }).await.unwrap(), Some((Purse::All, tokens(100))));
 
     write(store, [spend(-30)]).await;
-    assert_eq!(store.spent(DAY, Purse::All).await.unwrap(), tokens(70));
-    assert_eq!(store.spent(DAY, Purse::Person(ANN)).await.unwrap(), tokens(0));
-    assert_eq!(store.spent(DAY.tomorrow().unwrap(), Purse::All).await.unwrap(), tokens(0));
+    assert_eq!(store.spent(DAY, &Purse::All).await.unwrap(), tokens(70));
+    assert_eq!(store.spent(DAY, &Purse::Person(ANN)).await.unwrap(), tokens(0));
+    assert_eq!(store.spent(DAY.tomorrow().unwrap(), &Purse::All).await.unwrap(), tokens(0));
 }
 
 pub async fn chats_and_activity_are_counted(store: &dyn Store) {
     assert_eq!(store.message_counts().await, Ok(MessageCounts::default()));
     let titled = |message, title: &str| Write::Log { message: Arc::new(message), chat_title: Some(title.into()) };
-    let reply = Message { origin: Origin::Bot, ..line(GROUP, 61, BOT, "hello") };
+    let reply = Message { origin: Origin::Bot, ..line(GROUP, 61, BOT.as_user(), "hello") };
     write(store, [titled(line(GROUP, 1, ANN, "hi"), "old"), log(line(PRIVATE, 2, ANN, "hi"))]).await;
     assert_eq!(store.chats(0, 1).await.unwrap()[0].chat, PRIVATE);
     write(store, [titled(line(GROUP, 3, BOB, "hi"), "新\0名"), log(reply.clone())]).await;
 
     let group = ChatSummary { chat: GROUP, title: Some("新\0名".into()), last: Some(reply) };
-    assert_eq!(store.chat(GROUP).await.unwrap().as_ref(), Some(&group));
+    assert_eq!(store.chat(&GROUP).await.unwrap().as_ref(), Some(&group));
     assert_eq!(store.chats(0, 1).await.unwrap(), [group]);
-    assert_eq!(store.chats(1, 9).await.unwrap().iter().map(|chat| chat.chat).collect::<Vec<_>>(), [PRIVATE]);
-    assert_eq!(store.chats_of(ANN).await.unwrap(), [GROUP, PRIVATE]);
-    assert_eq!(store.chats_of(BOB).await.unwrap(), [GROUP]);
+    assert_eq!(store.chats(1, 9).await.unwrap().iter().map(|chat| chat.chat.clone()).collect::<Vec<_>>(), [PRIVATE]);
+    assert_eq!(store.chats_of(&ANN).await.unwrap(), [GROUP, PRIVATE]);
+    assert_eq!(store.chats_of(&BOB).await.unwrap(), [GROUP]);
 
     let hour = |start, heard, sent| Activity { hour: minute(start), heard, sent };
     assert_eq!(store.activity(None, minute(0)).await.unwrap(), [hour(0, 3, 0), hour(60, 0, 1)]);
-    assert_eq!(store.activity(Some(PRIVATE), minute(0)).await.unwrap(), [hour(0, 1, 0)]);
-    assert_eq!(store.activity(Some(GROUP), minute(60)).await.unwrap(), [hour(60, 0, 1)]);
+    assert_eq!(store.activity(Some(&PRIVATE), minute(0)).await.unwrap(), [hour(0, 1, 0)]);
+    assert_eq!(store.activity(Some(&GROUP), minute(60)).await.unwrap(), [hour(60, 0, 1)]);
     assert_eq!(store.message_counts().await, Ok(MessageCounts { heard: 3, sent: 1 }));
 
     // Its number starts with the bot's.
-    write(store, [log(line(ChatId { account: UserId(100_010), ..GROUP }, 62, ANN, "hi"))]).await;
-    assert_eq!(store.recent_chats(BOT, 9).await.unwrap(), [GROUP, PRIVATE]);
-    assert_eq!(store.recent_chats(BOT, 1).await.unwrap(), [GROUP]);
+    write(store, [log(line(ChatId { account: AccountId::onebot(100_010), ..GROUP }, 62, ANN, "hi"))]).await;
+    assert_eq!(store.recent_chats(&BOT, 9).await.unwrap(), [GROUP, PRIVATE]);
+    assert_eq!(store.recent_chats(&BOT, 1).await.unwrap(), [GROUP]);
 }
 
 pub async fn runs_are_paged_and_expire(store: &dyn Store) {

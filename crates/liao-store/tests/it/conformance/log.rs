@@ -17,12 +17,12 @@ pub async fn messages_come_back_whole(store: &dyn Store) {
         run: Some(Seq(9)),
         ..line(GROUP, 1, ANN, "")
     };
-    let same_id = Message { id: first.id, ..line(GROUP, 2, BOB, "again") };
+    let same_id = Message { id: first.id.clone(), ..line(GROUP, 2, BOB, "again") };
     write(store, [log(first.clone()), log(same_id.clone())]).await;
 
-    assert_eq!(store.message_at(GROUP, Seq(1)).await.unwrap(), Some(first));
-    assert_eq!(store.message(GROUP, MessageId(-1)).await.unwrap(), Some(same_id));
-    assert_eq!(store.message(PRIVATE, MessageId(-1)).await.unwrap(), None);
+    assert_eq!(store.message_at(&GROUP, Seq(1)).await.unwrap(), Some(first));
+    assert_eq!(store.message(&GROUP, &MessageId::number(-1)).await.unwrap(), Some(same_id));
+    assert_eq!(store.message(&PRIVATE, &MessageId::number(-1)).await.unwrap(), None);
 }
 
 pub async fn unread_follows_attention(store: &dyn Store) {
@@ -32,14 +32,14 @@ pub async fn unread_follows_attention(store: &dyn Store) {
     let outcomes = early.into_iter().chain([Received, Waiting]);
     write(store, (1..).zip(outcomes).map(|(seq, outcome)| log(with_outcome(seq, outcome)))).await;
 
-    let unread = async |due, context| seqs(&store.unread(GROUP, Seq(3), due, context).await.unwrap());
+    let unread = async |due, context| seqs(&store.unread(&GROUP, Seq(3), due, context).await.unwrap());
     assert_eq!(unread(2, 2).await, [1, 4, 6, 7, 10]);
     assert_eq!(unread(usize::MAX, 0).await, [1, 4, 10, 11]);
 
     let set = |run| Write::SetOutcome { chat: GROUP, messages: vec![Seq(1), Seq(4)], outcome: Sent, run };
     write(store, [set(Some(Seq(50))), set(None)]).await;
     assert_eq!(unread(9, 0).await, [10, 11]);
-    assert_eq!(store.message_at(GROUP, Seq(4)).await.unwrap().unwrap().run, Some(Seq(50)));
+    assert_eq!(store.message_at(&GROUP, Seq(4)).await.unwrap().unwrap().run, Some(Seq(50)));
 
     write(store, (20..50).map(|seq| log(with_outcome(seq, failed())))).await;
     assert_eq!(unread(3, 0).await, [10, 11, 47, 48, 49]);
@@ -50,24 +50,24 @@ pub async fn unread_follows_attention(store: &dyn Store) {
 
 pub async fn an_outcome_keeps_its_history(store: &dyn Store) {
     use Outcome::*;
-    let failed = |cause: &str| ProviderFailed { cause: cause.into() };
+    let failed = |cause: &str| ProviderFailed { cause: cause.to_owned().into() };
     let delayed = Delayed { setting: "limits.user_per_minute".into(), until: Timestamp::UNIX_EPOCH };
     let set = |outcome| Write::SetOutcome { chat: GROUP, messages: vec![Seq(1)], outcome, run: None };
     write(store, [log(with_outcome(1, Waiting))]).await;
     write(store, [delayed.clone(), failed("503"), failed("502,\n}"), Sending, Sent].map(set)).await;
-    let message = store.message_at(GROUP, Seq(1)).await.unwrap().unwrap();
+    let message = store.message_at(&GROUP, Seq(1)).await.unwrap().unwrap();
     assert_eq!(message.earlier, [delayed, failed("502,\n}")]);
     assert_eq!(message.outcome, Sent);
 }
 
 pub async fn a_recalled_message_stays_recalled(store: &dyn Store) {
-    let recall = |id| Write::Recall { chat: GROUP, id: MessageId(id) };
+    let recall = |id| Write::Recall { chat: GROUP, id: MessageId::number(id) };
     write(store, [log(with_outcome(1, Outcome::Waiting)), log(with_outcome(2, Outcome::Sent))]).await;
     write(store, [recall(-1), recall(-2), recall(404)]).await;
     let answered = Write::SetOutcome { chat: GROUP, messages: vec![Seq(1)], outcome: Outcome::Sent, run: None };
     write(store, [answered, Write::Revise(Arc::new(line(GROUP, 1, ANN, "revised")))]).await;
 
-    let all = store.messages(MessageQuery { include_hidden: true, ..MessageQuery::latest(GROUP, 9) }).await.unwrap();
+    let all = store.messages(MessageQuery { include_hidden: true, ..MessageQuery::latest(&GROUP, 9) }).await.unwrap();
     assert_eq!(all, [with_outcome(2, Outcome::Sent), with_outcome(1, Outcome::Recalled)]);
 }
 
@@ -82,24 +82,24 @@ pub async fn a_bad_commit_fails_alone_and_whole(store: &dyn Store) {
 
     assert_eq!(results.iter().filter(|result| result.is_ok()).count(), 99);
     assert!(matches!(results[40], Err(StoreError::Failed(_))), "{:?}", results[40]);
-    assert_eq!(store.spent(DAY, Purse::All).await.unwrap(), tokens(99));
+    assert_eq!(store.spent(DAY, &Purse::All).await.unwrap(), tokens(99));
     assert_eq!(store.value("notes", "last").await.unwrap(), Some(100.into()));
     assert_eq!(store.health(), Ok(()));
 }
 
 pub async fn a_claim_recovers_what_is_left(store: &dyn Store) {
     assert_eq!(store.commit(Some(BOT), vec![spend(1)]).await, Err(StoreError::Fenced));
-    assert_eq!(store.spent(DAY, Purse::All).await.unwrap(), tokens(0));
+    assert_eq!(store.spent(DAY, &Purse::All).await.unwrap(), tokens(0));
 
     // Its number starts with the bot's.
-    let other = ChatId { account: UserId(100_010), ..GROUP };
+    let other = ChatId { account: AccountId::onebot(100_010), ..GROUP };
     let waiting = Some(TimedWait { until: minute(5), authority: Authority::anonymous() });
     write(store, (1..=250).map(|seq| log(line(PRIVATE, seq, ANN, "hi")))).await;
     let writes = [
         log(with_outcome(251, Outcome::Received)),
         log(with_outcome(252, Outcome::Waiting)),
         log(with_outcome(253, Outcome::Waiting)),
-        log(Message { chat: other, ..with_outcome(900, Outcome::Waiting) }),
+        log(Message { chat: other.clone(), ..with_outcome(900, Outcome::Waiting) }),
         Write::SaveState { chat: PRIVATE, state: Box::new(ChatState { waiting, ..ChatState::default() }) },
         Write::SaveState { chat: GROUP, state: Box::default() },
         Write::SetTimer(timer("a", 1)),
@@ -115,7 +115,7 @@ pub async fn a_claim_recovers_what_is_left(store: &dyn Store) {
     ];
     write(store, writes).await;
 
-    let left = store.claim(BOT).await.unwrap().unwrap();
+    let left = store.claim(&BOT).await.unwrap().unwrap();
     assert_eq!(left.last_seq, Seq(303));
     assert_eq!(seqs(&left.unscreened), [251]);
     assert_eq!(left.due, [GROUP]);
@@ -123,32 +123,32 @@ pub async fn a_claim_recovers_what_is_left(store: &dyn Store) {
     assert_eq!(left.timers, [(GROUP, minute(8)), (GROUP, minute(9))]);
     assert_eq!(left.outbox, [OutboxItem { marked: true, ..outgoing(301) }, outgoing(302)]);
     assert_eq!(seqs(&left.recent), Vec::from_iter(54..=253));
-    assert_eq!(store.timers(GROUP).await.unwrap(), [timer("b\0", 8), timer("a", 9)]);
+    assert_eq!(store.timers(&GROUP).await.unwrap(), [timer("b\0", 8), timer("a", 9)]);
 
-    assert!(store.claim(BOT).await.unwrap().is_none());
+    assert!(store.claim(&BOT).await.unwrap().is_none());
     assert_eq!(store.commit(Some(BOT), vec![spend(1)]).await, Ok(()));
-    assert_eq!(store.claim(other.account).await.unwrap().unwrap().last_seq, Seq(900));
+    assert_eq!(store.claim(&other.account).await.unwrap().unwrap().last_seq, Seq(900));
 
     // Giving a claim up is no news from another node.
     let notices = store.notices();
-    store.release(BOT).await.unwrap();
+    store.release(&BOT).await.unwrap();
     assert_eq!(store.commit(Some(BOT), vec![spend(1)]).await, Err(StoreError::Fenced));
-    assert_eq!(store.claim(BOT).await.unwrap().unwrap().due, [GROUP]);
+    assert_eq!(store.claim(&BOT).await.unwrap().unwrap().due, [GROUP]);
     assert!(notices.is_empty());
 }
 
 pub async fn the_view_starts_where_the_state_says(store: &dyn Store) {
-    let new = store.load_chat(GROUP).await.unwrap();
+    let new = store.load_chat(&GROUP).await.unwrap();
     assert_eq!((new.state, new.view), (ChatState::default(), vec![]));
 
     let state = ChatState { cursor: Seq(7), view_from: Seq(2), token_ratio: Some(1.25), ..ChatState::default() };
     write(store, (1..=3).map(|seq| append(seq, Entry::user(seq.to_string())))).await;
     write(store, [Write::SaveState { chat: GROUP, state: Box::new(state.clone()) }]).await;
-    let stored = store.load_chat(GROUP).await.unwrap();
+    let stored = store.load_chat(&GROUP).await.unwrap();
     assert_eq!((stored.state, stored.view), (state, vec![Entry::user("2").into(), Entry::user("3").into()]));
 
     write(store, [Write::DropTranscript { chat: GROUP, before: Seq(3) }]).await;
-    assert_eq!(store.load_chat(GROUP).await.unwrap().view, [Entry::user("3").into()]);
+    assert_eq!(store.load_chat(&GROUP).await.unwrap().view, [Entry::user("3").into()]);
 }
 
 pub async fn values_are_listed_by_prefix_in_byte_order(store: &dyn Store) {

@@ -3,6 +3,7 @@
 mod books;
 mod erasing;
 mod log;
+mod realms;
 mod search;
 
 use liao_store::{Database, Role, StoreSettings, open};
@@ -62,6 +63,12 @@ cases! {
     books::a_budget_is_never_overshot,
     books::chats_and_activity_are_counted,
     books::runs_are_paged_and_expire,
+    realms::a_message_id_means_something_only_in_its_chat,
+    realms::a_short_id_is_not_the_id_itself,
+    realms::a_short_id_names_one_speaker_of_the_chat,
+    realms::equal_digits_are_searched_and_erased_apart,
+    realms::equal_digits_have_their_own_budgets_and_usage,
+    realms::equal_digits_are_two_accounts,
     erasing::a_person_goes_with_quotes_and_summaries,
     erasing::the_bots_answers_to_a_person_go_too,
     erasing::a_private_chat_goes_whole,

@@ -28,7 +28,7 @@ pub async fn finds_chinese_english_and_mixed_text(store: &dyn Store) {
         assert_eq!(found(store, about(GROUP, text)).await, *expected, "{text}");
     }
     assert_eq!(found(store, about(PRIVATE, "年糕")).await, [6]);
-    assert!(found(store, about(ChatId { account: BOB, ..GROUP }, "年糕")).await.is_empty());
+    assert!(found(store, about(ChatId { account: AccountId::onebot(10002), ..GROUP }, "年糕")).await.is_empty());
 }
 
 pub async fn syntax_is_just_text(store: &dyn Store) {
@@ -49,7 +49,7 @@ pub async fn filters_apply_with_and_without_text(store: &dyn Store) {
     write(store, messages.map(|(seq, speaker)| log(line(GROUP, seq, speaker, "你好")))).await;
     write(store, [log(with_outcome(200, Outcome::Refused)), log(with_outcome(201, Outcome::Received))]).await;
     for text in [None, Some("你好"), Some("你好 absent")] {
-        let all = || MessageQuery { text: text.map(Into::into), ..MessageQuery::latest(GROUP, 10) };
+        let all = || MessageQuery { text: text.map(Into::into), ..MessageQuery::latest(&GROUP, 10) };
         assert_eq!(found(store, all()).await, [190, 130, 70, 10]);
         assert_eq!(found(store, MessageQuery { include_hidden: true, limit: 3, ..all() }).await, [201, 200, 190]);
         assert_eq!(found(store, MessageQuery { speaker: Some(BOB), ..all() }).await, [190, 70]);
@@ -83,22 +83,22 @@ pub async fn a_revision_is_indexed_anew(store: &dyn Store) {
 pub async fn finds_by_meaning(store: &dyn Store) {
     say(store, &["north", "east", "嗯", "north-east"]).await;
     write(store, [log(with_outcome(5, Outcome::Refused)), log(line(PRIVATE, 6, ANN, "north"))]).await;
-    let lacking = async |model| seqs(&store.unembedded(GROUP, model, 3).await.unwrap());
+    let lacking = async |model| seqs(&store.unembedded(&GROUP, model, 3).await.unwrap());
     assert_eq!(lacking("m").await, [4, 3, 2]);
 
     let vectors = [(2, vec![0.5, 0.0]), (3, vec![]), (4, vec![3.0, 4.0]), (5, vec![0.0, 1.0]), (404, vec![0.0, 1.0])];
-    store.store_vectors(GROUP, "m", vectors.map(|(seq, vector)| (Seq(seq), vector)).into()).await.unwrap();
-    store.store_vectors(PRIVATE, "m", vec![(Seq(6), vec![0.0, 1.0])]).await.unwrap();
+    store.store_vectors(&GROUP, "m", vectors.map(|(seq, vector)| (Seq(seq), vector)).into()).await.unwrap();
+    store.store_vectors(&PRIVATE, "m", vec![(Seq(6), vec![0.0, 1.0])]).await.unwrap();
     assert_eq!(lacking("m").await, [1]);
     assert_eq!(lacking("another").await, [4, 3, 2]);
 
-    let near = store.nearest(MessageQuery::latest(GROUP, 9), "m", &[0.0, 2.0]).await.unwrap();
+    let near = store.nearest(MessageQuery::latest(&GROUP, 9), "m", &[0.0, 2.0]).await.unwrap();
     let near: Vec<_> = near.iter().map(|(message, cosine)| (message.seq.0, (cosine * 100.0).round())).collect();
     assert_eq!(near, [(4, 80.0), (2, 0.0)]);
-    assert_eq!(store.nearest(MessageQuery::latest(GROUP, 9), "m", &[1.0, 0.0, 0.0]).await.unwrap(), []);
+    assert_eq!(store.nearest(MessageQuery::latest(&GROUP, 9), "m", &[1.0, 0.0, 0.0]).await.unwrap(), []);
 
     // A message that hooks held for an hour is still found afterwards.
-    store.store_vectors(GROUP, "m", vec![(Seq(1), vec![])]).await.unwrap();
+    store.store_vectors(&GROUP, "m", vec![(Seq(1), vec![])]).await.unwrap();
     let much_later = Message { seq: Seq(3_600_000_000), ..with_outcome(8, Outcome::Refused) };
     write(store, [log(with_outcome(7, Outcome::Received)), log(much_later)]).await;
     assert!(lacking("m").await.is_empty());
