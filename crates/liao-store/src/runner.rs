@@ -11,7 +11,8 @@ use crate::{
     queue::Queue,
     sql::{Result, Sql},
     tables::digest,
-    writer::{DIGEST_IN_A_LULL, Kind, Tx, Writer, closed, job},
+    transaction::Tx,
+    writer::{DIGEST_IN_A_LULL, Kind, Writer, closed, job},
 };
 
 /// Opens a connection for reading.
@@ -62,7 +63,7 @@ impl Runner {
     }
 
     /// A read of a few rows. It goes with the commits, whose connection has those rows in its cache.
-    pub async fn glance<T: Send + 'static>(
+    pub async fn lookup<T: Send + 'static>(
         &self,
         read: impl Fn(&mut dyn Sql) -> Result<T> + Clone + Send + 'static,
     ) -> Result<T> {

@@ -43,6 +43,15 @@ impl fmt::Debug for StoreSettings {
     }
 }
 
+/// Why a process opens the database.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// To run the bot. A SQLite file takes one server at a time.
+    Server,
+    /// For a command that works beside a running bot.
+    Visitor,
+}
+
 /// The kind of database that a URL names.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Location {

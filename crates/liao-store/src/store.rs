@@ -18,7 +18,7 @@ use crate::{
     erase,
     runner::Runner,
     sql::{Result, Sql},
-    tables::{self, accounts, chats, log, purses, runs, search, sessions, usage, values, vectors},
+    tables::{accounts, chats, filter, log, marks, purses, runs, search, sessions, usage, values, vectors, writes},
     writer::{Kind, Writer},
 };
 
@@ -27,7 +27,7 @@ pub(crate) struct SqlStore {
     pub notices: broadcast::Sender<StoreNotice>,
     /// Dropped to end the task that listens to other nodes.
     pub listening: Mutex<Option<oneshot::Sender<()>>>,
-    floors: Arc<vectors::Floors>,
+    low_water_marks: Arc<vectors::LowWaterMarks>,
 }
 
 /// How many notices a slow listener may fall behind.
@@ -38,17 +38,17 @@ impl SqlStore {
     pub fn new(sql: impl Sql + 'static, run: impl FnOnce(Writer) -> Result<Runner>) -> Result<Arc<Self>> {
         let notices = broadcast::Sender::new(NOTICES);
         let runner = run(Writer::new(Box::new(sql), notices.clone()))?;
-        Ok(Arc::new(Self { runner, notices, listening: Mutex::default(), floors: Arc::default() }))
+        Ok(Arc::new(Self { runner, notices, listening: Mutex::default(), low_water_marks: Arc::default() }))
     }
 }
 
 #[async_trait]
 impl Store for SqlStore {
-    fn commit(&self, fence: Option<AccountId>, writes: Vec<Write>) -> BoxFuture<'static, Result<()>> {
-        let applied = self.runner.submit(Kind::Held(writes.iter().map(tables::weight).sum()), move |tx| {
+    fn commit(&self, fence: Option<AccountId>, changes: Vec<Write>) -> BoxFuture<'static, Result<()>> {
+        let applied = self.runner.submit(Kind::Held(changes.iter().map(writes::weight).sum()), move |tx| {
             let allowed = fence.as_ref().map_or(Ok(true), |account| accounts::holds(tx, account))?;
             if allowed {
-                writes.iter().try_for_each(|write| tables::apply(tx, write))?;
+                changes.iter().try_for_each(|write| writes::apply(tx, write))?;
             }
             Ok(allowed)
         });
@@ -71,17 +71,17 @@ impl Store for SqlStore {
 
     async fn load_chat(&self, chat: &ChatId) -> Result<StoredChat> {
         let chat = chat.clone();
-        self.runner.glance(move |sql| sessions::load(sql, &chat)).await.map(sessions::Unparsed::parse)
+        self.runner.lookup(move |sql| sessions::load(sql, &chat)).await.map(sessions::Unparsed::parse)
     }
 
     async fn unread(&self, chat: &ChatId, cursor: Seq, due: usize, context: usize) -> Result<Vec<Message>> {
         let chat = chat.clone();
-        self.runner.glance(move |sql| log::unread(sql, &chat, cursor, due, context)).await
+        self.runner.lookup(move |sql| log::unread(sql, &chat, cursor, due, context)).await
     }
 
     async fn timers(&self, chat: &ChatId) -> Result<Vec<Timer>> {
         let chat = chat.clone();
-        self.runner.glance(move |sql| sessions::timers(sql, &chat)).await
+        self.runner.lookup(move |sql| sessions::timers(sql, &chat)).await
     }
 
     async fn reserve(&self, reservation: Reservation) -> Result<Option<(Purse, Amount)>> {
@@ -91,13 +91,13 @@ impl Store for SqlStore {
     async fn value(&self, plugin: &str, key: &str) -> Result<Option<Value>> {
         let plugin = plugin.to_owned();
         let key = key.to_owned();
-        self.runner.glance(move |sql| values::get(sql, &plugin, &key)).await
+        self.runner.lookup(move |sql| values::get(sql, &plugin, &key)).await
     }
 
     async fn values(&self, plugin: &str, prefix: &str, limit: usize) -> Result<Vec<(String, Value)>> {
         let plugin = plugin.to_owned();
         let prefix = prefix.to_owned();
-        self.runner.glance(move |sql| values::list(sql, &plugin, &prefix, limit)).await
+        self.runner.lookup(move |sql| values::list(sql, &plugin, &prefix, limit)).await
     }
 
     fn health(&self) -> Result<()> {
@@ -116,26 +116,26 @@ impl Log for SqlStore {
         match query.text.clone().filter(|text| !text.trim().is_empty()) {
             Some(text) => self.runner.report(move |sql| search::find(sql, &query, &text)).await,
             None if query.since.or(query.until).is_some() => {
-                self.runner.report(move |sql| log::page(sql, &query)).await
+                self.runner.report(move |sql| filter::page(sql, &query)).await
             }
-            None => self.runner.read(move |sql| log::page(sql, &query)).await,
+            None => self.runner.read(move |sql| filter::page(sql, &query)).await,
         }
     }
 
     async fn message(&self, chat: &ChatId, id: &MessageId) -> Result<Option<Message>> {
         let chat = chat.clone();
         let id = id.clone();
-        self.runner.glance(move |sql| log::by_platform_id(sql, &chat, &id)).await
+        self.runner.lookup(move |sql| log::by_platform_id(sql, &chat, &id)).await
     }
 
     async fn message_called(&self, chat: &ChatId, id: ShortId) -> Result<Option<Message>> {
         let chat = chat.clone();
-        self.runner.glance(move |sql| log::by_short_id(sql, &chat, id)).await
+        self.runner.lookup(move |sql| log::by_short_id(sql, &chat, id)).await
     }
 
     async fn message_at(&self, chat: &ChatId, seq: Seq) -> Result<Option<Message>> {
         let chat = chat.clone();
-        self.runner.glance(move |sql| log::at(sql, &chat, seq)).await
+        self.runner.lookup(move |sql| log::at(sql, &chat, seq)).await
     }
 
     async fn speaker_called(&self, chat: &ChatId, id: ShortId) -> Result<Option<UserId>> {
@@ -147,13 +147,13 @@ impl Log for SqlStore {
         let chat = chat.clone();
         let id = id.clone();
         let sender = sender.clone();
-        self.runner.glance(move |sql| erase::marks::was_erased(sql, &chat, &id, &sender)).await
+        self.runner.lookup(move |sql| marks::was_erased(sql, &chat, &id, &sender)).await
     }
 
     async fn erased_at(&self, chat: &ChatId, person: &UserId) -> Result<Option<Timestamp>> {
         let chat = chat.clone();
         let person = person.clone();
-        self.runner.glance(move |sql| erase::marks::erased_at(sql, &chat, &person)).await
+        self.runner.lookup(move |sql| marks::erased_at(sql, &chat, &person)).await
     }
 }
 
@@ -193,7 +193,7 @@ impl Reports for SqlStore {
 
     async fn spent(&self, day: Date, purse: &Purse) -> Result<Amount> {
         let purse = purse.clone();
-        self.runner.glance(move |sql| purses::spent(sql, day, &purse)).await
+        self.runner.lookup(move |sql| purses::spent(sql, day, &purse)).await
     }
 
     async fn activity(&self, chat: Option<&ChatId>, since: Timestamp) -> Result<Vec<Activity>> {
@@ -211,8 +211,8 @@ impl Vectors for SqlStore {
     async fn unembedded(&self, chat: &ChatId, model: &str, limit: usize) -> Result<Vec<Message>> {
         let chat = chat.clone();
         let model = model.to_owned();
-        let floors = self.floors.clone();
-        self.runner.read(move |sql| floors.lacking(sql, &chat, &model, limit)).await
+        let low_water_marks = self.low_water_marks.clone();
+        self.runner.read(move |sql| low_water_marks.lacking(sql, &chat, &model, limit)).await
     }
 
     async fn store_vectors(&self, chat: &ChatId, model: &str, vectors: Vec<(Seq, Vec<f32>)>) -> Result<()> {
@@ -242,7 +242,7 @@ impl Erasing for SqlStore {
         let edits_messages = matches!(&what, Erasure::Traced(erased) if !erased.redacted.is_empty());
         let erased = erase::erase(&self.runner, what).await;
         if edits_messages {
-            self.floors.forget();
+            self.low_water_marks.forget();
         }
         erased
     }

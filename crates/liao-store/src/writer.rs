@@ -2,40 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use liao_core::{AccountId, Seq, StoreError, StoreNotice};
+use liao_core::{StoreError, StoreNotice};
 use tokio::sync::{broadcast, oneshot};
 
 use crate::{
     damage::Damage,
     sql::{Result, Sql},
     tables::{accounts, digest},
+    transaction::{NodeState, Tx},
 };
 
 /// How many rows may wait before they are digested unasked: in a lull, and at the latest. A larger batch shares more of
 /// its work, and in a lull no commit waits for it.
 pub(crate) const DIGEST_IN_A_LULL: usize = 256;
 pub(crate) const DIGEST_AT_LATEST: usize = 1024;
-
-/// What this node knows about the database. A transaction changes a copy, which counts once it has committed.
-#[derive(Clone, Default)]
-pub(crate) struct Knowledge {
-    /// The epoch of each account that it has claimed.
-    pub claims: BTreeMap<AccountId, i64>,
-    /// The accounts that it has found to be another node's, and has yet to tell of.
-    pub lost: Vec<AccountId>,
-    /// How many rows it has left for the digest.
-    pub undigested: usize,
-}
-
-/// A transaction.
-pub(crate) struct Tx<'a> {
-    pub sql: &'a mut dyn Sql,
-    pub known: &'a mut Knowledge,
-    /// The accounts whose claims it has checked, and which nobody can take before it ends.
-    pub checked: BTreeSet<AccountId>,
-    /// The highest position that it has stored for each account, outside the log.
-    pub issued: BTreeMap<AccountId, Seq>,
-}
 
 /// How a job is treated.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -96,15 +76,15 @@ pub(crate) fn closed() -> StoreError {
 pub(crate) struct Writer {
     pub sql: Box<dyn Sql>,
     pub damage: Damage,
-    known: Knowledge,
+    known: NodeState,
     /// What will be known if the commit whose answer was lost turns out to have taken effect.
-    in_doubt: Option<Knowledge>,
+    in_doubt: Option<NodeState>,
     notices: broadcast::Sender<StoreNotice>,
 }
 
 impl Writer {
     pub fn new(sql: Box<dyn Sql>, notices: broadcast::Sender<StoreNotice>) -> Self {
-        Self { sql, damage: Damage::default(), known: Knowledge::default(), in_doubt: None, notices }
+        Self { sql, damage: Damage::default(), known: NodeState::default(), in_doubt: None, notices }
     }
 
     /// Runs jobs in one transaction. After [`StoreError::Unavailable`], call it again with the same held jobs.
@@ -133,7 +113,7 @@ impl Writer {
         Ok(())
     }
 
-    fn stage(&mut self, jobs: &mut [Box<dyn Job>], writes: bool, known: &mut Knowledge) -> Result<()> {
+    fn stage(&mut self, jobs: &mut [Box<dyn Job>], writes: bool, known: &mut NodeState) -> Result<()> {
         if writes {
             self.sql.begin()?;
         }
@@ -142,7 +122,7 @@ impl Writer {
         accounts::save_positions(&mut tx)
     }
 
-    fn learn(&mut self, mut known: Knowledge) {
+    fn learn(&mut self, mut known: NodeState) {
         for lost in known.lost.drain(..).filter(|account| !known.claims.contains_key(account)) {
             // Nobody may be listening.
             let _ = self.notices.send(StoreNotice::AccountLost(lost));

@@ -7,7 +7,7 @@ use std::{
 
 use sha2::{Digest, Sha256};
 
-use super::FORMAT;
+use super::layout::FORMAT;
 use crate::{Progress, Stage};
 
 const LENGTH: usize = 32;

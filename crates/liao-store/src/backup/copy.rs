@@ -3,7 +3,7 @@
 use crate::{
     Progress, Stage,
     sql::{Result, Row, Sql, Value, params},
-    tables::search,
+    tables::digest,
 };
 
 pub(crate) struct Table {
@@ -67,7 +67,7 @@ pub(crate) fn rows(from: &mut dyn Sql, to: &mut dyn Sql, tables: &[Table], progr
 /// Fills the search index, which differs between the kinds and so is not copied.
 pub(crate) fn index(sql: &mut dyn Sql, progress: &Progress) -> Result<()> {
     let total = messages(sql)?;
-    search::rebuild(sql, |done| progress(Stage::Indexing, done, total))
+    digest::rebuild_index(sql, |done| progress(Stage::Indexing, done, total))
 }
 
 pub(crate) fn messages(sql: &mut dyn Sql) -> Result<u64> {

@@ -13,9 +13,9 @@ use tar::{Builder, EntryType, Header};
 use tokio::runtime::Handle;
 
 use super::{
-    BACKUP_PREFIX, Contents, DATABASE, FORMAT, HOME, MEDIA, PINNED, Site, belongs_to,
     checksum::Summing,
     copy,
+    layout::{BACKUP_PREFIX, Contents, DATABASE, FORMAT, HOME, MEDIA, PINNED, Site, belongs_to},
     salvage::salvage,
     scratch::{Scratch, remove_leftovers},
 };
@@ -57,7 +57,7 @@ pub async fn backup(site: &Site, archive: &Path, progress: Progress) -> Result<C
         opened.store.runner.read(move |postgres| download(postgres, &snapshot, &progress)).await?;
     }
 
-    let blobs = opened.and_then(|opened| opened.blobs).unwrap_or_else(|| site.media.clone());
+    let blobs = opened.and_then(|opened| opened.blobs()).unwrap_or_else(|| site.media.clone());
     let home = site.home.canonicalize().map_err(about(&site.home))?;
     blocking(move || {
         let damage = match &database {

@@ -11,7 +11,8 @@ use liao_core::{Blobs, StoreError};
 use tokio::runtime::Handle;
 
 use super::{
-    Contents, DATABASE, HOME, MEDIA, PINNED, Site, belongs_to, checksum, copy,
+    checksum, copy,
+    layout::{Contents, DATABASE, HOME, MEDIA, PINNED, Site, belongs_to},
     place::{self, Move},
     scratch::{INCOMING, Scratch},
 };
@@ -133,7 +134,7 @@ impl Unpacked {
             postgres.script(&format!("ANALYZE {}", names.join(", ")))?;
             copy::index(postgres, &self.progress)
         })?;
-        Ok(opened.blobs.unwrap_or_else(|| site.media.clone()))
+        Ok(opened.blobs().unwrap_or_else(|| site.media.clone()))
     }
 
     /// Stores the blobs oldest first, so that the cap evicts them in the same order as before.

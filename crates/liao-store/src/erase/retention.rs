@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::{Timestamp, tz::Offset};
 use liao_core::{ChatId, Seq};
 
-use super::{Edit, edit_messages};
+use super::edit::{Edit, edit_messages};
 use crate::{
     runner::Runner,
     sql::{Result, Sql, params},

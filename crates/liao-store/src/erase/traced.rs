@@ -4,11 +4,11 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use liao_core::{Erased, ErasureCause, Message};
 
-use super::{Edit, edit_messages, marks};
+use super::edit::{Edit, edit_messages};
 use crate::{
     runner::Runner,
     sql::{Result, Sql, params},
-    tables::chats,
+    tables::{chats, marks},
 };
 
 /// Returns the media that the messages held.

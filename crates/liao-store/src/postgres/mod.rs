@@ -9,16 +9,22 @@ use std::{path::Path, sync::Arc};
 
 use liao_core::StoreError;
 
-use self::{blobs::SharedBlobs, connection::Postgres, server::Server};
+pub(crate) use self::blobs::SharedBlobs;
+use self::{connection::Postgres, server::Server};
 use crate::{
-    Database, Progress, Role, StoreSettings,
+    Progress, Role, StoreSettings,
     runner::{Connect, Runner, blocking},
     schema::{self, MIGRATIONS},
     sql::{Lock, Result, Sql, params},
     store::SqlStore,
 };
 
-pub(crate) async fn open(settings: &StoreSettings, home: &Path, role: Role, progress: Progress) -> Result<Database> {
+pub(crate) async fn open(
+    settings: &StoreSettings,
+    home: &Path,
+    role: Role,
+    progress: Progress,
+) -> Result<Arc<SqlStore>> {
     let server = Arc::new(Server::new(settings, home)?);
     let mut postgres = Postgres::new(server.clone())?;
     let migrated = blocking(move || {
@@ -32,7 +38,7 @@ pub(crate) async fn open(settings: &StoreSettings, home: &Path, role: Role, prog
     let connect: Connect = Box::new(move || Ok(Box::new(Postgres::new(readers.clone())?)));
     let store = SqlStore::new(postgres, |writer| Runner::threaded(writer, settings.pool_size.get(), connect))?;
     listener::start(&store, server, news);
-    Ok(Database { blobs: Some(Arc::new(SharedBlobs(store.clone()))), store })
+    Ok(store)
 }
 
 /// A connection of the caller's own.

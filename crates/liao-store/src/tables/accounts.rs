@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     sql::{News, Result, Row, Sql, params},
-    writer::Tx,
+    transaction::Tx,
 };
 
 /// Whether this node holds the claim on `account`, which then lasts until the transaction ends.

@@ -7,7 +7,10 @@ use liao_core::{
     AccountId, Activity, ChatId, ChatKey, ChatSummary, Message, MessageCounts, Origin, Seq, ShortId, UserId,
 };
 
-use super::{hour_of, log, start_of};
+use super::{
+    hours::{hour_of, start_of},
+    log,
+};
 use crate::{
     ids,
     sql::{Result, Sql, Value, params},

@@ -5,12 +5,12 @@
 
 use std::collections::HashMap;
 
-use liao_core::{Message, Segment};
+use liao_core::{Message, Segment, Seq};
 
 use super::{chats, log, search, usage};
 use crate::{
     sql::{Lock, Result, Row, Sql, params},
-    writer::Tx,
+    transaction::Tx,
 };
 
 /// The most messages, and the most calls, of one step. Commits wait while it runs.
@@ -35,7 +35,7 @@ fn batch(sql: &mut dyn Sql) -> Result<bool> {
 }
 
 /// A pending message's row, and the segments under which it is in the index, if it is.
-pub(crate) fn read_pending(row: &dyn Row) -> Option<(i64, Option<Vec<Segment>>)> {
+fn read_pending(row: &dyn Row) -> Option<(i64, Option<Vec<Segment>>)> {
     Some((row.int(0), row.maybe_text(1).map(|_| row.json(1).unwrap_or_default())))
 }
 
@@ -72,6 +72,32 @@ fn messages(sql: &mut dyn Sql) -> Result<usize> {
     }
     batch.iter().try_for_each(|(place, _, message)| search::add(sql, *place, message))?;
     Ok(taken)
+}
+
+/// Fills an empty index with what the digest had put into it, and tells how many messages it has been through.
+pub(crate) fn rebuild_index(sql: &mut dyn Sql, progress: impl Fn(u64)) -> Result<()> {
+    let pending = sql.rows("SELECT message, indexed FROM pending_messages", &[], read_pending)?;
+    let mut pending: HashMap<_, _> = pending.into_iter().collect();
+    let mut done = 0;
+    for (chat, name) in
+        sql.rows("SELECT id, chat FROM chats ORDER BY id", &[], |row| Some((row.int(0), row.chat(1)?)))?
+    {
+        let mut after = Seq(i64::MIN);
+        while let messages @ [_, ..] = &mut *log::after(sql, &name, after, 1000)? {
+            for (row, message) in messages {
+                after = message.seq;
+                done += 1;
+                match pending.remove(row) {
+                    Some(None) => continue,
+                    Some(Some(indexed)) => message.segments = indexed,
+                    None => {}
+                }
+                search::add(sql, search::Place { chat, row: *row }, message)?;
+            }
+            progress(done);
+        }
+    }
+    Ok(())
 }
 
 /// Takes a message, as it was digested, out of the search index and the list of media in use.

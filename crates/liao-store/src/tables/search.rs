@@ -2,12 +2,9 @@
 
 use std::{cmp::Reverse, collections::HashMap};
 
-use liao_core::{Message, MessageQuery, Segment, Seq, UserId, clip, describe, search_terms};
+use liao_core::{Message, MessageQuery, Segment, UserId, clip, describe, search_terms};
 
-use super::{
-    chats, digest,
-    log::{self, Filter},
-};
+use super::{chats, filter::Filter};
 use crate::sql::{Dialect, Result, Sql, Value, params};
 
 /// How much of a message is indexed, in characters. PostgreSQL takes a megabyte of terms.
@@ -84,32 +81,6 @@ pub(crate) fn remove(sql: &mut dyn Sql, place: Place, message: &Message) -> Resu
         ),
         Dialect::Postgres => sql.execute("DELETE FROM search WHERE rowid = ?1", params![place.rowid()]),
     }
-}
-
-/// Fills an empty index with what the digest had put into it, and tells how many messages it has been through.
-pub(crate) fn rebuild(sql: &mut dyn Sql, progress: impl Fn(u64)) -> Result<()> {
-    let pending = sql.rows("SELECT message, indexed FROM pending_messages", &[], digest::read_pending)?;
-    let mut pending: HashMap<_, _> = pending.into_iter().collect();
-    let mut done = 0;
-    for (chat, name) in
-        sql.rows("SELECT id, chat FROM chats ORDER BY id", &[], |row| Some((row.int(0), row.chat(1)?)))?
-    {
-        let mut after = Seq(i64::MIN);
-        while let messages @ [_, ..] = &mut *log::after(sql, &name, after, 1000)? {
-            for (row, message) in messages {
-                after = message.seq;
-                done += 1;
-                match pending.remove(row) {
-                    Some(None) => continue,
-                    Some(Some(indexed)) => message.segments = indexed,
-                    None => {}
-                }
-                add(sql, Place { chat, row: *row }, message)?;
-            }
-            progress(done);
-        }
-    }
-    Ok(())
 }
 
 /// The messages with all of the terms of `text`, newest first; then those with the rarest of them.

@@ -4,7 +4,10 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use liao_core::{Usage, UsageBy, UsageQuery, UsageRecord, UsageRow};
 
-use super::{hour_of, purses::sane, start_of};
+use super::{
+    hours::{hour_of, start_of},
+    purses::sane,
+};
 use crate::sql::{Result, Row, Sql, Value, params};
 
 /// What a call is booked under. These are also the dimensions of `usage_days`.

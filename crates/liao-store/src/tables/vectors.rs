@@ -5,7 +5,10 @@ use std::collections::HashMap;
 use liao_core::{ChatId, Message, MessageQuery, Seq};
 use parking_lot::Mutex;
 
-use super::log::{self, Filter, SELECT};
+use super::{
+    filter::Filter,
+    log::{self, SELECT},
+};
 use crate::sql::{Result, Sql, params};
 
 /// A message may be committed this long after a later one, in positions.
@@ -14,9 +17,9 @@ const LATENESS: i64 = 600_000_000;
 /// For each chat and model, the position below which no message lacks a vector. It spares walking the whole chat each
 /// time that a few new messages are looked for.
 #[derive(Default)]
-pub(crate) struct Floors(Mutex<HashMap<(ChatId, String), i64>>);
+pub(crate) struct LowWaterMarks(Mutex<HashMap<(ChatId, String), i64>>);
 
-impl Floors {
+impl LowWaterMarks {
     /// Call it when vectors have been deleted.
     pub fn forget(&self) {
         self.0.lock().clear();
@@ -24,7 +27,7 @@ impl Floors {
 
     pub fn lacking(&self, sql: &mut dyn Sql, chat: &ChatId, model: &str, limit: usize) -> Result<Vec<Message>> {
         let key = (chat.clone(), model.to_owned());
-        let floor = self.0.lock().get(&key).copied().unwrap_or(i64::MIN);
+        let mark = self.0.lock().get(&key).copied().unwrap_or(i64::MIN);
         let open = "SELECT coalesce((SELECT min(seq) FROM messages WHERE chat = ?1 AND attention <= 1),
             (SELECT max(seq) FROM messages WHERE chat = ?1))";
         let open = sql.number(open, params![chat])?;
@@ -33,7 +36,7 @@ impl Floors {
              AND NOT EXISTS (SELECT 1 FROM vectors WHERE chat = ?1 AND seq = messages.seq AND model = ?2)
              ORDER BY seq DESC LIMIT ?3"
         );
-        let lacking = sql.rows(&query, params![chat, model, limit, floor], log::read)?;
+        let lacking = sql.rows(&query, params![chat, model, limit, mark], log::read)?;
         if let Some(open) = open.filter(|_| lacking.len() < limit) {
             let lowest = lacking.last().map_or(open, |oldest| open.min(oldest.seq.0));
             self.0.lock().insert(key, lowest.saturating_sub(LATENESS));

@@ -1,9 +1,9 @@
 //! What every database must do. Each case runs on a new one of each kind.
 
-mod books;
 mod erasing;
 mod log;
 mod realms;
+mod reports;
 mod search;
 
 use liao_store::{Database, Role, StoreSettings, open};
@@ -59,10 +59,10 @@ cases! {
     search::whole_matches_come_before_rare_ones_before_common_ones,
     search::a_revision_is_indexed_anew,
     search::finds_by_meaning,
-    books::usage_is_summed_every_way,
-    books::a_budget_is_never_overshot,
-    books::chats_and_activity_are_counted,
-    books::runs_are_paged_and_expire,
+    reports::usage_is_summed_every_way,
+    reports::a_budget_is_never_overshot,
+    reports::chats_and_activity_are_counted,
+    reports::runs_are_paged_and_expire,
     realms::a_message_id_means_something_only_in_its_chat,
     realms::a_short_id_is_not_the_id_itself,
     realms::a_short_id_names_one_speaker_of_the_chat,

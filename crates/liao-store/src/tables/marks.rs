@@ -3,16 +3,14 @@
 use jiff::Timestamp;
 use liao_core::{ChatId, MessageId, OWN_PLUGIN, UserId};
 
-use crate::{
-    sql::{Result, Sql, params},
-    tables::values,
-};
+use super::values;
+use crate::sql::{Result, Sql, params};
 
 fn person_key(chat: &ChatId, person: &UserId) -> String {
     format!("erased/{chat}/{person}")
 }
 
-pub(super) fn mark_person(sql: &mut dyn Sql, chat: &ChatId, person: &UserId, until: Timestamp) -> Result<()> {
+pub(crate) fn mark_person(sql: &mut dyn Sql, chat: &ChatId, person: &UserId, until: Timestamp) -> Result<()> {
     let until = until.max(erased_at(sql, chat, person)?.unwrap_or(until));
     values::set(sql, OWN_PLUGIN, &person_key(chat, person), Some(&serde_json::to_value(until)?))
 }
