@@ -13,6 +13,15 @@ impl Wording {
         Self(text.to_lowercase().as_bytes().array_windows().copied().collect())
     }
 
+    pub(crate) fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// The phrases that `other` lacks.
+    pub(crate) fn without(&self, other: &Self) -> Self {
+        Self(&self.0 - &other.0)
+    }
+
     /// How many phrases both have.
     pub(crate) fn shared_with(&self, other: &Self) -> usize {
         self.0.intersection(&other.0).count()

@@ -29,6 +29,9 @@ pub struct KeptNote {
     pub author: UserId,
     /// That message's position in the log.
     pub source: Seq,
+    /// The positions of other messages that it may have been made from. It does not expire with them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub also_from: Vec<Seq>,
     /// When it was made.
     #[schemars(with = "String")]
     pub at: Timestamp,
@@ -161,7 +164,9 @@ impl NoteStore {
         for note in self.list(chat).await? {
             let is_theirs =
                 erased.person().is_some_and(|person| concerns(chat, &note, person) || note.author == *person);
-            let came_from_it = erased.removes(note.source) || erased.redacted.contains(&note.source);
+            let came_from_it = erased.removes(note.source)
+                || erased.redacted.contains(&note.source)
+                || note.also_from.iter().any(|seq| erased.first_hand.contains(seq));
             if came_from_it || is_theirs && note.source <= erased.until {
                 self.kv.delete(&key(chat, &note)).await?;
             } else {
@@ -183,6 +188,7 @@ pub(super) fn is_current(note: &KeptNote, settings: &Settings, now: Timestamp) -
 /// The messages that `notes` came from, and the people that they are about.
 pub(super) fn sources_of(notes: &[KeptNote]) -> Sources {
     Sources::messages(notes.iter().map(|note| note.source))
+        .and(&Sources::messages(notes.iter().flat_map(|note| &note.also_from).copied()).into_seen())
         .and(&Sources::people(notes.iter().filter_map(|note| note.about.clone())))
 }
 

@@ -11,7 +11,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::note_store::{KeptNote, NoteStore, concerns, is_current, sources_of};
+use super::{
+    note_sources,
+    note_store::{KeptNote, NoteStore, concerns, is_current, sources_of},
+};
 use crate::{prompt_text::fenced, requester};
 
 const FORGET: &str = "forget";
@@ -71,8 +74,9 @@ impl Tool for Remember {
                 Some(speaker.with_context(|| format!("{id} has never written in this chat"))?)
             }
         };
+        let also_from = note_sources::find(&*self.log, source, about.as_ref(), &args.text).await?;
         let at = self.clock.now();
-        let note = KeptNote { id: String::new(), about, text: args.text, author, source: source.seq, at };
+        let note = KeptNote { id: String::new(), about, text: args.text, author, source: source.seq, also_from, at };
         Ok(ToolOutput::new(json!({ "id": self.note_store.add(&scope.chat, note).await? })))
     }
 }

@@ -1,3 +1,8 @@
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
+
 use liao_plugins::compaction::Compaction;
 
 use super::*;
@@ -151,4 +156,41 @@ async fn many_notes_are_listed_on_pages_that_fit_a_message() {
     assert!(ids.iter().all(|id| pages[..3].concat().matches(id).count() == 1));
     assert!(pages[0].ends_with("Page 1 of 3. /memory 2 shows more.") && pages[2].ends_with("/forget erases."));
     assert_eq!([&pages[3], &pages[4], &pages[5]], [&pages[2], &pages[0], &pages[0]]);
+}
+
+/// Fails until it is mended.
+struct Broken(Arc<AtomicBool>);
+
+#[async_trait]
+impl Eraser for Broken {
+    async fn erase(&self, _: &Erased) -> anyhow::Result<()> {
+        anyhow::ensure!(self.0.load(Ordering::Relaxed), "the disk is full");
+        Ok(())
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_slow_forget_all_is_confirmed_once_when_it_is_done_even_after_a_restart() {
+    // Before the first reply, and after it.
+    for seconds_until_restart in [2, 20] {
+        let (sim, ..) = with_notes().await;
+        let mended = Arc::<AtomicBool>::default();
+        let shared = mended.clone();
+        sim.plugin("broken", move |context| context.registrar.eraser(Broken(shared.clone())).unwrap()).await;
+        let confirmations = || sim.sent().iter().filter(|text| text.contains("都已删除")).count();
+        sim.whisper(LIN, "/forget all");
+        sim.pass(secs(seconds_until_restart)).await;
+        sim.restart().await;
+        sim.pass(secs(30)).await;
+        remember(&sim, GROUP, LIN, LIN, "后来才说的").await;
+        sim.pass(secs(600)).await;
+        assert_eq!(confirmations(), 0);
+
+        mended.store(true, Ordering::Relaxed);
+        sim.restart().await;
+        sim.pass(secs(3600)).await;
+        assert_eq!(confirmations(), 1);
+        assert_eq!(note_texts(&sim, GROUP).await, ["住在杭州", "后来才说的"]);
+        assert_eq!(sim.bot().timers.list(&private(LIN)).await.unwrap(), []);
+    }
 }

@@ -5,6 +5,7 @@ mod compaction;
 mod failing_summariser;
 mod intents;
 mod notes;
+mod other_platforms;
 mod real_embeddings;
 mod recall;
 mod schedules;

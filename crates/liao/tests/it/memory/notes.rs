@@ -160,3 +160,23 @@ async fn in_a_shared_run_a_note_is_the_word_of_whoever_said_it() {
     sim.pass(secs(1)).await;
     assert_eq!(notes_of(&sim, &GROUP).await[0].author, ZHOU);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_note_goes_with_whoever_lent_it_words_and_so_does_what_was_said_from_it() {
+    let sim = remembering().await;
+    sim.chat(ZHOU, "我对花生过敏");
+    remember(&sim, GROUP, LIN, CHAT, "点菜注意：小周对花生过敏").await;
+    sim.chat(ZHOU, "我下个月搬去成都");
+    remember(&sim, GROUP, LIN, CHAT, "Someone is moving to Chengdu").await;
+    sim.chat(ZHOU, "今天真冷");
+    remember(&sim, GROUP, LIN, LIN, "不吃香菜").await;
+    remember(&sim, GROUP, LIN, CHAT, "周五聚餐").await;
+    sim.bot().chats.control(&GROUP, Control::Reset).await.unwrap();
+    sim.model.then([Turn::say("别点花生")]);
+    assert!(ask(&sim, GROUP, LIN, "点什么菜").await.tail.contains("花生"));
+    sim.restart().await;
+
+    sim.bot().chats.control(&GROUP, Control::Erase(ZHOU)).await.unwrap();
+    assert!(!ask(&sim, GROUP, LIN, "还有呢").await.text().contains("花生"));
+    assert_eq!(note_texts(&sim, GROUP).await, ["不吃香菜", "周五聚餐"]);
+}
