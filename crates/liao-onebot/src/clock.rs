@@ -23,6 +23,8 @@ const WORTH_TELLING: i64 = 60;
 pub(crate) struct GatewayClock {
     host: Option<i64>,
     qq: Option<i64>,
+    /// What earlier messages showed, perhaps before a restart. It stands in for `qq` until that is known.
+    remembered: Option<i64>,
     /// An offset that the latest messages share and that is not believed yet.
     candidate: Option<Candidate>,
     told: i64,
@@ -43,6 +45,21 @@ fn second_of(time: &Value) -> Option<i64> {
 }
 
 impl GatewayClock {
+    pub(crate) fn remembering(offset: i64) -> Self {
+        Self { remembered: Some(offset), ..Self::default() }
+    }
+
+    pub(crate) fn remembered(&self) -> Option<i64> {
+        self.remembered
+    }
+
+    /// Remembers an offset that makes fresh messages seem old and that no heartbeat shows. Says whether that is a change.
+    pub(crate) fn update_remembered(&mut self) -> bool {
+        let Some(offset) = self.qq else { return false };
+        let worth_it = (offset <= -WORTH_TELLING && Some(offset) != self.host).then_some(offset);
+        std::mem::replace(&mut self.remembered, worth_it) != worth_it
+    }
+
     /// Learns from an event that has just arrived, and puts its `time` on our clock.
     pub(crate) fn adjust_live(&mut self, event: &mut Value, now: Timestamp) {
         let Some(second) = second_of(&event["time"]) else { return };
@@ -99,7 +116,7 @@ impl GatewayClock {
     }
 
     fn qq_offset(&self) -> i64 {
-        self.qq.or(self.host).unwrap_or(0)
+        self.qq.or(self.remembered).or(self.host).unwrap_or(0)
     }
 
     fn see_heartbeat(&mut self, offset: i64) {
@@ -172,6 +189,23 @@ mod tests {
             // The clock has been set right.
             assert_eq!(age(&mut clock, "message", 80, 0), 0);
             assert_eq!(clock.skew(), None);
+        }
+    }
+
+    #[test]
+    fn a_skew_that_took_a_minute_to_learn_is_remembered_until_the_clock_is_set() {
+        let mut clock = GatewayClock::default();
+        for (elapsed, is_change) in [(0, false), (60, true), (61, false)] {
+            age(&mut clock, "message", elapsed, -8 * HOUR);
+            assert_eq!(clock.update_remembered(), is_change);
+        }
+        for (offset, remembered) in [(-8 * HOUR, Some(-8 * HOUR)), (0, None)] {
+            let mut restarted = GatewayClock::remembering(clock.remembered().unwrap());
+            age(&mut restarted, "meta_event", 100, 0);
+            assert_eq!(restarted.skew(), None, "no message has confirmed it yet");
+            assert_eq!(age(&mut restarted, "message", 101, offset), 0);
+            restarted.update_remembered();
+            assert_eq!(restarted.remembered(), remembered);
         }
     }
 

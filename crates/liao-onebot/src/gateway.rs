@@ -40,7 +40,7 @@ pub(crate) struct Gateway {
 
 impl Gateway {
     pub(crate) fn new(shared: Arc<Shared>, account: AccountId, link: Link) -> Self {
-        let clock = shared.clocks.lock().entry(account.clone()).or_default().clone();
+        let clock = shared.clocks.of(&account);
         Self {
             shared,
             account,
@@ -66,6 +66,11 @@ impl Gateway {
         let mut clock = self.clock();
         clock.adjust_live(event, self.shared.bot.clock.now());
         let account = &self.account;
+        if clock.update_remembered() {
+            let shared = self.shared.clone();
+            let account = account.clone();
+            self.shared.tasks.spawn(async move { shared.clocks.save(&account).await });
+        }
         if let Some(skew) = clock.take_doubt() {
             tracing::warn!("account {account}: a message came late, or {skew}; the next messages will tell");
         }

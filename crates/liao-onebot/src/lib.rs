@@ -3,6 +3,7 @@
 //! Load [`parsers`] as a plugin, then [`OneBot::start`]. Events go to the [`Inbox`], and each connection is a
 //! [`Platform`](liao_core::Platform).
 
+mod account_clocks;
 mod capabilities;
 mod catch_up;
 mod clock;
@@ -27,7 +28,6 @@ mod target;
 use std::{io, net::SocketAddr, sync::Arc};
 
 use liao_core::{BadSetting, Bot, Inbox, Kv, Media};
-use parking_lot::Mutex;
 use tokio::net::TcpListener;
 use tokio_util::{
     sync::{CancellationToken, DropGuard},
@@ -64,8 +64,8 @@ pub struct OneBot {
 }
 
 impl OneBot {
-    /// Listens for gateways, and begins to dial those in `settings.forward`. `kv` keeps what a catch-up needs to
-    /// know after a restart.
+    /// Listens for gateways, and begins to dial those in `settings.forward`. `kv` keeps what must be known of
+    /// missed messages and clocks after a restart.
     pub async fn start(
         settings: &OneBotSettings,
         inbox: Arc<dyn Inbox>,
@@ -83,8 +83,8 @@ impl OneBot {
             bot,
             media,
             connections: OpenConnections::default(),
-            gaps: gaps::Gaps::new(kv),
-            clocks: Mutex::default(),
+            gaps: gaps::Gaps::new(kv.clone()),
+            clocks: account_clocks::AccountClocks::load(kv).await,
             stop: CancellationToken::new(),
             tasks: TaskTracker::new(),
         });

@@ -1,13 +1,13 @@
 //! What all connections share.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use liao_core::{AccountId, Bot, Inbox, Media};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{clock::GatewayClock, gaps::Gaps, settings::OneBotSettings};
+use crate::{account_clocks::AccountClocks, gaps::Gaps, settings::OneBotSettings};
 
 pub(crate) struct Shared {
     pub(crate) settings: OneBotSettings,
@@ -16,8 +16,7 @@ pub(crate) struct Shared {
     pub(crate) media: Arc<dyn Media>,
     pub(crate) connections: OpenConnections,
     pub(crate) gaps: Gaps,
-    /// They outlast connections.
-    pub(crate) clocks: Mutex<HashMap<AccountId, Arc<Mutex<GatewayClock>>>>,
+    pub(crate) clocks: AccountClocks,
     pub(crate) stop: CancellationToken,
     pub(crate) tasks: TaskTracker,
 }

@@ -5,6 +5,7 @@ use std::{collections::HashSet, time::Duration};
 use liao_core::{ChatId, ChatKey, GroupId, MessageId, MessageQuery, PlatformError, Seq, StoreError, Timestamp, UserId};
 use serde_json::{Value, json};
 
+use super::recalls::RECALL_WINDOW;
 use crate::{
     gaps::Gap,
     gateway::Gateway,
@@ -47,12 +48,20 @@ impl ChatSearch<'_> {
         let mut candidates = Vec::new();
         let mut seen = HashSet::new();
         let contacts = self.list("get_recent_contact", json!({"count": MAX_LISTED})).await;
+        let mut unchanged = Vec::new();
         for contact in contacts.iter().flatten() {
             let Some(key) = key_of(contact).filter(|key| seen.insert(key.clone())) else { continue };
             let candidate = self.candidate(key).await?;
             if self.has_news(contact, &candidate) {
                 candidates.push(candidate);
+            } else if candidate.last_id.is_some() {
+                unchanged.push(candidate);
             }
+        }
+        // A recall need not change a contact. It can only be of what was said shortly before the gap.
+        let heard = candidates.iter().chain(&unchanged).filter(|candidate| candidate.last_id.is_some());
+        if let Some(last_heard) = heard.map(|candidate| candidate.since).max() {
+            candidates.extend(unchanged.into_iter().filter(|candidate| candidate.since >= last_heard - RECALL_WINDOW));
         }
         let logged = bot.directory.recent_chats(&self.gateway.account, MAX_LISTED).await?;
         for chat in logged.into_iter().filter(|chat| !seen.contains(&chat.key)).collect::<Vec<_>>() {

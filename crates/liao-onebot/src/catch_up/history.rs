@@ -1,11 +1,14 @@
 //! Pages back through one chat's history.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use liao_core::{ChatKey, Incoming, MessageId, PlatformError, PlatformEvent, Timestamp};
 use serde_json::{Value, json};
 
-use super::chats::Candidate;
+use super::{
+    chats::Candidate,
+    recalls::{RECALL_WINDOW, Shown},
+};
 use crate::{
     gateway::Gateway,
     link::lacking,
@@ -33,6 +36,8 @@ pub(super) enum Shortfall {
 pub(super) struct Missed {
     /// Oldest first.
     pub(super) messages: Vec<Incoming>,
+    /// All that was read, logged or not.
+    pub(super) listed: HashMap<MessageId, Shown>,
     pub(super) shortfall: Option<Shortfall>,
 }
 
@@ -40,6 +45,7 @@ pub(super) struct Missed {
 struct Line {
     id: Option<MessageId>,
     at: Timestamp,
+    shown: Shown,
     message: Option<Incoming>,
 }
 
@@ -61,8 +67,12 @@ pub(super) async fn missed(gateway: &Gateway, candidate: &Candidate) -> Missed {
         // The newest first, since it is the one that can prove the gateway's clock wrong.
         let newest_first: Vec<_> = page.into_iter().rev().map(|event| read_line(gateway, event)).collect();
         lines.splice(..0, newest_first.into_iter().rev());
-        if (candidate.last_id.is_some() && seen.contains(&candidate.last_id)) || candidate.starts_after(lines[0].at) {
-            break None;
+        if let known @ 1.. = count_known(&lines, candidate) {
+            // Some of what is logged is read too, since it may have been taken back.
+            if known >= FIRST_PAGE || lines[0].at < candidate.since - RECALL_WINDOW {
+                break None;
+            }
+            continue;
         }
         if lines.len() >= MAX_MESSAGES {
             lines.drain(..lines.len() - MAX_MESSAGES);
@@ -72,13 +82,19 @@ pub(super) async fn missed(gateway: &Gateway, candidate: &Candidate) -> Missed {
             break Some(Shortfall::TooOld);
         }
     };
+    let known = count_known(&lines, candidate);
+    let listed = lines.iter().filter_map(|line| Some((line.id.clone()?, line.shown))).collect();
+    let messages = lines.into_iter().skip(known).filter_map(|line| line.message);
+    Missed { messages: messages.filter(|message| message.chat == candidate.chat).collect(), listed, shortfall }
+}
+
+/// How many of `lines` are from before the gap.
+fn count_known(lines: &[Line], candidate: &Candidate) -> usize {
     // Times are coarse, so they decide only where the last logged message is not in the history.
-    let known = match lines.iter().position(|line| line.id.is_some() && line.id == candidate.last_id) {
+    match lines.iter().position(|line| line.id.is_some() && line.id == candidate.last_id) {
         Some(place) => place + 1,
         None => lines.partition_point(|line| candidate.starts_after(line.at)),
-    };
-    let messages = lines.into_iter().skip(known).filter_map(|line| line.message);
-    Missed { messages: messages.filter(|message| message.chat == candidate.chat).collect(), shortfall }
+    }
 }
 
 /// The events of a page that are not among those `seen`, oldest first.
@@ -109,5 +125,5 @@ fn read_line(gateway: &Gateway, mut event: Value) -> Line {
         Ok(Some(PlatformEvent::Message(message))) => Some(message),
         _ => None,
     };
-    Line { id: message_id(&event["message_id"]), at, message }
+    Line { id: message_id(&event["message_id"]), at, shown: Shown::of(&event), message }
 }

@@ -2,10 +2,11 @@
 
 mod chats;
 mod history;
+mod recalls;
 
 use std::time::Duration;
 
-use liao_core::{Incoming, PlatformError, PlatformEvent, StoreError};
+use liao_core::{Incoming, MessageQuery, PlatformError, PlatformEvent, Seq, StoreError};
 
 use self::{chats::ChatSearch, history::Shortfall};
 use crate::{gaps::Gap, gateway::Gateway};
@@ -14,6 +15,8 @@ use crate::{gaps::Gap, gateway::Gateway};
 const PAUSES: [Duration; 3] = [Duration::from_secs(1), Duration::from_secs(5), Duration::from_secs(60)];
 /// A gateway that leaves this many requests unanswered is not asked about the remaining chats.
 const MAX_UNANSWERED: usize = 3;
+/// How many of a chat's last logged messages are compared with its history.
+const LINES_COMPARED: usize = 120;
 
 pub(crate) async fn run(gateway: &Gateway) {
     let account = &gateway.account;
@@ -44,6 +47,11 @@ async fn fill(gateway: &Gateway, gap: Gap) -> anyhow::Result<()> {
     let mut count = 0;
     for candidate in candidates {
         let missed = history::missed(gateway, &candidate).await;
+        let before = Some(Seq::at(gap.noticed));
+        let query = MessageQuery { before, ..MessageQuery::latest(&candidate.chat, LINES_COMPARED) };
+        for id in recalls::taken_back(&gateway.shared.bot.log.messages(query).await?, &missed.listed) {
+            gateway.shared.inbox.receive(PlatformEvent::Recalled { chat: candidate.chat.clone(), id });
+        }
         for message in missed.messages {
             if is_new(gateway, &message).await? {
                 gateway.shared.inbox.receive(PlatformEvent::Message(message));

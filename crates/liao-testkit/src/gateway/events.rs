@@ -34,6 +34,16 @@ impl State {
         event
     }
 
+    /// NapCat's history keeps the place of a message that was taken back.
+    fn take_back(&mut self, id: i64) -> Option<Value> {
+        if self.flavor != Flavor::NapCat {
+            return self.forget(id);
+        }
+        let message = self.history.iter_mut().rfind(|message| message["message_id"] == id)?;
+        message["message"] = json!([]);
+        Some(message.clone())
+    }
+
     pub(super) fn member(&self, user: i64) -> Value {
         let nickname = if user == self.account { "小聊".into() } else { format!("群友{user}") };
         json!({"user_id": user, "nickname": nickname, "card": "", "role": "member"})
@@ -82,7 +92,7 @@ impl Gateway {
 
     /// The sender of a pushed message takes it back.
     pub fn recall(&self, id: i64) {
-        let message = self.shared.change(|state| state.forget(id)).expect("a message that was pushed");
+        let message = self.shared.change(|state| state.take_back(id)).expect("a message that was pushed");
         let user = &message["user_id"];
         let group = &message["group_id"];
         if message["message_type"] == "group" {

@@ -27,7 +27,8 @@ fn cases(text: &str) -> impl Iterator<Item = Case> {
 }
 
 async fn check(name: &str) {
-    let (live, cdn) = (start(LOOPBACK_ALLOWED).await, Cdn::start().await);
+    let live = start(LOOPBACK_ALLOWED).await;
+    let cdn = Cdn::start().await;
     let local =
         CASES.replace("https://media.example.invalid", &cdn.url).replace("https://stickers.example.invalid", &cdn.url);
     let Case { why, mut event, answers, logged, model_sees, model_never_sees, .. } =
@@ -43,8 +44,9 @@ async fn check(name: &str) {
     }
     let key = if event["message_type"] == "group" { IN_GROUP } else { IN_PRIVATE };
     assert_eq!(settled(&live, key, event["message_id"].as_i64().unwrap()).await, Outcome::Sent, "{why}");
-    assert_eq!(live.gateway.sent().iter().map(|sent| sent.chat).collect::<Vec<_>>(), [key], "{why}");
-    let (text, body) = (live.model.last().text(), live.model.last().body.to_string());
+    assert_eq!(live.gateway.sent().iter().map(|sent| sent.chat.clone()).collect::<Vec<_>>(), [key], "{why}");
+    let text = live.model.last().text();
+    let body = live.model.last().body.to_string();
     assert!(model_sees.iter().all(|wanted| text.contains(wanted)), "{why} {text}");
     assert!(!model_never_sees.iter().any(|unwanted| body.contains(unwanted)), "{why} {body}");
 }

@@ -4,7 +4,8 @@ use liao_core::{ChatKey, Control, GroupId, Outcome, Timestamp, UserId};
 use liao_testkit::gateway::{Flavor, Handling};
 
 use super::{
-    IN_GROUP, IN_PRIVATE, OTHER_GROUP, OTHER_USER, chat, disconnect, drained, log, reconnect, settled, start, start_as,
+    IN_GROUP, IN_PRIVATE, OTHER_GROUP, OTHER_USER, chat, disconnect, drained, log, reconnect, settled, shown, start,
+    start_as,
 };
 use crate::live::{BOT, GROUP, Live, USER, eventually};
 
@@ -37,7 +38,7 @@ async fn missed_messages_are_fetched_once_and_in_order_across_pages() {
 
 #[tokio::test]
 async fn after_a_restart_an_old_mention_is_closed_and_a_fresh_one_answered() {
-    let mut live = start("").await;
+    let mut live = start_as(Flavor::LlBot, "").await;
     let hours_ago = |hours: i64| Timestamp::now().as_second() - hours * 3600;
     let known = live.gateway.group(GROUP, USER).text("睡前").with("time", hours_ago(9)).push();
     settled(&live, IN_GROUP, known).await;
@@ -57,7 +58,7 @@ async fn after_a_restart_an_old_mention_is_closed_and_a_fresh_one_answered() {
 async fn one_chats_failure_spares_the_others() {
     let live = start("").await;
     for group in [GROUP, OTHER_GROUP] {
-        settled(&live, ChatKey::Group(GroupId(group)), live.gateway.chatter(group, USER, "断线前")).await;
+        settled(&live, ChatKey::Group(GroupId::onebot(group)), live.gateway.chatter(group, USER, "断线前")).await;
     }
     live.gateway.script("get_group_msg_history", |action| match action.params["group_id"] == OTHER_GROUP {
         true => Handling::Fail("不在群里".into()),
@@ -76,7 +77,7 @@ async fn what_was_erased_is_not_fetched_again() {
     settled(&live, IN_GROUP, live.gateway.chatter(GROUP, OTHER_USER, "别人的")).await;
     settled(&live, IN_GROUP, live.gateway.mention(GROUP, USER, "秘密")).await;
     let of_another = live.gateway.group(GROUP, OTHER_USER).text("别人漏掉的").miss();
-    live.app().bot().control(chat(IN_GROUP), Control::Erase(UserId(USER))).await.unwrap();
+    live.app().bot().chats.control(&chat(IN_GROUP), Control::Erase(UserId::onebot(USER))).await.unwrap();
     eventually("it is erased", async || (log(&live, IN_GROUP).await.len() == 1).then_some(())).await;
     live.stop().await;
     let later = live.gateway.group(GROUP, USER).text("后来的").with("time", Timestamp::now().as_second() + 1).miss();
@@ -89,7 +90,7 @@ async fn what_was_erased_is_not_fetched_again() {
 
 #[tokio::test]
 async fn one_that_was_cut_short_is_finished_by_the_next_connection() {
-    let in_other_group = ChatKey::Group(GroupId(OTHER_GROUP));
+    let in_other_group = ChatKey::Group(GroupId::onebot(OTHER_GROUP));
     for (reply, pages_before) in [(Handling::TimeOut, 0), (Handling::TimeOut, 1), (Handling::HangUp, 0)] {
         let live = start("").await;
         settled(&live, IN_GROUP, live.gateway.chatter(GROUP, USER, "断线前")).await;
@@ -127,4 +128,38 @@ async fn what_was_said_while_qq_was_logged_out_is_fetched() {
     drained(&live).await;
     live.gateway.heartbeat(true);
     assert_eq!(settled(&live, IN_GROUP, question).await, Outcome::Sent);
+}
+
+#[tokio::test]
+async fn what_was_taken_back_meanwhile_leaves_the_prompt() {
+    for (flavor, missed) in [(Flavor::NapCat, 0), (Flavor::NapCat, 19), (Flavor::LlBot, 0), (Flavor::Lagrange, 30)] {
+        let mut live = start_as(flavor, "").await;
+        live.gateway.group(GROUP, USER).text("留着的").with("time", Timestamp::now().as_second() - 10).push();
+        let regretted = live.gateway.chatter(GROUP, OTHER_USER, "发错群的密码");
+        assert!(shown(&live, |gateway| gateway.mention(GROUP, USER, "在吗")).await.contains("密码"));
+        live.stop().await;
+        live.gateway.recall(regretted);
+        (0..missed).for_each(|n| _ = live.gateway.chatter(GROUP, USER, &n.to_string()));
+        let live = live.start().await;
+        let is_gone = async || heard(&live, IN_GROUP).await.iter().all(|text| !text.contains("密码"));
+        eventually("it is gone", async || is_gone().await.then_some(())).await;
+        assert!(!shown(&live, |gateway| gateway.mention(GROUP, USER, "再问")).await.contains("密码"), "{flavor:?}");
+        let kept = heard(&live, IN_GROUP).await;
+        assert!(kept.contains(&"留着的".into()) && kept.contains(&"在吗".into()), "{kept:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_gateway_with_other_ids_takes_nothing_back() {
+    let mut live = start("").await;
+    let earlier = Timestamp::now().as_second() - 10;
+    live.gateway.group(GROUP, USER).text("一").with("time", earlier).push();
+    settled(&live, IN_GROUP, live.gateway.chatter(GROUP, USER, "二")).await;
+    live.stop().await;
+    live.gateway = liao_testkit::gateway::Gateway::playing(Flavor::LlBot, BOT);
+    live.gateway.group(GROUP, USER).text("更早").with("time", earlier - 10).miss();
+    let missed = live.gateway.mention(GROUP, USER, "三");
+    let live = live.start().await;
+    assert_eq!(settled(&live, IN_GROUP, missed).await, Outcome::Sent);
+    assert_eq!(heard(&live, IN_GROUP).await, ["一", "二", "三"]);
 }

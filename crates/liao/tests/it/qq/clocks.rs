@@ -1,6 +1,6 @@
 //! Machines whose clocks disagree.
 
-use liao_core::{ChatKey, Control, GroupId, Mute, Outcome, Timestamp, UserId};
+use liao_core::{ChatKey, Control, GroupId, Kv, Mute, Outcome, Timestamp, UserId};
 use liao_testkit::gateway::{Flavor, Handling};
 use serde_json::json;
 
@@ -50,7 +50,7 @@ async fn a_mute_lasts_as_long_as_it_says() {
         let end = Timestamp::now().as_second() + 600;
         live.gateway
             .script("get_group_member_info", move |_| Handling::Data(json!({"shut_up_timestamp": end + ahead})));
-        let mutes = platform(&live).await.mutes(GroupId(GROUP)).await.unwrap();
+        let mutes = platform(&live).await.mutes(&GroupId::onebot(GROUP)).await.unwrap();
         assert!(matches!(mutes[..], [Mute::BotUntil(until)] if (until.as_second() - end).abs() < 60), "{mutes:?}");
     }
 }
@@ -60,12 +60,16 @@ async fn catch_up_goes_by_it_too_and_leaves_erased_words_out() {
     for ahead in [-8 * HOUR, 8 * HOUR] {
         let live = skewed(ahead, ahead).await;
         settled(&live, IN_GROUP, live.gateway.chatter(GROUP, USER, "秘密")).await;
-        live.app().bot().control(chat(IN_GROUP), Control::Erase(UserId(USER))).await.unwrap();
+        live.app().bot().chats.control(&chat(IN_GROUP), Control::Erase(UserId::onebot(USER))).await.unwrap();
         eventually("it is erased", async || log(&live, IN_GROUP).await.is_empty().then_some(())).await;
         disconnect(&live).await;
         let missed = live.gateway.mention(OTHER_GROUP, USER, "漏掉的");
         reconnect(&live).await;
-        assert_eq!(settled(&live, ChatKey::Group(GroupId(OTHER_GROUP)), missed).await, Outcome::Sent, "{ahead}");
+        assert_eq!(
+            settled(&live, ChatKey::Group(GroupId::onebot(OTHER_GROUP)), missed).await,
+            Outcome::Sent,
+            "{ahead}"
+        );
         drained(&live).await;
         assert_eq!(log(&live, IN_GROUP).await, []);
     }
@@ -88,4 +92,20 @@ async fn the_log_names_the_skew_once_and_doctor_until_it_is_gone() {
     live.gateway.set_clocks(0, 0);
     live.gateway.heartbeat(true);
     eventually("doctor is content", async || (!doctor(&live).await.contains("clock 10001")).then_some(())).await;
+}
+
+#[tokio::test]
+async fn a_skew_that_no_heartbeat_shows_is_known_from_the_last_start_until_it_is_gone() {
+    let kv = |live: &Live| Kv::new(live.app().store(), "onebot");
+    let mut live = skewed(0, -8 * HOUR).await;
+    // Learning it takes a minute.
+    kv(&live).put("clock:10001", &(-8 * HOUR)).await.unwrap();
+    live.stop().await;
+    let live = live.start().await;
+    assert_eq!(settled(&live, IN_GROUP, live.gateway.mention(GROUP, USER, "在吗")).await, Outcome::Sent);
+
+    live.gateway.set_clocks(0, 0);
+    assert_eq!(settled(&live, IN_PRIVATE, live.gateway.whisper(USER, "在吗")).await, Outcome::Sent);
+    let is_forgotten = async || kv(&live).get::<i64>("clock:10001").await.unwrap().is_none();
+    eventually("it is forgotten", async || is_forgotten().await.then_some(())).await;
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use liao_core::{AccountStatus, Outcome, Outgoing, PlatformError, UserId};
+use liao_core::{AccountId, AccountStatus, Outcome, Outgoing, PlatformError};
 use liao_onebot::OneBotSettings;
 use liao_testkit::{
     gateway::{Flavor, Gateway, Handling},
@@ -14,18 +14,20 @@ use tokio::{
     net::TcpStream,
 };
 
-use super::{IN_GROUP, IN_PRIVATE, disconnect, platform, reconnect, settled, start};
+use super::{IN_GROUP, IN_PRIVATE, disconnect, platform, reconnect, send, settled, start};
 use crate::live::{BOT, GATEWAY_TOKEN, GROUP, Live, USER, eventually};
 
 async fn status_is(live: &Live, wanted: impl Fn(&AccountStatus) -> bool) {
-    eventually("the status changes", async || live.app().bot().accounts().into_iter().find(&wanted)).await;
+    eventually("the status changes", async || live.app().bot().accounts.statuses().into_iter().find(&wanted)).await;
 }
 
 #[tokio::test]
 async fn a_refusal_names_its_cause_and_the_fix() {
-    let (live, stranger) = (Live::prepare("").await.spawn().await, Gateway::new(10002));
+    let live = Live::prepare("").await.spawn().await;
+    let stranger = Gateway::new(10002);
     let bearer = format!("Bearer {GATEWAY_TOKEN}");
-    let (token, account) = (("Authorization", &*bearer), ("X-Self-ID", "10002"));
+    let token = ("Authorization", &*bearer);
+    let account = ("X-Self-ID", "10002");
     let cases = [
         (vec![account], 401, "it sent no token; copy `onebot.token`"),
         (vec![account, ("Authorization", "Bearer")], 401, "it sent no token"),
@@ -97,7 +99,8 @@ async fn a_forward_socket_that_is_refused_says_why() {
 
 #[tokio::test]
 async fn an_answer_waits_for_the_gateway_to_come_back() {
-    let (live, hold) = (start("").await, Hold::new());
+    let live = start("").await;
+    let hold = Hold::new();
     live.model.push(Answer::text("迟到的回答").held(&hold));
     let question = live.gateway.mention(GROUP, USER, "在吗");
     live.model.request(0).await;
@@ -127,7 +130,8 @@ async fn a_send_without_confirmation_is_not_repeated() {
 
 #[tokio::test]
 async fn an_older_connection_steps_in_when_the_newer_ends() {
-    let (live, twin) = (start("").await, Gateway::new(BOT));
+    let live = start("").await;
+    let twin = Gateway::new(BOT);
     twin.connect(&live.gateway_url(), GATEWAY_TOKEN).await;
     settled(&live, IN_PRIVATE, twin.whisper(USER, "新连接")).await;
     let newer = platform(&live).await;
@@ -154,24 +158,27 @@ async fn the_status_follows_the_gateway() {
 
 #[tokio::test]
 async fn pings_keep_a_gateway_without_heartbeats_and_drop_a_dead_one() {
-    let (live, dead) = (start("onebot.silence_seconds = 3").await, Gateway::new(10002));
+    let live = start("onebot.silence_seconds = 3").await;
+    let dead = Gateway::new(10002);
     dead.set_reading(false);
     dead.connect(&live.gateway_url(), GATEWAY_TOKEN).await;
-    status_is(&live, |status| status.id == UserId(10002) && !status.connected).await;
+    status_is(&live, |status| status.id == AccountId::onebot(10002) && !status.connected).await;
     assert_eq!(settled(&live, IN_PRIVATE, live.gateway.whisper(USER, "还在吗")).await, Outcome::Sent);
 }
 
 #[tokio::test]
 async fn a_gateway_that_stops_reading_is_dropped_and_holds_up_nobody() {
-    let (live, other) = (start("onebot.timeout_seconds = 8").await, Gateway::new(10002));
+    let live = start("onebot.timeout_seconds = 8").await;
+    let other = Gateway::new(10002);
     other.connect(&live.gateway_url(), GATEWAY_TOKEN).await;
     let stuck = platform(&live).await;
     live.gateway.set_reading(false);
     let mut sends = tokio::task::JoinSet::new();
     let message = std::sync::Arc::new(Outgoing::text("x".repeat(256 << 10)));
     for _ in 0..400 {
-        let (stuck, message) = (stuck.clone(), message.clone());
-        sends.spawn(async move { stuck.send(IN_GROUP, &message).await });
+        let stuck = stuck.clone();
+        let message = message.clone();
+        sends.spawn(async move { send(&stuck, IN_GROUP, &message).await });
     }
     other.whisper(USER, "在吗");
     other.next_sent().await;
@@ -179,7 +186,7 @@ async fn a_gateway_that_stops_reading_is_dropped_and_holds_up_nobody() {
     // Only what the kernel's buffers took may have gone out. The rest was never queued, and can be sent later.
     let unsent = results.iter().filter(|result| **result == Err(PlatformError::NotConnected)).count();
     assert!(unsent >= 200 && results.iter().all(Result::is_err), "{unsent}");
-    status_is(&live, |status| status.id == UserId(BOT) && !status.connected).await;
+    status_is(&live, |status| status.id == AccountId::onebot(BOT) && !status.connected).await;
 }
 
 #[tokio::test]
@@ -197,9 +204,10 @@ async fn a_send_that_times_out_behind_a_slow_upload_may_be_repeated() {
             tokio::time::sleep(Duration::from_millis(15)).await;
         }
     });
-    let platform = eventually("it is connected", async || live.app().bot().platform(UserId(10002))).await;
-    let (large, small) = (Outgoing::text("x".repeat(30 << 20)), Outgoing::text("在"));
-    let (mut upload, send) = (platform.send(IN_GROUP, &large), platform.send(IN_GROUP, &small));
+    let platform =
+        eventually("it is connected", async || live.app().bot().accounts.platform(&AccountId::onebot(10002))).await;
+    let large = Outgoing::text("x".repeat(30 << 20));
+    let mut upload = std::pin::pin!(send(&platform, IN_GROUP, &large));
     assert!(futures::poll!(&mut upload).is_pending());
-    assert_eq!(send.await, Err(PlatformError::NotConnected));
+    assert_eq!(send(&platform, IN_GROUP, &Outgoing::text("在")).await, Err(PlatformError::NotConnected));
 }

@@ -5,7 +5,7 @@ use std::io::Cursor;
 use liao_core::{Attachment, Download, MediaKind, OutPart, Outgoing, PlatformError};
 use liao_testkit::gateway::{Flavor, Handling};
 
-use super::{Cdn, IN_GROUP, doctor, gif, platform, start, start_as};
+use super::{Cdn, IN_GROUP, doctor, gif, platform, send, start, start_as, upload};
 use crate::live::{LOOPBACK_ALLOWED, Live, USER, eventually};
 
 fn noise(length: usize) -> Vec<u8> {
@@ -19,7 +19,7 @@ async fn a_large_file_reaches_napcat_in_chunks_and_llbot_whole() {
     for (flavor, length) in [(Flavor::NapCat, 30_000_000), (Flavor::LlBot, 3_000_000)] {
         let live = start_as(flavor, "").await;
         let content = noise(length);
-        platform(&live).await.upload(IN_GROUP, "大.bin", content.clone().into()).await.unwrap();
+        upload(&live, IN_GROUP, "大.bin", content.clone()).await.unwrap();
         assert!(live.gateway.uploaded() == [content], "{flavor:?}");
     }
 }
@@ -35,7 +35,7 @@ async fn so_do_pictures_that_are_large_alone_or_together() {
         let picture = media.store(png.into_inner().into(), MediaKind::Image).await.unwrap();
         let bytes = media.original(&picture.hash).await.unwrap().bytes;
         let message = Outgoing { reply_to: None, parts: vec![OutPart::Image(picture); count] };
-        platform(&live).await.send(IN_GROUP, &message).await.unwrap();
+        send(&platform(&live).await, IN_GROUP, &message).await.unwrap();
         assert!(live.gateway.next_sent().await.images() == vec![bytes.to_vec(); count]);
     }
 }
@@ -43,12 +43,11 @@ async fn so_do_pictures_that_are_large_alone_or_together() {
 #[tokio::test]
 async fn a_stream_that_breaks_off_has_sent_nothing() {
     let live = start("").await;
-    let platform = platform(&live).await;
     live.gateway.script("upload_file_stream", |_| Handling::TimeOut);
-    let result = platform.upload(IN_GROUP, "a", noise(2_000_000).into()).await;
+    let result = upload(&live, IN_GROUP, "a", noise(2_000_000)).await;
     assert!(matches!(result, Err(PlatformError::Refused(_))), "{result:?}");
     live.gateway.script("upload_file_stream", |_| Handling::HangUp);
-    assert_eq!(platform.upload(IN_GROUP, "a", noise(2_000_000).into()).await, Err(PlatformError::NotConnected));
+    assert_eq!(upload(&live, IN_GROUP, "a", noise(2_000_000)).await, Err(PlatformError::NotConnected));
     assert!(live.gateway.uploaded().is_empty());
 }
 

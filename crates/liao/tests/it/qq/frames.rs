@@ -4,7 +4,7 @@ use liao_core::{OutPart, Outcome, Outgoing, PlatformError};
 use liao_onebot::MAX_FRAME_BYTES;
 use liao_testkit::gateway::{Flavor, Frame, Handling};
 
-use super::{IN_GROUP, IN_PRIVATE, log, platform, settled, start, start_as};
+use super::{IN_GROUP, IN_PRIVATE, log, platform, send, settled, start, start_as};
 use crate::live::{BOT, GROUP, Live, USER};
 
 #[tokio::test]
@@ -48,7 +48,7 @@ async fn a_forward_that_timed_out_is_unconfirmed_however_napcat_words_it() {
     for flavor in [Flavor::NapCat, Flavor::LlBot] {
         let live = start_as(flavor, "").await;
         live.gateway.script("send_msg", |_| Handling::TimeOut);
-        let result = platform(&live).await.send(IN_GROUP, &forward).await;
+        let result = send(&platform(&live).await, IN_GROUP, &forward).await;
         assert!(matches!(result, Err(PlatformError::Unconfirmed(_))), "{result:?}");
     }
     let live = start("").await;
@@ -58,7 +58,7 @@ async fn a_forward_that_timed_out_is_unconfirmed_however_napcat_words_it() {
         [(&forward, unparsed, true), (&Outgoing::text("甲"), unparsed, false), (&forward, never_uploaded, false)]
     {
         live.gateway.script("send_msg", move |_| Handling::Fail(words.into()));
-        let error = platform(&live).await.send(IN_PRIVATE, message).await.unwrap_err();
+        let error = send(&platform(&live).await, IN_PRIVATE, message).await.unwrap_err();
         assert_eq!(matches!(error, PlatformError::Unconfirmed(_)), may_be_out, "{error}");
     }
 }

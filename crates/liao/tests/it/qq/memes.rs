@@ -27,7 +27,7 @@ async fn archive(live: &Live, group: Option<i64>, id: i64, description: &str) ->
 async fn keep(live: &Live, group: Option<i64>, url: &str, description: &str) -> Value {
     let draft = group.map_or_else(|| live.gateway.private(USER), |group| live.gateway.group(group, USER));
     let id = draft.sticker(url).push();
-    settled(live, group.map_or(IN_PRIVATE, |group| ChatKey::Group(GroupId(group))), id).await;
+    settled(live, group.map_or(IN_PRIVATE, |group| ChatKey::Group(GroupId::onebot(group))), id).await;
     let result = archive(live, group, id, description).await;
     json!({"hash": result["result"]["hash"].as_str().unwrap_or_else(|| panic!("{result}"))})
 }
@@ -160,7 +160,7 @@ async fn erasing_a_person_erases_their_stickers() {
     let (live, cdn) = start_memes("").await;
     keep(&live, None, &cdn.gif(1), "私藏").await;
     let hash = stickers(&live).await.remove(0).1.hash;
-    live.app().bot().control(chat(IN_PRIVATE), Control::Erase(UserId(USER))).await.unwrap();
+    live.app().bot().chats.control(&chat(IN_PRIVATE), Control::Erase(UserId::onebot(USER))).await.unwrap();
     eventually("the picture is gone", async || live.app().host().media.original(&hash).await.err()).await;
     assert!(stickers(&live).await.is_empty());
 }

@@ -1,6 +1,6 @@
 //! What becomes of events.
 
-use liao_core::{Control, Outcome, UserId};
+use liao_core::{AccountId, Control, Outcome, UserId};
 use liao_onebot::MAX_TEXT_CHARS;
 use liao_testkit::{
     gateway::{Flavor, Frame, Gateway, Handling},
@@ -52,7 +52,8 @@ async fn repeats_and_own_messages_are_ignored() {
 
 #[tokio::test]
 async fn a_recalled_message_never_reaches_the_model() {
-    let (live, hold) = (start("").await, Hold::new());
+    let live = start("").await;
+    let hold = Hold::new();
     live.gateway.recall(live.gateway.chatter(GROUP, OTHER_USER, "发错群的密码"));
     live.model.push(Answer::text("好").held(&hold));
     drained(&live).await;
@@ -108,8 +109,9 @@ async fn quotes_come_from_the_log_and_then_from_the_gateway() {
         let private = live.gateway.private(OTHER_USER).text("私事").miss();
         assert!(!shown(&live, ask(private)).await.contains("私事"));
 
-        live.app().bot().control(chat(IN_GROUP), Control::Erase(UserId(OTHER_USER))).await.unwrap();
-        let is_gone = async || log(&live, IN_GROUP).await.iter().all(|message| message.sender.id != UserId(OTHER_USER));
+        live.app().bot().chats.control(&chat(IN_GROUP), Control::Erase(UserId::onebot(OTHER_USER))).await.unwrap();
+        let is_gone =
+            async || log(&live, IN_GROUP).await.iter().all(|message| message.sender.id != UserId::onebot(OTHER_USER));
         eventually("they are erased", async || is_gone().await.then_some(())).await;
         assert!(!shown(&live, ask(logged)).await.contains("记下的话"), "the gateway still has what was erased");
     }
@@ -132,6 +134,14 @@ async fn a_reply_to_the_bot_and_a_poke_at_it_are_addressed() {
     }
     drained(&live).await;
     assert_eq!(live.model.requests().len(), 4);
+}
+
+#[tokio::test]
+async fn a_reply_to_the_bot_is_addressed_where_the_gateway_does_not_name_the_chat_but_shows_nothing() {
+    let live = start_as(Flavor::Lagrange, "").await;
+    let own = live.gateway.group(OTHER_GROUP, BOT).text("别处的话").miss();
+    let text = shown(&live, |gateway| gateway.group(GROUP, USER).reply(own).text("然后呢").push()).await;
+    assert!(text.contains("然后呢") && !text.contains("别处的话"), "{text}");
 }
 
 #[tokio::test]
@@ -178,7 +188,8 @@ async fn an_endless_text_is_cut_and_still_answered() {
 
 #[tokio::test]
 async fn accounts_share_nothing() {
-    let (live, second) = (start("").await, Gateway::playing(Flavor::LlBot, 10002));
+    let live = start("").await;
+    let second = Gateway::playing(Flavor::LlBot, 10002);
     second.connect(&live.gateway_url(), GATEWAY_TOKEN).await;
     shown(&live, |gateway| gateway.mention(GROUP, USER, "给一号的")).await;
     second.group(GROUP, USER).at(BOT).text("也是给一号的").push();
@@ -186,6 +197,6 @@ async fn accounts_share_nothing() {
     assert_eq!(second.next_sent().await.quote(), Some(question));
     assert_eq!(live.model.last().text().matches("给一号的").count(), 1);
     assert_eq!((live.gateway.sent().len(), live.model.requests().len()), (1, 2));
-    let accounts: Vec<_> = live.app().bot().accounts().iter().map(|account| account.id).collect();
-    assert_eq!(accounts, [UserId(BOT), UserId(10002)]);
+    let accounts: Vec<_> = live.app().bot().accounts.statuses().into_iter().map(|account| account.id).collect();
+    assert_eq!(accounts, [BOT, 10002].map(AccountId::onebot));
 }

@@ -23,8 +23,8 @@ async fn the_first_message_of_a_new_chat_is_answered() {
         let mention = live.gateway.mention(OTHER_GROUP, USER, "新的群");
         let live = live.start().await;
         assert_eq!(settled(&live, IN_PRIVATE, private).await, Outcome::Sent);
-        assert_eq!(settled(&live, ChatKey::Private(UserId(OTHER_USER)), stranger).await, Outcome::Sent);
-        assert_eq!(settled(&live, ChatKey::Group(GroupId(OTHER_GROUP)), mention).await, Outcome::Sent);
+        assert_eq!(settled(&live, ChatKey::Private(UserId::onebot(OTHER_USER)), stranger).await, Outcome::Sent);
+        assert_eq!(settled(&live, ChatKey::Group(GroupId::onebot(OTHER_GROUP)), mention).await, Outcome::Sent);
     }
 }
 
@@ -49,7 +49,7 @@ async fn a_private_chat_goes_ahead_of_livelier_groups() {
         settled(&live, IN_PRIVATE, live.gateway.whisper(USER, "断线前")).await;
         let groups = 40_000..40_055;
         for group in groups.clone() {
-            settled(&live, ChatKey::Group(GroupId(group)), live.gateway.chatter(group, USER, "热闹")).await;
+            settled(&live, ChatKey::Group(GroupId::onebot(group)), live.gateway.chatter(group, USER, "热闹")).await;
         }
         disconnect(&live).await;
         let missed = live.gateway.whisper(USER, "漏掉的");

@@ -9,8 +9,10 @@ mod frames;
 mod memes;
 mod messages;
 mod missed;
+mod notices;
 mod platform;
 mod qq_tools;
+mod sending;
 
 use std::sync::{
     Arc,
@@ -18,7 +20,10 @@ use std::sync::{
 };
 
 use axum::{Router, extract::Path, http::StatusCode, routing::get};
-use liao_core::{ChatId, ChatKey, GroupId, Message, MessageId, MessageQuery, Outcome, Platform, UserId};
+use liao_core::{
+    AccountId, ChatId, ChatKey, Delivery, GroupId, Message, MessageId, MessageQuery, OutFile, OutPart, Outcome,
+    Outgoing, Platform, PlatformError, Seq, UserId,
+};
 use liao_testkit::{
     gateway::{Flavor, Gateway},
     model::{Answer, Request},
@@ -30,8 +35,8 @@ use crate::live::{BOT, GROUP, Live, USER, eventually};
 
 const OTHER_GROUP: i64 = 30002;
 const OTHER_USER: i64 = 20002;
-const IN_GROUP: ChatKey = ChatKey::Group(GroupId(GROUP));
-const IN_PRIVATE: ChatKey = ChatKey::Private(UserId(USER));
+const IN_GROUP: ChatKey = ChatKey::Group(GroupId::onebot(GROUP));
+const IN_PRIVATE: ChatKey = ChatKey::Private(UserId::onebot(USER));
 
 async fn start(toml: &str) -> Live {
     start_as(Flavor::NapCat, toml).await
@@ -63,13 +68,36 @@ async fn doctor(live: &Live) -> String {
 }
 
 async fn platform(live: &Live) -> Arc<dyn Platform> {
-    eventually("the account is connected", async || live.app().bot().platform(UserId(BOT))).await
+    eventually("the account is connected", async || live.app().bot().accounts.platform(&AccountId::onebot(BOT))).await
+}
+
+/// Sends past the outbox.
+async fn send(
+    platform: &Arc<dyn Platform>,
+    chat: ChatKey,
+    message: &Outgoing,
+) -> Result<Option<MessageId>, PlatformError> {
+    platform.send(Delivery { chat: &chat, message, outbox_id: Seq(1), in_reply_to: None }).await
+}
+
+async fn stored_file(live: &Live, name: &str, content: Vec<u8>) -> OutPart {
+    let hash = live.app().host().media.store_file(content.into()).await.unwrap();
+    OutPart::File(OutFile { name: name.into(), hash })
+}
+
+/// Sends a file past the outbox.
+async fn upload(live: &Live, chat: ChatKey, name: &str, content: Vec<u8>) -> Result<(), PlatformError> {
+    let message = Outgoing { reply_to: None, parts: vec![stored_file(live, name, content).await] };
+    send(&platform(live).await, chat, &message).await.map(drop)
 }
 
 /// Drops the connection, and waits until the bot has noticed.
 async fn disconnect(live: &Live) {
     live.gateway.disconnect();
-    eventually("the account is gone", async || live.app().bot().platform(UserId(BOT)).is_none().then_some(())).await;
+    eventually("the account is gone", async || {
+        live.app().bot().accounts.platform(&AccountId::onebot(BOT)).is_none().then_some(())
+    })
+    .await;
 }
 
 async fn reconnect(live: &Live) {
@@ -77,19 +105,20 @@ async fn reconnect(live: &Live) {
 }
 
 fn chat(key: ChatKey) -> ChatId {
-    ChatId { account: UserId(BOT), key }
+    ChatId { account: AccountId::onebot(BOT), key }
 }
 
 /// A chat's log, oldest first.
 async fn log(live: &Live, key: ChatKey) -> Vec<Message> {
-    let query = MessageQuery { include_hidden: true, ..MessageQuery::latest(chat(key), 1000) };
-    live.app().bot().archive().messages(query).await.unwrap().into_iter().rev().collect()
+    let query = MessageQuery { include_hidden: true, ..MessageQuery::latest(&chat(key), 1000) };
+    live.app().bot().log.messages(query).await.unwrap().into_iter().rev().collect()
 }
 
 /// Waits until a message has an outcome for which no more is to come.
 async fn settled(live: &Live, key: ChatKey, id: i64) -> Outcome {
+    let chat = chat(key);
     eventually("a message is settled", async || {
-        let outcome = live.app().bot().archive().message(chat(key), MessageId(id)).await.unwrap()?.outcome;
+        let outcome = live.app().bot().log.message(&chat, &MessageId::number(id)).await.unwrap()?.outcome;
         (!outcome.is_open()).then_some(outcome)
     })
     .await
@@ -99,7 +128,7 @@ async fn settled(live: &Live, key: ChatKey, id: i64) -> Outcome {
 async fn drained(live: &Live) {
     const ELSEWHERE: i64 = 39999;
     let id = live.gateway.chatter(ELSEWHERE, USER, "…");
-    settled(live, ChatKey::Group(GroupId(ELSEWHERE)), id).await;
+    settled(live, ChatKey::Group(GroupId::onebot(ELSEWHERE)), id).await;
 }
 
 /// Has `trigger` start a run that ends with `answers` and a last word, and returns the run's last request.

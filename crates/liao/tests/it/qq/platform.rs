@@ -7,7 +7,7 @@ use liao_core::{
 use liao_testkit::gateway::{Flavor, Handling};
 use serde_json::json;
 
-use super::{IN_GROUP, IN_PRIVATE, gif, log, platform, settled, start, start_as};
+use super::{IN_GROUP, IN_PRIVATE, gif, log, platform, send, settled, start, start_as, upload};
 use crate::live::{BOT, GROUP, USER};
 
 fn parts(parts: impl Into<Vec<OutPart>>) -> Outgoing {
@@ -18,41 +18,47 @@ fn parts(parts: impl Into<Vec<OutPart>>) -> Outgoing {
 async fn every_kind_of_message_reaches_every_gateway() {
     for flavor in Flavor::ALL {
         let live = start_as(flavor, "").await;
-        let (platform, gateway) = (platform(&live).await, &live.gateway);
+        let platform = platform(&live).await;
+        let gateway = &live.gateway;
         let picture = live.app().host().media.store(gif(1).into(), MediaKind::Image).await.unwrap();
         // Long enough to go out in fragments that end inside a character.
         let long = "聊".repeat(50_000);
         for key in [IN_GROUP, IN_PRIVATE] {
-            let (at, all) = (OutPart::At(UserId(USER)), OutPart::At(UserId(0)));
+            let at = OutPart::At(UserId::onebot(USER));
+            let all = OutPart::At(UserId::onebot(0));
             let mixed = parts([at, all, OutPart::Text(long.clone()), OutPart::Sticker(picture.clone())]);
-            let id = platform.send(key, &mixed).await.unwrap().unwrap();
+            let id = send(&platform, key.clone(), &mixed).await.unwrap().unwrap();
             let sent = gateway.next_sent().await;
-            assert_eq!((sent.chat, sent.id, sent.text(), sent.images().len()), (key, id.0, long.clone(), 1));
+            assert_eq!(
+                (sent.chat, sent.id, sent.text(), sent.images().len()),
+                (key.clone(), id.as_number().unwrap(), long.clone(), 1)
+            );
             assert_eq!(sent.parts("at").count(), usize::from(key.is_group()));
 
-            let (said_in, excerpt) = platform.message(id).await.unwrap();
-            assert_eq!((said_in, excerpt.sender.id), ((flavor != Flavor::Lagrange).then_some(key), UserId(BOT)));
-            platform.delete(id).await.unwrap();
-            assert!(matches!(platform.message(id).await, Err(PlatformError::Refused(_))));
+            let excerpt = platform.message(&key, &id).await.unwrap();
+            let names_the_chat = flavor != Flavor::Lagrange;
+            assert_eq!((excerpt.sender.id, !excerpt.segments.is_empty()), (UserId::onebot(BOT), names_the_chat));
+            platform.delete(&key, &id).await.unwrap();
+            assert!(matches!(platform.message(&key, &id).await, Err(PlatformError::Refused(_))));
 
-            platform.send(key, &parts([OutPart::Forward(vec!["甲".into(), "乙".into()])])).await.unwrap();
+            send(&platform, key.clone(), &parts([OutPart::Forward(vec!["甲".into(), "乙".into()])])).await.unwrap();
             assert_eq!(gateway.next_sent().await.parts("node").count(), 2);
-            platform.poke(key, UserId(USER)).await.unwrap();
         }
-        assert!(matches!(platform.send(IN_GROUP, &Outgoing::text("")).await, Err(PlatformError::Refused(_))));
+        assert!(matches!(send(&platform, IN_GROUP, &Outgoing::text("")).await, Err(PlatformError::Refused(_))));
         assert_eq!(platform.call("no_such_action", json!({})).await, Err(PlatformError::Unsupported));
-        assert_eq!(platform.member(GroupId(GROUP), UserId(USER)).await.unwrap().name, "群友20001");
+        assert_eq!(platform.member(&GroupId::onebot(GROUP), &UserId::onebot(USER)).await.unwrap().name, "群友20001");
     }
 }
 
 #[tokio::test]
 async fn a_quote_that_lagrange_has_forgotten_is_left_out() {
     let live = start_as(Flavor::Lagrange, "").await;
-    let (platform, known) = (platform(&live).await, live.gateway.chatter(GROUP, USER, "问"));
-    platform.send(IN_GROUP, &Outgoing::text("答").replying_to(Some(MessageId(5)))).await.unwrap();
+    let platform = platform(&live).await;
+    let known = live.gateway.chatter(GROUP, USER, "问");
+    send(&platform, IN_GROUP, &Outgoing::text("答").replying_to(Some(MessageId::number(5)))).await.unwrap();
     assert_eq!(live.gateway.next_sent().await.quote(), None);
     live.gateway.script("send_msg", |_| Handling::TimeOut);
-    platform.send(IN_GROUP, &Outgoing::text("答").replying_to(Some(MessageId(known)))).await.unwrap_err();
+    send(&platform, IN_GROUP, &Outgoing::text("答").replying_to(Some(MessageId::number(known)))).await.unwrap_err();
     assert_eq!(live.gateway.sent().len(), 2, "a failure with another cause is not tried again");
 }
 
@@ -73,14 +79,14 @@ async fn replies_find_their_callers_in_any_order() {
 #[tokio::test]
 async fn files_go_as_bytes_and_to_lagrange_through_a_shared_folder() {
     let live = start_as(Flavor::LlBot, "").await;
-    platform(&live).await.upload(IN_GROUP, "a/b.txt", "hi".into()).await.unwrap();
+    upload(&live, IN_GROUP, "a/b.txt", "hi".into()).await.unwrap();
     assert_eq!(
         live.gateway.calls("upload_group_file"),
         [json!({"group_id": GROUP, "name": "a_b.txt", "file": "base64://aGk="})]
     );
 
     let live = start_as(Flavor::Lagrange, "").await;
-    let refusal = platform(&live).await.upload(IN_PRIVATE, "b.txt", "hi".into()).await.unwrap_err();
+    let refusal = upload(&live, IN_PRIVATE, "b.txt", "hi".into()).await.unwrap_err();
     assert!(refusal.to_string().contains("onebot.shared_folder"), "{refusal}");
 
     let folder = tempfile::tempdir().unwrap();
@@ -89,14 +95,15 @@ async fn files_go_as_bytes_and_to_lagrange_through_a_shared_folder() {
         assert_eq!(std::fs::read(action.params["file"].as_str().unwrap()).unwrap(), b"hi");
         Handling::Usual
     });
-    platform(&live).await.upload(IN_PRIVATE, "b.txt", "hi".into()).await.unwrap();
+    upload(&live, IN_PRIVATE, "b.txt", "hi".into()).await.unwrap();
     assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 0);
 }
 
 #[tokio::test]
 async fn media_is_located_by_link_or_bytes_and_never_by_the_gateways_path() {
     let live = start("").await;
-    let (platform, gateway) = (platform(&live).await, &live.gateway);
+    let platform = platform(&live).await;
+    let gateway = &live.gateway;
     let attachment = |kind| Attachment { kind, file: Some("a".into()), ..Attachment::default() };
     gateway.script("get_image", |_| Handling::Data(json!({"file": "/qq/a.jpg", "url": "https://qq.test/fresh"})));
     gateway.script("get_record", |_| Handling::Data(json!({"url": "https://qq.test/silk", "base64": "aGk="})));
@@ -110,7 +117,7 @@ async fn media_is_located_by_link_or_bytes_and_never_by_the_gateways_path() {
     platform.locate_media(&attachment(MediaKind::Video)).await.unwrap_err();
 
     gateway.script("get_file", |_| Handling::Data(json!({"base64": "aGk="})));
-    assert_eq!(platform.locate_file(IN_GROUP, "id").await, Ok(Download::Bytes("hi".into())));
+    assert_eq!(platform.locate_file(&IN_GROUP, "id").await, Ok(Download::Bytes("hi".into())));
 }
 
 #[tokio::test]
@@ -120,7 +127,7 @@ async fn lagrange_gets_a_private_files_hash_back() {
     settled(&live, IN_PRIVATE, live.gateway.private(USER).segment("file", file).push()).await;
     let Segment::File { id: Some(id), .. } = &log(&live, IN_PRIVATE).await[0].segments[0] else { panic!() };
     live.gateway.script("get_private_file_url", |_| Handling::Data(json!({"url": "https://qq.test/a"})));
-    assert_eq!(platform(&live).await.locate_file(IN_PRIVATE, id).await, Ok(Download::Url("https://qq.test/a".into())));
+    assert_eq!(platform(&live).await.locate_file(&IN_PRIVATE, id).await, Ok(Download::Url("https://qq.test/a".into())));
     assert_eq!(
         live.gateway.calls("get_private_file_url"),
         [json!({"user_id": USER, "file_id": "007", "file_hash": "abc"})]
@@ -131,9 +138,9 @@ async fn lagrange_gets_a_private_files_hash_back() {
 async fn mutes_are_only_what_the_gateway_tells() {
     let live = start("").await;
     let platform = platform(&live).await;
-    assert_eq!(platform.mutes(GroupId(GROUP)).await, Ok(vec![]));
+    assert_eq!(platform.mutes(&GroupId::onebot(GROUP)).await, Ok(vec![]));
     live.gateway.script("get_group_member_info", |_| Handling::Data(json!({"shut_up_timestamp": 1000})));
     live.gateway.script("get_group_info", |_| Handling::Data(json!({"group_all_shut": -1})));
     let until = Mute::BotUntil(Timestamp::from_second(1000).unwrap());
-    assert_eq!(platform.mutes(GroupId(GROUP)).await, Ok(vec![until, Mute::Everyone(true)]));
+    assert_eq!(platform.mutes(&GroupId::onebot(GROUP)).await, Ok(vec![until, Mute::Everyone(true)]));
 }

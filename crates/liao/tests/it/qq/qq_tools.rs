@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use liao_core::{Authority, ChatId, ChatKey, GroupId, Scope, UserId};
+use liao_core::{AccountId, Authority, ChatId, ChatKey, GroupId, Outcome, Scope, Segment, UserId};
 use liao_testkit::{
     gateway::{Flavor, Gateway, Handling},
     model::Answer,
@@ -10,14 +10,15 @@ use liao_testkit::{
 use serde_json::{Value, json};
 
 use super::{
-    Cdn, IN_GROUP, IN_PRIVATE, OTHER_GROUP, OTHER_USER, chat, drained, gif, obey, run, settled, start, start_as,
+    Cdn, IN_GROUP, IN_PRIVATE, OTHER_GROUP, OTHER_USER, chat, drained, gif, log, obey, run, settled, shown, start,
+    start_as,
 };
 use crate::live::{ADMIN, GROUP, LOOPBACK_ALLOWED, Live, USER};
 
 const SEND: &str = "send_message_to_qq";
 const QUERY: &str = "query_qq_message_id";
 const DELETE: &str = "delete_qq_message";
-const WITH_ADMIN: ChatKey = ChatKey::Private(UserId(ADMIN));
+const WITH_ADMIN: ChatKey = ChatKey::Private(UserId::onebot(ADMIN));
 /// Everyone who is not an admin in private.
 const UNTRUSTED: [(Option<i64>, i64); 3] = [(Some(GROUP), USER), (None, USER), (Some(GROUP), ADMIN)];
 
@@ -27,17 +28,19 @@ fn message(id: i64) -> Value {
 
 /// The tools of `qq_tools` and `memes` that apply to an admin's run, and that it may use.
 fn offered(live: &Live, chat: ChatId, agent: Option<&str>) -> Vec<String> {
-    let (bot, authority) = (live.app().bot(), Authority::of(UserId(ADMIN)));
-    let (settings, agent) = (bot.settings(), agent.map(str::to_owned));
+    let bot = live.app().bot();
+    let authority = Authority::of(UserId::onebot(ADMIN));
+    let settings = bot.settings();
+    let agent = agent.map(str::to_owned);
     let scope = Scope {
+        options: Arc::clone(settings.for_chat(&chat.key)),
         chat,
-        options: Arc::clone(settings.for_chat(chat.key)),
         settings,
         authority,
         triggers: Vec::new(),
         agent,
     };
-    let components = bot.registry().snapshot();
+    let components = bot.registry.snapshot();
     let ours = components.tools.iter().filter(|tool| ["qq_tools", "memes"].contains(&&*tool.signature.plugin));
     ours.filter(|tool| tool.item.applies(&scope) && scope.permits(&tool.item.spec))
         .map(|tool| tool.item.spec.name.clone())
@@ -52,7 +55,9 @@ async fn each_chat_is_offered_only_what_it_can_use() {
         offered(&live, chat(WITH_ADMIN), None),
         [DELETE, "download_qq_file", QUERY, "send_file_to_qq", SEND, "send_poke"]
     );
-    assert!(offered(&live, ChatId { account: UserId::TERMINAL, key: WITH_ADMIN }, None).is_empty());
+    assert!(offered(&live, ChatId { account: AccountId::TERMINAL, key: WITH_ADMIN }, None).is_empty());
+    let elsewhere = ChatId { account: AccountId::from_static("forum:10001"), key: WITH_ADMIN };
+    assert!(offered(&live, elsewhere, None).is_empty());
 
     let live = start("chat.mode = 'companion'").await;
     assert_eq!(offered(&live, chat(IN_GROUP), None), [DELETE, QUERY, "send_poke"]);
@@ -70,7 +75,7 @@ async fn a_member_has_the_bot_mention_and_quote_in_their_chat() {
     let args = json!({"plain_text": "看这里", "at_user_id": "20002", "reply_message_id": format!("#{quoted}"), "chat_id": GROUP});
     assert_eq!(obey(&live, Some(GROUP), USER, SEND, args).await, json!({"status": "ok"}));
     let sent = live.gateway.next_sent().await;
-    assert_eq!((sent.chat, sent.quote(), sent.text()), (IN_GROUP, Some(quoted), " 看这里".into()));
+    assert_eq!((sent.chat.clone(), sent.quote(), sent.text()), (IN_GROUP, Some(quoted), " 看这里".into()));
     assert_eq!(sent.parts("at").collect::<Vec<_>>(), [&json!({"qq": "20002"})]);
 
     let padded =
@@ -103,7 +108,7 @@ async fn only_an_admin_in_private_writes_to_another_chat() {
     assert!(live.gateway.sent().iter().all(|sent| sent.text() != "广告"));
 
     assert_eq!(obey(&live, None, ADMIN, SEND, to_group.clone()).await, json!({"status": "ok"}));
-    assert_eq!(live.gateway.sent_containing("广告").await.chat, ChatKey::Group(GroupId(OTHER_GROUP)));
+    assert_eq!(live.gateway.sent_containing("广告").await.chat, ChatKey::Group(GroupId::onebot(OTHER_GROUP)));
     live.gateway.script("send_group_msg", |_| Handling::Fail("不在群里".into()));
     assert!(obey(&live, None, ADMIN, SEND, to_group.clone()).await["error"].as_str().unwrap().contains("不在群里"));
     live.gateway.script("send_group_msg", |_| Handling::TimeOut);
@@ -151,8 +156,8 @@ async fn another_chats_message_is_out_of_a_members_reach() {
 #[tokio::test]
 async fn a_message_of_this_chat_can_be_read_unless_it_was_recalled() {
     let live = start("").await;
-    let (kept, recalled) =
-        (live.gateway.chatter(GROUP, OTHER_USER, "原话"), live.gateway.chatter(GROUP, OTHER_USER, "撤回的"));
+    let kept = live.gateway.chatter(GROUP, OTHER_USER, "原话");
+    let recalled = live.gateway.chatter(GROUP, OTHER_USER, "撤回的");
     live.gateway.recall(recalled);
     drained(&live).await;
     let expected = json!({"chat": "group-30001", "name": "群友20002", "user_id": OTHER_USER, "text": "原话"});
@@ -242,8 +247,8 @@ async fn a_file_that_is_written_and_sent_in_one_turn_has_its_new_content() {
 
 #[tokio::test]
 async fn a_download_lands_in_the_workspace_whatever_its_name() {
-    let (live, cdn) =
-        (start(&format!("{LOOPBACK_ALLOWED}\nplugins.qq_tools.max_file_mb = 1")).await, Cdn::start().await);
+    let live = start(&format!("{LOOPBACK_ALLOWED}\nplugins.qq_tools.max_file_mb = 1")).await;
+    let cdn = Cdn::start().await;
     let download = async |file: Value| {
         let id = live.gateway.group(GROUP, USER).segment("file", file).push();
         (id, obey(&live, None, ADMIN, "download_qq_file", message(id)).await)
@@ -288,4 +293,27 @@ async fn a_file_cannot_carry_a_blocked_word() {
         assert_eq!(obey(&live, None, ADMIN, "send_file_to_qq", args).await["status"], status, "{path}");
     }
     assert_eq!(live.gateway.calls("upload_group_file").len(), 1);
+}
+
+#[tokio::test]
+async fn a_file_that_was_sent_is_logged_and_known_to_the_model_there() {
+    let live = start("").await;
+    // Over `media.max_file_mb`, which is not the limit for files.
+    let content = vec![7; 17_000_000];
+    live.write("workspace/报告.bin", &content);
+    let args = json!({"path": "报告.bin", "chat_id": GROUP, "to_group": true});
+    assert_eq!(obey(&live, None, ADMIN, "send_file_to_qq", args.clone()).await, json!({"status": "ok"}));
+    assert!(live.gateway.uploaded() == [content]);
+    let logged = log(&live, IN_GROUP).await.pop().unwrap();
+    assert!(matches!(&logged.segments[..], [Segment::File { name, .. }] if name == "报告.bin"), "{logged:?}");
+    assert_eq!(logged.outcome, Outcome::Sent);
+    assert!(shown(&live, |gateway| gateway.mention(GROUP, USER, "这是啥")).await.contains("报告.bin"));
+
+    live.write("workspace/报告.bin", "hi");
+    live.gateway.script("upload_group_file", |_| Handling::Fail("空间不足".into()));
+    let refused = obey(&live, None, ADMIN, "send_file_to_qq", args.clone()).await;
+    assert!(refused["error"].as_str().unwrap().contains("空间不足"), "{refused}");
+    live.gateway.script("upload_group_file", |_| Handling::TimeOut);
+    let unconfirmed = obey(&live, None, ADMIN, "send_file_to_qq", args).await;
+    assert!(unconfirmed["result"].as_str().unwrap().contains("Do not repeat"), "{unconfirmed}");
 }
