@@ -250,6 +250,7 @@ pub trait Platform: Send + Sync {
 
 /// What an event parser made of an event.
 #[derive(Debug, Clone, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "it is only returned, and a box would cost every event an allocation")]
 pub enum Parsed {
     /// Not this parser's kind; the next one is asked.
     Unknown,
