@@ -65,3 +65,25 @@ impl Failures {
         self.0.lock().get(&Conversation::of(scope)).is_none_or(Pause::is_over)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::run;
+
+    #[test]
+    fn the_pause_doubles_up_to_eight_turns_and_a_success_ends_it() {
+        let scope = run(Vec::new(), Vec::new()).scope;
+        let failures = Failures::default();
+        for turns in [2, 4, 8, 8] {
+            failures.record(Conversation::of(&scope), false);
+            for _ in 0..turns {
+                assert!(!failures.may_try(&scope));
+                failures.count_turn(&scope);
+            }
+            assert!(failures.may_try(&scope) && failures.last_failed(&scope));
+        }
+        failures.record(Conversation::of(&scope), true);
+        assert!(!failures.last_failed(&scope));
+    }
+}

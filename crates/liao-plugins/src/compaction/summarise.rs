@@ -165,6 +165,6 @@ impl Job {
             ensure!(!text.is_empty(), "the model said nothing");
             Ok(Summary { speakers: speakers.into_iter().collect(), sources: sources_of(piece, before), text })
         };
-        futures::future::try_join_all((0..pieces.len()).map(|place| summarise_piece(place))).await
+        futures::future::try_join_all((0..pieces.len()).map(summarise_piece)).await
     }
 }

@@ -76,3 +76,14 @@ fn both_ends(output: String) -> String {
     let tail = output.ceil_char_boundary(output.len() - SHOWN_BYTES);
     format!("{}\n[{} bytes left out]\n{}", &output[..head], tail - head, &output[tail..])
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_output_is_cut_between_characters() {
+        let shown = "长".repeat(1333);
+        assert_eq!(both_ends("长".repeat(3000)), format!("{shown}\n[1002 bytes left out]\n{shown}"));
+    }
+}

@@ -167,3 +167,16 @@ impl Query for Tavily {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_base_url_may_have_the_path_already() {
+        for base in ["https://search.test/a", "https://search.test/a/", "https://search.test/a/search"] {
+            let endpoint = Backend::Searxng.endpoint(Some(&base.parse().unwrap())).unwrap();
+            assert_eq!(endpoint.as_str(), "https://search.test/a/search");
+        }
+    }
+}
