@@ -43,7 +43,10 @@ async fn a_guard_that_fails_aborts_the_run_and_says_why() {
     let live = with_hook("guard = true\ntimeout_ms = 3000").await;
     for (order, cause) in BAD_REPLIES.into_iter().chain([("crash", "the connection to the server failed")]) {
         let outcome = outcome_of(&live, order).await;
-        assert!(matches!(&outcome, Outcome::Aborted { reason, .. } if reason.contains(cause)), "{order}: {outcome:?}");
+        assert!(
+            matches!(&outcome, Outcome::Aborted { reason, .. } if reason.to_string().contains(cause)),
+            "{order}: {outcome:?}"
+        );
     }
     assert!(live.model.requests().is_empty() && live.gateway.sent().is_empty());
 }

@@ -6,7 +6,10 @@ const MANIFEST: &str = "plugins/puppet/plugin.toml";
 
 async fn assert_closed(live: &Live) {
     let outcome = outcome_of(live, "is anyone guarding?").await;
-    assert!(matches!(&outcome, Outcome::Aborted { reason, .. } if reason.contains("plugins/puppet")), "{outcome:?}");
+    assert!(
+        matches!(&outcome, Outcome::Aborted { reason, .. } if reason.to_string().contains("plugins/puppet")),
+        "{outcome:?}"
+    );
     assert!(live.model.requests().is_empty());
 }
 

@@ -80,7 +80,10 @@ async fn a_hook_can_answer_for_the_model_or_abort() {
     assert_eq!(ask(&live, &returning(json!({ "reply": { "text": "canned" }, "flow": "continue" }))).await, "canned");
     assert!(matches!(outcome_of(&live, &returning(json!({ "flow": "abort" }))).await, Outcome::Aborted { .. }));
     let outcome = outcome_of(&live, &returning(json!({ "flow": { "abort": "not today" } }))).await;
-    assert_eq!(outcome, Outcome::Aborted { by: "puppet:hook:hook@request".into(), reason: "not today".into() });
+    assert_eq!(
+        outcome,
+        Outcome::Aborted { by: liao::AbortedBy::Hook("puppet:hook:hook@request".into()), reason: "not today".into() }
+    );
     assert!(live.model.requests().is_empty());
 }
 
