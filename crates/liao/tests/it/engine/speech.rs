@@ -136,7 +136,7 @@ async fn with_streaming_each_chunk_is_sent_while_the_model_still_writes() {
         assert_eq!(sim.sent().len(), early);
         sim.pass(secs(5)).await;
         assert_eq!(sim.sent(), ["one", flat_or_markdown("a\n\nb", "```\na\n\nb\n```"), "three"]);
-        assert_eq!(sim.platform.posted()[0].message.reply_to, Some(id));
+        assert_eq!(sim.platform.posted()[0].message.reply_to, Some(id.clone()));
         assert_eq!(sim.outcome(&id).await, Outcome::Sent);
     }
 }
