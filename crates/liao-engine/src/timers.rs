@@ -1,75 +1,93 @@
-//! Fires stored timers: those of plugins, and the errands that the engine leaves for whichever node serves a chat.
+//! Fires one account's stored timers: those of plugins, and the requests that wait for whichever node serves a chat.
 
 use std::{sync::Arc, time::Duration};
 
 use liao_core::{ChatId, Fired, OutboxItem, StoreError, Timer, Write};
 
-use crate::{account::Account, alarms::Alarm, contain::contained, errands::Errand, runtime::Runtime};
+use crate::{
+    account::{Alarm, Alarms, Claim, Lanes, Mutes, Slots},
+    orders::{Orders, Request, delete_timer},
+    outbox::{self, Outbox},
+    services::contain::contained,
+};
 
 const HANDLER_DEADLINE: Duration = Duration::from_secs(30);
 const RETRY: Duration = Duration::from_secs(30);
+/// How often a timer that waits for a mute is looked at. A thread is not told when its group's mute is lifted.
+const WHILE_MUTED: Duration = Duration::from_secs(60);
 
-pub fn delete(timer: &Timer) -> Write {
-    Write::DeleteTimer { chat: timer.chat, plugin: timer.plugin.clone(), name: timer.name.clone() }
+pub struct TimerParts {
+    pub claim: Arc<Claim>,
+    pub alarms: Arc<Alarms>,
+    pub slots: Arc<Slots>,
+    pub mutes: Arc<Mutes>,
+    pub outbox: Arc<Outbox>,
+    pub orders: Arc<Orders>,
 }
 
-impl Runtime {
-    pub async fn set_timer(&self, timer: Timer) -> Result<(), StoreError> {
-        let (chat, due) = (timer.chat, timer.due);
-        self.change_timer(chat, Write::SetTimer(timer)).await?;
-        self.account(chat.account).inspect(|account| account.alarms.set(chat, Alarm::Timers, due));
+pub struct Timers {
+    parts: TimerParts,
+    rounds: Lanes<()>,
+}
+
+impl Timers {
+    pub fn new(parts: TimerParts) -> Self {
+        Self { parts, rounds: Lanes::default() }
+    }
+
+    /// Stores or removes a timer, and keeps a firing that is under way from overwriting that.
+    pub async fn change(&self, chat: &ChatId, write: Write) -> Result<(), StoreError> {
+        let due = if let Write::SetTimer(timer) = &write { Some(timer.due) } else { None };
+        let slot = self.parts.slots.slot(chat);
+        let _alone = slot.changing_timers.lock().await;
+        // Unfenced, since any node may do it.
+        self.parts.claim.services.store.commit(None, vec![write]).await?;
+        due.inspect(|&due| self.parts.alarms.set(chat, Alarm::Timers, due));
         Ok(())
     }
 
-    /// Unfenced, since any node may do it.
-    pub async fn change_timer(&self, chat: ChatId, write: Write) -> Result<(), StoreError> {
-        let slot = self.account(chat.account).map(|account| account.chats.slot(chat));
-        let _alone = futures::future::OptionFuture::from(slot.as_ref().map(|slot| slot.changing_timers.lock())).await;
-        self.store.commit(None, vec![write]).await
-    }
-}
-
-impl Account {
-    pub fn fire_timers(self: &Arc<Self>, chat: ChatId) {
-        if !self.timer_rounds.request(chat) {
+    /// Fires those of a chat's timers that are due, in the background.
+    pub fn fire(self: &Arc<Self>, chat: ChatId) {
+        if !self.rounds.request(&chat) {
             return;
         }
-        let account = self.clone();
-        self.spawn(chat, async move {
-            while account.timer_rounds.next_round(chat) {
-                if let Err(error) = account.fire_due(chat).await {
+        let timers = self.clone();
+        self.parts.claim.spawn(&chat.clone(), async move {
+            while timers.rounds.next_round(&chat) {
+                if let Err(error) = timers.fire_due(&chat).await {
                     tracing::error!(%chat, "cannot fire timers: {error}");
-                    account.alarms.set(chat, Alarm::Timers, account.runtime.clock.after(RETRY));
+                    timers.parts.alarms.set_after(&chat, Alarm::Timers, RETRY);
                 }
             }
             Ok(())
         });
     }
 
-    async fn fire_due(self: &Arc<Self>, chat: ChatId) -> Result<(), StoreError> {
-        let clock = self.runtime.clock;
-        for timer in self.runtime.store.timers(chat).await? {
-            if timer.due > clock.now() {
-                self.alarms.set(chat, Alarm::Timers, timer.due);
+    async fn fire_due(&self, chat: &ChatId) -> Result<(), StoreError> {
+        let TimerParts { claim, alarms, mutes, orders, .. } = &self.parts;
+        for timer in claim.services.store.timers(chat).await? {
+            if timer.due > claim.services.clock.now() {
+                alarms.set(chat, Alarm::Timers, timer.due);
                 break;
             }
-            let fired = match Errand::of(&timer) {
-                Some(Errand::Send(message)) => Ok(Fired { send: Some(message), ..Fired::default() }),
-                Some(Errand::Wake(note)) => Ok(Fired { wake: Some(note), ..Fired::default() }),
-                Some(Errand::Order(order)) => {
-                    self.notice_order(chat, &order);
+            let fired = match Request::of(&timer) {
+                Some(Request::Send(message)) => Ok(Fired { send: Some(message), ..Fired::default() }),
+                Some(Request::Wake(note)) => Ok(Fired { wake: Some(note), ..Fired::default() }),
+                Some(Request::Order(order)) => {
+                    orders.notice(chat, &order);
                     continue;
                 }
                 None => self.ask_handler(&timer).await,
             };
             match fired {
                 Ok(fired) if self.must_wait(chat, &fired) => {
-                    self.hush_ends(chat).inspect(|&end| self.alarms.set(chat, Alarm::Timers, end));
+                    alarms.set_after(chat, Alarm::Timers, WHILE_MUTED);
+                    mutes.next_end(chat).inspect(|&end| alarms.set(chat, Alarm::Timers, end));
                 }
-                Ok(fired) => self.carry_out(timer, fired).await?,
+                Ok(fired) => self.carry_out(chat, timer, fired).await?,
                 Err(error) => {
                     tracing::debug!(%chat, "the timer {} of {} must wait: {error:#}", timer.name, timer.plugin);
-                    self.alarms.set(chat, Alarm::Timers, clock.after(RETRY));
+                    alarms.set_after(chat, Alarm::Timers, RETRY);
                 }
             }
         }
@@ -77,38 +95,44 @@ impl Account {
     }
 
     /// What falls due while the bot may not speak is done afterwards. A quiet only keeps the model from speaking.
-    fn must_wait(&self, chat: ChatId, fired: &Fired) -> bool {
-        (fired.send.is_some() && self.is_muted(chat)) || (fired.wake.is_some() && self.hushed(chat).is_some())
+    fn must_wait(&self, chat: &ChatId, fired: &Fired) -> bool {
+        let mutes = &self.parts.mutes;
+        (fired.send.is_some() && mutes.is_muted(chat)) || (fired.wake.is_some() && mutes.silence(chat).is_some())
     }
 
     async fn ask_handler(&self, timer: &Timer) -> anyhow::Result<Fired> {
-        let components = self.runtime.registry.snapshot();
+        let components = self.parts.claim.services.registry.snapshot();
         let handler = components.timer_handlers.iter().find(|handler| *handler.signature.plugin == timer.plugin);
         let handler = handler.ok_or_else(|| anyhow::anyhow!("the plugin is not loaded"))?;
         let fired = contained(HANDLER_DEADLINE, handler.item.fire(timer)).await;
         fired.inspect_err(|error| tracing::warn!("{} failed: {error:#}", handler.signature))
     }
 
-    async fn carry_out(self: &Arc<Self>, timer: Timer, fired: Fired) -> Result<(), StoreError> {
-        let (chat, runtime) = (timer.chat, &self.runtime);
-        let slot = self.chats.slot(chat);
+    async fn carry_out(&self, chat: &ChatId, timer: Timer, fired: Fired) -> Result<(), StoreError> {
+        let TimerParts { claim, alarms, slots, outbox, .. } = &self.parts;
+        let services = &claim.services;
+        let slot = slots.slot(chat);
         let _alone = slot.changing_timers.lock().await;
-        if !runtime.store.timers(chat).await?.contains(&timer) {
+        if !services.store.timers(chat).await?.contains(&timer) {
             return Ok(());
         }
         // A handler that names a past time must not make the engine spin.
-        let again = fired.again.map(|due| due.max(runtime.clock.after(Duration::from_secs(1))));
-        let mut writes =
-            vec![again.map_or_else(|| delete(&timer), |due| Write::SetTimer(Timer { due, ..timer.clone() }))];
+        let again = fired.again.map(|due| due.max(services.clock.after(Duration::from_secs(1))));
+        let mut writes = vec![match again {
+            Some(due) => Write::SetTimer(Timer { due, ..timer.clone() }),
+            None => delete_timer(&timer),
+        }];
         let wakes = fired.wake.is_some();
-        writes
-            .extend(fired.wake.map(|note| Write::Log { message: runtime.note_message(chat, note), chat_title: None }));
+        if let Some(note) = fired.wake {
+            writes.push(Write::Log { message: services.note_message(chat, note), chat_title: None });
+        }
         let timer = (!wakes).then(|| Box::new(timer));
-        let items = fired.send.map(|message| OutboxItem { timer, ..runtime.plain_item(chat, message) });
-        self.commit_and_send(writes, items.into_iter().collect()).0.await?;
-        again.inspect(|&due| self.alarms.set(chat, Alarm::Timers, due));
+        let items = fired.send.map(|message| OutboxItem { timer, ..outbox::item(chat, message) });
+        outbox.commit_and_send(writes, Vec::from_iter(items)).0.await?;
+        again.inspect(|&due| alarms.set(chat, Alarm::Timers, due));
         if wakes {
-            self.wake_addressed(chat);
+            slot.addressed.notify_waiters();
+            alarms.wake(chat);
         }
         Ok(())
     }

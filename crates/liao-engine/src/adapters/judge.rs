@@ -1,14 +1,10 @@
 //! Asks the `gate` task whether to join in. Its prompt is the most frequent of all, so it is the shortest.
 
-use std::sync::Arc;
-
 use liao_core::{
-    Decision, Entry, Message, ModelError, ModelRequest, Origin, Payer, Scope, Task, clip, describe, escape_lines,
-    safe_name,
+    Cause, Decision, Entry, Judge, Message, ModelError, ModelRequest, Origin, Scope, Task, clip, describe,
+    escape_lines, safe_name,
 };
 use serde::Deserialize;
-
-use crate::runtime::Runtime;
 
 const PERSONA_CHARS: usize = 160;
 const CONTEXT_CHARS: usize = 80;
@@ -23,15 +19,15 @@ struct Judgement {
 }
 
 /// `recent` is the end of the log, newest first.
-pub async fn ask(runtime: &Arc<Runtime>, scope: &Scope, recent: &[Message]) -> Decision {
+pub async fn ask(judge: &dyn Judge, scope: &Scope, recent: &[Message]) -> Decision {
     let request = ModelRequest::single(Task::Gate, instructions(scope), Entry::user(excerpt(scope, recent)));
-    let text = match runtime.complete(Payer { chat: scope.chat, person: None }, request).await {
+    let text = match judge.ask(request).await {
         Ok(reply) => reply.said.text,
-        Err(ModelError::OverBudget { setting, .. }) => return Decision::decline("the budget is spent", Some(&setting)),
+        Err(ModelError::OverBudget { setting, .. }) => return Decision::decline(Cause::BudgetSpent, Some(&setting)),
         // An admin's `/why` shows the reason to the whole group, so a provider's words stay in the log.
         Err(error) => {
             tracing::warn!(chat = %scope.chat, "the judge failed: {error}");
-            return Decision::decline("the judge's model call failed", Some("tasks.gate"));
+            return Decision::decline(Cause::JudgeFailed, Some("tasks.gate"));
         }
     };
     // Models like to wrap the object in a code fence or a sentence.
@@ -40,15 +36,16 @@ pub async fn ask(runtime: &Arc<Runtime>, scope: &Scope, recent: &[Message]) -> D
     match verdict {
         Some(Judgement { should_respond, reason }) => Decision {
             respond: should_respond,
-            reason: format!("judge: {}", clip(&reason, REASON_CHARS)),
+            reason: Cause::Judged { reason: clip(&reason, REASON_CHARS).into() },
             setting: None,
         },
-        None => Decision::decline("the judge's answer was not a verdict", Some("tasks.gate")),
+        None => Decision::decline(Cause::NoVerdict, Some("tasks.gate")),
     }
 }
 
 fn instructions(scope: &Scope) -> String {
-    let (bot, options) = (&scope.settings.bot, &scope.options);
+    let bot = &scope.settings.bot;
+    let options = &scope.options;
     let names: Vec<_> = [&bot.name].into_iter().chain(&bot.aliases).map(String::as_str).collect();
     format!(
         "Decide whether {}, a member of this group chat, should respond to the new lines. Yes if they are meant for it, \

@@ -1,4 +1,4 @@
-//! The adapters that the bot itself uses.
+//! The adapters that the bot itself uses, unless a plugin replaces one.
 
 mod gate;
 mod judge;
@@ -9,43 +9,55 @@ use std::sync::Arc;
 
 use liao_core::{
     Adapters, AnyTool, CallObserver, Components, DecisionPanel, LoggerAdapter, ModelError, ModelInfo, ModelRequest,
-    Reply, RequestAdapter, Scope, Task, ToolExecutionAdapter, ToolOutput, UsableAdapter, async_trait,
+    Models, Reply, RequestAdapter, Scope, Task, ToolExecutionAdapter, ToolOutput, UsableAdapter, async_trait,
 };
 use serde_json::Value;
 
-pub use self::unread::MOST_DUE;
-use crate::runtime::Runtime;
+pub use self::gate::lines_needed;
+use self::{gate::DefaultGate, prompt::DefaultPrompt, unread::FromLog};
+use crate::services::Services;
 
-/// Fills every required adapter.
-struct BuiltIn(Arc<Runtime>);
-
-pub fn defaults(runtime: &Arc<Runtime>) -> Adapters {
-    let built_in = Arc::new(BuiltIn(runtime.clone()));
+pub fn built_in(services: &Services, models: Arc<dyn Models>) -> Adapters {
     Adapters {
-        request: built_in.clone(),
-        prompt: built_in.clone(),
-        unread: built_in.clone(),
-        usable: built_in.clone(),
-        tool_execution: built_in.clone(),
-        gate: built_in.clone(),
-        logger: built_in,
+        request: Arc::new(AskModels(models)),
+        prompt: Arc::new(DefaultPrompt { clock: services.clock }),
+        unread: Arc::new(FromLog { store: services.store.clone(), clock: services.clock }),
+        usable: Arc::new(RegisteredTools),
+        tool_execution: Arc::new(RegisteredTools),
+        gate: Arc::new(DefaultGate),
+        logger: Arc::new(DebugLog),
         plain_text: None,
         stream_observer: None,
     }
 }
 
+/// `adapters`, with those that plugins have registered in their place.
+pub fn with_plugins(mut adapters: Adapters, components: &Components) -> Adapters {
+    if let Some(gate) = components.gates.first() {
+        adapters.gate = gate.item.clone();
+    }
+    if let Some(prompt) = components.prompts.first() {
+        adapters.prompt = prompt.item.clone();
+    }
+    adapters
+}
+
+struct AskModels(Arc<dyn Models>);
+
 #[async_trait]
-impl RequestAdapter for BuiltIn {
+impl RequestAdapter for AskModels {
     fn model(&self, task: &Task) -> Option<Arc<ModelInfo>> {
-        self.0.models.model(task)
+        self.0.model(task)
     }
 
     async fn request(&self, request: &ModelRequest, observer: &dyn CallObserver) -> Result<Reply, ModelError> {
-        self.0.models.complete(request, observer).await
+        self.0.complete(request, observer).await
     }
 }
 
-impl UsableAdapter for BuiltIn {
+struct RegisteredTools;
+
+impl UsableAdapter for RegisteredTools {
     fn tools(&self, scope: &Scope, registered: &Components) -> Vec<AnyTool> {
         // An agent that can delegate leaves MCP tools to its sub-agents, which keeps them out of its own prompt.
         let delegates = scope.options.enable_sub_agent_collaboration && scope.agent.is_none();
@@ -55,13 +67,15 @@ impl UsableAdapter for BuiltIn {
 }
 
 #[async_trait]
-impl ToolExecutionAdapter for BuiltIn {
+impl ToolExecutionAdapter for RegisteredTools {
     async fn execute(&self, scope: &Scope, tool: &AnyTool, args: Value) -> anyhow::Result<ToolOutput> {
         tool.call(scope, args).await
     }
 }
 
-impl LoggerAdapter for BuiltIn {
+struct DebugLog;
+
+impl LoggerAdapter for DebugLog {
     fn decided(&self, panel: DecisionPanel<'_>) {
         tracing::debug!("\n{panel}");
     }

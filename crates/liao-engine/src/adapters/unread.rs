@@ -3,14 +3,12 @@
 use std::{sync::Arc, time::Duration};
 
 use liao_core::{
-    Attachment, MediaKind, MediaRef, Message, NotShown, Part, Scope, Seq, StoreError, UnreadAdapter, async_trait,
-    speaker_line,
+    Attachment, Clock, MediaKind, MediaRef, Message, NotShown, Part, Scope, Seq, Store, StoreError, UnreadAdapter,
+    async_trait, speaker_line,
 };
 
-use super::BuiltIn;
+use crate::limits::MOST_DUE;
 
-/// The most due messages that one run takes.
-pub const MOST_DUE: usize = 100;
 const ASKED_CHARS: usize = 20_000;
 /// One pasted wall of text must not cost every later request; `recall` has all of it.
 const OVERHEARD_CHARS: usize = 600;
@@ -18,13 +16,18 @@ const MOST_MEDIA: usize = 6;
 /// People post a picture and then ask about it.
 const PICTURE_STAYS_TOPIC: Duration = Duration::from_secs(300);
 
+pub struct FromLog {
+    pub store: Arc<dyn Store>,
+    pub clock: Clock,
+}
+
 #[async_trait]
-impl UnreadAdapter for BuiltIn {
+impl UnreadAdapter for FromLog {
     async fn fetch(&self, scope: &Scope, cursor: Seq) -> Result<Vec<Arc<Message>>, StoreError> {
         if scope.agent.is_some() {
             return Ok(Vec::new());
         }
-        let unread = self.0.store.unread(scope.chat, cursor, MOST_DUE, scope.options.history_lines).await?;
+        let unread = self.store.unread(&scope.chat, cursor, MOST_DUE, scope.options.history_lines).await?;
         Ok(unread.into_iter().map(Arc::new).collect())
     }
 
@@ -48,7 +51,7 @@ impl UnreadAdapter for BuiltIn {
     }
 }
 
-impl BuiltIn {
+impl FromLog {
     /// Whether the run needs to see an attachment. Each one costs a caption or many tokens.
     fn needs(&self, scope: &Scope, message: &Message, next: Option<&Arc<Message>>, attachment: &Attachment) -> bool {
         if message.addressed {
@@ -56,7 +59,7 @@ impl BuiltIn {
         }
         let is_trigger = |message: &Message| scope.triggers.iter().any(|trigger| trigger.seq == message.seq);
         let topical = (is_from_asker(scope, message) || next.is_some_and(|next| next.addressed))
-            && self.0.clock.since(message.at) < PICTURE_STAYS_TOPIC;
+            && self.clock.since(message.at) < PICTURE_STAYS_TOPIC;
         !attachment.sticker && (is_trigger(message) || (topical && attachment.kind != MediaKind::Video))
     }
 }

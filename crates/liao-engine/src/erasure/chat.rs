@@ -11,24 +11,41 @@ use liao_core::{
     StoredChat, Write, expiry, speaker_line,
 };
 
-use super::{Erasures, Exposure, Unfinished, erasers, view::Scrub};
-use crate::{account::Account, adapters::MOST_DUE, retention::BETWEEN_ROUNDS};
+use super::{
+    erasers::{self, Unfinished},
+    retention::BETWEEN_ROUNDS,
+    stored::StoredData,
+    view::Scrub,
+};
+use crate::{
+    account::{Alarms, Claim, Exposure},
+    limits::MOST_DUE,
+    outbox::Outbox,
+    services::Services,
+};
 
 /// How long a message that is on the wire, or being typed, is waited for.
 const OUTBOX_PATIENCE: Duration = Duration::from_secs(30);
 /// How far back the messages are looked for that shared an answer.
 const RECENT_LINES: usize = 500;
 
+pub struct ErasureParts {
+    pub claim: Arc<Claim>,
+    pub outbox: Arc<Outbox>,
+    pub alarms: Arc<Alarms>,
+    pub stored: StoredData,
+}
+
 pub struct ChatErasure<'a> {
-    pub account: &'a Arc<Account>,
-    pub chat: ChatId,
+    pub parts: &'a ErasureParts,
+    pub chat: &'a ChatId,
     pub exposure: &'a Exposure,
 }
 
 impl ChatErasure<'_> {
     /// Interrupts the run in flight if it may have read the words. It does not wait for the chat.
     pub async fn interrupt(&self, cause: ErasureCause) -> Result<(), StoreError> {
-        let store = &self.account.runtime.store;
+        let store = &self.services().store;
         let newest = self.exposure.newest();
         let message = match cause {
             ErasureCause::Person(person) => {
@@ -38,7 +55,7 @@ impl ChatErasure<'_> {
                     .await?
                     .pop()
             }
-            ErasureCause::TakenBack(id) => store.message(self.chat, id).await?,
+            ErasureCause::TakenBack(id) => store.message(self.chat, &id).await?,
             ErasureCause::Expired(_) => None,
         };
         if message.is_some_and(|message| message.seq <= newest && !message.segments.is_empty()) {
@@ -50,31 +67,33 @@ impl ChatErasure<'_> {
     /// Erases, while the caller holds the chat. The log goes last, since the links start from it, so that an erasure
     /// which was cut short can be repeated.
     pub async fn carry_out(&self, erased: Erased, stored: &mut StoredChat) -> Result<Option<Unfinished>, StoreError> {
-        let runtime = &self.account.runtime;
-        let mut erased = runtime.store.trace(erased).await?;
+        let services = self.services();
+        let mut erased = services.store.trace(erased).await?;
         let newest = self.exposure.newest().max(stored.state.cursor);
         let mut due = BTreeSet::new();
         if erased.first_hand.first().is_some_and(|&first| first <= newest) {
             self.withdraw_sends().await;
             // What was on the wire is in the log now.
-            erased = runtime.store.trace(erased).await?;
+            erased = services.store.trace(erased).await?;
             due = self.ask_again(&erased, stored).await?;
         }
         let rewritten = self.rewritten_lines(&erased, &stored.view).await?;
         let view = Scrub { erased: &erased, rewritten, due }.apply(&stored.view);
         self.replace_view(stored, view).await?;
-        let unfinished = erasers::call_all(&runtime.registry, &erased).await;
-        Erasures(runtime).erase(Erasure::Traced(Box::new(erased))).await?;
+        let unfinished = erasers::call_all(&services.registry, &erased).await;
+        self.parts.stored.erase(Erasure::Traced(Box::new(erased))).await?;
         Ok(unfinished)
     }
 
     /// Keeps a request from holding what no round of retention has reached yet, as after a start.
     pub async fn catch_up_on_retention(&self, stored: &mut StoredChat) -> Result<(), StoreError> {
-        let runtime = &self.account.runtime;
-        let Some(moment) = expiry(runtime.settings().limits.retention_days, runtime.clock.now()) else { return Ok(()) };
+        let services = self.services();
+        let Some(moment) = expiry(services.settings().limits.retention_days, services.clock.now()) else {
+            return Ok(());
+        };
         // Overheard lines before the cursor are not shown.
         stored.state.cursor = stored.state.cursor.max(Seq::at(moment));
-        let expired = |moment| Erased::new(self.chat, ErasureCause::Expired(moment), Seq::at(moment));
+        let expired = |moment| Erased::new(self.chat.clone(), ErasureCause::Expired(moment), Seq::at(moment));
         // Erasing at every step would cost the provider's cache each time.
         let overdue = expired(moment.checked_sub(BETWEEN_ROUNDS).unwrap_or(moment));
         if Scrub::of(&overdue).touches(&stored.view) {
@@ -85,15 +104,16 @@ impl ChatErasure<'_> {
     }
 
     async fn withdraw_sends(&self) {
-        self.account.outbox.withdraw(self.chat, self.account.runtime.next_seq(), Outcome::Waiting);
-        if tokio::time::timeout(OUTBOX_PATIENCE, self.account.flush_outbox(self.chat)).await.is_err() {
+        self.parts.outbox.withdraw(self.chat, Outcome::Waiting);
+        if tokio::time::timeout(OUTBOX_PATIENCE, self.parts.outbox.flush(self.chat)).await.is_err() {
             tracing::warn!(chat = %self.chat, "an erasure goes on without waiting for the outbox");
         }
     }
 
     /// Makes the others' messages due again whose answer was cut off, and returns all that are due.
     async fn ask_again(&self, erased: &Erased, stored: &mut StoredChat) -> Result<BTreeSet<Seq>, StoreError> {
-        let (chat, store) = (self.chat, &self.account.runtime.store);
+        let chat = self.chat;
+        let store = &self.services().store;
         let unread = store.unread(chat, stored.state.cursor, MOST_DUE, 0).await?;
         let is_due = |message: &&Message| message.outcome.attention() == Attention::Due;
         let mut due: BTreeSet<_> = unread.iter().filter(is_due).map(|message| message.seq).collect();
@@ -106,26 +126,31 @@ impl ChatErasure<'_> {
         }
         cut_off.retain(|&seq| !erased.removes(seq));
         due.extend(&cut_off);
-        let mut writes = vec![Write::SaveState { chat, state: stored.state.clone().into() }];
+        let mut writes = vec![Write::SaveState { chat: chat.clone(), state: stored.state.clone().into() }];
         if !cut_off.is_empty() {
-            writes.push(Write::SetOutcome { chat, messages: cut_off, outcome: Outcome::Waiting, run: None });
+            writes.push(Write::SetOutcome {
+                chat: chat.clone(),
+                messages: cut_off,
+                outcome: Outcome::Waiting,
+                run: None,
+            });
         }
-        self.account.commit(writes).await?;
-        self.account.wake(chat);
+        self.parts.claim.commit(writes).await?;
+        self.parts.alarms.wake(chat);
         Ok(due)
     }
 
     async fn rewritten_lines(&self, erased: &Erased, view: &[Arc<Entry>]) -> Result<HashMap<Seq, String>, StoreError> {
-        let runtime = &self.account.runtime;
-        let settings = runtime.settings();
-        let time_format = &settings.for_chat(self.chat.key).time_format;
+        let services = self.services();
+        let settings = services.settings();
+        let time_format = &settings.for_chat(&self.chat.key).time_format;
         let mut lines = HashMap::new();
         for entry in view {
             for part in entry.parts() {
                 if let Part::Line { seq, text, .. } = part
                     && erased.redacted.contains(seq)
                     && !erased.removes(*seq)
-                    && let Some(mut message) = runtime.store.message_at(self.chat, *seq).await?
+                    && let Some(mut message) = services.store.message_at(self.chat, *seq).await?
                 {
                     erased.redact(&mut message);
                     lines.insert(*seq, speaker_line(&message, time_format, &settings.time_zone, text.chars().count()));
@@ -139,16 +164,21 @@ impl ChatErasure<'_> {
         if view == stored.view {
             return Ok(());
         }
-        let (chat, runtime) = (self.chat, &self.account.runtime);
-        stored.state.view_from = runtime.next_seq();
+        let chat = self.chat;
+        let services = self.services();
+        stored.state.view_from = services.next_seq();
         stored.view = view;
-        let mut writes = vec![Write::DropTranscript { chat, before: stored.state.view_from }];
+        let mut writes = vec![Write::DropTranscript { chat: chat.clone(), before: stored.state.view_from }];
         writes.extend(stored.view.iter().map(|entry| Write::Append {
-            chat,
-            seq: runtime.next_seq(),
+            chat: chat.clone(),
+            seq: services.next_seq(),
             entry: entry.clone(),
         }));
-        writes.push(Write::SaveState { chat, state: stored.state.clone().into() });
-        self.account.commit(writes).await
+        writes.push(Write::SaveState { chat: chat.clone(), state: stored.state.clone().into() });
+        self.parts.claim.commit(writes).await
+    }
+
+    fn services(&self) -> &Services {
+        &self.parts.claim.services
     }
 }

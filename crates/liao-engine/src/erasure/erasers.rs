@@ -6,7 +6,7 @@ use futures::future::join_all;
 use liao_core::{Erased, Eraser, Registered, Registry};
 use serde::{Deserialize, Serialize};
 
-use crate::contain::contained;
+use crate::services::contain::contained;
 
 const DEADLINE: Duration = Duration::from_secs(10);
 const FIRST_RETRY: Duration = Duration::from_secs(5);

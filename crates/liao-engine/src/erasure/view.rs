@@ -65,7 +65,7 @@ impl<'a> Scrub<'a> {
                 self.erased.removes(*seq) || self.erased.redacted.contains(seq) || self.due.contains(seq)
             }
             Part::Summary { speakers, sources, .. } => {
-                self.erased.reaches(sources) || self.erased.person().is_some_and(|person| speakers.contains(&person))
+                self.erased.reaches(sources) || self.erased.person().is_some_and(|person| speakers.contains(person))
             }
             _ => false,
         }
@@ -83,7 +83,7 @@ impl<'a> Scrub<'a> {
                     if follows_intact_line {
                         parts.push(part.clone());
                     } else if let Some(text) = self.rewritten.get(seq).filter(|_| !self.due.contains(seq)) {
-                        parts.push(Part::Line { seq: *seq, speaker: *speaker, text: text.clone() });
+                        parts.push(Part::Line { seq: *seq, speaker: speaker.clone(), text: text.clone() });
                     }
                 }
                 Part::Text(text) if text.starts_with(DATE_MARK) => parts.push(part.clone()),

@@ -1,13 +1,18 @@
 //! Finds and runs the command in a message.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use liao_core::{
-    ChatId, Command, CommandSpec, Components, Message, OutboxItem, Outcome, Outgoing, Registered, Segment, Seq,
-    Settings, Sources,
+    ChatId, ChatLine, Clock, Command, CommandSpec, Components, ConsumedBy, Localize, Message, OutboxItem, Outcome,
+    Outgoing, Registered, Segment, Seq, Settings, Sources,
 };
+use parking_lot::Mutex;
 
-use crate::{account::Account, contain::contained, throttle::limited_person};
+use crate::{
+    limits::{Throttle, is_too_old, limited_person},
+    outbox,
+    services::contain::contained,
+};
 
 const DEADLINE: Duration = Duration::from_secs(15);
 
@@ -20,8 +25,8 @@ pub struct Invocation<'a> {
 pub fn parse<'a>(message: &Message, components: &'a Components) -> Option<Invocation<'a>> {
     let first = message.segments.iter().find(|segment| match segment {
         Segment::Text { text } => !text.trim().is_empty(),
-        // `@another_bot /help` is not ours. QQ puts an @ of its author before a reply, though.
-        Segment::At { user, .. } => *user != message.chat.account && message.quote().is_none(),
+        // `@another_bot /help` is not ours. Some apps put an @ of its author before a reply, though.
+        Segment::At { user, .. } => !message.chat.account.is(user) && message.quote().is_none(),
         _ => false,
     });
     if !matches!(first, Some(Segment::Text { text }) if text.trim_start().starts_with(['/', '／'])) {
@@ -34,50 +39,59 @@ pub fn parse<'a>(message: &Message, components: &'a Components) -> Option<Invoca
     Some(Invocation { command, args: args.trim().to_owned() })
 }
 
-impl Account {
+pub struct Commands {
+    clock: Clock,
+    throttle: Arc<Throttle>,
+    /// The message whose command is running, by chat.
+    running: Mutex<HashMap<ChatId, Seq>>,
+}
+
+impl Commands {
+    pub fn new(clock: Clock, throttle: Arc<Throttle>) -> Self {
+        Self { clock, throttle, running: Mutex::default() }
+    }
+
+    pub fn running_in(&self, chat: &ChatId) -> Option<Seq> {
+        self.running.lock().get(chat).copied()
+    }
+
     /// The message's outcome, and the reply.
-    pub(super) async fn run_command(
+    pub async fn run(
         &self,
         message: &Message,
-        Invocation { command, args }: Invocation<'_>,
+        invocation: Invocation<'_>,
         settings: &Settings,
     ) -> (Outcome, Option<OutboxItem>) {
-        let (signature, (spec, command)) = (&command.signature, &command.item);
-        if self.too_old(message, settings) {
+        let Registered { signature, item: (spec, command) } = invocation.command;
+        if is_too_old(message, &settings.limits, self.clock) {
             return (Outcome::Expired, None);
         }
         let language = settings.bot.language;
         let quoting = |text: String| Outgoing::text(text).replying_to(message.id_to_quote());
         if let Some(person) = limited_person(message, settings)
-            && let Err(limit) = self.throttle.count_command(person, &settings.limits)
+            && let Err(limit) = self.throttle.count_command(&person, &settings.limits)
         {
-            let notice = self.throttle.is_news(message.chat.key, limit).then(|| quoting(limit.notice(language).into()));
-            let notice = notice.map(|notice| self.runtime.notice_item(message.chat, notice));
+            let is_news = self.throttle.is_news(&message.chat.key, &limit);
+            let notice = is_news.then(|| outbox::notice(message, quoting(limit.notice().localize(language))));
             return (Outcome::RateLimited { setting: limit.setting().into() }, notice);
         }
         let reply = if spec.allows(message, settings) {
-            self.intake.commanding.lock().insert(message.chat, message.seq);
-            let result = contained(DEADLINE, command.run(message, &args)).await;
-            self.intake.commanding.lock().remove(&message.chat);
+            self.running.lock().insert(message.chat.clone(), message.seq);
+            let result = contained(DEADLINE, command.run(message, &invocation.args)).await;
+            self.running.lock().remove(&message.chat);
             result.unwrap_or_else(|error| {
                 tracing::error!(chat = %message.chat, "{signature} failed: {error:#}");
-                Some(language.pick("命令没有执行成功。", "The command failed.").into())
+                Some(ChatLine::CommandFailed.localize(language))
             })
         } else {
-            Some(settings.refusal("你没有权限使用这个命令。", "You may not use this command."))
+            Some(settings.refusal(&ChatLine::CommandNotPermitted))
         };
         let housekeeping = command.is_housekeeping();
         let sources = match housekeeping {
             true => Sources { reply_to: Some(message.seq), ..Sources::default() },
             false => Sources::messages([message.seq]),
         };
-        let item = |text| OutboxItem { housekeeping, sources, ..self.runtime.plain_item(message.chat, quoting(text)) };
-        (Outcome::Consumed { by: signature.to_string() }, reply.map(item))
-    }
-
-    /// The position at which an order given now takes effect. That of a command is the command's own, since the message
-    /// after `/reset` may be in the log before the command runs.
-    pub fn order_position(&self, chat: ChatId) -> Seq {
-        self.intake.commanding.lock().get(&chat).copied().unwrap_or_else(|| self.runtime.next_seq())
+        let item = |text| OutboxItem { housekeeping, sources, ..outbox::reply(message, quoting(text)) };
+        (Outcome::Consumed { by: ConsumedBy::Command(signature.to_string()) }, reply.map(item))
     }
 }

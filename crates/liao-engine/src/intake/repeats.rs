@@ -7,7 +7,7 @@ use std::{
 
 use hashlink::LinkedHashMap;
 use jiff::Timestamp;
-use liao_core::{Message, Segment};
+use liao_core::{Message, Segment, describe};
 
 /// Message ids come round again, so one counts as a repeat only this long.
 const WINDOW: Duration = Duration::from_secs(600);
@@ -20,17 +20,18 @@ impl Repeats {
     /// Whether the message has been seen lately. From now on it has.
     pub fn seen_before(&mut self, message: &Message, now: Timestamp) -> bool {
         let mut hasher = DefaultHasher::new();
-        (message.chat, message.id, message.sender.id).hash(&mut hasher);
+        (&message.chat, &message.id, &message.sender.id).hash(&mut hasher);
         for segment in &message.segments {
             if let Segment::Text { text } = segment {
                 text.hash(&mut hasher);
             }
         }
-        match message.id {
-            Some(_) => {}
-            // A poke has no id, only its time.
-            None if matches!(message.segments[..], [Segment::Poke { .. }]) => message.at.as_second().hash(&mut hasher),
-            None => return false,
+        if message.id.is_none() {
+            // A program may well say the same thing twice in a second.
+            if message.chat.account.is_local() {
+                return false;
+            }
+            (message.at.as_second(), describe(&message.segments)).hash(&mut hasher);
         }
         let seen = self.0.insert(hasher.finish(), now);
         if self.0.len() > MOST_REMEMBERED {

@@ -28,20 +28,22 @@ pub struct Pacing {
 
 impl Pacing {
     /// Takes the next free turn. Chats that have sent nothing lately queue for one; the others leave room for them.
-    pub fn take_next(&self, chat: ChatKey, per_minute: u32) -> Turn {
+    pub fn take_next(&self, chat: &ChatKey, per_minute: u32) -> Turn {
         self.take(chat, per_minute, true)
     }
 
     /// Takes a turn if one is free now.
-    pub fn take_now(&self, chat: ChatKey, per_minute: u32) -> bool {
+    pub fn take_now(&self, chat: &ChatKey, per_minute: u32) -> bool {
         matches!(self.take(chat, per_minute, false), Turn::At(_))
     }
 
-    fn take(&self, chat: ChatKey, per_minute: u32, may_queue: bool) -> Turn {
+    fn take(&self, chat: &ChatKey, per_minute: u32, may_queue: bool) -> Turn {
         let now = Instant::now();
         if per_minute == 0 {
             return Turn::At(now);
         }
+        // The threads of a group share its turns.
+        let chat = chat.without_thread();
         let mut turns = self.turns.lock();
         while turns.front().is_some_and(|&(at, _)| at + MINUTE <= now) {
             turns.pop_front();

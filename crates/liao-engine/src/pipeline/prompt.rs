@@ -1,73 +1,77 @@
-//! What a turn's request is made of: late messages, sections and tools.
+//! What a turn's request is made of: sections, tools and the history.
 
-use std::{fmt::Write, sync::Arc};
+use std::{collections::HashSet, fmt::Write, sync::Arc};
 
-use liao_core::{Authority, Message, ModelRequest, Section, StoreError, ToolKind, ToolSpec, valid_history};
+use liao_core::{Components, ModelRequest, Section, SectionEdit, ToolKind, ToolSpec, valid_history};
 
-use super::{MOST_SELF_WAKES, Pipeline, is_own_doing};
+use super::{
+    transcript::WorkingTranscript,
+    triggers::{self, MOST_SELF_WAKES},
+};
 
-impl Pipeline<'_> {
-    pub(super) async fn start_turn(&mut self) -> Result<(), StoreError> {
-        self.run.model = self.context.adapters.request.model(&self.run.task);
-        if self.run.turns > 0 {
-            self.admit_newcomers().await?;
-        }
-        self.show_unread();
-        // The guard at `before_compact` counts sections and tools.
+const MOST_SECTIONS: usize = 64;
+
+pub struct Prompt {
+    components: Arc<Components>,
+    /// The prompt adapter's sections, before hooks' edits. None until the prompt is first prepared.
+    base_sections: Option<Vec<Section>>,
+    hidden_tools: HashSet<String>,
+}
+
+impl Prompt {
+    pub fn new(components: Arc<Components>) -> Self {
+        Self { components, base_sections: None, hidden_tools: HashSet::new() }
+    }
+
+    pub fn prepare_once(&mut self, transcript: &mut WorkingTranscript) {
         if self.base_sections.is_none() {
-            self.prepare_prompt();
+            self.prepare(transcript);
         }
-        Ok(())
     }
 
-    /// Takes in the addressed messages that came during the run. Their senders' rights narrow the run's.
-    async fn admit_newcomers(&mut self) -> Result<(), StoreError> {
-        let mut unread = self.context.unread(&self.run.scope, self.state.cursor).await?;
-        unread.messages.retain(|message| self.run.heard.iter().all(|heard| heard.seq != message.seq));
-        if !unread.due().any(|message| message.addressed) {
-            return Ok(());
-        }
-        let (scope, asked) = (&mut self.run.scope, unread.asked());
-        let rights = asked.iter().map(|message| Message::authority(message));
-        scope.authority = Authority::shared(rights.chain([scope.authority.clone()]));
-        scope.triggers.extend(asked);
-        self.run.heard.extend(unread.messages.iter().cloned());
-        self.unshown.extend(unread.messages);
-        self.looked_up.clear();
-        Ok(())
-    }
-
-    pub(super) fn prepare_prompt(&mut self) {
-        let (adapters, scope) = (self.context.adapters, &self.run.scope);
+    /// Settles the run's sections and tools.
+    pub fn prepare(&mut self, transcript: &mut WorkingTranscript) {
+        let adapters = transcript.context.adapters;
+        let scope = &transcript.run.scope;
         self.base_sections.get_or_insert_with(|| adapters.prompt.system_prompt(scope));
         let mut tools = adapters.usable.tools(scope, &self.components);
-        tools.retain(|tool| !self.hidden_tools.contains(&tool.spec.name) && self.offers(&tool.spec));
-        if self.state.talk.self_wakes >= MOST_SELF_WAKES && scope.triggers.iter().all(|message| is_own_doing(message)) {
+        tools.retain(|tool| !self.hidden_tools.contains(&tool.spec.name) && is_offered(transcript, &tool.spec));
+        if transcript.state.talk.self_wakes >= MOST_SELF_WAKES && triggers::woke_itself(scope) {
             tools.retain(|tool| tool.spec.kind == ToolKind::Action);
         }
-        self.run.tools = tools;
-        self.lay_out_sections();
+        transcript.run.tools = tools;
+        self.lay_out_sections(transcript);
     }
 
-    fn offers(&self, tool: &ToolSpec) -> bool {
-        let scope = &self.run.scope;
-        if scope.permits(tool) {
-            return true;
+    pub fn hide_tool(&mut self, transcript: &mut WorkingTranscript, name: String) {
+        transcript.run.tools.retain(|tool| tool.spec.name != name);
+        self.hidden_tools.insert(name);
+    }
+
+    /// Sets or deletes a lasting section, or says why not.
+    pub fn edit_section(
+        &self,
+        transcript: &mut WorkingTranscript,
+        key: String,
+        edit: SectionEdit,
+    ) -> Result<(), String> {
+        let edits = &mut transcript.state.sections;
+        if edits.len() >= MOST_SECTIONS && !edits.contains_key(&key) {
+            // Deletions are the cheapest to forget: most were of sections that hooks had added.
+            edits.retain(|_, edit| edit.text.is_some());
         }
-        let unlisted = scope.settings.permissions.rule(&tool.name, tool.default_rule.as_ref()).is_none();
-        if unlisted && self.context.runtime.unlisted_tools.lock().insert(tool.name.clone()) {
-            let name = &tool.name;
-            tracing::warn!(
-                "the tool {name} is denied, as it has no permission. To allow it, add under [permissions]: {name} = {{ level = \"anyone\" }}"
-            );
+        if edits.len() >= MOST_SECTIONS && !edits.contains_key(&key) {
+            return Err(format!("a chat has at most {MOST_SECTIONS} sections"));
         }
-        false
+        edits.insert(key, edit);
+        self.lay_out_sections(transcript);
+        Ok(())
     }
 
     /// The adapter's sections with hooks' edits laid over them. Added ones follow by key, so their order is stable.
-    pub(super) fn lay_out_sections(&mut self) {
+    fn lay_out_sections(&self, transcript: &mut WorkingTranscript) {
         let mut sections = self.base_sections.clone().unwrap_or_default();
-        for (key, edit) in &self.state.sections {
+        for (key, edit) in &transcript.state.sections {
             if !self.components.has_plugin(&edit.plugin) {
                 continue;
             }
@@ -77,31 +81,46 @@ impl Pipeline<'_> {
                 (None, text) => sections.extend(text.iter().map(|text| Section::new(key, text))),
             }
         }
-        self.run.sections = sections;
+        transcript.run.sections = sections;
     }
+}
 
-    pub(super) fn derive_request(&self) -> ModelRequest {
-        let (run, prompt) = (&self.run, &self.context.adapters.prompt);
-        let options = &run.scope.options;
-        let reminders = self.state.reminders.iter().map(|(name, reminder)| Section::new(name, &reminder.text));
-        let never =
-            (options.negative_behavior_reinforcement && run.fresh > 0).then(|| prompt.negative_reminder(&run.scope));
-        let last_turn = (run.turns > 0 && run.turns + 1 == options.max_turns)
-            .then(|| Section::new("last_turn", "You cannot look anything else up. Answer now with what you have."));
-        let tail: Vec<_> = (run.run_sections.iter().cloned().chain(reminders))
-            .chain(never.flatten().map(|text| Section::new("never", text)))
-            .chain(last_turn)
-            .collect();
-        ModelRequest {
-            task: run.task.clone(),
-            chat: Some(run.scope.chat),
-            system: render(&run.sections),
-            tools: run.tools.iter().map(|tool| Arc::clone(&tool.spec)).collect(),
-            history: valid_history(&prompt.history(run)),
-            tail: render(&tail),
-            stream: options.enable_llm_stream,
-            must_call: self.plain_text.must_call && !run.tools.is_empty(),
-        }
+fn is_offered(transcript: &WorkingTranscript, tool: &ToolSpec) -> bool {
+    let scope = &transcript.run.scope;
+    if scope.permits(tool) {
+        return true;
+    }
+    let unlisted = scope.settings.permissions.rule(&tool.name, tool.default_rule.as_ref()).is_none();
+    if unlisted && transcript.context.unlisted_tools.lock().insert(tool.name.clone()) {
+        let name = &tool.name;
+        tracing::warn!(
+            "the tool {name} is denied, as it has no permission. To allow it, add under [permissions]: {name} = {{ level = \"anyone\" }}"
+        );
+    }
+    false
+}
+
+pub fn derive_request(transcript: &WorkingTranscript, must_call: bool) -> ModelRequest {
+    let run = &transcript.run;
+    let prompt = &transcript.context.adapters.prompt;
+    let options = &run.scope.options;
+    let mut tail = run.run_sections.clone();
+    tail.extend(transcript.state.reminders.iter().map(|(name, reminder)| Section::new(name, &reminder.text)));
+    if options.negative_behavior_reinforcement && run.fresh > 0 {
+        tail.extend(prompt.negative_reminder(&run.scope).map(|text| Section::new("never", text)));
+    }
+    if run.turns > 0 && run.turns + 1 == options.max_turns {
+        tail.push(Section::new("last_turn", "You cannot look anything else up. Answer now with what you have."));
+    }
+    ModelRequest {
+        task: run.task.clone(),
+        chat: Some(run.scope.chat.clone()),
+        system: render(&run.sections),
+        tools: run.tools.iter().map(|tool| Arc::clone(&tool.spec)).collect(),
+        history: valid_history(&prompt.history(run)),
+        tail: render(&tail),
+        stream: options.enable_llm_stream,
+        must_call: must_call && !run.tools.is_empty(),
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use liao_core::{Attention, Entry, Message, Part, Seq, ToolResult, ToolStatus, clip, estimate_tokens};
+use liao_core::{Attention, Entry, Message, Part, Run, Seq, ToolResult, ToolStatus, clip, estimate_tokens};
 
-use super::Pipeline;
+use super::transcript::WorkingTranscript;
 
 const MOST_TRIMS: u32 = 12;
 /// Texts are not clipped below this many characters.
@@ -20,108 +20,109 @@ pub struct Recovery {
     pub dropped: Vec<Seq>,
 }
 
-impl Pipeline<'_> {
+impl Recovery {
     /// Counts an overflow, and says whether compaction should have its chance before the view is trimmed.
-    pub(super) fn note_overflow(&mut self) -> bool {
-        self.recovery.overflows += 1;
-        self.run.overflowed = self.recovery.overflows == 1;
-        self.run.overflowed
-    }
-
-    /// Whether compaction has left a request too long. Some servers would cut it silently, at the system prompt's end.
-    pub(super) fn exceeds_window(&self, estimate: u64) -> bool {
-        let Some(room) = self.run.model.as_ref().map(|model| model.input_room()) else { return false };
-        let exceeds = |tokens: u64| tokens as f64 * self.run.token_ratio > room as f64;
-        // If sections and tools alone are too much, the window is set wrong, and only the provider can tell.
-        exceeds(estimate) && !exceeds(self.run.overhead_tokens(estimate_tokens))
+    pub fn note_overflow(&mut self, run: &mut Run) -> bool {
+        self.overflows += 1;
+        run.overflowed = self.overflows == 1;
+        run.overflowed
     }
 
     /// Halves the view, keeping the messages that are being answered. False if it cannot get smaller.
-    pub(super) fn trim(&mut self) -> bool {
-        self.recovery.trims += 1;
-        if self.recovery.trims > MOST_TRIMS {
-            return false;
-        }
-        let is_question = |entry: &Arc<Entry>| self.run.scope.triggers.iter().any(|trigger| shows(entry, trigger.seq));
-        let view = &self.run.view;
-        let question = view.iter().position(is_question).or_else(|| view.iter().rposition(is_user)).unwrap_or(0);
-        let sizes: Vec<_> = view.iter().map(|entry| entry.tokens(estimate_tokens)).collect();
-        let total: u64 = sizes.iter().sum();
-        let (mut cut, mut dropped) = (0, 0);
-        while cut < question && (dropped < total / 2 || !is_user(&view[cut])) {
-            (dropped, cut) = (dropped + sizes[cut], cut + 1);
-        }
-        let mut trimmed = view[cut..].to_vec();
-        if dropped < total / 4 {
-            let longest = trimmed.iter().map(|entry| longest_text(entry)).max().unwrap_or(0);
-            let (chars, clipped) = ((longest / 2).max(SHORTEST_CLIP), |text: &str, chars| clip(text, chars).into());
-            trimmed = trimmed.iter().map(|entry| Arc::new(entry.shortened(chars, false, clipped))).collect();
-        }
-        let shrank = trimmed.iter().map(|entry| entry.tokens(estimate_tokens)).sum::<u64>() < total;
-        if shrank {
-            self.run.fresh = self.run.fresh.min(trimmed.len());
-            self.run.view = trimmed;
-        }
-        shrank
+    pub fn trim(&mut self, transcript: &mut WorkingTranscript) -> bool {
+        self.trims += 1;
+        let trimmed = (self.trims <= MOST_TRIMS).then(|| halved(&transcript.run)).flatten();
+        trimmed.map(|view| transcript.rewrite(view)).is_some()
     }
 
     /// Drops the likeliest cause of a provider's refusal that is not the question itself. False if none is left.
-    pub(super) fn drop_suspect_input(&mut self) -> bool {
-        self.withhold_results() || self.drop_overheard() || self.drop_history()
-    }
-
-    fn withhold_results(&mut self) -> bool {
-        let last_reply = self.run.view.iter().rposition(|entry| matches!(**entry, Entry::Assistant(_))).unwrap_or(0);
-        let why = "The provider refused this result.".into();
-        let mut withheld = false;
-        for entry in &mut self.run.view[last_reply..] {
-            if let Entry::ToolResult(result) = &**entry
-                && result.status == ToolStatus::Ok
-                && (result.content != ToolResult::new("", ToolStatus::Ok, &serde_json::Value::Null).content
-                    || !result.attachments.is_empty())
-            {
-                *entry = Arc::new(Entry::ToolResult(ToolResult::new(&result.call_id, ToolStatus::Error, &why)));
-                withheld = true;
-            }
-        }
-        withheld
+    pub fn drop_suspect_input(&mut self, transcript: &mut WorkingTranscript) -> bool {
+        withhold_results(transcript) || self.drop_overheard(transcript) || drop_history(transcript)
     }
 
     /// Drops the lines that only came along: those overheard, and questions that have failed before.
-    fn drop_overheard(&mut self) -> bool {
-        let asked =
-            |seq: &Seq| self.run.scope.triggers.iter().any(|trigger| trigger.seq == *seq && !failed_before(trigger));
-        let fresh = self.run.fresh_entries().to_vec();
-        let heard = self.run.heard.iter().map(|message| message.seq);
+    fn drop_overheard(&mut self, transcript: &mut WorkingTranscript) -> bool {
+        let run = &transcript.run;
+        let asked = |seq: &Seq| run.scope.triggers.iter().any(|trigger| trigger.seq == *seq && !failed_before(trigger));
+        let fresh = run.fresh_entries();
+        let heard = run.heard.iter().map(|message| message.seq);
         let overheard: Vec<_> =
             heard.filter(|seq| !asked(seq) && fresh.iter().any(|entry| shows(entry, *seq))).collect();
         if overheard.is_empty() {
             return false;
         }
-        self.replace_fresh(fresh.iter().map(|entry| without_lines(entry, &overheard)).collect());
-        self.recovery.dropped = overheard;
+        let kept = fresh.iter().map(|entry| without_lines(entry, &overheard)).collect();
+        transcript.replace_fresh(kept);
+        self.dropped = overheard;
         true
     }
+}
 
-    /// When two runs in a row are refused, the cause may lie in the history. It is dropped for good only if that helps.
-    fn drop_history(&mut self) -> bool {
-        let settled = self.run.settled_entries().len();
-        let suspect = self.state.refused && self.run.turns == 0 && settled > 0;
-        if suspect {
-            self.run.view.drain(..settled);
-        }
-        suspect
-    }
+/// Whether compaction has left a request too long. Some servers would cut it silently, at the system prompt's end.
+pub fn exceeds_window(run: &Run, estimate: u64) -> bool {
+    let Some(room) = run.model.as_ref().map(|model| model.input_room()) else { return false };
+    let exceeds = |tokens: u64| tokens as f64 * run.token_ratio > room as f64;
+    // If sections and tools alone are too much, the window is set wrong, and only the provider can tell.
+    exceeds(estimate) && !exceeds(run.overhead_tokens(estimate_tokens))
+}
 
-    /// Keeps all that a refused run was shown out of later requests. Call it after rolling back.
-    pub(super) fn forget_refused(&mut self) {
-        let heard: Vec<_> = self.run.heard.iter().map(|message| message.seq).collect();
-        if let Some(start) = self.run.view.iter().position(|entry| heard.iter().any(|&seq| shows(entry, seq))) {
-            self.run.view.truncate(start);
-        }
-        // Overheard lines were dropped on the way without helping, so they are passed over rather than blamed.
-        self.state.cursor = heard.iter().copied().fold(self.state.cursor, Ord::max);
+/// Keeps all that a refused run was shown out of later requests. Call it after rolling back.
+pub fn forget_refused(transcript: &mut WorkingTranscript) {
+    let heard: Vec<_> = transcript.run.heard.iter().map(|message| message.seq).collect();
+    let is_earlier = |entry: &&Arc<Entry>| !heard.iter().any(|&seq| shows(entry, seq));
+    transcript.rewrite(transcript.run.view.iter().take_while(is_earlier).cloned().collect());
+    // Overheard lines were dropped on the way without helping, so they are passed over rather than blamed.
+    transcript.state.cursor = heard.iter().copied().fold(transcript.state.cursor, Ord::max);
+}
+
+fn halved(run: &Run) -> Option<Vec<Arc<Entry>>> {
+    let is_question = |entry: &Arc<Entry>| run.scope.triggers.iter().any(|trigger| shows(entry, trigger.seq));
+    let view = &run.view;
+    let question = view.iter().position(is_question).or_else(|| view.iter().rposition(is_user)).unwrap_or(0);
+    let sizes: Vec<_> = view.iter().map(|entry| entry.tokens(estimate_tokens)).collect();
+    let total: u64 = sizes.iter().sum();
+    let mut cut = 0;
+    let mut dropped = 0;
+    while cut < question && (dropped < total / 2 || !is_user(&view[cut])) {
+        dropped += sizes[cut];
+        cut += 1;
     }
+    let mut trimmed = view[cut..].to_vec();
+    if dropped < total / 4 {
+        let longest = trimmed.iter().map(|entry| longest_text(entry)).max().unwrap_or(0);
+        let chars = (longest / 2).max(SHORTEST_CLIP);
+        let clipped = |text: &str, chars| clip(text, chars).into();
+        trimmed = trimmed.iter().map(|entry| Arc::new(entry.shortened(chars, false, clipped))).collect();
+    }
+    (trimmed.iter().map(|entry| entry.tokens(estimate_tokens)).sum::<u64>() < total).then_some(trimmed)
+}
+
+fn withhold_results(transcript: &mut WorkingTranscript) -> bool {
+    let view = &transcript.run.view;
+    let last_reply = view.iter().rposition(|entry| matches!(**entry, Entry::Assistant(_))).unwrap_or(0);
+    let bare_success = ToolResult::new("", ToolStatus::Ok, &serde_json::Value::Null).content;
+    let mut withheld = false;
+    for place in last_reply..view.len() {
+        if let Entry::ToolResult(result) = &*transcript.run.view[place]
+            && result.status == ToolStatus::Ok
+            && (result.content != bare_success || !result.attachments.is_empty())
+        {
+            let refusal =
+                ToolResult::new(&result.call_id, ToolStatus::Error, &"The provider refused this result.".into());
+            transcript.replace(place, Some(Entry::ToolResult(refusal)));
+            withheld = true;
+        }
+    }
+    withheld
+}
+
+/// When two runs in a row are refused, the cause may lie in the history. It is dropped for good only if that helps.
+fn drop_history(transcript: &mut WorkingTranscript) -> bool {
+    let suspect = transcript.state.refused && transcript.run.turns == 0 && !transcript.run.settled_entries().is_empty();
+    if suspect {
+        transcript.replace_settled(Vec::new());
+    }
+    suspect
 }
 
 fn failed_before(message: &Message) -> bool {

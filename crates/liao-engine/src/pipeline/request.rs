@@ -8,8 +8,8 @@ use liao_core::{
 };
 use tokio::sync::mpsc;
 
-use super::{Halt, Pipeline};
-use crate::ledger::Meter;
+use super::{halt::Halt, parts::Pipeline, prompt, recovery};
+use crate::budgets::Meter;
 
 /// What the call tells the run while it is under way.
 enum News {
@@ -19,7 +19,7 @@ enum News {
 }
 
 struct Observer<'a> {
-    chat: ChatId,
+    chat: &'a ChatId,
     meter: &'a Meter,
     stream: Option<Arc<dyn StreamObserver>>,
     news: mpsc::UnboundedSender<News>,
@@ -38,8 +38,8 @@ impl CallObserver for Observer<'_> {
     fn after_attempt(&self, attempt: Attempt) {
         self.meter.after_attempt(attempt.clone());
         let Attempt { model, usage, elapsed, error, billable } = attempt;
-        let (model, ms) = (model.name.clone(), elapsed.as_millis() as u64);
-        let step = TraceStep::Model { model, usage: usage.unwrap_or_default(), ms, error };
+        let ms = elapsed.as_millis() as u64;
+        let step = TraceStep::Model { model: model.name.clone(), usage: usage.unwrap_or_default(), ms, error };
         // The receiver outlives the call.
         let _ = self.news.send(News::Attempt { step: Box::new(step), billable });
     }
@@ -59,55 +59,56 @@ impl CallObserver for Observer<'_> {
 
 impl Pipeline<'_> {
     pub(super) async fn request(&mut self) -> Result<Flow, Halt> {
-        if self.run.reply.is_some() {
+        if self.transcript.run.reply.is_some() {
             return Ok(Flow::Next);
         }
         // A hook may have jumped past the steps that do this.
-        self.show_unread();
-        if self.base_sections.is_none() {
-            self.prepare_prompt();
-        }
-        if std::mem::take(&mut self.run.overflowed) {
-            self.trim();
+        self.transcript.show_unread();
+        self.prompt.prepare_once(&mut self.transcript);
+        if std::mem::take(&mut self.transcript.run.overflowed) {
+            self.recovery.trim(&mut self.transcript);
         }
         loop {
-            let request = self.derive_request();
+            let request = prompt::derive_request(&self.transcript, self.plain_text.must_call);
             let estimate = request.estimated_tokens();
-            if self.exceeds_window(estimate) && self.trim() {
+            if recovery::exceeds_window(&self.transcript.run, estimate) && self.recovery.trim(&mut self.transcript) {
                 continue;
             }
-            match self.call_model(&request, estimate).await {
+            let error = match self.call_model(&request, estimate).await {
                 Ok(reply) => {
-                    self.learn_token_ratio(reply.usage.input, estimate);
-                    self.state.refused = false;
-                    if reply.cut_short {
-                        tracing::warn!(chat = %self.run.scope.chat, "a reply was cut off by max_tokens or a budget");
-                    }
-                    self.accept_reply(reply);
+                    self.take_reply(reply, estimate);
                     return Ok(Flow::Next);
                 }
-                Err(ModelError::Overflow(_)) if self.note_overflow() => return Ok(Flow::Goto(Event::BeforeCompact)),
-                Err(ModelError::Overflow(_)) if self.trim() => {}
-                Err(ModelError::Filtered(_) | ModelError::Rejected(_)) if self.drop_suspect_input() => {}
-                Err(error) => return Err(Halt::Model(error)),
+                Err(error) => error,
+            };
+            let Self { recovery, transcript, .. } = self;
+            match error {
+                ModelError::Overflow(_) if recovery.note_overflow(&mut transcript.run) => {
+                    return Ok(Flow::Goto(Event::BeforeCompact));
+                }
+                ModelError::Overflow(_) if recovery.trim(transcript) => {}
+                ModelError::Filtered(_) | ModelError::Rejected(_) if recovery.drop_suspect_input(transcript) => {}
+                error => return Err(Halt::Model(error)),
             }
         }
     }
 
     async fn call_model(&mut self, request: &ModelRequest, estimate: u64) -> Result<Reply, ModelError> {
-        let (adapters, scope) = (self.context.adapters, &self.run.scope);
-        let input = (estimate as f64 * self.run.token_ratio) as u64;
-        let meter = Meter::new(self.context.runtime.clone(), scope.payer(), request.task.clone(), input);
+        let context = self.transcript.context;
+        let run = &self.transcript.run;
+        let input = (estimate as f64 * run.token_ratio) as u64;
+        let meter = context.budgets.meter(run.scope.payer(), request.task.clone(), input);
         let (sender, mut news) = mpsc::unbounded_channel();
-        let stream = adapters.stream_observer.clone().filter(|_| request.stream);
-        let observer = Observer { chat: scope.chat, meter: &meter, stream, news: sender };
-        self.restart_stream();
+        let stream = context.adapters.stream_observer.clone().filter(|_| request.stream);
+        let observer = Observer { chat: context.chat, meter: &meter, stream, news: sender };
+        let sends_early = request.stream && self.may_send_early();
+        self.speech.restart_stream();
         self.recovery.paid = false;
-        let mut call = adapters.request.request(request, &observer);
+        let mut call = context.adapters.request.request(request, &observer);
         let result = loop {
             tokio::select! {
                 biased;
-                Some(news) = news.recv() => self.take_news(news, request.stream),
+                Some(news) = news.recv() => self.take_news(news, sends_early),
                 result = &mut call => break result,
             }
         };
@@ -115,27 +116,42 @@ impl Pipeline<'_> {
             // The text that came with the end of the call goes out with the answer.
             self.take_news(news, false);
         }
-        self.writes.extend(meter.take_writes());
+        self.transcript.writes.extend(meter.take_writes());
         result
     }
 
-    fn take_news(&mut self, news: News, streaming: bool) {
+    /// Whether a chunk may go out while the model still writes: not if a guard must see the whole answer first.
+    fn may_send_early(&self) -> bool {
+        let judges_answers =
+            |event| matches!(event, Event::Request | Event::AfterRequest | Event::TurnEnd | Event::AgentEnd);
+        let guarded = self.components.hooks.iter().any(|hook| hook.item.1.guard && judges_answers(hook.item.0));
+        !guarded && self.transcript.run.scope.options.policies().plain_text_answers
+    }
+
+    fn take_news(&mut self, news: News, sends_early: bool) {
         match news {
-            News::Text(text) if streaming => self.stream(&text),
+            News::Text(text) if sends_early => self.speech.stream(&mut self.transcript, &text),
             News::Text(_) => {}
-            News::Restart => self.restart_stream(),
+            News::Restart => self.speech.restart_stream(),
             News::Attempt { step, billable } => {
                 self.recovery.paid |= billable;
-                self.record(*step);
+                self.trace.record(*step);
             }
         }
     }
 
-    fn learn_token_ratio(&mut self, reported: u64, estimate: u64) {
+    fn take_reply(&mut self, reply: Reply, estimate: u64) {
+        let transcript = &mut self.transcript;
         // A template's fixed overhead would distort the ratio of a tiny request, and some relays report nonsense.
-        if reported > 0 && estimate >= 100 {
-            self.run.token_ratio = ((reported as f64 / estimate as f64).clamp(0.5, 3.0) * 100.0).round() / 100.0;
-            self.state.token_ratio = Some(self.run.token_ratio);
+        if reply.usage.input > 0 && estimate >= 100 {
+            let ratio = (reply.usage.input as f64 / estimate as f64).clamp(0.5, 3.0);
+            transcript.run.token_ratio = (ratio * 100.0).round() / 100.0;
+            transcript.state.token_ratio = Some(transcript.run.token_ratio);
         }
+        transcript.state.refused = false;
+        if reply.cut_short {
+            tracing::warn!(chat = %transcript.context.chat, "a reply was cut off by max_tokens or a budget");
+        }
+        transcript.accept_reply(reply);
     }
 }

@@ -1,17 +1,17 @@
 //! The tool loop. Every call passes one gate: offered, permitted, well-formed, not a repeat.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use futures::future::join_all;
 use liao_core::{
-    Adapters, AnyTool, Denied, Entry, Outcome, Scope, Sources, StoreError, ToolCall, ToolKind, ToolOutput, ToolResult,
-    ToolStatus, TraceStep, Update, clip,
+    Adapters, AnyTool, Denied, Entry, Language, Outcome, Scope, Sources, StoreError, ToolCall, ToolKind, ToolOutput,
+    ToolResult, ToolStatus, TraceStep, Update, clip,
 };
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::{Pipeline, fingerprint};
-use crate::contain::contained;
+use super::{fingerprint::fingerprint, parts::Pipeline, plain_text::is_action};
+use crate::services::{CHAT_CORE_PLUGIN, contain::contained};
 
 const MOST_CALLS: usize = 16;
 const RESULT_CHARS: usize = 12_000;
@@ -42,29 +42,31 @@ struct Made {
 
 impl Pipeline<'_> {
     pub(super) async fn call_tools(&mut self) -> Result<(), StoreError> {
-        let calls = self.run.reply.take().map(|reply| reply.said.calls).unwrap_or_default();
+        let calls = self.transcript.run.reply.take().map(|reply| reply.said.calls).unwrap_or_default();
         if calls.is_empty() {
             return Ok(());
         }
         // Stored first, so that after a crash the calls are reported as interrupted rather than made again.
-        self.mark_read();
-        self.save_progress().await?;
-        self.speech.delivered().await;
+        self.transcript.mark_read();
+        self.transcript.commit(true).await?;
+        self.transcript.delivered().await;
 
         // The operator may have withdrawn a right since the run began.
-        let scope = Scope { settings: self.context.runtime.settings(), ..self.run.scope.clone() };
-        let (adapters, mut marks) = (self.context.adapters, Vec::new());
+        let scope =
+            Scope { settings: self.transcript.context.services.settings(), ..self.transcript.run.scope.clone() };
+        let adapters = self.transcript.context.adapters;
+        let mut marks = Vec::new();
         let admitted: Vec<_> =
             calls.iter().enumerate().map(|(n, call)| self.admit_call(n, call, &scope, &mut marks)).collect();
         let outputs = execute_all(adapters, &scope, admitted).await;
         let mut made: Vec<_> =
             calls.into_iter().zip(outputs).map(|(call, output)| self.take_output(call, output)).collect();
-        self.run.fresh = 0;
-        self.progress.concluded = self.calls_end_run(&made);
-        self.save_progress().await?;
+        self.transcript.mark_read();
+        self.transcript.progress.concluded = self.calls_end_run(&made);
+        self.transcript.commit(true).await?;
 
         if self.report_failed_sends(&mut made).await {
-            self.progress.concluded = self.calls_end_run(&made);
+            self.transcript.progress.concluded = self.calls_end_run(&made);
         }
         Ok(())
     }
@@ -81,7 +83,7 @@ impl Pipeline<'_> {
         if place >= MOST_CALLS {
             return Err((ToolStatus::Error, format!("at most {MOST_CALLS} calls can be made at once")));
         }
-        let Some(tool) = self.run.tools.iter().find(|tool| tool.spec.name == call.name) else {
+        let Some(tool) = self.transcript.run.tools.iter().find(|tool| tool.spec.name == call.name) else {
             let exists = self.components.tools.iter().any(|tool| tool.item.spec.name == call.name);
             return Err(if exists { denied() } else { (ToolStatus::Error, format!("unknown tool `{name}`")) });
         };
@@ -95,7 +97,7 @@ impl Pipeline<'_> {
         canonical.sort_all_objects();
         let mark = fingerprint((&call.name, canonical.to_string()));
         if !tool.spec.repeatable {
-            if self.progress.done.contains(&mark) || self.looked_up.contains(&mark) {
+            if self.transcript.progress.done.contains(&mark) || self.looked_up.contains(&mark) {
                 return Err((ToolStatus::Skipped, "an identical call already succeeded in this run".into()));
             }
             if marks.contains(&mark) {
@@ -108,12 +110,12 @@ impl Pipeline<'_> {
 
     /// Applies a call's updates and appends its result.
     fn take_output(&mut self, call: ToolCall, (output, took): Executed) -> Made {
-        let queued = self.speech.unsaved();
+        let queued = self.transcript.items.len();
         let mut sources = Sources::default();
         let applied = output.and_then(|(tool, mark, output)| {
             let components = self.components.clone();
             let registered = components.tools.iter().find(|other| other.item.spec.name == call.name);
-            let plugin = registered.map_or(crate::session::CHAT_CORE_PLUGIN, |tool| &tool.signature.plugin);
+            let plugin = registered.map_or(CHAT_CORE_PLUGIN, |tool| &tool.signature.plugin);
             for update in &output.updates {
                 if let Update::Cite(cited) = update {
                     sources = cited.clone().and(&sources);
@@ -132,36 +134,45 @@ impl Pipeline<'_> {
             Err((status, why)) => (capped(&call.id, status, &why.into()), None),
         };
         let status = result.status;
-        self.record(TraceStep::Tool { name: clip(&call.name, 64).into_owned(), status, ms: took.as_millis() as u64 });
-        self.push_fresh(Arc::new(Entry::ToolResult(result)));
-        Made { call, succeeded, status, place: self.run.view.len() - 1, said: self.speech.unsaved() - queued }
+        self.trace.record(TraceStep::Tool {
+            name: clip(&call.name, 64).into_owned(),
+            status,
+            ms: took.as_millis() as u64,
+        });
+        self.transcript.push(Entry::ToolResult(result));
+        Made {
+            call,
+            succeeded,
+            status,
+            place: self.transcript.run.view.len() - 1,
+            said: self.transcript.items.len() - queued,
+        }
     }
 
     fn note_success(&mut self, name: &str, kind: ToolKind, mark: u64) {
-        self.run.tools_run.push(name.to_owned());
+        self.transcript.run.tools_run.push(name.to_owned());
         if kind != ToolKind::Reads {
             self.looked_up.clear();
         }
         match kind {
-            ToolKind::Action => self.progress.done.push(mark),
+            ToolKind::Action => self.transcript.progress.done.push(mark),
             ToolKind::Reads | ToolKind::Changes => drop(self.looked_up.insert(mark)),
         }
     }
 
     /// An informational call, or one that failed, always gets a follow-up, even beside a wait or a stop.
     fn calls_end_run(&self, made: &[Made]) -> bool {
-        let is_action = |call: &ToolCall| {
-            self.run.tools.iter().any(|tool| tool.spec.name == call.name && tool.spec.kind == ToolKind::Action)
+        let needs_no_follow_up = |made: &Made| {
+            matches!(made.status, ToolStatus::Ok | ToolStatus::Skipped) && is_action(&self.transcript.run, &made.call)
         };
-        let needs_no_follow_up =
-            |made: &Made| matches!(made.status, ToolStatus::Ok | ToolStatus::Skipped) && is_action(&made.call);
-        let may_end = self.progress.ending.is_some() || self.run.scope.options.policies().actions_end_run;
+        let may_end =
+            self.transcript.progress.ending.is_some() || self.transcript.run.scope.options.policies().actions_end_run;
         may_end && made.iter().all(needs_no_follow_up)
     }
 
     /// Waits for what the calls said, and corrects the result of each whose message did not arrive. True if any did not.
     async fn report_failed_sends(&mut self, made: &mut [Made]) -> bool {
-        let mut outcomes = self.speech.delivered().await.into_iter();
+        let mut outcomes = self.transcript.delivered().await.into_iter();
         let mut any_failed = false;
         for made in made {
             let delivered: Vec<_> = outcomes.by_ref().take(made.said).collect();
@@ -169,23 +180,28 @@ impl Pipeline<'_> {
                 match delivered.into_iter().find(|outcome| !matches!(outcome, Outcome::Sent | Outcome::Sending)) {
                     None => continue,
                     Some(Outcome::SendUnconfirmed) => {
-                        (ToolStatus::Ok, "Sent, but QQ did not confirm it. Do not send it again.".into())
+                        (ToolStatus::Ok, "Sent, but the platform did not confirm it. Do not send it again.".into())
                     }
                     Some(outcome) => {
-                        let summary = outcome.summary(liao_core::Language::En);
+                        let summary = outcome.summary(Language::En);
                         (
                             ToolStatus::Error,
-                            format!("The message was not sent. {summary}. {}", outcome.detail().unwrap_or_default()),
+                            format!(
+                                "The message was not sent. {summary}. {}",
+                                outcome.detail(Language::En).unwrap_or_default()
+                            ),
                         )
                     }
                 };
-            if let Some(entry) = self.run.view.get_mut(made.place) {
-                *entry = Arc::new(Entry::ToolResult(capped(&made.call.id, status, &why.trim_end().into())));
+            if made.place < self.transcript.run.view.len() {
+                let corrected = capped(&made.call.id, status, &why.trim_end().into());
+                self.transcript.replace(made.place, Some(Entry::ToolResult(corrected)));
             }
             if let (ToolStatus::Error, Some((_, mark))) = (status, made.succeeded) {
-                self.progress.done.retain(|&done| done != mark);
+                self.transcript.progress.done.retain(|&done| done != mark);
                 self.looked_up.remove(&mark);
-                (made.status, any_failed) = (status, true);
+                made.status = status;
+                any_failed = true;
             }
         }
         any_failed
@@ -199,7 +215,8 @@ async fn execute_all(adapters: &Adapters, scope: &Scope, calls: Vec<Result<Admit
     let changes = |call: &Result<Admitted, Refusal>| {
         call.as_ref().is_ok_and(|call| call.tool.spec.kind == ToolKind::Changes && call.tool.spec.mcp_server.is_none())
     };
-    let (mut calls, mut executed) = (calls.into_iter().peekable(), Vec::new());
+    let mut calls = calls.into_iter().peekable();
+    let mut executed = Vec::new();
     while let Some(first) = calls.next() {
         let alone = changes(&first);
         let others = std::iter::from_fn(|| calls.next_if(|call| !alone && !changes(call)));

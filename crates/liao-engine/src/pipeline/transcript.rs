@@ -1,126 +1,173 @@
-//! The run's working copy of the transcript, and how a step is committed.
+//! The run's one working copy of its chat. Every change of the view goes through it, so it knows what a commit must
+//! write, and a rollback returns to what was last committed.
 
-use std::sync::Arc;
+use std::{collections::VecDeque, sync::Arc};
 
-use liao_core::{Attention, Entry, Message, Outcome, Part, Reply, Seq, Sources, Step, StoreError, Wait, Write};
+use liao_core::{
+    Attention, ChatState, Entry, Message, OpenRun, OutboxItem, Outcome, Part, Receipt, Reply, Run, Scope, Seq, Sources,
+    StoreError, StoredChat, Write,
+};
 
-use super::Pipeline;
+use super::{context::StepContext, triggers};
 use crate::{erasure::DATE_MARK, outbox::Committed};
 
-/// How the working copy differs from what was last committed.
-#[derive(Default)]
-pub struct Draft {
-    /// Messages in the view that no model has replied to.
+pub struct WorkingTranscript<'a> {
+    pub context: StepContext<'a>,
+    /// The run as hooks see it. Its `view` and `fresh` are changed only by the methods here.
+    pub run: Run,
+    /// The chat's state as it will be committed next.
+    pub state: ChatState,
+    /// What a crash must not make the run forget.
+    pub progress: OpenRun,
+    /// Go into the next commit.
+    pub writes: Vec<Write>,
+    pub items: Vec<OutboxItem>,
+    /// The chat as it was last committed, and how many of its entries the view still starts with.
+    saved: &'a mut StoredChat,
+    unchanged: usize,
+    /// Messages that have yet to enter the view, those in it that no model has replied to, and those that one has
+    /// replied to since the last commit.
+    unshown: Vec<Arc<Message>>,
     shown: Vec<Arc<Message>>,
-    /// Messages that a model has replied to since the last commit.
     read: Vec<Arc<Message>>,
-    /// Entries that hooks appended, which outlive an abort.
+    /// What hooks appended since the last commit, which outlives an abort, and how many of them are no longer fresh.
     appended: Vec<Arc<Entry>>,
-    /// This turn's reply in the view.
-    reply: Option<Arc<Entry>>,
-    replaced_view: bool,
+    appended_settled: usize,
     /// What hooks have shown the model outside the view.
     cited: Sources,
+    receipts: VecDeque<Receipt>,
 }
 
-impl Draft {
-    pub fn has_new_view(&self) -> bool {
-        self.replaced_view
+impl<'a> WorkingTranscript<'a> {
+    /// Starts a run, or takes up the one that is open.
+    pub fn open(context: StepContext<'a>, saved: &'a mut StoredChat, scope: Scope, heard: Vec<Arc<Message>>) -> Self {
+        let mut state = saved.state.clone();
+        state.waiting = None;
+        let resumed = state.open_run.take();
+        let is_new = |message: &&Arc<Message>| resumed.is_none() || message.seq > state.cursor;
+        let unshown = heard.iter().filter(is_new).cloned().collect();
+        let progress = resumed.unwrap_or_else(|| OpenRun {
+            authority: scope.authority.clone(),
+            turns: 0,
+            triggers: Vec::new(),
+            done: Vec::new(),
+            said: Vec::new(),
+            answered: None,
+            ending: None,
+            concluded: false,
+        });
+        let task = scope.options.actor_task_name.clone();
+        let run = Run {
+            id: context.services.next_seq(),
+            heard,
+            turns: progress.turns,
+            view: saved.view.clone(),
+            fresh: 0,
+            sections: Vec::new(),
+            run_sections: Vec::new(),
+            model: context.adapters.request.model(&task),
+            task,
+            tools: Vec::new(),
+            tools_run: Vec::new(),
+            reply: None,
+            answer: None,
+            overflowed: false,
+            token_ratio: state.token_ratio.unwrap_or(1.0),
+            values: Vec::new(),
+            scope,
+        };
+        let transcript = Self {
+            context,
+            run,
+            state,
+            progress,
+            writes: Vec::new(),
+            items: Vec::new(),
+            unchanged: saved.view.len(),
+            saved,
+            unshown,
+            shown: Vec::new(),
+            read: Vec::new(),
+            appended: Vec::new(),
+            appended_settled: 0,
+            cited: Sources::default(),
+            receipts: VecDeque::new(),
+        };
+        transcript.expose(transcript.state.cursor);
+        transcript
     }
-}
 
-impl Pipeline<'_> {
-    /// Puts the messages that have yet to be shown into the transcript.
-    pub(super) fn show_unread(&mut self) {
+    /// The chat as it was last committed.
+    pub fn saved(&self) -> &StoredChat {
+        self.saved
+    }
+
+    /// Takes in messages that came during the run.
+    pub fn hear(&mut self, messages: Vec<Arc<Message>>) {
+        self.run.heard.extend(messages.iter().cloned());
+        self.unshown.extend(messages);
+    }
+
+    /// Puts the messages that have yet to be shown into the view.
+    pub fn show_unread(&mut self) {
         let messages = std::mem::take(&mut self.unshown);
         if messages.is_empty() {
             return;
         }
-        let (adapters, scope) = (self.context.adapters, &self.run.scope);
-        let parts = self.with_dates(adapters.unread.merge(scope, &messages));
-        self.push_fresh(Arc::new(adapters.prompt.user_prompt(scope, parts)));
+        let adapters = self.context.adapters;
+        let parts = with_dates(&self.run, adapters.unread.merge(&self.run.scope, &messages));
+        self.push(adapters.prompt.user_prompt(&self.run.scope, parts));
         messages.iter().for_each(|message| self.expose(message.seq));
-        self.draft.shown.extend(messages);
+        self.shown.extend(messages);
     }
 
-    /// Lets an erasure know that the run may hold the message at this position.
-    pub(super) fn expose(&self, seq: Seq) {
-        self.context.journal.slot().inspect(|slot| slot.exposure.note(seq));
-    }
-
-    pub(super) fn cite(&mut self, sources: Sources) {
-        sources.from.iter().for_each(|span| self.expose(span.1));
-        self.draft.cited = sources.into_seen().and(&self.draft.cited);
-    }
-
-    /// What anything that the model says now may have come from.
-    pub(super) fn sources(&self) -> Sources {
-        Sources::of_view(&self.run.view).and(&self.draft.cited).until(self.context.runtime.next_seq())
-    }
-
-    /// Lines show only the time of day, so the date is named where it changes. That leaves the cached prefix alone.
-    fn with_dates(&self, parts: Vec<Part>) -> Vec<Part> {
-        let mut earlier = self.run.view.iter().rev().flat_map(|entry| entry.parts().iter().rev());
-        let mut named = earlier.find(|part| matches!(part, Part::Text(text) if text.starts_with(DATE_MARK))).cloned();
-        let mut dated = Vec::with_capacity(parts.len() + 1);
-        for part in parts {
-            if let Part::Line { seq, .. } = part {
-                let message = self.run.heard.iter().find(|message| message.seq == seq);
-                let at = message.map_or_else(|| seq.issued_at(), |message| message.at);
-                let date = self.run.scope.settings.time_zone.to_datetime(at).strftime("%Y-%m-%d %a");
-                let mark = Some(Part::Text(format!("{DATE_MARK}{date} —")));
-                if mark != named {
-                    named = mark;
-                    dated.extend(named.clone());
-                }
-            }
-            dated.push(part);
-        }
-        dated
-    }
-
-    pub(super) fn push_fresh(&mut self, entry: Arc<Entry>) {
-        self.run.view.push(entry);
+    /// Appends an entry that no model has replied to yet.
+    pub fn push(&mut self, entry: impl Into<Arc<Entry>>) {
+        self.run.view.push(entry.into());
         self.run.fresh += 1;
     }
 
-    pub(super) fn append_for_hook(&mut self, entry: Entry) {
+    pub fn push_for_hook(&mut self, entry: Entry) {
         let entry = Arc::new(entry);
-        self.draft.appended.push(entry.clone());
-        self.push_fresh(entry);
+        self.appended.push(entry.clone());
+        self.push(entry);
     }
 
-    pub(super) fn replace_fresh(&mut self, entries: Vec<Arc<Entry>>) {
+    pub fn replace_fresh(&mut self, entries: Vec<Arc<Entry>>) {
         self.run.view.truncate(self.run.settled_entries().len());
         self.run.fresh = entries.len();
         self.run.view.extend(entries);
     }
 
-    pub(super) fn replace_view(&mut self, mut entries: Vec<Arc<Entry>>) {
-        // A plugin that does not say what its summary was made from has had the whole view to make it from.
-        let names_none = |part: &Part| matches!(part, Part::Summary { sources, .. } if *sources == Sources::unknown());
-        for entry in entries.iter_mut().filter(|entry| entry.parts().iter().any(names_none)) {
-            let Entry::User(parts) = Arc::make_mut(entry) else { continue };
-            for part in parts.iter_mut().filter(|part| names_none(part)) {
-                if let Part::Summary { sources, .. } = part {
-                    *sources = self.sources().into_origin();
-                }
-            }
-        }
-        let settled = self.run.settled_entries().len();
-        self.run.view.splice(..settled, entries);
-        (self.run.overflowed, self.draft.replaced_view) = (false, true);
+    pub fn replace_settled(&mut self, entries: Vec<Arc<Entry>>) {
+        let fresh = self.run.fresh_entries().to_vec();
+        self.rewrite([entries, fresh].concat());
     }
 
-    /// Takes a reply into the transcript, in place of this turn's earlier one if a hook replaces that.
-    pub(super) fn accept_reply(&mut self, reply: Reply) {
-        let entry = (!reply.said.is_empty()).then(|| Arc::new(Entry::Assistant(reply.said.clone())));
-        let earlier = std::mem::replace(&mut self.draft.reply, entry.clone()).filter(|_| self.run.reply.is_some());
-        match earlier.and_then(|earlier| self.run.view.iter().rposition(|entry| Arc::ptr_eq(entry, &earlier))) {
-            Some(place) => drop(self.run.view.splice(place..=place, entry)),
+    /// Replaces the whole view. As many entries at its end are fresh as were before.
+    pub fn rewrite(&mut self, view: Vec<Arc<Entry>>) {
+        let same = self.run.view.iter().zip(&view).take_while(|(old, new)| old == new).count();
+        self.run.fresh = self.run.fresh.min(view.len());
+        self.run.view = view;
+        self.unchanged = self.unchanged.min(same).min(self.run.settled_entries().len());
+    }
+
+    /// Replaces the entry at `place`, or removes it.
+    pub fn replace(&mut self, place: usize, entry: Option<Entry>) {
+        self.unchanged = self.unchanged.min(place);
+        self.run.view.splice(place..=place, entry.map(Arc::new));
+    }
+
+    /// Takes a reply into the view, in place of this turn's earlier one if a hook replaces that.
+    pub fn accept_reply(&mut self, reply: Reply) {
+        let entry = (!reply.said.is_empty()).then(|| Entry::Assistant(reply.said.clone()));
+        let earlier = self.run.reply.as_ref().map(|earlier| &earlier.said);
+        let is_earlier = |entry: &Arc<Entry>| matches!(&**entry, Entry::Assistant(said) if Some(said) == earlier);
+        match earlier.and_then(|_| self.run.view.iter().rposition(is_earlier)) {
+            Some(place) => self.replace(place, entry),
             None => {
                 self.show_unread();
-                self.run.view.extend(entry);
+                self.run.view.extend(entry.map(Arc::new));
                 self.run.turns += u32::from(self.run.reply.is_none());
                 self.mark_read();
             }
@@ -130,98 +177,146 @@ impl Pipeline<'_> {
         self.run.reply = Some(reply);
     }
 
-    pub(super) fn mark_read(&mut self) {
+    /// Makes all of the view part of the next commit.
+    pub fn mark_read(&mut self) {
         self.run.fresh = 0;
-        self.state.cursor = self.draft.shown.iter().map(|message| message.seq).fold(self.state.cursor, Ord::max);
-        self.draft.read.append(&mut self.draft.shown);
+        self.appended_settled = self.appended.len();
+        self.state.cursor = self.shown.iter().map(|message| message.seq).fold(self.state.cursor, Ord::max);
+        self.read.append(&mut self.shown);
     }
 
-    /// Returns to what was last committed, so that the messages shown since stay unread.
-    pub(super) fn roll_back(&mut self, keep_hook_entries: bool) {
-        let Draft { appended, .. } = std::mem::take(&mut self.draft);
-        let saved = &self.memory.view;
-        let kept = appended
-            .into_iter()
-            .filter(|entry| keep_hook_entries && !saved.iter().any(|saved| Arc::ptr_eq(saved, entry)));
-        self.run.view = saved.iter().cloned().chain(kept).collect();
-        (self.run.fresh, self.state.cursor) = (0, self.memory.state.cursor);
+    pub fn cite(&mut self, sources: Sources) {
+        sources.from.iter().for_each(|span| self.expose(span.1));
+        self.cited = sources.into_seen().and(&self.cited);
     }
 
-    /// Leaves the run for an erasure, as a crash would. Its messages stay due. Call it after rolling back.
-    pub(super) async fn step_aside(&mut self) -> Result<Step, StoreError> {
-        self.save_progress().await?;
-        self.context.journal.account().inspect(|account| account.wake(self.run.scope.chat));
-        Ok(Step::Wait(Wait::default()))
+    /// What anything that the model says now may have come from.
+    pub fn sources(&self) -> Sources {
+        Sources::of_view(&self.run.view).and(&self.cited).until(self.context.services.next_seq())
     }
 
-    /// Commits what the run has done so far, in a way that lets it go on after a crash.
-    pub(super) async fn save_progress(&mut self) -> Result<(), StoreError> {
-        let committed = self.commit(true);
-        self.await_commit(committed).await
+    pub fn set_outcome(&mut self, messages: Vec<Seq>, outcome: Outcome) {
+        if !messages.is_empty() {
+            self.writes.push(self.outcome_write(messages, outcome));
+        }
     }
 
-    pub(super) async fn await_commit(&mut self, committed: Committed) -> Result<(), StoreError> {
-        committed.await?;
-        let read = std::mem::take(&mut self.draft.read);
+    /// Returns to the view that was last committed, so that the messages shown since stay unread.
+    pub fn roll_back(&mut self, keep_hook_entries: bool) {
+        let kept = std::mem::take(&mut self.appended).into_iter().filter(|_| keep_hook_entries);
+        self.run.view = self.saved.view.iter().cloned().chain(kept).collect();
+        self.run.fresh = 0;
+        self.unchanged = self.saved.view.len();
+        self.state.cursor = self.saved.state.cursor;
+        self.appended_settled = 0;
+        self.shown.clear();
+        self.read.clear();
+    }
+
+    /// Commits what the run has done so far. One that `stays_open` goes on after a crash, or at a retry.
+    pub async fn commit(&mut self, stays_open: bool) -> Result<(), StoreError> {
+        self.queue_commit(stays_open).await?;
+        let read = std::mem::take(&mut self.read);
         self.context.flush(&self.run.scope, &read).await;
         Ok(())
     }
 
     /// Queues one commit of transcript, cursor, state, outcomes and outbox rows. All bookkeeping is done before it
     /// returns, so a run that is cancelled while it waits knows what is stored.
-    pub(super) fn commit(&mut self, still_open: bool) -> Committed {
-        let (chat, runtime) = (self.run.scope.chat, self.context.runtime);
-        let settled = self.run.settled_entries();
-        let saved = &self.memory.view;
-        let extends_saved =
-            settled.len() >= saved.len() && saved.iter().zip(settled).all(|(saved, now)| Arc::ptr_eq(saved, now));
-        let mut writes = Vec::new();
-        if !extends_saved {
-            self.state.view_from = runtime.next_seq();
-            writes.push(Write::DropTranscript { chat, before: self.state.view_from });
-            self.memory.view.clear();
-        }
-        let new = &settled[self.memory.view.len()..];
-        writes.extend(new.iter().map(|entry| Write::Append { chat, seq: runtime.next_seq(), entry: entry.clone() }));
-        self.memory.view.extend_from_slice(new);
-        self.draft.replaced_view = false;
-
-        let triggers = &self.run.scope.triggers;
-        (self.progress.authority, self.progress.turns) = (self.run.scope.authority.clone(), self.run.turns);
-        self.progress.triggers = triggers.iter().map(|message| message.seq).collect();
-        let has_begun = self.progress.turns > 0 || !self.progress.said.is_empty();
-        self.state.open_run = (still_open && has_begun).then(|| self.progress.clone());
-        self.memory.state = self.state.clone();
-        writes.push(Write::SaveState { chat, state: Box::new(self.state.clone()) });
-
-        // Talk that was waiting for the gate has now been read, as context of a run that it did not cause.
-        let came_along = self.draft.read.iter().filter(|message| {
-            matches!(message.outcome.attention(), Attention::Due | Attention::Held)
-                && !self.progress.triggers.contains(&message.seq)
-        });
-        let messages: Vec<_> = came_along.map(|message| message.seq).collect();
-        if let (Some(into), false) = (self.primary(), messages.is_empty()) {
-            writes.push(Write::SetOutcome {
-                chat,
-                messages,
-                outcome: Outcome::Merged { into: into.seq, setting: None },
-                run: Some(self.run.id),
-            });
-        }
+    pub fn queue_commit(&mut self, stays_open: bool) -> Committed {
+        let mut writes = self.save_view();
+        writes.push(self.save_state(stays_open));
+        writes.extend(self.merge_bystanders());
         writes.append(&mut self.writes);
-        let mut items = self.speech.take_unsaved();
+        let mut items = std::mem::take(&mut self.items);
         if !items.is_empty() {
             let sources = self.sources();
             items.iter_mut().for_each(|item| item.sources = sources.clone());
         }
-        let (committed, receipts) = self.context.journal.commit_and_send(writes, items);
-        self.speech.expect(receipts);
+        let (committed, receipts) = self.context.commit_and_send(writes, items);
+        self.receipts.extend(receipts);
         committed
     }
 
-    /// The trigger that an answer replies to: the latest from a person, or else the latest.
-    pub(super) fn primary(&self) -> Option<&Arc<Message>> {
-        let triggers = &self.run.scope.triggers;
-        triggers.iter().rfind(|message| message.is_from_person()).or(triggers.last())
+    /// Waits for all messages that have been committed, and says what became of each.
+    pub async fn delivered(&mut self) -> Vec<Outcome> {
+        let mut outcomes = Vec::new();
+        while let Some(receipt) = self.receipts.pop_front() {
+            outcomes.push(receipt.await);
+        }
+        outcomes
     }
+
+    fn save_view(&mut self) -> Vec<Write> {
+        let StepContext { chat, services, .. } = self.context;
+        let mut writes = Vec::new();
+        // Entries are only ever appended, so a view that changed is written anew.
+        if self.unchanged < self.saved.view.len() {
+            self.state.view_from = services.next_seq();
+            writes.push(Write::DropTranscript { chat: chat.clone(), before: self.state.view_from });
+            self.saved.view.clear();
+        }
+        for entry in &self.run.settled_entries()[self.saved.view.len()..] {
+            writes.push(Write::Append { chat: chat.clone(), seq: services.next_seq(), entry: entry.clone() });
+            self.saved.view.push(entry.clone());
+        }
+        self.unchanged = self.saved.view.len();
+        self.appended.drain(..std::mem::take(&mut self.appended_settled));
+        writes
+    }
+
+    fn save_state(&mut self, stays_open: bool) -> Write {
+        let has_begun = self.run.turns > 0 || !self.progress.said.is_empty();
+        let scope = &self.run.scope;
+        let open_run = (stays_open && has_begun).then(|| OpenRun {
+            authority: scope.authority.clone(),
+            turns: self.run.turns,
+            triggers: scope.triggers.iter().map(|message| message.seq).collect(),
+            ..self.progress.clone()
+        });
+        self.saved.state = ChatState { open_run, ..self.state.clone() };
+        Write::SaveState { chat: self.context.chat.clone(), state: Box::new(self.saved.state.clone()) }
+    }
+
+    /// Talk that was waiting for the gate has now been read, as context of a run that it did not cause.
+    fn merge_bystanders(&self) -> Option<Write> {
+        let scope = &self.run.scope;
+        let came_along = self.read.iter().filter(|message| {
+            matches!(message.outcome.attention(), Attention::Due | Attention::Held)
+                && scope.triggers.iter().all(|trigger| trigger.seq != message.seq)
+        });
+        let messages: Vec<_> = came_along.map(|message| message.seq).collect();
+        let into = triggers::primary(scope).filter(|_| !messages.is_empty())?.seq;
+        Some(self.outcome_write(messages, Outcome::Merged { into, setting: None }))
+    }
+
+    fn outcome_write(&self, messages: Vec<Seq>, outcome: Outcome) -> Write {
+        Write::SetOutcome { chat: self.context.chat.clone(), messages, outcome, run: Some(self.run.id) }
+    }
+
+    /// Lets an erasure know that the run may hold the message at this position.
+    fn expose(&self, seq: Seq) {
+        self.context.conversation.inspect(|conversation| conversation.slot.exposure.note(seq));
+    }
+}
+
+/// Lines show only the time of day, so the date is named where it changes. That leaves the cached prefix alone.
+fn with_dates(run: &Run, parts: Vec<Part>) -> Vec<Part> {
+    let mut earlier = run.view.iter().rev().flat_map(|entry| entry.parts().iter().rev());
+    let mut named = earlier.find(|part| matches!(part, Part::Text(text) if text.starts_with(DATE_MARK))).cloned();
+    let mut dated = Vec::with_capacity(parts.len() + 1);
+    for part in parts {
+        if let Part::Line { seq, .. } = part {
+            let message = run.heard.iter().find(|message| message.seq == seq);
+            let at = message.map_or_else(|| seq.issued_at(), |message| message.at);
+            let date = run.scope.settings.time_zone.to_datetime(at).strftime("%Y-%m-%d %a");
+            let mark = Some(Part::Text(format!("{DATE_MARK}{date} —")));
+            if mark != named {
+                named = mark;
+                dated.extend(named.clone());
+            }
+        }
+        dated.push(part);
+    }
+    dated
 }

@@ -1,77 +1,84 @@
 //! Applies the updates of hooks and tools.
 
-use liao_core::{Effects, Ending, Flow, SectionEdit, Sources, Update, Write};
+use std::sync::Arc;
 
-use super::Pipeline;
+use liao_core::{
+    Effects, Ending, Entry, Flow, Message, Origin, Part, SectionEdit, Segment, Sources, Update, UserId, Write,
+};
 
-const MOST_SECTIONS: usize = 64;
+use super::{parts::Pipeline, transcript::WorkingTranscript};
 
 impl Pipeline<'_> {
     /// Applies an update from `plugin`, or says why not.
     pub(super) fn apply(&mut self, update: Update, plugin: &str) -> Result<(), String> {
+        let transcript = &mut self.transcript;
+        let edit = |text| SectionEdit { plugin: plugin.to_owned(), text };
         match update {
-            Update::Append(entry) => self.append_for_hook(entry),
-            Update::ReplaceFresh(entries) => self.replace_fresh(entries),
-            Update::ReplaceView(entries) => self.replace_view(entries),
-            Update::SetSection(section) => return self.edit_section(section.key, Some(section.text), plugin),
-            Update::SetRunSection(section) => match self.run.run_sections.iter_mut().find(|old| old.key == section.key)
-            {
-                Some(old) => *old = section,
-                None => self.run.run_sections.push(section),
-            },
-            Update::DeleteSection(key) => {
-                let before = self.run.run_sections.len();
-                self.run.run_sections.retain(|section| section.key != key);
-                if self.run.run_sections.len() == before {
-                    return self.edit_section(key, None, plugin);
+            Update::Append(entry) => transcript.push_for_hook(entry),
+            Update::ReplaceFresh(entries) => transcript.replace_fresh(entries),
+            Update::ReplaceView(entries) => replace_view(transcript, entries),
+            Update::SetSection(section) => {
+                return self.prompt.edit_section(transcript, section.key, edit(Some(section.text)));
+            }
+            Update::SetRunSection(section) => {
+                let sections = &mut transcript.run.run_sections;
+                match sections.iter_mut().find(|old| old.key == section.key) {
+                    Some(old) => *old = section,
+                    None => sections.push(section),
                 }
             }
-            Update::HideTool(name) => {
-                self.run.tools.retain(|tool| tool.spec.name != name);
-                self.hidden_tools.insert(name);
+            Update::DeleteSection(key) => {
+                let sections = &mut transcript.run.run_sections;
+                match sections.iter().position(|section| section.key == key) {
+                    Some(place) => drop(sections.remove(place)),
+                    None => return self.prompt.edit_section(transcript, key, edit(None)),
+                }
             }
+            Update::HideTool(name) => self.prompt.hide_tool(transcript, name),
             Update::UseTask(task) => {
-                self.run.model = self.context.adapters.request.model(&task);
-                self.run.task = task;
+                transcript.run.model = transcript.context.adapters.request.model(&task);
+                transcript.run.task = task;
             }
-            Update::SetReply(reply) => self.accept_reply(reply),
-            Update::SetAnswer(answer) => self.run.answer = answer,
-            Update::Say(message) => return self.say(message),
-            Update::End(ending) => self.ask_to_end(ending),
-            Update::Cite(sources) => self.cite(sources),
-            Update::LogSummary { speakers, sources, text } => {
-                // By now the view may have been replaced, so the one that is stored counts too.
-                let whole_view = || self.sources().and(&Sources::of_view(&self.memory.view)).into_origin();
-                let sources = if sources.is_empty() { whole_view() } else { sources };
-                let sources = sources.until(self.context.runtime.next_seq());
-                let message = self.context.runtime.summary_message(self.run.scope.chat, speakers, sources, text);
-                self.writes.push(Write::Log { message, chat_title: None });
-            }
-            Update::Attach(value) => self.run.values.push(value),
+            Update::SetReply(reply) => transcript.accept_reply(reply),
+            Update::SetAnswer(answer) => transcript.run.answer = answer,
+            Update::Say(message) => return self.speech.say(transcript, message),
+            // A stop wins over a wait.
+            Update::End(Ending::Wait(_)) if matches!(transcript.progress.ending, Some(Ending::Stop(_))) => {}
+            Update::End(ending) => transcript.progress.ending = Some(ending),
+            Update::Cite(sources) => transcript.cite(sources),
+            Update::LogSummary { speakers, sources, text } => log_summary(transcript, speakers, sources, text),
+            Update::Attach(value) => transcript.run.values.push(value),
         }
         Ok(())
     }
+}
 
-    fn edit_section(&mut self, key: String, text: Option<String>, plugin: &str) -> Result<(), String> {
-        let edits = &mut self.state.sections;
-        if edits.len() >= MOST_SECTIONS && !edits.contains_key(&key) {
-            // Deletions are the cheapest to forget: most were of sections that hooks had added.
-            edits.retain(|_, edit| edit.text.is_some());
-        }
-        if edits.len() >= MOST_SECTIONS && !edits.contains_key(&key) {
-            return Err(format!("a chat has at most {MOST_SECTIONS} sections"));
-        }
-        edits.insert(key, SectionEdit { plugin: plugin.to_owned(), text });
-        self.lay_out_sections();
-        Ok(())
-    }
-
-    /// A stop wins over a wait.
-    pub(super) fn ask_to_end(&mut self, ending: Ending) {
-        if !matches!((self.progress.ending, ending), (Some(Ending::Stop(_)), Ending::Wait(_))) {
-            self.progress.ending = Some(ending);
+fn replace_view(transcript: &mut WorkingTranscript, mut entries: Vec<Arc<Entry>>) {
+    // A plugin that does not say what its summary was made from has had the whole view to make it from.
+    let names_none = |part: &Part| matches!(part, Part::Summary { sources, .. } if *sources == Sources::unknown());
+    for entry in entries.iter_mut().filter(|entry| entry.parts().iter().any(names_none)) {
+        let Entry::User(parts) = Arc::make_mut(entry) else { continue };
+        for part in parts.iter_mut().filter(|part| names_none(part)) {
+            if let Part::Summary { sources, .. } = part {
+                *sources = transcript.sources().into_origin();
+            }
         }
     }
+    transcript.replace_settled(entries);
+    transcript.run.overflowed = false;
+}
+
+/// Makes a summary a message of the log, where it can be searched.
+fn log_summary(transcript: &mut WorkingTranscript, speakers: Vec<UserId>, mut sources: Sources, text: String) {
+    if sources.is_empty() {
+        // By now the view may have been replaced, so the one that is stored counts too.
+        sources = transcript.sources().and(&Sources::of_view(&transcript.saved().view)).into_origin();
+    }
+    let context = transcript.context;
+    let origin = Origin::Summary { speakers };
+    let message = context.services.own_message(context.chat, "summary", origin, vec![Segment::text(text)]);
+    let message = Message { sources: sources.until(message.seq), ..message };
+    transcript.writes.push(Write::Log { message: Arc::new(message), chat_title: None });
 }
 
 /// What a hook did, for the trace. It holds no message text.

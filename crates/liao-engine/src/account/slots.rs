@@ -1,0 +1,113 @@
+//! The chats that are in memory: those at work, and a bounded number that were lately.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::{Arc, Weak, atomic::AtomicBool},
+};
+
+use hashlink::LinkedHashMap;
+use liao_core::{ChatId, ChatKey, Entry, Seq, StoredChat};
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
+
+use super::exposure::Exposure;
+
+/// How much of idle chats' views is kept, so that their next turn need not read them again.
+const WARM_BYTES: usize = 2 << 20;
+const SLOT_BYTES: usize = 1024;
+const ENTRY_BYTES: usize = 256;
+
+/// What the sessions and orders of one chat share.
+#[derive(Default)]
+pub struct Slot {
+    /// Locked by whoever changes the chat's state. It is taken out meanwhile, so that work which is cut off leaves no
+    /// stale copy behind.
+    pub memory: tokio::sync::Mutex<Option<StoredChat>>,
+    /// Keeps a timer that is replaced or cancelled while it fires from being overwritten by that firing.
+    pub changing_timers: tokio::sync::Mutex<()>,
+    /// Whether the store may hold orders for this chat.
+    pub has_orders: AtomicBool,
+    /// Tells the gate that it need not finish.
+    pub addressed: Notify,
+    /// The position of the message that caused the latest run, and how to cancel that run.
+    pub running: Mutex<Option<(Seq, CancellationToken)>>,
+    pub exposure: Exposure,
+}
+
+#[derive(Default)]
+pub struct Slots(Mutex<Table>);
+
+#[derive(Default)]
+struct Table {
+    live: HashMap<ChatKey, Weak<Slot>>,
+    warm: LinkedHashMap<ChatKey, (Arc<Slot>, usize)>,
+    warm_bytes: usize,
+    /// The chats that may have been given orders while this node did not serve them.
+    ordered: HashSet<ChatKey>,
+}
+
+impl Slots {
+    pub fn existing(&self, chat: &ChatId) -> Option<Arc<Slot>> {
+        self.0.lock().live.get(&chat.key)?.upgrade()
+    }
+
+    pub fn slot(&self, chat: &ChatId) -> Arc<Slot> {
+        let live = &mut self.0.lock().live;
+        if let Some(slot) = live.get(&chat.key).and_then(Weak::upgrade) {
+            return slot;
+        }
+        // Sweeping only when the map would grow keeps its size in step with the live slots, at a constant cost each.
+        if live.len() == live.capacity() {
+            live.retain(|_, slot| slot.strong_count() > 0);
+            live.reserve(live.len());
+        }
+        let slot = Arc::default();
+        live.insert(chat.key.clone(), Arc::downgrade(&slot));
+        slot
+    }
+
+    /// Keeps a slot in memory, at the cost of the ones that have been idle longest.
+    pub fn keep_warm(&self, chat: &ChatId, slot: Arc<Slot>, view: &[Arc<Entry>]) {
+        let bytes = SLOT_BYTES + view.iter().map(|entry| entry_bytes(entry)).sum::<usize>();
+        let table = &mut *self.0.lock();
+        let replaced = table.warm.insert(chat.key.clone(), (slot, bytes));
+        table.warm_bytes = table.warm_bytes + bytes - replaced.map_or(0, |(_, bytes)| bytes);
+        while table.warm_bytes > WARM_BYTES
+            && let Some((_, (_, bytes))) = table.warm.pop_front()
+        {
+            table.warm_bytes -= bytes;
+        }
+    }
+
+    pub fn expect_orders(&self, chat: &ChatId) {
+        self.0.lock().ordered.insert(chat.key.clone());
+    }
+
+    /// True once after [`expect_orders`](Self::expect_orders).
+    pub fn take_expected_orders(&self, chat: &ChatId) -> bool {
+        self.0.lock().ordered.remove(&chat.key)
+    }
+
+    pub fn forget_all(&self) {
+        *self.0.lock() = Table::default();
+    }
+}
+
+fn entry_bytes(entry: &Entry) -> usize {
+    let reasoning = match entry {
+        Entry::Assistant(said) => said.echo.as_ref().map_or(0, |echo| json_bytes(&echo.data)),
+        _ => 0,
+    };
+    ENTRY_BYTES + reasoning + entry.tokens(|text| text.len() as u64) as usize
+}
+
+fn json_bytes(value: &serde_json::Value) -> usize {
+    let content = match value {
+        serde_json::Value::String(text) => text.len(),
+        serde_json::Value::Array(items) => items.iter().map(json_bytes).sum(),
+        serde_json::Value::Object(fields) => fields.values().map(json_bytes).sum(),
+        _ => 0,
+    };
+    size_of_val(value) + content
+}

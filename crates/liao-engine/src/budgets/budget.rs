@@ -1,0 +1,57 @@
+//! What the settings let everyone, a chat and a person spend in a day.
+
+use liao_core::{Amount, Limits, Payer, Purse};
+
+/// The share of the whole budget that one group may use if its own budget is no smaller than the whole.
+const GROUP_SHARE: f64 = 0.75;
+
+/// The limit on one scope, and the settings behind its two halves.
+pub struct Budget {
+    pub purse: Purse,
+    pub limit: Amount,
+    pub settings: [&'static str; 2],
+}
+
+impl Budget {
+    fn of(limits: &Limits, purse: Purse) -> Self {
+        const ALL: [&str; 2] = ["limits.daily_tokens", "limits.daily_cost"];
+        let settings = match purse {
+            Purse::All => ALL,
+            Purse::Chat(_) => ["limits.chat_daily_tokens", "limits.chat_daily_cost"],
+            Purse::Person(_) => ["limits.user_daily_tokens", "limits.user_daily_cost"],
+        };
+        let mut budget = Self { limit: limits.budget(&purse), purse, settings };
+        if matches!(&budget.purse, Purse::Chat(chat) if chat.key.is_group()) {
+            let whole = limits.budget(&Purse::All);
+            let halves = [(&mut budget.limit.tokens, whole.tokens), (&mut budget.limit.micros, whole.micros)];
+            for (half, (own, whole)) in halves.into_iter().enumerate() {
+                if (whole..i64::MAX).contains(own) {
+                    *own = (whole as f64 * GROUP_SHARE) as i64;
+                    budget.settings[half] = ALL[half];
+                }
+            }
+        }
+        budget
+    }
+
+    /// How many output tokens the budget covers beyond `spent`, at this price for a million.
+    pub fn output_left(&self, spent: Amount, price: f64) -> u64 {
+        let left = self.limit - spent;
+        let by_money = if left.micros < 0 { 0.0 } else { (left.micros as f64 / price).floor() };
+        (left.tokens as f64).min(by_money) as u64
+    }
+
+    /// The setting whose limit, times `share`, `amount` passes.
+    pub fn passed_by(&self, amount: Amount, share: f64) -> Option<&'static str> {
+        let passes = |amount: i64, limit: i64| amount as f64 > limit as f64 * share;
+        let halves = [passes(amount.tokens, self.limit.tokens), passes(amount.micros, self.limit.micros)];
+        halves.iter().position(|&passed| passed).map(|half| self.settings[half])
+    }
+}
+
+/// The budgets that a call for `payer` must fit.
+pub fn all_of(limits: &Limits, payer: &Payer) -> Vec<Budget> {
+    let purses =
+        [Purse::All, Purse::Chat(payer.chat.clone())].into_iter().chain(payer.person.clone().map(Purse::Person));
+    purses.filter(|_| limits.enable).map(|purse| Budget::of(limits, purse)).collect()
+}

@@ -1,0 +1,51 @@
+//! Budgets and books. Each attempt at a model call reserves the most that it may cost, and is then booked as it was.
+
+mod budget;
+mod meter;
+
+use std::sync::Arc;
+
+use liao_core::{ChatId, ModelError, ModelRequest, Models, Payer, Reply, StoreError, Task};
+use tokio::sync::mpsc;
+
+pub use self::meter::{Alert, Meter};
+use crate::services::Services;
+
+/// From this share of a budget on, the bot no longer joins in unprompted.
+const NEAR_LIMIT: f64 = 0.8;
+
+pub struct Budgets {
+    services: Arc<Services>,
+    pub models: Arc<dyn Models>,
+    alerts: mpsc::UnboundedSender<Alert>,
+}
+
+impl Budgets {
+    /// What a provider needs of the admins is sent to `alerts`.
+    pub fn new(services: Arc<Services>, models: Arc<dyn Models>, alerts: mpsc::UnboundedSender<Alert>) -> Self {
+        Self { services, models, alerts }
+    }
+
+    /// A meter for one call of about `input` tokens.
+    pub fn meter(&self, payer: Payer, task: Task, input: u64) -> Meter {
+        Meter::new(self.services.clone(), self.alerts.clone(), payer, task, input)
+    }
+
+    pub async fn complete(&self, payer: Payer, mut request: ModelRequest) -> Result<Reply, ModelError> {
+        request.chat = Some(payer.chat.clone());
+        let meter = self.meter(payer, request.task.clone(), request.estimated_tokens());
+        self.models.complete(&request, &meter).await
+    }
+
+    /// The setting of a budget that is nearly spent for this chat, if one is.
+    pub async fn nearly_spent(&self, chat: &ChatId) -> Result<Option<&'static str>, StoreError> {
+        let services = &self.services;
+        for budget in budget::all_of(&services.settings().limits, &Payer { chat: chat.clone(), person: None }) {
+            let spent = services.store.spent(services.today(), &budget.purse).await?;
+            if let Some(setting) = budget.passed_by(spent, NEAR_LIMIT) {
+                return Ok(Some(setting));
+            }
+        }
+        Ok(None)
+    }
+}

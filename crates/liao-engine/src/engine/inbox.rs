@@ -1,0 +1,96 @@
+//! Where platforms hand over their events.
+
+use std::sync::Arc;
+
+use liao_core::{
+    AccountId, BotEvent, ChatId, Erased, ErasureCause, Inbox, MessageId, Platform, PlatformEvent, StoreError, Write,
+    async_trait,
+};
+
+use super::{accounts::ServedAccounts, served::ServedAccount};
+use crate::erasure::Erasures;
+
+pub struct InboxPort {
+    pub accounts: Arc<ServedAccounts>,
+    pub erasures: Arc<Erasures>,
+}
+
+impl InboxPort {
+    fn served(&self, id: &AccountId) -> Option<Arc<ServedAccount>> {
+        let account = self.accounts.get(id);
+        if account.is_none() && !self.accounts.services().closing.is_cancelled() {
+            tracing::warn!(account = %id, "dropped an event of an account that this node does not serve");
+        }
+        account
+    }
+
+    fn take_back(&self, chat: ChatId, id: MessageId) {
+        let Some(account) = self.served(&chat.account) else { return };
+        let claim = account.claim();
+        let hidden = claim.commit(vec![Write::Recall { chat: chat.clone(), id: id.clone() }]);
+        let erased = Erased::new(chat.clone(), ErasureCause::TakenBack(id), claim.services.next_seq());
+        let erasures = self.erasures.clone();
+        claim.spawn(&chat, async move { erasures.order(erased).await.and(hidden.await) });
+    }
+}
+
+#[async_trait]
+impl Inbox for InboxPort {
+    async fn connected(&self, id: AccountId, platform: Arc<dyn Platform>) -> Result<(), StoreError> {
+        let account = self.accounts.claim(&id).await?;
+        account.link.attach(platform.clone());
+        account.sessions.mutes.verify(&platform);
+        self.accounts.services().statuses.update(&id, |status| {
+            status.connected = true;
+            status.elsewhere = false;
+        });
+        Ok(())
+    }
+
+    fn disconnected(&self, id: &AccountId, gone: &Arc<dyn Platform>) {
+        if self.accounts.get(id).is_some_and(|account| account.link.detach(gone)) {
+            self.accounts.services().statuses.update(id, |status| {
+                status.connected = false;
+                status.online = None;
+            });
+        }
+    }
+
+    fn receive(&self, event: PlatformEvent) {
+        let services = self.accounts.services();
+        let statuses = &services.statuses;
+        match event {
+            PlatformEvent::Message(incoming) => {
+                let Some(account) = self.served(&incoming.chat.account) else { return };
+                // Whatever the gateway said last, an account that hears messages is logged in.
+                account.link.set_logged_in(true);
+                account.intake.receive(incoming);
+            }
+            PlatformEvent::Recalled { chat, id } => self.take_back(chat, id),
+            PlatformEvent::Notice(notice) => {
+                let settings = services.settings();
+                let shut_out =
+                    settings.limits.shut_out_by(&notice.chat, &notice.person, settings.is_admin(&notice.person));
+                if shut_out.is_none() && self.served(&notice.chat.account).is_some() {
+                    services.events.emit(BotEvent::Notice(Arc::new(notice)));
+                }
+            }
+            PlatformEvent::Muted { chat, mute } => {
+                self.served(&chat.account).inspect(|account| account.sessions.mutes.mute(&chat, mute));
+            }
+            PlatformEvent::Online { account, online } => {
+                self.accounts.get(&account).inspect(|account| account.link.set_logged_in(online));
+                statuses.update(&account, |status| status.online = Some(online));
+            }
+            PlatformEvent::Named { account, nickname } => {
+                statuses.update(&account, |status| status.nickname = Some(nickname));
+            }
+            PlatformEvent::ClockSkew { account, skew } => {
+                statuses.update(&account, |status| status.clock_skew_seconds = skew);
+            }
+            PlatformEvent::MediaWithheld { account, withheld } => {
+                statuses.update(&account, |status| status.media_withheld = Some(withheld));
+            }
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! The parts of the `Bot` that need more than the dispatcher.
+
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use liao_core::{
+    ChatId, Chats, Control, Embeddings, Erased, ErasureCause, MEDIA_TOKENS, MediaRef, MeteredModels, ModelError,
+    ModelInfo, ModelRequest, Note, Payer, Reminder, Reply, Seq, StoreError, Task, UserId, async_trait, estimate_tokens,
+};
+
+use super::{accounts::ServedAccounts, dispatch::Dispatcher};
+use crate::{budgets::Budgets, erasure::Erasures, orders::Order};
+
+pub struct ChatsPort {
+    pub dispatcher: Arc<Dispatcher>,
+    pub erasures: Arc<Erasures>,
+}
+
+#[async_trait]
+impl Chats for ChatsPort {
+    async fn wake(&self, chat: &ChatId, note: Note) -> Result<(), StoreError> {
+        self.dispatcher.wake(chat, note).await
+    }
+
+    async fn remind(&self, chat: &ChatId, name: &str, reminder: Option<Reminder>) -> Result<(), StoreError> {
+        self.dispatcher.order(chat, Order::Remind(name.to_owned(), reminder)).await.map(drop)
+    }
+
+    async fn control(&self, chat: &ChatId, control: Control) -> Result<(), StoreError> {
+        let given = self.dispatcher.order_position(chat);
+        match control {
+            Control::Erase(person) => self.erase(chat, &person, given).await.map(drop),
+            control => self.dispatcher.order(chat, Order::Control(control, given)).await.map(drop),
+        }
+    }
+
+    async fn erase(&self, chat: &ChatId, person: &UserId, until: Seq) -> Result<BoxFuture<'static, ()>, StoreError> {
+        self.erasures.order(Erased::new(chat.clone(), ErasureCause::Person(person.clone()), until)).await
+    }
+
+    fn stopped(&self, chat: &ChatId) -> BoxFuture<'static, ()> {
+        self.dispatcher.0.node.order_news.stops.next(chat)
+    }
+}
+
+pub struct ModelsPort {
+    pub budgets: Arc<Budgets>,
+    pub accounts: Arc<ServedAccounts>,
+}
+
+impl ModelsPort {
+    /// Nothing is spent on a chat in which nothing can be said.
+    fn check_not_muted(&self, payer: &Payer) -> Result<(), ModelError> {
+        match self.accounts.get(&payer.chat.account).is_some_and(|account| account.sessions.mutes.is_muted(&payer.chat))
+        {
+            true => Err(ModelError::Failed("the bot is muted in this group".into())),
+            false => Ok(()),
+        }
+    }
+}
+
+#[async_trait]
+impl MeteredModels for ModelsPort {
+    fn model(&self, task: &Task) -> Option<Arc<ModelInfo>> {
+        self.budgets.models.model(task)
+    }
+
+    async fn complete(&self, payer: Payer, request: ModelRequest) -> Result<Reply, ModelError> {
+        self.check_not_muted(&payer)?;
+        self.budgets.complete(payer, request).await
+    }
+
+    async fn embed(&self, payer: Payer, texts: &[String]) -> Result<Embeddings, ModelError> {
+        self.check_not_muted(&payer)?;
+        let meter = self.budgets.meter(payer, Task::Embedding, texts.iter().map(|text| estimate_tokens(text)).sum());
+        self.budgets.models.embed(texts, &meter).await
+    }
+
+    async fn transcribe(&self, payer: Payer, voice: &MediaRef) -> Result<String, ModelError> {
+        self.check_not_muted(&payer)?;
+        self.budgets.models.transcribe(voice, &self.budgets.meter(payer, Task::Voice, MEDIA_TOKENS)).await
+    }
+}

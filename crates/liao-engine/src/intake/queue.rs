@@ -1,0 +1,237 @@
+//! One account's intake: one lane for each chat that has messages to screen.
+
+use std::{collections::VecDeque, sync::Arc, time::Duration};
+
+use futures::future::{BoxFuture, join_all};
+use liao_core::{
+    Attention, ChatId, Components, Incoming, Message, Origin, Outcome, Segment, Seq, Settings, Sources, StoreError,
+    Write,
+};
+use parking_lot::Mutex;
+
+use super::{
+    commands::{self, Commands},
+    hooks,
+    references::{self, References},
+    repeats::Repeats,
+};
+use crate::{
+    account::{Claim, Lanes, Link, Mutes},
+    limits::Throttle,
+    outbox::Outbox,
+    scheduler::Scheduler,
+    services::Services,
+};
+
+/// How many messages of a chat are screened at once. Screening mostly waits, for a download or the gateway.
+const SCREENED_TOGETHER: usize = 8;
+const MOST_UNSCREENED: usize = 1000;
+const STORE_RETRY: Duration = Duration::from_secs(3);
+
+pub struct IntakeParts {
+    pub claim: Arc<Claim>,
+    pub link: Arc<Link>,
+    pub mutes: Arc<Mutes>,
+    pub outbox: Arc<Outbox>,
+    pub scheduler: Arc<Scheduler>,
+}
+
+pub struct Intake {
+    parts: IntakeParts,
+    commands: Commands,
+    repeats: Mutex<Repeats>,
+    screening: Lanes<Unscreened>,
+}
+
+struct Unscreened {
+    message: Arc<Message>,
+    logged: BoxFuture<'static, Result<(), StoreError>>,
+}
+
+impl Intake {
+    pub fn new(parts: IntakeParts, throttle: Arc<Throttle>) -> Self {
+        let commands = Commands::new(parts.claim.services.clock, throttle);
+        Self { parts, commands, repeats: Mutex::default(), screening: Lanes::default() }
+    }
+
+    pub fn resume(self: &Arc<Self>, recent: &[Message], unscreened: Vec<Message>) {
+        let mut repeats = self.repeats.lock();
+        for message in recent.iter().filter(|message| message.is_from_person()) {
+            repeats.seen_before(message, message.seq.issued_at());
+        }
+        for message in unscreened {
+            let logged = Box::pin(std::future::ready(Ok(())));
+            self.queue_screening(Unscreened { message: Arc::new(message), logged });
+        }
+    }
+
+    /// Logs a message and sends it on its way, without waiting for anything.
+    pub fn receive(self: &Arc<Self>, mut incoming: Incoming) {
+        let claim = &self.parts.claim;
+        let own = claim.account.is(&incoming.sender.id) && !incoming.simulated;
+        let blank = |segment: &Segment| matches!(segment, Segment::Text { text } if text.trim().is_empty());
+        if own || incoming.segments.iter().all(blank) {
+            return;
+        }
+        let settings = self.services().settings();
+        let person_name = || (!incoming.chat.key.is_group()).then(|| incoming.sender.name.clone());
+        let chat_title = incoming.chat_title.take().or_else(person_name);
+        let incomplete = incoming.incomplete;
+        let mut message = self.message_of(incoming, &settings);
+        if self.repeats.lock().seen_before(&message, self.services().clock.now()) {
+            return;
+        }
+        message.outcome = self.first_outcome(&message, incomplete, &settings);
+        let message = Arc::new(message);
+        let logged = claim.commit(vec![Write::Log { message: message.clone(), chat_title }]);
+        if message.outcome == Outcome::Received {
+            return self.queue_screening(Unscreened { message, logged });
+        }
+        let intake = self.clone();
+        claim.spawn(&message.chat.clone(), async move { logged.await.map(|()| intake.wake_for(&message)) });
+    }
+
+    /// The position at which an order given now takes effect. That of a command is the command's own, since the message
+    /// after `/reset` may be in the log before the command runs.
+    pub fn order_position(&self, chat: &ChatId) -> Seq {
+        self.commands.running_in(chat).unwrap_or_else(|| self.services().next_seq())
+    }
+
+    fn message_of(&self, incoming: Incoming, settings: &Settings) -> Message {
+        let Incoming { chat, id, at, sender, mut segments, mut addressed, simulated, .. } = incoming;
+        addressed |= !chat.key.is_group();
+        for segment in &mut segments {
+            if let Segment::At { user, name } = segment
+                && chat.account.is(user)
+            {
+                addressed = true;
+                *name = Some(settings.bot.name.clone());
+            }
+        }
+        Message {
+            chat,
+            seq: self.services().next_seq(),
+            id,
+            at: at.min(self.services().clock.now()),
+            sender,
+            origin: if simulated { Origin::Simulated } else { Origin::Person },
+            segments,
+            addressed,
+            outcome: Outcome::Received,
+            earlier: Vec::new(),
+            run: None,
+            sources: Sources::default(),
+        }
+    }
+
+    /// The final outcome if nothing needs to see the message first, which saves it a second write.
+    fn first_outcome(&self, message: &Message, incomplete: bool, settings: &Settings) -> Outcome {
+        let is_admin = message.is_from_admin(settings);
+        if let Some(setting) = settings.limits.shut_out_by(&message.chat, &message.sender.id, is_admin) {
+            return Outcome::ChatNotAllowed { setting: setting.into() };
+        }
+        let components = self.services().registry.snapshot();
+        let wanted = incomplete
+            || references::has_unresolved(message)
+            || commands::parse(message, &components).is_some()
+            || hooks::any_wants(&components, message);
+        match self.screening.backlog(&message.chat) {
+            // No run reads past a message that is being screened, so one that may wake the chat queues behind it.
+            backlog if !wanted && (backlog.is_none() || !may_wake(message, settings)) => self.admit(message, settings),
+            Some(MOST_UNSCREENED..) if !message.addressed => Outcome::Flooded,
+            Some(backlog) if backlog >= 2 * MOST_UNSCREENED => Outcome::Flooded,
+            _ => Outcome::Received,
+        }
+    }
+
+    /// The outcome with which a message leaves the intake.
+    fn admit(&self, message: &Message, settings: &Settings) -> Outcome {
+        if !may_wake(message, settings) {
+            return Outcome::NotAddressed;
+        }
+        self.parts.mutes.silence(&message.chat).unwrap_or(Outcome::Waiting)
+    }
+
+    fn wake_for(&self, message: &Message) {
+        match message.outcome.attention() {
+            Attention::Due if message.addressed => self.parts.scheduler.wake_addressed(&message.chat),
+            Attention::Due => self.parts.scheduler.wake(&message.chat),
+            _ => {}
+        }
+    }
+
+    fn queue_screening(self: &Arc<Self>, unscreened: Unscreened) {
+        let chat = unscreened.message.chat.clone();
+        if self.screening.push(&chat, unscreened) {
+            self.parts.claim.spawn(&chat, self.clone().screen_lane(chat.clone()));
+        }
+    }
+
+    async fn screen_lane(self: Arc<Self>, chat: ChatId) -> Result<(), StoreError> {
+        // Recovered messages may need the gateway to resolve what they refer to.
+        self.parts.link.until_ready().await;
+        while let Some(batch) = self.screening.take(&chat, independent) {
+            let components = self.services().registry.snapshot();
+            let screenings = batch.into_iter().map(|unscreened| self.screen(&chat, unscreened, &components));
+            for screened in join_all(screenings).await {
+                match screened {
+                    Ok(message) => self.settle(message, &components).await,
+                    Err(error) => tracing::error!(%chat, "cannot log a message: {error}"),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn screen(
+        &self,
+        chat: &ChatId,
+        unscreened: Unscreened,
+        components: &Components,
+    ) -> Result<Message, StoreError> {
+        unscreened.logged.await?;
+        let mut message = Arc::unwrap_or_clone(unscreened.message);
+        let platform = self.parts.link.platform();
+        References { chat, log: &*self.services().store, platform: platform.as_deref() }.resolve(&mut message).await;
+        hooks::run_all(components, &mut message).await;
+        Ok(message)
+    }
+
+    async fn settle(&self, mut message: Message, components: &Components) {
+        let settings = self.services().settings();
+        let mut reply = None;
+        if message.outcome == Outcome::Received {
+            match commands::parse(&message, components) {
+                Some(invocation) => (message.outcome, reply) = self.commands.run(&message, invocation, &settings).await,
+                None => message.outcome = self.admit(&message, &settings),
+            }
+        }
+        let message = Arc::new(message);
+        // No run reads past a message that is still being screened, so giving up would wedge the chat.
+        loop {
+            let items = Vec::from_iter(reply.clone());
+            match self.parts.outbox.commit_and_send(vec![Write::Revise(message.clone())], items).0.await {
+                Ok(()) => return self.wake_for(&message),
+                Err(error) => tracing::error!(chat = %message.chat, "cannot store a message's outcome: {error}"),
+            }
+            tokio::time::sleep(STORE_RETRY).await;
+        }
+    }
+
+    fn services(&self) -> &Services {
+        &self.parts.claim.services
+    }
+}
+
+fn may_wake(message: &Message, settings: &Settings) -> bool {
+    message.addressed || settings.for_chat(&message.chat.key).policies().gate_wakes
+}
+
+/// How many messages at the front of a lane can be screened together. A reply waits for the message that it quotes.
+fn independent(lane: &VecDeque<Unscreened>) -> usize {
+    let quotes_earlier = |(place, unscreened): (usize, &Unscreened)| {
+        let quoted = unscreened.message.quote().map(|quote| &quote.id);
+        quoted.is_some() && lane.iter().take(place).any(|earlier| earlier.message.id.as_ref() == quoted)
+    };
+    lane.iter().enumerate().take(SCREENED_TOGETHER).position(quotes_earlier).unwrap_or(SCREENED_TOGETHER)
+}

@@ -1,0 +1,47 @@
+//! What is asked of a chat, in the form in which it waits in the store for whichever node serves the chat.
+
+use std::time::Duration;
+
+use liao_core::{ChatId, Control, Erased, Note, OWN_PLUGIN, Outgoing, Reminder, Seq, StoreError, Timer, Write};
+use serde::{Deserialize, Serialize};
+
+use crate::erasure::Unfinished;
+
+/// It is stored as a timer of liao's own.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Request {
+    Send(Outgoing),
+    Wake(Note),
+    Order(Order),
+}
+
+/// A request that changes the chat's state, and so must wait its turn.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Order {
+    /// With the position at which it was given; what came later is not its concern.
+    Control(Control, Seq),
+    Remind(String, Option<Reminder>),
+    Erase(Box<Erased>),
+    /// What is left of an erasure after some erasers failed.
+    FinishErasing(Box<Unfinished>),
+}
+
+impl Request {
+    pub fn of(timer: &Timer) -> Option<Self> {
+        Some(timer).filter(|timer| timer.plugin == OWN_PLUGIN).and_then(|timer| Self::deserialize(&timer.payload).ok())
+    }
+
+    /// A timer that is due at once, named after the position `seq`.
+    pub fn as_timer(&self, chat: &ChatId, seq: Seq) -> Result<Timer, StoreError> {
+        // Requests are done in the order of their due times, which must not lie ahead.
+        let due = seq.issued_at() - Duration::from_secs(60);
+        let payload = serde_json::to_value(self)?;
+        Ok(Timer { chat: chat.clone(), plugin: OWN_PLUGIN.into(), name: seq.to_string(), due, payload })
+    }
+}
+
+pub fn delete_timer(timer: &Timer) -> Write {
+    Write::DeleteTimer { chat: timer.chat.clone(), plugin: timer.plugin.clone(), name: timer.name.clone() }
+}

@@ -1,0 +1,72 @@
+//! What is written once a message's fate is known: its row moves from the outbox to the log.
+
+use std::{sync::Arc, time::Duration};
+
+use liao_core::{Message, MessageId, Origin, OutboxItem, Outcome, Sender, Write};
+
+use crate::{
+    account::{Alarm, Alarms},
+    services::Services,
+};
+
+/// A timer whose message did not go out fires again after half of its lateness, within these bounds.
+const SOONEST_REFIRING: Duration = Duration::from_secs(10);
+const LATEST_REFIRING: Duration = Duration::from_secs(1800);
+/// By then the bot has most likely been removed from the chat.
+const REFIRING_ENDS: Duration = Duration::from_secs(3 * 24 * 3600);
+
+/// What became of a send.
+pub struct Fate {
+    pub outcome: Outcome,
+    /// The id that the platform gave it.
+    pub id: Option<MessageId>,
+}
+
+impl From<Outcome> for Fate {
+    fn from(outcome: Outcome) -> Self {
+        Self { outcome, id: None }
+    }
+}
+
+pub fn writes(item: &OutboxItem, fate: &Fate, services: &Services, alarms: &Alarms) -> Vec<Write> {
+    let chat = &item.chat;
+    let outcome = &fate.outcome;
+    let mut writes = vec![Write::Dequeue { chat: chat.clone(), id: item.id }];
+    if let Some(timer) = item.timer.as_deref()
+        && matches!(outcome, Outcome::SendFailed { .. } | Outcome::Muted)
+        && services.clock.since(timer.due) < REFIRING_ENDS
+    {
+        let pause = (services.clock.since(timer.due) / 2).clamp(SOONEST_REFIRING, LATEST_REFIRING);
+        alarms.set_after(chat, Alarm::Timers, pause);
+        writes.push(Write::SetTimer(timer.clone()));
+        return writes;
+    }
+    let went_astray = matches!(outcome, Outcome::SendUnconfirmed | Outcome::SendFailed { .. } | Outcome::Blocked);
+    if went_astray || *outcome == Outcome::Sent {
+        let message = logged(item, fate, services);
+        let seq = message.seq;
+        writes.push(Write::Log { message: Arc::new(message), chat_title: None });
+        // What a run says is in its transcript already.
+        if item.run.is_none() && !item.housekeeping && matches!(outcome, Outcome::Sent | Outcome::SendUnconfirmed) {
+            writes.push(Write::KeepUnread { chat: chat.clone(), seq });
+        }
+    }
+    // An answer with a hole in it must not count as simply sent.
+    let leaves_hole = went_astray || *outcome == Outcome::Waiting;
+    if let Some(seq) = item.answers.filter(|_| leaves_hole || !item.continues) {
+        writes.push(Write::SetOutcome { chat: chat.clone(), messages: vec![seq], outcome: outcome.clone(), run: None });
+    }
+    writes
+}
+
+fn logged(item: &OutboxItem, fate: &Fate, services: &Services) -> Message {
+    let name = &services.settings().bot.name;
+    let sender = Sender { id: item.chat.account.as_user(), name: name.clone(), ..Sender::default() };
+    Message {
+        id: fate.id.clone(),
+        outcome: fate.outcome.clone(),
+        run: item.run,
+        sources: item.sources.clone(),
+        ..services.own_message(&item.chat, name, Origin::Bot, item.message.segments(&sender))
+    }
+}

@@ -1,0 +1,225 @@
+//! An account's outbox: one lane for each chat that has something to send.
+
+use std::sync::Arc;
+
+use futures::{
+    FutureExt,
+    future::{BoxFuture, Shared, join_all},
+};
+use liao_core::{Capabilities, ChatId, InReplyTo, OutboxItem, Outcome, Outgoing, Receipt, StoreError, Write};
+use tokio::sync::{oneshot, watch};
+
+use super::{
+    closing::{self, Fate},
+    quotas::Quotas,
+    sender::{OutboxParts, Sender},
+};
+use crate::{account::Lanes, compose, services::Services};
+
+/// With this many messages waiting, a chat starts no run and takes no more from plugins.
+const MOST_QUEUED: usize = 100;
+
+pub type Committed = Shared<BoxFuture<'static, Result<(), StoreError>>>;
+
+pub struct Outbox {
+    parts: OutboxParts,
+    lanes: Lanes<Queued>,
+    lane_ended: watch::Sender<()>,
+    sender: Sender,
+    quotas: Quotas,
+}
+
+struct Queued {
+    item: OutboxItem,
+    stored: Committed,
+    receipt: oneshot::Sender<Outcome>,
+}
+
+impl Outbox {
+    pub fn new(parts: OutboxParts) -> Self {
+        Self {
+            sender: Sender::new(parts.clone()),
+            parts,
+            lanes: Lanes::default(),
+            lane_ended: watch::Sender::default(),
+            quotas: Quotas::default(),
+        }
+    }
+
+    /// A row that was marked may have gone out before the crash, so it is closed rather than sent.
+    pub fn resume(self: &Arc<Self>, items: Vec<OutboxItem>) {
+        let claim = &self.parts.claim;
+        let stored = std::future::ready(Ok(())).boxed().shared();
+        for item in items {
+            if item.marked {
+                claim.spawn(&item.chat, claim.commit(self.closing_writes(&item, &Outcome::SendUnconfirmed.into())));
+            } else {
+                drop(self.queue(item, stored.clone()));
+            }
+        }
+    }
+
+    pub fn capabilities(&self) -> Arc<Capabilities> {
+        self.parts.link.capabilities()
+    }
+
+    /// How many more replies a message allows, if the platform limits them.
+    pub fn replies_left(&self, chat: &ChatId, to: &InReplyTo) -> Option<usize> {
+        Some(self.quotas.left(&chat.key, to, self.capabilities().reply_quota?, self.services().clock.now()))
+    }
+
+    pub fn is_full(&self, chat: &ChatId) -> bool {
+        self.lanes.backlog(chat) >= Some(MOST_QUEUED)
+    }
+
+    /// Drops what the chat's runs so far have yet to send, and gives what it answers this outcome.
+    pub fn withdraw(&self, chat: &ChatId, outcome: Outcome) {
+        if self.lanes.backlog(chat).is_some() {
+            self.sender.withdraw(chat, outcome);
+        }
+    }
+
+    /// Waits until the chat's lane is empty and its messages are logged, or nothing can be sent any more.
+    pub async fn flush(&self, chat: &ChatId) {
+        let mut lane_ended = self.lane_ended.subscribe();
+        tokio::select! {
+            _ = lane_ended.wait_for(|()| self.lanes.backlog(chat).is_none()) => {}
+            () = self.parts.link.until_down() => {}
+            () = self.parts.claim.ended.cancelled() => {}
+        }
+        // Commits apply in order, so this one ends after the lane's last. That one reports its own failure.
+        drop(self.parts.claim.commit(Vec::new()).await);
+    }
+
+    /// Commits `writes` together with the outbox rows of `items`, and sends those once that has succeeded. Each item
+    /// has one receipt, however many messages its platform needs for it.
+    pub fn commit_and_send(
+        self: &Arc<Self>,
+        mut writes: Vec<Write>,
+        items: Vec<OutboxItem>,
+    ) -> (Committed, Vec<Receipt>) {
+        let mut rows: Vec<Vec<_>> = items.into_iter().map(|item| self.rows_of(item)).collect();
+        // A message that has nothing to wait for is marked in this commit, which saves it one of its own.
+        if let Some(first) = rows.iter_mut().flatten().next() {
+            first.marked = self.lanes.backlog(&first.chat).is_none() && self.sender.take_turn_now(first);
+        }
+        writes.extend(rows.iter().flatten().cloned().map(Write::Enqueue));
+        let committed = self.parts.claim.commit(writes).shared();
+        let queue_all = |rows: Vec<_>| worst(rows.into_iter().map(|row| self.queue(row, committed.clone())).collect());
+        let receipts = rows.into_iter().map(queue_all).collect();
+        (committed, receipts)
+    }
+
+    /// The rows that `item` takes on this platform.
+    fn rows_of(&self, mut item: OutboxItem) -> Vec<OutboxItem> {
+        let services = self.services();
+        let capabilities = self.capabilities();
+        // A blocked word must not get through by lying across a cut.
+        let messages = match services.settings().limits.blocks(item.message.texts()) {
+            true => vec![std::mem::take(&mut item.message)],
+            false => compose::fit(std::mem::take(&mut item.message), &capabilities),
+        };
+        let has_quota = |to: &InReplyTo| {
+            let take = |quota| self.quotas.take(&item.chat.key, to, quota, services.clock.now());
+            capabilities.reply_quota.is_none_or(take)
+        };
+        let row = |(place, message): (usize, Outgoing)| {
+            let in_reply_to = item.in_reply_to.clone().filter(has_quota);
+            let row = OutboxItem { id: services.next_seq(), message, in_reply_to, ..item.clone() };
+            if place == 0 { row } else { OutboxItem { typing_ms: 0, continues: true, timer: None, ..row } }
+        };
+        messages.into_iter().enumerate().map(row).collect()
+    }
+
+    fn queue(self: &Arc<Self>, item: OutboxItem, stored: Committed) -> Receipt {
+        let chat = item.chat.clone();
+        let (receipt, settled) = oneshot::channel();
+        if self.lanes.push(&chat, Queued { item, stored, receipt }) {
+            self.parts.claim.spawn(&chat, self.clone().send_lane(chat.clone()));
+        }
+        let down = self.parts.link.until_down();
+        Box::pin(async move {
+            tokio::select! {
+                biased;
+                outcome = settled => outcome.unwrap_or(Outcome::Sending),
+                () = down => Outcome::Sending,
+            }
+        })
+    }
+
+    async fn send_lane(self: Arc<Self>, chat: ChatId) -> Result<(), StoreError> {
+        while let Some(Queued { mut item, stored, receipt }) =
+            self.lanes.take(&chat, |_| 1).and_then(|mut one| one.pop())
+        {
+            if stored.await.is_err() {
+                continue;
+            }
+            let Some(fate) = self.sender.deliver(&mut item).await else { return Ok(()) };
+            self.close(&item, fate, receipt);
+        }
+        self.sender.forget(&chat);
+        self.lane_ended.send_replace(());
+        Ok(())
+    }
+
+    /// The next message need not wait for this row to close, but whoever waits for the receipt may read the log.
+    fn close(self: &Arc<Self>, item: &OutboxItem, fate: Fate, receipt: oneshot::Sender<Outcome>) {
+        if fate.outcome == Outcome::Blocked {
+            tracing::warn!(chat = %item.chat, "a message was not sent, as it holds one of limits.blocked_words");
+        }
+        // Messages that take a refused one's place are logged in its place, and their fate is its fate.
+        let substitutes = self.substitutes(item, &fate.outcome);
+        let writes = match substitutes.is_empty() {
+            true => self.closing_writes(item, &fate),
+            false => vec![Write::Dequeue { chat: item.chat.clone(), id: item.id }],
+        };
+        let (closed, substitutes) = self.commit_and_send(writes, substitutes);
+        let asked_again = (fate.outcome == Outcome::Waiting).then(|| (self.parts.alarms.clone(), item.chat.clone()));
+        self.parts.claim.spawn(&item.chat, async move {
+            closed.await?;
+            asked_again.inspect(|(alarms, chat)| alarms.wake(chat));
+            let outcome = if substitutes.is_empty() { fate.outcome } else { worst(substitutes).await };
+            drop(receipt.send(outcome));
+            Ok(())
+        });
+    }
+
+    /// What the platform would rather have than a message that it refused. A refusal means that nothing was delivered.
+    fn substitutes(&self, item: &OutboxItem, outcome: &Outcome) -> Vec<OutboxItem> {
+        let (Outcome::SendFailed { .. }, Some(forwards)) = (outcome, self.capabilities().merged_forwards.clone())
+        else {
+            return Vec::new();
+        };
+        let substitute = |(place, message): (usize, Outgoing)| OutboxItem {
+            message,
+            typing_ms: 0,
+            continues: item.continues || place > 0,
+            marked: false,
+            timer: None,
+            ..item.clone()
+        };
+        forwards
+            .unmerge(&item.message, self.services().settings().bot.language)
+            .into_iter()
+            .enumerate()
+            .map(substitute)
+            .collect()
+    }
+
+    fn closing_writes(&self, item: &OutboxItem, fate: &Fate) -> Vec<Write> {
+        closing::writes(item, fate, self.services(), &self.parts.alarms)
+    }
+
+    fn services(&self) -> &Services {
+        &self.parts.claim.services
+    }
+}
+
+/// One receipt for several: the first that is not `Sent`, if one is not.
+fn worst(mut receipts: Vec<Receipt>) -> Receipt {
+    if receipts.len() == 1 {
+        return receipts.remove(0);
+    }
+    let first_failure = |all: Vec<Outcome>| all.into_iter().find(|outcome| *outcome != Outcome::Sent);
+    join_all(receipts).map(move |all| first_failure(all).unwrap_or(Outcome::Sent)).boxed()
+}

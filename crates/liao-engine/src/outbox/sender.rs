@@ -1,0 +1,176 @@
+//! Takes one message at a time to the platform: typed, in its turn, and marked before it goes on the wire.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use liao_core::{ChatId, Delivery, InReplyTo, OutboxItem, Outcome, Platform, PlatformError, Seq, Write};
+use parking_lot::Mutex;
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::{
+    closing::Fate,
+    pacing::{Pacing, Turn},
+    quotas,
+};
+use crate::{
+    account::{Alarms, Claim, Link, Mutes},
+    limits::LoopGuard,
+    services::Services,
+};
+
+const RETRY: Duration = Duration::from_secs(1);
+
+#[derive(Clone)]
+pub struct OutboxParts {
+    pub claim: Arc<Claim>,
+    pub link: Arc<Link>,
+    pub mutes: Arc<Mutes>,
+    pub alarms: Arc<Alarms>,
+    pub loop_guard: Arc<LoopGuard>,
+}
+
+pub struct Sender {
+    parts: OutboxParts,
+    pacing: Pacing,
+    /// What runs that began before this position have yet to send is dropped, and what it answers gets this outcome.
+    withdrawn: Mutex<HashMap<ChatId, (Seq, Outcome)>>,
+}
+
+impl Sender {
+    pub fn new(parts: OutboxParts) -> Self {
+        Self { parts, pacing: Pacing::default(), withdrawn: Mutex::default() }
+    }
+
+    pub fn withdraw(&self, chat: &ChatId, outcome: Outcome) {
+        self.withdrawn.lock().insert(chat.clone(), (self.services().next_seq(), outcome));
+    }
+
+    /// The chat has nothing left to send.
+    pub fn forget(&self, chat: &ChatId) {
+        self.withdrawn.lock().remove(chat);
+    }
+
+    /// Takes a turn for a message, if it has nothing to wait for.
+    pub fn take_turn_now(&self, item: &OutboxItem) -> bool {
+        item.typing_ms == 0
+            && self.parts.link.ready().is_some()
+            && self.objection(item).is_none()
+            && self.pacing.take_now(&item.chat.key, self.sends_per_minute())
+    }
+
+    /// Nothing if the engine is closing and the message must stay for the next start.
+    pub async fn deliver(&self, item: &mut OutboxItem) -> Option<Fate> {
+        let closing = &self.services().closing;
+        if !item.marked && self.objection(item).is_none() {
+            closing.run_until_cancelled(sleep(Duration::from_millis(item.typing_ms))).await;
+        }
+        loop {
+            let platform = match self.parts.link.ready() {
+                Some(platform) => platform,
+                None if item.marked => {
+                    self.mark(item, false).await;
+                    continue;
+                }
+                None => closing.run_until_cancelled(self.parts.link.until_ready()).await?,
+            };
+            if !item.marked {
+                let has_turn = closing.run_until_cancelled(self.wait_for_turn(item)).await.is_some();
+                // While the engine closes, what need not wait still goes out.
+                if !has_turn && !self.pacing.take_now(&item.chat.key, self.sends_per_minute()) {
+                    return None;
+                }
+                if let Some(outcome) = self.objection(item) {
+                    return Some(outcome.into());
+                }
+                self.mark(item, true).await;
+            }
+            match self.send(&*platform, item).await {
+                Ok(fate) => return Some(fate),
+                Err(pause) => {
+                    self.mark(item, false).await;
+                    closing.run_until_cancelled(sleep(pause)).await?;
+                }
+            }
+        }
+    }
+
+    /// Puts the message on the wire, or says how long to wait before trying again.
+    async fn send(&self, platform: &dyn Platform, item: &OutboxItem) -> Result<Fate, Duration> {
+        let now = self.services().clock.now();
+        if item.run.is_some() {
+            self.parts.loop_guard.note_answer(&item.chat.key, now);
+        }
+        let quota = self.parts.link.capabilities().reply_quota;
+        let in_time = |to: &&InReplyTo| quota.is_none_or(|quota| quotas::is_open(to, quota, now));
+        let in_reply_to = item.in_reply_to.as_ref().filter(in_time).map(|to| &to.id);
+        let delivery = Delivery { chat: &item.chat.key, message: &item.message, outbox_id: item.id, in_reply_to };
+        let fate = match platform.send(delivery).await {
+            Ok(id) => Fate { outcome: Outcome::Sent, id },
+            Err(PlatformError::NotConnected) => return Err(RETRY),
+            Err(PlatformError::RetryAfter(pause)) => return Err(pause.max(RETRY)),
+            Err(error) => {
+                tracing::warn!(chat = %item.chat, "a message was not sent: {error}");
+                match error {
+                    PlatformError::Unconfirmed(_) => Outcome::SendUnconfirmed.into(),
+                    refusal => Outcome::SendFailed { cause: (&refusal).into() }.into(),
+                }
+            }
+        };
+        if let Some(can_send) = self.pacing.note_send(fate.outcome == Outcome::Sent) {
+            self.services().statuses.update(&item.chat.account, |status| status.can_send = Some(can_send));
+        }
+        Ok(fate)
+    }
+
+    /// Waits until the account's pace lets the message go, or there is a reason not to send it.
+    async fn wait_for_turn(&self, item: &OutboxItem) {
+        while self.objection(item).is_none() {
+            match self.pacing.take_next(&item.chat.key, self.sends_per_minute()) {
+                Turn::At(turn) if turn <= Instant::now() => return,
+                Turn::At(turn) => return sleep_until(turn).await,
+                Turn::AskAgain(then) => sleep_until(then).await,
+            }
+        }
+    }
+
+    /// Nothing goes on the wire unmarked, so this goes on until the store takes it or the claim ends.
+    async fn mark(&self, item: &mut OutboxItem, marked: bool) {
+        let mark = Write::Mark { chat: item.chat.clone(), id: item.id, marked };
+        while let Err(error) = self.parts.claim.commit(vec![mark.clone()]).await {
+            tracing::error!(chat = %item.chat, "cannot mark a message of the outbox: {error}");
+            sleep(RETRY).await;
+        }
+        item.marked = marked;
+    }
+
+    /// Why the message must not be sent, if there is a reason.
+    fn objection(&self, item: &OutboxItem) -> Option<Outcome> {
+        let services = self.services();
+        let limits = &services.settings().limits;
+        let withdrawn = self.withdrawn.lock().get(&item.chat).cloned();
+        if self.parts.mutes.is_muted(&item.chat) {
+            Some(Outcome::Muted)
+        } else if let Some((_, outcome)) = withdrawn.filter(|(before, _)| item.run.is_some_and(|run| run < *before)) {
+            Some(outcome)
+        } else if item.run.is_some() && limits.is_too_old(services.clock.since(item.id.issued_at())) {
+            Some(Outcome::Expired)
+        } else {
+            limits.blocks(item.message.texts()).then_some(Outcome::Blocked)
+        }
+    }
+
+    /// The stricter of the operator's pace and the platform's; 0 if neither has one.
+    fn sends_per_minute(&self) -> u32 {
+        let limits = &self.services().settings().limits;
+        let applies = limits.enable && limits.sends_per_minute > 0 && !self.parts.claim.account.is_local();
+        applies
+            .then_some(limits.sends_per_minute)
+            .into_iter()
+            .chain(self.parts.link.capabilities().sends_per_minute)
+            .min()
+            .unwrap_or(0)
+    }
+
+    fn services(&self) -> &Services {
+        &self.parts.claim.services
+    }
+}

@@ -1,0 +1,45 @@
+//! How each account's gateway is doing.
+
+use std::collections::BTreeMap;
+
+use liao_core::{AccountId, AccountStatus, BotEvent, Events};
+use parking_lot::Mutex;
+
+pub struct Statuses {
+    by_account: Mutex<BTreeMap<AccountId, AccountStatus>>,
+    events: Events,
+}
+
+impl Statuses {
+    pub fn new(events: Events) -> Self {
+        Self { by_account: Mutex::default(), events }
+    }
+
+    pub fn all(&self) -> Vec<AccountStatus> {
+        self.by_account.lock().values().cloned().collect()
+    }
+
+    /// Changes an account's status, and tells whoever listens if that made a difference.
+    pub fn update(&self, id: &AccountId, change: impl FnOnce(&mut AccountStatus)) {
+        if id.is_local() {
+            return;
+        }
+        let unknown = || AccountStatus {
+            id: id.clone(),
+            nickname: None,
+            connected: false,
+            elsewhere: false,
+            online: None,
+            can_send: None,
+            clock_skew_seconds: None,
+            media_withheld: None,
+        };
+        let mut by_account = self.by_account.lock();
+        let status = by_account.entry(id.clone()).or_insert_with(unknown);
+        let before = status.clone();
+        change(status);
+        if *status != before {
+            self.events.emit(BotEvent::Account(status.clone()));
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! How long a chat waits for people to finish.
+
+use std::{sync::Arc, time::Duration};
+
+use liao_core::{ChatSettings, Clock, Message, Outcome};
+
+use crate::pipeline::Unread;
+
+/// However fast someone keeps writing, the answer waits at most this many times `debounce_ms`.
+const MOST_DEBOUNCES: u32 = 5;
+
+/// How much longer to wait for the people who asked to finish. Their next line counts with or without an @.
+pub fn debounce(unread: &Unread, options: &ChatSettings, clock: Clock) -> Duration {
+    let is_delayed = |message: &Message| matches!(message.outcome, Outcome::Delayed { .. });
+    let asked: Vec<_> = unread.due().filter(|message| message.is_asked_by_person() && !is_delayed(message)).collect();
+    let Some(first) = asked.first() else { return Duration::ZERO };
+    let theirs = |message: &&Arc<Message>| asked.iter().any(|asked| asked.sender.id == message.sender.id);
+    let last = unread.messages.iter().rfind(theirs).unwrap_or(first);
+    let pause = Duration::from_millis(options.debounce_ms);
+    left_of(pause, last, clock).min(left_of(pause * MOST_DEBOUNCES, first, clock))
+}
+
+/// How much longer to wait for the group to pause.
+pub fn gather(unread: &Unread, options: &ChatSettings, clock: Clock) -> Duration {
+    let left = |seconds, message: Option<&Arc<Message>>| {
+        message.map_or(Duration::ZERO, |message| left_of(Duration::from_secs_f64(seconds), message, clock))
+    };
+    left(options.gate.pause_seconds, unread.due().last()).min(left(options.gate.max_wait_seconds, unread.due().next()))
+}
+
+/// What is left of a wait that began when `message` arrived.
+fn left_of(wait: Duration, message: &Message, clock: Clock) -> Duration {
+    let arrived = message.seq.issued_at();
+    // Positions run ahead of a clock that has been set back, and then say nothing about the time.
+    let clock_set_back = clock.until(arrived) > Duration::from_secs(1);
+    if wait.is_zero() || clock_set_back { Duration::ZERO } else { clock.until(arrived + wait) }
+}
