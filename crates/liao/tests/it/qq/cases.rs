@@ -43,7 +43,7 @@ async fn check(name: &str) {
         return assert!(live.model.requests().is_empty() && live.gateway.sent().is_empty(), "{why}");
     }
     let key = if event["message_type"] == "group" { IN_GROUP } else { IN_PRIVATE };
-    assert_eq!(settled(&live, key, event["message_id"].as_i64().unwrap()).await, Outcome::Sent, "{why}");
+    assert_eq!(settled(&live, key.clone(), event["message_id"].as_i64().unwrap()).await, Outcome::Sent, "{why}");
     assert_eq!(live.gateway.sent().iter().map(|sent| sent.chat.clone()).collect::<Vec<_>>(), [key], "{why}");
     let text = live.model.last().text();
     let body = live.model.last().body.to_string();

@@ -114,7 +114,7 @@ async fn one_that_was_cut_short_is_finished_by_the_next_connection() {
         let in_new_chat = live.gateway.mention(OTHER_GROUP, USER, "第二次漏掉的");
         reconnect(&live).await;
         assert_eq!(settled(&live, IN_GROUP, question).await, Outcome::Sent);
-        assert_eq!(settled(&live, in_other_group, in_new_chat).await, Outcome::Sent);
+        assert_eq!(settled(&live, in_other_group.clone(), in_new_chat).await, Outcome::Sent);
     }
 }
 

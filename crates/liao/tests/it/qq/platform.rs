@@ -30,7 +30,7 @@ async fn every_kind_of_message_reaches_every_gateway() {
             let id = send(&platform, key.clone(), &mixed).await.unwrap().unwrap();
             let sent = gateway.next_sent().await;
             assert_eq!(
-                (sent.chat, sent.id, sent.text(), sent.images().len()),
+                (sent.chat.clone(), sent.id, sent.text(), sent.images().len()),
                 (key.clone(), id.as_number().unwrap(), long.clone(), 1)
             );
             assert_eq!(sent.parts("at").count(), usize::from(key.is_group()));

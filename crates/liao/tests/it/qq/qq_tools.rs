@@ -37,6 +37,7 @@ fn offered(live: &Live, chat: ChatId, agent: Option<&str>) -> Vec<String> {
         chat,
         settings,
         authority,
+        platform: "QQ",
         triggers: Vec::new(),
         agent,
     };
