@@ -20,7 +20,8 @@ async fn survives_kills(store: &str) {
     let kills = knob("LIAO_KILLS", 20);
     for _ in 0..kills {
         let node = Node::spawn(&live);
-        let (kind, moment) = (crowd.rng.u8(..10), Duration::from_secs(1).mul_f64(crowd.rng.f64()));
+        let kind = crowd.rng.u8(..10);
+        let moment = Duration::from_secs(1).mul_f64(crowd.rng.f64());
         if kind == 0 {
             // While it starts.
             sleep(moment / 20).await;

@@ -40,7 +40,8 @@ pub fn answer(request: &Request, rng: &mut Rng) -> Answer {
     } else {
         Answer::text(asked.fold(format!("answer {}:", rng.u64(..)), |text, number| format!("{text} Q{number}Q")))
     };
-    let (hold, delay) = (Hold::new(), Duration::from_millis(rng.u64(..40)));
+    let hold = Hold::new();
+    let delay = Duration::from_millis(rng.u64(..40));
     let answer = answer.held(&hold);
     tokio::spawn(async move {
         tokio::time::sleep(delay).await;
@@ -113,7 +114,8 @@ impl Crowd {
     pub async fn audit(&mut self, live: &Live, excused: fn(&Outcome) -> bool) -> (usize, usize) {
         let settings = read_store(&Home::at(live.home()).unwrap()).unwrap();
         let database = store::open(&settings, live.home(), store::Role::Visitor).await.unwrap();
-        let (mut stored, mut unanswered) = (HashSet::new(), 0);
+        let mut stored = HashSet::new();
+        let mut unanswered = 0;
         for chat in chats(database.store()).await {
             let settled = async || {
                 let log = database.log_after(&chat, Seq(0), usize::MAX).await.unwrap();
@@ -124,7 +126,8 @@ impl Crowd {
             for message in log.iter().filter(|message| message.is_from_person()) {
                 let Some(number) = questions(&message.typed_text()).next() else { continue };
                 assert!(stored.insert(number), "stored twice: {message:?}");
-                let (outcome, answers) = (outcome(&log, message), self.answers.get(&number).copied().unwrap_or(0));
+                let outcome = outcome(&log, message);
+                let answers = self.answers.get(&number).copied().unwrap_or(0);
                 assert!(
                     answers == 1 || answers == 0 && excused(outcome),
                     "{answers} answers, {outcome:?}: {message:?}"

@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use liao::Message;
+use liao::{Message, Origin, Outcome, Segment, Sender, Seq, Timestamp, Write, store};
 use liao_testkit::{model::Answer, postgres::Postgres};
 use tempfile::TempDir;
 
@@ -69,7 +69,8 @@ async fn remembers(live: &Live) {
 
 #[tokio::test]
 async fn a_backup_of_a_running_bot_brings_back_a_lost_home() {
-    let (mut live, folder) = (lived_in().await, TempDir::new().unwrap());
+    let mut live = lived_in().await;
+    let folder = TempDir::new().unwrap();
     let archive = &back_up(&live, &folder).await;
     assert_eq!(fs::metadata(archive).unwrap().permissions().mode() & 0o777, 0o600);
     fails(live.cli(&["backup", archive]).await, "--force");
@@ -99,14 +100,16 @@ async fn a_backup_of_a_running_bot_brings_back_a_lost_home() {
 
 #[tokio::test]
 async fn a_restore_changes_nothing_unless_it_is_whole_and_told_to() {
-    let (mut live, folder) = (lived_in().await, TempDir::new().unwrap());
+    let mut live = lived_in().await;
+    let folder = TempDir::new().unwrap();
     let archive = &back_up(&live, &folder).await;
     live.stop().await;
     live.write("人设.md", "你是一只狗");
     let outside = TempDir::new().unwrap();
     fs::remove_dir_all(live.home().join("workspace/a b")).unwrap();
     symlink(&outside, live.home().join("workspace/a b")).unwrap();
-    let (before, whole) = (files(live.home()), fs::read(archive).unwrap());
+    let before = files(live.home());
+    let whole = fs::read(archive).unwrap();
 
     let refused = live.cli(&["restore", archive]).await;
     assert!(refused.stderr.contains("人设.md") && !refused.stderr.contains("liao.toml"), "{refused:?}");
@@ -129,8 +132,41 @@ async fn a_restore_changes_nothing_unless_it_is_whole_and_told_to() {
 }
 
 #[tokio::test]
+async fn an_export_tells_realms_and_threads_apart() {
+    let live = Live::prepare("").await;
+    let store = store::open(&<_>::default(), live.home(), store::Role::Visitor).await.unwrap().store();
+    // In a pattern, `_` would stand for any character and `A` for `a`.
+    let chats = ["one:1/group-one:a_b", "two:1/group-one:a_b", "1/group-one:A-b", "one:1/group-one:a_b~7"];
+    for chat in chats {
+        let message = Message {
+            chat: chat.parse().unwrap(),
+            seq: Seq(1),
+            id: Some("m.1".parse().unwrap()),
+            at: Timestamp::UNIX_EPOCH,
+            sender: Sender { id: "one:20001".parse().unwrap(), ..Sender::default() },
+            origin: Origin::Person,
+            segments: vec![Segment::text(chat)],
+            addressed: false,
+            outcome: Outcome::NotAddressed,
+            earlier: Vec::new(),
+            run: None,
+            sources: Default::default(),
+        };
+        store.commit(None, vec![Write::Log { message: message.into(), chat_title: None }]).await.unwrap();
+    }
+
+    fails(live.cli(&["export", "group-one:a_b"]).await, "one of one:1, two:1");
+    succeeds(live.cli(&["export", "group-one:a_b", "--account", "two:1"]).await, chats[1]);
+    succeeds(live.cli(&["export", "group-one:a_b~7"]).await, chats[3]);
+    succeeds(live.cli(&["export", "group-one:A-b"]).await, r#""id":"one:20001""#);
+    fails(live.cli(&["export", "group-one:a-b"]).await, "nothing is stored");
+}
+
+#[tokio::test]
 async fn a_bot_moves_to_postgres_and_back() {
-    let (mut live, folder, server) = (lived_in().await, TempDir::new().unwrap(), Postgres::start());
+    let mut live = lived_in().await;
+    let folder = TempDir::new().unwrap();
+    let server = Postgres::start();
     live.stop().await;
     let archive = &back_up(&live, &folder).await;
     live.edit(&store_on(&server));

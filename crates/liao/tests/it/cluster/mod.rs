@@ -9,6 +9,7 @@ mod data;
 mod node;
 mod nodes;
 mod soak;
+mod upgrade;
 
 use liao_testkit::postgres::Postgres;
 

@@ -31,7 +31,8 @@ async fn the_node_with_the_gateway_takes_over_from_one_that_is_killed_or_frozen(
     let mut server = Postgres::start();
     let live = Live::prepare(&format!("{SETTINGS}\n{}", store_on(&server))).await;
     let mut crowd = Crowd::new(&live);
-    let (first, second) = (Node::spawn(&live), Node::spawn(&live));
+    let first = Node::spawn(&live);
+    let second = Node::spawn(&live);
 
     first.take_gateway(&live).await;
     let question = ask_and_hold(&mut crowd, &live, &Hold::new()).await;
@@ -42,7 +43,8 @@ async fn the_node_with_the_gateway_takes_over_from_one_that_is_killed_or_frozen(
     println!("answered {:?} after a kill", moved.elapsed());
 
     // The frozen node wakes to find the model's answer, which it must neither store nor send.
-    let (third, hold) = (Node::spawn(&live), Hold::new());
+    let third = Node::spawn(&live);
+    let hold = Hold::new();
     let question = ask_and_hold(&mut crowd, &live, &hold).await;
     crowd.talk(&live, 2, Duration::from_millis(2), Duration::from_millis(60)).await;
     second.signal("STOP").await;
@@ -86,7 +88,8 @@ async fn the_node_with_the_gateway_takes_over_from_one_that_is_killed_or_frozen(
 async fn a_node_that_has_lost_an_account_makes_its_gateway_dial_again() {
     let server = Postgres::start();
     let live = Live::prepare(&store_on(&server)).await;
-    let (first, second) = (Node::spawn(&live), Node::spawn(&live));
+    let first = Node::spawn(&live);
+    let second = Node::spawn(&live);
     first.take_gateway(&live).await;
     live.gateway.whisper(USER, "在吗");
     live.gateway.next_sent().await;

@@ -19,7 +19,8 @@ const SAMPLES: u32 = 40;
 const GAP: Duration = Duration::from_millis(8);
 
 fn script_faults(live: &Live, rng: &mut Rng) {
-    let (mut models, mut sends) = (rng.fork(), rng.fork());
+    let mut models = rng.fork();
+    let mut sends = rng.fork();
     live.model.script(move |request| match models.u16(..1000) {
         0..10 => Answer::error(500, "the server had an error"),
         10..15 => Answer::error(429, "slow down"),
@@ -45,7 +46,8 @@ async fn memory_stays_flat() {
     let node = Node::spawn(&live);
     node.take_gateway(&live).await;
 
-    let (start, stretch) = (Instant::now(), Duration::from_secs(knob("LIAO_SOAK_SECS", 1200)) / SAMPLES);
+    let start = Instant::now();
+    let stretch = Duration::from_secs(knob("LIAO_SOAK_SECS", 1200)) / SAMPLES;
     let mut memory = Vec::new();
     for sample in 0..SAMPLES {
         let fault_time = (stretch / 4).min(Duration::from_secs(3));
