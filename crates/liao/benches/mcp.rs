@@ -114,7 +114,7 @@ impl Bot {
             (None, "") => "",
             (None, _) => "many__tool_199",
         };
-        let has_tools = || app.bot().registry().snapshot().tools.iter().any(|it| it.item.spec.mcp_server.is_some());
+        let has_tools = || app.bot().registry.snapshot().tools.iter().any(|it| it.item.spec.mcp_server.is_some());
         let started = async {
             while !mark.is_empty() && !has_tools() {
                 tokio::time::sleep(Duration::from_millis(10)).await;

@@ -47,7 +47,7 @@ async fn paragraphs_are_packed_to_fit_the_length_and_the_quota_together() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn what_a_companion_says_beyond_the_quota_goes_out_without_a_cause() {
+async fn a_companion_is_told_when_the_replies_are_used_up() {
     let sim = Sim::start().await;
     sim.load_built_in::<Actions>(json!({})).await;
     sim.options(|chat| chat.mode = Mode::Companion);
@@ -55,8 +55,10 @@ async fn what_a_companion_says_beyond_the_quota_goes_out_without_a_cause() {
     sim.model.then([(0..=Forum::QUOTA.replies).fold(Turn::say(""), say)]);
     let question = sim.mention(LIN, "hello");
     sim.settle().await;
-    let causes: Vec<_> = sim.platform.posted().into_iter().map(|posted| posted.in_reply_to).collect();
-    assert_eq!(causes, [vec![Some(question); Forum::QUOTA.replies], vec![None]].concat());
+    assert_eq!(sim.sent().len(), Forum::QUOTA.replies);
+    assert!(all_reply_to(&sim, &question));
+    let refusal = sim.model.asked()[1].results()[Forum::QUOTA.replies].clone();
+    assert!(refusal.status == ToolStatus::Error && refusal.content.contains("no more replies"), "{refusal:?}");
 }
 
 #[tokio::test(start_paused = true)]

@@ -76,14 +76,17 @@ async fn the_lists_of_groups_hold_for_their_threads() {
 #[tokio::test(start_paused = true)]
 async fn a_groups_mute_holds_in_its_threads_and_outlives_a_restart() {
     let sim = Sim::start().await;
-    let mute = |muted| PlatformEvent::Muted { chat: ChatId::group(BOT, group_id()), mute: Mute::Everyone(muted) };
-    sim.event(mute(true));
+    let mute = |time| PlatformEvent::Muted {
+        chat: ChatId::group(BOT, group_id()),
+        mute: Mute::BotUntil(sim.clock.after(time)),
+    };
+    sim.event(mute(secs(3600)));
     sim.settle().await;
     for _ in 0..2 {
         assert_eq!(outcomes(&sim).await, [Outcome::Muted, Outcome::Muted, Outcome::Sent]);
         sim.restart().await;
     }
-    sim.event(mute(false));
+    sim.event(mute(secs(0)));
     sim.settle().await;
     assert_eq!(outcomes(&sim).await, [Outcome::Sent, Outcome::Sent, Outcome::Sent]);
 }
