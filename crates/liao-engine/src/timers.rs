@@ -13,7 +13,7 @@ use crate::{
 
 const HANDLER_DEADLINE: Duration = Duration::from_secs(30);
 const RETRY: Duration = Duration::from_secs(30);
-/// How often a timer that waits for a mute is looked at. A thread is not told when its group's mute is lifted.
+/// How often a timer that waits for a mute is looked at. Its alarm is also how a lifted mute finds a thread.
 const WHILE_MUTED: Duration = Duration::from_secs(60);
 
 pub struct TimerParts {

@@ -1,6 +1,6 @@
 //! What the engine says in a chat by itself.
 
-use crate::{Language, Localize};
+use crate::{Language, Localize, MediaKind};
 
 /// A line that the engine says in a chat, with no model involved.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -31,6 +31,10 @@ pub enum ChatLine {
     NoAdminYet,
     /// Stands in for the end of an answer that was too long.
     RestTooLong,
+    /// Stands in for media that the platform cannot show.
+    MediaPlaceholder(MediaKind),
+    /// Stands in for the file of this name, likewise.
+    FilePlaceholder(String),
     /// Tells an admin of this problem with a provider.
     ProviderNeedsAdmin(String),
 }
@@ -75,6 +79,10 @@ impl Localize for ChatLine {
                  or set bot.admins in liao.toml.",
             ),
             RestTooLong => pick("（后面的内容太长，没有发出）", "(The rest was too long to send.)"),
+            MediaPlaceholder(MediaKind::Image) => pick("[图片]", "[image]"),
+            MediaPlaceholder(MediaKind::Audio) => pick("[语音]", "[voice]"),
+            MediaPlaceholder(MediaKind::Video) => pick("[视频]", "[video]"),
+            FilePlaceholder(name) => pick("[文件：", "[file: ") + name + "]",
             ProviderNeedsAdmin(problem) => pick("模型服务需要处理：", "A model provider needs you: ") + problem,
         }
     }

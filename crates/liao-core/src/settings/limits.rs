@@ -108,13 +108,16 @@ impl Limits {
         self.max_age_minutes > 0 && age.as_secs() > u64::from(self.max_age_minutes) * 60
     }
 
-    /// Whether `texts`, read as one, hold a blocked word, in any case.
+    /// Whether `texts`, read as one, hold a blocked word, in any case. Markdown's marks do not hide one, since a
+    /// platform may show none of them.
     pub fn blocks<'a>(&self, texts: impl IntoIterator<Item = &'a str>) -> bool {
         if self.blocked_words.is_empty() {
             return false;
         }
         let text = texts.into_iter().collect::<String>().to_lowercase();
-        self.blocked_words.iter().any(|word| !word.trim().is_empty() && text.contains(&word.trim().to_lowercase()))
+        let unmarked = text.replace(['*', '_', '~', '`'], "");
+        let mut words = self.blocked_words.iter().map(|word| word.trim().to_lowercase());
+        words.any(|word| !word.is_empty() && (text.contains(&word) || unmarked.contains(&word)))
     }
 
     /// The most that `purse` may spend in a day. No limit is `i64::MAX`.

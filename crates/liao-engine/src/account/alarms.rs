@@ -51,6 +51,14 @@ impl Alarms {
         self.set(chat, alarm, self.clock.after(delay));
     }
 
+    /// The threads of a group that have such an alarm.
+    pub fn threads_of(&self, group: &ChatId, alarm: Alarm) -> Vec<ChatId> {
+        let is_in_group = |chat: &ChatId| chat.key.thread().is_some() && chat.key.without_thread() == group.key;
+        let table = self.table.lock();
+        let set = table.by_chat.keys().filter(|(chat, kind)| *kind == alarm && is_in_group(chat));
+        set.map(|(chat, _)| chat.clone()).collect()
+    }
+
     /// Has the chat's session take a step soon.
     pub fn wake(&self, chat: &ChatId) {
         self.set(chat, Alarm::Session, self.clock.now());

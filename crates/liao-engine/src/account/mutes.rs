@@ -125,7 +125,9 @@ impl Mutes {
         let chat = ChatId { account: self.claim.account.clone(), key };
         if before.outcome(self.now()).is_some() && after != before {
             // Timers may be waiting for this.
-            self.alarms.set(&chat, Alarm::Timers, self.now());
+            for waiting in self.alarms.threads_of(&chat, Alarm::Timers).iter().chain([&chat]) {
+                self.alarms.set(waiting, Alarm::Timers, self.now());
+            }
         }
         let key = format!("{}{}", key_prefix(&chat.account), chat.key);
         let value = in_force.and_then(|state| serde_json::to_value(state).ok());

@@ -1,14 +1,14 @@
 //! Makes any message one that its platform takes, whoever wrote it.
 
-use liao_core::{Capabilities, OutPart, Outgoing, PartKind, pieces};
+use liao_core::{Capabilities, ChatLine, Language, Localize, OutPart, Outgoing, PartKind, pieces};
 
 /// `message` as one or more messages, with its parts in their order.
-pub fn fit(message: Outgoing, capabilities: &Capabilities) -> Vec<Outgoing> {
+pub fn fit(message: Outgoing, capabilities: &Capabilities, language: Language) -> Vec<Outgoing> {
     let stands_alone = |part: &OutPart| PartKind::of(part).is_some_and(|kind| capabilities.stand_alone.contains(&kind));
     let mut messages: Vec<Outgoing> = Vec::new();
     // The characters in the last message, while it can take more.
     let mut open = None;
-    for part in message.parts.into_iter().flat_map(|part| shown(part, capabilities)) {
+    for part in message.parts.into_iter().flat_map(|part| shown(part, capabilities, language)) {
         let chars = if let OutPart::Text(text) = &part { text.chars().count() } else { 0 };
         let alone = stands_alone(&part) || matches!(part, OutPart::Forward(_));
         let joined = open.map(|open: usize| open + chars).filter(|&sum| !alone && sum <= capabilities.longest_message);
@@ -33,7 +33,7 @@ pub fn fit(message: Outgoing, capabilities: &Capabilities) -> Vec<Outgoing> {
 }
 
 /// The parts that stand for `part`: a long text in pieces, and a placeholder for what the platform cannot show.
-fn shown(part: OutPart, capabilities: &Capabilities) -> Vec<OutPart> {
+fn shown(part: OutPart, capabilities: &Capabilities, language: Language) -> Vec<OutPart> {
     let longest = capabilities.longest_message;
     let text = match part {
         part if PartKind::of(&part).is_some_and(|kind| capabilities.media.contains(&kind)) => return vec![part],
@@ -43,9 +43,9 @@ fn shown(part: OutPart, capabilities: &Capabilities) -> Vec<OutPart> {
         OutPart::Text(text) => text,
         OutPart::Forward(texts) => texts.join("\n\n"),
         OutPart::Image(media) | OutPart::Sticker(media) | OutPart::Voice(media) | OutPart::Video(media) => {
-            format!("[{}]", media.kind.noun())
+            ChatLine::MediaPlaceholder(media.kind).localize(language)
         }
-        OutPart::File(file) => format!("[file: {}]", file.name),
+        OutPart::File(file) => ChatLine::FilePlaceholder(file.name).localize(language),
     };
     pieces(&text, longest).map(|piece| OutPart::Text(piece.to_owned())).collect()
 }
@@ -78,13 +78,13 @@ mod tests {
             Outgoing { reply_to: reply_to.clone(), parts: vec![at, text("12345678")] },
             Outgoing::text("[video]"),
         ];
-        assert_eq!(fit(Outgoing { reply_to, parts }, &capabilities), expected);
+        assert_eq!(fit(Outgoing { reply_to, parts }, &capabilities, Language::En), expected);
     }
 
     #[test]
     fn a_long_text_is_cut_at_line_breaks_and_loses_no_word() {
         let capabilities = Capabilities { longest_message: 4, quotes: false, ..Capabilities::named("") };
         let message = Outgoing::text("一二\n三四五六七").replying_to(Some(MessageId::number(1)));
-        assert_eq!(fit(message, &capabilities), ["一二", "三四五六", "七"].map(Outgoing::text));
+        assert_eq!(fit(message, &capabilities, Language::En), ["一二", "三四五六", "七"].map(Outgoing::text));
     }
 }

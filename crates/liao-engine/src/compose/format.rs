@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use liao_core::{Capabilities, OutPart, Outgoing, Split, Typing};
+use liao_core::{Capabilities, OutPart, Outgoing, Split, TextFormat, Typing};
+use pulldown_cmark::{Event, Parser};
 
 /// What the operator and the platform allow an answer.
 pub struct Format<'a> {
@@ -15,7 +16,13 @@ pub struct Format<'a> {
 impl Format<'_> {
     /// A chunk as it is sent, unless nothing is left of it.
     pub fn render(&self, chunk: &str) -> Option<String> {
-        Some(self.capabilities.text.render(without_header(chunk))).filter(|text| !text.trim().is_empty())
+        Some(self.capabilities.text.render(without_header(chunk))).filter(|text| !self.shows_nothing(text))
+    }
+
+    /// A horizontal rule only parts what two messages part anyway.
+    fn shows_nothing(&self, text: &str) -> bool {
+        let may_be_rule = matches!(self.capabilities.text, TextFormat::Markdown) && text.starts_with(['-', '*', '_']);
+        text.trim().is_empty() || (may_be_rule && Parser::new(text).all(|event| event == Event::Rule))
     }
 
     /// `text` as merged forwards, if it is long enough for that and the platform has them.

@@ -101,7 +101,7 @@ impl ServedAccount {
         claim.services.issue_after(recovered.last_seq);
         // No run may come before an erasure that waited for the account.
         recovered.timers.iter().for_each(|(chat, _)| slots.expect_orders(chat));
-        outbox.resume(recovered.outbox);
+        outbox.resume(recovered.outbox, &recovered.recent);
         self.intake.resume(&recovered.recent, recovered.unscreened);
         recovered.due.iter().for_each(|chat| alarms.wake(chat));
         recovered.wakes.iter().for_each(|(chat, at)| alarms.set(chat, Alarm::Session, *at));

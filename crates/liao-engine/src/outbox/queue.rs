@@ -6,7 +6,7 @@ use futures::{
     FutureExt,
     future::{BoxFuture, Shared, join_all},
 };
-use liao_core::{Capabilities, ChatId, InReplyTo, OutboxItem, Outcome, Outgoing, Receipt, StoreError, Write};
+use liao_core::{Capabilities, ChatId, InReplyTo, Message, OutboxItem, Outcome, Outgoing, Receipt, StoreError, Write};
 use tokio::sync::{oneshot, watch};
 
 use super::{
@@ -47,7 +47,8 @@ impl Outbox {
     }
 
     /// A row that was marked may have gone out before the crash, so it is closed rather than sent.
-    pub fn resume(self: &Arc<Self>, items: Vec<OutboxItem>) {
+    pub fn resume(self: &Arc<Self>, items: Vec<OutboxItem>, recent: &[Message]) {
+        self.quotas.resume(&items, recent);
         let claim = &self.parts.claim;
         let stored = std::future::ready(Ok(())).boxed().shared();
         for item in items {
@@ -117,7 +118,7 @@ impl Outbox {
         // A blocked word must not get through by lying across a cut.
         let messages = match services.settings().limits.blocks(item.message.texts()) {
             true => vec![std::mem::take(&mut item.message)],
-            false => compose::fit(std::mem::take(&mut item.message), &capabilities),
+            false => compose::fit(std::mem::take(&mut item.message), &capabilities, services.settings().bot.language),
         };
         let has_quota = |to: &InReplyTo| {
             let take = |quota| self.quotas.take(&item.chat.key, to, quota, services.clock.now());
