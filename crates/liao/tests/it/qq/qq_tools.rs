@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use liao_core::{AccountId, Authority, ChatId, ChatKey, GroupId, Outcome, Scope, Segment, UserId};
+use liao_core::{AccountId, Authority, ChatId, ChatKey, Control, GroupId, Outcome, Scope, Segment, UserId};
 use liao_testkit::{
     gateway::{Flavor, Gateway, Handling},
     model::Answer,
@@ -13,7 +13,7 @@ use super::{
     Cdn, IN_GROUP, IN_PRIVATE, OTHER_GROUP, OTHER_USER, chat, drained, gif, log, obey, run, settled, shown, start,
     start_as,
 };
-use crate::live::{ADMIN, GROUP, LOOPBACK_ALLOWED, Live, USER};
+use crate::live::{ADMIN, GROUP, LOOPBACK_ALLOWED, Live, USER, eventually};
 
 const SEND: &str = "send_message_to_qq";
 const QUERY: &str = "query_qq_message_id";
@@ -317,4 +317,19 @@ async fn a_file_that_was_sent_is_logged_and_known_to_the_model_there() {
     live.gateway.script("upload_group_file", |_| Handling::TimeOut);
     let unconfirmed = obey(&live, None, ADMIN, "send_file_to_qq", args).await;
     assert!(unconfirmed["result"].as_str().unwrap().contains("Do not repeat"), "{unconfirmed}");
+}
+
+#[tokio::test]
+async fn not_even_an_admin_gets_erased_words_back_from_the_gateway() {
+    let live = start("").await;
+    let secret = live.gateway.chatter(GROUP, OTHER_USER, "机密");
+    drained(&live).await;
+    assert_eq!(obey(&live, None, ADMIN, QUERY, message(secret)).await["result"]["text"], "机密");
+    let chats = live.app().bot().chats.clone();
+    chats.control(&chat(IN_GROUP), Control::Erase(UserId::onebot(OTHER_USER))).await.unwrap();
+    eventually("it is erased", async || log(&live, IN_GROUP).await.is_empty().then_some(())).await;
+    assert_eq!(
+        obey(&live, None, ADMIN, QUERY, message(secret)).await["error"],
+        format!("there is no message #{secret}")
+    );
 }
