@@ -57,7 +57,7 @@ async function plugins(redraw) {
 function permissionRow({ name, plugin, description, rule, editable }, redraw) {
   const level = select(LEVELS, rule?.level ?? "nobody", { ariaLabel: name });
   const alone = h("input", { type: "checkbox", role: "switch", checked: rule?.private_only ?? false });
-  const ids = h("input", { value: rule?.white_list?.join(" ") ?? "", placeholder: t("ID，如 20001 telegram:12345", "Ids, such as 20001 telegram:12345") });
+  const ids = h("input", { value: rule?.white_list?.join(" ") ?? "", placeholder: t("用户 ID", "People's ids") });
   ids.hidden = level.value !== "white_list";
   const only = h("label", "check", alone, t("仅私聊", "In private"));
   const controls = h("fieldset", { className: "rule", disabled: !editable }, ids, level, only);
