@@ -3,8 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use liao_core::{
-    Attachment, Clock, MediaKind, MediaRef, Message, NotShown, Part, Scope, Seq, Store, StoreError, UnreadAdapter,
-    async_trait, speaker_line,
+    Attachment, Clock, MediaKind, MediaRef, Message, NotShown, Origin, Outcome, Part, Scope, Seq, Store, StoreError,
+    UnreadAdapter, async_trait, speaker_line,
 };
 
 use crate::limits::MOST_DUE;
@@ -12,6 +12,8 @@ use crate::limits::MOST_DUE;
 const ASKED_CHARS: usize = 20_000;
 /// One pasted wall of text must not cost every later request; `recall` has all of it.
 const OVERHEARD_CHARS: usize = 600;
+/// Enough to tell which of the model's own messages is meant.
+const UNDELIVERED_CHARS: usize = 30;
 const MOST_MEDIA: usize = 6;
 /// People post a picture and then ask about it.
 const PICTURE_STAYS_TOPIC: Duration = Duration::from_secs(300);
@@ -32,9 +34,12 @@ impl UnreadAdapter for FromLog {
     }
 
     fn format_line(&self, scope: &Scope, message: &Message) -> String {
+        let line = |chars| speaker_line(message, &scope.options.time_format, &scope.settings.time_zone, chars);
+        if let Some(why) = why_undelivered(message) {
+            return format!("{}\n| [nobody saw that message of yours: {why}]", line(UNDELIVERED_CHARS));
+        }
         // Someone who pastes a text and then asks about it needs it read whole.
-        let chars = if message.addressed || is_from_asker(scope, message) { ASKED_CHARS } else { OVERHEARD_CHARS };
-        speaker_line(message, &scope.options.time_format, &scope.settings.time_zone, chars)
+        line(if message.addressed || is_from_asker(scope, message) { ASKED_CHARS } else { OVERHEARD_CHARS })
     }
 
     fn merge(&self, scope: &Scope, messages: &[Arc<Message>]) -> Vec<Part> {
@@ -89,6 +94,17 @@ fn media_parts<'a>(attachments: impl Iterator<Item = &'a Attachment>, shown: &mu
         }
     }
     parts
+}
+
+fn why_undelivered(message: &Message) -> Option<&'static str> {
+    match message.outcome {
+        _ if message.origin != Origin::Bot => None,
+        Outcome::SendFailed { .. } => Some("the platform refused it"),
+        Outcome::Blocked => Some("it holds a word that you may not say"),
+        Outcome::Muted => Some("you were muted"),
+        Outcome::Expired => Some("you were offline"),
+        _ => None,
+    }
 }
 
 fn is_from_asker(scope: &Scope, message: &Message) -> bool {

@@ -142,7 +142,7 @@ mod tests {
     #[test]
     fn an_answer_fits_the_replies_that_are_left_and_the_longest_message() {
         let split = Split::default();
-        let capabilities = Capabilities { longest_message: 8, ..Capabilities::named("") };
+        let capabilities = Capabilities { longest_message: 9, ..Capabilities::named("") };
         let sent = |answer, left| {
             AnswerSplitter::default()
                 .finish(answer, &Format { replies_left: Some(left), ..format(&split, &capabilities) })

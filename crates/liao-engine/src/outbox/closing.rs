@@ -42,12 +42,15 @@ pub fn writes(item: &OutboxItem, fate: &Fate, services: &Services, alarms: &Alar
         return writes;
     }
     let went_astray = matches!(outcome, Outcome::SendUnconfirmed | Outcome::SendFailed { .. } | Outcome::Blocked);
-    if went_astray || *outcome == Outcome::Sent {
+    let is_answer = item.run.is_some();
+    let was_held_back = is_answer && !item.housekeeping && matches!(outcome, Outcome::Muted | Outcome::Expired);
+    if went_astray || was_held_back || *outcome == Outcome::Sent {
         let message = logged(item, fate, services);
         let seq = message.seq;
         writes.push(Write::Log { message: Arc::new(message), chat_title: None });
-        // What a run says is in its transcript already.
-        if item.run.is_none() && !item.housekeeping && matches!(outcome, Outcome::Sent | Outcome::SendUnconfirmed) {
+        // A run's transcript has what it said, as if that had arrived. The next run is told of what differs from that.
+        let arrived = matches!(outcome, Outcome::Sent | Outcome::SendUnconfirmed);
+        if !item.housekeeping && arrived != is_answer {
             writes.push(Write::KeepUnread { chat: chat.clone(), seq });
         }
     }

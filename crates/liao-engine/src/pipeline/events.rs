@@ -220,6 +220,7 @@ impl Pipeline<'_> {
     async fn halt(&mut self, halt: Halt) -> Result<Step, StoreError> {
         let transcript = &mut self.transcript;
         let context = transcript.context;
+        self.recovery.readmit(transcript);
         transcript.roll_back(matches!(halt, Halt::Hook { .. }));
         let setback = match halt {
             Halt::Store(error) => return Err(error),

@@ -2,13 +2,17 @@
 
 use std::sync::Arc;
 
-use liao_core::{Attention, Entry, Message, Part, Run, Seq, ToolResult, ToolStatus, clip, estimate_tokens};
+use liao_core::{
+    Attention, ChatLine, Entry, Message, Outcome, Part, Run, Seq, ToolResult, ToolStatus, UserId, clip, estimate_tokens,
+};
 
-use super::transcript::WorkingTranscript;
+use super::{speech, transcript::WorkingTranscript};
 
 const MOST_TRIMS: u32 = 12;
 /// Texts are not clipped below this many characters.
 const SHORTEST_CLIP: usize = 60;
+/// A request that is refused is tried without each of this many askers in turn.
+const MOST_SUSPECTS: usize = 5;
 
 #[derive(Default)]
 pub struct Recovery {
@@ -18,6 +22,15 @@ pub struct Recovery {
     trims: u32,
     /// The messages that were left out to get an answer.
     pub dropped: Vec<Seq>,
+    /// The askers whom the request has been tried without, and what is left out for the latest of them.
+    suspects: Vec<UserId>,
+    left_out: Option<LeftOut>,
+}
+
+/// One asker's questions, and the new input as it was with them.
+struct LeftOut {
+    questions: Vec<Arc<Message>>,
+    fresh: Vec<Arc<Entry>>,
 }
 
 impl Recovery {
@@ -37,7 +50,51 @@ impl Recovery {
 
     /// Drops the likeliest cause of a provider's refusal that is not the question itself. False if none is left.
     pub fn drop_suspect_input(&mut self, transcript: &mut WorkingTranscript) -> bool {
-        withhold_results(transcript) || self.drop_overheard(transcript) || drop_history(transcript)
+        withhold_results(transcript)
+            || self.drop_overheard(transcript)
+            || self.leave_out_next_asker(transcript)
+            || drop_history(transcript)
+    }
+
+    /// One member's refused words must not take along the questions that others asked at the same moment.
+    fn leave_out_next_asker(&mut self, transcript: &mut WorkingTranscript) -> bool {
+        if transcript.run.turns > 0 {
+            return false;
+        }
+        if let Some(fresh) = self.readmit(transcript) {
+            transcript.replace_fresh(fresh);
+        }
+        let triggers = &mut transcript.run.scope.triggers;
+        let askers = || triggers.iter().filter(|message| message.is_from_person()).map(|message| &message.sender.id);
+        let is_untried = |asker: &&UserId| !self.suspects.contains(asker) && askers().any(|other| other != *asker);
+        let Some(suspect) = askers().find(is_untried).filter(|_| self.suspects.len() < MOST_SUSPECTS).cloned() else {
+            return false;
+        };
+        let questions: Vec<_> = triggers.extract_if(.., |message| message.sender.id == suspect).collect();
+        let unwanted: Vec<_> = questions.iter().map(|message| message.seq).collect();
+        let fresh = transcript.run.fresh_entries().to_vec();
+        transcript.replace_fresh(fresh.iter().map(|entry| without_lines(entry, &unwanted)).collect());
+        self.suspects.push(suspect);
+        self.left_out = Some(LeftOut { questions, fresh });
+        true
+    }
+
+    /// Gives the run back the questions that were left out, since that did not help. Returns the input that had them.
+    pub fn readmit(&mut self, transcript: &mut WorkingTranscript) -> Option<Vec<Arc<Entry>>> {
+        let LeftOut { questions, fresh } = self.left_out.take()?;
+        let triggers = &mut transcript.run.scope.triggers;
+        triggers.extend(questions);
+        triggers.sort_by_key(|message| message.seq);
+        Some(fresh)
+    }
+
+    /// The provider has answered, so the questions that were left out are what it refused.
+    pub fn settle_left_out(&mut self, transcript: &mut WorkingTranscript) {
+        let Some(LeftOut { questions, .. }) = self.left_out.take() else { return };
+        transcript.set_outcome(questions.iter().map(|message| message.seq).collect(), Outcome::Refused);
+        if let Some(question) = questions.iter().rfind(|message| message.is_asked_by_person()) {
+            speech::notify_about(transcript, question, &ChatLine::Filtered);
+        }
     }
 
     /// Drops the lines that only came along: those overheard, and questions that have failed before.

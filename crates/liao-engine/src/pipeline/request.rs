@@ -77,6 +77,7 @@ impl Pipeline<'_> {
             let error = match self.call_model(&request, estimate).await {
                 Ok(reply) => {
                     self.take_reply(reply, estimate);
+                    self.recovery.settle_left_out(&mut self.transcript);
                     return Ok(Flow::Next);
                 }
                 Err(error) => error,

@@ -1,6 +1,6 @@
 //! What a run says: for tools and hooks, while it streams, and as its answer.
 
-use liao_core::{ChatLine, Localize, OpenRun, OutPart, OutboxItem, Outcome, Outgoing};
+use liao_core::{ChatLine, Localize, Message, OpenRun, OutPart, OutboxItem, Outcome, Outgoing};
 
 use super::{fingerprint::fingerprint, transcript::WorkingTranscript, triggers};
 use crate::{
@@ -118,8 +118,16 @@ impl Speech {
 
 /// Queues one of liao's own short lines. It answers nothing, and takes no time to type.
 pub fn notify(transcript: &mut WorkingTranscript, line: &ChatLine) {
+    if let Some(question) = triggers::primary(&transcript.run.scope).cloned() {
+        notify_about(transcript, &question, line);
+    }
+}
+
+pub fn notify_about(transcript: &mut WorkingTranscript, question: &Message, line: &ChatLine) {
+    if transcript.context.conversation.is_none() {
+        return;
+    }
     let scope = &transcript.run.scope;
-    let Some(question) = triggers::primary(scope).filter(|_| transcript.context.conversation.is_some()) else { return };
     let message = Outgoing::text(line.localize(scope.settings.bot.language)).replying_to(question.id_to_quote());
     let item = outbox::notice(question, unaimed(transcript, message));
     transcript.items.push(OutboxItem { run: Some(transcript.run.id), ..item });

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use liao_core::{ChatLine, Localize, Message, MessageId, Outcome, Outgoing, Scope, StoreError, UserId};
+use liao_core::{ChatLine, Localize, Message, MessageId, Outcome, Outgoing, Scope, StoreError, UserId, Write};
 
 use super::settling::{close, set_outcomes};
 use crate::{
@@ -66,8 +66,13 @@ impl RateLimits<'_> {
             }
         }
         let outcome = |_: &Message| Outcome::RateLimited { setting: "limits.loop_guard_turns".into() };
+        if closed.is_empty() {
+            return Ok(false);
+        }
         close(self.context, self.scope, &closed, outcome).await?;
-        Ok(!closed.is_empty())
+        // If the sender is a person after all, the run after the break reads what they said during it.
+        let keep = |message: &Arc<Message>| Write::KeepUnread { chat: message.chat.clone(), seq: message.seq };
+        self.context.commit(closed.iter().map(keep).collect()).await.map(|()| true)
     }
 
     async fn delay(&self, messages: &[Arc<Message>], delay: Delay, is_flood: bool) -> Result<Duration, StoreError> {

@@ -212,6 +212,41 @@ async fn a_refused_bystander_or_tool_result_does_not_cost_the_answer() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_refused_question_does_not_take_along_one_asked_at_the_same_moment() {
+    for texts in [["taboo", "innocent"], ["innocent", "taboo"]] {
+        let sim = filtering().await;
+        sim.options(|chat| chat.debounce_ms = 1000);
+        let mut ids = [sim.mention(LIN, texts[0]), sim.mention(ZHOU, texts[1])];
+        if texts[1] == "taboo" {
+            ids.reverse();
+        }
+        let [refused, innocent] = ids;
+        sim.pass(secs(10)).await;
+        assert_eq!(sim.outcome(&refused).await, Outcome::Refused);
+        assert_eq!(sim.outcome(&innocent).await, Outcome::Sent);
+        let quoted: Vec<_> = sim.platform.posted().into_iter().map(|posted| posted.message.reply_to).collect();
+        assert_eq!(quoted, [Some(refused), Some(innocent)]);
+        assert_eq!(sim.sent()[1], "ok");
+
+        sim.mention(LIN, "next");
+        sim.pass(secs(10)).await;
+        assert!(sim.model.last().text().contains("innocent") && !sim.model.last().text().contains("taboo"));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn two_refused_questions_both_get_their_outcome() {
+    let sim = filtering().await;
+    sim.options(|chat| chat.debounce_ms = 1000);
+    let ids = [sim.mention(LIN, "taboo"), sim.mention(ZHOU, "taboo too")];
+    sim.pass(secs(10)).await;
+    for id in ids {
+        assert_eq!(sim.outcome(&id).await, Outcome::Refused);
+    }
+    assert_eq!(sim.sent().len(), 1);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_history_that_the_filter_has_come_to_refuse_is_dropped() {
     let sim = filtering().await;
     sim.model.then([Turn::say("the model itself says taboo")]);

@@ -84,5 +84,6 @@ async fn a_bot_that_answers_everything_is_told_once_and_then_stops() {
         let id = sim.address(&chat, ZHOU, "hello again");
         sim.pass(secs(5)).await;
         assert_eq!(sim.logged(&chat, &id).await.outcome, Outcome::Sent);
+        assert!(sim.model.last().news().contains("我也这么觉得"), "what was said during the break is read after it");
     }
 }

@@ -56,3 +56,17 @@ async fn a_plugins_command_is_talk_but_housekeeping_and_what_never_arrived_are_n
     let shown = sim.model.last().text();
     assert!(shown.contains("great luck") && !shown.contains("/usage") && !shown.contains("never arrived"), "{shown}");
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_model_is_told_once_of_an_answer_that_never_arrived() {
+    let sim = Sim::as_shipped().await;
+    sim.model.then([Turn::say("hotpot")]);
+    sim.platform.fail_next(PlatformError::Refused("risk control".into()));
+    for text in ["what shall we eat?", "hello?", "thanks"] {
+        sim.mention(LIN, text);
+        sim.pass(secs(5)).await;
+    }
+    let asked = sim.model.asked();
+    assert!(asked[1].news().contains("hotpot\n| [nobody saw that message of yours: the platform refused it]"));
+    assert_eq!(asked[2].text().matches("nobody saw that").count(), 1);
+}
