@@ -3,9 +3,16 @@
 use liao_core::Timestamp;
 use serde_json::{Value, json};
 
-use super::{Flavor, Gateway, State};
+use super::{Flavor, Frame, Gateway, State};
 
 impl State {
+    pub(super) fn write(&self, frame: Frame) {
+        if let Some(wire) = &self.wire {
+            // What is written to a dying connection is lost, as it would be.
+            let _ = wire.send(frame);
+        }
+    }
+
     /// `event` with the fields that every event has.
     pub(super) fn stamped(&self, mut event: Value) -> Value {
         let ahead = if event["post_type"] == "message" { self.qq_ahead } else { self.host_ahead };

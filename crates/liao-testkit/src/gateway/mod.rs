@@ -81,15 +81,6 @@ struct State {
     faults: Vec<String>,
 }
 
-impl State {
-    fn write(&self, frame: Frame) {
-        if let Some(wire) = &self.wire {
-            // What is written to a dying connection is lost, as it would be.
-            let _ = wire.send(frame);
-        }
-    }
-}
-
 #[derive(Clone)]
 struct Shared {
     state: watch::Sender<State>,

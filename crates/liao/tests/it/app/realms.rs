@@ -140,3 +140,13 @@ async fn the_terminal_has_an_admins_rights_when_all_admins_are_of_other_realms()
     assert!(output.success && output.stdout.contains("Mode: companion"), "{output:?}");
     assert_eq!(live.settings()["bot"]["admins"], json!(["telegram:1"]));
 }
+
+#[tokio::test]
+async fn a_providers_problem_is_not_told_to_the_qq_user_with_the_digits_of_another_realms_admin() {
+    let live = Live::prepare("bot = { admins = ['forum:20001', 20002], language = 'en' }").await.start().await;
+    live.model.script(|_| liao_testkit::model::Answer::error(401, "Incorrect API key"));
+    live.gateway.whisper(20003, "hello");
+    let alert = live.gateway.sent_containing("A model provider needs you").await;
+    assert_eq!(alert.chat, key("private-20002"));
+    assert!(live.gateway.sent().iter().all(|sent| sent.chat != key("private-20001")));
+}
