@@ -17,6 +17,8 @@ const JITTER: i64 = 5;
 const STEADY_FOR: i64 = 60;
 /// A skew of fewer seconds is allowed for without a word.
 const WORTH_TELLING: i64 = 60;
+/// What QQ's clock shows to a machine that takes Beijing time for UTC, which is the usual way to be hours off.
+const BEIJING_TAKEN_FOR_UTC: i64 = -8 * 3600;
 
 /// What is known of one account's foreign clocks. An offset is how many seconds one is ahead of ours.
 #[derive(Default)]
@@ -144,6 +146,9 @@ impl GatewayClock {
             }
             Some(candidate) if now - candidate.since >= STEADY_FOR => self.qq = Some(offset),
             Some(_) => {}
+            None if self.qq.is_none() && (offset - BEIJING_TAKEN_FOR_UTC).abs() < WORTH_TELLING => {
+                self.qq = Some(offset)
+            }
             None => self.candidate = Some(Candidate { offset, since: now }),
         }
     }
@@ -177,15 +182,15 @@ mod tests {
     fn steady_messages_teach_the_skew_where_heartbeats_are_missing_or_share_our_wrong_clock() {
         for has_heartbeats in [false, true] {
             let mut clock = GatewayClock::default();
-            for (elapsed, expected) in [(0, 8 * HOUR), (30, 8 * HOUR), (60, 0), (61, 0)] {
+            for (elapsed, expected) in [(0, 3 * HOUR), (30, 3 * HOUR), (60, 0), (61, 0)] {
                 if has_heartbeats {
                     age(&mut clock, "meta_event", elapsed, 0);
                 }
-                assert_eq!(age(&mut clock, "message", elapsed, -8 * HOUR), expected);
-                assert_eq!(clock.take_doubt(), (elapsed == 0).then_some(ClockSkew(-8 * HOUR)));
+                assert_eq!(age(&mut clock, "message", elapsed, -3 * HOUR), expected);
+                assert_eq!(clock.take_doubt(), (elapsed == 0).then_some(ClockSkew(-3 * HOUR)));
             }
-            assert_eq!(clock.skew(), Some(ClockSkew(-8 * HOUR)));
-            assert_eq!(age(&mut clock, "message", 70, -10 * HOUR), 2 * HOUR);
+            assert_eq!(clock.skew(), Some(ClockSkew(-3 * HOUR)));
+            assert_eq!(age(&mut clock, "message", 70, -5 * HOUR), 2 * HOUR);
             // The clock has been set right.
             assert_eq!(age(&mut clock, "message", 80, 0), 0);
             assert_eq!(clock.skew(), None);
@@ -196,10 +201,10 @@ mod tests {
     fn a_skew_that_took_a_minute_to_learn_is_remembered_until_the_clock_is_set() {
         let mut clock = GatewayClock::default();
         for (elapsed, is_change) in [(0, false), (60, true), (61, false)] {
-            age(&mut clock, "message", elapsed, -8 * HOUR);
+            age(&mut clock, "message", elapsed, -3 * HOUR);
             assert_eq!(clock.update_remembered(), is_change);
         }
-        for (offset, remembered) in [(-8 * HOUR, Some(-8 * HOUR)), (0, None)] {
+        for (offset, remembered) in [(-3 * HOUR, Some(-3 * HOUR)), (0, None)] {
             let mut restarted = GatewayClock::remembering(clock.remembered().unwrap());
             age(&mut restarted, "meta_event", 100, 0);
             assert_eq!(restarted.skew(), None, "no message has confirmed it yet");

@@ -41,6 +41,13 @@ async fn a_wrong_clock_on_the_gateways_machine_alone_changes_nothing() {
 }
 
 #[tokio::test]
+async fn the_first_message_is_answered_on_a_shared_machine_that_takes_beijing_time_for_utc() {
+    let live = skewed(0, -8 * HOUR).await;
+    assert_eq!(settled(&live, IN_GROUP, live.gateway.mention(GROUP, USER, "在吗")).await, Outcome::Sent);
+    assert!(doctor(&live).await.contains("8h behind"));
+}
+
+#[tokio::test]
 async fn a_mute_lasts_as_long_as_it_says() {
     for ahead in [-8 * HOUR, 8 * HOUR] {
         let live = skewed(ahead, ahead).await;
@@ -97,9 +104,9 @@ async fn the_log_names_the_skew_once_and_doctor_until_it_is_gone() {
 #[tokio::test]
 async fn a_skew_that_no_heartbeat_shows_is_known_from_the_last_start_until_it_is_gone() {
     let kv = |live: &Live| Kv::new(live.app().store(), "onebot");
-    let mut live = skewed(0, -8 * HOUR).await;
+    let mut live = skewed(0, -3 * HOUR).await;
     // Learning it takes a minute.
-    kv(&live).put("clock:10001", &(-8 * HOUR)).await.unwrap();
+    kv(&live).put("clock:10001", &(-3 * HOUR)).await.unwrap();
     live.stop().await;
     let live = live.start().await;
     assert_eq!(settled(&live, IN_GROUP, live.gateway.mention(GROUP, USER, "在吗")).await, Outcome::Sent);
