@@ -1,10 +1,10 @@
 //! `/forget all`: erases a person from all their chats, and confirms that once, when it is done.
 //!
-//! The confirmation that is owed is a stored timer. While the erasure is being waited for, the timer puts itself off.
-//! After a restart it finds nobody waiting, and gives the same orders again to learn when they are done.
+//! The confirmation that is owed is a stored timer. It puts itself off until the task that waits for the erasure
+//! has ended. After a restart it finds no task, and gives the same orders again to learn when they are done.
 
 use std::{
-    collections::{BTreeSet, HashSet},
+    collections::{BTreeSet, HashMap},
     sync::Arc,
     time::Duration,
 };
@@ -16,15 +16,15 @@ use liao_core::{
 };
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::settings::PLUGIN;
 use crate::catalogue::Line;
 
 /// How long the reply waits for the erasure. The chat's later messages wait behind it.
 const PATIENCE: Duration = Duration::from_secs(10);
-/// How often the timer looks whether anyone is still waiting.
-const CHECK_INTERVAL: Duration = Duration::from_secs(60);
+/// How often the timer looks whether the erasure is done. It is longer than the reply waits.
+const CHECK_INTERVAL: Duration = Duration::from_secs(15);
 /// For how long a slow erasure is still confirmed.
 const CONFIRMED_WITHIN: Duration = Duration::from_secs(24 * 3600);
 
@@ -38,14 +38,19 @@ struct Request {
     chats: BTreeSet<ChatId>,
     /// The position of the command. What the person writes later stays.
     until: Seq,
-    done: bool,
 }
 
 impl Request {
     fn timer_name(&self) -> String {
         format!("forget-{}", self.until)
     }
+
+    fn command(&self) -> (ChatId, Seq) {
+        (self.asked_in.clone(), self.until)
+    }
 }
+
+type Waiting = HashMap<(ChatId, Seq), AbortOnDropHandle<()>>;
 
 #[derive(Clone)]
 pub(super) struct ForgetAll {
@@ -53,20 +58,18 @@ pub(super) struct ForgetAll {
     clock: Clock,
     chats: Arc<dyn Chats>,
     timers: Arc<dyn Timers>,
-    closed: CancellationToken,
-    /// The requests that a task is waiting for.
-    awaited: Arc<Mutex<HashSet<(ChatId, Seq)>>>,
+    /// The task that waits for each slow erasure, by its command.
+    waiting: Arc<Mutex<Waiting>>,
 }
 
 impl ForgetAll {
-    pub(super) fn new(bot: &Bot, closed: CancellationToken) -> Self {
+    pub(super) fn new(bot: &Bot) -> Self {
         Self {
             settings: bot.settings.clone(),
             clock: bot.clock,
             chats: bot.chats.clone(),
             timers: bot.timers.clone(),
-            closed,
-            awaited: Arc::default(),
+            waiting: Arc::default(),
         }
     }
 
@@ -84,24 +87,23 @@ impl ForgetAll {
             person: person.clone(),
             chats,
             until: command.seq,
-            done: false,
         };
-        self.store(&request, CHECK_INTERVAL).await?;
+        self.store(&request).await?;
         let mut erasure = self.order(&request).await?;
         if tokio::time::timeout_at(deadline, &mut erasure).await.is_ok() {
             self.timers.cancel(&request.asked_in, PLUGIN, &request.timer_name()).await?;
             return Ok(Line::AllErased);
         }
-        self.confirm_after(erasure, request);
+        self.wait_for(erasure, &request);
         Ok(Line::StillErasing)
     }
 
-    async fn store(&self, request: &Request, delay: Duration) -> Result<(), StoreError> {
+    async fn store(&self, request: &Request) -> Result<(), StoreError> {
         let timer = Timer {
             chat: request.asked_in.clone(),
             plugin: PLUGIN.into(),
             name: request.timer_name(),
-            due: self.clock.after(delay),
+            due: self.clock.after(CHECK_INTERVAL),
             payload: serde_json::to_value(request)?,
         };
         self.timers.set(timer).await
@@ -116,18 +118,14 @@ impl ForgetAll {
         Ok(Box::pin(async { drop(join_all(erasures).await) }))
     }
 
-    fn confirm_after(&self, erasure: BoxFuture<'static, ()>, request: Request) {
-        let key = (request.asked_in.clone(), request.until);
-        self.awaited.lock().insert(key.clone());
-        let this = self.clone();
-        tokio::spawn(self.closed.clone().run_until_cancelled_owned(async move {
-            if tokio::time::timeout(CONFIRMED_WITHIN, erasure).await.is_ok()
-                && let Err(error) = this.store(&Request { done: true, ..request }, Duration::ZERO).await
-            {
-                tracing::error!(chat = %key.0, "cannot confirm an erasure yet: {error}");
-            }
-            this.awaited.lock().remove(&key);
-        }));
+    fn wait_for(&self, erasure: BoxFuture<'static, ()>, request: &Request) {
+        let mut waiting = self.waiting.lock();
+        waiting.retain(|(_, command), _| !self.is_too_old(*command));
+        waiting.insert(request.command(), AbortOnDropHandle::new(tokio::spawn(erasure)));
+    }
+
+    fn is_too_old(&self, command: Seq) -> bool {
+        self.clock.since(command.issued_at()) > CONFIRMED_WITHIN
     }
 }
 
@@ -135,15 +133,16 @@ impl ForgetAll {
 impl TimerHandler for ForgetAll {
     async fn fire(&self, timer: &Timer) -> anyhow::Result<Fired> {
         let request = Request::deserialize(&timer.payload)?;
-        if request.done {
+        let is_done = self.waiting.lock().get(&request.command()).map(AbortOnDropHandle::is_finished);
+        if is_done == Some(true) {
             let text = Line::AllErased.localize(self.settings.get().bot.language);
             return Ok(Fired { send: Some(Outgoing::text(text).replying_to(request.quoted)), ..Fired::default() });
         }
-        if self.clock.since(request.until.issued_at()) > CONFIRMED_WITHIN {
+        if self.is_too_old(request.until) {
             return Ok(Fired::default());
         }
-        if !self.awaited.lock().contains(&(request.asked_in.clone(), request.until)) {
-            self.confirm_after(self.order(&request).await?, request);
+        if is_done.is_none() {
+            self.wait_for(self.order(&request).await?, &request);
         }
         Ok(Fired { again: Some(self.clock.after(CHECK_INTERVAL)), ..Fired::default() })
     }

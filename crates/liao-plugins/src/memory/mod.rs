@@ -15,7 +15,6 @@ use std::{path::Path, sync::Arc};
 
 use anyhow::ensure;
 use liao_core::{Configurable, Event, Plugin, PluginContext, Priority, async_trait};
-use tokio_util::sync::CancellationToken;
 
 use self::{
     commands::{ForgetCommand, MemoryCommand},
@@ -32,7 +31,6 @@ pub use self::{note_store::KeptNote, settings::MemorySettings};
 pub struct Memory {
     settings: MemorySettings,
     workers: Workers,
-    closed: CancellationToken,
 }
 
 impl Configurable for Memory {
@@ -46,7 +44,7 @@ impl Configurable for Memory {
         ensure!(settings.embed_per_run <= 10_000, "`embed_per_run` must be at most 10000");
         let allowed = (1..=NOTES_PER_CHAT).contains(&settings.notes_per_person);
         ensure!(allowed, "`notes_per_person` must be between 1 and {NOTES_PER_CHAT}");
-        Ok(Self { settings, workers: Workers::default(), closed: CancellationToken::new() })
+        Ok(Self { settings, workers: Workers::default() })
     }
 }
 
@@ -77,7 +75,7 @@ impl Plugin for Memory {
         registrar.hook("embed", Event::AgentEnd, Priority::LOWEST, embed)?;
 
         let data = PersonalData { directory: bot.directory.clone(), note_store: note_store.clone() };
-        let forget_all = ForgetAll::new(&bot, self.closed.clone());
+        let forget_all = ForgetAll::new(&bot);
         registrar.command(MemoryCommand { settings: bot.settings.clone(), data: data.clone() })?;
         registrar.command(ForgetCommand {
             settings: bot.settings.clone(),
@@ -91,7 +89,6 @@ impl Plugin for Memory {
     }
 
     async fn close(&self) {
-        self.closed.cancel();
         self.workers.lock().clear();
     }
 }

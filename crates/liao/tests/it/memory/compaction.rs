@@ -34,6 +34,10 @@ pub(super) fn remark(n: usize) -> String {
 
 pub(super) async fn converse(sim: &Sim, turns: std::ops::Range<usize>) {
     for n in turns {
+        // Someone who never takes a minute's break is taken for another bot.
+        if n % 40 == 39 {
+            sim.pass(secs(61)).await;
+        }
         ask(sim, GROUP, LIN, &remark(n)).await;
     }
 }
