@@ -6,7 +6,22 @@
 
 use std::{sync::Arc, time::Duration};
 
-use liao::{plugins::actions::Actions, *};
+use liao::{
+    Engine, EngineParts, Timestamp,
+    bot::Clock,
+    host,
+    ids::{AccountId, ChatKey, MessageId, Seq},
+    message::{Origin, Role, Segment, Sender},
+    model::{AssistantEntry, CallObserver, ModelError, ModelRequest, Reply, ToolCall},
+    models,
+    outcome::Outcome,
+    platform::{Capabilities, Delivery, Platform, PlatformError},
+    plugins::actions::Actions,
+    prelude::*,
+    session::{Adapters, RequestAdapter, Resume, SessionOptions, Step, UnreadAdapter},
+    settings::{Mode, Settings},
+    store::{self, StoreError},
+};
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::mpsc;
@@ -66,7 +81,7 @@ impl RequestAdapter for EggTimer {
             ],
             _ => vec![call("send_text", json!({ "content": "Time is up!" })), call("stop_conversation", json!({}))],
         };
-        Ok(Reply { said: Said { calls, ..Said::default() }, ..Reply::default() })
+        Ok(Reply { said: AssistantEntry { calls, ..AssistantEntry::default() }, ..Reply::default() })
     }
 }
 

@@ -1,7 +1,14 @@
 //! What most plugins need: `use liao::prelude::*;`.
 
 pub use crate::{
-    Bot, ChatId, Command, CommandSpec, Effects, Erased, Eraser, Event, Flow, Hook, Kv, Language, Level, Localize,
-    Message, MessageHook, Outgoing, Plugin, PluginContext, Priority, Rule, Run, Scope, Section, Tool, ToolOutput,
-    ToolSpec, Update, UserId, Verdict, async_trait,
+    async_trait,
+    bot::Bot,
+    catalogue::{Language, Localize},
+    erasure::{Erased, Eraser},
+    ids::{ChatId, UserId},
+    message::{Message, Outgoing},
+    permissions::{Level, Rule},
+    pipeline::{Effects, Event, Flow, Hook, MessageHook, Priority, Run, Scope, Section, Update, Verdict},
+    plugin::{Command, CommandSpec, Kv, Plugin, PluginContext},
+    tool::{Tool, ToolOutput, ToolSpec},
 };

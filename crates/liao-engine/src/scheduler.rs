@@ -2,7 +2,10 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use liao_core::{ChatId, SessionError, Step};
+use liao_core::{
+    ids::ChatId,
+    session::{SessionError, Step},
+};
 use parking_lot::Mutex;
 use tokio::sync::{Notify, Semaphore, watch};
 

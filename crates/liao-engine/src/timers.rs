@@ -2,7 +2,11 @@
 
 use std::{sync::Arc, time::Duration};
 
-use liao_core::{ChatId, Fired, OutboxItem, StoreError, Timer, Write};
+use liao_core::{
+    ids::ChatId,
+    plugin::{Timer, TimerEffects},
+    store::{OutboxItem, StoreError, Write},
+};
 
 use crate::{
     account::{Alarm, Alarms, Claim, Lanes, Mutes, Slots},
@@ -71,8 +75,8 @@ impl Timers {
                 break;
             }
             let fired = match Request::of(&timer) {
-                Some(Request::Send(message)) => Ok(Fired { send: Some(message), ..Fired::default() }),
-                Some(Request::Wake(note)) => Ok(Fired { wake: Some(note), ..Fired::default() }),
+                Some(Request::Send(message)) => Ok(TimerEffects { send: Some(message), ..TimerEffects::default() }),
+                Some(Request::Wake(wakeup)) => Ok(TimerEffects { wake: Some(wakeup), ..TimerEffects::default() }),
                 Some(Request::Order(order)) => {
                     orders.notice(chat, &order);
                     continue;
@@ -95,12 +99,12 @@ impl Timers {
     }
 
     /// What falls due while the bot may not speak is done afterwards. A quiet only keeps the model from speaking.
-    fn must_wait(&self, chat: &ChatId, fired: &Fired) -> bool {
+    fn must_wait(&self, chat: &ChatId, fired: &TimerEffects) -> bool {
         let mutes = &self.parts.mutes;
         (fired.send.is_some() && mutes.is_muted(chat)) || (fired.wake.is_some() && mutes.silence(chat).is_some())
     }
 
-    async fn ask_handler(&self, timer: &Timer) -> anyhow::Result<Fired> {
+    async fn ask_handler(&self, timer: &Timer) -> anyhow::Result<TimerEffects> {
         let components = self.parts.claim.services.registry.snapshot();
         let handler = components.timer_handlers.iter().find(|handler| *handler.signature.plugin == timer.plugin);
         let handler = handler.ok_or_else(|| anyhow::anyhow!("the plugin is not loaded"))?;
@@ -108,7 +112,7 @@ impl Timers {
         fired.inspect_err(|error| tracing::warn!("{} failed: {error:#}", handler.signature))
     }
 
-    async fn carry_out(&self, chat: &ChatId, timer: Timer, fired: Fired) -> Result<(), StoreError> {
+    async fn carry_out(&self, chat: &ChatId, timer: Timer, fired: TimerEffects) -> Result<(), StoreError> {
         let TimerParts { claim, alarms, slots, outbox, .. } = &self.parts;
         let services = &claim.services;
         let slot = slots.slot(chat);
@@ -123,8 +127,8 @@ impl Timers {
             None => delete_timer(&timer),
         }];
         let wakes = fired.wake.is_some();
-        if let Some(note) = fired.wake {
-            writes.push(Write::Log { message: services.note_message(chat, note), chat_title: None });
+        if let Some(wakeup) = fired.wake {
+            writes.push(Write::Log { message: services.wakeup_message(chat, wakeup), chat_title: None });
         }
         let timer = (!wakes).then(|| Box::new(timer));
         let items = fired.send.map(|message| OutboxItem { timer, ..outbox::item(chat, message) });

@@ -10,7 +10,7 @@ mod settings;
 
 use std::{io, path::Path, sync::Arc};
 
-use liao_core::{Blobs, Host};
+use liao_core::host::{Blobs, Host};
 
 use crate::{fetch::GuardedFetcher, media::MediaStore, sandbox::Workspace};
 pub use crate::{

@@ -7,7 +7,7 @@ use std::{
 
 use axum::extract::State;
 use bytes::Bytes;
-use liao_core::{Entry, ModelRequest, Models, Task};
+use liao_core::model::{Entry, ModelRequest, Models, Task};
 use liao_models::{Protocol, Router, TaskSettings};
 use liao_testkit::{
     model::{Answer, FakeModel},

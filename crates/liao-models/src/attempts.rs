@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use liao_core::{Attempt, CallObserver, ModelError, ModelInfo, Usage};
+use liao_core::model::{Attempt, CallObserver, ModelError, ModelInfo, Usage};
 use tokio::time::Instant;
 
 use crate::{

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use liao_core::{ToolCall, ToolKind, ToolSpec};
+use liao_core::{
+    model::ToolCall,
+    tool::{ToolKind, ToolSpec},
+};
 use serde::de::IgnoredAny;
 use serde_json::{Deserializer, Map, Value};
 

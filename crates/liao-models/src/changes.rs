@@ -2,7 +2,11 @@
 
 use std::{slice, sync::Arc};
 
-use liao_core::{MediaKind, MediaRef, ModelRequest, Task, ToolSpec};
+use liao_core::{
+    host::{MediaKind, MediaRef},
+    model::{ModelRequest, Task},
+    tool::ToolSpec,
+};
 
 use crate::{
     diagnosis::Refused,

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, time::Duration};
 
-use liao_core::{CallObserver, ModelRequest, Reply, Task, Usage};
+use liao_core::model::{CallObserver, ModelRequest, Reply, Task, Usage};
 
 use crate::{
     attempts::Job,

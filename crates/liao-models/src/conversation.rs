@@ -3,7 +3,9 @@
 use std::{borrow::Cow, collections::HashSet, slice};
 
 use liao_core::{
-    Blob, Entry, MediaKind, MediaRef, ModelRequest, Part, Said, Task, ToolResult, ToolStatus, portable_name,
+    host::{Blob, MediaKind, MediaRef},
+    model::{AssistantEntry, Entry, ModelRequest, Part, Task, ToolResult},
+    tool::{ToolStatus, portable_name},
 };
 use serde_json::{Value, value::RawValue};
 
@@ -175,7 +177,7 @@ impl<'a> Builder<'a> {
         self.push_user(pieces);
     }
 
-    fn assistant(&mut self, said: &'a Said) {
+    fn assistant(&mut self, said: &'a AssistantEntry) {
         self.push_user(Vec::new());
         self.renamed.clear();
         let own = self.model.own_echo(said);

@@ -1,6 +1,6 @@
 //! Which quirk would explain why a request failed.
 
-use liao_core::{Entry, ModelRequest};
+use liao_core::model::{Entry, ModelRequest};
 
 use crate::{
     fault::{Fault, Kind},

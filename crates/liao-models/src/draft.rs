@@ -2,7 +2,10 @@
 
 use std::{mem, sync::Arc};
 
-use liao_core::{CallObserver, Delta, Echo, ModelInfo, Reply, Said, ToolSpec, Usage};
+use liao_core::{
+    model::{AssistantEntry, CallObserver, Delta, ModelInfo, ProviderState, Reply, Usage},
+    tool::ToolSpec,
+};
 use serde_json::Value;
 
 use crate::{
@@ -109,9 +112,9 @@ impl<'a> Draft<'a> {
         self.deliver();
         let data = echo(self);
         let has_own_ids = self.calls.iter().any(|call| !is_portable_id(&call.id));
-        let echo = (has_own_ids || !data.is_null()).then(|| Echo { model: model.name.clone(), data });
+        let echo = (has_own_ids || !data.is_null()).then(|| ProviderState { model: model.name.clone(), data });
         let calls = self.calls.drain(..).map(|call| call.finish(tools));
-        let said = Said { text: mem::take(&mut self.scrubber.text), calls: calls.collect(), echo };
+        let said = AssistantEntry { text: mem::take(&mut self.scrubber.text), calls: calls.collect(), echo };
         Ok(Reply { said, cut_short, usage: self.usage.unwrap_or_default() })
     }
 

@@ -1,6 +1,6 @@
 //! The job of embedding texts.
 
-use liao_core::{Embeddings, Usage};
+use liao_core::model::{Embeddings, Usage};
 use serde::Deserialize;
 
 use crate::{

@@ -2,7 +2,7 @@
 
 use std::{error::Error, time::Duration};
 
-use liao_core::Usage;
+use liao_core::model::Usage;
 use serde_json::Value;
 
 /// Errors can quote a whole request, users' words included. Only their beginning is the provider's own.

@@ -7,7 +7,7 @@ use std::{
 
 use bytes::BytesMut;
 use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
-use liao_core::is_own_network;
+use liao_core::host::is_own_network;
 use reqwest::{Client, RequestBuilder, Response, header::RETRY_AFTER, redirect::Policy};
 use serde_json::Value;
 use tokio::{sync::OnceCell, time::timeout};

@@ -1,6 +1,6 @@
 //! Model providers, tasks, retry and fallback.
 //!
-//! [`Router`] fills the [`Models`](liao_core::Models) port from the tables `[[providers]]` and `[tasks]`.
+//! [`Router`] fills the [`Models`](liao_core::model::Models) port from the tables `[[providers]]` and `[tasks]`.
 
 mod attempts;
 mod bad_provider;

@@ -1,6 +1,6 @@
 //! A model's window and output limit, as far as its errors have shown them to be lower than the settings say.
 
-use liao_core::ModelInfo;
+use liao_core::model::ModelInfo;
 use parking_lot::Mutex;
 
 use crate::fault::{Fault, Kind};

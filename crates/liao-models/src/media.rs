@@ -7,7 +7,10 @@ use std::sync::{
 
 use async_trait::async_trait;
 use hashlink::LruCache;
-use liao_core::{Blob, Entry, Media, MediaError, MediaKind, MediaRef, Part};
+use liao_core::{
+    host::{Blob, Media, MediaError, MediaKind, MediaRef},
+    model::{Entry, Part},
+};
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
 

@@ -4,7 +4,11 @@ use std::{slice, sync::Arc};
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use liao_core::{Blob, Entry, MediaError, MediaKind, MediaRef, ModelError, ModelRequest, Part, Reply, Task, ToolSpec};
+use liao_core::{
+    host::{Blob, MediaError, MediaKind, MediaRef},
+    model::{Entry, ModelError, ModelRequest, Part, Reply, Task},
+    tool::ToolSpec,
+};
 use parking_lot::Mutex;
 use serde_json::json;
 
@@ -138,7 +142,7 @@ impl Subject<'_> {
 #[derive(Default)]
 struct Advice(Mutex<Option<String>>);
 
-impl liao_core::CallObserver for Advice {
+impl liao_core::model::CallObserver for Advice {
     fn alert(&self, problem: &str) {
         *self.0.lock() = Some(problem.to_owned());
     }

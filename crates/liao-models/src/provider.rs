@@ -2,7 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
-use liao_core::{MediaKind, ModelInfo, ModelRequest, Said};
+use liao_core::{
+    host::MediaKind,
+    model::{AssistantEntry, ModelInfo, ModelRequest},
+};
 use parking_lot::Mutex;
 use reqwest::{RequestBuilder, header::HeaderMap};
 use serde_json::Value;
@@ -122,7 +125,7 @@ impl Model {
     }
 
     /// The echo of a turn, if this model made it.
-    pub(crate) fn own_echo<'a>(&self, said: &'a Said) -> Option<&'a Value> {
+    pub(crate) fn own_echo<'a>(&self, said: &'a AssistantEntry) -> Option<&'a Value> {
         said.echo.as_ref().filter(|echo| echo.model == self.info.name).map(|echo| &echo.data)
     }
 

@@ -1,6 +1,6 @@
 //! Where a model departs from its protocol: guessed from its name and service, then learned from its errors.
 
-use liao_core::ModelRequest;
+use liao_core::model::ModelRequest;
 
 use crate::{presets::Preset, protocol::Protocol, settings::ModelSettings};
 

@@ -4,7 +4,10 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use arc_swap::ArcSwap;
 use async_trait::async_trait;
-use liao_core::{CallObserver, Embeddings, Media, MediaRef, ModelError, ModelInfo, ModelRequest, Models, Reply, Task};
+use liao_core::{
+    host::{Media, MediaRef},
+    model::{CallObserver, Embeddings, ModelError, ModelInfo, ModelRequest, Models, Reply, Task},
+};
 
 use crate::{
     attempts,

@@ -2,7 +2,10 @@
 
 use std::{borrow::Cow, collections::BTreeMap};
 
-use liao_core::{MediaKind, Price, Task};
+use liao_core::{
+    host::MediaKind,
+    model::{Price, Task},
+};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};

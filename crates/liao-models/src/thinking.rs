@@ -1,6 +1,6 @@
 //! How much a model is asked to think. Thinking is paid for as output, and a judgement or a caption needs none.
 
-use liao_core::Task;
+use liao_core::model::Task;
 use serde_json::{Map, Value, json};
 
 use crate::protocol::Protocol;

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use liao_core::ToolSpec;
+use liao_core::tool::ToolSpec;
 use parking_lot::Mutex;
 
 use crate::fault::{Fault, Kind};

@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use liao_core::{Blob, ModelError, Usage};
+use liao_core::{
+    host::Blob,
+    model::{ModelError, Usage},
+};
 use reqwest::multipart::{Form, Part};
 
 use crate::{

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use liao_core::Task;
+use liao_core::model::Task;
 
 use crate::{
     bad_provider::{BadProvider, require},

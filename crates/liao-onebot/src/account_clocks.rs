@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use liao_core::{AccountId, Kv};
+use liao_core::{ids::AccountId, plugin::Kv};
 use parking_lot::Mutex;
 
 use crate::clock::GatewayClock;

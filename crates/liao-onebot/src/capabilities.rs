@@ -2,7 +2,11 @@
 
 use std::sync::Arc;
 
-use liao_core::{Capabilities, Language, MergedForwards, OutPart, Outgoing, PartKind, TextFormat, pieces};
+use liao_core::{
+    catalogue::Language,
+    message::{OutPart, Outgoing},
+    platform::{Capabilities, MergedForwards, PartKind, TextFormat, pieces},
+};
 
 use crate::markdown::flatten;
 

@@ -6,7 +6,7 @@
 
 use std::time::Duration;
 
-use liao_core::{ClockSkew, Timestamp};
+use liao_core::{Timestamp, platform::ClockSkew};
 use serde_json::Value;
 
 use crate::parse::number;

@@ -15,7 +15,11 @@ use futures::{
     SinkExt, StreamExt,
     stream::{SplitSink, SplitStream},
 };
-use liao_core::{AccountId, Mute, Platform, PlatformEvent, Timestamp};
+use liao_core::{
+    Timestamp,
+    ids::AccountId,
+    platform::{Mute, Platform, PlatformEvent},
+};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::{

@@ -3,7 +3,12 @@
 use std::sync::atomic::Ordering;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use liao_core::{Attachment, ChatKey, Download, MediaKind, PlatformError, PlatformEvent};
+use liao_core::{
+    host::MediaKind,
+    ids::ChatKey,
+    message::Attachment,
+    platform::{Download, PlatformError, PlatformEvent},
+};
 use serde_json::{Value, json};
 
 use crate::{

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use futures::{SinkExt, StreamExt};
-use liao_core::AccountId;
+use liao_core::ids::AccountId;
 use rustls_platform_verifier::ConfigVerifierExt;
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};

@@ -2,7 +2,13 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use liao_core::{AccountId, Bot, Kv, MessageQuery, Seq, StoreError, Timestamp};
+use liao_core::{
+    Timestamp,
+    bot::Bot,
+    ids::{AccountId, Seq},
+    plugin::Kv,
+    store::{MessageQuery, StoreError},
+};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 

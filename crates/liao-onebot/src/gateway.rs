@@ -6,8 +6,12 @@ use std::{
 };
 
 use liao_core::{
-    AccountId, ChatId, ChatKey, Components, GroupId, Incoming, MessageQuery, Mute, PlatformError, PlatformEvent, Role,
-    Sender, Timestamp, UserId,
+    Timestamp,
+    ids::{AccountId, ChatId, ChatKey, GroupId, UserId},
+    message::{Role, Sender},
+    platform::{Incoming, Mute, PlatformError, PlatformEvent},
+    plugin::Components,
+    store::MessageQuery,
 };
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};

@@ -1,7 +1,7 @@
 //! OneBot 11 for liao: reverse and forward WebSockets to gateways such as NapCat and LLBot.
 //!
 //! Load [`parsers`] as a plugin, then [`OneBot::start`]. Events go to the [`Inbox`], and each connection is a
-//! [`Platform`](liao_core::Platform).
+//! [`Platform`](liao_core::platform::Platform).
 
 mod account_clocks;
 mod capabilities;
@@ -27,7 +27,7 @@ mod target;
 
 use std::{io, net::SocketAddr, sync::Arc};
 
-use liao_core::{BadSetting, Bot, Inbox, Kv, Media};
+use liao_core::{bot::Bot, host::Media, platform::Inbox, plugin::Kv, settings::BadSetting};
 use tokio::net::TcpListener;
 use tokio_util::{
     sync::{CancellationToken, DropGuard},

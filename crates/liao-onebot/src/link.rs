@@ -7,7 +7,7 @@ use std::{
 };
 
 use bytes::Bytes;
-use liao_core::{PlatformError, clip};
+use liao_core::{message::clip, platform::PlatformError};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::{

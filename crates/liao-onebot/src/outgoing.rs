@@ -1,7 +1,12 @@
 //! Sends messages as arrays of segments. In a string, the gateway would run whatever CQ codes a model wrote.
 
 use bytes::Bytes;
-use liao_core::{ChatKey, MediaRef, MessageId, OutFile, OutPart, Outgoing, PartKind, PlatformError};
+use liao_core::{
+    host::MediaRef,
+    ids::{ChatKey, MessageId},
+    message::{OutFile, OutPart, Outgoing},
+    platform::{PartKind, PlatformError},
+};
 use serde_json::{Value, json};
 
 use crate::{

@@ -5,8 +5,9 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures::future::BoxFuture;
 use liao_core::{
-    Attachment, Capabilities, ChatKey, Delivery, Download, Excerpt, GroupId, MessageId, Mute, Platform, PlatformError,
-    Role, Segment, Sender, UserId,
+    ids::{ChatKey, GroupId, MessageId, UserId},
+    message::{Attachment, Excerpt, Role, Segment, Sender},
+    platform::{Capabilities, Delivery, Download, Mute, Platform, PlatformError},
 };
 use serde_json::{Value, json};
 

@@ -2,7 +2,7 @@
 
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
-use liao_core::AccountId;
+use liao_core::ids::AccountId;
 use secrecy::ExposeSecret;
 use subtle::ConstantTimeEq;
 use tokio::{

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use liao_core::BadSetting;
+use liao_core::settings::BadSetting;
 use schemars::JsonSchema;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use liao_core::{AccountId, Bot, Inbox, Media};
+use liao_core::{bot::Bot, host::Media, ids::AccountId, platform::Inbox};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};

@@ -4,7 +4,7 @@ use std::{io, path::Path};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
-use liao_core::PlatformError;
+use liao_core::platform::PlatformError;
 use serde_json::{Value, json};
 use tempfile::TempPath;
 use url::Url;

@@ -1,6 +1,6 @@
 //! Names a chat in an action.
 
-use liao_core::{ChatKey, PlatformError};
+use liao_core::{ids::ChatKey, platform::PlatformError};
 use serde_json::Value;
 
 /// Picks the first of `actions` for a group and the second for a private chat, and names `chat` in `params`. The latter

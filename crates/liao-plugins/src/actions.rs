@@ -4,8 +4,16 @@ use std::{path::Path, sync::Arc, time::Duration};
 
 use anyhow::{bail, ensure};
 use liao_core::{
-    Accounts, ChatId, Configurable, Ending, Log, MessageQuery, Outgoing, PlatformError, Plugin, PluginContext, Rule,
-    Scope, ShortId, Tool, ToolKind, ToolOutput, ToolSpec, Update, UserId, async_trait, safe_name,
+    async_trait,
+    bot::Accounts,
+    ids::{ChatId, ShortId, UserId},
+    message::{Outgoing, safe_name},
+    permissions::Rule,
+    pipeline::{Ending, Scope, Update},
+    platform::PlatformError,
+    plugin::{Configurable, Plugin, PluginContext},
+    store::{Log, MessageQuery},
+    tool::{Tool, ToolKind, ToolOutput, ToolSpec},
 };
 use schemars::JsonSchema;
 use serde::Deserialize;

@@ -3,7 +3,11 @@
 use std::time::Duration;
 
 use anyhow::Context;
-use liao_core::{Embeddings, MeteredModels, Payer, clip};
+use liao_core::{
+    bot::MeteredModels,
+    message::clip,
+    model::{Embeddings, Payer},
+};
 
 /// Small embedding models take 512 tokens, and a Chinese character can be two.
 const INPUT_CHARS: usize = 240;

@@ -3,8 +3,15 @@
 use std::sync::Arc;
 
 use liao_core::{
-    AccountId, Authority, ChatId, Entry, GroupId, Message, Origin, Outcome, Role, Run, Scope, Segment, Sender, Seq,
-    Settings, Sources, Task, Timestamp, UserId,
+    Timestamp,
+    erasure::Sources,
+    ids::{AccountId, ChatId, GroupId, Seq, UserId},
+    message::{Message, Origin, Role, Segment, Sender},
+    model::{Entry, Task},
+    outcome::Outcome,
+    permissions::Authority,
+    pipeline::{Run, Scope},
+    settings::Settings,
 };
 
 pub const GROUP: ChatId = ChatId::group(AccountId::onebot(10001), GroupId::onebot(30001));

@@ -1,7 +1,13 @@
 //! Media whose link has expired, or that never had one.
 
 use anyhow::Context;
-use liao_core::{Accounts, Attachment, ChatId, Download, Media, MediaRef};
+use liao_core::{
+    bot::Accounts,
+    host::{Media, MediaRef},
+    ids::ChatId,
+    message::Attachment,
+    platform::Download,
+};
 
 /// Asks the chat's gateway for an attachment, and stores it.
 pub(crate) async fn fetch(

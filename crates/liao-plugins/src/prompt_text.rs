@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-use liao_core::{escape_lines, without_bom};
+use liao_core::message::{escape_lines, without_bom};
 
 /// An operator's prompt file, however their editor saved it.
 pub(crate) fn read(path: &Path) -> anyhow::Result<String> {

@@ -1,6 +1,10 @@
 //! Whose request a tool call is, for tools that keep things on a person's behalf.
 
-use liao_core::{Message, Origin, Scope, ShortId, UserId};
+use liao_core::{
+    ids::{ShortId, UserId},
+    message::{Message, Origin},
+    pipeline::Scope,
+};
 
 use crate::wording::Wording;
 
@@ -10,7 +14,7 @@ pub(crate) fn owner(message: &Message) -> Option<&UserId> {
         // In the playground, the API and the terminal, anyone can claim any id.
         Origin::Simulated if message.chat.account.is_local() => Some(&message.sender.id),
         Origin::Person => Some(&message.sender.id),
-        Origin::Note { authority, .. } => authority.sole(),
+        Origin::Wakeup { authority, .. } => authority.sole(),
         _ => None,
     }
 }

@@ -5,7 +5,7 @@
 
 use std::{env, fs, time::Instant};
 
-use liao_core::*;
+use liao_core::all::*;
 use liao_store::{StoreSettings, open};
 use liao_testkit::bench::*;
 

@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use liao_core::StoreError;
+use liao_core::store::StoreError;
 
 use crate::sql::{Dialect, Result, Sql};
 

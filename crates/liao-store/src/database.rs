@@ -2,7 +2,12 @@
 
 use std::{path::Path, sync::Arc};
 
-use liao_core::{AccountId, Blobs, ChatId, ChatKey, Message, Seq, Store, StoreError};
+use liao_core::{
+    host::Blobs,
+    ids::{AccountId, ChatId, ChatKey, Seq},
+    message::Message,
+    store::{Store, StoreError},
+};
 
 use crate::{
     damage, files, postgres,

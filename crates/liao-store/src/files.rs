@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use liao_core::StoreError;
+use liao_core::store::StoreError;
 use tempfile::TempDir;
 
 /// Options that open a file for writing, and create it for its owner alone.

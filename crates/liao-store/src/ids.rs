@@ -1,7 +1,7 @@
 //! How the id of a person or a message is stored: its short id in an integer column, and beside that its text, unless
 //! the integer is all of it. So OneBot's rows hold numbers alone, and one index finds an id in either form.
 
-use liao_core::{MessageId, UserId};
+use liao_core::ids::{MessageId, UserId};
 
 use crate::sql::Row;
 

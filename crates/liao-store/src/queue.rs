@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use liao_core::StoreError;
+use liao_core::store::StoreError;
 use parking_lot::{Condvar, Mutex};
 use tokio::sync::watch;
 

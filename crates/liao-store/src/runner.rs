@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use liao_core::StoreError;
+use liao_core::store::StoreError;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 

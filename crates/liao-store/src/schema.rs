@@ -1,6 +1,6 @@
 //! The schema's versions. A released migration is never edited; a change is a new one.
 
-use liao_core::StoreError;
+use liao_core::store::StoreError;
 
 use crate::{
     progress::{Progress, Stage},

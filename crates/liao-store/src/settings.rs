@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use liao_core::StoreError;
+use liao_core::store::StoreError;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

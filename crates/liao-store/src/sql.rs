@@ -3,7 +3,10 @@
 use std::{borrow::Cow, fmt::Write};
 
 use jiff::Timestamp;
-use liao_core::{AccountId, ChatId, Seq, ShortId, StoreError};
+use liao_core::{
+    ids::{AccountId, ChatId, Seq, ShortId},
+    store::StoreError,
+};
 use serde::de::DeserializeOwned;
 
 pub(crate) type Result<T, E = StoreError> = std::result::Result<T, E>;
@@ -30,7 +33,7 @@ impl Dialect {
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Lock {
     Schema = 1,
-    Purses,
+    Budgets,
     Digest,
     /// Every running node shares this one. Whoever must be alone with the database takes it whole.
     Nodes,

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use liao_core::StoreError;
+use liao_core::store::StoreError;
 use rusqlite::{
     Connection, ErrorCode, OpenFlags, ToSql,
     backup::{Backup, StepResult},

@@ -6,9 +6,16 @@ use async_trait::async_trait;
 use futures::{FutureExt, future::BoxFuture};
 use jiff::{Timestamp, civil::Date};
 use liao_core::{
-    AccountId, Activity, Amount, ChatId, ChatSummary, Directory, Erased, Erasing, Erasure, Log, Message, MessageCounts,
-    MessageId, MessageQuery, Purse, Recovered, Reports, Reservation, RunQuery, RunTrace, Seq, ShortId, Store,
-    StoreError, StoreNotice, StoredChat, Timer, UsageQuery, UsageRow, UserId, Vectors, Write,
+    erasure::Erased,
+    ids::{AccountId, ChatId, MessageId, Seq, ShortId, UserId},
+    message::Message,
+    model::{Amount, BudgetScope, Reservation},
+    outcome::RunTrace,
+    plugin::Timer,
+    store::{
+        Activity, ChatSummary, Directory, Erasing, Erasure, Log, MessageCounts, MessageQuery, Recovered, Reports,
+        RunQuery, Store, StoreError, StoreNotice, StoredChat, UsageQuery, UsageRow, Vectors, Write,
+    },
 };
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -18,7 +25,9 @@ use crate::{
     erase,
     runner::Runner,
     sql::{Result, Sql},
-    tables::{accounts, chats, filter, log, marks, purses, runs, search, sessions, usage, values, vectors, writes},
+    tables::{
+        accounts, budget_scopes, chats, filter, log, marks, runs, search, sessions, usage, values, vectors, writes,
+    },
     writer::{Kind, Writer},
 };
 
@@ -84,8 +93,8 @@ impl Store for SqlStore {
         self.runner.lookup(move |sql| sessions::timers(sql, &chat)).await
     }
 
-    async fn reserve(&self, reservation: Reservation) -> Result<Option<(Purse, Amount)>> {
-        self.runner.write(move |tx| purses::reserve(tx.sql, &reservation)).await
+    async fn reserve(&self, reservation: Reservation) -> Result<Option<(BudgetScope, Amount)>> {
+        self.runner.write(move |tx| budget_scopes::reserve(tx.sql, &reservation)).await
     }
 
     async fn value(&self, plugin: &str, key: &str) -> Result<Option<Value>> {
@@ -191,9 +200,9 @@ impl Reports for SqlStore {
         self.runner.report(move |sql| usage::sum(sql, &query)).await
     }
 
-    async fn spent(&self, day: Date, purse: &Purse) -> Result<Amount> {
-        let purse = purse.clone();
-        self.runner.lookup(move |sql| purses::spent(sql, day, &purse)).await
+    async fn spent(&self, day: Date, budget_scope: &BudgetScope) -> Result<Amount> {
+        let budget_scope = budget_scope.clone();
+        self.runner.lookup(move |sql| budget_scopes::spent(sql, day, &budget_scope)).await
     }
 
     async fn activity(&self, chat: Option<&ChatId>, since: Timestamp) -> Result<Vec<Activity>> {

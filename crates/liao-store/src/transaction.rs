@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use liao_core::{AccountId, Seq};
+use liao_core::ids::{AccountId, Seq};
 
 use crate::sql::Sql;
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use liao_core::{StoreError, StoreNotice};
+use liao_core::store::{StoreError, StoreNotice};
 use tokio::sync::{broadcast, oneshot};
 
 use crate::{

@@ -9,7 +9,7 @@ use std::{
 
 use fastrand::Rng;
 use futures::future::try_join_all;
-use liao_core::*;
+use liao_core::all::*;
 
 use crate::knob;
 
@@ -97,7 +97,7 @@ impl Chatter {
         let model = String::from("main/big");
         let steps = vec![(1, TraceStep::Model { model: model.clone(), usage, ms: 900, error: None }); 3];
         [
-            Write::Book(UsageRecord { at, payer, task: Task::Actor, model, usage, micros: 700, failed: false }),
+            Write::RecordUsage(UsageRecord { at, payer, task: Task::Actor, model, usage, micros: 700, failed: false }),
             Write::Trace(Box::new(RunTrace { chat, id: self.seq(), at, ms: 900, outcome: Outcome::Sent, steps })),
         ]
     }

@@ -9,8 +9,8 @@ use std::{
 use axum::http::{HeaderMap, Method, StatusCode, header};
 use hashlink::LruCache;
 use liao_core::{
-    ApiAccess, ApiScope,
     routes::{ApiError, Audience},
+    services::{ApiAccess, ApiScope},
 };
 use parking_lot::Mutex;
 use sha2::{Digest as _, Sha256};

@@ -1,7 +1,13 @@
 //! The allow-list: every key of `liao.toml` that the web may read and change. All others need the file.
 
 use liao_core::{
-    Bot, BotSettings, ChatKey, ChatSettings, Language, Level, Limits, Rule, Settings, Task, portable_schema, schema_of,
+    bot::Bot,
+    catalogue::Language,
+    ids::ChatKey,
+    model::Task,
+    permissions::{Level, Rule},
+    settings::{BotSettings, ChatSettings, Limits, Settings},
+    tool::{portable_schema, schema_of},
 };
 use schemars::JsonSchema;
 use serde::Serialize;

@@ -6,7 +6,7 @@ use axum::{
     http::StatusCode,
 };
 use liao_core::{
-    BadId, ChatId,
+    ids::{BadId, ChatId},
     routes::{ApiError, ApiRequest, PathParams, takes_body},
 };
 use schemars::JsonSchema;

@@ -11,8 +11,12 @@ use std::{
 
 use axum::http::StatusCode;
 use liao_core::{
-    AccountId, Attention, Bot, Capabilities, ChatId, ChatKey, Delivery, Inbox, Incoming, Message, MessageId, Platform,
-    PlatformError, PlatformEvent, Quote, Role, Segment, Sender, UserId, async_trait,
+    async_trait,
+    bot::Bot,
+    ids::{AccountId, ChatId, ChatKey, MessageId, UserId},
+    message::{Message, Quote, Role, Segment, Sender},
+    outcome::Attention,
+    platform::{Capabilities, Delivery, Inbox, Incoming, Platform, PlatformError, PlatformEvent},
     routes::{ApiError, Name, Words},
 };
 use schemars::JsonSchema;

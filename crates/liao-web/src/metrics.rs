@@ -9,7 +9,12 @@ use axum::{
     response::IntoResponse,
 };
 use liao_core::{
-    AccountStatus, ApiScope, Bot, MessageCounts, Purse, Timestamp, UsageBy, UsageQuery, UsageRow, routes::Audience,
+    Timestamp,
+    bot::{AccountStatus, Bot},
+    model::BudgetScope,
+    routes::Audience,
+    services::ApiScope,
+    store::{MessageCounts, UsageBy, UsageQuery, UsageRow},
 };
 
 use crate::{
@@ -81,7 +86,7 @@ impl Page {
         self.add("output_tokens_total", "Output tokens.", by_model(|row| row.usage.output as f64));
         self.add("cost_total", "Money, in the currency of the prices.", by_model(|row| money(row.micros)));
 
-        let budget = Budget::of(bot, Purse::All).await?;
+        let budget = Budget::of(bot, BudgetScope::All).await?;
         let by_unit = |tokens: Option<i64>, micros: Option<i64>| {
             let tokens = tokens.map(|tokens| (label("unit", "tokens"), tokens as f64));
             tokens.into_iter().chain(micros.map(|micros| (label("unit", "money"), money(micros))))

@@ -2,13 +2,13 @@
 
 use std::{collections::BTreeMap, net::SocketAddr};
 
-use liao_core::{Price, async_trait};
+use liao_core::{async_trait, model::Price};
 use schemars::JsonSchema;
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// What the program does for the dashboard. One chat's settings go through [`liao_core::ChatEditor`] instead.
+/// What the program does for the dashboard. One chat's settings go through [`liao_core::services::ChatEditor`] instead.
 ///
 /// | Rule | Kept by |
 /// |---|---|
@@ -23,7 +23,7 @@ use serde_json::Value;
 /// The text of an error is shown to the operator, so it should name the key and the cause.
 #[async_trait]
 pub trait Operator: Send + Sync {
-    /// The settings in force that [`liao_core::Settings`] does not hold.
+    /// The settings in force that [`liao_core::settings::Settings`] does not hold.
     fn settings(&self) -> SettingsView;
 
     /// Makes all of these edits to `liao.toml`, or none. Only an edit of its `enable` switches a plugin on or off.
@@ -68,9 +68,9 @@ pub struct PluginTable {
     pub name: String,
     /// Whether it is switched on.
     pub enabled: bool,
-    /// Its [`IN_DASHBOARD`](liao_core::Configurable::IN_DASHBOARD).
+    /// Its [`IN_DASHBOARD`](liao_core::plugin::Configurable::IN_DASHBOARD).
     pub in_dashboard: bool,
-    /// The JSON Schema of its settings, as [`liao_core::schema_of`] gives it.
+    /// The JSON Schema of its settings, as [`liao_core::tool::schema_of`] gives it.
     pub schema: Value,
     /// Its table as the file has it, or null.
     pub table: Value,

@@ -11,7 +11,8 @@ use axum::{
 };
 use futures::{FutureExt, future::BoxFuture};
 use liao_core::{
-    Bot, Language,
+    bot::Bot,
+    catalogue::Language,
     routes::{ApiError, ApiRequest, Audience, Content, Operation},
 };
 use schemars::{JsonSchema, SchemaGenerator};

@@ -16,7 +16,11 @@ use axum::{
     routing::{any, get},
     serve::ListenerExt,
 };
-use liao_core::{ApiAccessService, RegisterError, Registrar, StoreError};
+use liao_core::{
+    plugin::{RegisterError, Registrar},
+    services::ApiAccessService,
+    store::StoreError,
+};
 use schemars::JsonSchema;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
@@ -92,7 +96,7 @@ pub struct Web {
 
 impl Web {
     /// Binds and starts serving. Call it before external plugins load: they get their tokens from the service
-    /// [`API_ACCESS`](liao_core::API_ACCESS).
+    /// [`API_ACCESS`](liao_core::services::API_ACCESS).
     pub async fn start(settings: &WebSettings, parts: WebParts) -> Result<Self, WebError> {
         if settings.token.expose_secret().trim().is_empty() {
             return Err(WebError::NoToken);

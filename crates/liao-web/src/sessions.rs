@@ -3,7 +3,11 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use axum::http::StatusCode;
-use liao_core::{ChatKey, Resume, Seq, Session, Step, Wait, routes::ApiError};
+use liao_core::{
+    ids::{ChatKey, Seq},
+    routes::ApiError,
+    session::{Resume, Session, Step, Wait},
+};
 use parking_lot::Mutex;
 use tokio::sync::{Notify, OwnedMutexGuard};
 use tokio_util::sync::CancellationToken;

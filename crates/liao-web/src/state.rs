@@ -2,7 +2,15 @@
 
 use std::sync::Arc;
 
-use liao_core::{Bot, Capabilities, ChatCoreService, Host, Inbox, PluginLoader, Store, routes::Operation};
+use liao_core::{
+    bot::Bot,
+    host::Host,
+    platform::{Capabilities, Inbox},
+    plugin::PluginLoader,
+    routes::Operation,
+    session::ChatCoreService,
+    store::Store,
+};
 use tokio::sync::Semaphore;
 
 use crate::{auth::Keys, local::Local, operator::Operator, sessions::Sessions};

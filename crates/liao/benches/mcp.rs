@@ -16,8 +16,10 @@ use std::{
 
 use anyhow::{Context, Result};
 use liao::{
-    AccountId, App, Capabilities, ChatId, Delivery, Home, Incoming, MessageId, Platform, PlatformError, PlatformEvent,
-    Segment, Sender, Timestamp, UserId, async_trait,
+    App, Home, Timestamp, async_trait,
+    ids::{AccountId, ChatId, MessageId, UserId},
+    message::{Segment, Sender},
+    platform::{Capabilities, Delivery, Incoming, Platform, PlatformError, PlatformEvent},
 };
 use serde::Deserialize;
 use serde_json::{Value, json};

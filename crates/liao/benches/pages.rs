@@ -6,7 +6,7 @@
 use std::{fs, time::Instant};
 
 use futures::future::try_join_all;
-use liao::{App, Home, RunQuery, Seq};
+use liao::{App, Home, ids::Seq, store::RunQuery};
 use liao_testkit::bench::{BOT, Chatter, chat, fill, message_count};
 
 const SETTINGS: &str = "

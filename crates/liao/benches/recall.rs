@@ -7,10 +7,11 @@ use std::{env, path::Path, process::Command, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use liao::{
+    Engine, EngineParts, onebot,
     plugins::{compaction::Compaction, intents::Intents, memory::Memory, schedules::Scheduling},
-    store::StoreSettings,
-    *,
+    store::{self, StoreSettings},
 };
+use liao_core::all::*;
 use liao_testkit::{
     bench::*,
     sim::{RecordingPlatform, bare_host},
@@ -39,7 +40,10 @@ impl Models for Immediate {
         let model = self.model(&request.task).ok_or_else(|| ModelError::NoModel(request.task.clone()))?;
         observer.before_attempt(&model).await?;
         observer.after_attempt(Attempt { model, usage: None, billable: true, elapsed: Duration::ZERO, error: None });
-        Ok(Reply { said: Said { text: "好的，我知道了。".into(), ..Said::default() }, ..Reply::default() })
+        Ok(Reply {
+            said: AssistantEntry { text: "好的，我知道了。".into(), ..AssistantEntry::default() },
+            ..Reply::default()
+        })
     }
 }
 

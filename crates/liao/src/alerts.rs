@@ -4,8 +4,13 @@ use std::{collections::HashMap, path::Path, sync::Arc, time::Duration};
 
 use anyhow::{bail, ensure};
 use liao_core::{
-    AccountId, AccountStatus, Bot, BotEvent, Configurable, FetchRequest, Fetcher, Language, Plugin, PluginContext,
-    Realm, Store, StoreError, async_trait,
+    async_trait,
+    bot::{AccountStatus, Bot, BotEvent},
+    catalogue::Language,
+    host::{FetchRequest, Fetcher},
+    ids::{AccountId, Realm},
+    plugin::{Configurable, Plugin, PluginContext},
+    store::{Store, StoreError},
 };
 use schemars::JsonSchema;
 use secrecy::{ExposeSecret, SecretString};

@@ -4,8 +4,13 @@ use std::{convert::Infallible, net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::{Context, ensure};
 use liao_core::{
-    Bot, Capabilities, ChatCoreService, Clock, Configurable, Host, Inbox, Kv, Plugin, PluginLoader, RESERVED_PLUGINS,
-    Settings, Store,
+    bot::{Bot, Clock},
+    host::Host,
+    platform::{Capabilities, Inbox},
+    plugin::{Configurable, Kv, Plugin, PluginLoader, RESERVED_PLUGINS},
+    session::ChatCoreService,
+    settings::Settings,
+    store::Store,
 };
 use liao_engine::{Engine, EngineParts};
 use liao_mcp::External;

@@ -3,7 +3,12 @@
 use std::{fs, path::Path, sync::Arc};
 
 use anyhow::ensure;
-use liao_core::{ChatEditor, ChatEditorService, ChatKey, Plugin, PluginContext, async_trait};
+use liao_core::{
+    async_trait,
+    ids::ChatKey,
+    plugin::{Plugin, PluginContext},
+    services::{ChatEditor, ChatEditorService},
+};
 use serde_json::Value;
 
 use crate::{

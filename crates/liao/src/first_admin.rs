@@ -10,8 +10,14 @@ use std::{
 
 use anyhow::{anyhow, ensure};
 use liao_core::{
-    BotEvent, Message, MessageHook, Origin, Outcome, Outgoing, Plugin, PluginContext, Priority, Segment, Store,
-    StoreError, UserId, Verdict, Write, async_trait,
+    async_trait,
+    bot::BotEvent,
+    ids::UserId,
+    message::{Message, Origin, Outgoing, Segment},
+    outcome::Outcome,
+    pipeline::{MessageHook, Priority, Verdict},
+    plugin::{Plugin, PluginContext},
+    store::{Store, StoreError, Write},
 };
 use parking_lot::Mutex;
 use serde_json::{Value, json};

@@ -1,8 +1,8 @@
 //! liao puts a language model into QQ groups and private chats. This is the one crate that an embedder imports: it
-//! holds all of the core's vocabulary, the other crates under short names, and [`App`], which wires them together.
+//! holds the modules of the core, the other crates under short names, and [`App`], which wires them together.
 //!
 //! ```no_run
-//! # async fn embed(my_plugin: std::sync::Arc<dyn liao::Plugin>) -> anyhow::Result<()> {
+//! # async fn embed(my_plugin: std::sync::Arc<dyn liao::plugin::Plugin>) -> anyhow::Result<()> {
 //! let home = liao::Home::at("my-bot")?;
 //! let app = liao::App::builder(home).plugin(my_plugin).start().await?;
 //! tokio::signal::ctrl_c().await?;
@@ -21,14 +21,15 @@ mod live_config;
 mod operator;
 mod persona_files;
 
-pub use liao_core::*;
+pub use liao_core::{
+    Timestamp, async_trait, bot, catalogue, erasure, ids, message, model, outcome, permissions, pipeline, platform,
+    plugin, prelude, routes, search_terms, services, session, settings, tool,
+};
 pub use liao_engine::{self as engine, Engine, EngineParts};
-pub use liao_host as host;
 pub use liao_mcp as mcp;
 pub use liao_models as models;
 pub use liao_onebot as onebot;
 pub use liao_plugins as plugins;
-pub use liao_store as store;
 pub use liao_web as web;
 
 pub use crate::{
@@ -36,6 +37,18 @@ pub use crate::{
     config::BUILT_IN,
     home::Home,
 };
+
+/// The ports to the machine, and what fills them.
+pub mod host {
+    pub use liao_core::host::*;
+    pub use liao_host::*;
+}
+
+/// The ports to the database, and what fills them.
+pub mod store {
+    pub use liao_core::store::*;
+    pub use liao_store::*;
+}
 
 /// Has the manual's examples compiled as tests.
 #[cfg(doctest)]

@@ -2,7 +2,11 @@
 
 use std::{sync::Arc, time::Duration};
 
-use liao_core::{Configurable, Plugin, Sandbox, Settings};
+use liao_core::{
+    host::Sandbox,
+    plugin::{Configurable, Plugin},
+    settings::Settings,
+};
 use liao_engine::Engine;
 use liao_mcp::{External, PluginTables};
 use liao_models::Router;

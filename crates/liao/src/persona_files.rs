@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use liao_core::ChatKey;
+use liao_core::ids::ChatKey;
 use sha2::{Digest, Sha256};
 
 /// Stands for the `:` after a realm, which Windows allows in no file's name. No chat key has it.

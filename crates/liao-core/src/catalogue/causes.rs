@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-use crate::{Cause, Language, Localize};
+use crate::{
+    catalogue::{Language, Localize},
+    outcome::Cause,
+};
 
 impl fmt::Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {

@@ -1,6 +1,9 @@
 //! What the engine says in a chat by itself.
 
-use crate::{Language, Localize, MediaKind};
+use crate::{
+    catalogue::{Language, Localize},
+    host::MediaKind,
+};
 
 /// A line that the engine says in a chat, with no model involved.
 #[derive(Debug, Clone, PartialEq, Eq)]

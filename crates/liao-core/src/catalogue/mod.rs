@@ -33,7 +33,7 @@ impl Language {
 /// A value that people read. Give a crate's lines one enum, and word them in one `match`.
 ///
 /// ```
-/// use liao_core::{Language, Localize};
+/// use liao_core::catalogue::{Language, Localize};
 ///
 /// enum Line {
 ///     Rolled(u8),

@@ -1,6 +1,9 @@
 //! The words for outcomes.
 
-use crate::{Language, Localize, Outcome};
+use crate::{
+    catalogue::{Language, Localize},
+    outcome::Outcome,
+};
 
 impl Outcome {
     /// One line that anyone may read.
@@ -11,7 +14,7 @@ impl Outcome {
             NotAddressed => ("没有叫到我", "Not addressed to me"),
             ChatNotAllowed { .. } => ("不在允许的范围内", "This chat or sender is not allowed"),
             Consumed { .. } => ("已由命令或插件处理", "Handled by a command or plugin"),
-            Recalled => ("消息已撤回", "Recalled by its sender"),
+            TakenBack => ("消息已撤回", "Recalled by its sender"),
             Merged { .. } => ("和另一条消息一起处理了", "Handled together with another message"),
             Declined { .. } => ("判断后决定不插话", "Decided not to join in"),
             CoolingDown { .. } => ("休息中，稍后处理", "Resting; it will be handled afterwards"),

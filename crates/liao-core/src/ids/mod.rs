@@ -4,14 +4,14 @@
 //! number in JSON. Any other id is written with its realm in front, so equal digits in two realms are two people:
 //!
 //! ```
-//! use liao_core::{ChatKey, Realm, UserId};
+//! use liao_core::ids::{ChatKey, Realm, UserId};
 //!
 //! let telegram: Realm = "telegram".parse()?;
 //! let person = UserId::new(&telegram, "20000")?;
 //! assert_eq!(person.to_string(), "telegram:20000");
 //! assert_ne!(person, UserId::onebot(20000));
 //! assert_eq!(ChatKey::Private(person).to_string(), "private-telegram:20000");
-//! # Ok::<(), liao_core::BadId>(())
+//! # Ok::<(), liao_core::ids::BadId>(())
 //! ```
 
 mod chat;
@@ -252,7 +252,7 @@ macro_rules! number_id {
 
 number_id!(
     /// A person's or a message's id as a model reads and writes it: a number of a few digits, which has meaning only in
-    /// its chat. The [`Log`](crate::Log) finds what it stands for. An id that is a short number is its own.
+    /// its chat. The [`Log`](crate::store::Log) finds what it stands for. An id that is a short number is its own.
     ShortId, "an id"
 );
 number_id!(

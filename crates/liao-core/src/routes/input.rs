@@ -8,7 +8,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, de::DeserializeOwned};
 
 use super::error::ApiError;
-use crate::ChatId;
+use crate::ids::ChatId;
 
 /// The names and the decoded values of a path's parameters.
 pub type PathParams = Vec<(String, String)>;
@@ -139,7 +139,7 @@ impl<const DEFAULT: usize, const MAX: usize> JsonSchema for Count<DEFAULT, MAX> 
 #[serde(try_from = "String")]
 pub struct Text<const MAX: usize>(pub String);
 
-/// The text of a message or a note.
+/// The text of a message or a wake-up.
 pub type Words = Text<20_000>;
 /// A name or a key.
 pub type Name = Text<200>;

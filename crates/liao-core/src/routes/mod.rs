@@ -2,7 +2,7 @@
 //! loaded, and lists them in `openapi.json`.
 //!
 //! ```
-//! use liao_core::{ApiScope, ChatId, Kv, PluginContext};
+//! use liao_core::{ids::ChatId, plugin::{Kv, PluginContext}, services::ApiScope};
 //! use liao_core::routes::{ApiError, Audience, Nothing, Routes};
 //!
 //! async fn score(kv: Kv, chat: ChatId, _: Nothing) -> Result<u64, ApiError> {
@@ -59,7 +59,7 @@ where
     }
 }
 
-/// The routes under one name, for [`Registrar::routes`](crate::Registrar::routes). Each handler gets a clone of the
+/// The routes under one name, for [`Registrar::routes`](crate::plugin::Registrar::routes). Each handler gets a clone of the
 /// state.
 #[must_use]
 pub struct Routes<State> {
@@ -89,7 +89,7 @@ macro_rules! methods {
 }
 
 impl<State: Clone + Send + Sync + 'static> Routes<State> {
-    /// Routes under `/chats/{account}/{key}/NAME`. A handler takes the path as a [`ChatId`](crate::ChatId), or with an
+    /// Routes under `/chats/{account}/{key}/NAME`. A handler takes the path as a [`ChatId`](crate::ids::ChatId), or with an
     /// `{id}` as an [`InChat`].
     pub fn in_chat(name: &str, state: State) -> Self {
         Self { place: Place::Chat, name: name.into(), state, routes: Vec::new() }
@@ -146,7 +146,7 @@ fn to_body<Answer: Serialize + Any>(answer: Answer) -> Result<Option<String>, Ap
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{ChatId, Registry};
+    use crate::{ids::ChatId, plugin::Registry};
 
     async fn name(_: (), chat: ChatId, _: Nothing) -> Result<String, ApiError> {
         Ok(chat.to_string())

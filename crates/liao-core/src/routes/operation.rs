@@ -3,7 +3,7 @@
 use http::Method;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 
-use crate::ApiScope;
+use crate::services::ApiScope;
 
 /// Who may call a route. The operator always may.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

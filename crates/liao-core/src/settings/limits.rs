@@ -4,7 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{BadSetting, check_range};
-use crate::{Amount, ChatId, GroupId, Purse, UserId};
+use crate::{
+    ids::{ChatId, GroupId, UserId},
+    model::{Amount, BudgetScope},
+};
 
 /// `[limits]`. For every number, 0 means no limit.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -120,12 +123,12 @@ impl Limits {
         words.any(|word| !word.is_empty() && (text.contains(&word) || unmarked.contains(&word)))
     }
 
-    /// The most that `purse` may spend in a day. No limit is `i64::MAX`.
-    pub fn budget(&self, purse: &Purse) -> Amount {
-        let (tokens, cost) = match purse {
-            Purse::All => (self.daily_tokens, self.daily_cost),
-            Purse::Chat(_) => (self.chat_daily_tokens, self.chat_daily_cost),
-            Purse::Person(_) => (self.user_daily_tokens, self.user_daily_cost),
+    /// The most that `budget_scope` may spend in a day. No limit is `i64::MAX`.
+    pub fn budget(&self, budget_scope: &BudgetScope) -> Amount {
+        let (tokens, cost) = match budget_scope {
+            BudgetScope::All => (self.daily_tokens, self.daily_cost),
+            BudgetScope::Chat(_) => (self.chat_daily_tokens, self.chat_daily_cost),
+            BudgetScope::Person(_) => (self.user_daily_tokens, self.user_daily_cost),
         };
         let limit = |most: f64| if self.enable && most > 0.0 { most as i64 } else { i64::MAX };
         Amount { tokens: limit(tokens as f64), micros: limit(cost * 1e6) }

@@ -17,7 +17,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::{chat::*, limits::*, persona::*};
-use crate::{ChatKey, ChatLine, Language, Localize, Permissions, UserId};
+use crate::{
+    catalogue::{ChatLine, Language, Localize},
+    ids::{ChatKey, UserId},
+    permissions::Permissions,
+};
 
 /// The settings in force at one moment, with files read and chats' tables laid over `[chat]`.
 #[derive(Debug, Clone)]

@@ -7,7 +7,7 @@ use std::{
 };
 
 use jiff::Timestamp;
-use liao_core::{ChatId, Clock};
+use liao_core::{bot::Clock, ids::ChatId};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 

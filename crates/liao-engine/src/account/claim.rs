@@ -3,7 +3,11 @@
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
-use liao_core::{AccountId, BotEvent, ChatId, StoreError, Write};
+use liao_core::{
+    bot::BotEvent,
+    ids::{AccountId, ChatId},
+    store::{StoreError, Write},
+};
 use tokio_util::sync::CancellationToken;
 
 use crate::services::Services;

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicI64, Ordering};
 
-use liao_core::Seq;
+use liao_core::ids::Seq;
 use tokio::sync::Notify;
 
 #[derive(Default)]

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, VecDeque, hash_map::Entry};
 
-use liao_core::ChatId;
+use liao_core::ids::ChatId;
 use parking_lot::Mutex;
 
 /// A chat has an entry exactly while a worker serves it.

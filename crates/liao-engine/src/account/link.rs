@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use liao_core::{Capabilities, Platform};
+use liao_core::platform::{Capabilities, Platform};
 use tokio::sync::watch;
 
 #[derive(Default)]

@@ -3,7 +3,13 @@
 use std::{collections::HashMap, sync::Arc};
 
 use jiff::Timestamp;
-use liao_core::{AccountId, ChatId, ChatKey, Mute, OWN_PLUGIN, Outcome, Platform, Store, StoreError, Write};
+use liao_core::{
+    ids::{AccountId, ChatId, ChatKey},
+    outcome::Outcome,
+    platform::{Mute, Platform},
+    plugin::OWN_PLUGIN,
+    store::{Store, StoreError, Write},
+};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 

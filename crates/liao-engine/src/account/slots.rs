@@ -6,7 +6,11 @@ use std::{
 };
 
 use hashlink::LinkedHashMap;
-use liao_core::{ChatId, ChatKey, Entry, Seq, StoredChat};
+use liao_core::{
+    ids::{ChatId, ChatKey, Seq},
+    model::Entry,
+    store::StoredChat,
+};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;

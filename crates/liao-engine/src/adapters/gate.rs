@@ -2,7 +2,13 @@
 
 use std::time::Duration;
 
-use liao_core::{Cause, Decision, GateAdapter, GateInput, Judge, Message, Origin, Scope, Segment, async_trait};
+use liao_core::{
+    async_trait,
+    message::{Message, Origin, Segment},
+    outcome::Cause,
+    pipeline::Scope,
+    session::{Decision, GateAdapter, GateInput, Judge},
+};
 
 use super::judge;
 

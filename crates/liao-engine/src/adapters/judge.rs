@@ -1,8 +1,11 @@
 //! Asks the `gate` task whether to join in. Its prompt is the most frequent of all, so it is the shortest.
 
 use liao_core::{
-    Cause, Decision, Entry, Judge, Message, ModelError, ModelRequest, Origin, Scope, Task, clip, describe,
-    escape_lines, safe_name,
+    message::{Message, Origin, clip, describe, escape_lines, safe_name},
+    model::{Entry, ModelError, ModelRequest, Task},
+    outcome::Cause,
+    pipeline::Scope,
+    session::{Decision, Judge},
 };
 use serde::Deserialize;
 

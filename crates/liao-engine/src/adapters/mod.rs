@@ -8,8 +8,12 @@ mod unread;
 use std::sync::Arc;
 
 use liao_core::{
-    Adapters, AnyTool, CallObserver, Components, DecisionPanel, LoggerAdapter, ModelError, ModelInfo, ModelRequest,
-    Models, Reply, RequestAdapter, Scope, Task, ToolExecutionAdapter, ToolOutput, UsableAdapter, async_trait,
+    async_trait,
+    model::{CallObserver, ModelError, ModelInfo, ModelRequest, Models, Reply, Task},
+    pipeline::Scope,
+    plugin::Components,
+    session::{Adapters, DecisionPanel, LoggerAdapter, RequestAdapter, ToolExecutionAdapter, UsableAdapter},
+    tool::{AnyTool, ToolOutput},
 };
 use serde_json::Value;
 

@@ -1,11 +1,18 @@
 //! The default system prompt. Nothing in it changes from turn to turn, and every word is paid for on each.
 
-use liao_core::{Clock, LINE_LEGEND, PromptAdapter, Scope, Section, Timestamp, UserId, clip};
+use liao_core::{
+    Timestamp,
+    bot::Clock,
+    ids::UserId,
+    message::{LINE_LEGEND, clip},
+    pipeline::{Scope, Section},
+    session::PromptAdapter,
+};
 
 const COMPANION_CONDUCT: &str = "You are one member of this chat. Only send_text is posted; your plain text is not. \
     Always answer when you are addressed. Otherwise speak only if you have something to add, in a short message or two. \
     Finish with pass_and_wait, or with stop_conversation when the talk is over.";
-const REMINDER_CHARS: usize = 300;
+const NEVER_LIST_CHARS: usize = 300;
 
 pub struct DefaultPrompt {
     pub clock: Clock,
@@ -28,10 +35,10 @@ impl PromptAdapter for DefaultPrompt {
         sections.into_iter().filter(|section| !section.text.is_empty()).collect()
     }
 
-    fn negative_reminder(&self, scope: &Scope) -> Option<String> {
+    fn never_list(&self, scope: &Scope) -> Option<String> {
         let never: Vec<_> =
             scope.options.negative_behaviors.iter().chain(&scope.options.persona.never).map(String::as_str).collect();
-        (!never.is_empty()).then(|| clip(&never.join("; "), REMINDER_CHARS).into_owned())
+        (!never.is_empty()).then(|| clip(&never.join("; "), NEVER_LIST_CHARS).into_owned())
     }
 }
 

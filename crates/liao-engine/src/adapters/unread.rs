@@ -3,8 +3,16 @@
 use std::{sync::Arc, time::Duration};
 
 use liao_core::{
-    Attachment, Clock, MediaKind, MediaRef, Message, NotShown, Origin, Outcome, Part, Scope, Seq, Store, StoreError,
-    UnreadAdapter, async_trait, speaker_line,
+    async_trait,
+    bot::Clock,
+    host::{MediaKind, MediaRef, NotShown},
+    ids::Seq,
+    message::{Attachment, Message, Origin, speaker_line},
+    model::Part,
+    outcome::Outcome,
+    pipeline::Scope,
+    session::UnreadAdapter,
+    store::{Store, StoreError},
 };
 
 use crate::limits::MOST_DUE;

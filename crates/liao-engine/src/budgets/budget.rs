@@ -1,28 +1,31 @@
 //! What the settings let everyone, a chat and a person spend in a day.
 
-use liao_core::{Amount, Limits, Payer, Purse};
+use liao_core::{
+    model::{Amount, BudgetScope, Payer},
+    settings::Limits,
+};
 
 /// The share of the whole budget that one group may use if its own budget is no smaller than the whole.
 const GROUP_SHARE: f64 = 0.75;
 
 /// The limit on one scope, and the settings behind its two halves.
 pub struct Budget {
-    pub purse: Purse,
+    pub budget_scope: BudgetScope,
     pub limit: Amount,
     pub settings: [&'static str; 2],
 }
 
 impl Budget {
-    fn of(limits: &Limits, purse: Purse) -> Self {
+    fn of(limits: &Limits, budget_scope: BudgetScope) -> Self {
         const ALL: [&str; 2] = ["limits.daily_tokens", "limits.daily_cost"];
-        let settings = match purse {
-            Purse::All => ALL,
-            Purse::Chat(_) => ["limits.chat_daily_tokens", "limits.chat_daily_cost"],
-            Purse::Person(_) => ["limits.user_daily_tokens", "limits.user_daily_cost"],
+        let settings = match budget_scope {
+            BudgetScope::All => ALL,
+            BudgetScope::Chat(_) => ["limits.chat_daily_tokens", "limits.chat_daily_cost"],
+            BudgetScope::Person(_) => ["limits.user_daily_tokens", "limits.user_daily_cost"],
         };
-        let mut budget = Self { limit: limits.budget(&purse), purse, settings };
-        if matches!(&budget.purse, Purse::Chat(chat) if chat.key.is_group()) {
-            let whole = limits.budget(&Purse::All);
+        let mut budget = Self { limit: limits.budget(&budget_scope), budget_scope, settings };
+        if matches!(&budget.budget_scope, BudgetScope::Chat(chat) if chat.key.is_group()) {
+            let whole = limits.budget(&BudgetScope::All);
             let halves = [(&mut budget.limit.tokens, whole.tokens), (&mut budget.limit.micros, whole.micros)];
             for (half, (own, whole)) in halves.into_iter().enumerate() {
                 if (whole..i64::MAX).contains(own) {
@@ -51,7 +54,8 @@ impl Budget {
 
 /// The budgets that a call for `payer` must fit.
 pub fn all_of(limits: &Limits, payer: &Payer) -> Vec<Budget> {
-    let purses =
-        [Purse::All, Purse::Chat(payer.chat.clone())].into_iter().chain(payer.person.clone().map(Purse::Person));
-    purses.filter(|_| limits.enable).map(|purse| Budget::of(limits, purse)).collect()
+    let budget_scopes = [BudgetScope::All, BudgetScope::Chat(payer.chat.clone())]
+        .into_iter()
+        .chain(payer.person.clone().map(BudgetScope::Person));
+    budget_scopes.filter(|_| limits.enable).map(|budget_scope| Budget::of(limits, budget_scope)).collect()
 }

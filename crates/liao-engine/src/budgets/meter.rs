@@ -4,8 +4,12 @@ use std::sync::Arc;
 
 use jiff::civil::Date;
 use liao_core::{
-    AccountId, Amount, Attempt, CallObserver, ModelError, ModelInfo, Payer, Purse, Reservation, Task, Usage,
-    UsageRecord, Write, async_trait,
+    async_trait,
+    ids::AccountId,
+    model::{
+        Amount, Attempt, BudgetScope, CallObserver, ModelError, ModelInfo, Payer, Reservation, Task, Usage, UsageRecord,
+    },
+    store::Write,
 };
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
@@ -45,7 +49,7 @@ struct Open {
 
 struct Reserved {
     day: Date,
-    purses: Vec<Purse>,
+    budget_scopes: Vec<BudgetScope>,
     amount: Amount,
     output: u64,
 }
@@ -74,10 +78,12 @@ impl Meter {
         amount: Amount,
     ) -> Result<Option<(&'a Budget, Amount)>, ModelError> {
         let Some(first) = budgets.first() else { return Ok(None) };
-        let limits = budgets.iter().map(|budget| (budget.purse.clone(), budget.limit)).collect();
+        let limits = budgets.iter().map(|budget| (budget.budget_scope.clone(), budget.limit)).collect();
         let refused = self.services.store.reserve(Reservation { day, amount, limits }).await;
         let refused = refused.map_err(|error| ModelError::Failed(format!("cannot check the budget: {error}")))?;
-        Ok(refused.map(|(purse, spent)| (budgets.iter().find(|budget| budget.purse == purse).unwrap_or(first), spent)))
+        Ok(refused.map(|(budget_scope, spent)| {
+            (budgets.iter().find(|budget| budget.budget_scope == budget_scope).unwrap_or(first), spent)
+        }))
     }
 
     fn flush(&self) {
@@ -94,7 +100,7 @@ impl Meter {
 
     fn book(&self, usage: Usage, failed: bool) {
         let open = &mut *self.open.lock();
-        let Some((model, Reserved { day, purses, amount, .. })) = open.attempt.take() else { return };
+        let Some((model, Reserved { day, budget_scopes, amount, .. })) = open.attempt.take() else { return };
         let cost = model.price.of(usage);
         let record = UsageRecord {
             at: self.services.clock.now(),
@@ -105,9 +111,9 @@ impl Meter {
             micros: cost.micros,
             failed,
         };
-        open.writes.push(Write::Book(record));
-        if !purses.is_empty() {
-            open.writes.push(Write::Spend { day, purses, amount: cost - amount });
+        open.writes.push(Write::RecordUsage(record));
+        if !budget_scopes.is_empty() {
+            open.writes.push(Write::Spend { day, budget_scopes, amount: cost - amount });
         }
     }
 
@@ -128,15 +134,18 @@ impl CallObserver for Meter {
         loop {
             let amount = model.price.of(Usage { output, ..input });
             let Some((budget, spent)) = self.reserve(&budgets, day, amount).await? else {
-                let purses = budgets.iter().map(|budget| budget.purse.clone()).collect();
-                self.open.lock().attempt = Some((model.clone(), Reserved { day, purses, amount, output }));
+                let budget_scopes = budgets.iter().map(|budget| budget.budget_scope.clone()).collect();
+                self.open.lock().attempt = Some((model.clone(), Reserved { day, budget_scopes, amount, output }));
                 return Ok(());
             };
             // What is left may still pay for a shorter answer.
             let affordable = budget.output_left(spent + model.price.of(input), model.price.output);
             if !(LEAST_OUTPUT..output).contains(&affordable) {
                 let setting = budget.passed_by(spent + amount, 1.0).unwrap_or(budget.settings[0]);
-                return Err(ModelError::OverBudget { setting: setting.into(), purse: budget.purse.clone() });
+                return Err(ModelError::OverBudget {
+                    setting: setting.into(),
+                    budget_scope: budget.budget_scope.clone(),
+                });
             }
             output = affordable;
         }

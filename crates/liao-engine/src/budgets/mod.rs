@@ -5,7 +5,11 @@ mod meter;
 
 use std::sync::Arc;
 
-use liao_core::{ChatId, ModelError, ModelRequest, Models, Payer, Reply, StoreError, Task};
+use liao_core::{
+    ids::ChatId,
+    model::{ModelError, ModelRequest, Models, Payer, Reply, Task},
+    store::StoreError,
+};
 use tokio::sync::mpsc;
 
 pub use self::meter::{Alert, Meter};
@@ -41,7 +45,7 @@ impl Budgets {
     pub async fn nearly_spent(&self, chat: &ChatId) -> Result<Option<&'static str>, StoreError> {
         let services = &self.services;
         for budget in budget::all_of(&services.settings().limits, &Payer { chat: chat.clone(), person: None }) {
-            let spent = services.store.spent(services.today(), &budget.purse).await?;
+            let spent = services.store.spent(services.today(), &budget.budget_scope).await?;
             if let Some(setting) = budget.passed_by(spent, NEAR_LIMIT) {
                 return Ok(Some(setting));
             }

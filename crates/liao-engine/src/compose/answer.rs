@@ -1,6 +1,6 @@
 //! Splits one answer into messages, some of them while the model still writes it.
 
-use liao_core::{Outgoing, Split, pieces};
+use liao_core::{message::Outgoing, platform::pieces, settings::Split};
 
 use super::{
     chunks::{chunks, follows_structure},
@@ -94,7 +94,7 @@ fn most_messages(split: &Split) -> usize {
 
 #[cfg(test)]
 mod tests {
-    use liao_core::Capabilities;
+    use liao_core::platform::Capabilities;
 
     use super::*;
 

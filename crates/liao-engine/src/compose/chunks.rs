@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use liao_core::Split;
+use liao_core::settings::Split;
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
 
 /// The default delimiter. Models write it between all blocks, so unlike an operator's own it need not mean a new message.

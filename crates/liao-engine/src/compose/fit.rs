@@ -1,6 +1,10 @@
 //! Makes any message one that its platform takes, whoever wrote it.
 
-use liao_core::{Capabilities, ChatLine, Language, Localize, OutPart, Outgoing, PartKind, pieces};
+use liao_core::{
+    catalogue::{ChatLine, Language, Localize},
+    message::{OutPart, Outgoing},
+    platform::{Capabilities, PartKind, pieces},
+};
 
 /// `message` as one or more messages, with its parts in their order.
 pub fn fit(message: Outgoing, capabilities: &Capabilities, language: Language) -> Vec<Outgoing> {
@@ -52,7 +56,10 @@ fn shown(part: OutPart, capabilities: &Capabilities, language: Language) -> Vec<
 
 #[cfg(test)]
 mod tests {
-    use liao_core::{MediaKind, MediaRef, MessageId, UserId};
+    use liao_core::{
+        host::{MediaKind, MediaRef},
+        ids::{MessageId, UserId},
+    };
 
     use super::*;
 

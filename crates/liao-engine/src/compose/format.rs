@@ -2,7 +2,11 @@
 
 use std::time::Duration;
 
-use liao_core::{Capabilities, OutPart, Outgoing, Split, TextFormat, Typing};
+use liao_core::{
+    message::{OutPart, Outgoing},
+    platform::{Capabilities, TextFormat},
+    settings::{Split, Typing},
+};
 use pulldown_cmark::{Event, Parser};
 
 /// What the operator and the platform allow an answer.

@@ -2,7 +2,12 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use liao_core::{AccountId, AccountStatus, Accounts, Platform, StoreError, StoreNotice};
+use liao_core::{
+    bot::{AccountStatus, Accounts},
+    ids::AccountId,
+    platform::Platform,
+    store::{StoreError, StoreNotice},
+};
 use parking_lot::Mutex;
 use tokio::sync::broadcast::{Receiver, error::RecvError};
 

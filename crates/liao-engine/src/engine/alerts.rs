@@ -2,7 +2,12 @@
 
 use std::sync::Arc;
 
-use liao_core::{ChatId, ChatLine, Localize, Outbox, Outgoing};
+use liao_core::{
+    bot::Outbox,
+    catalogue::{ChatLine, Localize},
+    ids::ChatId,
+    message::Outgoing,
+};
 use tokio::sync::mpsc;
 
 use super::dispatch::Dispatcher;

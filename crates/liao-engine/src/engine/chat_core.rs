@@ -3,8 +3,10 @@
 use std::{sync::Arc, time::Duration};
 
 use liao_core::{
-    Adapters, ChatCore, ChatId, Phase, Resume, Session, SessionError, SessionOptions, Step, StoredChat, Wait,
     async_trait,
+    ids::ChatId,
+    session::{Adapters, ChatCore, Phase, Resume, Session, SessionError, SessionOptions, Step, Wait},
+    store::StoredChat,
 };
 use tokio::sync::watch;
 

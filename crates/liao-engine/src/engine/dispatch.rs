@@ -4,8 +4,15 @@ use std::{sync::Arc, time::Duration};
 
 use futures::future::BoxFuture;
 use liao_core::{
-    AccountId, ChatId, Erased, Localize, Message, Note, Outbox, OutboxItem, Outcome, Outgoing, Receipt, Seq, Sources,
-    StoreError, Timer, Timers, Write, async_trait,
+    async_trait,
+    bot::{Outbox, Receipt, Timers, Wakeup},
+    catalogue::Localize,
+    erasure::{Erased, Sources},
+    ids::{AccountId, ChatId, Seq},
+    message::{Message, Outgoing},
+    outcome::Outcome,
+    plugin::Timer,
+    store::{OutboxItem, StoreError, Write},
 };
 
 use super::accounts::ServedAccounts;
@@ -27,11 +34,11 @@ impl Dispatcher {
         self.0.services()
     }
 
-    pub async fn wake(&self, chat: &ChatId, note: Note) -> Result<(), StoreError> {
+    pub async fn wake(&self, chat: &ChatId, wakeup: Wakeup) -> Result<(), StoreError> {
         let Some(account) = self.0.get(&chat.account) else {
-            return self.set(self.timer_for(chat, &Request::Wake(note))?).await;
+            return self.set(self.timer_for(chat, &Request::Wake(wakeup))?).await;
         };
-        let message = self.services().note_message(chat, note);
+        let message = self.services().wakeup_message(chat, wakeup);
         account.claim().commit(vec![Write::Log { message, chat_title: None }]).await?;
         account.scheduler.wake_addressed(chat);
         Ok(())

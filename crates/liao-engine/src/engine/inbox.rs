@@ -3,8 +3,12 @@
 use std::sync::Arc;
 
 use liao_core::{
-    AccountId, BotEvent, ChatId, Erased, ErasureCause, Inbox, MessageId, Platform, PlatformEvent, StoreError, Write,
     async_trait,
+    bot::BotEvent,
+    erasure::{Erased, ErasureCause},
+    ids::{AccountId, ChatId, MessageId},
+    platform::{Inbox, Platform, PlatformEvent},
+    store::{StoreError, Write},
 };
 
 use super::{accounts::ServedAccounts, served::ServedAccount};
@@ -27,7 +31,7 @@ impl InboxPort {
     fn take_back(&self, chat: ChatId, id: MessageId) {
         let Some(account) = self.served(&chat.account) else { return };
         let claim = account.claim();
-        let hidden = claim.commit(vec![Write::Recall { chat: chat.clone(), id: id.clone() }]);
+        let hidden = claim.commit(vec![Write::TakeBack { chat: chat.clone(), id: id.clone() }]);
         let erased = Erased::new(chat.clone(), ErasureCause::TakenBack(id), claim.services.next_seq());
         let erasures = self.erasures.clone();
         claim.spawn(&chat, async move { erasures.order(erased).await.and(hidden.await) });
@@ -66,7 +70,7 @@ impl Inbox for InboxPort {
                 account.link.set_logged_in(true);
                 account.intake.receive(incoming);
             }
-            PlatformEvent::Recalled { chat, id } => self.take_back(chat, id),
+            PlatformEvent::TakenBack { chat, id } => self.take_back(chat, id),
             PlatformEvent::Notice(notice) => {
                 let settings = services.settings();
                 let shut_out =

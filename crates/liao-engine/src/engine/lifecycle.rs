@@ -2,7 +2,16 @@
 
 use std::{sync::Arc, time::Duration};
 
-use liao_core::{Bot, ChatCoreService, Clock, Host, Inbox, Models, PluginLoader, Settings, Store};
+use liao_core::{
+    bot::{Bot, Clock},
+    host::Host,
+    model::Models,
+    platform::Inbox,
+    plugin::PluginLoader,
+    session::ChatCoreService,
+    settings::Settings,
+    store::Store,
+};
 use tokio::sync::mpsc;
 
 use super::{

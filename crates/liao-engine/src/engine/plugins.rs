@@ -7,7 +7,11 @@ use std::{
 };
 
 use liao_core::{
-    Bot, Host, Kv, OWN_PLUGIN, Plugin, PluginContext, PluginLoader, PluginStatus, Registrar, Store, async_trait,
+    async_trait,
+    bot::Bot,
+    host::Host,
+    plugin::{Kv, OWN_PLUGIN, Plugin, PluginContext, PluginLoader, PluginStatus, Registrar},
+    store::Store,
 };
 use parking_lot::Mutex;
 

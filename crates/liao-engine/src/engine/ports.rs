@@ -4,8 +4,13 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use liao_core::{
-    ChatId, Chats, Control, Embeddings, Erased, ErasureCause, MEDIA_TOKENS, MediaRef, MeteredModels, ModelError,
-    ModelInfo, ModelRequest, Note, Payer, Reminder, Reply, Seq, StoreError, Task, UserId, async_trait, estimate_tokens,
+    async_trait,
+    bot::{Chats, Control, MeteredModels, PinnedText, Wakeup},
+    erasure::{Erased, ErasureCause},
+    host::MediaRef,
+    ids::{ChatId, Seq, UserId},
+    model::{Embeddings, MEDIA_TOKENS, ModelError, ModelInfo, ModelRequest, Payer, Reply, Task, estimate_tokens},
+    store::StoreError,
 };
 
 use super::{accounts::ServedAccounts, dispatch::Dispatcher};
@@ -18,12 +23,12 @@ pub struct ChatsPort {
 
 #[async_trait]
 impl Chats for ChatsPort {
-    async fn wake(&self, chat: &ChatId, note: Note) -> Result<(), StoreError> {
-        self.dispatcher.wake(chat, note).await
+    async fn wake(&self, chat: &ChatId, wakeup: Wakeup) -> Result<(), StoreError> {
+        self.dispatcher.wake(chat, wakeup).await
     }
 
-    async fn remind(&self, chat: &ChatId, name: &str, reminder: Option<Reminder>) -> Result<(), StoreError> {
-        self.dispatcher.order(chat, Order::Remind(name.to_owned(), reminder)).await.map(drop)
+    async fn pin(&self, chat: &ChatId, name: &str, pinned: Option<PinnedText>) -> Result<(), StoreError> {
+        self.dispatcher.order(chat, Order::Pin(name.to_owned(), pinned)).await.map(drop)
     }
 
     async fn control(&self, chat: &ChatId, control: Control) -> Result<(), StoreError> {

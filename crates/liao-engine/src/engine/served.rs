@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use liao_core::{AccountId, Recovered};
+use liao_core::{ids::AccountId, store::Recovered};
 
 use crate::{
     account::{Alarm, Alarms, Claim, Link, Mutes, Slots, StoredMutes},

@@ -7,8 +7,12 @@ use std::{
 };
 
 use liao_core::{
-    Attention, ChatId, Entry, Erased, Erasure, ErasureCause, Message, MessageQuery, Outcome, Part, Seq, StoreError,
-    StoredChat, Write, expiry, speaker_line,
+    erasure::{Erased, ErasureCause, expiry},
+    ids::{ChatId, Seq},
+    message::{Message, speaker_line},
+    model::{Entry, Part},
+    outcome::{Attention, Outcome},
+    store::{Erasure, MessageQuery, StoreError, StoredChat, Write},
 };
 
 use super::{

@@ -3,7 +3,10 @@
 use std::{sync::Arc, time::Duration};
 
 use futures::future::join_all;
-use liao_core::{Erased, Eraser, Registered, Registry};
+use liao_core::{
+    erasure::{Erased, Eraser},
+    plugin::{Registered, Registry},
+};
 use serde::{Deserialize, Serialize};
 
 use crate::services::contain::contained;

@@ -3,7 +3,12 @@
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
-use liao_core::{AccountId, Erased, Erasure, ErasureCause, StoreError, async_trait};
+use liao_core::{
+    async_trait,
+    erasure::{Erased, ErasureCause},
+    ids::AccountId,
+    store::{Erasure, StoreError},
+};
 
 use super::{erasers, stored::StoredData};
 use crate::services::Services;

@@ -3,7 +3,10 @@
 use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
-use liao_core::{Erased, Erasure, ErasureCause, StoreError, expiry};
+use liao_core::{
+    erasure::{Erased, ErasureCause, expiry},
+    store::{Erasure, StoreError},
+};
 
 use super::ordering::Erasures;
 

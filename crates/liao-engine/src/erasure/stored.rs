@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use liao_core::{Erasure, Media, Store, StoreError};
+use liao_core::{
+    host::Media,
+    store::{Erasure, Store, StoreError},
+};
 
 #[derive(Clone)]
 pub struct StoredData {

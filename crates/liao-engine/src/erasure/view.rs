@@ -5,7 +5,11 @@ use std::{
     sync::Arc,
 };
 
-use liao_core::{Entry, Erased, ErasureCause, Part, Seq};
+use liao_core::{
+    erasure::{Erased, ErasureCause},
+    ids::Seq,
+    model::{Entry, Part},
+};
 
 /// How the line that names a date starts. It holds nobody's words.
 pub const DATE_MARK: &str = "— date: ";

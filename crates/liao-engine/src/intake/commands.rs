@@ -3,8 +3,15 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use liao_core::{
-    ChatId, ChatLine, Clock, Command, CommandSpec, Components, ConsumedBy, Localize, Message, OutboxItem, Outcome,
-    Outgoing, Registered, Segment, Seq, Settings, Sources,
+    bot::Clock,
+    catalogue::{ChatLine, Localize},
+    erasure::Sources,
+    ids::{ChatId, Seq},
+    message::{Message, Outgoing, Segment},
+    outcome::{ConsumedBy, Outcome},
+    plugin::{Command, CommandSpec, Components, Registered},
+    settings::Settings,
+    store::OutboxItem,
 };
 use parking_lot::Mutex;
 

@@ -2,7 +2,12 @@
 
 use std::panic::AssertUnwindSafe;
 
-use liao_core::{AbortedBy, Components, ConsumedBy, Message, MessageHook, Outcome, Registered, Verdict};
+use liao_core::{
+    message::Message,
+    outcome::{AbortedBy, ConsumedBy, Outcome},
+    pipeline::{MessageHook, Verdict},
+    plugin::{Components, Registered},
+};
 
 use crate::services::contain::contained;
 

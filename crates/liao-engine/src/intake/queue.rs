@@ -4,8 +4,14 @@ use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use futures::future::{BoxFuture, join_all};
 use liao_core::{
-    Attention, ChatId, Components, Incoming, Message, Origin, Outcome, Segment, Seq, Settings, Sources, StoreError,
-    Write,
+    erasure::Sources,
+    ids::{ChatId, Seq},
+    message::{Message, Origin, Segment},
+    outcome::{Attention, Outcome},
+    platform::Incoming,
+    plugin::Components,
+    settings::Settings,
+    store::{StoreError, Write},
 };
 use parking_lot::Mutex;
 

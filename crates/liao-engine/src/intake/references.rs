@@ -4,7 +4,11 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use liao_core::{
-    ChatId, Excerpt, Log, Message, MessageId, MessageQuery, Platform, PlatformError, Segment, Sources, UserId,
+    erasure::Sources,
+    ids::{ChatId, MessageId, UserId},
+    message::{Excerpt, Message, Segment},
+    platform::{Platform, PlatformError},
+    store::{Log, MessageQuery},
 };
 
 /// A gateway can leave a look-up unanswered, and the message must not wait long for it.

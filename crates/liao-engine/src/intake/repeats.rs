@@ -7,7 +7,7 @@ use std::{
 
 use hashlink::LinkedHashMap;
 use jiff::Timestamp;
-use liao_core::{Message, Segment, describe};
+use liao_core::message::{Message, Segment, describe};
 
 /// Message ids come round again, so one counts as a repeat only this long.
 const WINDOW: Duration = Duration::from_secs(600);

@@ -7,7 +7,12 @@ use std::{collections::HashMap, time::Duration};
 
 use hashlink::LinkedHashMap;
 use jiff::Timestamp;
-use liao_core::{ChatKey, Limits, Message, UserId, estimate_tokens};
+use liao_core::{
+    ids::{ChatKey, UserId},
+    message::Message,
+    model::estimate_tokens,
+    settings::Limits,
+};
 use parking_lot::Mutex;
 
 /// A pause this long ends a streak.

@@ -4,7 +4,7 @@ mod loop_guard;
 mod retries;
 mod throttle;
 
-use liao_core::{Clock, Limits, Message, Outcome};
+use liao_core::{bot::Clock, message::Message, outcome::Outcome, settings::Limits};
 
 pub use self::{
     loop_guard::{LoopGuard, Passage},

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hashlink::LinkedHashMap;
-use liao_core::ChatId;
+use liao_core::ids::ChatId;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
@@ -11,7 +11,7 @@ const FIRST_WAIT: Duration = Duration::from_secs(15);
 /// While a person waits and trying is free.
 const LONGEST_FREE_WAIT: Duration = Duration::from_secs(60);
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
-/// A person's message is tried until it is too old. A note has no age, so it is tried this often.
+/// A person's message is tried until it is too old. A wake-up has no age, so it is tried this often.
 const MOST_NOTE_RETRIES: u32 = 10;
 /// Between two retries of any chats, so that a provider that has just come back meets no stampede.
 const SPACING: Duration = Duration::from_secs(1);

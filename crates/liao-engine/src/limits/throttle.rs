@@ -3,7 +3,12 @@
 use std::{collections::VecDeque, hash::Hash, time::Duration};
 
 use hashlink::LinkedHashMap;
-use liao_core::{ChatKey, ChatLine, Limits, Message, NoteSource, Origin, Settings, UserId};
+use liao_core::{
+    catalogue::ChatLine,
+    ids::{ChatKey, UserId},
+    message::{Message, Origin, WakeupSource},
+    settings::{Limits, Settings},
+};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
@@ -52,7 +57,7 @@ pub fn limited_person(message: &Message, settings: &Settings) -> Option<UserId> 
     }
     match &message.origin {
         Origin::Person | Origin::Simulated => Some(message.sender.id.clone()),
-        Origin::Note { source: NoteSource::Plugin(_), authority } => authority.sole().cloned(),
+        Origin::Wakeup { source: WakeupSource::Plugin(_), authority } => authority.sole().cloned(),
         _ => None,
     }
 }

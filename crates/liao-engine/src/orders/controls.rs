@@ -1,12 +1,17 @@
-//! What a control or a reminder does to a chat's state.
+//! What a control or a pinned text does to a chat's state.
 
 use liao_core::{
-    Attention, ChatId, ChatState, Control, Message, Outcome, Reminder, Seq, StoreError, StoredChat, Write,
+    bot::{Control, PinnedText},
+    ids::{ChatId, Seq},
+    message::Message,
+    outcome::{Attention, Outcome},
+    session::ChatState,
+    store::{StoreError, StoredChat, Write},
 };
 
 use crate::{account::Mutes, services::Services};
 
-const MOST_REMINDERS: usize = 32;
+const MOST_PINNED: usize = 32;
 const MOST_STOPPED: usize = 10_000;
 
 /// The outcome of what an order has just cut off.
@@ -59,11 +64,11 @@ async fn cancel(
     Ok((!messages.is_empty()).then(|| Write::SetOutcome { chat: chat.clone(), messages, outcome, run: None }))
 }
 
-pub fn remind(chat: &ChatId, name: String, reminder: Option<Reminder>, state: &mut ChatState) {
-    state.reminders.remove(&name);
-    if state.reminders.len() < MOST_REMINDERS {
-        state.reminders.extend(reminder.map(|reminder| (name, reminder)));
+pub fn pin(chat: &ChatId, name: String, pinned: Option<PinnedText>, state: &mut ChatState) {
+    state.pinned_texts.remove(&name);
+    if state.pinned_texts.len() < MOST_PINNED {
+        state.pinned_texts.extend(pinned.map(|pinned| (name, pinned)));
     } else {
-        tracing::warn!(%chat, "the reminder {name} is dropped: a chat has at most {MOST_REMINDERS}");
+        tracing::warn!(%chat, "the reminder {name} is dropped: a chat has at most {MOST_PINNED}");
     }
 }

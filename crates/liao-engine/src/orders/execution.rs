@@ -5,7 +5,13 @@ use std::{
     time::Duration,
 };
 
-use liao_core::{BotEvent, ChatId, Control, Erased, ErasureCause, StoreError, StoredChat, Timer, Write};
+use liao_core::{
+    bot::{BotEvent, Control},
+    erasure::{Erased, ErasureCause},
+    ids::ChatId,
+    plugin::Timer,
+    store::{StoreError, StoredChat, Write},
+};
 use tokio::sync::watch;
 
 use super::{
@@ -142,7 +148,7 @@ impl Orders {
                 writes = controls::obey(services, chat, &control, given, stored).await?;
                 announced = Some(control);
             }
-            Order::Remind(name, reminder) => controls::remind(chat, name, reminder, &mut stored.state),
+            Order::Pin(name, pinned) => controls::pin(chat, name, pinned, &mut stored.state),
         }
         writes.push(Write::SaveState { chat: chat.clone(), state: Box::new(stored.state.clone()) });
         writes.push(match unfinished {

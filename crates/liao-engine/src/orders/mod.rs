@@ -1,4 +1,4 @@
-//! Orders to a chat: stop, reset, quiet, erase, remind. Each is stored, and carried out before the chat's next step.
+//! Orders to a chat: stop, reset, quiet, erase, pin. Each is stored, and carried out before the chat's next step.
 
 mod controls;
 mod execution;

@@ -2,7 +2,14 @@
 
 use std::time::Duration;
 
-use liao_core::{ChatId, Control, Erased, Note, OWN_PLUGIN, Outgoing, Reminder, Seq, StoreError, Timer, Write};
+use liao_core::{
+    bot::{Control, PinnedText, Wakeup},
+    erasure::Erased,
+    ids::{ChatId, Seq},
+    message::Outgoing,
+    plugin::{OWN_PLUGIN, Timer},
+    store::{StoreError, Write},
+};
 use serde::{Deserialize, Serialize};
 
 use crate::erasure::Unfinished;
@@ -12,7 +19,7 @@ use crate::erasure::Unfinished;
 #[serde(rename_all = "snake_case")]
 pub enum Request {
     Send(Outgoing),
-    Wake(Note),
+    Wake(Wakeup),
     Order(Order),
 }
 
@@ -22,7 +29,8 @@ pub enum Request {
 pub enum Order {
     /// With the position at which it was given; what came later is not its concern.
     Control(Control, Seq),
-    Remind(String, Option<Reminder>),
+    #[serde(rename = "remind")]
+    Pin(String, Option<PinnedText>),
     Erase(Box<Erased>),
     /// What is left of an erasure after some erasers failed.
     FinishErasing(Box<Unfinished>),

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use futures::future::BoxFuture;
-use liao_core::ChatId;
+use liao_core::ids::ChatId;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 

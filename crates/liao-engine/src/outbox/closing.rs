@@ -2,7 +2,12 @@
 
 use std::{sync::Arc, time::Duration};
 
-use liao_core::{Message, MessageId, Origin, OutboxItem, Outcome, Sender, Write};
+use liao_core::{
+    ids::MessageId,
+    message::{Message, Origin, Sender},
+    outcome::Outcome,
+    store::{OutboxItem, Write},
+};
 
 use crate::{
     account::{Alarm, Alarms},

@@ -7,7 +7,13 @@ mod quotas;
 mod sender;
 mod unsaved;
 
-use liao_core::{ChatId, InReplyTo, Message, OutboxItem, Outgoing, Seq, Sources};
+use liao_core::{
+    erasure::Sources,
+    ids::{ChatId, Seq},
+    message::{Message, Outgoing},
+    platform::InReplyTo,
+    store::OutboxItem,
+};
 
 pub use self::{
     queue::{Committed, Outbox},

@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, time::Duration};
 
-use liao_core::ChatKey;
+use liao_core::ids::ChatKey;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 

@@ -6,7 +6,14 @@ use futures::{
     FutureExt,
     future::{BoxFuture, Shared, join_all},
 };
-use liao_core::{Capabilities, ChatId, InReplyTo, Message, OutboxItem, Outcome, Outgoing, Receipt, StoreError, Write};
+use liao_core::{
+    bot::Receipt,
+    ids::ChatId,
+    message::{Message, Outgoing},
+    outcome::Outcome,
+    platform::{Capabilities, InReplyTo},
+    store::{OutboxItem, StoreError, Write},
+};
 use tokio::sync::{oneshot, watch};
 
 use super::{

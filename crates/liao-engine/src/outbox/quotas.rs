@@ -2,7 +2,12 @@
 
 use hashlink::LinkedHashMap;
 use jiff::Timestamp;
-use liao_core::{ChatKey, InReplyTo, Message, MessageId, Origin, OutboxItem, ReplyQuota};
+use liao_core::{
+    ids::{ChatKey, MessageId},
+    message::{Message, Origin},
+    platform::{InReplyTo, ReplyQuota},
+    store::OutboxItem,
+};
 use parking_lot::Mutex;
 
 /// The replies to each message, and when it was written.

@@ -2,7 +2,12 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use liao_core::{ChatId, Delivery, InReplyTo, OutboxItem, Outcome, Platform, PlatformError, Seq, Write};
+use liao_core::{
+    ids::{ChatId, Seq},
+    outcome::Outcome,
+    platform::{Delivery, InReplyTo, Platform, PlatformError},
+    store::{OutboxItem, Write},
+};
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep, sleep_until};
 

@@ -4,7 +4,11 @@ use std::{collections::HashMap, sync::Arc};
 
 use futures::{FutureExt, TryFutureExt};
 use jiff::Timestamp;
-use liao_core::{ChatId, OutboxItem, Receipt, StoreError, Write};
+use liao_core::{
+    bot::Receipt,
+    ids::ChatId,
+    store::{OutboxItem, StoreError, Write},
+};
 use parking_lot::Mutex;
 
 use super::queue::{Committed, Outbox};

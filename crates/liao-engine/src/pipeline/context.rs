@@ -3,7 +3,15 @@
 use std::{collections::HashSet, sync::Arc};
 
 use futures::FutureExt;
-use liao_core::{Adapters, Attention, ChatId, Message, OutboxItem, Phase, Receipt, Scope, Seq, StoreError, Write};
+use liao_core::{
+    bot::Receipt,
+    ids::{ChatId, Seq},
+    message::Message,
+    outcome::Attention,
+    pipeline::Scope,
+    session::{Adapters, Phase},
+    store::{OutboxItem, StoreError, Write},
+};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
@@ -22,8 +30,8 @@ pub struct StepContext<'a> {
     pub budgets: &'a Budgets,
     pub adapters: &'a Adapters,
     pub phase: &'a watch::Sender<Phase>,
-    /// Notes that came with a resume and that no run has dealt with, since the unread adapter need not know of them.
-    pub notes: &'a Mutex<Vec<Arc<Message>>>,
+    /// Wake-ups that came with a resume and that no run has dealt with, since the unread adapter need not know of them.
+    pub wakeups: &'a Mutex<Vec<Arc<Message>>>,
     /// The tools that have been reported as having no permission.
     pub unlisted_tools: &'a Mutex<HashSet<String>>,
     /// Those of the chat's account, if this node serves it.
@@ -64,9 +72,9 @@ impl Unread {
 impl StepContext<'_> {
     pub async fn unread(&self, scope: &Scope, cursor: Seq) -> Result<Unread, StoreError> {
         let mut messages = self.adapters.unread.fetch(scope, cursor).await?;
-        let unknown = |note: &&Arc<Message>| messages.iter().all(|message| message.seq != note.seq);
-        let notes: Vec<_> = self.notes.lock().iter().filter(unknown).cloned().collect();
-        messages.extend(notes);
+        let unknown = |wakeup: &&Arc<Message>| messages.iter().all(|message| message.seq != wakeup.seq);
+        let wakeups: Vec<_> = self.wakeups.lock().iter().filter(unknown).cloned().collect();
+        messages.extend(wakeups);
         let is = |message: &Arc<Message>, attention| message.outcome.attention() == attention;
         let readable = messages.iter().position(|message| is(message, Attention::Screening)).unwrap_or(messages.len());
         let due = messages.iter().filter(|message| is(message, Attention::Due)).count();
@@ -77,7 +85,7 @@ impl StepContext<'_> {
 
     /// These messages need not wake the chat again.
     pub async fn flush(&self, scope: &Scope, messages: &[Arc<Message>]) {
-        self.notes.lock().retain(|note| messages.iter().all(|message| message.seq != note.seq));
+        self.wakeups.lock().retain(|wakeup| messages.iter().all(|message| message.seq != wakeup.seq));
         if !messages.is_empty() {
             self.adapters.unread.flush(scope, messages).await;
         }
@@ -92,7 +100,7 @@ impl StepContext<'_> {
         if let Some(conversation) = self.conversation {
             return conversation.unsaved.commit(self.chat, writes, items);
         }
-        writes.retain(|write| matches!(write, Write::Book(_) | Write::Spend { .. } | Write::Trace(_)));
+        writes.retain(|write| matches!(write, Write::RecordUsage(_) | Write::Spend { .. } | Write::Trace(_)));
         let committed = match writes.is_empty() {
             true => std::future::ready(Ok(())).boxed(),
             false => self.services.store.commit(None, writes),

@@ -2,7 +2,14 @@
 
 use std::time::Duration;
 
-use liao_core::{Ending, Entry, Finished, Message, Outcome, Rest, Run, Seq, Step, TimedWait, Wait};
+use liao_core::{
+    ids::Seq,
+    message::Message,
+    model::Entry,
+    outcome::Outcome,
+    pipeline::{Ending, Run},
+    session::{Cooldown, Finished, Step, TimedWait, Wait},
+};
 
 use super::{
     speech::Speech,
@@ -40,7 +47,7 @@ pub fn finish(transcript: &mut WorkingTranscript, speech: &mut Speech, dropped: 
     transcript.state.retry = None;
     count_talk(transcript);
     if transcript.run.turns > 0 {
-        transcript.state.reminders.retain(|_, reminder| !reminder.once);
+        transcript.state.pinned_texts.retain(|_, pinned| !pinned.once);
     }
     let step = next_step(transcript, Finished { outcome: outcome.clone(), answer });
     End { outcome, step, stays_open: false }
@@ -94,7 +101,7 @@ fn next_step(transcript: &mut WorkingTranscript, finished: Finished) -> Step {
     match transcript.progress.ending {
         Some(Ending::Stop(rest)) => {
             let rest = if scope.options.enable_cooldown { rest.min(LONGEST_PAUSE) } else { Duration::ZERO };
-            state.resting = (!rest.is_zero()).then(|| Rest { until: clock.after(rest), rolled: state.cursor });
+            state.resting = (!rest.is_zero()).then(|| Cooldown { until: clock.after(rest), rolled: state.cursor });
             Step::Stop(rest)
         }
         Some(Ending::Wait(at_most)) => {

@@ -4,8 +4,12 @@ use std::panic::AssertUnwindSafe;
 
 use futures::{FutureExt, future::OptionFuture};
 use liao_core::{
-    AbortedBy, Attention, Authority, Event, EventHook, Flow, Outcome, Phase, Priority, Registered, Step, StoreError,
-    TraceStep, Update, Wait, Write,
+    outcome::{AbortedBy, Attention, Outcome, TraceStep},
+    permissions::Authority,
+    pipeline::{Event, Flow, Priority, Update},
+    plugin::{EventHook, Registered},
+    session::{Phase, Step, Wait},
+    store::{StoreError, Write},
 };
 use tokio_util::sync::CancellationToken;
 
@@ -244,7 +248,7 @@ impl Pipeline<'_> {
         let step = self.close(end).await?;
         let scope = &self.transcript.run.scope;
         if stays_unread {
-            context.notes.lock().clear();
+            context.wakeups.lock().clear();
         } else {
             context.flush(scope, &scope.triggers).await;
         }

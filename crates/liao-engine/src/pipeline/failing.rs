@@ -1,7 +1,10 @@
 //! How a run ends that does not reach its answer. Its transcript has been rolled back.
 
 use liao_core::{
-    AbortedBy, Attention, Cause, ChatLine, Finished, ModelError, Outcome, Purse, Retry, SessionError, Step,
+    catalogue::ChatLine,
+    model::{BudgetScope, ModelError},
+    outcome::{AbortedBy, Attention, Cause, Outcome},
+    session::{Finished, Retry, SessionError, Step},
 };
 
 use super::{
@@ -39,9 +42,9 @@ impl Setback {
     pub fn no_answer(transcript: &mut WorkingTranscript, error: ModelError, paid: bool) -> Self {
         transcript.state.refused = matches!(error, ModelError::Filtered(_) | ModelError::Rejected(_));
         let (outcome, line) = match &error {
-            ModelError::OverBudget { setting, purse } => {
-                spare_others(transcript, purse);
-                (Outcome::OverBudget { setting: setting.clone() }, budget_line(transcript, purse))
+            ModelError::OverBudget { setting, budget_scope } => {
+                spare_others(transcript, budget_scope);
+                (Outcome::OverBudget { setting: setting.clone() }, budget_line(transcript, budget_scope))
             }
             ModelError::Filtered(_) => {
                 recovery::forget_refused(transcript);
@@ -110,20 +113,20 @@ fn release_bystanders(transcript: &mut WorkingTranscript) {
 }
 
 /// One person's spent budget is not the others': their messages stay due, and get a run of their own.
-fn spare_others(transcript: &mut WorkingTranscript, spent: &Purse) {
-    if let (Purse::Person(person), Some(_)) = (spent, transcript.context.conversation) {
+fn spare_others(transcript: &mut WorkingTranscript, spent: &BudgetScope) {
+    if let (BudgetScope::Person(person), Some(_)) = (spent, transcript.context.conversation) {
         transcript.run.scope.triggers.retain(|message| message.authority().sole() == Some(person));
         transcript.context.wake_again();
     }
 }
 
 /// Says once a day that a budget is spent, and only to someone who asked.
-fn budget_line(transcript: &mut WorkingTranscript, spent: &Purse) -> Option<ChatLine> {
+fn budget_line(transcript: &mut WorkingTranscript, spent: &BudgetScope) -> Option<ChatLine> {
     if !triggers::someone_asked(&transcript.run.scope) {
         return None;
     }
     let today = transcript.context.services.today();
-    let whose = if let Purse::Person(person) = spent { person.to_string() } else { "chat".into() };
+    let whose = if let BudgetScope::Person(person) = spent { person.to_string() } else { "chat".into() };
     let told = &mut transcript.state.told_of_budget;
     told.retain(|_, day| *day == today);
     told.insert(whose, today).is_none().then_some(ChatLine::BudgetSpent)

@@ -1,6 +1,6 @@
 //! Why a run ends before `agent_end` has handed over its answer.
 
-use liao_core::{ModelError, StoreError};
+use liao_core::{model::ModelError, store::StoreError};
 
 pub enum Halt {
     Hook {

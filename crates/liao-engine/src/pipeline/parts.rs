@@ -2,7 +2,13 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use liao_core::{Components, Message, Outcome, RunTrace, Scope, StoredChat, TraceStep};
+use liao_core::{
+    message::Message,
+    outcome::{Outcome, RunTrace, TraceStep},
+    pipeline::Scope,
+    plugin::Components,
+    store::StoredChat,
+};
 use tokio::time::Instant;
 
 use super::{

@@ -1,6 +1,12 @@
 //! What becomes of a reply that says nothing, or says it in plain text where only tools speak.
 
-use liao_core::{Ending, Entry, Event, Flow, ModelError, NoteSource, Origin, PlainTextAction, Run, ToolCall, ToolKind};
+use liao_core::{
+    message::{Origin, WakeupSource},
+    model::{Entry, ModelError, ToolCall},
+    pipeline::{Ending, Event, Flow, Run},
+    session::PlainTextAction,
+    tool::ToolKind,
+};
 
 use super::{halt::Halt, transcript::WorkingTranscript, triggers};
 
@@ -102,7 +108,7 @@ fn has_turns_left(run: &Run) -> bool {
 /// Whether someone expects words. The end of the model's own wait expects none.
 fn was_asked(transcript: &WorkingTranscript) -> bool {
     let scope = &transcript.run.scope;
-    let is_timer = |origin: &Origin| matches!(origin, Origin::Note { source: NoteSource::Timer, .. });
+    let is_timer = |origin: &Origin| matches!(origin, Origin::Wakeup { source: WakeupSource::Timer, .. });
     triggers::is_prompted(scope, &transcript.state.talk)
         && scope.triggers.iter().any(|message| message.addressed && !is_timer(&message.origin))
 }

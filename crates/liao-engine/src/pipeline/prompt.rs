@@ -2,7 +2,13 @@
 
 use std::{collections::HashSet, fmt::Write, sync::Arc};
 
-use liao_core::{Components, ModelRequest, Section, SectionEdit, ToolKind, ToolSpec, valid_history};
+use liao_core::{
+    model::{ModelRequest, valid_history},
+    pipeline::Section,
+    plugin::Components,
+    session::SectionEdit,
+    tool::{ToolKind, ToolSpec},
+};
 
 use super::{
     transcript::WorkingTranscript,
@@ -105,9 +111,9 @@ pub fn derive_request(transcript: &WorkingTranscript, must_call: bool) -> ModelR
     let prompt = &transcript.context.adapters.prompt;
     let options = &run.scope.options;
     let mut tail = run.run_sections.clone();
-    tail.extend(transcript.state.reminders.iter().map(|(name, reminder)| Section::new(name, &reminder.text)));
+    tail.extend(transcript.state.pinned_texts.iter().map(|(name, pinned)| Section::new(name, &pinned.text)));
     if options.negative_behavior_reinforcement && run.fresh > 0 {
-        tail.extend(prompt.negative_reminder(&run.scope).map(|text| Section::new("never", text)));
+        tail.extend(prompt.never_list(&run.scope).map(|text| Section::new("never", text)));
     }
     if run.turns > 0 && run.turns + 1 == options.max_turns {
         tail.push(Section::new("last_turn", "You cannot look anything else up. Answer now with what you have."));

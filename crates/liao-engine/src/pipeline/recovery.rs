@@ -3,7 +3,13 @@
 use std::sync::Arc;
 
 use liao_core::{
-    Attention, ChatLine, Entry, Message, Outcome, Part, Run, Seq, ToolResult, ToolStatus, UserId, clip, estimate_tokens,
+    catalogue::ChatLine,
+    ids::{Seq, UserId},
+    message::{Message, clip},
+    model::{Entry, Part, ToolResult, estimate_tokens},
+    outcome::{Attention, Outcome},
+    pipeline::Run,
+    tool::ToolStatus,
 };
 
 use super::{speech, transcript::WorkingTranscript};

@@ -3,8 +3,12 @@
 use std::sync::Arc;
 
 use liao_core::{
-    Attempt, CallObserver, ChatId, Delta, Event, Flow, ModelError, ModelInfo, ModelRequest, Reply, StreamObserver,
-    TraceStep, async_trait,
+    async_trait,
+    ids::ChatId,
+    model::{Attempt, CallObserver, Delta, ModelError, ModelInfo, ModelRequest, Reply},
+    outcome::TraceStep,
+    pipeline::{Event, Flow},
+    session::StreamObserver,
 };
 use tokio::sync::mpsc;
 

@@ -1,6 +1,12 @@
 //! What a run says: for tools and hooks, while it streams, and as its answer.
 
-use liao_core::{ChatLine, Localize, Message, OpenRun, OutPart, OutboxItem, Outcome, Outgoing};
+use liao_core::{
+    catalogue::{ChatLine, Localize},
+    message::{Message, OutPart, Outgoing},
+    outcome::Outcome,
+    session::OpenRun,
+    store::OutboxItem,
+};
 
 use super::{fingerprint::fingerprint, transcript::WorkingTranscript, triggers};
 use crate::{

@@ -4,8 +4,15 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use liao_core::{
-    Adapters, AnyTool, Denied, Entry, Language, Outcome, Scope, Sources, StoreError, ToolCall, ToolKind, ToolOutput,
-    ToolResult, ToolStatus, TraceStep, Update, clip,
+    catalogue::Language,
+    erasure::Sources,
+    message::clip,
+    model::{Entry, ToolCall, ToolResult},
+    outcome::{Outcome, TraceStep},
+    pipeline::{Scope, Update},
+    session::Adapters,
+    store::StoreError,
+    tool::{AnyTool, Denied, ToolKind, ToolOutput, ToolStatus},
 };
 use serde_json::Value;
 use tokio::time::Instant;

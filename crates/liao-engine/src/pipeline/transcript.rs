@@ -4,8 +4,15 @@
 use std::{collections::VecDeque, sync::Arc};
 
 use liao_core::{
-    Attention, ChatState, Entry, Message, OpenRun, OutboxItem, Outcome, Part, Receipt, Reply, Run, Scope, Seq, Sources,
-    StoreError, StoredChat, Write,
+    bot::Receipt,
+    erasure::Sources,
+    ids::Seq,
+    message::Message,
+    model::{Entry, Part, Reply},
+    outcome::{Attention, Outcome},
+    pipeline::{Run, Scope},
+    session::{ChatState, OpenRun},
+    store::{OutboxItem, StoreError, StoredChat, Write},
 };
 
 use super::{context::StepContext, triggers};

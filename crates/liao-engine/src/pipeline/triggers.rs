@@ -2,7 +2,11 @@
 
 use std::sync::Arc;
 
-use liao_core::{Message, NoteSource, Origin, Scope, Talk};
+use liao_core::{
+    message::{Message, Origin, WakeupSource},
+    pipeline::Scope,
+    session::TalkStats,
+};
 
 /// A chat cannot keep waking itself. After this many runs in a row that its own timers and sub-agents caused, it gets no
 /// timer and only actions until someone writes.
@@ -18,7 +22,7 @@ pub fn someone_asked(scope: &Scope) -> bool {
 }
 
 /// Coming back to something that nobody asked for is no more prompted than that was.
-pub fn is_prompted(scope: &Scope, talk: &Talk) -> bool {
+pub fn is_prompted(scope: &Scope, talk: &TalkStats) -> bool {
     scope.triggers.iter().any(|message| message.addressed && !(talk.uninvited && is_own_doing(message)))
 }
 
@@ -28,5 +32,5 @@ pub fn woke_itself(scope: &Scope) -> bool {
 }
 
 fn is_own_doing(message: &Message) -> bool {
-    matches!(message.origin, Origin::Note { source: NoteSource::Timer | NoteSource::SubAgent(_), .. })
+    matches!(message.origin, Origin::Wakeup { source: WakeupSource::Timer | WakeupSource::SubAgent(_), .. })
 }

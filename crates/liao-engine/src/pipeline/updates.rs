@@ -3,7 +3,13 @@
 use std::sync::Arc;
 
 use liao_core::{
-    Effects, Ending, Entry, Flow, Message, Origin, Part, SectionEdit, Segment, Sources, Update, UserId, Write,
+    erasure::Sources,
+    ids::UserId,
+    message::{Message, Origin, Segment},
+    model::{Entry, Part},
+    pipeline::{Effects, Ending, Flow, Update},
+    session::SectionEdit,
+    store::Write,
 };
 
 use super::{parts::Pipeline, transcript::WorkingTranscript};

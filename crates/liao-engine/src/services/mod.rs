@@ -10,8 +10,14 @@ use std::sync::{
 
 use jiff::civil::Date;
 use liao_core::{
-    ChatId, Clock, Events, LiveSettings, Message, Note, NoteSource, Origin, Outcome, Registry, Segment, Sender, Seq,
-    Settings, Sources, Store,
+    bot::{Clock, Events, Wakeup},
+    erasure::Sources,
+    ids::{ChatId, Seq},
+    message::{Message, Origin, Segment, Sender, WakeupSource},
+    outcome::Outcome,
+    plugin::Registry,
+    settings::{LiveSettings, Settings},
+    store::Store,
 };
 use parking_lot::Mutex;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -98,14 +104,14 @@ impl Services {
         }
     }
 
-    /// A note as a message of the log, which makes it as durable as a mention.
-    pub fn note_message(&self, chat: &ChatId, note: Note) -> Arc<Message> {
-        let name = match &note.source {
-            NoteSource::Timer => "timer".to_owned(),
-            NoteSource::SubAgent(name) | NoteSource::Plugin(name) => name.clone(),
+    /// A wake-up as a message of the log, which makes it as durable as a mention.
+    pub fn wakeup_message(&self, chat: &ChatId, wakeup: Wakeup) -> Arc<Message> {
+        let name = match &wakeup.source {
+            WakeupSource::Timer => "timer".to_owned(),
+            WakeupSource::SubAgent(name) | WakeupSource::Plugin(name) => name.clone(),
         };
-        let origin = Origin::Note { source: note.source, authority: note.authority };
-        let message = self.own_message(chat, &name, origin, vec![Segment::text(note.text)]);
+        let origin = Origin::Wakeup { source: wakeup.source, authority: wakeup.authority };
+        let message = self.own_message(chat, &name, origin, vec![Segment::text(wakeup.text)]);
         Arc::new(Message { addressed: true, outcome: Outcome::Waiting, ..message })
     }
 }

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use liao_core::{AccountId, AccountStatus, BotEvent, Events};
+use liao_core::{
+    bot::{AccountStatus, BotEvent, Events},
+    ids::AccountId,
+};
 use parking_lot::Mutex;
 
 pub struct Statuses {

@@ -4,8 +4,12 @@ use std::time::Duration;
 
 use futures::future::OptionFuture;
 use liao_core::{
-    Cause, Decision, GateInput, Judge, MessageQuery, ModelError, ModelRequest, Payer, Reply, Scope, StoreError, Talk,
     async_trait,
+    model::{ModelError, ModelRequest, Payer, Reply},
+    outcome::Cause,
+    pipeline::Scope,
+    session::{Decision, GateInput, Judge, TalkStats},
+    store::{MessageQuery, StoreError},
 };
 
 use crate::{adapters, limits::MOST_DUE, pipeline::StepContext, services::contain::contained};
@@ -13,7 +17,7 @@ use crate::{adapters, limits::MOST_DUE, pipeline::StepContext, services::contain
 const DEADLINE: Duration = Duration::from_secs(30);
 
 /// Nothing if an addressed message came meanwhile, which must not wait for a judge.
-pub async fn ask(context: StepContext<'_>, scope: &Scope, talk: &Talk) -> Option<Decision> {
+pub async fn ask(context: StepContext<'_>, scope: &Scope, talk: &TalkStats) -> Option<Decision> {
     if scope.triggers.len() >= MOST_DUE {
         return Some(Decision::decline(Cause::MovedOn { waiting: MOST_DUE }, None));
     }
@@ -29,7 +33,7 @@ pub async fn ask(context: StepContext<'_>, scope: &Scope, talk: &Talk) -> Option
     }))
 }
 
-async fn decide(context: StepContext<'_>, scope: &Scope, talk: &Talk) -> Result<Decision, StoreError> {
+async fn decide(context: StepContext<'_>, scope: &Scope, talk: &TalkStats) -> Result<Decision, StoreError> {
     let services = context.services;
     let recent = services.store.messages(MessageQuery::latest(&scope.chat, adapters::lines_needed(scope))).await?;
     let low_budget = context.budgets.nearly_spent(&scope.chat).await?;

@@ -2,7 +2,14 @@
 
 use std::{sync::Arc, time::Duration};
 
-use liao_core::{ChatLine, Localize, Message, MessageId, Outcome, Outgoing, Scope, StoreError, UserId, Write};
+use liao_core::{
+    catalogue::{ChatLine, Localize},
+    ids::{MessageId, UserId},
+    message::{Message, Outgoing},
+    outcome::Outcome,
+    pipeline::Scope,
+    store::{StoreError, Write},
+};
 
 use super::settling::{close, set_outcomes};
 use crate::{

@@ -2,7 +2,12 @@
 
 use std::sync::Arc;
 
-use liao_core::{Message, Outcome, Scope, StoreError, Write};
+use liao_core::{
+    message::Message,
+    outcome::Outcome,
+    pipeline::Scope,
+    store::{StoreError, Write},
+};
 
 use crate::pipeline::StepContext;
 

@@ -3,7 +3,13 @@
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use liao_core::{
-    Adapters, Authority, ChatId, ChatSettings, Message, Phase, Resume, Scope, Step, StoreError, StoredChat, Wait, Write,
+    ids::ChatId,
+    message::Message,
+    permissions::Authority,
+    pipeline::Scope,
+    session::{Adapters, Phase, Resume, Step, Wait},
+    settings::ChatSettings,
+    store::{StoreError, StoredChat, Write},
 };
 use parking_lot::Mutex;
 use tokio::sync::watch;
@@ -61,7 +67,7 @@ pub struct ChatSession {
     options: Option<Arc<ChatSettings>>,
     adapters: Adapters,
     pub phase: watch::Sender<Phase>,
-    notes: Mutex<Vec<Arc<Message>>>,
+    wakeups: Mutex<Vec<Arc<Message>>>,
     /// When the chat needs another step even if nothing wakes it. Knowing this saves a look at the store after each run.
     pub next_look: Option<Duration>,
 }
@@ -69,7 +75,15 @@ pub struct ChatSession {
 impl ChatSession {
     pub fn new(shared: Arc<SessionServices>, chat: ChatId, options: Option<ChatSettings>, adapters: Adapters) -> Self {
         let phase = watch::Sender::new(Phase::WaitUser);
-        Self { shared, chat, options: options.map(Arc::new), adapters, phase, notes: Mutex::default(), next_look: None }
+        Self {
+            shared,
+            chat,
+            options: options.map(Arc::new),
+            adapters,
+            phase,
+            wakeups: Mutex::default(),
+            next_look: None,
+        }
     }
 
     /// A step in the chat's own conversation.
@@ -125,15 +139,15 @@ impl ChatSession {
             budgets: &self.shared.budgets,
             adapters: &self.adapters,
             phase: &self.phase,
-            notes: &self.notes,
+            wakeups: &self.wakeups,
             unlisted_tools: &self.shared.unlisted_tools,
             mutes: account.map(|account| &*account.mutes),
             conversation,
         };
-        if let Some(Resume::Note(note)) = resume {
-            let message = services.note_message(&self.chat, note);
+        if let Some(Resume::Wakeup(wakeup)) = resume {
+            let message = services.wakeup_message(&self.chat, wakeup);
             context.commit(vec![Write::Log { message: message.clone(), chat_title: None }]).await?;
-            self.notes.lock().push(message);
+            self.wakeups.lock().push(message);
         }
         let throttle = account.map(|account| &*account.throttle);
         let check = WakeCheck { context, throttle, retries: &self.shared.retries, state: &mut memory.state };

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use liao_core::{ChatSettings, Clock, Message, Outcome};
+use liao_core::{bot::Clock, message::Message, outcome::Outcome, settings::ChatSettings};
 
 use crate::pipeline::Unread;
 

@@ -6,8 +6,13 @@ use std::{
 };
 
 use liao_core::{
-    Attention, Authority, Cause, ChatState, Decision, DecisionPanel, Message, Note, NoteSource, OpenRun, Outcome,
-    Scope, StoreError, Write,
+    bot::Wakeup,
+    message::{Message, WakeupSource},
+    outcome::{Attention, Cause, Outcome},
+    permissions::Authority,
+    pipeline::Scope,
+    session::{ChatState, Decision, DecisionPanel, OpenRun},
+    store::{StoreError, Write},
 };
 
 use super::{gating, rate_limits::RateLimits, settling::close, timing};
@@ -139,13 +144,14 @@ impl WakeCheck<'_> {
         Ok(Some(if left.is_zero() { self.retries.wait(self.context.chat) } else { left }))
     }
 
-    /// A wait that has run out becomes a note in the log, and from there on is as safe as any message.
+    /// A wait that has run out becomes a wake-up in the log, and from there on is as safe as any message.
     async fn ring_timer(&mut self) -> Result<(), StoreError> {
-        let StepContext { chat, services, notes, .. } = self.context;
+        let StepContext { chat, services, wakeups, .. } = self.context;
         let Some(wait) = self.state.waiting.take_if(|wait| wait.until <= services.clock.now()) else { return Ok(()) };
-        let note = Note { source: NoteSource::Timer, text: "Your wait is over.".into(), authority: wait.authority };
-        let message = services.note_message(chat, note);
-        notes.lock().push(message.clone());
+        let wakeup =
+            Wakeup { source: WakeupSource::Timer, text: "Your wait is over.".into(), authority: wait.authority };
+        let message = services.wakeup_message(chat, wakeup);
+        wakeups.lock().push(message.clone());
         self.save(Some(Write::Log { message, chat_title: None })).await
     }
 
@@ -181,7 +187,7 @@ impl WakeCheck<'_> {
             scope.triggers.extend(services.store.message_at(&scope.chat, seq).await?.map(Arc::new));
         }
         let is_over = |message: &Arc<Message>| match message.outcome {
-            Outcome::Expired | Outcome::Recalled => true,
+            Outcome::Expired | Outcome::TakenBack => true,
             Outcome::ProviderFailed { .. } => is_too_old(message, &scope.settings.limits, services.clock),
             _ => false,
         };

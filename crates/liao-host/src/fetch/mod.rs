@@ -5,7 +5,7 @@ mod guard;
 use std::{error::Error, io, net::IpAddr, time::Duration};
 
 use async_trait::async_trait;
-use liao_core::{FetchError, FetchRequest, Fetched, Fetcher, is_own_network};
+use liao_core::host::{FetchError, FetchRequest, Fetched, Fetcher, is_own_network};
 use reqwest::{Client, Response, StatusCode, header, redirect};
 use tokio::sync::OnceCell;
 use url::{Host, Url};

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use liao_core::Blobs;
+use liao_core::host::Blobs;
 use tokio::sync::Mutex;
 
 pub struct Cap {

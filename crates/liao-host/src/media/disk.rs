@@ -9,7 +9,7 @@ use std::{
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use liao_core::{BlobInfo, Blobs, check_blob_key};
+use liao_core::host::{BlobInfo, Blobs, check_blob_key};
 use tempfile::NamedTempFile;
 
 use crate::{blocking::blocking, buffer};

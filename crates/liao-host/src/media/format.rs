@@ -1,7 +1,7 @@
 //! The formats that are allowed, known by their first bytes.
 
 use bytes::Bytes;
-use liao_core::{Blob, MediaError, MediaKind};
+use liao_core::host::{Blob, MediaError, MediaKind};
 
 /// `bytes` with their type. What is no media gets a type that a browser saves and never runs, whatever it holds.
 pub fn typed(bytes: Bytes) -> Blob {

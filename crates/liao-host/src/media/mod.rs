@@ -12,7 +12,10 @@ use std::{fmt::Display, sync::Arc, thread};
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use liao_core::{Blob, Blobs, FetchError, FetchRequest, Fetcher, Media, MediaError, MediaKind, MediaRef, Timestamp};
+use liao_core::{
+    Timestamp,
+    host::{Blob, Blobs, FetchError, FetchRequest, Fetcher, Media, MediaError, MediaKind, MediaRef},
+};
 use sha2::{Digest, Sha256};
 use tokio::sync::{Mutex, OwnedMutexGuard, Semaphore};
 

@@ -6,7 +6,7 @@ use image::{
     ColorType, DynamicImage, ImageBuffer, ImageDecoder, ImageFormat, ImageReader, ImageResult, Limits, Rgb, RgbImage,
     imageops::FilterType, metadata::Orientation,
 };
-use liao_core::{Blob, MediaError};
+use liao_core::host::{Blob, MediaError};
 
 use super::{
     scratch,

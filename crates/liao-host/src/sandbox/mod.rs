@@ -19,7 +19,7 @@ use std::{
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use liao_core::{Sandbox, ShellCommand, ShellOutput};
+use liao_core::host::{Sandbox, ShellCommand, ShellOutput};
 use tokio::sync::Semaphore;
 
 use self::layout::Layout;

@@ -2,7 +2,7 @@
 
 use std::{io, path::PathBuf, process::Command, sync::Arc};
 
-use liao_core::{ShellCommand, ShellOutput};
+use liao_core::host::{ShellCommand, ShellOutput};
 
 use crate::sandbox::layout::Layout;
 

@@ -14,7 +14,7 @@ use axum::{
     response::Redirect,
     routing::{any, get},
 };
-use liao_core::{FetchError, FetchRequest};
+use liao_core::host::{FetchError, FetchRequest};
 use liao_host::{HostSettings, is_public};
 use serde_json::json;
 

@@ -12,7 +12,7 @@ mod workspace;
 
 use std::{ops::Deref, path::PathBuf};
 
-use liao_core::Host;
+use liao_core::host::Host;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 

@@ -13,7 +13,7 @@ use image::{
     DynamicImage, Frame, ImageEncoder, ImageFormat, Rgba, RgbaImage,
     codecs::{gif::GifEncoder, jpeg::JpegEncoder, png::PngEncoder},
 };
-use liao_core::{Blobs, MediaError, MediaKind, MediaRef};
+use liao_core::host::{Blobs, MediaError, MediaKind, MediaRef};
 use liao_host::DiskBlobs;
 use serde_json::json;
 

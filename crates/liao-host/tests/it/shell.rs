@@ -14,7 +14,7 @@ use std::{
     time::Duration,
 };
 
-use liao_core::{ShellCommand, ShellLimit, ShellOutput};
+use liao_core::host::{ShellCommand, ShellLimit, ShellOutput};
 
 use crate::Machine;
 

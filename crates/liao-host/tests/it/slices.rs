@@ -3,7 +3,7 @@
 use std::io::Cursor;
 
 use image::{GrayImage, ImageEncoder, ImageFormat, Luma, codecs::png::PngEncoder};
-use liao_core::{MediaError, MediaKind, MediaRef};
+use liao_core::host::{MediaError, MediaKind, MediaRef};
 
 use crate::Machine;
 

@@ -3,7 +3,7 @@
 use std::{any::Any, collections::HashMap, convert::Infallible, future::pending, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use liao_core::is_own_network;
+use liao_core::host::is_own_network;
 use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::{
     Peer, RoleClient,

@@ -1,7 +1,10 @@
 //! What a call returned.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use liao_core::{Media, MediaKind, MediaRef, ToolOutput};
+use liao_core::{
+    host::{Media, MediaKind, MediaRef},
+    tool::ToolOutput,
+};
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 use serde_json::Value;
 

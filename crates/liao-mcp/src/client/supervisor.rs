@@ -4,7 +4,7 @@ use std::{convert::Infallible, pin::pin, sync::Arc, time::Duration};
 
 use anyhow::{Context, bail, ensure};
 use backon::{BackoffBuilder, ExponentialBuilder};
-use liao_core::clip;
+use liao_core::message::clip;
 use rmcp::model::Tool;
 use tokio::{
     sync::{Notify, watch},

@@ -3,7 +3,13 @@
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use liao_core::{Kind, Media, PluginContext, Scope, Tool, ToolKind, ToolOutput, ToolSpec, clip};
+use liao_core::{
+    host::Media,
+    message::clip,
+    pipeline::Scope,
+    plugin::{ComponentKind, PluginContext},
+    tool::{Tool, ToolKind, ToolOutput, ToolSpec},
+};
 use rmcp::model::{CallToolRequestParams, JsonObject};
 use serde_json::Value;
 
@@ -48,7 +54,7 @@ impl Offer {
     pub fn update(&mut self) -> Vec<String> {
         let registrar = &self.context.registrar;
         let _at_once = self.context.bot.registry.hold();
-        self.registered.drain(..).for_each(|name| registrar.remove(Kind::Tool, &name));
+        self.registered.drain(..).for_each(|name| registrar.remove(ComponentKind::Tool, &name));
         let session = match self.server.link.state() {
             State::Starting => return Vec::new(),
             State::Down(problem) => return vec![problem],

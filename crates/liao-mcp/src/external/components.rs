@@ -4,8 +4,13 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use liao_core::{
-    Bot, Command, CommandSpec, Effects, Erased, Eraser, Event, Hook, HookOptions, Level, Media, MediaKind, Message,
-    MessageHook, OutPart, Outgoing, PluginContext, Priority, RegisterError, Run, Segment, Verdict, clip,
+    bot::Bot,
+    erasure::{Erased, Eraser},
+    host::{Media, MediaKind},
+    message::{Message, OutPart, Outgoing, Segment, clip},
+    permissions::Level,
+    pipeline::{Effects, Event, Hook, HookOptions, MessageHook, Priority, Run, Verdict},
+    plugin::{Command, CommandSpec, PluginContext, RegisterError},
 };
 use serde::Serialize;
 use serde_json::Value;

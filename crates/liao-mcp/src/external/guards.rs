@@ -9,7 +9,9 @@ use std::{
 use anyhow::anyhow;
 use async_trait::async_trait;
 use liao_core::{
-    Effects, Event, Hook, HookOptions, Kind, Message, MessageHook, PluginContext, Priority, Registrar, Run, Verdict,
+    message::Message,
+    pipeline::{Effects, Event, Hook, HookOptions, MessageHook, Priority, Run, Verdict},
+    plugin::{ComponentKind, PluginContext, Registrar},
 };
 use serde::{Deserialize, Serialize};
 
@@ -69,7 +71,7 @@ impl Guards {
         let missing = self.known.iter().filter(|(folder, guard)| is_missing(folder, &guard.plugin));
         let options = HookOptions { guard: true, ..Priority::MAXIMUM.into() };
         let registrar = &self.registrar;
-        self.standing_in.drain(..).for_each(|name| registrar.remove(Kind::Hook, &name));
+        self.standing_in.drain(..).for_each(|name| registrar.remove(ComponentKind::Hook, &name));
         for (folder, guard) in missing {
             let name = format!("{folder}@{}", Event::AgentStart);
             if registrar.hook(&name, Event::AgentStart, options, StandIn(folder.clone())).is_ok() {

@@ -4,7 +4,11 @@ use std::{fs, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Context, bail};
 use async_trait::async_trait;
-use liao_core::{API_ACCESS, ApiAccessService, Registry, Sandbox};
+use liao_core::{
+    host::Sandbox,
+    plugin::Registry,
+    services::{API_ACCESS, ApiAccessService},
+};
 use rmcp::model::Tool;
 use serde_json::Value;
 use tokio::time::{sleep, timeout};

@@ -3,7 +3,12 @@
 use std::{num::NonZeroU32, path::Path, time::Duration};
 
 use anyhow::{Context, anyhow, ensure};
-use liao_core::{ApiScope, Event, Kind, Level, Priority, Signature};
+use liao_core::{
+    permissions::Level,
+    pipeline::{Event, Priority},
+    plugin::{ComponentKind, Signature},
+    services::ApiScope,
+};
 use serde::{
     Deserialize, Deserializer,
     de::{Error, IntoDeserializer},
@@ -140,12 +145,12 @@ impl Manifest {
 
     /// The signatures of its hooks, parsers, commands and eraser. Its tools are known only once it runs.
     pub fn signatures(&self) -> Vec<String> {
-        let hooks = self.hooks.iter().map(|hook| (Kind::Hook, hook.name()));
-        let parsers = self.parsers.iter().map(|parser| (Kind::Parser, parser.segment.clone()));
-        let commands = self.commands.iter().map(|command| (Kind::Command, command.name.clone()));
-        let eraser = self.eraser.iter().map(|_| (Kind::Eraser, "erase".to_owned()));
+        let hooks = self.hooks.iter().map(|hook| (ComponentKind::Hook, hook.name()));
+        let parsers = self.parsers.iter().map(|parser| (ComponentKind::Parser, parser.segment.clone()));
+        let commands = self.commands.iter().map(|command| (ComponentKind::Command, command.name.clone()));
+        let eraser = self.eraser.iter().map(|_| (ComponentKind::Eraser, "erase".to_owned()));
         let signature =
-            |(kind, name): (Kind, String)| Signature { plugin: (*self.name).into(), kind, name: name.into() };
+            |(kind, name): (ComponentKind, String)| Signature { plugin: (*self.name).into(), kind, name: name.into() };
         hooks.chain(parsers).chain(commands).chain(eraser).map(|component| signature(component).to_string()).collect()
     }
 

@@ -16,7 +16,7 @@ use std::{
 };
 
 use async_trait::async_trait;
-use liao_core::{Configurable, Plugin, PluginContext, PluginLoader};
+use liao_core::plugin::{Configurable, Plugin, PluginContext, PluginLoader};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;

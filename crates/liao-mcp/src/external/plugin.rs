@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use async_trait::async_trait;
-use liao_core::{Plugin, PluginContext};
+use liao_core::plugin::{Plugin, PluginContext};
 use parking_lot::Mutex;
 use tokio::task::JoinSet;
 

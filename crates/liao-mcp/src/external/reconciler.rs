@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, bail, ensure};
-use liao_core::{PluginContext, RESERVED_PLUGINS};
+use liao_core::plugin::{PluginContext, RESERVED_PLUGINS};
 use rmcp::model::JsonObject;
 use tokio::sync::Notify;
 use tokio_util::task::AbortOnDropHandle;

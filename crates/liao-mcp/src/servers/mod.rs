@@ -9,7 +9,7 @@ use std::{
 };
 
 use async_trait::async_trait;
-use liao_core::{Configurable, Plugin, PluginContext};
+use liao_core::plugin::{Configurable, Plugin, PluginContext};
 use parking_lot::Mutex;
 use tokio::task::JoinSet;
 

@@ -2,7 +2,10 @@
 
 use std::borrow::Cow;
 
-use liao_core::{Blob, MediaKind, ToolSpec};
+use liao_core::{
+    host::{Blob, MediaKind},
+    tool::ToolSpec,
+};
 use serde::Serialize;
 use serde_json::{Value, json, value::RawValue};
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use liao_core::Usage;
+use liao_core::model::Usage;
 use reqwest::RequestBuilder;
 use serde::Serialize;
 use serde_json::{Map, Value, json, value::RawValue};

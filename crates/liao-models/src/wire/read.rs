@@ -1,6 +1,6 @@
 //! What the protocols' answers share. They are read leniently, since any field may be missing, null or of another type.
 
-use liao_core::Usage;
+use liao_core::model::Usage;
 use serde_json::{Map, Value};
 
 use crate::{

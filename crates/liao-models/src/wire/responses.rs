@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use liao_core::MediaKind;
+use liao_core::host::MediaKind;
 use serde::Serialize;
 use serde_json::{Value, json, value::RawValue};
 

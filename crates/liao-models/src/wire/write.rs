@@ -6,7 +6,7 @@ use std::{
 };
 
 use base64::{display::Base64Display, engine::general_purpose::STANDARD};
-use liao_core::{Blob, ModelRequest};
+use liao_core::{host::Blob, model::ModelRequest};
 use reqwest::{RequestBuilder, header::CONTENT_TYPE};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};

@@ -1,6 +1,6 @@
 //! Prompt caching, where it must be asked for.
 
-use liao_core::*;
+use liao_core::all::*;
 use liao_testkit::model::Answer;
 use serde_json::json;
 

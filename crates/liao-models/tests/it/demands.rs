@@ -1,6 +1,6 @@
 //! Requests whose reply must be a tool call.
 
-use liao_core::{Entry, ModelRequest};
+use liao_core::model::{Entry, ModelRequest};
 use liao_testkit::model::{Answer, Request};
 
 use crate::rig::*;

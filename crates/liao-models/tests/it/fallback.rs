@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use liao_core::*;
+use liao_core::all::*;
 use liao_models::Router;
 use liao_testkit::model::{Answer, FakeModel, Hold};
 use serde_json::{Value, json};
@@ -159,14 +159,14 @@ async fn a_budget_stops_a_call_before_it_is_sent() {
     #[async_trait]
     impl CallObserver for Broke {
         async fn before_attempt(&self, _: &Arc<ModelInfo>) -> Result<(), ModelError> {
-            Err(ModelError::OverBudget { setting: "daily_tokens".into(), purse: Purse::All })
+            Err(ModelError::OverBudget { setting: "daily_tokens".into(), budget_scope: BudgetScope::All })
         }
     }
     let fake = FakeModel::start().await;
     let outcome = pair(&fake, json!({})).complete(&request(&[]), &Broke).await;
     assert_eq!(
         (outcome, asked(&fake)),
-        (Err(ModelError::OverBudget { setting: "daily_tokens".into(), purse: Purse::All }), String::new())
+        (Err(ModelError::OverBudget { setting: "daily_tokens".into(), budget_scope: BudgetScope::All }), String::new())
     );
 }
 

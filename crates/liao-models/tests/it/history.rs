@@ -1,6 +1,6 @@
 //! Whatever is stored, the request is one that providers accept. The fake fails a test in which it refuses one.
 
-use liao_core::*;
+use liao_core::all::*;
 use liao_testkit::model::{Answer, FakeModel, Role};
 use serde_json::json;
 
@@ -12,7 +12,14 @@ async fn a_plain_exchange_has_its_text_key_and_usage() {
         let rig = Rig::new(protocol, stream).await;
         let reply = rig.read(Answer::deltas(["你", "好"]).usage(100, 60, 7)).await.unwrap();
         let usage = Usage { input: 100, cached: 60, output: 7 };
-        assert_eq!(reply, Reply { said: Said { text: "你好".into(), ..Said::default() }, cut_short: false, usage });
+        assert_eq!(
+            reply,
+            Reply {
+                said: AssistantEntry { text: "你好".into(), ..AssistantEntry::default() },
+                cut_short: false,
+                usage
+            }
+        );
         let sent = rig.fake.last();
         assert_eq!((sent.model(), sent.key(), sent.system(), sent.last_user()), ("m", KEY, "Be brief.", "hi"));
         assert_eq!(sent.streams(), stream);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use liao_core::*;
+use liao_core::all::*;
 use liao_testkit::model::Answer;
 use serde_json::{Value, json};
 

@@ -1,6 +1,6 @@
 //! Windows and output limits that are smaller than the settings say.
 
-use liao_core::*;
+use liao_core::all::*;
 use liao_testkit::model::{Answer, Request};
 
 use crate::rig::*;

@@ -1,6 +1,6 @@
 //! Against a real llama.cpp server. `scripts/live` starts one for each module and names it in `LIAO_LIVE_URL`.
 
-use liao_core::*;
+use liao_core::all::*;
 use liao_models::{Protocol, Router};
 use serde_json::json;
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use liao_core::*;
+use liao_core::all::*;
 use liao_models::Protocol;
 use liao_testkit::model::{Answer, FakeModel, Hold, Request, Role};
 use serde_json::{Value, json};

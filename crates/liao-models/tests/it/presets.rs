@@ -1,6 +1,6 @@
 //! What the presets know about their models.
 
-use liao_core::*;
+use liao_core::all::*;
 use liao_models::{Protocol, presets};
 use liao_testkit::model::{Answer, Endpoint, FakeModel};
 use serde_json::{Value, json};

@@ -1,6 +1,6 @@
 //! Reasoning goes back to the model that wrote it, and nowhere else.
 
-use liao_core::*;
+use liao_core::all::*;
 use liao_testkit::model::{Answer, Request, Role};
 use serde_json::{Value, json};
 

@@ -1,6 +1,6 @@
 //! Relays that repeat parts of a streamed call, and calls that the provider could not parse.
 
-use liao_core::Reply;
+use liao_core::model::Reply;
 use liao_testkit::model::Answer;
 use serde_json::{Value, json};
 
@@ -96,7 +96,7 @@ async fn a_call_that_gemini_could_not_parse_is_retried_and_then_left_to_the_fall
             "a" => chat_message(json!({ "content": null }), reason),
             _ => Answer::text("ok"),
         });
-        let reply = liao_core::Models::complete(&router, &request(&[]), &()).await.unwrap();
+        let reply = liao_core::model::Models::complete(&router, &request(&[]), &()).await.unwrap();
         assert_eq!((reply.said.text.as_str(), rig.count()), ("ok", 3));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use liao_core::*;
+use liao_core::all::*;
 use liao_models::{Protocol, ProviderSettings, Router, TaskSettings};
 use liao_testkit::model::{Answer, FakeModel};
 use parking_lot::Mutex;
@@ -101,7 +101,7 @@ impl Rig {
     }
 }
 
-pub fn add_turn(entries: &mut Vec<Entry>, said: &Said) {
+pub fn add_turn(entries: &mut Vec<Entry>, said: &AssistantEntry) {
     let stored = serde_json::to_string(&Entry::Assistant(said.clone())).unwrap();
     entries.push(serde_json::from_str(&stored).unwrap());
     entries.extend(said.calls.iter().map(|call| result(&call.id)));
@@ -128,7 +128,7 @@ pub fn called(calls: &[(&str, &str, &str)]) -> Entry {
         name: name.into(),
         arguments: arguments.into(),
     };
-    Entry::Assistant(Said { calls: calls.iter().map(call).collect(), ..Said::default() })
+    Entry::Assistant(AssistantEntry { calls: calls.iter().map(call).collect(), ..AssistantEntry::default() })
 }
 
 pub fn result(call_id: &str) -> Entry {

@@ -1,6 +1,6 @@
 //! `[[providers]]` and `[tasks]`.
 
-use liao_core::*;
+use liao_core::all::*;
 use liao_models::{ProviderSettings, presets, validate};
 use liao_testkit::model::FakeModel;
 use serde_json::{Value, json};

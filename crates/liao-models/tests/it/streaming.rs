@@ -1,6 +1,6 @@
 //! Bodies as providers and relays really send them.
 
-use liao_core::*;
+use liao_core::all::*;
 use liao_testkit::model::{Answer, Hold};
 use serde_json::{Value, json};
 
@@ -66,7 +66,10 @@ async fn a_cut_off_body_is_never_taken_for_an_answer() {
     for (protocol, stream) in wires() {
         let rig = Rig::trusting(protocol, stream).await;
         let cut = Answer::text("half").and_call("weather", json!({})).cut_off();
-        assert_eq!(rig.read(cut.clone()).await.unwrap().said, Said { text: "ok".into(), ..Said::default() });
+        assert_eq!(
+            rig.read(cut.clone()).await.unwrap().said,
+            AssistantEntry { text: "ok".into(), ..AssistantEntry::default() }
+        );
         assert_eq!(rig.seen.take_text(), if stream { "half⟲ok" } else { "" });
         rig.fake.script(move |_| cut.clone());
         assert!(failure(rig.greet().await).contains("cut off"));

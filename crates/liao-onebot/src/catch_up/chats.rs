@@ -2,7 +2,12 @@
 
 use std::{collections::HashSet, time::Duration};
 
-use liao_core::{ChatId, ChatKey, GroupId, MessageId, MessageQuery, PlatformError, Seq, StoreError, Timestamp, UserId};
+use liao_core::{
+    Timestamp,
+    ids::{ChatId, ChatKey, GroupId, MessageId, Seq, UserId},
+    platform::PlatformError,
+    store::{MessageQuery, StoreError},
+};
 use serde_json::{Value, json};
 
 use super::recalls::RECALL_WINDOW;

@@ -2,7 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use liao_core::{ChatKey, Incoming, MessageId, PlatformError, PlatformEvent, Timestamp};
+use liao_core::{
+    Timestamp,
+    ids::{ChatKey, MessageId},
+    platform::{Incoming, PlatformError, PlatformEvent},
+};
 use serde_json::{Value, json};
 
 use super::{

@@ -6,7 +6,11 @@ mod recalls;
 
 use std::time::Duration;
 
-use liao_core::{Incoming, MessageQuery, PlatformError, PlatformEvent, Seq, StoreError};
+use liao_core::{
+    ids::Seq,
+    platform::{Incoming, PlatformError, PlatformEvent},
+    store::{MessageQuery, StoreError},
+};
 
 use self::{chats::ChatSearch, history::Shortfall};
 use crate::{gaps::Gap, gateway::Gateway};
@@ -50,7 +54,7 @@ async fn fill(gateway: &Gateway, gap: Gap) -> anyhow::Result<()> {
         let before = Some(Seq::at(gap.noticed));
         let query = MessageQuery { before, ..MessageQuery::latest(&candidate.chat, LINES_COMPARED) };
         for id in recalls::taken_back(&gateway.shared.bot.log.messages(query).await?, &missed.listed) {
-            gateway.shared.inbox.receive(PlatformEvent::Recalled { chat: candidate.chat.clone(), id });
+            gateway.shared.inbox.receive(PlatformEvent::TakenBack { chat: candidate.chat.clone(), id });
         }
         for message in missed.messages {
             if is_new(gateway, &message).await? {

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use liao_core::{Message, MessageId};
+use liao_core::{ids::MessageId, message::Message};
 use serde_json::Value;
 
 /// For how long QQ lets a member take a message back, and a little more.

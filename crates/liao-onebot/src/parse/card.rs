@@ -1,7 +1,7 @@
 //! Shared links, mini-apps and other cards.
 
 use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
-use liao_core::{Segment, clip};
+use liao_core::message::{Segment, clip};
 use serde_json::Value;
 
 use super::{

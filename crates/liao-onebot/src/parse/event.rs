@@ -1,8 +1,11 @@
 //! The built-in event parser.
 
 use liao_core::{
-    AccountId, ChatId, ChatKey, Components, EventParser, Incoming, Mute, Parsed, PlatformEvent, Segment, Sender,
-    Timestamp, UserId,
+    Timestamp,
+    ids::{AccountId, ChatId, ChatKey, UserId},
+    message::{Segment, Sender},
+    platform::{EventParser, Incoming, Mute, Parsed, PlatformEvent},
+    plugin::Components,
 };
 use serde_json::Value;
 
@@ -71,7 +74,7 @@ fn message(account: &AccountId, event: &Value, parsers: &Components) -> Option<P
 
 fn notice(account: &AccountId, event: &Value) -> Option<Parsed> {
     let recalled = |key| {
-        Some(PlatformEvent::Recalled {
+        Some(PlatformEvent::TakenBack {
             chat: ChatId { account: account.clone(), key },
             id: message_id(&event["message_id"])?,
         })

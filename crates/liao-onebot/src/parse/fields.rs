@@ -1,6 +1,10 @@
 //! Single fields, which gateways write in more than one way.
 
-use liao_core::{ChatKey, GroupId, MessageId, Role, Sender, Timestamp, UserId, clip};
+use liao_core::{
+    Timestamp,
+    ids::{ChatKey, GroupId, MessageId, UserId},
+    message::{Role, Sender, clip},
+};
 use serde_json::Value;
 
 /// The most characters of a name, a caption or a headline.

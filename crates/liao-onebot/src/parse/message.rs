@@ -1,6 +1,9 @@
 //! Whole messages, through the chain of segment parsers and within limits.
 
-use liao_core::{Components, Excerpt, Segment, clip};
+use liao_core::{
+    message::{Excerpt, Segment, clip},
+    plugin::Components,
+};
 use serde_json::Value;
 
 use super::{contained::contained, cq, fields::author};

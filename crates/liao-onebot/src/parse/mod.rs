@@ -15,7 +15,12 @@ mod segment;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use liao_core::{AccountId, Components, Parsed, PlatformEvent, Plugin, PluginContext, Priority, Registrar};
+use liao_core::{
+    ids::AccountId,
+    pipeline::Priority,
+    platform::{Parsed, PlatformEvent},
+    plugin::{Components, Plugin, PluginContext, Registrar},
+};
 use serde_json::Value;
 
 use self::contained::contained;
@@ -36,7 +41,7 @@ pub fn parsers() -> Arc<dyn Plugin> {
 }
 
 /// Registers the built-in parsers without a running bot.
-pub fn register_parsers(registrar: &Registrar) -> Result<(), liao_core::RegisterError> {
+pub fn register_parsers(registrar: &Registrar) -> Result<(), liao_core::plugin::RegisterError> {
     registrar.event_parser("events", Priority::LOW, event::Events)?;
     registrar.segment_parser("segments", Priority::LOW, segment::parse)
 }

@@ -1,6 +1,9 @@
 //! Joins, leaves and requests.
 
-use liao_core::{AccountId, ChatId, ChatKey, Notice, NoticeKind, RequestKind};
+use liao_core::{
+    ids::{AccountId, ChatId, ChatKey},
+    message::{Notice, NoticeKind, RequestKind},
+};
 use serde_json::Value;
 
 use super::fields::{group, handle, label, time, user};

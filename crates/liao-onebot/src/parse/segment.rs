@@ -1,6 +1,9 @@
 //! The built-in segment parser.
 
-use liao_core::{Attachment, MediaKind, Quote, Segment};
+use liao_core::{
+    host::MediaKind,
+    message::{Attachment, Quote, Segment},
+};
 use serde_json::Value;
 
 use super::{

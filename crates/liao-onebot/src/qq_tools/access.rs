@@ -4,8 +4,15 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, bail, ensure};
 use liao_core::{
-    Bot, ChatId, ChatKey, Denied, Excerpt, GroupId, Language, MessageId, Outcome, Outgoing, Platform, PlatformError,
-    Realm, Scope, ShortId, Sources, ToolOutput, UserId,
+    bot::Bot,
+    catalogue::Language,
+    erasure::Sources,
+    ids::{ChatId, ChatKey, GroupId, MessageId, Realm, ShortId, UserId},
+    message::{Excerpt, Outgoing},
+    outcome::Outcome,
+    pipeline::Scope,
+    platform::{Platform, PlatformError},
+    tool::{Denied, ToolOutput},
 };
 use schemars::JsonSchema;
 use serde::Deserialize;

@@ -6,8 +6,12 @@ use anyhow::{Context, bail, ensure};
 use async_trait::async_trait;
 use bytes::Bytes;
 use liao_core::{
-    Download, FetchRequest, Host, OutFile, OutPart, Outgoing, Rule, Scope, Segment, Tool, ToolKind, ToolOutput,
-    ToolSpec,
+    host::{FetchRequest, Host},
+    message::{OutFile, OutPart, Outgoing, Segment},
+    permissions::Rule,
+    pipeline::Scope,
+    platform::Download,
+    tool::{Tool, ToolKind, ToolOutput, ToolSpec},
 };
 use schemars::JsonSchema;
 use serde::Deserialize;

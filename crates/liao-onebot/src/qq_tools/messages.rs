@@ -5,8 +5,12 @@ use std::{collections::VecDeque, time::Duration};
 use anyhow::{bail, ensure};
 use async_trait::async_trait;
 use liao_core::{
-    ChatId, ChatKey, Denied, MessageId, Outgoing, Rule, Scope, ShortId, Timestamp, Tool, ToolKind, ToolOutput,
-    ToolSpec, Update, UserId, describe, escape_lines, safe_name,
+    Timestamp,
+    ids::{ChatId, ChatKey, MessageId, ShortId, UserId},
+    message::{Outgoing, describe, escape_lines, safe_name},
+    permissions::Rule,
+    pipeline::{Scope, Update},
+    tool::{Denied, Tool, ToolKind, ToolOutput, ToolSpec},
 };
 use parking_lot::Mutex;
 use schemars::JsonSchema;

@@ -7,7 +7,7 @@ mod messages;
 use std::path::Path;
 
 use async_trait::async_trait;
-use liao_core::{Configurable, Plugin, PluginContext};
+use liao_core::plugin::{Configurable, Plugin, PluginContext};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

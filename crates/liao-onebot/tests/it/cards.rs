@@ -1,5 +1,5 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
-use liao_core::describe;
+use liao_core::message::describe;
 use liao_onebot::read_segments;
 use serde_json::{Value, json};
 

@@ -1,14 +1,18 @@
 use liao_core::{
-    AccountId, ChatId, Components, EventParser, GroupId, Incoming, MessageId, Mute, Notice, NoticeKind, Parsed,
-    PlatformEvent, Priority, RequestKind, Role, Segment, Timestamp, UserId,
+    Timestamp,
+    ids::{AccountId, ChatId, GroupId, MessageId, UserId},
+    message::{Notice, NoticeKind, RequestKind, Role, Segment},
+    pipeline::Priority,
+    platform::{EventParser, Incoming, Mute, Parsed, PlatformEvent},
+    plugin::Components,
 };
 use liao_onebot::{Unreadable, read_event, read_json};
 use serde_json::{Value, json};
 
 use crate::{BOT, read, registry};
 
-const GROUP: ChatId = ChatId { account: BOT, key: liao_core::ChatKey::Group(GroupId::onebot(30001)) };
-const PRIVATE: ChatId = ChatId { account: BOT, key: liao_core::ChatKey::Private(UserId::onebot(20001)) };
+const GROUP: ChatId = ChatId { account: BOT, key: liao_core::ids::ChatKey::Group(GroupId::onebot(30001)) };
+const PRIVATE: ChatId = ChatId { account: BOT, key: liao_core::ids::ChatKey::Private(UserId::onebot(20001)) };
 
 fn with(mut base: Value, fields: Value) -> Value {
     base.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
@@ -87,7 +91,7 @@ fn only_a_message_can_be_unreadable() {
 
 #[test]
 fn recalls_name_their_chat() {
-    let recalled = |chat| Some(PlatformEvent::Recalled { chat, id: MessageId::number(-7) });
+    let recalled = |chat| Some(PlatformEvent::TakenBack { chat, id: MessageId::number(-7) });
     assert_eq!(notice("group_recall", json!({"group_id": 30001, "user_id": 20001, "message_id": -7})), recalled(GROUP));
     assert_eq!(notice("friend_recall", json!({"user_id": 20001, "message_id": -7})), recalled(PRIVATE));
 }

@@ -7,7 +7,11 @@ mod segments;
 
 use std::sync::Arc;
 
-use liao_core::{AccountId, Components, PlatformEvent, Registry};
+use liao_core::{
+    ids::AccountId,
+    platform::PlatformEvent,
+    plugin::{Components, Registry},
+};
 use liao_onebot::{Unreadable, read_event, register_parsers};
 use serde_json::Value;
 

@@ -2,7 +2,11 @@
 
 use std::sync::Arc;
 
-use liao_core::{Components, Parsed, PlatformEvent, Segment, describe};
+use liao_core::{
+    message::{Segment, describe},
+    platform::{Parsed, PlatformEvent},
+    plugin::Components,
+};
 use liao_onebot::{read_json, read_segments};
 use proptest::{
     collection::{btree_map, vec},
@@ -195,7 +199,7 @@ proptest! {
         if let Parsed::Event(PlatformEvent::Message(message)) = parsers.event_parsers[0].item.1.parse(&BOT, &event, &parsers) {
             prop_assert_eq!(message.chat.account, BOT);
             prop_assert!(!BOT.is(&message.sender.id) && message.sender.id.as_onebot() > Some(0));
-            prop_assert!(message.chat.key.is_group() || message.chat.key == liao_core::ChatKey::Private(message.sender.id));
+            prop_assert!(message.chat.key.is_group() || message.chat.key == liao_core::ids::ChatKey::Private(message.sender.id));
         }
     }
 

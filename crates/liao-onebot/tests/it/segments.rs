@@ -1,4 +1,7 @@
-use liao_core::{Attachment, Priority, Segment, describe};
+use liao_core::{
+    message::{Attachment, Segment, describe},
+    pipeline::Priority,
+};
 use liao_onebot::{MAX_FORWARD_DEPTH, MAX_SEGMENTS, MAX_TEXT_CHARS, read_segments};
 use serde_json::{Value, json};
 

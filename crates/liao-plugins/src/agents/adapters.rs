@@ -3,8 +3,12 @@
 use std::sync::Arc;
 
 use liao_core::{
-    Adapters, AnyTool, CallObserver, Components, ModelError, ModelInfo, ModelRequest, PromptAdapter, Reply,
-    RequestAdapter, Scope, Section, Task, UsableAdapter, async_trait,
+    async_trait,
+    model::{CallObserver, ModelError, ModelInfo, ModelRequest, Reply, Task},
+    pipeline::{Scope, Section},
+    plugin::Components,
+    session::{Adapters, PromptAdapter, RequestAdapter, UsableAdapter},
+    tool::AnyTool,
 };
 
 use super::tree::Agent;

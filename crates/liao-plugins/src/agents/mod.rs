@@ -11,8 +11,10 @@ mod worker;
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use liao_core::{
-    Configurable, Effects, Event, Hook, Plugin, PluginContext, Priority, Registry, Run, Section, Update, async_trait,
-    clip,
+    async_trait,
+    message::clip,
+    pipeline::{Effects, Event, Hook, Priority, Run, Section, Update},
+    plugin::{Configurable, Plugin, PluginContext, Registry},
 };
 use parking_lot::Mutex;
 

@@ -7,7 +7,13 @@
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Context;
-use liao_core::{Authority, Fired, Note, NoteSource, Timer, TimerHandler, async_trait};
+use liao_core::{
+    async_trait,
+    bot::Wakeup,
+    message::WakeupSource,
+    permissions::Authority,
+    plugin::{Timer, TimerEffects, TimerHandler},
+};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -37,16 +43,16 @@ pub async fn deliver(tree: &AgentTree, agent: &Agent, text: String) -> anyhow::R
         let state = agent.state.lock();
         (state.authority.clone(), state.report.clone().filter(|_| !state.promise_failed))
     };
-    let note = Note { source: NoteSource::SubAgent(agent.name.clone()), text, authority };
+    let wakeup = Wakeup { source: WakeupSource::SubAgent(agent.name.clone()), text, authority };
     match (&agent.parent, owed) {
-        (Some(parent), _) => parent.inbox.send(note).await.context("its creator is gone"),
+        (Some(parent), _) => parent.inbox.send(wakeup).await.context("its creator is gone"),
         // Without its timer, the report has been made by another node, which took the chat over.
         (None, Some(report)) => match tree.timers.list(&agent.chat).await {
             Ok(timers) if timers.iter().all(|timer| timer.name != report) => Ok(()),
-            _ => store(tree, agent, report, Some(note.text)).await,
+            _ => store(tree, agent, report, Some(wakeup.text)).await,
         },
         // Its promise could not be stored.
-        (None, None) => Ok(tree.chats.wake(&agent.chat, note).await?),
+        (None, None) => Ok(tree.chats.wake(&agent.chat, wakeup).await?),
     }
 }
 
@@ -70,12 +76,15 @@ pub struct ReportTimers(pub Arc<AgentTree>);
 
 #[async_trait]
 impl TimerHandler for ReportTimers {
-    async fn fire(&self, timer: &Timer) -> anyhow::Result<Fired> {
+    async fn fire(&self, timer: &Timer) -> anyhow::Result<TimerEffects> {
         let Report { agent, authority, result } = Report::deserialize(&timer.payload)?;
         if result.is_none() && self.0.owes(&timer.chat, &timer.name) {
-            return Ok(Fired { again: Some(self.0.clock.after(LIFE_SIGN)), ..Fired::default() });
+            return Ok(TimerEffects { again: Some(self.0.clock.after(LIFE_SIGN)), ..TimerEffects::default() });
         }
         let text = result.unwrap_or_else(|| "Failed: it was interrupted by a restart.".into());
-        Ok(Fired { wake: Some(Note { source: NoteSource::SubAgent(agent), text, authority }), ..Fired::default() })
+        Ok(TimerEffects {
+            wake: Some(Wakeup { source: WakeupSource::SubAgent(agent), text, authority }),
+            ..TimerEffects::default()
+        })
     }
 }

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use liao_core::{
-    ApiScope, ChatId,
+    ids::ChatId,
     routes::{ApiError, Audience, InChat, Name, Nothing, Routes},
+    services::ApiScope,
 };
 
 use super::tree::{AgentInfo, AgentTree};

@@ -4,7 +4,12 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use anyhow::ensure;
 use liao_core::{
-    AnyTool, ChatSettings, Denied, Mode, Rule, Scope, Tool, ToolKind, ToolOutput, ToolSpec, async_trait, safe_name,
+    async_trait,
+    message::safe_name,
+    permissions::Rule,
+    pipeline::Scope,
+    settings::{ChatSettings, Mode},
+    tool::{AnyTool, Denied, Tool, ToolKind, ToolOutput, ToolSpec},
 };
 use schemars::JsonSchema;
 use serde::Deserialize;

@@ -7,7 +7,14 @@ use std::{
 
 use anyhow::{Context, ensure};
 use liao_core::{
-    Authority, Bot, ChatId, Chats, Clock, Erased, Eraser, Note, NoteSource, Registry, Scope, Timers, async_trait, clip,
+    async_trait,
+    bot::{Bot, Chats, Clock, Timers, Wakeup},
+    erasure::{Erased, Eraser},
+    ids::ChatId,
+    message::{WakeupSource, clip},
+    permissions::Authority,
+    pipeline::Scope,
+    plugin::Registry,
 };
 use parking_lot::Mutex;
 use schemars::JsonSchema;
@@ -65,7 +72,7 @@ pub struct Agent {
     pub depth: u32,
     /// The tools that it was assigned.
     pub tools: BTreeSet<String>,
-    pub inbox: mpsc::Sender<Note>,
+    pub inbox: mpsc::Sender<Wakeup>,
     /// Tells those who gave it work that its report's timer is stored, or that it has ended.
     pub promised: Notify,
     pub state: Mutex<AgentState>,
@@ -205,10 +212,10 @@ impl AgentTree {
         }
         self.agents.lock().retain(|_, other| !std::ptr::eq(&**other, agent));
         if let Some(parent) = agent.parent.as_ref().filter(|_| agent.is_running()) {
-            let source = NoteSource::SubAgent(agent.name.clone());
+            let source = WakeupSource::SubAgent(agent.name.clone());
             let authority = agent.state.lock().authority.clone();
             // It may be waiting for this agent. If its inbox is full, it has other reasons to look.
-            let _ = parent.inbox.try_send(Note { source, text: "Failed: it was ended.".into(), authority });
+            let _ = parent.inbox.try_send(Wakeup { source, text: "Failed: it was ended.".into(), authority });
         }
         agent.abort();
         Ok(())

@@ -4,8 +4,14 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use liao_core::{
-    Authority, CHAT_CORE, ChatCoreService, ChatSettings, Finished, Language, Note, NoteSource, Outcome, Resume, Scope,
-    Session, Step, clip,
+    bot::Wakeup,
+    catalogue::Language,
+    message::{WakeupSource, clip},
+    outcome::Outcome,
+    permissions::Authority,
+    pipeline::Scope,
+    session::{CHAT_CORE, ChatCoreService, Finished, Resume, Session, Step},
+    settings::ChatSettings,
 };
 use parking_lot::Mutex;
 use tokio::sync::{Notify, mpsc};
@@ -34,7 +40,7 @@ pub struct Assignment {
 pub async fn start(tree: &Arc<AgentTree>, scope: &Scope, assignment: Assignment) -> anyhow::Result<()> {
     let Assignment { name, prompt, parent, depth, tools, options } = assignment;
     let core: ChatCoreService = tree.registry.snapshot().service(CHAT_CORE).context("the chat core is gone")?;
-    let (inbox, notes) = mpsc::channel(INBOX);
+    let (inbox, wakeups) = mpsc::channel(INBOX);
     let authority = scope.authority.clone();
     let state = AgentState {
         status: AgentStatus::Running,
@@ -50,7 +56,7 @@ pub async fn start(tree: &Arc<AgentTree>, scope: &Scope, assignment: Assignment)
     let adapters = adapters::for_agent(agent.clone(), prompt, core.default_adapters());
     let session = core.create_agent_session(scope.chat.clone(), &agent.name, options, adapters)?;
     tree.add(agent.clone())?;
-    let task = tokio::spawn(serve(tree.clone(), agent.clone(), session, notes, tree.chats.stopped(&scope.chat)));
+    let task = tokio::spawn(serve(tree.clone(), agent.clone(), session, wakeups, tree.chats.stopped(&scope.chat)));
     agent.state.lock().task = Some(task.abort_handle());
     give_work(&agent, "Start now.".into(), &scope.authority).await
 }
@@ -66,7 +72,7 @@ pub async fn give_work(agent: &Agent, text: String, asker: &Authority) -> anyhow
         let authority = Authority::shared([state.authority.clone(), asker.clone()]);
         state.status = AgentStatus::Running;
         state.authority = authority.clone();
-        place.send(Note { source: NoteSource::Plugin("creator".into()), text, authority });
+        place.send(Wakeup { source: WakeupSource::Plugin("creator".into()), text, authority });
         agent.parent.is_none() && state.report.is_none() && state.task.is_some()
     };
     // The asker is not told that the work has begun before a restart would report it.
@@ -80,21 +86,21 @@ async fn serve(
     tree: Arc<AgentTree>,
     agent: Arc<Agent>,
     mut session: Box<dyn Session>,
-    mut notes: mpsc::Receiver<Note>,
+    mut wakeups: mpsc::Receiver<Wakeup>,
     stopped: impl Future<Output = ()>,
 ) {
     let working = async {
-        while let Ok(Some(note)) = tokio::time::timeout(LINGER, notes.recv()).await {
+        while let Ok(Some(wakeup)) = tokio::time::timeout(LINGER, wakeups.recv()).await {
             agent.state.lock().status = AgentStatus::Running;
             report::promise(&tree, &agent).await;
             let deadline = Duration::from_secs(u64::from(tree.settings.max_minutes) * 60);
-            let result = tokio::time::timeout(deadline, work(&tree, &agent, &mut *session, note, &mut notes)).await;
+            let result = tokio::time::timeout(deadline, work(&tree, &agent, &mut *session, wakeup, &mut wakeups)).await;
             let status = conclude(&tree, &agent, result.context("it ran out of time").flatten()).await;
             let mut state = agent.state.lock();
             state.report = None;
             state.promise_failed = false;
             // It may have been asked more while it reported.
-            if notes.is_empty() {
+            if wakeups.is_empty() {
                 state.status = status;
             }
         }
@@ -110,19 +116,19 @@ async fn work(
     tree: &AgentTree,
     agent: &Agent,
     session: &mut dyn Session,
-    mut note: Note,
-    notes: &mut mpsc::Receiver<Note>,
+    mut wakeup: Wakeup,
+    wakeups: &mut mpsc::Receiver<Wakeup>,
 ) -> anyhow::Result<String> {
     let mut answers = Vec::new();
     for _ in 0..MOST_RUNS {
-        note.authority = Authority::shared([note.authority, agent.state.lock().authority.clone()]);
-        let answer = answer_of(agent, session.step(Some(Resume::Note(note))).await)?;
+        wakeup.authority = Authority::shared([wakeup.authority, agent.state.lock().authority.clone()]);
+        let answer = answer_of(agent, session.step(Some(Resume::Wakeup(wakeup))).await)?;
         // What it says while its own agents are still at work is not its result.
         let waits = tree.has_running_child(agent);
         answers.extend(answer.filter(|_| !waits));
-        let next = if waits { notes.recv().await } else { notes.try_recv().ok() };
+        let next = if waits { wakeups.recv().await } else { wakeups.try_recv().ok() };
         match next {
-            Some(next) => note = next,
+            Some(next) => wakeup = next,
             None => {
                 ensure!(!answers.is_empty(), "it gave no answer");
                 return Ok(answers.join("\n\n"));

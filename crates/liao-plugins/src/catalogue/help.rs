@@ -1,6 +1,6 @@
 //! The built-in commands, as `/help` lists them.
 
-use liao_core::{CommandSpec, Level};
+use liao_core::{permissions::Level, plugin::CommandSpec};
 
 #[derive(Clone, Copy)]
 pub(crate) enum BuiltInCommand {

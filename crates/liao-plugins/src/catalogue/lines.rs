@@ -1,7 +1,12 @@
 //! The replies to commands, and what a reminder adds to its text.
 
 use jiff::civil::DateTime;
-use liao_core::{CommandSpec, GroupId, Language, Localize, Mode};
+use liao_core::{
+    catalogue::{Language, Localize},
+    ids::GroupId,
+    plugin::CommandSpec,
+    settings::Mode,
+};
 
 use crate::local_time;
 

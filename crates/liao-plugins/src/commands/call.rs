@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jiff::{Timestamp, civil::DateTime};
-use liao_core::{Localize, Message, Settings};
+use liao_core::{catalogue::Localize, message::Message, settings::Settings};
 
 use crate::catalogue::Line;
 

@@ -3,7 +3,12 @@
 use std::time::Duration;
 
 use jiff::{Span, SpanRelativeTo};
-use liao_core::{Chats, Control, Log, Message, MessageQuery, Origin, Outcome, Role};
+use liao_core::{
+    bot::{Chats, Control},
+    message::{Message, Origin, Role},
+    outcome::Outcome,
+    store::{Log, MessageQuery},
+};
 
 use super::call::Call;
 use crate::catalogue::Line;

@@ -11,7 +11,13 @@ mod settings;
 use std::{path::Path, sync::Arc};
 
 use futures::future::BoxFuture;
-use liao_core::{Bot, Command, CommandSpec, Configurable, Level, Message, Plugin, PluginContext, async_trait};
+use liao_core::{
+    async_trait,
+    bot::Bot,
+    message::Message,
+    permissions::Level,
+    plugin::{Command, CommandSpec, Configurable, Plugin, PluginContext},
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -1,6 +1,11 @@
 //! `/help`, `/why` and `/usage`.
 
-use liao_core::{Log, Message, MessageQuery, Outcome, Registry, Reports, UsageBy, UsageQuery, UsageRow};
+use liao_core::{
+    message::Message,
+    outcome::Outcome,
+    plugin::Registry,
+    store::{Log, MessageQuery, Reports, UsageBy, UsageQuery, UsageRow},
+};
 
 use super::call::Call;
 use crate::catalogue::{Line, UsageOf};

@@ -3,7 +3,13 @@
 use std::path::Path;
 
 use anyhow::Context;
-use liao_core::{CHAT_EDITOR, ChatEditorService, LiveSettings, MeteredModels, Mode, Registry, clip};
+use liao_core::{
+    bot::MeteredModels,
+    message::clip,
+    plugin::Registry,
+    services::{CHAT_EDITOR, ChatEditorService},
+    settings::{LiveSettings, Mode},
+};
 use serde_json::Value;
 
 use super::call::Call;

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use liao_core::{ChatId, Log, Run};
+use liao_core::{ids::ChatId, pipeline::Run, store::Log};
 use parking_lot::Mutex;
 use tokio::{sync::watch, time::Instant};
 use tokio_util::task::AbortOnDropHandle;

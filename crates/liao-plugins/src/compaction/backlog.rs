@@ -2,7 +2,13 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use liao_core::{Entry, Log, Message, MessageQuery, Origin, Part, Run, Seq, StoreError, speaker_line};
+use liao_core::{
+    ids::Seq,
+    message::{Message, Origin, speaker_line},
+    model::{Entry, Part},
+    pipeline::Run,
+    store::{Log, MessageQuery, StoreError},
+};
 
 /// More than the summaries' share could show. Older ones can still be searched.
 const MOST_LINES: usize = 2000;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use liao_core::{Entry, MEDIA_TOKENS};
+use liao_core::model::{Entry, MEDIA_TOKENS};
 
 use super::counter::Counter;
 

@@ -6,7 +6,10 @@ use std::{
     sync::Arc,
 };
 
-use liao_core::{Entry, Run, estimate_tokens};
+use liao_core::{
+    model::{Entry, estimate_tokens},
+    pipeline::Run,
+};
 use parking_lot::Mutex;
 use tiktoken_rs::CoreBPE;
 

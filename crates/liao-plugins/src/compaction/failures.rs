@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use liao_core::{ChatId, Scope};
+use liao_core::{ids::ChatId, pipeline::Scope};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 

@@ -16,7 +16,11 @@ use std::{
 };
 
 use anyhow::ensure;
-use liao_core::{Configurable, Event, HookOptions, Plugin, PluginContext, Priority, async_trait};
+use liao_core::{
+    async_trait,
+    pipeline::{Event, HookOptions, Priority},
+    plugin::{Configurable, Plugin, PluginContext},
+};
 
 pub use self::settings::{CompactionSettings, Counting};
 use self::{

@@ -2,7 +2,11 @@
 
 use std::sync::Arc;
 
-use liao_core::{Entry, Part, Run, Sources, Update};
+use liao_core::{
+    erasure::Sources,
+    model::{Entry, Part},
+    pipeline::{Run, Update},
+};
 
 use super::{
     backlog,
@@ -216,7 +220,10 @@ fn keeps_calls_whole(view: &[Arc<Entry>], at: usize) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use liao_core::{Said, ToolCall, ToolResult, ToolStatus};
+    use liao_core::{
+        model::{AssistantEntry, ToolCall, ToolResult},
+        tool::ToolStatus,
+    };
 
     use super::*;
     use crate::fixtures::{LIN, message, run};
@@ -233,7 +240,7 @@ mod tests {
     fn tool_turn() -> [Entry; 2] {
         let call = ToolCall { id: "1".into(), name: "lookup".into(), arguments: "{}".into() };
         let result = ToolResult::new("1", ToolStatus::Ok, &"found".into());
-        [Entry::Assistant(Said { calls: vec![call], ..Said::default() }), Entry::ToolResult(result)]
+        [Entry::Assistant(AssistantEntry { calls: vec![call], ..AssistantEntry::default() }), Entry::ToolResult(result)]
     }
 
     fn keeping(keep_count: usize) -> CompactionSettings {

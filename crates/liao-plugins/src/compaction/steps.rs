@@ -2,7 +2,13 @@
 
 use std::{ops::Range, sync::Arc};
 
-use liao_core::{Effects, Event, Flow, Hook, Log, MeteredModels, Payer, Run, StoreError, Update, async_trait};
+use liao_core::{
+    async_trait,
+    bot::MeteredModels,
+    model::Payer,
+    pipeline::{Effects, Event, Flow, Hook, Run, Update},
+    store::{Log, StoreError},
+};
 use tokio::sync::OnceCell;
 
 use super::{

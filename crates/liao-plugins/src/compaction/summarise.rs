@@ -9,7 +9,11 @@ use std::{
 
 use anyhow::{Context, ensure};
 use liao_core::{
-    Entry, MeteredModels, ModelError, ModelRequest, Part, Payer, Seq, Sources, Span, Task, UserId, escape_lines,
+    bot::MeteredModels,
+    erasure::{Sources, Span},
+    ids::{Seq, UserId},
+    message::escape_lines,
+    model::{Entry, ModelError, ModelRequest, Part, Payer, Task},
 };
 
 use super::{

@@ -6,7 +6,13 @@ use std::{
 };
 
 use anyhow::ensure;
-use liao_core::{Log, MediaKind, MessageQuery, MeteredModels, Origin, Role, Seq};
+use liao_core::{
+    bot::MeteredModels,
+    host::MediaKind,
+    ids::Seq,
+    message::{Origin, Role},
+    store::{Log, MessageQuery},
+};
 use regex::Regex;
 
 use super::{
@@ -163,7 +169,7 @@ async fn bot_spoke_last(
 
 #[cfg(test)]
 mod tests {
-    use liao_core::Message;
+    use liao_core::message::Message;
     use serde_json::{Value, json};
 
     use super::*;

@@ -13,8 +13,12 @@ use std::{
 };
 
 use liao_core::{
-    Configurable, Effects, Event, Hook, HookOptions, Log, MeteredModels, Plugin, PluginContext, Priority, Run, Section,
-    Task, Update, async_trait,
+    async_trait,
+    bot::MeteredModels,
+    model::Task,
+    pipeline::{Effects, Event, Hook, HookOptions, Priority, Run, Section, Update},
+    plugin::{Configurable, Plugin, PluginContext},
+    store::Log,
 };
 use serde::Deserialize;
 

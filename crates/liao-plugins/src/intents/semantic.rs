@@ -3,7 +3,10 @@
 use std::{collections::HashMap, sync::Arc};
 
 use anyhow::ensure;
-use liao_core::{Embeddings, MeteredModels, Task};
+use liao_core::{
+    bot::MeteredModels,
+    model::{Embeddings, Task},
+};
 use parking_lot::Mutex;
 
 use super::utterance::Utterance;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use liao_core::{Message, Run};
+use liao_core::{message::Message, pipeline::Run};
 
 /// The messages by which one sender caused a run. A run that no person caused has one without any.
 pub(super) struct Utterance<'a> {

@@ -7,8 +7,15 @@ use std::{
 };
 
 use liao_core::{
-    Bot, Entry, Erased, Eraser, Kv, Language, LiveSettings, Media, MediaKind, MediaRef, MeteredModels, ModelInfo,
-    ModelRequest, Part, Payer, Task, async_trait, clip,
+    async_trait,
+    bot::{Bot, MeteredModels},
+    catalogue::Language,
+    erasure::{Erased, Eraser},
+    host::{Media, MediaKind, MediaRef},
+    message::clip,
+    model::{Entry, ModelInfo, ModelRequest, Part, Payer, Task},
+    plugin::Kv,
+    settings::LiveSettings,
 };
 use parking_lot::Mutex;
 

@@ -6,8 +6,13 @@ use anyhow::Context;
 use async_trait::async_trait;
 use futures::future::join_all;
 use liao_core::{
-    Accounts, Attachment, Bot, ChatId, FetchError, LiveSettings, Media, MediaError, MediaKind, MediaRef, Message,
-    MessageHook, MeteredModels, NotShown, Segment, Task, Verdict,
+    bot::{Accounts, Bot, MeteredModels},
+    host::{FetchError, Media, MediaError, MediaKind, MediaRef, NotShown},
+    ids::ChatId,
+    message::{Attachment, Message, Segment},
+    model::Task,
+    pipeline::{MessageHook, Verdict},
+    settings::LiveSettings,
 };
 use tokio::sync::Semaphore;
 

@@ -1,6 +1,9 @@
 //! What keeps an attachment from being shown in full.
 
-use liao_core::{FetchError, MEDIA_TOKENS, MediaError, ModelInfo, NotShown};
+use liao_core::{
+    host::{FetchError, MediaError, NotShown},
+    model::{MEDIA_TOKENS, ModelInfo},
+};
 
 const MOST_SLICES: u64 = 16;
 

@@ -8,7 +8,10 @@ mod show;
 use std::{num::NonZeroU16, path::Path, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use liao_core::{Configurable, Event, HookOptions, Plugin, PluginContext, Priority};
+use liao_core::{
+    pipeline::{Event, HookOptions, Priority},
+    plugin::{Configurable, Plugin, PluginContext},
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;

@@ -6,7 +6,11 @@ use anyhow::Context;
 use async_trait::async_trait;
 use futures::future::{join, join_all};
 use liao_core::{
-    Effects, Entry, Hook, Media, MediaKind, MediaRef, MeteredModels, NotShown, Part, Run, Task, Update, escape_lines,
+    bot::MeteredModels,
+    host::{Media, MediaKind, MediaRef, NotShown},
+    message::escape_lines,
+    model::{Entry, Part, Task},
+    pipeline::{Effects, Hook, Run, Update},
 };
 
 use super::{

@@ -3,7 +3,14 @@
 use std::{cmp::Reverse, collections::HashSet, sync::Arc};
 
 use anyhow::{bail, ensure};
-use liao_core::{ChatId, Erased, ErasureCause, Kv, Media, MediaError, StoreError, Timestamp, UserId};
+use liao_core::{
+    Timestamp,
+    erasure::{Erased, ErasureCause},
+    host::{Media, MediaError},
+    ids::{ChatId, UserId},
+    plugin::Kv,
+    store::StoreError,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -14,7 +14,11 @@ mod tools;
 use std::{path::Path, sync::Arc};
 
 use async_trait::async_trait;
-use liao_core::{Configurable, Erased, Eraser, Event, Plugin, PluginContext, Priority};
+use liao_core::{
+    erasure::{Erased, Eraser},
+    pipeline::{Event, Priority},
+    plugin::{Configurable, Plugin, PluginContext},
+};
 use tokio_util::sync::CancellationToken;
 
 use self::collection::Collection;

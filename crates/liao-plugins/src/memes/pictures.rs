@@ -1,6 +1,6 @@
 //! Where stickers are of use.
 
-use liao_core::{Accounts, PartKind, Scope};
+use liao_core::{bot::Accounts, pipeline::Scope, platform::PartKind};
 
 /// Whether the chat's platform takes pictures. While it is not connected, they count as taken, so that an outage does
 /// not change the prompt's prefix where stickers are in use.

@@ -3,7 +3,10 @@
 use std::{cmp::Reverse, sync::Arc};
 
 use async_trait::async_trait;
-use liao_core::{Accounts, Effects, Hook, Run, Section, Update};
+use liao_core::{
+    bot::Accounts,
+    pipeline::{Effects, Hook, Run, Section, Update},
+};
 
 use super::{
     collection::{Collection, Sticker},

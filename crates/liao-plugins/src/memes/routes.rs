@@ -3,8 +3,8 @@
 use std::{cmp::Reverse, sync::Arc};
 
 use liao_core::{
-    ApiScope,
     routes::{ApiError, Audience, Nothing, Routes},
+    services::ApiScope,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -5,8 +5,14 @@ use std::{cmp::Reverse, sync::Arc};
 use anyhow::{Context, bail, ensure};
 use async_trait::async_trait;
 use liao_core::{
-    Accounts, Attachment, Clock, Denied, Log, MediaKind, MediaRef, Message, Origin, OutPart, Outgoing, Rule, Scope,
-    Segment, ShortId, Tool, ToolKind, ToolOutput, ToolSpec, Update, safe_name,
+    bot::{Accounts, Clock},
+    host::{MediaKind, MediaRef},
+    ids::ShortId,
+    message::{Attachment, Message, Origin, OutPart, Outgoing, Segment, safe_name},
+    permissions::Rule,
+    pipeline::{Scope, Update},
+    store::Log,
+    tool::{Denied, Tool, ToolKind, ToolOutput, ToolSpec},
 };
 use schemars::JsonSchema;
 use serde::Deserialize;

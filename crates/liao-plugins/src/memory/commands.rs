@@ -1,6 +1,14 @@
 //! `/memory` and `/forget`: a person lists and erases what is kept about them.
 
-use liao_core::{Command, CommandSpec, Level, LiveSettings, Localize, Message, UserId, async_trait};
+use liao_core::{
+    async_trait,
+    catalogue::Localize,
+    ids::UserId,
+    message::Message,
+    permissions::Level,
+    plugin::{Command, CommandSpec},
+    settings::LiveSettings,
+};
 
 use super::{forget_all::ForgetAll, note_store::NoteError, personal_data::PersonalData};
 use crate::{

@@ -11,8 +11,14 @@ use std::{
 
 use futures::future::{BoxFuture, join_all};
 use liao_core::{
-    Bot, ChatId, Chats, Clock, Fired, LiveSettings, Localize, Message, MessageId, Outgoing, Seq, StoreError, Timer,
-    TimerHandler, Timers, UserId, async_trait,
+    async_trait,
+    bot::{Bot, Chats, Clock, Timers},
+    catalogue::Localize,
+    ids::{ChatId, MessageId, Seq, UserId},
+    message::{Message, Outgoing},
+    plugin::{Timer, TimerEffects, TimerHandler},
+    settings::LiveSettings,
+    store::StoreError,
 };
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -131,19 +137,22 @@ impl ForgetAll {
 
 #[async_trait]
 impl TimerHandler for ForgetAll {
-    async fn fire(&self, timer: &Timer) -> anyhow::Result<Fired> {
+    async fn fire(&self, timer: &Timer) -> anyhow::Result<TimerEffects> {
         let request = Request::deserialize(&timer.payload)?;
         let is_done = self.waiting.lock().get(&request.command()).map(AbortOnDropHandle::is_finished);
         if is_done == Some(true) {
             let text = Line::AllErased.localize(self.settings.get().bot.language);
-            return Ok(Fired { send: Some(Outgoing::text(text).replying_to(request.quoted)), ..Fired::default() });
+            return Ok(TimerEffects {
+                send: Some(Outgoing::text(text).replying_to(request.quoted)),
+                ..TimerEffects::default()
+            });
         }
         if self.is_too_old(request.until) {
-            return Ok(Fired::default());
+            return Ok(TimerEffects::default());
         }
         if is_done.is_none() {
             self.wait_for(self.order(&request).await?, &request);
         }
-        Ok(Fired { again: Some(self.clock.after(CHECK_INTERVAL)), ..Fired::default() })
+        Ok(TimerEffects { again: Some(self.clock.after(CHECK_INTERVAL)), ..TimerEffects::default() })
     }
 }

@@ -14,7 +14,11 @@ mod vectors;
 use std::{path::Path, sync::Arc};
 
 use anyhow::ensure;
-use liao_core::{Configurable, Event, Plugin, PluginContext, Priority, async_trait};
+use liao_core::{
+    async_trait,
+    pipeline::{Event, Priority},
+    plugin::{Configurable, Plugin, PluginContext},
+};
 
 use self::{
     commands::{ForgetCommand, MemoryCommand},

@@ -3,7 +3,11 @@
 //! The model had the whole conversation before it, but a note that went with anyone in it would hardly outlive one
 //! erasure. So it is linked to the messages whose wording it has, or failing that, to what was said just before.
 
-use liao_core::{Log, Message, MessageQuery, Origin, Seq, StoreError, UserId, describe};
+use liao_core::{
+    ids::{Seq, UserId},
+    message::{Message, Origin, describe},
+    store::{Log, MessageQuery, StoreError},
+};
 
 use crate::wording::Wording;
 

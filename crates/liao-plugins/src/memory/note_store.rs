@@ -4,7 +4,14 @@
 //! `person/<id>/<chat>` marks the chats with notes about or by a person.
 
 use anyhow::ensure;
-use liao_core::{ChatId, Erased, Kv, Seq, Settings, Sources, StoreError, Timestamp, UserId, expiry};
+use liao_core::{
+    Timestamp,
+    erasure::{Erased, Sources, expiry},
+    ids::{ChatId, Seq, UserId},
+    plugin::Kv,
+    settings::Settings,
+    store::StoreError,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;

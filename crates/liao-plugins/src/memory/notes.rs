@@ -4,8 +4,13 @@ use std::{cmp::Reverse, sync::Arc};
 
 use anyhow::Context;
 use liao_core::{
-    Clock, Denied, Effects, Hook, Log, Rule, Run, Scope, Section, ShortId, Tool, ToolKind, ToolOutput, ToolSpec,
-    Update, UserId, async_trait,
+    async_trait,
+    bot::Clock,
+    ids::{ShortId, UserId},
+    permissions::Rule,
+    pipeline::{Effects, Hook, Run, Scope, Section, Update},
+    store::Log,
+    tool::{Denied, Tool, ToolKind, ToolOutput, ToolSpec},
 };
 use schemars::JsonSchema;
 use serde::Deserialize;

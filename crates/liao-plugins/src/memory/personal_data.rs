@@ -2,7 +2,13 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use liao_core::{ChatId, Directory, Erased, Eraser, Message, Origin, StoreError, UserId, async_trait};
+use liao_core::{
+    async_trait,
+    erasure::{Erased, Eraser},
+    ids::{ChatId, UserId},
+    message::{Message, Origin},
+    store::{Directory, StoreError},
+};
 
 use super::note_store::{KeptNote, NoteStore, concerns};
 

@@ -5,8 +5,17 @@ use std::sync::Arc;
 use anyhow::Context;
 use jiff::{Timestamp, civil::Date, tz::TimeZone};
 use liao_core::{
-    Clock, Log, Message, MessageQuery, Origin, Rule, Scope, Segment, ShortId, Sources, Task, Tool, ToolOutput,
-    ToolSpec, async_trait, clip, describe, expiry, search_terms, speaker_line,
+    async_trait,
+    bot::Clock,
+    erasure::{Sources, expiry},
+    ids::ShortId,
+    message::{Message, Origin, Segment, clip, describe, speaker_line},
+    model::Task,
+    permissions::Rule,
+    pipeline::Scope,
+    search_terms,
+    store::{Log, MessageQuery},
+    tool::{Tool, ToolOutput, ToolSpec},
 };
 use schemars::JsonSchema;
 use serde::Deserialize;

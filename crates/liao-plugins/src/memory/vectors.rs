@@ -4,7 +4,13 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use anyhow::ensure;
 use liao_core::{
-    ChatId, Effects, Hook, Message, MeteredModels, ModelError, Payer, Run, Seq, Task, Vectors, async_trait,
+    async_trait,
+    bot::MeteredModels,
+    ids::{ChatId, Seq},
+    message::Message,
+    model::{ModelError, Payer, Task},
+    pipeline::{Effects, Hook, Run},
+    store::Vectors,
 };
 use parking_lot::Mutex;
 use tokio::time::Instant;

@@ -2,7 +2,14 @@
 
 use std::time::Duration;
 
-use liao_core::{Clock, Fired, LiveSettings, Localize, Note, NoteSource, Outgoing, Timer, TimerHandler, async_trait};
+use liao_core::{
+    async_trait,
+    bot::{Clock, Wakeup},
+    catalogue::Localize,
+    message::{Outgoing, WakeupSource},
+    plugin::{Timer, TimerEffects, TimerHandler},
+    settings::LiveSettings,
+};
 use serde::Deserialize;
 
 use super::{settings::PLUGIN, store::StoredSchedule, when};
@@ -18,12 +25,13 @@ pub(super) struct FireSchedules {
 
 #[async_trait]
 impl TimerHandler for FireSchedules {
-    async fn fire(&self, timer: &Timer) -> anyhow::Result<Fired> {
+    async fn fire(&self, timer: &Timer) -> anyhow::Result<TimerEffects> {
         let StoredSchedule { creator, mut text, cron, task, .. } = StoredSchedule::deserialize(&timer.payload)?;
         let settings = self.settings.get();
         // From now, so that all the times missed while the bot was down make one firing.
         let now = self.clock.now().max(timer.due).to_zoned_datetime(settings.time_zone.clone());
-        let mut fired = Fired { again: cron.and_then(|cron| when::next(&cron, &now)), ..Fired::default() };
+        let mut fired =
+            TimerEffects { again: cron.and_then(|cron| when::next(&cron, &now)), ..TimerEffects::default() };
         if settings.limits.shut_out_by(&timer.chat, &creator, settings.is_admin(&creator)).is_some() {
             return Ok(fired);
         }
@@ -33,7 +41,7 @@ impl TimerHandler for FireSchedules {
         match task {
             Some(authority) => {
                 let text = format!("A task that {} scheduled is due. Do it now: {text}", creator.short());
-                fired.wake = Some(Note { source: NoteSource::Plugin(PLUGIN.into()), text, authority });
+                fired.wake = Some(Wakeup { source: WakeupSource::Plugin(PLUGIN.into()), text, authority });
             }
             None => {
                 let mentioned = timer.chat.key.is_group().then_some(creator);

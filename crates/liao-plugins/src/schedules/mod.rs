@@ -10,7 +10,10 @@ mod when;
 use std::path::Path;
 
 use anyhow::ensure;
-use liao_core::{Configurable, Plugin, PluginContext, async_trait};
+use liao_core::{
+    async_trait,
+    plugin::{Configurable, Plugin, PluginContext},
+};
 
 use self::{firing::FireSchedules, store::ScheduleStore};
 pub use self::{settings::SchedulingSettings, store::Schedule};

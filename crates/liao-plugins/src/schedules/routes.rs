@@ -1,8 +1,9 @@
 //! A chat's schedules in the HTTP API.
 
 use liao_core::{
-    ApiScope, ChatId,
+    ids::ChatId,
     routes::{ApiError, Audience, InChat, Name, Nothing, Rewording, Routes},
+    services::ApiScope,
 };
 
 use super::store::{Schedule, ScheduleStore};

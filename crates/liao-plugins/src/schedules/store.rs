@@ -3,7 +3,13 @@
 use std::sync::Arc;
 
 use liao_core::{
-    Authority, ChatId, Erased, Eraser, ErasureCause, Seq, StoreError, Timer, Timers, Timestamp, UserId, async_trait,
+    Timestamp, async_trait,
+    bot::Timers,
+    erasure::{Erased, Eraser, ErasureCause},
+    ids::{ChatId, Seq, UserId},
+    permissions::Authority,
+    plugin::Timer,
+    store::StoreError,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

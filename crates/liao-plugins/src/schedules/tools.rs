@@ -1,7 +1,15 @@
 //! `schedule`, `list_schedules` and `cancel_schedule`.
 
 use anyhow::{Context, ensure};
-use liao_core::{Clock, Denied, Rule, Scope, Sources, Timer, Tool, ToolKind, ToolOutput, ToolSpec, async_trait};
+use liao_core::{
+    async_trait,
+    bot::Clock,
+    erasure::Sources,
+    permissions::Rule,
+    pipeline::Scope,
+    plugin::Timer,
+    tool::{Denied, Tool, ToolKind, ToolOutput, ToolSpec},
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -83,7 +91,7 @@ impl Tool for List {
     async fn call(&self, scope: &Scope, _: Value) -> anyhow::Result<ToolOutput> {
         let describe = |Schedule { id, creator, text, task, cron, due }| {
             let due = local_time::show(due, &scope.settings.time_zone);
-            json!({ "id": id, "by": creator.short(), "due": due, "cron": cron, "task": task, "text": liao_core::clip(&text, 100) })
+            json!({ "id": id, "by": creator.short(), "due": due, "cron": cron, "task": task, "text": liao_core::message::clip(&text, 100) })
         };
         let schedules = self.0.list(&scope.chat).await?;
         let creators = Sources::people(schedules.iter().map(|schedule| schedule.creator.clone()));

@@ -3,7 +3,12 @@
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use liao_core::{Rule, Sandbox, Scope, ShellCommand, ShellLimit, Tool, ToolKind, ToolOutput, ToolSpec};
+use liao_core::{
+    host::{Sandbox, ShellCommand, ShellLimit},
+    permissions::Rule,
+    pipeline::Scope,
+    tool::{Tool, ToolKind, ToolOutput, ToolSpec},
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;

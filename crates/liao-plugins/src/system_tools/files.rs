@@ -5,7 +5,13 @@ use std::{num::NonZeroUsize, sync::Arc};
 use anyhow::{Context, ensure};
 use async_trait::async_trait;
 use bytes::Bytes;
-use liao_core::{Media, MediaKind, Rule, Sandbox, Scope, Tool, ToolKind, ToolOutput, ToolSpec, without_bom};
+use liao_core::{
+    host::{Media, MediaKind, Sandbox},
+    message::without_bom,
+    permissions::Rule,
+    pipeline::Scope,
+    tool::{Tool, ToolKind, ToolOutput, ToolSpec},
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;

@@ -7,7 +7,7 @@ mod settings;
 use std::{path::Path, sync::Arc};
 
 use async_trait::async_trait;
-use liao_core::{Configurable, Plugin, PluginContext};
+use liao_core::plugin::{Configurable, Plugin, PluginContext};
 
 pub use self::settings::SystemToolsSettings;
 use self::{

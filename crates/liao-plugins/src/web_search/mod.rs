@@ -9,7 +9,7 @@ use std::{path::Path, sync::Arc};
 
 use anyhow::{Context, bail, ensure};
 use async_trait::async_trait;
-use liao_core::{Configurable, Plugin, PluginContext};
+use liao_core::plugin::{Configurable, Plugin, PluginContext};
 use schemars::JsonSchema;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;

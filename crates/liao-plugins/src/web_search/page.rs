@@ -5,7 +5,13 @@ use std::sync::Arc;
 use anyhow::{bail, ensure};
 use async_trait::async_trait;
 use encoding_rs::{Encoding, UTF_8};
-use liao_core::{FetchRequest, Fetcher, Rule, Scope, Tool, ToolOutput, ToolSpec, clip};
+use liao_core::{
+    host::{FetchRequest, Fetcher},
+    message::clip,
+    permissions::Rule,
+    pipeline::Scope,
+    tool::{Tool, ToolOutput, ToolSpec},
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::sync::Semaphore;

@@ -4,7 +4,13 @@ use std::{marker::PhantomData, sync::Arc};
 
 use anyhow::{bail, ensure};
 use async_trait::async_trait;
-use liao_core::{FetchRequest, Fetcher, Rule, Scope, Tool, ToolOutput, ToolSpec, clip};
+use liao_core::{
+    host::{FetchRequest, Fetcher},
+    message::clip,
+    permissions::Rule,
+    pipeline::Scope,
+    tool::{Tool, ToolOutput, ToolSpec},
+};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Map, Value};
 use url::Url;

@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use liao_core::{Blobs, StoreError};
+use liao_core::{host::Blobs, store::StoreError};
 
 use crate::{Location, StoreSettings, sql::Result};
 

@@ -8,7 +8,7 @@ use std::{
 };
 
 use cap_std::{ambient_authority, fs::Dir};
-use liao_core::{Blobs, StoreError};
+use liao_core::{host::Blobs, store::StoreError};
 use tar::{Builder, EntryType, Header};
 use tokio::runtime::Handle;
 

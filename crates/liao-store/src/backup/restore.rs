@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use liao_core::{Blobs, StoreError};
+use liao_core::{host::Blobs, store::StoreError};
 use tokio::runtime::Handle;
 
 use super::{

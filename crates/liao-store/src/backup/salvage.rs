@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use liao_core::StoreError;
+use liao_core::store::StoreError;
 
 use super::copy::{self, Table};
 use crate::{

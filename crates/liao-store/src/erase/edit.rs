@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use liao_core::{Message, Segment};
+use liao_core::message::{Message, Segment};
 
 use crate::{
     runner::Runner,

@@ -7,7 +7,10 @@ mod traced;
 
 use std::sync::Arc;
 
-use liao_core::{Erasure, ErasureCause, StoreError};
+use liao_core::{
+    erasure::ErasureCause,
+    store::{Erasure, StoreError},
+};
 
 use crate::{
     runner::Runner,

@@ -3,22 +3,22 @@
 use std::collections::BTreeSet;
 
 use jiff::{Timestamp, tz::Offset};
-use liao_core::{ChatId, Seq};
+use liao_core::ids::{ChatId, Seq};
 
 use super::edit::{Edit, edit_messages};
 use crate::{
     runner::Runner,
     sql::{Result, Sql, params},
-    tables::{chats, purses},
+    tables::{budget_scopes, chats},
 };
 
 /// How many rows are read, or plainly deleted, at a time.
 const PAGE: usize = 1000;
 
 pub(super) async fn erase_traces(runner: &Runner, moment: Timestamp) -> Result<()> {
-    // A purse's day is local, and so at most one behind UTC's.
+    // A budget scope's day is local, and so at most one behind UTC's.
     if let Ok(day) = Offset::UTC.to_datetime(moment).date().yesterday() {
-        runner.write(move |tx| purses::forget_before(tx.sql, day)).await?;
+        runner.write(move |tx| budget_scopes::forget_before(tx.sql, day)).await?;
     }
     loop {
         let old = "SELECT chat, id FROM runs WHERE id < ?3 AND at < ?1 LIMIT ?2";

@@ -5,7 +5,10 @@
 use std::{collections::HashSet, time::Duration};
 
 use liao_core::{
-    Attention, Erased, ErasureCause, Message, MessageId, NoteSource, Origin, Outcome, Segment, Seq, Sources,
+    erasure::{Erased, ErasureCause, Sources},
+    ids::{MessageId, Seq},
+    message::{Message, Origin, Segment, WakeupSource},
+    outcome::{Attention, Outcome},
 };
 
 use crate::{
@@ -118,11 +121,11 @@ impl Trail {
                         })
                 }
                 // An agent may have been told, or have looked up, anything. A result that is still owed is spared.
-                Origin::Note { source: NoteSource::SubAgent(_), .. } => {
+                Origin::Wakeup { source: WakeupSource::SubAgent(_), .. } => {
                     message.outcome.attention() == Attention::Done
                         && self.erased.reaches(&anything_earlier().into_seen())
                 }
-                Origin::Note { .. } | Origin::Person | Origin::Simulated => false,
+                Origin::Wakeup { .. } | Origin::Person | Origin::Simulated => false,
             }
     }
 

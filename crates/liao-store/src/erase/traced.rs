@@ -2,7 +2,10 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use liao_core::{Erased, ErasureCause, Message};
+use liao_core::{
+    erasure::{Erased, ErasureCause},
+    message::Message,
+};
 
 use super::edit::{Edit, edit_messages};
 use crate::{
@@ -40,7 +43,7 @@ fn rows_of(sql: &mut dyn Sql, erased: &Erased) -> Result<Vec<i64>> {
     let Some(&first) = erased.removed.union(&erased.redacted).next() else { return Ok(Vec::new()) };
     let rows = "SELECT seq, id FROM messages WHERE chat = ?1 AND seq >= ?2 ORDER BY seq DESC";
     sql.rows(rows, params![&erased.chat, first], |row| {
-        let seq = liao_core::Seq(row.int(0));
+        let seq = liao_core::ids::Seq(row.int(0));
         (erased.removed.contains(&seq) || erased.redacted.contains(&seq)).then(|| row.int(1))
     })
 }

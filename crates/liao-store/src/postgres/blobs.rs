@@ -5,7 +5,7 @@ use std::{io, sync::Arc};
 use async_trait::async_trait;
 use bytes::Bytes;
 use jiff::Timestamp;
-use liao_core::{BlobInfo, Blobs, check_blob_key};
+use liao_core::host::{BlobInfo, Blobs, check_blob_key};
 
 use crate::{
     sql::{Result, Row, Sql, params},

@@ -4,7 +4,7 @@ use std::{borrow::Cow, collections::HashMap, error::Error, pin::pin, sync::Arc, 
 
 use bytes::{BufMut, BytesMut};
 use futures::{TryStreamExt, future::maybe_done};
-use liao_core::StoreError;
+use liao_core::store::StoreError;
 use tokio::runtime::Runtime;
 use tokio_postgres::{
     Client, Statement,

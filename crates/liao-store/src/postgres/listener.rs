@@ -6,7 +6,7 @@ use std::{
 };
 
 use futures::future::poll_fn;
-use liao_core::{StoreError, StoreNotice};
+use liao_core::store::{StoreError, StoreNotice};
 use tokio::{sync::oneshot, time::sleep};
 use tokio_postgres::{AsyncMessage, Client};
 

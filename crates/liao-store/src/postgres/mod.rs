@@ -7,7 +7,7 @@ mod server;
 
 use std::{path::Path, sync::Arc};
 
-use liao_core::StoreError;
+use liao_core::store::StoreError;
 
 pub(crate) use self::blobs::SharedBlobs;
 use self::{connection::Postgres, server::Server};

@@ -2,7 +2,7 @@
 
 use std::{error::Error as _, path::Path, sync::Arc, time::Duration};
 
-use liao_core::{StoreError, without_bom};
+use liao_core::{message::without_bom, store::StoreError};
 use rustls::{
     ClientConfig, RootCertStore,
     pki_types::{CertificateDer, pem::PemObject},

@@ -4,7 +4,10 @@
 //! node's, so it either commits before the next claim and is seen by it, or not at all.
 
 use jiff::Timestamp;
-use liao_core::{AccountId, ChatId, OutboxItem, Recovered, Seq};
+use liao_core::{
+    ids::{AccountId, ChatId, Seq},
+    store::{OutboxItem, Recovered},
+};
 
 use super::{
     chats::{OF_ACCOUNT, range_of},

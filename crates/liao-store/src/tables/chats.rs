@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use liao_core::{
-    AccountId, Activity, ChatId, ChatKey, ChatSummary, Message, MessageCounts, Origin, Seq, ShortId, UserId,
+    ids::{AccountId, ChatId, ChatKey, Seq, ShortId, UserId},
+    message::{Message, Origin},
+    store::{Activity, ChatSummary, MessageCounts},
 };
 
 use super::{

@@ -5,7 +5,10 @@
 
 use std::collections::HashMap;
 
-use liao_core::{Message, Segment, Seq};
+use liao_core::{
+    ids::Seq,
+    message::{Message, Segment},
+};
 
 use super::{chats, log, search, usage};
 use crate::{

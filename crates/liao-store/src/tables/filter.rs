@@ -2,7 +2,11 @@
 
 use std::collections::HashMap;
 
-use liao_core::{Message, MessageQuery, Seq, UserId};
+use liao_core::{
+    ids::{Seq, UserId},
+    message::Message,
+    store::MessageQuery,
+};
 
 use super::{
     chats,

@@ -3,7 +3,10 @@
 use std::collections::HashMap;
 
 use liao_core::{
-    AbortedBy, Attention, Cause, ChatId, Message, MessageId, Origin, Outcome, Segment, Sender, Seq, ShortId, Sources,
+    erasure::Sources,
+    ids::{ChatId, MessageId, Seq, ShortId},
+    message::{Message, Origin, Segment, Sender},
+    outcome::{AbortedBy, Attention, Cause, Outcome},
 };
 use serde_json::to_string as json;
 
@@ -137,7 +140,7 @@ pub(crate) fn revise(sql: &mut dyn Sql, message: &Message) -> Result<()> {
             json(outcome)?,
             *addressed,
             json(segments)?,
-            json(&Outcome::Recalled)?,
+            json(&Outcome::TakenBack)?,
             sources,
             linked
         ],
@@ -173,16 +176,16 @@ pub(crate) fn keep_unread(sql: &mut dyn Sql, chat: &ChatId, seq: Seq) -> Result<
 const NEWEST_WITH_ID: &str = "(SELECT max(seq + 0) FROM messages
     WHERE chat = ?1 AND platform_id = ?2 AND coalesce(platform_text, '') = coalesce(?3, ''))";
 
-pub(crate) fn recall(sql: &mut dyn Sql, chat: &ChatId, id: &MessageId) -> Result<()> {
+pub(crate) fn take_back(sql: &mut dyn Sql, chat: &ChatId, id: &MessageId) -> Result<()> {
     let update = format!(
         "UPDATE messages SET attention = 5, outcome = ?4 WHERE chat = ?1 AND seq = {NEWEST_WITH_ID} AND attention < 4"
     );
-    sql.execute(&update, params![chat, id.short(), ids::message_text(id), json(&Outcome::Recalled)?])
+    sql.execute(&update, params![chat, id.short(), ids::message_text(id), json(&Outcome::TakenBack)?])
 }
 
 /// Empties and hides a message. It keeps its outcome, unless that was yet to be settled.
 pub(crate) fn blank(sql: &mut dyn Sql, message: &Message) -> Result<()> {
-    let outcome = if message.outcome.is_open() { &Outcome::Recalled } else { &message.outcome };
+    let outcome = if message.outcome.is_open() { &Outcome::TakenBack } else { &message.outcome };
     reindex(sql, &message.chat, message.seq)?;
     sql.execute(
         "UPDATE messages SET attention = 5, outcome = ?3, segments = '[]', sources = NULL, linked = NULL

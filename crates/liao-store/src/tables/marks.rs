@@ -1,7 +1,10 @@
 //! What is remembered of an erasure, so that a gateway cannot bring the words back.
 
 use jiff::Timestamp;
-use liao_core::{ChatId, MessageId, OWN_PLUGIN, UserId};
+use liao_core::{
+    ids::{ChatId, MessageId, UserId},
+    plugin::OWN_PLUGIN,
+};
 
 use super::values;
 use crate::sql::{Result, Sql, params};

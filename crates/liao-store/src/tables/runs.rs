@@ -1,6 +1,10 @@
 //! Traces of runs.
 
-use liao_core::{Outcome, RunQuery, RunTrace, Seq};
+use liao_core::{
+    ids::Seq,
+    outcome::{Outcome, RunTrace},
+    store::RunQuery,
+};
 
 use crate::sql::{Result, Sql, params};
 

@@ -2,7 +2,12 @@
 
 use std::{cmp::Reverse, collections::HashMap};
 
-use liao_core::{Message, MessageQuery, Segment, UserId, clip, describe, search_terms};
+use liao_core::{
+    ids::UserId,
+    message::{Message, Segment, clip, describe},
+    search_terms,
+    store::MessageQuery,
+};
 
 use super::{chats, filter::Filter};
 use crate::sql::{Dialect, Result, Sql, Value, params};

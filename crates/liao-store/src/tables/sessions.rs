@@ -1,6 +1,11 @@
 //! A chat's state, view and timers.
 
-use liao_core::{ChatId, ChatState, Seq, StoredChat, Timer};
+use liao_core::{
+    ids::{ChatId, Seq},
+    plugin::Timer,
+    session::ChatState,
+    store::StoredChat,
+};
 
 use crate::sql::{Result, Sql, params, parse_json};
 

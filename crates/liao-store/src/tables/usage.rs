@@ -2,11 +2,14 @@
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use liao_core::{Usage, UsageBy, UsageQuery, UsageRecord, UsageRow};
+use liao_core::{
+    model::{Usage, UsageRecord},
+    store::{UsageBy, UsageQuery, UsageRow},
+};
 
 use super::{
+    budget_scopes::sane,
     hours::{hour_of, start_of},
-    purses::sane,
 };
 use crate::sql::{Result, Row, Sql, Value, params};
 

@@ -2,7 +2,11 @@
 
 use std::collections::HashMap;
 
-use liao_core::{ChatId, Message, MessageQuery, Seq};
+use liao_core::{
+    ids::{ChatId, Seq},
+    message::Message,
+    store::MessageQuery,
+};
 use parking_lot::Mutex;
 
 use super::{

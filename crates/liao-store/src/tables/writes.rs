@@ -2,10 +2,10 @@
 
 use std::io;
 
-use liao_core::{StoreError, Write};
+use liao_core::store::{StoreError, Write};
 use serde_json::to_string as json;
 
-use super::{accounts, chats, log, marks, purses, runs, sessions, usage, values};
+use super::{accounts, budget_scopes, chats, log, marks, runs, sessions, usage, values};
 use crate::{
     sql::{News, Result, params},
     transaction::Tx,
@@ -25,9 +25,9 @@ pub(crate) fn apply(tx: &mut Tx, write: &Write) -> Result<()> {
         Write::Revise(message) => log::revise(tx.sql, message),
         Write::SetOutcome { chat, messages, outcome, run } => log::set_outcome(tx.sql, chat, messages, outcome, *run),
         Write::KeepUnread { chat, seq } => log::keep_unread(tx.sql, chat, *seq),
-        Write::Recall { chat, id } => {
+        Write::TakeBack { chat, id } => {
             marks::mark_message(tx.sql, chat, id)?;
-            log::recall(tx.sql, chat, id)
+            log::take_back(tx.sql, chat, id)
         }
         Write::Append { chat, seq, entry } => {
             accounts::note_position(tx, chat, *seq);
@@ -65,11 +65,13 @@ pub(crate) fn apply(tx: &mut Tx, write: &Write) -> Result<()> {
             tx.sql.execute(delete, params![chat, plugin, name])
         }
         Write::SetValue { plugin, key: name, value } => values::set(tx.sql, plugin, key(name)?, value.as_ref()),
-        Write::Book(record) => {
+        Write::RecordUsage(record) => {
             tx.known.undigested += 1;
             usage::book(tx.sql, record)
         }
-        Write::Spend { day, purses, amount } => purses::spend(tx.sql, *day, purses.iter(), *amount),
+        Write::Spend { day, budget_scopes, amount } => {
+            budget_scopes::spend(tx.sql, *day, budget_scopes.iter(), *amount)
+        }
         Write::Trace(trace) => {
             accounts::note_position(tx, &trace.chat, trace.id);
             runs::record(tx.sql, trace)

@@ -4,7 +4,7 @@
 
 use std::{fs, path::Path, sync::Arc};
 
-use liao_core::*;
+use liao_core::all::*;
 use liao_host::DiskBlobs;
 use liao_store::{Progress, Role, Site, StoreSettings, Unpacked, backup, open};
 use liao_testkit::postgres::Postgres;
@@ -30,9 +30,9 @@ fn in_another_realm() -> Message {
 /// Stores something of every kind, and leaves some of it undigested.
 async fn fill(store: &dyn Store) {
     let [first, second, third] = messages();
-    let booked = || Write::Book(call(1, GROUP, Some(ANN), "main/big", 5));
+    let booked = || Write::RecordUsage(call(1, GROUP, Some(ANN), "main/big", 5));
     write(store, [log(first), log(second), booked(), set("a", "note"), spend(9), append(4, Entry::user("你好"))]).await;
-    write(store, [log(in_another_realm()), Write::Recall { chat: OTHER_GROUP, id: id("gone") }]).await;
+    write(store, [log(in_another_realm()), Write::TakeBack { chat: OTHER_GROUP, id: id("gone") }]).await;
     store.claim(&OTHER_BOT).await.unwrap();
     store.release(&OTHER_BOT).await.unwrap();
     store.chats(0, 1).await.unwrap();
@@ -57,7 +57,7 @@ async fn check(store: &dyn Store) {
     assert_eq!((chat.state, chat.view), (state(), vec![Entry::user("你好").into()]));
     assert_eq!(store.timers(&GROUP).await.unwrap(), [timer("a", 6)]);
     assert_eq!(store.value("notes", "a").await.unwrap(), Some("note".into()));
-    assert_eq!(store.spent(DAY, &Purse::All).await.unwrap(), tokens(9));
+    assert_eq!(store.spent(DAY, &BudgetScope::All).await.unwrap(), tokens(9));
     assert_eq!(store.runs(RunQuery { limit: 9, ..<_>::default() }).await.unwrap(), [trace(GROUP, 7, Outcome::Sent)]);
     let usage = UsageQuery { since: minute(0), chat: None, person: None, by: UsageBy::Model, limit: 9 };
     assert_eq!(store.usage(usage).await.unwrap()[0].micros, 10);

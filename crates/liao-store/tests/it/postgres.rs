@@ -10,7 +10,7 @@ use std::{
 };
 
 use futures::future::join_all;
-use liao_core::*;
+use liao_core::all::*;
 use liao_store::{Database, Role, StoreSettings, open};
 use liao_testkit::postgres::Postgres;
 use tokio::{
@@ -43,7 +43,7 @@ async fn nodes_start_together_and_share_budgets_claims_and_media() {
     let admin = connect(&server).await;
     assert_eq!(admin.query("SELECT FROM schema_version", &[]).await.unwrap().len(), 1);
 
-    let reservation = Reservation { day: DAY, amount: tokens(1), limits: vec![(Purse::All, tokens(50))] };
+    let reservation = Reservation { day: DAY, amount: tokens(1), limits: vec![(BudgetScope::All, tokens(50))] };
     let racing = nodes.iter().cycle().take(200).map(|node| node.reserve(reservation.clone()));
     assert_eq!(join_all(racing).await.into_iter().filter(|refusal| *refusal == Ok(None)).count(), 50);
 
@@ -100,7 +100,7 @@ async fn commits_are_held_while_the_server_is_down_or_full() {
     server.crash();
     until(|| store.health().is_err()).await;
     let held = store.commit(Some(BOT), vec![spend(1)]);
-    assert!(matches!(store.spent(DAY, &Purse::All).await, Err(StoreError::Unavailable(_))));
+    assert!(matches!(store.spent(DAY, &BudgetScope::All).await, Err(StoreError::Unavailable(_))));
     assert!(matches!(database(&server.url()).await, Err(StoreError::Unavailable(_))));
     server.resume();
     held.await.unwrap();
@@ -116,7 +116,7 @@ async fn commits_are_held_while_the_server_is_down_or_full() {
     until(|| store.health().is_err_and(|cause| cause.to_string().contains("disk_full"))).await;
     admin.batch_execute("DROP TRIGGER no_room ON messages").await.unwrap();
     held.await.unwrap();
-    assert_eq!(store.spent(DAY, &Purse::All).await, Ok(tokens(2)));
+    assert_eq!(store.spent(DAY, &BudgetScope::All).await, Ok(tokens(2)));
 }
 
 /// What a network does to the next transaction that holds the text `trouble`.
@@ -189,7 +189,7 @@ async fn a_commit_applies_once_whatever_the_network_loses() {
             expected += 1;
         }
         until(|| over.load(SeqCst)).await;
-        assert_eq!(store.spent(DAY, &Purse::All).await, Ok(tokens(expected)));
+        assert_eq!(store.spent(DAY, &BudgetScope::All).await, Ok(tokens(expected)));
     }
 }
 

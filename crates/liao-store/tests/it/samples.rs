@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
-use liao_core::*;
+use liao_core::all::*;
 
 pub const BOT: AccountId = AccountId::onebot(10001);
 pub const ANN: UserId = UserId::onebot(20001);
@@ -115,7 +115,7 @@ pub const DAY: jiff::civil::Date = jiff::civil::Date::constant(2027, 1, 16);
 
 /// A write that shows if it is applied twice.
 pub fn spend(amount: i64) -> Write {
-    Write::Spend { day: DAY, purses: vec![Purse::All], amount: tokens(amount) }
+    Write::Spend { day: DAY, budget_scopes: vec![BudgetScope::All], amount: tokens(amount) }
 }
 
 pub fn seqs(messages: &[Message]) -> Vec<i64> {

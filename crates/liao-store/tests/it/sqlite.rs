@@ -12,7 +12,7 @@ use std::{
 };
 
 use futures::FutureExt;
-use liao_core::*;
+use liao_core::all::*;
 use liao_store::{Role, StoreSettings, open};
 use rusqlite::Connection;
 use tempfile::tempdir;
@@ -96,7 +96,7 @@ async fn commits_are_held_within_a_bound_while_the_file_is_locked() {
     let first = store.commit(None, vec![spend(1)]);
     until(|| store.health().is_err_and(|cause| cause.to_string().contains("locked"))).await;
     assert_eq!(found(&*store, MessageQuery::latest(&GROUP, 9)).await, [1]);
-    assert_eq!(store.spent(DAY, &Purse::All).await, Ok(tokens(0)));
+    assert_eq!(store.spent(DAY, &BudgetScope::All).await, Ok(tokens(0)));
     let big: Vec<_> = (0..40).map(|_| store.commit(None, vec![spend(1), set("big", "x".repeat(1 << 20))])).collect();
 
     drop(lock);
@@ -104,7 +104,7 @@ async fn commits_are_held_within_a_bound_while_the_file_is_locked() {
     let results = futures::future::join_all(big).await;
     assert!(results[..31].iter().all(Result::is_ok));
     assert!(results[31..].iter().all(|result| matches!(result, Err(StoreError::Unavailable(_)))));
-    assert_eq!(store.spent(DAY, &Purse::All).await, Ok(tokens(32)));
+    assert_eq!(store.spent(DAY, &BudgetScope::All).await, Ok(tokens(32)));
     assert_eq!(store.health(), Ok(()));
 }
 

@@ -1,7 +1,7 @@
 //! How the gateway checks and answers actions.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use liao_core::{ChatKey, GroupId, UserId};
+use liao_core::ids::{ChatKey, GroupId, UserId};
 use serde_json::{Value, json};
 
 use super::{Flavor, Frame, State};

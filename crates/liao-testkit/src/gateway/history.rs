@@ -1,6 +1,6 @@
 //! What the gateway tells of the past.
 
-use liao_core::{ChatKey, GroupId, UserId};
+use liao_core::ids::{ChatKey, GroupId, UserId};
 use serde_json::{Value, json};
 
 use super::{Flavor, State, actions::Failure};

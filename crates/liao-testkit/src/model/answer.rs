@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use liao_core::Usage;
+use liao_core::model::Usage;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 

@@ -5,7 +5,7 @@ use std::{
     hash::{DefaultHasher, Hash, Hasher},
 };
 
-use liao_core::Usage;
+use liao_core::model::Usage;
 use serde_json::Value;
 
 use super::{Answer, Endpoint, Request, request::items};

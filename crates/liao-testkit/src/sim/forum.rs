@@ -4,8 +4,11 @@ use std::{collections::HashMap, ops::Deref, time::Duration};
 
 use async_trait::async_trait;
 use liao_core::{
-    Capabilities, ChatKey, Clock, Delivery, GroupId, Incoming, MessageId, OutPart, PartKind, Platform, PlatformError,
-    Realm, ReplyQuota, Timestamp, UserId,
+    Timestamp,
+    bot::Clock,
+    ids::{ChatKey, GroupId, MessageId, Realm, UserId},
+    message::OutPart,
+    platform::{Capabilities, Delivery, Incoming, PartKind, Platform, PlatformError, ReplyQuota},
 };
 use parking_lot::Mutex;
 
@@ -118,7 +121,11 @@ impl Platform for Forum {
 
 #[cfg(test)]
 mod tests {
-    use liao_core::{AccountId, ChatId, MediaKind, MediaRef, Outgoing, Seq, ThreadId};
+    use liao_core::{
+        host::{MediaKind, MediaRef},
+        ids::{AccountId, ChatId, Seq, ThreadId},
+        message::Outgoing,
+    };
 
     use super::*;
     use crate::sim::member_message;

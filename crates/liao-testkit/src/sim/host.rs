@@ -4,7 +4,7 @@ use std::{io, sync::Arc};
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use liao_core::{
+use liao_core::host::{
     Blob, FetchError, FetchRequest, Fetched, Fetcher, Host, Media, MediaError, MediaKind, MediaRef, Sandbox,
     ShellCommand, ShellOutput,
 };

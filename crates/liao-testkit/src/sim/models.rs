@@ -7,9 +7,9 @@ use std::{
 };
 
 use async_trait::async_trait;
-use liao_core::{
-    Attempt, CallObserver, Delta, Embeddings, Entry, ModelError, ModelInfo, ModelRequest, Models, Part, Price, Reply,
-    Said, Task, ToolCall, ToolResult, Usage, estimate_tokens,
+use liao_core::model::{
+    AssistantEntry, Attempt, CallObserver, Delta, Embeddings, Entry, ModelError, ModelInfo, ModelRequest, Models, Part,
+    Price, Reply, Task, ToolCall, ToolResult, Usage, estimate_tokens,
 };
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -17,7 +17,7 @@ use serde_json::Value;
 /// What the model does with one request.
 #[derive(Debug, Clone)]
 pub struct Turn {
-    result: Result<Said, ModelError>,
+    result: Result<AssistantEntry, ModelError>,
     delay: Duration,
     /// Streamed in order, each after the delay. None restarts the stream, as a retry does.
     deltas: Vec<Option<String>>,
@@ -26,7 +26,11 @@ pub struct Turn {
 impl Turn {
     /// Answers in plain text.
     pub fn say(text: impl Into<String>) -> Self {
-        Self { result: Ok(Said { text: text.into(), ..Said::default() }), delay: Duration::ZERO, deltas: Vec::new() }
+        Self {
+            result: Ok(AssistantEntry { text: text.into(), ..AssistantEntry::default() }),
+            delay: Duration::ZERO,
+            deltas: Vec::new(),
+        }
     }
 
     /// Calls one tool.

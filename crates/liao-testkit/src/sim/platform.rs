@@ -4,8 +4,10 @@ use std::{collections::VecDeque, time::Duration};
 
 use async_trait::async_trait;
 use liao_core::{
-    Capabilities, ChatId, ChatKey, Delivery, Incoming, MessageId, OutPart, Outgoing, PartKind, Platform, PlatformError,
-    Role, Segment, Sender, Seq, Timestamp, UserId,
+    Timestamp,
+    ids::{ChatId, ChatKey, MessageId, Seq, UserId},
+    message::{OutPart, Outgoing, Role, Segment, Sender},
+    platform::{Capabilities, Delivery, Incoming, PartKind, Platform, PlatformError},
 };
 use parking_lot::Mutex;
 use tokio::{sync::Notify, time::Instant};

@@ -2,8 +2,12 @@
 
 use axum::{Json, response::NoContent};
 use liao_core::{
-    AccountId, Authority, ChatId, ChatSummary, Control, Message, Note, NoteSource, Reminder,
+    bot::{Control, PinnedText, Wakeup},
+    ids::{AccountId, ChatId},
+    message::{Message, WakeupSource},
+    permissions::Authority,
     routes::{ApiError, Count, InChat, Name, Nothing, Words},
+    store::ChatSummary,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -44,10 +48,10 @@ pub(super) async fn ensure_account(context: &Context, chat: &ChatId) -> Result<(
     if known { Ok(()) } else { Err(ApiError::no_such("chat, and its account has not connected")) }
 }
 
-/// A note from the caller. Whoever that is, the run has only the rights that anyone has.
-pub(super) fn note(context: &Context, text: Words) -> Note {
-    let source = NoteSource::Plugin(author(context).to_owned());
-    Note { source, text: text.0, authority: Authority::anonymous() }
+/// A wake-up from the caller. Whoever that is, the run has only the rights that anyone has.
+pub(super) fn wakeup(context: &Context, text: Words) -> Wakeup {
+    let source = WakeupSource::Plugin(author(context).to_owned());
+    Wakeup { source, text: text.0, authority: Authority::anonymous() }
 }
 
 fn author(context: &Context) -> &str {
@@ -63,7 +67,7 @@ pub(super) struct WakeNote {
 
 pub(super) async fn wake(context: Context, chat: ChatId, body: WakeNote) -> Result<NoContent> {
     ensure_account(&context, &chat).await?;
-    context.bot().chats.wake(&chat, note(&context, body.text)).await?;
+    context.bot().chats.wake(&chat, wakeup(&context, body.text)).await?;
     Ok(NoContent)
 }
 
@@ -78,17 +82,17 @@ pub(super) struct NewReminder {
 }
 
 pub(super) async fn remind(context: Context, path: InChat<Name>, body: NewReminder) -> Result<NoContent> {
-    set_reminder(&context, path, Some(Reminder { text: body.text.0, once: body.once })).await
+    set_reminder(&context, path, Some(PinnedText { text: body.text.0, once: body.once })).await
 }
 
 pub(super) async fn stop_reminding(context: Context, path: InChat<Name>, _: Nothing) -> Result<NoContent> {
     set_reminder(&context, path, None).await
 }
 
-async fn set_reminder(context: &Context, path: InChat<Name>, reminder: Option<Reminder>) -> Result<NoContent> {
+async fn set_reminder(context: &Context, path: InChat<Name>, reminder: Option<PinnedText>) -> Result<NoContent> {
     ensure_account(context, &path.chat).await?;
-    // The prefix keeps one plugin from replacing another's reminder.
-    context.bot().chats.remind(&path.chat, &format!("{}.{}", author(context), path.id.0), reminder).await?;
+    // The prefix keeps one plugin from replacing another's pinned text.
+    context.bot().chats.pin(&path.chat, &format!("{}.{}", author(context), path.id.0), reminder).await?;
     Ok(NoContent)
 }
 

@@ -11,7 +11,10 @@ use axum::{
 };
 use futures::{StreamExt, stream};
 use liao_core::{
-    AccountStatus, BotEvent, ChatId, Message, Notice, Outcome, RunTrace, Seq,
+    bot::{AccountStatus, BotEvent},
+    ids::{ChatId, Seq},
+    message::{Message, Notice},
+    outcome::{Outcome, RunTrace},
     routes::{ApiError, Content, Nothing},
 };
 use schemars::{JsonSchema, SchemaGenerator};

@@ -5,7 +5,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use liao_core::{
-    Blob,
+    host::Blob,
     routes::{ApiError, Content, Nothing},
 };
 use schemars::{JsonSchema, SchemaGenerator, json_schema};

@@ -4,8 +4,11 @@ use std::time::Duration;
 
 use axum::Json;
 use liao_core::{
-    ChatId, ChatKey, Message, MessageId, MessageQuery, OutPart, Outcome, Outgoing, RunTrace, Seq, UserId,
+    ids::{ChatId, ChatKey, MessageId, Seq, UserId},
+    message::{Message, OutPart, Outgoing},
+    outcome::{Outcome, RunTrace},
     routes::{ApiError, Count, InChat, Name, Nothing, Words},
+    store::MessageQuery,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

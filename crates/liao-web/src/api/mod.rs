@@ -13,7 +13,7 @@ mod status;
 pub(crate) mod usage;
 
 use axum::http::Method;
-use liao_core::{ApiScope, routes::Audience};
+use liao_core::{routes::Audience, services::ApiScope};
 
 use crate::{openapi, routes::Routes};
 

@@ -2,7 +2,7 @@
 
 use axum::{Json, response::NoContent};
 use liao_core::{
-    Kv, PluginStatus, RESERVED_PLUGINS,
+    plugin::{Kv, PluginStatus, RESERVED_PLUGINS},
     routes::{ApiError, Count, Name, Nothing},
 };
 use schemars::JsonSchema;

@@ -2,8 +2,10 @@
 
 use axum::Json;
 use liao_core::{
-    RunQuery, RunTrace, Seq,
+    ids::Seq,
+    outcome::RunTrace,
     routes::{ApiError, Count, InChat, Nothing},
+    store::RunQuery,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;

@@ -4,9 +4,13 @@ use std::time::Duration;
 
 use axum::{Json, http::StatusCode, response::NoContent};
 use liao_core::{
-    AccountId, ChatId, ChatKey, GroupId, Message, MessageQuery, Origin, Outcome, Persona, Resume, Seq, SessionOptions,
-    Step, UserId, describe, lay_over,
+    ids::{AccountId, ChatId, ChatKey, GroupId, Seq, UserId},
+    message::{Message, Origin, describe},
+    outcome::Outcome,
     routes::{ApiError, Name, Nothing, Text, Words},
+    session::{Resume, SessionOptions, Step},
+    settings::{Persona, lay_over},
+    store::MessageQuery,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -182,7 +186,7 @@ pub(super) async fn step(context: Context, path: SessionId, stepping: Stepping) 
     let resume = stepping.resume.map(|reason| match reason {
         Reason::Message => Resume::Message,
         Reason::Timer => Resume::Timer,
-        Reason::Note(text) => Resume::Note(chats::note(&context, text)),
+        Reason::Note(text) => Resume::Wakeup(chats::wakeup(&context, text)),
     });
     context.shared.local.connect().await?;
     // In a task of its own, so that a client that hangs up does not cut a run short.

@@ -2,8 +2,9 @@
 
 use axum::{Json, http::StatusCode, response::NoContent};
 use liao_core::{
-    CHAT_EDITOR, ChatEditorService, ChatId,
+    ids::ChatId,
     routes::{ApiError, Nothing, Text},
+    services::{CHAT_EDITOR, ChatEditorService},
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

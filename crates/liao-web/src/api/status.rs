@@ -2,8 +2,10 @@
 
 use axum::{Json, http::StatusCode};
 use liao_core::{
-    AccountStatus, StoreError, Task,
+    bot::AccountStatus,
+    model::Task,
     routes::{ApiError, Nothing},
+    store::StoreError,
 };
 use schemars::JsonSchema;
 use secrecy::ExposeSecret;

@@ -3,8 +3,11 @@
 use axum::Json;
 use jiff::{SignedDuration, Timestamp};
 use liao_core::{
-    Activity, Amount, Bot, Purse, UsageBy, UsageQuery, UsageRow, UserId,
+    bot::Bot,
+    ids::UserId,
+    model::{Amount, BudgetScope},
     routes::{Count, Nothing},
+    store::{Activity, UsageBy, UsageQuery, UsageRow},
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -77,16 +80,16 @@ pub(crate) struct Budget {
 }
 
 impl Budget {
-    pub async fn of(bot: &Bot, purse: Purse) -> Result<Self> {
+    pub async fn of(bot: &Bot, budget_scope: BudgetScope) -> Result<Self> {
         let settings = bot.settings();
         let today = bot.clock.now().to_zoned_datetime(settings.time_zone.clone()).date();
-        let most = settings.limits.budget(&purse);
+        let most = settings.limits.budget(&budget_scope);
         let finite = |limit| (limit != i64::MAX).then_some(limit);
-        let spent = bot.reports.spent(today, &purse).await?;
+        let spent = bot.reports.spent(today, &budget_scope).await?;
         Ok(Self { spent, max_tokens: finite(most.tokens), max_micros: finite(most.micros) })
     }
 }
 
 pub(super) async fn budget(context: Context, _: Nothing, whose: Whose) -> Result<Json<Budget>> {
-    Ok(Json(Budget::of(context.bot(), whose.chat.map_or(Purse::All, |chat| Purse::Chat(chat.0))).await?))
+    Ok(Json(Budget::of(context.bot(), whose.chat.map_or(BudgetScope::All, |chat| BudgetScope::Chat(chat.0))).await?))
 }

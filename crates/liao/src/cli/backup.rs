@@ -8,9 +8,9 @@ use std::{
 
 use anyhow::{bail, ensure};
 use liao::{
-    Home, StoreError, config,
+    Home, config,
     host::DiskBlobs,
-    store::{self, BACKUP_PREFIX, Contents, Site, StoreSettings, Unpacked},
+    store::{self, BACKUP_PREFIX, Contents, Site, StoreError, StoreSettings, Unpacked},
 };
 
 use super::{progress, stop::Stop};

@@ -10,8 +10,15 @@ use std::{
 
 use anyhow::{Context, ensure};
 use liao::{
-    AccountId, App, Attention, BotEvent, ChatId, Control, Home, Incoming, Outcome, PlatformEvent, Segment, Sender,
-    SessionError, Settings, Step, UserId, config::Config,
+    App, Home,
+    bot::{BotEvent, Control},
+    config::Config,
+    ids::{AccountId, ChatId, UserId},
+    message::{Segment, Sender},
+    outcome::{Attention, Outcome},
+    platform::{Incoming, PlatformEvent},
+    session::{SessionError, Step},
+    settings::Settings,
 };
 use rustyline::{DefaultEditor, error::ReadlineError};
 use tokio::sync::{
@@ -134,7 +141,7 @@ async fn converse(
     let keyboard = Keyboard::open()?;
     let mut code = ExitCode::SUCCESS;
     while let Some(line) = keyboard.line().await? {
-        let text = liao::without_bom(&line).trim();
+        let text = liao::message::without_bom(&line).trim();
         if text.is_empty() {
             continue;
         }

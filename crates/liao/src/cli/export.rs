@@ -4,7 +4,8 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 
 use anyhow::{bail, ensure};
 use liao::{
-    AccountId, ChatId, ChatKey, Home, Seq, config,
+    Home, config,
+    ids::{AccountId, ChatId, ChatKey, Seq},
     store::{self, Database, Location, Role},
 };
 

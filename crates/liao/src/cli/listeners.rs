@@ -3,7 +3,11 @@
 use std::net::SocketAddr;
 
 use anyhow::ensure;
-use liao::{FetchRequest, Host, config::Config, web::dialable};
+use liao::{
+    config::Config,
+    host::{FetchRequest, Host},
+    web::dialable,
+};
 use secrecy::ExposeSecret;
 use serde::de::DeserializeOwned;
 

@@ -6,7 +6,12 @@ use std::{
 };
 
 use liao::{
-    Capabilities, ChatId, Delivery, Delta, MessageId, OutPart, Platform, PlatformError, StreamObserver, async_trait,
+    async_trait,
+    ids::{ChatId, MessageId},
+    message::OutPart,
+    model::Delta,
+    platform::{Capabilities, Delivery, Platform, PlatformError},
+    session::StreamObserver,
 };
 use parking_lot::Mutex;
 

@@ -8,9 +8,12 @@ use std::{
 use anyhow::Context;
 use dialoguer::{Input, Password};
 use liao::{
-    BotSettings, Home, Language, UserId,
+    Home,
+    catalogue::Language,
     config::{Config, FirstModel, FirstSettings, default_time_zone, time_zone_named},
+    ids::UserId,
     models::{Check, Depth, Preset, Protocol, presets, probe},
+    settings::BotSettings,
 };
 
 const OPENAI: &str = "https://api.openai.com/v1";

@@ -6,7 +6,10 @@ use std::{
     sync::Arc,
 };
 
-use liao_core::{BotSettings, ChatKey, ChatSettings, Limits, Persona, Settings, lay_over};
+use liao_core::{
+    ids::ChatKey,
+    settings::{BotSettings, ChatSettings, Limits, Persona, Settings, lay_over},
+};
 use serde_json::Value;
 
 use super::{

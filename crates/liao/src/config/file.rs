@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use liao_core::without_bom;
+use liao_core::message::without_bom;
 use serde_json::Value;
 use toml_edit::{Document, Item, Key};
 

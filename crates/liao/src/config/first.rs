@@ -3,7 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 
 use anyhow::ensure;
-use liao_core::UserId;
+use liao_core::ids::UserId;
 use liao_models::Protocol;
 use liao_onebot::OneBotSettings;
 use liao_web::WebSettings;

@@ -16,7 +16,7 @@ mod zone;
 
 use std::collections::BTreeMap;
 
-use liao_core::{Configurable, Settings, Task};
+use liao_core::{model::Task, plugin::Configurable, settings::Settings};
 use liao_host::HostSettings;
 use liao_mcp::{External, ExternalSettings, Mcp};
 use liao_models::{ProviderSettings, TaskSettings};

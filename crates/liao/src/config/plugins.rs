@@ -2,7 +2,10 @@
 
 use std::{path::Path, sync::Arc};
 
-use liao_core::{Configurable, Plugin, schema_of};
+use liao_core::{
+    plugin::{Configurable, Plugin},
+    tool::schema_of,
+};
 
 use serde_json::{Map, Value};
 

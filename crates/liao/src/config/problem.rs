@@ -2,7 +2,7 @@
 
 use std::{fmt, path::PathBuf};
 
-use liao_core::BadSetting;
+use liao_core::settings::BadSetting;
 use liao_models::BadProvider;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;

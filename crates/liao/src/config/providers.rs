@@ -1,7 +1,7 @@
 //! `[[providers]]`, as the dashboard sees and changes it.
 
 use anyhow::{Context, ensure};
-use liao_core::Price;
+use liao_core::model::Price;
 use liao_models::{ModelSettings, ProviderSettings};
 use liao_web::{Model, Provider, ProviderDraft};
 use secrecy::ExposeSecret;

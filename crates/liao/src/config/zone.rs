@@ -4,7 +4,7 @@ use jiff::{
     Timestamp,
     tz::{TimeZone, TimeZoneDatabase},
 };
-use liao_core::{BotSettings, Language};
+use liao_core::{catalogue::Language, settings::BotSettings};
 
 use super::problem::Fault;
 

@@ -1,6 +1,9 @@
 //! Who plays in the sim on QQ. `forum::cast` has the same names for the second platform.
 
-use liao_core::{AccountId, ChatId, Clock, GroupId, UserId};
+use liao_core::{
+    bot::Clock,
+    ids::{AccountId, ChatId, GroupId, UserId},
+};
 use liao_testkit::sim::RecordingPlatform;
 
 pub const BOT: AccountId = AccountId::onebot(10001);

@@ -22,7 +22,7 @@ use std::{
     time::Duration,
 };
 
-use liao_core::{ShellCommand, ShellLimit, ShellOutput};
+use liao_core::host::{ShellCommand, ShellLimit, ShellOutput};
 use tokio::{io::AsyncReadExt, net::unix::pipe, sync::oneshot};
 
 use self::tracer::Family;

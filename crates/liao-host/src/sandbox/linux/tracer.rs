@@ -7,7 +7,7 @@ use std::{
     path::Path,
 };
 
-use liao_core::ShellLimit;
+use liao_core::host::ShellLimit;
 use parking_lot::Mutex;
 
 use super::{

@@ -1,6 +1,9 @@
 //! What a plugin's eraser is told.
 
-use liao_core::{ChatId, Erased, ErasureCause, Seq};
+use liao_core::{
+    erasure::{Erased, ErasureCause},
+    ids::{ChatId, Seq},
+};
 use schemars::JsonSchema;
 use serde::Serialize;
 

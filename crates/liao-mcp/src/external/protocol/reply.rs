@@ -8,8 +8,12 @@ use std::{
 
 use anyhow::{Context, ensure};
 use liao_core::{
-    Effects, Ending, Entry, Event, Flow, Media, MediaKind, OutPart, Outgoing, Reply, Run, Section, Segment, Sources,
-    Task, ToolCall, Update, UserId,
+    erasure::Sources,
+    host::{Media, MediaKind},
+    ids::UserId,
+    message::{OutPart, Outgoing, Segment},
+    model::{Entry, Reply, Task, ToolCall},
+    pipeline::{Effects, Ending, Event, Flow, Run, Section, Update},
 };
 use rmcp::model::JsonObject;
 use schemars::JsonSchema;

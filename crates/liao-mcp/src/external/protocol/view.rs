@@ -3,7 +3,11 @@
 use std::sync::Arc;
 
 use liao_core::{
-    ChatId, Entry, Event, Message, ModelInfo, Run, Scope, Section, Seq, Settings, Task, ToolCall, Usage, UserId,
+    ids::{ChatId, Seq, UserId},
+    message::Message,
+    model::{Entry, ModelInfo, Task, ToolCall, Usage},
+    pipeline::{Event, Run, Scope, Section},
+    settings::Settings,
 };
 use rmcp::model::JsonObject;
 use schemars::JsonSchema;
@@ -32,7 +36,7 @@ pub struct HookView<'a> {
     agent: Option<&'a str>,
     /// Whether only admins are behind the run.
     from_admin: bool,
-    /// The messages and notes that caused the run, oldest first.
+    /// The messages and wake-ups that caused the run, oldest first.
     triggers: Vec<MessageView>,
     /// The entries of the transcript that no model has replied to yet.
     fresh: &'a [Arc<Entry>],

@@ -1,6 +1,6 @@
 //! Erasing for good.
 
-use liao_core::*;
+use liao_core::all::*;
 
 use crate::samples::*;
 
@@ -95,7 +95,7 @@ pub async fn a_message_that_is_taken_back_stays_empty_and_hidden(store: &dyn Sto
         sources: Sources::messages([Seq(1)]),
         ..line(GROUP, 2, BOB, "")
     };
-    write(store, [log(secret), log(reply.clone()), Write::Recall { chat: GROUP, id: MessageId::number(-1) }]).await;
+    write(store, [log(secret), log(reply.clone()), Write::TakeBack { chat: GROUP, id: MessageId::number(-1) }]).await;
 
     assert_eq!(
         erase(store, Erased::new(GROUP, ErasureCause::TakenBack(MessageId::number(-1)), Seq(3))).await,
@@ -134,6 +134,6 @@ pub async fn purses_go_with_the_traces_once_their_day_has_ended_everywhere(store
     write(store, [spend(1)]).await;
     for (days_later, left) in [(1, 1), (2, 0)] {
         store.erase(Erasure::TracesBefore(minute(days_later * 24 * 60))).await.unwrap();
-        assert_eq!(store.spent(DAY, &Purse::All).await, Ok(tokens(left)));
+        assert_eq!(store.spent(DAY, &BudgetScope::All).await, Ok(tokens(left)));
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures::future::join_all;
-use liao_core::*;
+use liao_core::all::*;
 
 use crate::samples::*;
 
@@ -11,7 +11,7 @@ pub async fn messages_come_back_whole(store: &dyn Store) {
     let first = Message {
         at: "2027-01-16T01:02:03.123456789Z".parse().unwrap(),
         sender: Sender { id: ANN, name: "a\0'b\u{1}".into(), role: Role::Owner },
-        origin: Origin::Note { source: NoteSource::Timer, authority: Authority::of(BOB) },
+        origin: Origin::Wakeup { source: WakeupSource::Timer, authority: Authority::of(BOB) },
         segments: vec![Segment::text("nul \0 and ?1 $1 '); --"), picture("aa")],
         addressed: true,
         run: Some(Seq(9)),
@@ -61,14 +61,14 @@ pub async fn an_outcome_keeps_its_history(store: &dyn Store) {
 }
 
 pub async fn a_recalled_message_stays_recalled(store: &dyn Store) {
-    let recall = |id| Write::Recall { chat: GROUP, id: MessageId::number(id) };
+    let take_back = |id| Write::TakeBack { chat: GROUP, id: MessageId::number(id) };
     write(store, [log(with_outcome(1, Outcome::Waiting)), log(with_outcome(2, Outcome::Sent))]).await;
-    write(store, [recall(-1), recall(-2), recall(404)]).await;
+    write(store, [take_back(-1), take_back(-2), take_back(404)]).await;
     let answered = Write::SetOutcome { chat: GROUP, messages: vec![Seq(1)], outcome: Outcome::Sent, run: None };
     write(store, [answered, Write::Revise(Arc::new(line(GROUP, 1, ANN, "revised")))]).await;
 
     let all = store.messages(MessageQuery { include_hidden: true, ..MessageQuery::latest(&GROUP, 9) }).await.unwrap();
-    assert_eq!(all, [with_outcome(2, Outcome::Sent), with_outcome(1, Outcome::Recalled)]);
+    assert_eq!(all, [with_outcome(2, Outcome::Sent), with_outcome(1, Outcome::TakenBack)]);
 }
 
 pub async fn a_bad_commit_fails_alone_and_whole(store: &dyn Store) {
@@ -82,14 +82,14 @@ pub async fn a_bad_commit_fails_alone_and_whole(store: &dyn Store) {
 
     assert_eq!(results.iter().filter(|result| result.is_ok()).count(), 99);
     assert!(matches!(results[40], Err(StoreError::Failed(_))), "{:?}", results[40]);
-    assert_eq!(store.spent(DAY, &Purse::All).await.unwrap(), tokens(99));
+    assert_eq!(store.spent(DAY, &BudgetScope::All).await.unwrap(), tokens(99));
     assert_eq!(store.value("notes", "last").await.unwrap(), Some(100.into()));
     assert_eq!(store.health(), Ok(()));
 }
 
 pub async fn a_claim_recovers_what_is_left(store: &dyn Store) {
     assert_eq!(store.commit(Some(BOT), vec![spend(1)]).await, Err(StoreError::Fenced));
-    assert_eq!(store.spent(DAY, &Purse::All).await.unwrap(), tokens(0));
+    assert_eq!(store.spent(DAY, &BudgetScope::All).await.unwrap(), tokens(0));
 
     // Its number starts with the bot's.
     let other = ChatId { account: AccountId::onebot(100_010), ..GROUP };

@@ -1,6 +1,6 @@
 //! Ids that are not OneBot's numbers, and equal digits that are not the same id.
 
-use liao_core::*;
+use liao_core::all::*;
 
 use crate::samples::*;
 
@@ -17,7 +17,7 @@ pub async fn a_message_id_means_something_only_in_its_chat(store: &dyn Store) {
         assert_eq!(store.message(&PRIVATE, &id(text)).await, Ok(None));
         assert_eq!(store.message_called(&PRIVATE, id(text).short()).await, Ok(None));
 
-        write(store, [Write::Recall { chat: thread("7"), id: id(text) }]).await;
+        write(store, [Write::TakeBack { chat: thread("7"), id: id(text) }]).await;
         erase(store, Erased::new(thread("7"), ErasureCause::TakenBack(id(text)), Seq(99))).await;
         for chat in &chats {
             let is_gone = store.message(chat, &id(text)).await.unwrap().unwrap().segments.is_empty();
@@ -36,7 +36,7 @@ pub async fn a_short_id_is_not_the_id_itself(store: &dyn Store) {
     assert_eq!(store.message(&OTHER_GROUP, &text).await, Ok(Some(first)));
     assert_eq!(store.message_called(&OTHER_GROUP, text.short()).await, Ok(Some(second)));
 
-    write(store, [Write::Recall { chat: OTHER_GROUP, id: text }]).await;
+    write(store, [Write::TakeBack { chat: OTHER_GROUP, id: text }]).await;
     assert_eq!(found(store, MessageQuery::latest(&OTHER_GROUP, 9)).await, [2]);
     assert_eq!(store.was_erased(&OTHER_GROUP, &number, &LIN).await, Ok(false));
 }
@@ -86,14 +86,22 @@ pub async fn equal_digits_are_searched_and_erased_apart(store: &dyn Store) {
 }
 
 pub async fn equal_digits_have_their_own_budgets_and_usage(store: &dyn Store) {
-    for purse in [Purse::Person(ANN), Purse::Person(OTHER_ANN), Purse::Chat(GROUP), Purse::Chat(OTHER_GROUP)] {
-        let all_of_it = Reservation { day: DAY, amount: tokens(5), limits: vec![(purse.clone(), tokens(5))] };
+    for budget_scope in [
+        BudgetScope::Person(ANN),
+        BudgetScope::Person(OTHER_ANN),
+        BudgetScope::Chat(GROUP),
+        BudgetScope::Chat(OTHER_GROUP),
+    ] {
+        let all_of_it = Reservation { day: DAY, amount: tokens(5), limits: vec![(budget_scope.clone(), tokens(5))] };
         assert_eq!(store.reserve(all_of_it.clone()).await, Ok(None));
-        assert_eq!(store.reserve(all_of_it).await, Ok(Some((purse, tokens(5)))));
+        assert_eq!(store.reserve(all_of_it).await, Ok(Some((budget_scope, tokens(5)))));
     }
 
-    write(store, [call(1, GROUP, Some(ANN), "m", 1), call(1, OTHER_GROUP, Some(OTHER_ANN), "m", 20)].map(Write::Book))
-        .await;
+    write(
+        store,
+        [call(1, GROUP, Some(ANN), "m", 1), call(1, OTHER_GROUP, Some(OTHER_ANN), "m", 20)].map(Write::RecordUsage),
+    )
+    .await;
     let sums = async |by, person| {
         let rows = store.usage(UsageQuery { since: minute(0), chat: None, person, by, limit: 9 }).await.unwrap();
         rows.iter().map(|row| format!("{}={}", row.key, row.micros)).collect::<Vec<_>>()

@@ -3,14 +3,17 @@
 use std::sync::Arc;
 
 use futures::future::join_all;
-use liao_core::*;
+use liao_core::all::*;
 
 use crate::samples::*;
 
 pub async fn usage_is_summed_every_way(store: &dyn Store) {
     let day = 24 * 60;
-    write(store, [call(10, GROUP, Some(ANN), "p/big", 1), call(70, GROUP, Some(ANN), "p/big", 20)].map(Write::Book))
-        .await;
+    write(
+        store,
+        [call(10, GROUP, Some(ANN), "p/big", 1), call(70, GROUP, Some(ANN), "p/big", 20)].map(Write::RecordUsage),
+    )
+    .await;
     let query = UsageQuery { since: minute(90), chat: None, person: None, by: UsageBy::Model, limit: 9 };
     let sums = async |query| {
         let rows = store.usage(query).await.unwrap();
@@ -23,7 +26,7 @@ pub async fn usage_is_summed_every_way(store: &dyn Store) {
         call(day + 5, PRIVATE, Some(BOB), "p/big", 300),
         call(3 * day, GROUP, None, "p/small", 4000),
     ];
-    write(store, later.map(Write::Book)).await;
+    write(store, later.map(Write::RecordUsage)).await;
     let by = |by| UsageQuery { by, ..query.clone() };
     let usage = Usage { input: 400, cached: 240, output: 40 };
     let all = UsageRow { key: "actor".into(), calls: 4, failures: 1, usage, micros: 4320 };
@@ -41,22 +44,23 @@ pub async fn usage_is_summed_every_way(store: &dyn Store) {
     assert_eq!(sums(UsageQuery { chat: Some(GROUP), person: Some(ANN), ..by(UsageBy::Task) }).await, "actor=20");
 
     let absurd = UsageRecord { usage: Usage { input: u64::MAX, ..usage }, ..call(99, GROUP, None, "p/\0", i64::MAX) };
-    write(store, [absurd.clone(), absurd].map(Write::Book)).await;
+    write(store, [absurd.clone(), absurd].map(Write::RecordUsage)).await;
     assert_eq!(store.usage(query).await.unwrap()[0].key, "p/\0");
 }
 
 pub async fn a_budget_is_never_overshot(store: &dyn Store) {
-    let limits = vec![(Purse::All, Amount { tokens: i64::MAX, micros: 50 }), (Purse::Chat(GROUP), tokens(100))];
+    let limits =
+        vec![(BudgetScope::All, Amount { tokens: i64::MAX, micros: 50 }), (BudgetScope::Chat(GROUP), tokens(100))];
     let reserve = |amount| store.reserve(Reservation { day: DAY, amount, limits: limits.clone() });
     let refusals: Vec<_> =
         join_all((0..50).map(|_| reserve(tokens(10)))).await.into_iter().flat_map(Result::unwrap).collect();
-    assert_eq!(refusals, vec![(Purse::Chat(GROUP), tokens(100)); 40]);
-    assert_eq!(reserve(Amount { tokens: 0, micros: 51 }).await.unwrap(), Some((Purse::All, tokens(100))));
+    assert_eq!(refusals, vec![(BudgetScope::Chat(GROUP), tokens(100)); 40]);
+    assert_eq!(reserve(Amount { tokens: 0, micros: 51 }).await.unwrap(), Some((BudgetScope::All, tokens(100))));
 
     write(store, [spend(-30)]).await;
-    assert_eq!(store.spent(DAY, &Purse::All).await.unwrap(), tokens(70));
-    assert_eq!(store.spent(DAY, &Purse::Person(ANN)).await.unwrap(), tokens(0));
-    assert_eq!(store.spent(DAY.tomorrow().unwrap(), &Purse::All).await.unwrap(), tokens(0));
+    assert_eq!(store.spent(DAY, &BudgetScope::All).await.unwrap(), tokens(70));
+    assert_eq!(store.spent(DAY, &BudgetScope::Person(ANN)).await.unwrap(), tokens(0));
+    assert_eq!(store.spent(DAY.tomorrow().unwrap(), &BudgetScope::All).await.unwrap(), tokens(0));
 }
 
 pub async fn chats_and_activity_are_counted(store: &dyn Store) {

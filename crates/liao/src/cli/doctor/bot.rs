@@ -1,6 +1,14 @@
 //! What only the running bot knows: its gateways, its accounts, its plugins and MCP servers.
 
-use liao::{AccountStatus, Configurable, Host, PluginStatus, Realm, config::Config, mcp::Mcp, web::dialable};
+use liao::{
+    bot::AccountStatus,
+    config::Config,
+    host::Host,
+    ids::Realm,
+    mcp::Mcp,
+    plugin::{Configurable, PluginStatus},
+    web::dialable,
+};
 use serde::Deserialize;
 
 use super::report::Finding;

@@ -9,7 +9,14 @@ use std::{
     process::ExitCode,
 };
 
-use liao::{Configurable, Home, Host, StoreError, config::Config, plugins::system_tools::SystemTools, store::Role};
+use liao::{
+    Home,
+    config::Config,
+    host::Host,
+    plugin::Configurable,
+    plugins::system_tools::SystemTools,
+    store::{Role, StoreError},
+};
 use serde_json::json;
 
 use self::report::{Finding, Report, State};

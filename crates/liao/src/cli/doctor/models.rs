@@ -1,8 +1,8 @@
 //! What each model can really do.
 
 use liao::{
-    Task,
     config::Config,
+    model::Task,
     models::{Check, Depth, probe},
 };
 

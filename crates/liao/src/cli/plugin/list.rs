@@ -2,7 +2,12 @@
 
 use std::io::{self, Write};
 
-use liao::{BUILT_IN, Configurable, Home, PluginStatus, config::Config, mcp::External};
+use liao::{
+    BUILT_IN, Home,
+    config::Config,
+    mcp::External,
+    plugin::{Configurable, PluginStatus},
+};
 use serde::Serialize;
 
 use crate::cli::listeners::ask;

@@ -9,9 +9,10 @@ use std::{
 
 use anyhow::{Context, ensure};
 use liao::{
-    BUILT_IN, Home, RESERVED_PLUGINS,
+    BUILT_IN, Home,
     config::Config,
     mcp::{ExternalSettings, Manifest, check_plugin_name},
+    plugin::RESERVED_PLUGINS,
 };
 
 const REQUIREMENTS: &str = "mcp>=2.4,<3\n";

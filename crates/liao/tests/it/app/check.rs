@@ -3,8 +3,10 @@
 use std::fs;
 
 use liao::{
-    ChatKey, GroupId, Home, Mode, UserId,
+    Home,
     config::{Config, Problem},
+    ids::{ChatKey, GroupId, UserId},
+    settings::Mode,
 };
 use serde_json::{Value, json};
 use tempfile::TempDir;

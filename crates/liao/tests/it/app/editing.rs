@@ -1,6 +1,10 @@
 //! Edits that commands make to `liao.toml`.
 
-use liao::{CHAT_EDITOR, ChatEditorService, ChatKey, GroupId, Mode};
+use liao::{
+    ids::{ChatKey, GroupId},
+    services::{CHAT_EDITOR, ChatEditorService},
+    settings::Mode,
+};
 use serde_json::{Value, json};
 
 use crate::live::Live;

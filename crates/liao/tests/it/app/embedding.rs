@@ -3,7 +3,12 @@
 use std::path::Path;
 
 use anyhow::ensure;
-use liao::{App, Command, CommandSpec, Configurable, Home, Level, Message, Plugin, PluginContext, async_trait};
+use liao::{
+    App, Home, async_trait,
+    message::Message,
+    permissions::Level,
+    plugin::{Command, CommandSpec, Configurable, Plugin, PluginContext},
+};
 use liao_testkit::model::Answer;
 use reqwest::Method;
 use schemars::JsonSchema;

@@ -3,12 +3,14 @@
 use std::{env, fs};
 
 use liao::{
-    BUILT_IN, BotSettings, ChatSettings, Limits, Rule,
+    BUILT_IN,
     host::{FetchSettings, MediaSettings},
     models::ProviderSettings,
     onebot::OneBotSettings,
-    schema_of,
+    permissions::Rule,
+    settings::{BotSettings, ChatSettings, Limits},
     store::StoreSettings,
+    tool::schema_of,
     web::WebSettings,
 };
 use serde_json::{Value, json};

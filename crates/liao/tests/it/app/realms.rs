@@ -1,6 +1,10 @@
 //! Settings that name people and chats of other platforms than QQ.
 
-use liao::{CHAT_EDITOR, ChatEditorService, ChatKey, Mode, UserId};
+use liao::{
+    ids::{ChatKey, UserId},
+    services::{CHAT_EDITOR, ChatEditorService},
+    settings::Mode,
+};
 use serde_json::json;
 
 use super::check::{load, problem};

@@ -23,7 +23,7 @@ async fn a_restore_over_unreadable_settings_must_be_told_the_database() {
 #[tokio::test]
 async fn a_new_plugin_takes_no_name_of_liaos_own() {
     let live = Live::prepare("").await;
-    for name in liao::RESERVED_PLUGINS {
+    for name in liao::plugin::RESERVED_PLUGINS {
         let refused = live.cli(&["plugin", "new", name]).await;
         assert!(!refused.success && !live.home().join("plugins").join(name).exists(), "{refused:?}");
     }

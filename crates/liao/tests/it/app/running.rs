@@ -2,7 +2,13 @@
 
 use std::{net::TcpListener, time::Duration};
 
-use liao::{BotEvent, Effects, Event, Outcome, Plugin, PluginContext, Priority, Run, Section, Update, async_trait};
+use liao::{
+    async_trait,
+    bot::BotEvent,
+    outcome::Outcome,
+    pipeline::{Effects, Event, Priority, Run, Section, Update},
+    plugin::{Plugin, PluginContext},
+};
 use liao_testkit::model::{Answer, Hold, Role};
 use reqwest::Method;
 

@@ -7,7 +7,14 @@ use std::{
 };
 
 use fastrand::Rng;
-use liao::{ChatId, Home, Message, Outcome, Seq, Store, config::read_store, store};
+use liao::{
+    Home,
+    config::read_store,
+    ids::{ChatId, Seq},
+    message::Message,
+    outcome::Outcome,
+    store::{self, Store},
+};
 use liao_testkit::{
     knob,
     model::{Answer, Hold, Request, Role},

@@ -7,7 +7,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use liao::{Message, Origin, Outcome, Segment, Sender, Seq, Timestamp, Write, store};
+use liao::{
+    Timestamp,
+    ids::Seq,
+    message::{Message, Origin, Segment, Sender},
+    outcome::Outcome,
+    store::{self, Write},
+};
 use liao_testkit::{model::Answer, postgres::Postgres};
 use tempfile::TempDir;
 

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use liao::Outcome;
+use liao::outcome::Outcome;
 use liao_testkit::{bench::megabytes, gateway::Handling, knob, model::Answer};
 use tokio::time::sleep;
 

@@ -2,7 +2,7 @@
 
 use std::{fs, sync::mpsc};
 
-use liao::{ChatId, Home, config::read_store, store};
+use liao::{Home, config::read_store, ids::ChatId, store};
 use liao_testkit::{model::Answer, postgres::Postgres};
 use rusqlite::Connection;
 use serde_json::{Value, json};

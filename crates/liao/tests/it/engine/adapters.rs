@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use liao_core::*;
+use liao_core::all::*;
 
 use super::{companion, sim::*, speak};
 
@@ -48,8 +48,8 @@ impl PromptAdapter for Rhyming {
         [self.0.system_prompt(scope), vec![Section::new("style", "in rhyme")]].concat()
     }
 
-    fn negative_reminder(&self, scope: &Scope) -> Option<String> {
-        self.0.negative_reminder(scope)
+    fn never_list(&self, scope: &Scope) -> Option<String> {
+        self.0.never_list(scope)
     }
 }
 
@@ -76,7 +76,7 @@ async fn a_plugin_builds_on_the_prompt_until_it_is_unloaded() {
 struct Case {
     scope: Scope,
     recent: Vec<Message>,
-    talk: Talk,
+    talk: TalkStats,
     low_budget: Option<String>,
     now: Timestamp,
     die: f64,
@@ -114,7 +114,7 @@ struct Agreeable;
 impl Judge for Agreeable {
     async fn ask(&self, request: ModelRequest) -> Result<Reply, ModelError> {
         let text = serde_json::json!({ "should_respond": true, "reason": Asked(request).news() }).to_string();
-        Ok(Reply { said: Said { text, ..Said::default() }, ..Reply::default() })
+        Ok(Reply { said: AssistantEntry { text, ..AssistantEntry::default() }, ..Reply::default() })
     }
 }
 

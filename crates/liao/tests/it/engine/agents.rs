@@ -2,8 +2,8 @@
 
 use futures::FutureExt;
 use liao_core::{
-    ToolStatus::{Denied, *},
-    *,
+    all::*,
+    tool::ToolStatus::{Denied, *},
 };
 use liao_plugins::agents::SubAgents;
 use serde_json::{Value, json};

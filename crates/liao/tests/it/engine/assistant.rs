@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use liao_core::*;
+use liao_core::all::*;
 
 use super::sim::*;
 
@@ -132,14 +132,14 @@ async fn a_recalled_message_reaches_the_model_neither_directly_nor_quoted() {
     let sim = Sim::start().await;
     sim.options(|chat| chat.debounce_ms = 800);
     let ids = [sim.chat(ZHOU, "secret one"), sim.mention(ZHOU, "secret two")];
-    ids.iter().cloned().for_each(|id| sim.event(PlatformEvent::Recalled { chat: GROUP, id }));
+    ids.iter().cloned().for_each(|id| sim.event(PlatformEvent::TakenBack { chat: GROUP, id }));
     sim.pass(secs(2)).await;
     assert!(sim.model.asked().is_empty());
     let quote = Segment::Quote(Quote { id: ids[0].clone(), original: None });
     sim.push(sim.incoming(GROUP, LIN, vec![quote, at_bot()]));
     sim.pass(secs(2)).await;
     assert!(!sim.model.last().text().contains("secret"));
-    assert_eq!(sim.outcome(&ids[1]).await, Outcome::Recalled);
+    assert_eq!(sim.outcome(&ids[1]).await, Outcome::TakenBack);
 }
 
 #[tokio::test(start_paused = true)]

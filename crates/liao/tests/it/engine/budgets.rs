@@ -1,6 +1,6 @@
 //! Books and budgets.
 
-use liao_core::*;
+use liao_core::all::*;
 
 use super::{companion, sim::*, speak, verdict};
 
@@ -15,9 +15,12 @@ async fn booked(sim: &Sim, by: UsageBy) -> Vec<UsageRow> {
     sim.bot().reports.usage(query).await.unwrap()
 }
 
-async fn spend(sim: &Sim, purse: Purse, tokens: i64) {
-    let spend =
-        Write::Spend { day: "2027-01-02".parse().unwrap(), purses: vec![purse], amount: Amount { tokens, micros: 0 } };
+async fn spend(sim: &Sim, budget_scope: BudgetScope, tokens: i64) {
+    let spend = Write::Spend {
+        day: "2027-01-02".parse().unwrap(),
+        budget_scopes: vec![budget_scope],
+        amount: Amount { tokens, micros: 0 },
+    };
     sim.database.store().commit(None, vec![spend]).await.unwrap();
 }
 
@@ -72,7 +75,7 @@ async fn each_budget_names_its_setting_and_leaves_others_their_share() {
 async fn near_the_limit_the_bot_first_stops_joining_in() {
     let sim = companion().await;
     sim.configure(|settings| settings.limits = Limits { chat_daily_tokens: 100_000, ..unlimited() });
-    spend(&sim, Purse::Chat(GROUP), 85_000).await;
+    spend(&sim, BudgetScope::Chat(GROUP), 85_000).await;
     let talk = sim.chat(ZHOU, "talk");
     sim.pass(secs(5)).await;
     assert_eq!((sim.outcome(&talk).await.setting(), sim.model.asked().len()), (Some("limits.chat_daily_tokens"), 0));
@@ -123,7 +126,7 @@ async fn one_members_spent_budget_does_not_silence_another_in_the_same_batch() {
     let sim = Sim::start().await;
     sim.configure(|settings| settings.limits = unlimited());
     sim.options(|chat| chat.debounce_ms = 800);
-    spend(&sim, Purse::Person(LIN), 2_000_000).await;
+    spend(&sim, BudgetScope::Person(LIN), 2_000_000).await;
     let solvent = sim.mention(ZHOU, "hello");
     let spent = sim.mention(LIN, "me too");
     sim.pass(secs(5)).await;

@@ -1,6 +1,6 @@
 //! Commands in the chat.
 
-use liao_core::*;
+use liao_core::all::*;
 use liao_plugins::commands::Commands;
 use serde_json::json;
 

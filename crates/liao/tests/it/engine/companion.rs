@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use liao_core::{
-    ToolStatus::{Denied, *},
-    *,
+    all::*,
+    tool::ToolStatus::{Denied, *},
 };
 use liao_plugins::commands::Commands;
 use serde_json::json;

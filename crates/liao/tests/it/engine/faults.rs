@@ -1,6 +1,6 @@
 //! Failing models, failing sends and crashes.
 
-use liao_core::*;
+use liao_core::all::*;
 use serde_json::json;
 
 use super::{Probe, sim::*, statuses};
@@ -30,7 +30,7 @@ async fn a_note_whose_run_fails_is_tried_again_quietly_but_not_for_ever() {
         let sim = Sim::start().await;
         sim.model.then(vec![Turn::fail(ModelError::Failed("down".into())); failures]);
         let note =
-            Note { source: NoteSource::Plugin("p".into()), text: "task".into(), authority: Authority::anonymous() };
+            Wakeup { source: WakeupSource::Plugin("p".into()), text: "task".into(), authority: Authority::anonymous() };
         sim.bot().chats.wake(&GROUP, note).await.unwrap();
         sim.pass(secs(24 * 3600)).await;
         assert_eq!((sim.model.asked().len(), sim.sent().len()), (calls, sent));
@@ -132,7 +132,7 @@ async fn no_stored_entry_can_wedge_a_chat() {
     let result = |id| Entry::ToolResult(ToolResult::new(id, ToolStatus::Ok, &"x".into()));
     let entries = [
         result("orphan"),
-        Entry::Assistant(Said { calls: vec![call("a"), call("a"), call("b")], ..Said::default() }),
+        Entry::Assistant(AssistantEntry { calls: vec![call("a"), call("a"), call("b")], ..AssistantEntry::default() }),
         Entry::user("in between"),
         result("b"),
         result("b"),

@@ -1,6 +1,6 @@
 //! When a companion joins in a group's talk.
 
-use liao_core::*;
+use liao_core::all::*;
 
 use super::{companion, pass, sim::*, speak, verdict};
 

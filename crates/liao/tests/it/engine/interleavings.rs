@@ -6,7 +6,7 @@ use std::{
 };
 
 use fastrand::Rng;
-use liao_core::*;
+use liao_core::all::*;
 use liao_plugins::{actions::Actions, agents::SubAgents};
 use serde_json::json;
 

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use liao_core::*;
+use liao_core::all::*;
 use liao_plugins::commands::Commands;
 use serde_json::json;
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use liao_core::*;
+use liao_core::all::*;
 use liao_plugins::actions::Actions;
 use serde_json::json;
 use tokio::time::timeout;

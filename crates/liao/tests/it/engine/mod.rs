@@ -29,7 +29,7 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering},
 };
 
-use liao_core::*;
+use liao_core::all::*;
 use liao_plugins::actions::Actions;
 use serde_json::{Value, json};
 

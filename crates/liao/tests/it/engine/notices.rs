@@ -1,6 +1,6 @@
 //! Joins, leaves, requests and edits.
 
-use liao_core::*;
+use liao_core::all::*;
 
 use super::sim::*;
 

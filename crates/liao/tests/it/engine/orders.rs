@@ -1,6 +1,6 @@
 //! What orders to a chat leave behind.
 
-use liao_core::*;
+use liao_core::all::*;
 
 use super::sim::*;
 

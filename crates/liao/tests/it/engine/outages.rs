@@ -5,7 +5,7 @@ use std::sync::{
     atomic::{AtomicBool, Ordering},
 };
 
-use liao_core::*;
+use liao_core::all::*;
 use liao_plugins::commands::Commands;
 use serde_json::json;
 

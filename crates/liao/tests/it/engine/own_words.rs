@@ -1,6 +1,6 @@
 //! The model sees what was said in its name outside a run.
 
-use liao_core::*;
+use liao_core::all::*;
 use liao_plugins::commands::Commands;
 use serde_json::json;
 

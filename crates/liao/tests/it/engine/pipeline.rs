@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use liao_core::*;
+use liao_core::all::*;
 
 use super::sim::*;
 
@@ -198,7 +198,8 @@ async fn lasting_sections_outlive_a_restart_and_leave_with_their_plugin() {
 #[tokio::test(start_paused = true)]
 async fn a_hook_can_answer_without_a_model_and_check_the_answer() {
     let sim = Sim::start().await;
-    let reply = Reply { said: Said { text: "canned".into(), ..Said::default() }, ..Reply::default() };
+    let reply =
+        Reply { said: AssistantEntry { text: "canned".into(), ..AssistantEntry::default() }, ..Reply::default() };
     hook(&sim, Event::Request, Priority::HIGH, move |_| Update::SetReply(reply.clone()).into()).await;
     hook(&sim, Event::AgentEnd, Priority::NORMAL, |run| {
         Update::SetAnswer(run.answer.as_ref().map(|text| format!("{text}!"))).into()

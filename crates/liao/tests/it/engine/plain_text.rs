@@ -1,6 +1,6 @@
 //! A companion's model that writes plain text instead of calling `send_text`.
 
-use liao_core::*;
+use liao_core::all::*;
 use serde_json::json;
 
 use super::{Probe, companion, pass, sim::*, speak, verdict};

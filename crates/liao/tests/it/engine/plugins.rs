@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use liao_core::*;
+use liao_core::all::*;
 use serde_json::json;
 
 use super::{Probe, sim::*};
@@ -122,13 +122,13 @@ async fn each_plugin_has_values_of_its_own() {
 async fn reminders_are_shown_once_or_until_removed_in_their_chat_only() {
     let sim = Sim::start().await;
     for (name, once) in [("brief", true), ("standing", false)] {
-        sim.bot().chats.remind(&GROUP, name, Some(Reminder { text: "text".into(), once })).await.unwrap();
+        sim.bot().chats.pin(&GROUP, name, Some(PinnedText { text: "text".into(), once })).await.unwrap();
     }
     sim.model.then([Turn::fail(ModelError::Failed("down".into()))]);
     let mut shown = Vec::new();
     for (round, chat) in [GROUP, GROUP, private(LIN), GROUP, GROUP].into_iter().enumerate() {
         if round == 4 {
-            sim.bot().chats.remind(&GROUP, "standing", None).await.unwrap();
+            sim.bot().chats.pin(&GROUP, "standing", None).await.unwrap();
         }
         sim.address(&chat, LIN, "hello");
         sim.settle().await;
@@ -144,7 +144,7 @@ async fn what_is_asked_of_an_absent_account_is_done_when_it_connects() {
     let chat = ChatId::private(account(10002), LIN);
     assert_eq!(sim.bot().outbox.send(&chat, Outgoing::text("stored")).await.unwrap().await, Outcome::Sending);
     let note =
-        Note { source: NoteSource::Plugin("p".into()), text: "wake up".into(), authority: Authority::anonymous() };
+        Wakeup { source: WakeupSource::Plugin("p".into()), text: "wake up".into(), authority: Authority::anonymous() };
     sim.bot().chats.wake(&chat, note).await.unwrap();
     sim.restart().await;
     sim.engine().inbox().connected(chat.account, sim.platform.clone()).await.unwrap();
@@ -157,8 +157,12 @@ struct Ticker;
 
 #[async_trait]
 impl TimerHandler for Ticker {
-    async fn fire(&self, timer: &Timer) -> anyhow::Result<Fired> {
-        Ok(Fired { send: Some(Outgoing::text("tick")), again: Some(timer.due + secs(100)), ..Fired::default() })
+    async fn fire(&self, timer: &Timer) -> anyhow::Result<TimerEffects> {
+        Ok(TimerEffects {
+            send: Some(Outgoing::text("tick")),
+            again: Some(timer.due + secs(100)),
+            ..TimerEffects::default()
+        })
     }
 }
 

@@ -1,6 +1,6 @@
 //! What falls due while the bot cannot speak comes late, and is not lost.
 
-use liao_core::*;
+use liao_core::all::*;
 use liao_plugins::schedules::Scheduling;
 use serde_json::json;
 

@@ -1,6 +1,6 @@
 //! What a platform is handed: ids, causes, retries, and messages of many parts.
 
-use liao_core::*;
+use liao_core::all::*;
 use tokio::time::Instant;
 
 use super::{companion, sim::*, speak};

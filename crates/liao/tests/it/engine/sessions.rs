@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use liao_core::*;
+use liao_core::all::*;
 use serde_json::json;
 
 use super::{Probe, companion, sim::*, speak};
@@ -15,8 +15,8 @@ fn options(sim: &Sim) -> SessionOptions {
     SessionOptions::clone(&sim.bot().settings().chat)
 }
 
-fn note(source: NoteSource, text: &str) -> Option<Resume> {
-    Some(Resume::Note(Note { source, text: text.into(), authority: Authority::anonymous() }))
+fn note(source: WakeupSource, text: &str) -> Option<Resume> {
+    Some(Resume::Wakeup(Wakeup { source, text: text.into(), authority: Authority::anonymous() }))
 }
 
 #[tokio::test(start_paused = true)]
@@ -55,10 +55,10 @@ async fn steps_yield_wait_stop_and_failure_and_resume_from_any_source() {
         Turn::call("stop_conversation", json!({ "minutes": 2 })),
     ]);
     let wait = Wait { at_most: Some(secs(30)) };
-    assert_eq!(session.step(note(NoteSource::Plugin("p".into()), "from a plugin")).await, Step::Wait(wait));
+    assert_eq!(session.step(note(WakeupSource::Plugin("p".into()), "from a plugin")).await, Step::Wait(wait));
     assert_eq!(session.wait(wait).await, Resume::Timer);
     assert_eq!(session.step(Some(Resume::Timer)).await, Step::Failure(error.into()));
-    assert_eq!(session.step(note(NoteSource::SubAgent("a".into()), "from an agent")).await, Step::Stop(secs(120)));
+    assert_eq!(session.step(note(WakeupSource::SubAgent("a".into()), "from an agent")).await, Step::Stop(secs(120)));
     assert_eq!(session.step(None).await, Step::Wait(Wait { at_most: Some(secs(120)) }));
     let text = sim.model.last().text();
     assert!(
@@ -123,7 +123,7 @@ impl PromptAdapter for Own {
         vec![Section::new("own", "prompt")]
     }
 
-    fn negative_reminder(&self, _: &Scope) -> Option<String> {
+    fn never_list(&self, _: &Scope) -> Option<String> {
         Some("own reminder".into())
     }
 }

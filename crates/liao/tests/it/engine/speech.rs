@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use liao_core::*;
+use liao_core::all::*;
 use tokio::time::Instant;
 
 use super::sim::*;

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use liao_core::{
-    ToolStatus::{Denied, *},
-    *,
+    all::*,
+    tool::ToolStatus::{Denied, *},
 };
 use serde_json::json;
 use tokio::time::Instant;
@@ -211,7 +211,7 @@ async fn hooks_can_hide_a_tool_but_cannot_get_past_its_permission() {
         let reroute = |run: &Run| {
             let call = |name: &str| ToolCall { id: name.into(), name: name.into(), arguments: "{}".into() };
             let reply = Reply {
-                said: Said { calls: vec![call("shell"), call("hidden")], ..Said::default() },
+                said: AssistantEntry { calls: vec![call("shell"), call("hidden")], ..AssistantEntry::default() },
                 ..Reply::default()
             };
             let updates = vec![Update::HideTool("hidden".into()), Update::SetReply(reply)];

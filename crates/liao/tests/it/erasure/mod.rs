@@ -6,7 +6,7 @@ mod taken_back;
 
 use std::sync::Arc;
 
-use liao_core::*;
+use liao_core::all::*;
 use liao_onebot::qq_tools::QqTools;
 use liao_plugins::{compaction::Compaction, memory::Memory};
 use serde_json::{Value, json};

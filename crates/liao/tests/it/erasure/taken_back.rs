@@ -1,7 +1,7 @@
 use super::*;
 
 async fn take_back(sim: &Sim, id: &MessageId) {
-    sim.event(PlatformEvent::Recalled { chat: GROUP, id: id.clone() });
+    sim.event(PlatformEvent::TakenBack { chat: GROUP, id: id.clone() });
     sim.pass(secs(30)).await;
 }
 

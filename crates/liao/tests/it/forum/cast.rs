@@ -1,6 +1,9 @@
 //! Who plays in the sim on the forum. Its `GROUP` is a thread.
 
-use liao_core::{AccountId, ChatId, ChatKey, Clock, GroupId, ThreadId, UserId};
+use liao_core::{
+    bot::Clock,
+    ids::{AccountId, ChatId, ChatKey, GroupId, ThreadId, UserId},
+};
 use liao_testkit::sim::Forum;
 
 pub const BOT: AccountId = AccountId::from_static("forum:0B7C51E2A94D4F6E8C13D5F7092A4B6C");

@@ -2,7 +2,12 @@
 
 use std::sync::Arc;
 
-use liao::{AccountId, App, ChatId, Clock, Inbox, PlatformEvent};
+use liao::{
+    App,
+    bot::Clock,
+    ids::{AccountId, ChatId},
+    platform::{Inbox, PlatformEvent},
+};
 use liao_testkit::sim::{Forum, addressing, member_message};
 
 use super::eventually;

@@ -15,7 +15,12 @@ mod process;
 
 use std::{ffi::OsString, fs, net::SocketAddr, path::Path, process::Stdio, sync::Arc, time::Duration};
 
-use liao::{App, AppBuilder, Configurable, Home, Plugin, lay_over, without_bom};
+use liao::{
+    App, AppBuilder, Home,
+    message::without_bom,
+    plugin::{Configurable, Plugin},
+    settings::lay_over,
+};
 use liao_testkit::{
     PATIENCE,
     gateway::Gateway,

@@ -163,5 +163,5 @@ async fn bad_manifests_name_their_cause_and_take_nothing_from_others() {
     assert!(signatures(&live).contains(&"x:hook:hook@turn_end".into()), "it keeps its guard");
     answers(&live, "command first").await;
     assert_eq!(status(&live, "mcp").await.map(|mcp| (mcp.loaded, mcp.problem)), Some((true, None)));
-    assert!(signatures(&live).contains(&liao::API_ACCESS.into()));
+    assert!(signatures(&live).contains(&liao::services::API_ACCESS.into()));
 }

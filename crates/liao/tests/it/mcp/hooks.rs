@@ -82,7 +82,10 @@ async fn a_hook_can_answer_for_the_model_or_abort() {
     let outcome = outcome_of(&live, &returning(json!({ "flow": { "abort": "not today" } }))).await;
     assert_eq!(
         outcome,
-        Outcome::Aborted { by: liao::AbortedBy::Hook("puppet:hook:hook@request".into()), reason: "not today".into() }
+        Outcome::Aborted {
+            by: liao::outcome::AbortedBy::Hook("puppet:hook:hook@request".into()),
+            reason: "not today".into()
+        }
     );
     assert!(live.model.requests().is_empty());
 }

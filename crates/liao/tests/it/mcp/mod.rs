@@ -19,7 +19,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use liao::{Event, Outcome, PluginStatus, RunTrace};
+use liao::{
+    outcome::{Outcome, RunTrace},
+    pipeline::Event,
+    plugin::PluginStatus,
+};
 use liao_testkit::model::{Answer, Request};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};

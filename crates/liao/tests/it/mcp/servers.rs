@@ -55,7 +55,7 @@ async fn names_are_legal_unique_and_shadow_nothing() {
     let servers = ["s", "s_", "s__x", "地图"].map(|name| server(name, json!({ "tools": odd }), ""));
     let live = Live::prepare(&(ALLOW_ALL.to_owned() + &servers.concat())).await.start().await;
     let all = eventually("all are listed", async || Some(tools(&live).await).filter(|all| all.len() == 32)).await;
-    assert!(all.iter().all(|name| *name == liao::portable_name(name) && name.contains("__")), "{all:?}");
+    assert!(all.iter().all(|name| *name == liao::tool::portable_name(name) && name.contains("__")), "{all:?}");
     assert_eq!(all.iter().filter(|name| name.starts_with("s__")).count(), 8, "`s__*` covers one server: {all:?}");
     assert!(all.contains(&"s__send_text".into()) && all.contains(&"s__a_b".into()));
     assert_eq!(live.obey(USER, "s__a_b-2e7336", json!({})).await, ok("a.b first"));

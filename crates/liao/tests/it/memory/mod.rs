@@ -13,7 +13,7 @@ mod wired;
 
 use std::borrow::Borrow;
 
-use liao_core::{routes::ApiError, *};
+use liao_core::{all::*, routes::ApiError};
 use liao_plugins::{
     memory::{KeptNote, Memory},
     schedules::{Schedule, Scheduling},

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use liao_core::*;
+use liao_core::all::*;
 use liao_plugins::{actions::Actions, memes::Memes, memory::Memory, schedules::Scheduling};
 use serde_json::{Value, json};
 

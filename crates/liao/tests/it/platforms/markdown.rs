@@ -1,6 +1,6 @@
 //! A platform that shows Markdown, and has a length limit but no merged forwards.
 
-use liao_core::*;
+use liao_core::all::*;
 
 use crate::forum::sim::*;
 

@@ -1,6 +1,6 @@
 //! What is particular to a platform like QQ: Markdown is flattened, and a long answer is a merged forward.
 
-use liao_core::*;
+use liao_core::all::*;
 use liao_plugins::actions::Actions;
 use serde_json::json;
 

@@ -1,6 +1,6 @@
 //! A platform on which a message allows a few replies, for a while. The sim fails on any reply beyond that.
 
-use liao_core::*;
+use liao_core::all::*;
 use liao_plugins::actions::Actions;
 use serde_json::json;
 

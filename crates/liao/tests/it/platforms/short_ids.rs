@@ -1,6 +1,6 @@
 //! What a model reads and writes on a platform whose ids are long text.
 
-use liao_core::*;
+use liao_core::all::*;
 use liao_onebot::qq_tools::QqTools;
 use liao_plugins::{actions::Actions, memory::Memory, schedules::Scheduling};
 use serde_json::json;

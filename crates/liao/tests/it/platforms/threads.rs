@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use liao_core::*;
+use liao_core::all::*;
 
 use crate::forum::sim::*;
 
@@ -34,7 +34,7 @@ async fn two_threads_share_no_history_although_their_messages_have_one_id() {
     sim.settle().await;
     assert_eq!(sim.sent().len(), 2, "neither is taken for a repeat");
 
-    sim.event(PlatformEvent::Recalled { chat: tea.clone(), id });
+    sim.event(PlatformEvent::TakenBack { chat: tea.clone(), id });
     sim.address(&tea, LIN, "oolong");
     sim.pass(secs(5)).await;
     assert!(!sim.model.last().text().contains("the same words"));

@@ -1,6 +1,6 @@
 //! Each line of `cases.jsonl`: an event as a gateway writes it, whether it is answered, and what the model sees.
 
-use liao_core::{Outcome, Timestamp};
+use liao_core::{Timestamp, outcome::Outcome};
 use serde::Deserialize;
 use serde_json::Value;
 

@@ -1,6 +1,11 @@
 //! Messages that were missed while the gateway was away.
 
-use liao_core::{ChatKey, Control, GroupId, Outcome, Timestamp, UserId};
+use liao_core::{
+    Timestamp,
+    bot::Control,
+    ids::{ChatKey, GroupId, UserId},
+    outcome::Outcome,
+};
 use liao_testkit::gateway::{Flavor, Handling};
 
 use super::{

@@ -1,6 +1,13 @@
 //! Machines whose clocks disagree.
 
-use liao_core::{ChatKey, Control, GroupId, Kv, Mute, Outcome, Timestamp, UserId};
+use liao_core::{
+    Timestamp,
+    bot::Control,
+    ids::{ChatKey, GroupId, UserId},
+    outcome::Outcome,
+    platform::Mute,
+    plugin::Kv,
+};
 use liao_testkit::gateway::{Flavor, Handling};
 use serde_json::json;
 

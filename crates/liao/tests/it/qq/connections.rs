@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use liao_core::{AccountId, AccountStatus, Outcome, Outgoing, PlatformError};
+use liao_core::{bot::AccountStatus, ids::AccountId, message::Outgoing, outcome::Outcome, platform::PlatformError};
 use liao_onebot::OneBotSettings;
 use liao_testkit::{
     gateway::{Flavor, Gateway, Handling},

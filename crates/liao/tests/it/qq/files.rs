@@ -2,7 +2,11 @@
 
 use std::io::Cursor;
 
-use liao_core::{Attachment, Download, MediaKind, OutPart, Outgoing, PlatformError};
+use liao_core::{
+    host::MediaKind,
+    message::{Attachment, OutPart, Outgoing},
+    platform::{Download, PlatformError},
+};
 use liao_testkit::gateway::{Flavor, Handling};
 
 use super::{Cdn, IN_GROUP, doctor, gif, platform, send, start, start_as, upload};

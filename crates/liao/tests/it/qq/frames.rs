@@ -1,6 +1,10 @@
 //! Frames that are too large or malformed, and replies that mislead.
 
-use liao_core::{OutPart, Outcome, Outgoing, PlatformError};
+use liao_core::{
+    message::{OutPart, Outgoing},
+    outcome::Outcome,
+    platform::PlatformError,
+};
 use liao_onebot::MAX_FRAME_BYTES;
 use liao_testkit::gateway::{Flavor, Frame, Handling};
 

@@ -1,6 +1,10 @@
 //! The `memes` plugin, with a model that does whatever it is told.
 
-use liao_core::{ChatKey, Control, GroupId, Kv, UserId};
+use liao_core::{
+    bot::Control,
+    ids::{ChatKey, GroupId, UserId},
+    plugin::Kv,
+};
 use liao_plugins::memes::Sticker;
 use liao_testkit::gateway::Handling;
 use serde_json::{Value, json};

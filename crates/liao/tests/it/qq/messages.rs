@@ -1,6 +1,10 @@
 //! What becomes of events.
 
-use liao_core::{AccountId, Control, Outcome, UserId};
+use liao_core::{
+    bot::Control,
+    ids::{AccountId, UserId},
+    outcome::Outcome,
+};
 use liao_onebot::MAX_TEXT_CHARS;
 use liao_testkit::{
     gateway::{Flavor, Frame, Gateway, Handling},
@@ -61,7 +65,7 @@ async fn a_recalled_message_never_reaches_the_model() {
     live.model.request(0).await;
     let regretted = live.gateway.mention(GROUP, USER, "后悔的话");
     live.gateway.recall(regretted);
-    assert_eq!(settled(&live, IN_GROUP, regretted).await, Outcome::Recalled);
+    assert_eq!(settled(&live, IN_GROUP, regretted).await, Outcome::TakenBack);
     hold.release();
     live.gateway.next_sent().await;
     let text =

@@ -1,6 +1,10 @@
 //! Which chats a catch-up finds, and how far back it goes.
 
-use liao_core::{ChatKey, GroupId, Outcome, Timestamp, UserId};
+use liao_core::{
+    Timestamp,
+    ids::{ChatKey, GroupId, UserId},
+    outcome::Outcome,
+};
 use liao_testkit::gateway::{Flavor, Handling};
 
 use super::{IN_GROUP, IN_PRIVATE, OTHER_GROUP, OTHER_USER, disconnect, log, reconnect, settled, with_defaults};

@@ -21,8 +21,11 @@ use std::sync::{
 
 use axum::{Router, extract::Path, http::StatusCode, routing::get};
 use liao_core::{
-    AccountId, ChatId, ChatKey, Delivery, GroupId, Message, MessageId, MessageQuery, OutFile, OutPart, Outcome,
-    Outgoing, Platform, PlatformError, Seq, UserId,
+    ids::{AccountId, ChatId, ChatKey, GroupId, MessageId, Seq, UserId},
+    message::{Message, OutFile, OutPart, Outgoing},
+    outcome::Outcome,
+    platform::{Delivery, Platform, PlatformError},
+    store::MessageQuery,
 };
 use liao_testkit::{
     gateway::{Flavor, Gateway},

@@ -1,6 +1,11 @@
 //! Joins, leaves and requests, as a plugin gets them.
 
-use liao_core::{BotEvent, NoticeKind, RequestKind, Timestamp, UserId};
+use liao_core::{
+    Timestamp,
+    bot::BotEvent,
+    ids::UserId,
+    message::{NoticeKind, RequestKind},
+};
 use liao_testkit::PATIENCE;
 use serde_json::json;
 

@@ -1,8 +1,11 @@
 //! Each operation of the `Platform` port against each gateway.
 
 use liao_core::{
-    Attachment, Download, GroupId, MediaKind, MessageId, Mute, OutPart, Outgoing, PlatformError, Segment, Timestamp,
-    UserId,
+    Timestamp,
+    host::MediaKind,
+    ids::{GroupId, MessageId, UserId},
+    message::{Attachment, OutPart, Outgoing, Segment},
+    platform::{Download, Mute, PlatformError},
 };
 use liao_testkit::gateway::{Flavor, Handling};
 use serde_json::json;

@@ -2,7 +2,14 @@
 
 use std::sync::Arc;
 
-use liao_core::{AccountId, Authority, ChatId, ChatKey, Control, GroupId, Outcome, Scope, Segment, UserId};
+use liao_core::{
+    bot::Control,
+    ids::{AccountId, ChatId, ChatKey, GroupId, UserId},
+    message::Segment,
+    outcome::Outcome,
+    permissions::Authority,
+    pipeline::Scope,
+};
 use liao_testkit::{
     gateway::{Flavor, Gateway, Handling},
     model::Answer,

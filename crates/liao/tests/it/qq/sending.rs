@@ -1,6 +1,12 @@
 //! Voice, video and files, alone and mixed with the rest.
 
-use liao_core::{ChatKey, MediaKind, MessageId, OutPart, Outcome, Outgoing, PlatformError, UserId};
+use liao_core::{
+    host::MediaKind,
+    ids::{ChatKey, MessageId, UserId},
+    message::{OutPart, Outgoing},
+    outcome::Outcome,
+    platform::PlatformError,
+};
 use liao_testkit::gateway::Flavor;
 
 use super::{IN_GROUP, IN_PRIVATE, chat, gif, platform, send, start, start_as, stored_file};

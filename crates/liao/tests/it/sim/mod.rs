@@ -22,7 +22,7 @@ use std::{
     time::Duration,
 };
 
-use liao_core::*;
+use liao_core::all::*;
 use liao_engine::{Engine, EngineParts};
 use liao_store::Database;
 pub use liao_testkit::sim::*;

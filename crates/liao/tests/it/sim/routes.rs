@@ -1,7 +1,7 @@
 //! Plugins' API routes, called without a server.
 
 use liao_core::{
-    ChatId,
+    ids::ChatId,
     routes::{ApiError, ApiRequest, Method},
 };
 use serde_json::Value;

@@ -1,7 +1,10 @@
 use axum::{Router, routing::get};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use image::ImageFormat;
-use liao::{AccountId, ChatId, Control, UserId};
+use liao::{
+    bot::Control,
+    ids::{AccountId, ChatId, UserId},
+};
 use liao_testkit::{
     gateway::Handling,
     model::{Answer, Hold, Request},

@@ -31,7 +31,7 @@ async fn converse(live: &Live, first_user: i64, done: impl Fn(usize, usize) -> b
         // A new chat each time, so that no history grows.
         let (user, asked) = (first_user + waits.len() as i64, Instant::now());
         live.gateway.whisper(user, "在吗");
-        while live.gateway.next_sent().await.chat != liao::ChatKey::Private(liao::UserId::onebot(user)) {
+        while live.gateway.next_sent().await.chat != liao::ids::ChatKey::Private(liao::ids::UserId::onebot(user)) {
             others += 1;
         }
         waits.push(asked.elapsed());

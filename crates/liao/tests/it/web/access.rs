@@ -1,6 +1,6 @@
 //! Who gets in.
 
-use liao_core::ApiScope;
+use liao_core::services::ApiScope;
 use serde_json::{Value, json};
 
 use super::{CHAT, Client, api_access, status};

@@ -1,6 +1,9 @@
 //! Reading from the bot and acting through it.
 
-use liao_core::{AccountId, Authority, ChatId, UserId};
+use liao_core::{
+    ids::{AccountId, ChatId, UserId},
+    permissions::Authority,
+};
 use liao_testkit::model::Answer;
 use serde_json::{Value, json};
 

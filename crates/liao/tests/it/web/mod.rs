@@ -14,7 +14,7 @@ mod sessions;
 mod settings;
 mod tour;
 
-use liao_core::{API_ACCESS, ApiAccessService};
+use liao_core::services::{API_ACCESS, ApiAccessService};
 use reqwest::RequestBuilder;
 use serde_json::Value;
 

@@ -1,8 +1,11 @@
 //! Routes that plugins add to the API.
 
 use liao::{
-    ApiScope, ChatId, Kv, Plugin, PluginContext, async_trait,
+    async_trait,
+    ids::ChatId,
+    plugin::{Kv, Plugin, PluginContext},
     routes::{ApiError, Audience, Count, InChat, Name, Nothing, Routes, Words},
+    services::ApiScope,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use liao::{
-    Capabilities, ChatId, Delivery, Incoming, MessageId, Notice, NoticeKind, Platform, PlatformError, PlatformEvent,
-    Role, Segment, Sender, Timestamp, async_trait,
+    Timestamp, async_trait,
+    ids::{ChatId, MessageId},
+    message::{Notice, NoticeKind, Role, Segment, Sender},
+    platform::{Capabilities, Delivery, Incoming, Platform, PlatformError, PlatformEvent},
 };
 use liao_testkit::model::Answer;
 use serde_json::{Value, json};

@@ -3,7 +3,7 @@
 use std::{io::Cursor, sync::Arc, time::Duration};
 
 use image::{ImageFormat, Rgba, RgbaImage};
-use liao_core::*;
+use liao_core::all::*;
 use liao_testkit::model::Answer;
 use serde_json::json;
 
@@ -127,7 +127,7 @@ fn week(now: Timestamp) -> Vec<Write> {
             let payer = Payer { chat: chat.clone(), person: None };
             let model = "main/big".into();
             let micros = amount.micros;
-            writes.push(Write::Book(UsageRecord {
+            writes.push(Write::RecordUsage(UsageRecord {
                 at: at(0),
                 payer,
                 task: Task::Actor,
@@ -137,7 +137,7 @@ fn week(now: Timestamp) -> Vec<Write> {
                 failed: false,
             }));
             let day = at(0).to_zoned_datetime(jiff::tz::TimeZone::system()).date();
-            writes.push(Write::Spend { day, purses: vec![Purse::All, Purse::Chat(chat)], amount });
+            writes.push(Write::Spend { day, budget_scopes: vec![BudgetScope::All, BudgetScope::Chat(chat)], amount });
         }
     }
     let cause = "main/big: HTTP 429: Rate limit reached for requests".into();

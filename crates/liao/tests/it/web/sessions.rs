@@ -1,6 +1,6 @@
 //! The chat core, driven over HTTP.
 
-use liao_core::ApiScope;
+use liao_core::services::ApiScope;
 use liao_testkit::model::{Answer, Hold};
 use serde_json::{Value, json};
 
