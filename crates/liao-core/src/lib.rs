@@ -23,6 +23,7 @@ pub mod session;
 pub mod settings;
 pub mod store;
 pub mod tool;
+pub mod wording;
 
 pub use async_trait::async_trait;
 pub use jiff::Timestamp;

@@ -3,7 +3,9 @@
 use std::{sync::Arc, time::Duration};
 
 use liao_core::{
-    ids::ChatId,
+    erasure::Sources,
+    ids::{ChatId, Seq},
+    message::{Message, Outgoing},
     plugin::{Timer, TimerEffects},
     store::{OutboxItem, StoreError, Write},
 };
@@ -76,6 +78,7 @@ impl Timers {
             }
             let fired = match Request::of(&timer) {
                 Some(Request::Send(message)) => Ok(TimerEffects { send: Some(message), ..TimerEffects::default() }),
+                Some(Request::Reply(message, to)) => Ok(self.late_reply(chat, message, to).await?),
                 Some(Request::Wake(wakeup)) => Ok(TimerEffects { wake: Some(wakeup), ..TimerEffects::default() }),
                 Some(Request::Order(order)) => {
                     orders.notice(chat, &order);
@@ -96,6 +99,13 @@ impl Timers {
             }
         }
         Ok(())
+    }
+
+    /// A reply may repeat the message that it answers, so it is dropped if that has been erased meanwhile.
+    async fn late_reply(&self, chat: &ChatId, message: Outgoing, to: Seq) -> Result<TimerEffects, StoreError> {
+        let answered = self.parts.claim.services.store.message_at(chat, to).await?;
+        let send = answered.is_some_and(|answered| !answered.segments.is_empty()).then_some(message);
+        Ok(TimerEffects { send, sources: Sources::messages([to]), ..TimerEffects::default() })
     }
 
     /// What falls due while the bot may not speak is done afterwards. A quiet only keeps the model from speaking.
@@ -128,10 +138,13 @@ impl Timers {
         }];
         let wakes = fired.wake.is_some();
         if let Some(wakeup) = fired.wake {
-            writes.push(Write::Log { message: services.wakeup_message(chat, wakeup), chat_title: None });
+            let wakeup = Arc::unwrap_or_clone(services.wakeup_message(chat, wakeup));
+            let message = Arc::new(Message { sources: fired.sources.clone(), ..wakeup });
+            writes.push(Write::Log { message, chat_title: None });
         }
         let timer = (!wakes).then(|| Box::new(timer));
-        let items = fired.send.map(|message| OutboxItem { timer, ..outbox::item(chat, message) });
+        let items =
+            fired.send.map(|message| OutboxItem { timer, sources: fired.sources, ..outbox::item(chat, message) });
         outbox.commit_and_send(writes, Vec::from_iter(items)).0.await?;
         again.inspect(|&due| alarms.set(chat, Alarm::Timers, due));
         if wakes {

@@ -12,6 +12,7 @@ pub mod schedules;
 pub mod system_tools;
 pub mod web_search;
 
+mod borrowed_words;
 mod catalogue;
 mod embedding;
 #[cfg(test)]
@@ -21,4 +22,3 @@ mod local_time;
 mod new_id;
 mod prompt_text;
 mod requester;
-mod wording;

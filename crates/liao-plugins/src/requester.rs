@@ -4,9 +4,8 @@ use liao_core::{
     ids::{ShortId, UserId},
     message::{Message, Origin},
     pipeline::Scope,
+    wording::Wording,
 };
-
-use crate::wording::Wording;
 
 /// The person whose things the sender of `message` may change in its chat.
 pub(crate) fn owner(message: &Message) -> Option<&UserId> {

@@ -22,6 +22,7 @@ mod syncer;
 mod tables;
 mod transaction;
 mod upgrade_copy;
+mod write_ahead_log;
 mod writer;
 
 pub use crate::{

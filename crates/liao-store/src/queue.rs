@@ -8,11 +8,12 @@ use std::{
 };
 
 use liao_core::store::StoreError;
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use tokio::sync::watch;
 
 use crate::{
     sql::Result,
+    write_ahead_log,
     writer::{DIGEST_AT_LATEST, DIGEST_IN_A_LULL, Job, Kind, Writer, closed},
 };
 
@@ -36,6 +37,8 @@ struct State {
     /// Why commits are not getting through.
     trouble: Option<String>,
     closing_since: Option<Instant>,
+    /// When the write-ahead log is to be emptied, if it holds erased text.
+    empty_log_at: Option<Instant>,
 }
 
 impl State {
@@ -90,6 +93,10 @@ impl Queue {
         }
     }
 
+    pub fn empty_log_soon(&self) {
+        self.shared.empty_log_after(write_ahead_log::EMPTIED_WITHIN);
+    }
+
     pub fn trouble(&self) -> Option<String> {
         self.shared.state.lock().trouble.clone()
     }
@@ -108,6 +115,11 @@ impl Drop for Queue {
 }
 
 impl Shared {
+    fn empty_log_after(&self, delay: Duration) {
+        self.state.lock().empty_log_at.get_or_insert_with(|| Instant::now() + delay);
+        self.changed.notify_one();
+    }
+
     fn stop(&self) {
         self.state.lock().closing_since.get_or_insert_with(Instant::now);
         self.changed.notify_one();
@@ -133,9 +145,30 @@ impl Worker {
         self.shared.changed.wait_while_for(&mut self.shared.state.lock(), |state| state.is_idle(), LULL).timed_out()
     }
 
-    fn next_batch(&self) -> Option<Vec<Box<dyn Job>>> {
-        let mut state = self.shared.state.lock();
-        self.shared.changed.wait_while(&mut state, |state| state.is_idle());
+    /// Waits for a job, or for the store to close. Meanwhile it empties the write-ahead log when that is due.
+    fn wait_for_jobs(&mut self) -> MutexGuard<'_, State> {
+        let shared = &*self.shared;
+        let mut state = shared.state.lock();
+        loop {
+            match state.empty_log_at {
+                Some(due) if due <= Instant::now() => {
+                    state.empty_log_at = None;
+                    MutexGuard::unlocked(&mut state, || {
+                        if let Err(error) = write_ahead_log::empty(&mut *self.writer.sql) {
+                            tracing::warn!(%error, "erased text stays in the write-ahead log until that can be emptied");
+                            shared.empty_log_after(write_ahead_log::BETWEEN_TRIES);
+                        }
+                    });
+                }
+                _ if !state.is_idle() => return state,
+                Some(due) => _ = shared.changed.wait_until(&mut state, due),
+                None => shared.changed.wait(&mut state),
+            }
+        }
+    }
+
+    fn next_batch(&mut self) -> Option<Vec<Box<dyn Job>>> {
+        let mut state = self.wait_for_jobs();
         let alone = state.jobs.iter().take(BATCH).position(|job| job.kind() == Kind::Alone);
         let count = alone.map_or(state.jobs.len().min(BATCH), |position| position.max(1));
         let batch: Vec<_> = state.jobs.drain(..count).collect();

@@ -111,6 +111,13 @@ impl Runner {
         self.read(read).await
     }
 
+    /// Has the write-ahead log emptied within a few seconds, without waiting for that.
+    pub fn empty_log_soon(&self) {
+        if let Self::Threaded { queue, .. } = self {
+            queue.empty_log_soon();
+        }
+    }
+
     /// Digests all that has been committed.
     pub async fn catch_up(&self) -> Result<()> {
         while self.submit(Kind::Chore, digest::step).await? {}

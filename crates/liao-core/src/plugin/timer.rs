@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{bot::Wakeup, ids::ChatId, message::Outgoing};
+use crate::{bot::Wakeup, erasure::Sources, ids::ChatId, message::Outgoing};
 
 /// A stored timer. Chat, plugin and name identify it; setting it again replaces it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -31,6 +31,8 @@ pub struct TimerEffects {
     pub send: Option<Outgoing>,
     /// What wakes the model.
     pub wake: Option<Wakeup>,
+    /// The messages whose words `send` and `wake` hold, so that they are erased with them.
+    pub sources: Sources,
     /// When the timer fires again, if it does.
     pub again: Option<Timestamp>,
 }

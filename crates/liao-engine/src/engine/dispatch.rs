@@ -121,7 +121,7 @@ impl Outbox for Dispatcher {
             } else {
                 // It waits outside the outbox, where it would hold up the answers to others.
                 let due = self.services().clock.after(delay);
-                self.set(Timer { due, ..self.timer_for(&to.chat, &Request::Send(message))? }).await?;
+                self.set(Timer { due, ..self.timer_for(&to.chat, &Request::Reply(message, to.seq))? }).await?;
             }
         }
         Ok(())

@@ -24,7 +24,7 @@ use super::{
 use crate::{
     account::{Alarms, Claim, Exposure},
     limits::MOST_DUE,
-    outbox::Outbox,
+    outbox::{Outbox, OverheardLine},
     services::Services,
 };
 
@@ -51,6 +51,7 @@ impl ChatErasure<'_> {
     pub async fn interrupt(&self, cause: ErasureCause) -> Result<(), StoreError> {
         let store = &self.services().store;
         let newest = self.exposure.newest();
+        let is_taken_back = matches!(cause, ErasureCause::TakenBack(_));
         let message = match cause {
             ErasureCause::Person(person) => {
                 let query = MessageQuery::latest(self.chat, 1);
@@ -62,8 +63,13 @@ impl ChatErasure<'_> {
             ErasureCause::TakenBack(id) => store.message(self.chat, &id).await?,
             ErasureCause::Expired(_) => None,
         };
-        if message.is_some_and(|message| message.seq <= newest && !message.segments.is_empty()) {
+        if let Some(message) = message.filter(|message| message.seq <= newest && !message.segments.is_empty()) {
             self.exposure.interrupt();
+            // The chat may be held by another erasure, which is letting an answer finish.
+            if !matches!(message.outcome, Outcome::Consumed { .. }) {
+                let line = OverheardLine::of(&message).filter(|_| is_taken_back);
+                self.parts.outbox.withdraw_for(self.chat, Outcome::Waiting, line);
+            }
         }
         Ok(())
     }
@@ -76,7 +82,12 @@ impl ChatErasure<'_> {
         let newest = self.exposure.newest().max(stored.state.cursor);
         let mut due = BTreeSet::new();
         if erased.first_hand.first().is_some_and(|&first| first <= newest) {
-            self.withdraw_sends().await;
+            let line = self.overheard_line(&erased).await?;
+            if line.is_some() {
+                // It has only its sending left, and the outbox makes its question due again if that is cut off.
+                stored.state.open_run.take_if(|run| run.concluded && run.answered.is_some());
+            }
+            self.withdraw_sends(line).await;
             // What was on the wire is in the log now.
             erased = services.store.trace(erased).await?;
             due = self.ask_again(&erased, stored).await?;
@@ -107,9 +118,27 @@ impl ChatErasure<'_> {
         Ok(())
     }
 
-    async fn withdraw_sends(&self) {
-        self.parts.outbox.withdraw(self.chat, Outcome::Waiting);
-        if tokio::time::timeout(OUTBOX_PATIENCE, self.parts.outbox.flush(self.chat)).await.is_err() {
+    /// The line that is taken back, if nobody has put it to the bot.
+    async fn overheard_line(&self, erased: &Erased) -> Result<Option<OverheardLine>, StoreError> {
+        match &erased.cause {
+            ErasureCause::TakenBack(id) if erased.first_hand.len() == 1 => {
+                Ok(self.services().store.message(self.chat, id).await?.as_ref().and_then(OverheardLine::of))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    async fn withdraw_sends(&self, line: Option<OverheardLine>) {
+        let outbox = &self.parts.outbox;
+        let flushed = || tokio::time::timeout(OUTBOX_PATIENCE, outbox.flush(self.chat));
+        if line.is_some() {
+            outbox.withdraw_for(self.chat, Outcome::Waiting, line);
+            if flushed().await.is_ok() {
+                return;
+            }
+        }
+        outbox.withdraw(self.chat, Outcome::Waiting);
+        if flushed().await.is_err() {
             tracing::warn!(chat = %self.chat, "an erasure goes on without waiting for the outbox");
         }
     }

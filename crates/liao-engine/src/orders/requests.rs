@@ -19,6 +19,8 @@ use crate::erasure::Unfinished;
 #[serde(rename_all = "snake_case")]
 pub enum Request {
     Send(Outgoing),
+    /// A plugin's reply to the message at this position, which a rate limit has put off.
+    Reply(Outgoing, Seq),
     Wake(Wakeup),
     Order(Order),
 }

@@ -6,6 +6,7 @@ mod queue;
 mod quotas;
 mod sender;
 mod unsaved;
+mod withdrawals;
 
 use liao_core::{
     erasure::Sources,
@@ -19,6 +20,7 @@ pub use self::{
     queue::{Committed, Outbox},
     sender::OutboxParts,
     unsaved::UnsavedSteps,
+    withdrawals::OverheardLine,
 };
 
 /// A message that no run wrote and that takes no time to type. It gets its id when it is queued.

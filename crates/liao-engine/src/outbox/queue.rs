@@ -20,6 +20,7 @@ use super::{
     closing::{self, Fate},
     quotas::Quotas,
     sender::{OutboxParts, Sender},
+    withdrawals::OverheardLine,
 };
 use crate::{account::Lanes, compose, services::Services};
 
@@ -82,8 +83,13 @@ impl Outbox {
 
     /// Drops what the chat's runs so far have yet to send, and gives what it answers this outcome.
     pub fn withdraw(&self, chat: &ChatId, outcome: Outcome) {
+        self.withdraw_for(chat, outcome, None);
+    }
+
+    /// Like [`withdraw`](Self::withdraw). If the cause is only a `line`, an answer that has begun may go on.
+    pub fn withdraw_for(&self, chat: &ChatId, outcome: Outcome, line: Option<OverheardLine>) {
         if self.lanes.backlog(chat).is_some() {
-            self.sender.withdraw(chat, outcome);
+            self.sender.withdrawals.withdraw(chat, self.services().next_seq(), outcome, line);
         }
     }
 
@@ -165,7 +171,7 @@ impl Outbox {
             let Some(fate) = self.sender.deliver(&mut item).await else { return Ok(()) };
             self.close(&item, fate, receipt);
         }
-        self.sender.forget(&chat);
+        self.sender.withdrawals.forget(&chat);
         self.lane_ended.send_replace(());
         Ok(())
     }

@@ -1,20 +1,19 @@
 //! Takes one message at a time to the platform: typed, in its turn, and marked before it goes on the wire.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use liao_core::{
-    ids::{ChatId, Seq},
     outcome::Outcome,
     platform::{Delivery, InReplyTo, Platform, PlatformError},
     store::{OutboxItem, Write},
 };
-use parking_lot::Mutex;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::{
     closing::Fate,
     pacing::{Pacing, Turn},
     quotas,
+    withdrawals::Withdrawals,
 };
 use crate::{
     account::{Alarms, Claim, Link, Mutes},
@@ -36,22 +35,12 @@ pub struct OutboxParts {
 pub struct Sender {
     parts: OutboxParts,
     pacing: Pacing,
-    /// What runs that began before this position have yet to send is dropped, and what it answers gets this outcome.
-    withdrawn: Mutex<HashMap<ChatId, (Seq, Outcome)>>,
+    pub withdrawals: Withdrawals,
 }
 
 impl Sender {
     pub fn new(parts: OutboxParts) -> Self {
-        Self { parts, pacing: Pacing::default(), withdrawn: Mutex::default() }
-    }
-
-    pub fn withdraw(&self, chat: &ChatId, outcome: Outcome) {
-        self.withdrawn.lock().insert(chat.clone(), (self.services().next_seq(), outcome));
-    }
-
-    /// The chat has nothing left to send.
-    pub fn forget(&self, chat: &ChatId) {
-        self.withdrawn.lock().remove(chat);
+        Self { parts, pacing: Pacing::default(), withdrawals: Withdrawals::default() }
     }
 
     /// Takes a turn for a message, if it has nothing to wait for.
@@ -104,6 +93,7 @@ impl Sender {
         if item.run.is_some() {
             self.parts.loop_guard.note_answer(&item.chat.key, now);
         }
+        self.withdrawals.note_sending(item);
         let quota = self.parts.link.capabilities().reply_quota;
         let in_time = |to: &&InReplyTo| quota.is_none_or(|quota| quotas::is_open(to, quota, now));
         let in_reply_to = item.in_reply_to.as_ref().filter(in_time).map(|to| &to.id);
@@ -151,10 +141,9 @@ impl Sender {
     fn objection(&self, item: &OutboxItem) -> Option<Outcome> {
         let services = self.services();
         let limits = &services.settings().limits;
-        let withdrawn = self.withdrawn.lock().get(&item.chat).cloned();
         if self.parts.mutes.is_muted(&item.chat) {
             Some(Outcome::Muted)
-        } else if let Some((_, outcome)) = withdrawn.filter(|(before, _)| item.run.is_some_and(|run| run < *before)) {
+        } else if let Some(outcome) = self.withdrawals.outcome_of(item) {
             Some(outcome)
         } else if item.run.is_some() && limits.is_too_old(services.clock.since(item.id.issued_at())) {
             Some(Outcome::Expired)

@@ -2,7 +2,6 @@
 
 mod commands;
 mod forget_all;
-mod note_sources;
 mod note_store;
 mod notes;
 mod personal_data;

@@ -6,7 +6,7 @@
 use anyhow::ensure;
 use liao_core::{
     Timestamp,
-    erasure::{Erased, Sources, expiry},
+    erasure::{Erased, ErasureCause, Sources, expiry},
     ids::{ChatId, Seq, UserId},
     plugin::Kv,
     settings::Settings,
@@ -16,7 +16,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 
-use crate::new_id::new_id;
+use crate::{borrowed_words::BorrowedWords, new_id::new_id};
 
 const NOTE_CHARS: usize = 200;
 pub(super) const NOTES_PER_CHAT: usize = 2000;
@@ -36,9 +36,9 @@ pub struct KeptNote {
     pub author: UserId,
     /// That message's position in the log.
     pub source: Seq,
-    /// The positions of other messages that it may have been made from. It does not expire with them.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub also_from: Vec<Seq>,
+    /// Other messages that it may have been made from.
+    #[serde(flatten)]
+    pub borrowed: BorrowedWords,
     /// When it was made.
     #[schemars(with = "String")]
     pub at: Timestamp,
@@ -167,13 +167,13 @@ impl NoteStore {
     pub(super) async fn erase(&self, erased: &Erased) -> Result<(), StoreError> {
         let _alone = self.changing.lock().await;
         let chat = &erased.chat;
+        let expires = matches!(erased.cause, ErasureCause::Expired(_));
         let mut keeps_theirs = false;
         for note in self.list(chat).await? {
             let is_theirs =
                 erased.person().is_some_and(|person| concerns(chat, &note, person) || note.author == *person);
-            let came_from_it = erased.removes(note.source)
-                || erased.redacted.contains(&note.source)
-                || note.also_from.iter().any(|seq| erased.first_hand.contains(seq));
+            let came_from_it =
+                note.borrowed.are_taken_by(erased, note.source) || expires && erased.redacted.contains(&note.source);
             if came_from_it || is_theirs && note.source <= erased.until {
                 self.kv.delete(&key(chat, &note)).await?;
             } else {
@@ -194,9 +194,9 @@ pub(super) fn is_current(note: &KeptNote, settings: &Settings, now: Timestamp) -
 
 /// The messages that `notes` came from, and the people that they are about.
 pub(super) fn sources_of(notes: &[KeptNote]) -> Sources {
-    Sources::messages(notes.iter().map(|note| note.source))
-        .and(&Sources::messages(notes.iter().flat_map(|note| &note.also_from).copied()).into_seen())
-        .and(&Sources::people(notes.iter().filter_map(|note| note.about.clone())))
+    let own = Sources::messages(notes.iter().map(|note| note.source))
+        .and(&Sources::people(notes.iter().filter_map(|note| note.about.clone())));
+    notes.iter().fold(own, |all, note| all.and(&note.borrowed.sources()))
 }
 
 /// Whether a note is about `person`, as every note of their private chat is.

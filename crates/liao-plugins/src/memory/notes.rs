@@ -16,11 +16,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{
-    note_sources,
-    note_store::{KeptNote, NoteStore, concerns, is_current, sources_of},
-};
-use crate::{prompt_text::fenced, requester};
+use super::note_store::{KeptNote, NoteStore, concerns, is_current, sources_of};
+use crate::{borrowed_words::Candidates, prompt_text::fenced, requester};
 
 const FORGET: &str = "forget";
 const SECTION: &str = "notes";
@@ -79,9 +76,9 @@ impl Tool for Remember {
                 Some(speaker.with_context(|| format!("{id} has never written in this chat"))?)
             }
         };
-        let also_from = note_sources::find(&*self.log, source, about.as_ref(), &args.text).await?;
+        let borrowed = Candidates::read(&*self.log, source, &args.text).await?.for_note(about.as_ref());
         let at = self.clock.now();
-        let note = KeptNote { id: String::new(), about, text: args.text, author, source: source.seq, also_from, at };
+        let note = KeptNote { id: String::new(), about, text: args.text, author, source: source.seq, borrowed, at };
         Ok(ToolOutput::new(json!({ "id": self.note_store.add(&scope.chat, note).await? })))
     }
 }

@@ -26,12 +26,14 @@ pub(super) struct FireSchedules {
 #[async_trait]
 impl TimerHandler for FireSchedules {
     async fn fire(&self, timer: &Timer) -> anyhow::Result<TimerEffects> {
-        let StoredSchedule { creator, mut text, cron, task, .. } = StoredSchedule::deserialize(&timer.payload)?;
+        let stored = StoredSchedule::deserialize(&timer.payload)?;
+        let sources = stored.sources();
+        let StoredSchedule { creator, mut text, cron, task, .. } = stored;
         let settings = self.settings.get();
         // From now, so that all the times missed while the bot was down make one firing.
         let now = self.clock.now().max(timer.due).to_zoned_datetime(settings.time_zone.clone());
         let mut fired =
-            TimerEffects { again: cron.and_then(|cron| when::next(&cron, &now)), ..TimerEffects::default() };
+            TimerEffects { again: cron.and_then(|cron| when::next(&cron, &now)), sources, ..TimerEffects::default() };
         if settings.limits.shut_out_by(&timer.chat, &creator, settings.is_admin(&creator)).is_some() {
             return Ok(fired);
         }

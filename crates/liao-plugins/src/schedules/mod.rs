@@ -45,6 +45,7 @@ impl Plugin for Scheduling {
         let store = ScheduleStore { timers: bot.timers.clone() };
         registrar.tool(tools::Add {
             store: store.clone(),
+            log: bot.log.clone(),
             clock: bot.clock,
             settings: self.settings,
             adding: Default::default(),

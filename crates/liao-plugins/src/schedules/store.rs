@@ -5,7 +5,7 @@ use std::sync::Arc;
 use liao_core::{
     Timestamp, async_trait,
     bot::Timers,
-    erasure::{Erased, Eraser, ErasureCause},
+    erasure::{Erased, Eraser, ErasureCause, Sources},
     ids::{ChatId, Seq, UserId},
     permissions::Authority,
     plugin::Timer,
@@ -15,6 +15,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::settings::PLUGIN;
+use crate::borrowed_words::BorrowedWords;
 
 /// A reminder or a task that is yet to fire.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -45,6 +46,15 @@ pub(super) struct StoredSchedule {
     /// The position of the message that asked for it.
     #[serde(default)]
     pub(super) source: Option<Seq>,
+    #[serde(flatten)]
+    pub(super) borrowed: BorrowedWords,
+}
+
+impl StoredSchedule {
+    /// The sources of whatever shows its text. Like the schedule, that does not expire with them.
+    pub(super) fn sources(&self) -> Sources {
+        Sources::messages(self.source).into_seen().and(&self.borrowed.sources())
+    }
 }
 
 #[derive(Clone)]
@@ -52,7 +62,7 @@ pub(super) struct ScheduleStore {
     pub(super) timers: Arc<dyn Timers>,
 }
 
-/// Cancels the schedules of a person who is forgotten, and one whose request was taken back. None expires.
+/// Cancels the schedules of a person who is forgotten, and those that were made from erased words. None expires.
 #[async_trait]
 impl Eraser for ScheduleStore {
     async fn erase(&self, erased: &Erased) -> anyhow::Result<()> {
@@ -63,9 +73,9 @@ impl Eraser for ScheduleStore {
             if timer.plugin != PLUGIN {
                 continue;
             }
-            let StoredSchedule { creator, source, .. } = StoredSchedule::deserialize(&timer.payload)?;
+            let StoredSchedule { creator, source, borrowed, .. } = StoredSchedule::deserialize(&timer.payload)?;
             let is_theirs = erased.person() == Some(&creator) && source.is_none_or(|seq| seq <= erased.until);
-            if is_theirs || source.is_some_and(|seq| erased.removes(seq)) {
+            if is_theirs || source.is_some_and(|seq| borrowed.are_taken_by(erased, seq)) {
                 self.timers.cancel(&erased.chat, PLUGIN, &timer.name).await?;
             }
         }
@@ -82,6 +92,16 @@ impl ScheduleStore {
             Ok(Schedule { id: timer.name, creator, text, task: task.is_some(), cron, due: timer.due })
         };
         timers.into_iter().filter(|timer| timer.plugin == PLUGIN).map(schedule).collect()
+    }
+
+    /// The sources of a list of the chat's schedules.
+    pub(super) async fn sources(&self, chat: &ChatId) -> Result<Sources, StoreError> {
+        let mut all = Sources::default();
+        for timer in self.timers.list(chat).await?.into_iter().filter(|timer| timer.plugin == PLUGIN) {
+            let stored = StoredSchedule::deserialize(&timer.payload)?;
+            all = all.and(&stored.sources()).and(&Sources::people([stored.creator]));
+        }
+        Ok(all)
     }
 
     /// Replaces a schedule's text, and says whether there was one of that id. A task then has only the rights that

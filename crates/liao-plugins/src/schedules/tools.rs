@@ -1,13 +1,15 @@
 //! `schedule`, `list_schedules` and `cancel_schedule`.
 
+use std::sync::Arc;
+
 use anyhow::{Context, ensure};
 use liao_core::{
     async_trait,
     bot::Clock,
-    erasure::Sources,
     permissions::Rule,
     pipeline::Scope,
     plugin::Timer,
+    store::Log,
     tool::{Denied, Tool, ToolKind, ToolOutput, ToolSpec},
 };
 use schemars::JsonSchema;
@@ -20,12 +22,13 @@ use super::{
     store::{Schedule, ScheduleStore, StoredSchedule},
     when,
 };
-use crate::{local_time, new_id::new_id, requester};
+use crate::{borrowed_words::Candidates, local_time, new_id::new_id, requester};
 
 const TEXT_CHARS: usize = 500;
 
 pub(super) struct Add {
     pub(super) store: ScheduleStore,
+    pub(super) log: Arc<dyn Log>,
     pub(super) clock: Clock,
     pub(super) settings: SchedulingSettings,
     /// Keeps calls that run side by side from passing the caps together.
@@ -62,6 +65,7 @@ impl Tool for Add {
         let now = self.clock.now().to_zoned_datetime(zone.clone());
         let least_minutes = if scope.settings.limits.enable { min_interval_minutes } else { 0 };
         let (due, cron) = when::first(&args.when, &now, least_minutes)?;
+        let borrowed = Candidates::read(&*self.log, request, &text).await?.for_schedule();
 
         let _alone = self.adding.lock().await;
         let known = self.store.list(&scope.chat).await?;
@@ -70,7 +74,7 @@ impl Tool for Add {
         ensure!(own < per_person, "this person has {per_person} schedules here, which is the limit");
         let id = new_id(|id| known.iter().any(|schedule| schedule.id == id));
         let task = (args.task == Some(true)).then(|| scope.authority.clone());
-        let stored = StoredSchedule { creator, text, cron, task, source: Some(request.seq) };
+        let stored = StoredSchedule { creator, text, cron, task, source: Some(request.seq), borrowed };
         let payload = serde_json::to_value(stored)?;
         let timer = Timer { chat: scope.chat.clone(), plugin: PLUGIN.into(), name: id.clone(), due, payload };
         self.store.timers.set(timer).await?;
@@ -94,8 +98,8 @@ impl Tool for List {
             json!({ "id": id, "by": creator.short(), "due": due, "cron": cron, "task": task, "text": liao_core::message::clip(&text, 100) })
         };
         let schedules = self.0.list(&scope.chat).await?;
-        let creators = Sources::people(schedules.iter().map(|schedule| schedule.creator.clone()));
-        Ok(ToolOutput::new(Value::from_iter(schedules.into_iter().map(describe))).citing(creators))
+        let sources = self.0.sources(&scope.chat).await?;
+        Ok(ToolOutput::new(Value::from_iter(schedules.into_iter().map(describe))).citing(sources))
     }
 }
 

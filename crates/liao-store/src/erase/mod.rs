@@ -7,20 +7,18 @@ mod traced;
 
 use std::sync::Arc;
 
-use liao_core::{
-    erasure::ErasureCause,
-    store::{Erasure, StoreError},
-};
+use liao_core::{erasure::ErasureCause, store::Erasure};
 
 use crate::{
     runner::Runner,
-    sql::{Dialect, Result, Sql, params},
+    sql::{Result, params},
+    write_ahead_log,
     writer::Kind,
 };
 
 /// Erases, and returns the hashes of the media that no remaining message holds.
 pub(crate) async fn erase(runner: &Runner, what: Erasure) -> Result<Vec<String>> {
-    // Emptying the write-ahead log holds up all commits, so it is not done for each message or each chat that expires.
+    // Emptying the write-ahead log holds up all commits, so take-backs and chats that expire share one a little later.
     let (media, empties_log) = match what {
         Erasure::Traced(erased) => {
             let of_person = matches!(erased.cause, ErasureCause::Person(_));
@@ -32,8 +30,11 @@ pub(crate) async fn erase(runner: &Runner, what: Erasure) -> Result<Vec<String>>
         },
         Erasure::TracesBefore(moment) => return retention::erase_traces(runner, moment).await.map(|()| Vec::new()),
     };
-    if empties_log && let Err(error) = runner.submit(Kind::Alone, |tx| empty_write_ahead_log(tx.sql)).await {
-        tracing::warn!(%error, "erased text stays in the write-ahead log until that is next reused");
+    if !empties_log {
+        runner.empty_log_soon();
+    } else if let Err(error) = runner.submit(Kind::Alone, |tx| write_ahead_log::empty(tx.sql)).await {
+        tracing::warn!(%error, "erased text stays in the write-ahead log until that can be emptied");
+        runner.empty_log_soon();
     }
     if media.is_empty() {
         return Ok(Vec::new());
@@ -45,13 +46,4 @@ pub(crate) async fn erase(runner: &Runner, what: Erasure) -> Result<Vec<String>>
             media.iter().map(unheld).filter_map(Result::transpose).collect()
         })
         .await
-}
-
-/// SQLite's log still holds the pages as they were.
-fn empty_write_ahead_log(sql: &mut dyn Sql) -> Result<()> {
-    // A checkpoint that is blocked says so in its row, not with an error.
-    if sql.dialect() == Dialect::Sqlite && sql.number("PRAGMA wal_checkpoint(TRUNCATE)", &[])? == Some(1) {
-        return Err(StoreError::Failed("a backup or another long read is using it".into()));
-    }
-    Ok(())
 }

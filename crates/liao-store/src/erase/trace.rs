@@ -45,6 +45,16 @@ pub(crate) fn trace(sql: &mut dyn Sql, erased: Erased) -> Result<Erased> {
     Ok(trail.erased)
 }
 
+/// Whether a model reads one of the bot's own messages as it reads a person's, and may so come by the words without
+/// seeing the message that they started in: a plugin's reply, a reminder, or a note that wakes it.
+fn is_shown_as_a_line(message: &Message) -> bool {
+    match message.origin {
+        Origin::Bot => message.run.is_none() && !message.is_housekeeping(),
+        Origin::Wakeup { .. } => true,
+        Origin::Summary { .. } | Origin::Person | Origin::Simulated => false,
+    }
+}
+
 struct Trail {
     erased: Erased,
     /// The platform's ids of the messages that go.
@@ -71,7 +81,10 @@ impl Trail {
                 self.redact(message);
             }
         } else if self.is_derived(message) {
-            self.remove(message);
+            match is_shown_as_a_line(message) {
+                true => self.remove_words(message),
+                false => self.remove(message),
+            }
         }
     }
 

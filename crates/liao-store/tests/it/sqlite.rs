@@ -9,6 +9,7 @@ use std::{
         Arc,
         atomic::{AtomicUsize, Ordering::SeqCst},
     },
+    time::Duration,
 };
 
 use futures::FutureExt;
@@ -143,6 +144,11 @@ async fn rows_that_cannot_be_read_wedge_nothing() {
     assert_eq!(store.message_at(&GROUP, Seq(1)).await, Ok(None));
 }
 
+fn is_on_disk(home: &Path, word: &str) -> bool {
+    let files = ["liao.db", "liao.db-wal"].map(|name| fs::read(home.join(name)).unwrap());
+    files.concat().windows(word.len()).any(|bytes| bytes == word.as_bytes())
+}
+
 #[tokio::test]
 async fn erased_words_are_in_no_file() {
     let home = tempdir().unwrap();
@@ -151,10 +157,7 @@ async fn erased_words_are_in_no_file() {
         let (speaker, text) = if seq % 90 == 0 { (ANN, "xyzzy 密码") } else { (BOB, "今天天气不错") };
         write(&*store, [log(line(GROUP, seq, speaker, text))]).await;
     }
-    let on_disk = |word: &str| {
-        let files = ["liao.db", "liao.db-wal"].map(|name| fs::read(home.path().join(name)).unwrap());
-        files.concat().windows(word.len()).any(|bytes| bytes == word.as_bytes())
-    };
+    let on_disk = |word| is_on_disk(home.path(), word);
     assert_eq!(found(&*store, about(GROUP, "xyzzy")).await.len(), 10);
     assert!(on_disk("yzzy"));
 
@@ -164,6 +167,24 @@ async fn erased_words_are_in_no_file() {
     store.close().await;
     let check = meddle(home.path(), "").query_row("PRAGMA integrity_check", [], |row| row.get::<_, String>(0));
     assert_eq!(check.unwrap(), "ok");
+}
+
+#[tokio::test]
+async fn taken_back_and_expired_words_soon_leave_the_write_ahead_log() {
+    let leaves_the_files = async |cause| {
+        let home = tempdir().unwrap();
+        let store = store_in(home.path(), Role::Server).await.unwrap();
+        // It arrived late, so an expiry lists it.
+        write(&*store, [log(Message { seq: Seq::at(minute(200)), ..line(GROUP, 1, ANN, "xyzzy") })]).await;
+        assert!(is_on_disk(home.path(), "yzzy"));
+        erase(&*store, Erased::new(GROUP, cause, Seq::at(minute(300)))).await;
+        while is_on_disk(home.path(), "yzzy") {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+    };
+    let causes = [ErasureCause::TakenBack(MessageId::number(-1)), ErasureCause::Expired(minute(100))];
+    let both = futures::future::join_all(causes.map(leaves_the_files));
+    tokio::time::timeout(Duration::from_secs(60), both).await.expect("the words leave the files");
 }
 
 /// Counts the warnings that are logged.

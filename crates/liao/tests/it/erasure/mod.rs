@@ -1,5 +1,8 @@
 //! Words that must be gone: those of a person who asks for it, those taken back, and those past their retention.
 
+mod answers_under_way;
+mod kept_things;
+mod passed_on;
 mod people;
 mod retention;
 mod taken_back;
@@ -51,6 +54,23 @@ async fn result_of(sim: &Sim, tool: &str, args: Value) -> String {
 fn quoting(sim: &Sim, id: &MessageId, text: &str) -> Incoming {
     let quote = Segment::Quote(Quote { id: id.clone(), original: None });
     sim.incoming(GROUP, LIN, vec![quote, at_bot(), Segment::text(text)])
+}
+
+#[derive(Debug, Clone, Copy)]
+enum ErasedBy {
+    TakeBack,
+    ForgetAll,
+}
+
+const CAUSES: [ErasedBy; 2] = [ErasedBy::TakeBack, ErasedBy::ForgetAll];
+
+/// Has Zhou erase the message `id`, and waits until that is done.
+async fn erase_zhous(sim: &Sim, id: &MessageId, cause: ErasedBy) {
+    match cause {
+        ErasedBy::TakeBack => sim.event(PlatformEvent::TakenBack { chat: GROUP, id: id.clone() }),
+        ErasedBy::ForgetAll => _ = sim.chat(ZHOU, "/forget all"),
+    }
+    sim.pass(secs(70)).await;
 }
 
 async fn reset(sim: &Sim) {
