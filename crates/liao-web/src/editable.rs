@@ -29,6 +29,7 @@ const CHAT: &[&str] = &[
     "enable_cooldown",
     "native_multimodal",
     "enable_llm_stream",
+    "wake_prefixes",
     "debounce_ms",
     "history_lines",
     "split.enable",

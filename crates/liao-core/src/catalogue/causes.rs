@@ -26,8 +26,8 @@ impl Localize for Cause {
                 format!("{said} unprompted messages in the last hour, of {allowed} allowed"),
             ),
             ShareCap { own, of, max_share } => language.pick(
-                format!("最近 {of} 条消息里有 {own} 条是机器人的，占比上限是 {max_share}"),
-                format!("{own} of the last {of} messages are the bot's; its share may be {max_share}"),
+                format!("最近 {of} 条消息里有 {own} 条是机器人主动说的，占比上限是 {max_share}"),
+                format!("{own} of the last {of} messages are the bot's own remarks; its share may be {max_share}"),
             ),
             BackingOff { ignored, seconds_left } => language.pick(
                 format!("最近 {ignored} 次发言没人理会，再等 {seconds_left} 秒"),

@@ -41,7 +41,7 @@ pub enum OutPart {
     Forward(Vec<String>),
 }
 
-/// A file to send, which [`Media::store_file`](crate::host::Media::store_file) has stored.
+/// A file to send, which the media store holds.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct OutFile {
     /// The name that its recipients see.

@@ -45,6 +45,8 @@ pub struct ChatSettings {
     /// The dotted keys that the chat's own table sets, rather than `[chat]`.
     #[serde(skip)]
     pub own_keys: Vec<String>,
+    /// A group message that starts with one of these is addressed to the bot.
+    pub wake_prefixes: Vec<String>,
     /// Addressed messages this many milliseconds apart or less are answered together.
     pub debounce_ms: u64,
     /// How many overheard lines come along as context.
@@ -97,6 +99,7 @@ impl Default for ChatSettings {
             persona_file: None,
             persona: Persona::default(),
             own_keys: Vec::new(),
+            wake_prefixes: Vec::new(),
             debounce_ms: 800,
             history_lines: 20,
             time_format: "%H:%M".into(),
@@ -159,6 +162,9 @@ impl ChatSettings {
         let bad = |key, problem: String| Err(BadSetting { key, problem });
         if self.max_turns == 0 {
             return bad("max_turns", "must be at least 1".into());
+        }
+        if self.wake_prefixes.iter().any(|prefix| prefix.trim().is_empty()) {
+            return bad("wake_prefixes", "must not hold a blank prefix, which every message would match".into());
         }
         if self.split.delimiter.is_empty() {
             return bad("split.delimiter", "must not be empty; set `enable = false` to send answers whole".into());
@@ -264,7 +270,7 @@ impl Default for Gate {
 pub struct Talkativeness {
     /// The most unprompted messages in an hour; 0 means none.
     pub unprompted_per_hour: u32,
-    /// It does not join in while this share of a group's latest messages, or more, are its own.
+    /// It does not join in while this share of a group's latest messages, or more, are its own unprompted ones.
     pub max_share: f64,
     /// The time of day during which it does not join in.
     pub quiet_hours: Option<QuietHours>,

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use liao_core::{
     async_trait,
-    message::{Message, Origin, Segment},
+    message::{Message, Segment},
     outcome::Cause,
     pipeline::Scope,
     session::{Decision, GateAdapter, GateInput, Judge},
@@ -68,7 +69,9 @@ fn over_a_limit(input: GateInput, named: Named) -> Option<Decision> {
         return decline(cause, "chat.talkativeness.unprompted_per_hour");
     }
     let window = &recent[..recent.len().min(SHARE_WINDOW)];
-    let own = window.iter().filter(|message| message.origin == Origin::Bot).count();
+    // Answers that someone asked for take none of its share.
+    let is_in_window = |at: &Timestamp| window.last().is_none_or(|oldest| oldest.seq.issued_at() <= *at);
+    let own = talk.unprompted.iter().copied().filter(is_in_window).count();
     if own as f64 / window.len().max(SHARE_FLOOR) as f64 >= limits.max_share {
         let cause = Cause::ShareCap { own, of: window.len(), max_share: limits.max_share };
         return decline(cause, "chat.talkativeness.max_share");
@@ -109,7 +112,7 @@ fn bypass_chance(input: GateInput, named: Named) -> f64 {
     (called + by_chance).min(1.0)
 }
 
-/// How a batch calls the bot without an @.
+/// How a batch talks about the bot.
 #[derive(Clone, Copy)]
 struct Named {
     name: bool,

@@ -1,9 +1,11 @@
 //! The way in: a message is logged, screened if anything wants to see it, and admitted.
 
+mod calling;
 mod commands;
 mod hooks;
 mod queue;
 mod references;
 mod repeats;
+mod vocative;
 
 pub use self::queue::{Intake, IntakeParts};

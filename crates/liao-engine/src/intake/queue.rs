@@ -16,6 +16,7 @@ use liao_core::{
 use parking_lot::Mutex;
 
 use super::{
+    calling::Calls,
     commands::{self, Commands},
     hooks,
     references::{self, References},
@@ -46,6 +47,7 @@ pub struct Intake {
     parts: IntakeParts,
     commands: Commands,
     repeats: Mutex<Repeats>,
+    calls: Mutex<Calls>,
     screening: Lanes<Unscreened>,
 }
 
@@ -57,7 +59,7 @@ struct Unscreened {
 impl Intake {
     pub fn new(parts: IntakeParts, throttle: Arc<Throttle>) -> Self {
         let commands = Commands::new(parts.claim.services.clock, throttle);
-        Self { parts, commands, repeats: Mutex::default(), screening: Lanes::default() }
+        Self { parts, commands, repeats: Mutex::default(), calls: Mutex::default(), screening: Lanes::default() }
     }
 
     pub fn resume(self: &Arc<Self>, recent: &[Message], unscreened: Vec<Message>) {
@@ -86,6 +88,9 @@ impl Intake {
         let mut message = self.message_of(incoming, &settings);
         if self.repeats.lock().seen_before(&message, self.services().clock.now()) {
             return;
+        }
+        if message.chat.key.is_group() {
+            message.addressed = self.calls.lock().is_addressed(&message, &settings);
         }
         message.outcome = self.first_outcome(&message, incomplete, &settings);
         let message = Arc::new(message);

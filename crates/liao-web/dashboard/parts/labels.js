@@ -27,6 +27,7 @@ export const SETTINGS = {
   enable_cooldown: [t("结束对话后休息", "Rest after ending a talk")],
   native_multimodal: [t("把图片直接给模型看", "Show pictures to the model")],
   enable_llm_stream: [t("流式回复", "Stream replies")],
+  wake_prefixes: [t("唤醒前缀", "Wake prefixes"), lines],
   debounce_ms: [t("合并连发消息", "Merge quick messages"), t("间隔毫秒数", "Milliseconds apart")],
   history_lines: [t("带上的群聊行数", "Overheard lines as context")],
   "split.enable": [t("分条发送", "Split long answers")],

@@ -119,12 +119,12 @@ async fn each_bonus_of_the_controller_can_let_a_batch_through() {
         ..Gate::default()
     };
     let cases = [
-        (true, none.clone(), "小聊 聊聊", 1, false),
+        (true, none.clone(), "去问小聊或者聊聊", 1, false),
         (true, Gate { base_bypass_probability: 1.0, ..none.clone() }, "talk", 1, true),
         (false, Gate { base_bypass_probability: 1.0, ..none.clone() }, "talk", 1, false),
-        (true, Gate { name_bonus: 1.0, ..none.clone() }, "小聊在吗", 1, true),
-        (true, Gate { name_bonus: 1.0, ..none.clone() }, "聊聊在吗", 1, false),
-        (true, Gate { alias_bonus: 1.0, ..none.clone() }, "聊聊在吗", 1, true),
+        (true, Gate { name_bonus: 1.0, ..none.clone() }, "去问小聊", 1, true),
+        (true, Gate { name_bonus: 1.0, ..none.clone() }, "去问聊聊", 1, false),
+        (true, Gate { alias_bonus: 1.0, ..none.clone() }, "去问聊聊", 1, true),
         (true, Gate { unread_bonus: 0.5, ..none.clone() }, "talk", 1, true),
         (true, Gate { just_spoke_bonus: 1.0, ..none.clone() }, "talk", 1, true),
         (true, Gate { just_spoke_bonus: 1.0, ..none.clone() }, "talk", 60, false),
@@ -176,6 +176,17 @@ async fn the_bots_share_and_quiet_hours_keep_it_out() {
     assert_eq!(setting_after(&sim, "talk").await.unwrap(), "chat.talkativeness.max_share");
     sim.configure(|settings| settings.limits.enable = false);
     assert_eq!(setting_after(&sim, "talk").await, None);
+}
+
+#[tokio::test(start_paused = true)]
+async fn answers_that_were_asked_for_use_up_neither_cap() {
+    let sim = eager().await;
+    sim.options(|chat| chat.talkativeness = Talkativeness { unprompted_per_hour: 1, ..Talkativeness::default() });
+    for text in ["小聊在吗", "小聊，吃了吗", "小聊你好"] {
+        assert_eq!(setting_after(&sim, text).await, None);
+    }
+    assert_eq!(setting_after(&sim, "我今天被老板骂了").await, None);
+    assert_eq!((sim.sent().len(), judged(&sim)), (4, 1));
 }
 
 #[tokio::test(start_paused = true)]

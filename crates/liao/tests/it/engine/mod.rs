@@ -4,6 +4,7 @@ mod adapters;
 mod agents;
 mod assistant;
 mod budgets;
+mod calling;
 mod commands;
 mod companion;
 mod faults;

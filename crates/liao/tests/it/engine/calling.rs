@@ -1,0 +1,51 @@
+//! A member who speaks to the bot without an @.
+
+use liao_core::all::*;
+
+use super::sim::*;
+
+async fn outcome_of(sim: &Sim, user: &UserId, text: &str) -> Outcome {
+    let id = sim.chat(user, text);
+    sim.pass(secs(5)).await;
+    sim.outcome(id).await
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_by_name_alias_or_prefix_is_answered_and_talk_about_the_bot_is_not() {
+    let sim = Sim::as_shipped().await;
+    sim.configure(|settings| settings.bot.aliases = vec!["Liao".into()]);
+    sim.options(|chat| chat.wake_prefixes = vec!["#".into()]);
+    for text in ["小聊，明天天气怎么样", "@小聊 在吗", "LIAO, are you there?", "#天气"] {
+        assert_eq!(outcome_of(&sim, &LIN, text).await, Outcome::Sent, "{text}");
+    }
+    for text in ["我觉得小聊挺好玩的", "liao is quiet today", "话题 #1"] {
+        assert_eq!(outcome_of(&sim, &LIN, text).await, Outcome::NotAddressed, "{text}");
+    }
+    assert_eq!(sim.model.asked().len(), 4);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_one_line_after_a_bare_call_is_its_question() {
+    for call in [vec![at_bot(), Segment::text(" ")], vec![Segment::text("小聊")]] {
+        let sim = Sim::as_shipped().await;
+        sim.push(sim.incoming(GROUP, LIN, call));
+        sim.pass(secs(10)).await;
+        assert_eq!(outcome_of(&sim, &ZHOU, "吃饭去").await, Outcome::NotAddressed);
+        assert_eq!(outcome_of(&sim, &LIN, "明天几点集合").await, Outcome::Sent);
+        assert_eq!(outcome_of(&sim, &LIN, "我也去吃").await, Outcome::NotAddressed);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_bare_call_does_not_claim_a_much_later_line_or_one_for_someone_else() {
+    let sim = Sim::as_shipped().await;
+    sim.push(sim.incoming(GROUP, LIN, vec![at_bot()]));
+    sim.pass(secs(61)).await;
+    assert_eq!(outcome_of(&sim, &LIN, "later").await, Outcome::NotAddressed);
+
+    sim.push(sim.incoming(GROUP, LIN, vec![at_bot()]));
+    sim.pass(secs(5)).await;
+    let id = sim.push(sim.incoming(GROUP, LIN, vec![Segment::At { user: ZHOU, name: None }, Segment::text("you")]));
+    sim.pass(secs(5)).await;
+    assert_eq!(sim.outcome(id).await, Outcome::NotAddressed);
+}
