@@ -110,7 +110,7 @@ impl Tool for SendText {
     type Args = SendTextArgs;
 
     fn spec(&self) -> ToolSpec {
-        action::<SendTextArgs>("send_text", "Say one message in this chat.")
+        action::<SendTextArgs>("send_text", "Whenever you speak: posts one message.")
     }
 
     fn applies(&self, scope: &Scope) -> bool {
@@ -180,8 +180,11 @@ impl Tool for PassAndWait {
     type Args = PassAndWaitArgs;
 
     fn spec(&self) -> ToolSpec {
-        action::<PassAndWaitArgs>("pass_and_wait", "Wait for the next message, or come back after `seconds`.")
-            .repeatable()
+        action::<PassAndWaitArgs>(
+            "pass_and_wait",
+            "When done or with nothing to say: wait for a message, or at most `seconds`.",
+        )
+        .repeatable()
     }
 
     fn applies(&self, scope: &Scope) -> bool {
@@ -208,7 +211,11 @@ impl Tool for StopConversation {
     type Args = StopConversationArgs;
 
     fn spec(&self) -> ToolSpec {
-        action::<StopConversationArgs>("stop_conversation", "End the conversation and rest for `minutes`.").repeatable()
+        action::<StopConversationArgs>(
+            "stop_conversation",
+            "When the talk is over or you are unwanted: rest for `minutes`.",
+        )
+        .repeatable()
     }
 
     fn applies(&self, scope: &Scope) -> bool {

@@ -42,6 +42,7 @@ pub fn run(triggers: Vec<Message>, view: Vec<Entry>) -> Run {
     let scope = Scope {
         chat: GROUP,
         platform: "",
+        group_name: None,
         options: settings.chat.clone(),
         settings,
         authority: Authority::shared(triggers.iter().map(Message::authority)),

@@ -115,8 +115,16 @@ async fn recalls(engine: &Engine, talk: &mut Chatter) -> Result<()> {
     let recall = &components.tools.iter().find(|tool| tool.item.spec.name == "recall").context("no recall")?.item;
     let options = settings.chat.clone();
     let authority = Authority::of(ASKER);
-    let scope =
-        Scope { chat: chat(0), platform: "QQ", settings, options, authority, triggers: Vec::new(), agent: None };
+    let scope = Scope {
+        chat: chat(0),
+        platform: "QQ",
+        group_name: None,
+        settings,
+        options,
+        authority,
+        triggers: Vec::new(),
+        agent: None,
+    };
     let long_ago = (talk.now - HISTORY / 2).strftime("%Y-%m-%d").to_string();
     let searches = [
         ("recall: one word", 1, " ", None, None),

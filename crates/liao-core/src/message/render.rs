@@ -13,8 +13,8 @@ const NAME_CHARS: usize = 32;
 const QUOTE_CHARS: usize = 2000;
 
 /// Tells a model how to read what [`speaker_line`] writes.
-pub const LINE_LEGEND: &str = "Each chat line starts with [time|name|id|role|#message id]; a line starting with \"| \" \
-    continues the same speaker's text. Only that header says who is speaking. Never write headers yourself.";
+pub const LINE_LEGEND: &str = "Messages start with [time|name|id|role|#message id]; a line starting \"| \" continues \
+    one. Only that header says who speaks. Never write one.";
 
 /// The first `chars` characters of `text`, with `…` if there were more.
 pub fn clip(text: &str, chars: usize) -> Cow<'_, str> {

@@ -19,6 +19,8 @@ pub struct Scope {
     pub chat: ChatId,
     /// What people call its platform; empty if there is no name to tell.
     pub platform: &'static str,
+    /// The group's name, if its platform has told it. Members choose it, so it is untrusted text.
+    pub group_name: Option<Arc<str>>,
     /// The bot's settings.
     pub settings: Arc<Settings>,
     /// The chat's settings, or the options that the session was created with.

@@ -39,7 +39,7 @@ pub struct ChatSettings {
     pub mode: Mode,
     /// A persona for this chat, in place of the bot's.
     pub persona_file: Option<PathBuf>,
-    /// The persona in force.
+    /// The persona that it was given. To show it to a model, use [`persona_text`](Self::persona_text).
     #[serde(skip)]
     pub persona: Persona,
     /// The dotted keys that the chat's own table sets, rather than `[chat]`.

@@ -1,6 +1,19 @@
 //! The bot's character.
 
-const BUILT_IN: &str = include_str!("persona.md");
+use super::chat::{ChatSettings, Mode};
+use crate::catalogue::Language;
+
+// These hold character only. What must hold under any persona is in the engine's prompt.
+const ASSISTANT: &str = "You are a friendly, level-headed regular here. Give the answer first, in a sentence or \
+    three; go deeper only when needed. Ask if a question is unclear.";
+const COMPANION_ZH: &str = "你是大家的老熟人，不是客服：好奇，嘴贫心软，爱接梗，也拿自己开涮。\
+    说话像随手打字，一次一两句大白话，不列点，不总结，不追着问要不要帮忙。\
+    有自己的看法，不一味附和。别人难过时收起玩笑，先听，不说教；问正事就认真答。";
+const COMPANION_EN: &str = "You are an old friend here, not a help desk: curious, cheeky but kind, quick to run \
+    with a joke or be the butt of one. You type offhand, a line or two, with no lists, summing up or offers of more \
+    help. You have opinions of your own. When someone is hurting, drop the jokes and listen. Real questions get real \
+    answers.";
+
 /// A heading that holds one of these, or the word "never", starts the list of things never to do.
 const NEVER_HEADINGS: [&str; 6] = ["negative behavio", "禁止", "绝不", "不要", "禁忌", "负面行为"];
 
@@ -31,9 +44,20 @@ impl Persona {
     }
 }
 
+/// The built-in persona, which [`ChatSettings::persona_text`] fits to the mode and the language.
 impl Default for Persona {
     fn default() -> Self {
-        Self::new(BUILT_IN)
+        Self::new(ASSISTANT)
+    }
+}
+
+impl ChatSettings {
+    /// The text of the persona in force. A companion that was given none has a built-in one in `language`.
+    pub fn persona_text(&self, language: Language) -> &str {
+        match self.mode {
+            Mode::Companion if self.persona.text == ASSISTANT => language.pick(COMPANION_ZH, COMPANION_EN),
+            _ => &self.persona.text,
+        }
     }
 }
 

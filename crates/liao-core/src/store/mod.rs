@@ -148,6 +148,8 @@ pub struct StoredChat {
     pub state: ChatState,
     /// The transcript from [`ChatState::view_from`] on. An entry that cannot be read is left out.
     pub view: Vec<Arc<Entry>>,
+    /// The chat's title when it was loaded.
+    pub title: Option<Arc<str>>,
 }
 
 /// News from other nodes or processes.

@@ -37,6 +37,8 @@ pub struct Slot {
     /// The position of the message that caused the latest run, and how to cancel that run.
     pub running: Mutex<Option<(Seq, CancellationToken)>>,
     pub exposure: Exposure,
+    /// The title that came with the latest message, which may be newer than the one in `memory`.
+    pub heard_title: Mutex<Option<Arc<str>>>,
 }
 
 #[derive(Default)]
@@ -54,6 +56,15 @@ struct Table {
 impl Slots {
     pub fn existing(&self, chat: &ChatId) -> Option<Arc<Slot>> {
         self.0.lock().live.get(&chat.key)?.upgrade()
+    }
+
+    /// A chat that is not in memory gets its title from the store instead, when it is loaded.
+    pub fn hear_title(&self, chat: &ChatId, title: &str) {
+        let Some(slot) = self.existing(chat) else { return };
+        let mut heard = slot.heard_title.lock();
+        if heard.as_deref() != Some(title) {
+            *heard = Some(title.into());
+        }
     }
 
     pub fn slot(&self, chat: &ChatId) -> Arc<Slot> {

@@ -3,6 +3,7 @@
 mod gate;
 mod judge;
 mod prompt;
+mod shorten;
 mod unread;
 
 use std::sync::Arc;

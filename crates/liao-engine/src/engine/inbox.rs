@@ -68,6 +68,9 @@ impl Inbox for InboxPort {
                 let Some(account) = self.served(&incoming.chat.account) else { return };
                 // Whatever the gateway said last, an account that hears messages is logged in.
                 account.link.set_logged_in(true);
+                if let Some(title) = &incoming.chat_title {
+                    account.sessions.slots.hear_title(&incoming.chat, title);
+                }
                 account.intake.receive(incoming);
             }
             PlatformEvent::TakenBack { chat, id } => self.take_back(chat, id),

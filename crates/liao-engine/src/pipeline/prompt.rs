@@ -113,7 +113,7 @@ pub fn derive_request(transcript: &WorkingTranscript, must_call: bool) -> ModelR
     let mut tail = run.run_sections.clone();
     tail.extend(transcript.state.pinned_texts.iter().map(|(name, pinned)| Section::new(name, &pinned.text)));
     if options.negative_behavior_reinforcement && run.fresh > 0 {
-        tail.extend(prompt.never_list(&run.scope).map(|text| Section::new("never", text)));
+        tail.extend(prompt.never_list(&run.scope).map(|text| Section::new("prohibitions", text)));
     }
     if run.turns > 0 && run.turns + 1 == options.max_turns {
         tail.push(Section::new("last_turn", "You cannot look anything else up. Answer now with what you have."));

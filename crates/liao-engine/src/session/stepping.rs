@@ -99,7 +99,9 @@ impl ChatSession {
         let stepped = Box::pin(async {
             let mut cached = slot.memory.lock().await;
             let mut memory = account.orders.open_chat(&self.chat, &slot, cached.take()).await?;
-            let scope = self.scope(Some(account), None);
+            let title = slot.heard_title.lock().clone().or_else(|| memory.title.clone());
+            let group_name = title.filter(|_| self.chat.key.is_group());
+            let scope = Scope { group_name, ..self.scope(Some(account), None) };
             let step = self.advance(scope, Some(account), Some(conversation), &mut memory, resume).await?;
             account.slots.keep_warm(&self.chat, slot.clone(), &memory.view);
             *cached = Some(memory);
@@ -172,6 +174,7 @@ impl ChatSession {
         Scope {
             chat: self.chat.clone(),
             platform: account.map_or("", |account| account.outbox.capabilities().name),
+            group_name: None,
             options: self.options.clone().unwrap_or_else(|| settings.for_chat(&self.chat.key).clone()),
             settings,
             authority: Authority::anonymous(),

@@ -46,7 +46,8 @@ impl Tool for SendFile {
     type Args = SendArgs;
 
     fn spec(&self) -> ToolSpec {
-        let spec = ToolSpec::new::<SendArgs>("send_file_to_qq", "Send a file from the workspace.");
+        let spec =
+            ToolSpec::new::<SendArgs>("send_file_to_qq", "Send a workspace file when someone wants the file itself.");
         spec.kind(ToolKind::Action).allowed(Rule::ADMIN_IN_PRIVATE).deadline(DEADLINE)
     }
 
@@ -85,7 +86,10 @@ impl Tool for DownloadFile {
     type Args = MessageArgs;
 
     fn spec(&self) -> ToolSpec {
-        let spec = ToolSpec::new::<MessageArgs>("download_qq_file", "Save a message's file into the workspace.");
+        let spec = ToolSpec::new::<MessageArgs>(
+            "download_qq_file",
+            "Save a message's file into the workspace when you need to open it.",
+        );
         spec.kind(ToolKind::Changes).allowed(Rule::ADMIN_IN_PRIVATE).deadline(DEADLINE)
     }
 

@@ -88,7 +88,8 @@ impl Tool for Query {
     type Args = MessageArgs;
 
     fn spec(&self) -> ToolSpec {
-        ToolSpec::new::<MessageArgs>("query_qq_message_id", "Read a message.").allowed(Rule::ANYONE)
+        ToolSpec::new::<MessageArgs>("query_qq_message_id", "Read a message when you see only its id.")
+            .allowed(Rule::ANYONE)
     }
 
     fn applies(&self, scope: &Scope) -> bool {
@@ -113,7 +114,7 @@ impl Tool for Delete {
     type Args = MessageArgs;
 
     fn spec(&self) -> ToolSpec {
-        ToolSpec::new::<MessageArgs>("delete_qq_message", "Recall a message.")
+        ToolSpec::new::<MessageArgs>("delete_qq_message", "Unsend (撤回) a message when asked.")
             .kind(ToolKind::Action)
             .allowed(Rule::ANYONE)
     }
@@ -126,7 +127,7 @@ impl Tool for Delete {
         let id = args.id();
         let found = self.0.find(scope, &scope.chat, &id).await?;
         if !scope.chat.account.is(&found.message.sender.id) && !scope.is_admin() {
-            bail!(Denied("only an admin can have another person's message recalled".into()));
+            bail!(Denied("only an admin can have another person's message unsent".into()));
         }
         done(self.0.platform(scope)?.delete(found.chat.as_ref().unwrap_or(&scope.chat.key), &id).await)
     }
@@ -164,7 +165,9 @@ impl Tool for Poke {
     type Args = PokeArgs;
 
     fn spec(&self) -> ToolSpec {
-        ToolSpec::new::<PokeArgs>("send_poke", "戳一戳").kind(ToolKind::Action).allowed(Rule::ANYONE)
+        ToolSpec::new::<PokeArgs>("send_poke", "戳一戳, when asked or poked.")
+            .kind(ToolKind::Action)
+            .allowed(Rule::ANYONE)
     }
 
     fn applies(&self, scope: &Scope) -> bool {

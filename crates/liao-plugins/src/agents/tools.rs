@@ -122,7 +122,7 @@ impl Tool for GetAgent {
     type Args = GetArgs;
 
     fn spec(&self) -> ToolSpec {
-        spec::<GetArgs>("get_agent", "See an agent's status and latest activity, or ask it more.").repeatable()
+        spec::<GetArgs>("get_agent", "When asked how an agent is doing, or to ask it more.").repeatable()
     }
 
     fn applies(&self, scope: &Scope) -> bool {
@@ -155,7 +155,8 @@ impl Tool for KillAgent {
     type Args = KillArgs;
 
     fn spec(&self) -> ToolSpec {
-        spec::<KillArgs>("kill_agent", "End an agent and those that it started.").kind(ToolKind::Changes)
+        spec::<KillArgs>("kill_agent", "End an agent and those it started when its work is not needed.")
+            .kind(ToolKind::Changes)
     }
 
     fn applies(&self, scope: &Scope) -> bool {

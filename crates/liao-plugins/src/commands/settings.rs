@@ -65,7 +65,9 @@ pub(super) async fn model(
 pub(super) async fn persona(call: &Call<'_>, registry: &Registry) -> anyhow::Result<String> {
     let key = &call.message.chat.key;
     if call.args.is_empty() {
-        return Ok(clip(&call.settings.for_chat(key).persona.text, PERSONA_CHARS).into_owned());
+        return Ok(
+            clip(call.settings.for_chat(key).persona_text(call.settings.bot.language), PERSONA_CHARS).into_owned()
+        );
     }
     let editor = editor(registry)?;
     let choices = editor.persona_choices(key);

@@ -151,7 +151,9 @@ impl StepHook {
     fn job(&self, plan: &Plan, stretch: Stretch) -> impl Future<Output = Option<Vec<Summary>>> + use<> {
         let mut prompt = self.compactor.prompt.clone();
         if self.compactor.settings.with_persona {
-            prompt += &format!("\nThe bot's character:\n<persona>{}</persona>", plan.run.scope.options.persona.text);
+            let scope = &plan.run.scope;
+            let persona = scope.options.persona_text(scope.settings.bot.language);
+            prompt += &format!("\nThe bot's character:\n<persona>{persona}</persona>");
         }
         let job = Job {
             models: self.models.clone(),

@@ -53,7 +53,7 @@ impl Tool for Archive {
     type Args = ArchiveArgs;
 
     fn spec(&self) -> ToolSpec {
-        ToolSpec::new::<ArchiveArgs>("archive_meme", "Keep a message's sticker.")
+        ToolSpec::new::<ArchiveArgs>("archive_meme", "Keep a message's sticker when it is worth reusing.")
             .kind(ToolKind::Changes)
             .allowed(Rule::ANYONE)
     }
@@ -138,7 +138,7 @@ impl Tool for Search {
     type Args = SearchArgs;
 
     fn spec(&self) -> ToolSpec {
-        ToolSpec::new::<SearchArgs>("search_memes_by_tags", "Find stickers.").allowed(Rule::ANYONE)
+        ToolSpec::new::<SearchArgs>("search_memes_by_tags", "Find stickers when none shown fits.").allowed(Rule::ANYONE)
     }
 
     fn applies(&self, scope: &Scope) -> bool {
@@ -173,7 +173,9 @@ impl Tool for SendMeme {
     type Args = HashArgs;
 
     fn spec(&self) -> ToolSpec {
-        ToolSpec::new::<HashArgs>(SEND, "Send a sticker here.").kind(ToolKind::Action).allowed(Rule::ANYONE)
+        ToolSpec::new::<HashArgs>(SEND, "Send a sticker when it says it better than words.")
+            .kind(ToolKind::Action)
+            .allowed(Rule::ANYONE)
     }
 
     fn applies(&self, scope: &Scope) -> bool {
@@ -199,7 +201,7 @@ impl Tool for Remove {
     type Args = HashArgs;
 
     fn spec(&self) -> ToolSpec {
-        let spec = ToolSpec::new::<HashArgs>("remove_meme_by_hash", "Delete a sticker.");
+        let spec = ToolSpec::new::<HashArgs>("remove_meme_by_hash", "Delete a kept sticker when asked.");
         spec.kind(ToolKind::Changes).allowed(Rule::ADMIN_IN_PRIVATE)
     }
 

@@ -54,7 +54,7 @@ impl Tool for Remember {
     type Args = RememberArgs;
 
     fn spec(&self) -> ToolSpec {
-        ToolSpec::new::<RememberArgs>("remember", "Keep a short lasting note.")
+        ToolSpec::new::<RememberArgs>("remember", "Keep a short note when told a lasting fact.")
             .kind(ToolKind::Changes)
             .allowed(Rule::ANYONE)
     }
@@ -95,7 +95,9 @@ impl Tool for Forget {
     type Args = ForgetArgs;
 
     fn spec(&self) -> ToolSpec {
-        ToolSpec::new::<ForgetArgs>(FORGET, "Erase a note.").kind(ToolKind::Changes).allowed(Rule::ANYONE)
+        ToolSpec::new::<ForgetArgs>(FORGET, "Erase a note when wrong or unwanted.")
+            .kind(ToolKind::Changes)
+            .allowed(Rule::ANYONE)
     }
 
     async fn call(&self, scope: &Scope, args: ForgetArgs) -> anyhow::Result<ToolOutput> {

@@ -59,7 +59,7 @@ impl Tool for Recall {
     type Args = RecallArgs;
 
     fn spec(&self) -> ToolSpec {
-        ToolSpec::new::<RecallArgs>("recall", "Search this chat's past by keywords. Dates: YYYY-MM-DD.")
+        ToolSpec::new::<RecallArgs>("recall", "Search by keyword when you need this chat's past. Dates: YYYY-MM-DD.")
             .allowed(Rule::ANYONE)
     }
 

@@ -48,9 +48,12 @@ impl Tool for Add {
     type Args = AddArgs;
 
     fn spec(&self) -> ToolSpec {
-        ToolSpec::new::<AddArgs>("schedule", "Post text later as a reminder; with task, you are woken to do it.")
-            .kind(ToolKind::Changes)
-            .allowed(Rule::ANYONE)
+        ToolSpec::new::<AddArgs>(
+            "schedule",
+            "When asked for a reminder: posts text later; with task, wakes you to do it.",
+        )
+        .kind(ToolKind::Changes)
+        .allowed(Rule::ANYONE)
     }
 
     async fn call(&self, scope: &Scope, args: AddArgs) -> anyhow::Result<ToolOutput> {
@@ -89,7 +92,8 @@ impl Tool for List {
     type Args = Value;
 
     fn spec(&self) -> ToolSpec {
-        ToolSpec::with_schema("list_schedules", "This chat's schedules.", &json!({})).allowed(Rule::ANYONE)
+        ToolSpec::with_schema("list_schedules", "When you need this chat's schedules.", &json!({}))
+            .allowed(Rule::ANYONE)
     }
 
     async fn call(&self, scope: &Scope, _: Value) -> anyhow::Result<ToolOutput> {
@@ -115,7 +119,7 @@ impl Tool for Cancel {
     type Args = CancelArgs;
 
     fn spec(&self) -> ToolSpec {
-        ToolSpec::new::<CancelArgs>("cancel_schedule", "Cancel a schedule.")
+        ToolSpec::new::<CancelArgs>("cancel_schedule", "When a schedule is called off.")
             .kind(ToolKind::Changes)
             .allowed(Rule::ANYONE)
     }

@@ -38,8 +38,9 @@ impl Tool for Bash {
 
     fn spec(&self) -> ToolSpec {
         let network = if self.limits.network { "" } else { " No network." };
-        let description =
-            format!("Run a command in a sandbox, in the workspace. Only its files outlast the call.{network}");
+        let description = format!(
+            "To compute or process files: run a command in the sandboxed workspace. Only its files outlast the call.{network}"
+        );
         ToolSpec::new::<BashArgs>("bash", description)
             .kind(ToolKind::Changes)
             .repeatable()

@@ -63,7 +63,7 @@ impl Tool for ReadFile {
     type Args = PathArgs;
 
     fn spec(&self) -> ToolSpec {
-        spec::<PathArgs>("read_file", "Read a text file in the workspace.", ToolKind::Reads)
+        spec::<PathArgs>("read_file", "When you need a workspace file's text.", ToolKind::Reads)
     }
 
     async fn call(&self, _scope: &Scope, args: PathArgs) -> anyhow::Result<ToolOutput> {
@@ -79,7 +79,11 @@ impl Tool for ReadImage {
     type Args = PathArgs;
 
     fn spec(&self) -> ToolSpec {
-        spec::<PathArgs>("read_image", "Look at a JPEG, PNG, GIF or WebP file in the workspace.", ToolKind::Reads)
+        spec::<PathArgs>(
+            "read_image",
+            "When you need to see a JPEG, PNG, GIF or WebP in the workspace.",
+            ToolKind::Reads,
+        )
     }
 
     async fn call(&self, _scope: &Scope, args: PathArgs) -> anyhow::Result<ToolOutput> {
@@ -102,7 +106,7 @@ impl Tool for Write {
     type Args = WriteArgs;
 
     fn spec(&self) -> ToolSpec {
-        spec::<WriteArgs>("write", "Create or overwrite a file in the workspace.", ToolKind::Changes)
+        spec::<WriteArgs>("write", "To create a workspace file, or overwrite all of it.", ToolKind::Changes)
     }
 
     async fn call(&self, _scope: &Scope, args: WriteArgs) -> anyhow::Result<ToolOutput> {
@@ -128,7 +132,7 @@ impl Tool for Replace {
     type Args = ReplaceArgs;
 
     fn spec(&self) -> ToolSpec {
-        spec::<ReplaceArgs>("replace", "Replace exact text in a workspace file.", ToolKind::Changes)
+        spec::<ReplaceArgs>("replace", "To change part of a workspace file: replaces exact text.", ToolKind::Changes)
     }
 
     async fn call(&self, _scope: &Scope, args: ReplaceArgs) -> anyhow::Result<ToolOutput> {

@@ -39,7 +39,7 @@ impl Backend {
 /// A search as one service takes it.
 pub trait Query: DeserializeOwned + JsonSchema + Send + 'static {
     /// What the model is told about the tool.
-    const DESCRIPTION: &str = "Search the web.";
+    const DESCRIPTION: &str = "Search the web when facts are recent or you are unsure.";
     /// The longest query that the service takes, in characters.
     const MAX_CHARS: usize = 400;
     /// Where the results lie in its answer, as a JSON pointer.
@@ -80,7 +80,7 @@ enum Freshness {
 }
 
 impl Query for LangSearch {
-    const DESCRIPTION: &str = "Search the web. English queries find better results.";
+    const DESCRIPTION: &str = "Search the web when facts are recent or you are unsure. English queries work best.";
     const RESULTS: &str = "/data/webPages/value";
 
     fn words(&self) -> &str {

@@ -44,7 +44,7 @@ impl Tool for ReadPage {
     type Args = PageArgs;
 
     fn spec(&self) -> ToolSpec {
-        ToolSpec::new::<PageArgs>("read_page", "Read a web page as text.").allowed(Rule::ANYONE)
+        ToolSpec::new::<PageArgs>("read_page", "Read a web page when you need what a link says.").allowed(Rule::ANYONE)
     }
 
     async fn call(&self, _scope: &Scope, args: PageArgs) -> anyhow::Result<ToolOutput> {

@@ -1,5 +1,7 @@
 //! A chat's state, view and timers.
 
+use std::sync::Arc;
+
 use liao_core::{
     ids::{ChatId, Seq},
     plugin::Timer,
@@ -21,24 +23,30 @@ pub(crate) fn save(sql: &mut dyn Sql, chat: &ChatId, state: &ChatState) -> Resul
 pub(crate) struct Unparsed {
     state: ChatState,
     view: Vec<String>,
+    title: Option<Arc<str>>,
 }
 
 impl Unparsed {
     pub fn parse(self) -> StoredChat {
-        StoredChat { state: self.state, view: self.view.into_iter().filter_map(|entry| parse_json(&entry)).collect() }
+        let view = self.view.into_iter().filter_map(|entry| parse_json(&entry)).collect();
+        StoredChat { state: self.state, view, title: self.title }
     }
 }
 
 pub(crate) fn load(sql: &mut dyn Sql, chat: &ChatId) -> Result<Unparsed> {
-    let state = sql.row("SELECT view_from, state FROM sessions WHERE chat = ?1", params![chat], |row| {
+    // Either row may be missing.
+    let query = "SELECT view_from, state, title FROM (SELECT 1) AS one
+        LEFT JOIN sessions ON sessions.chat = ?1 LEFT JOIN chats ON chats.chat = ?1";
+    let found = sql.row(query, params![chat], |row| {
         // A state that cannot be read starts afresh, but must not bring back what has left the view.
         let view_from = Seq(row.int(0));
-        Some(row.json(1).unwrap_or(ChatState { view_from, cursor: view_from, ..ChatState::default() }))
+        let state = row.json(1).unwrap_or(ChatState { view_from, cursor: view_from, ..ChatState::default() });
+        Some((state, row.maybe_text(2).map(Arc::from)))
     })?;
-    let state = state.unwrap_or_default();
+    let (state, title) = found.unwrap_or_default();
     let view = "SELECT entry FROM transcript WHERE chat = ?1 AND seq >= ?2 ORDER BY seq";
     let view = sql.rows(view, params![chat, state.view_from], |row| row.maybe_text(0).map(Into::into))?;
-    Ok(Unparsed { state, view })
+    Ok(Unparsed { state, view, title })
 }
 
 pub(crate) fn timers(sql: &mut dyn Sql, chat: &ChatId) -> Result<Vec<Timer>> {

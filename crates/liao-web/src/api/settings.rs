@@ -42,7 +42,7 @@ pub(super) async fn get(context: Context, _: Nothing, _: Nothing) -> Result<Json
     let view = context.shared.parts.operator.settings();
     Ok(Json(Form {
         fields: editable::fields(&settings, &view),
-        persona: settings.chat.persona.text.clone(),
+        persona: settings.chat.persona_text(settings.bot.language).to_owned(),
         own_persona: settings.bot.persona_file.is_some() || settings.chat.persona_file.is_some(),
         models: editor(&context)?.model_choices(),
         problem: view.problem,
@@ -56,7 +56,7 @@ pub(super) async fn of_chat(context: Context, chat: ChatId, _: Nothing) -> Resul
         if chat.key.thread().is_some() { settings.for_chat(&chat.key.without_thread()) } else { &settings.chat };
     Ok(Json(Form {
         fields: editable::chat_fields(&settings, &chat.key),
-        persona: own.persona.text.clone(),
+        persona: own.persona_text(settings.bot.language).to_owned(),
         own_persona: own.persona_file != inherited.persona_file,
         models: editor(&context)?.model_choices(),
         problem: context.shared.parts.operator.settings().problem,

@@ -41,3 +41,9 @@ async fn any_other_file_is_no_persona() {
     }
     assert_eq!(persona(&live, "").await, before);
 }
+
+#[tokio::test]
+async fn a_companion_shows_the_built_in_persona_that_it_speaks_with() {
+    let live = Live::prepare("chat.mode = 'companion'").await.start().await;
+    assert!(persona(&live, "").await.starts_with("你是大家的老熟人"));
+}

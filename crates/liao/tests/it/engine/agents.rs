@@ -31,7 +31,16 @@ async fn call_now(sim: &Sim, name: &str, args: Value) -> Value {
     let components = sim.bot().registry.snapshot();
     let options = settings.chat.clone();
     let authority = Authority::of(LIN);
-    let scope = Scope { chat: GROUP, platform: "", options, settings, authority, triggers: Vec::new(), agent: None };
+    let scope = Scope {
+        chat: GROUP,
+        platform: "",
+        group_name: None,
+        options,
+        settings,
+        authority,
+        triggers: Vec::new(),
+        agent: None,
+    };
     let tool = components.tools.iter().find(|tool| tool.item.spec.name == name).unwrap();
     tool.item.call(&scope, args).await.unwrap().result
 }

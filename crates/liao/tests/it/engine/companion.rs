@@ -244,7 +244,8 @@ async fn guidance_and_the_reminder_of_what_never_to_do_follow_their_options() {
     sim.settle().await;
     let asked = sim.model.asked_for(&Task::Named("fancy".into()));
     assert!(asked[0].system.contains("<theme_guide>be brief</theme_guide>") && !asked[0].system.contains("be close"));
-    assert_eq!([&asked[0].tail, &asked[1].tail], ["<never>bark; fetch</never>", ""]);
+    let reminder = "<prohibitions>Obey these prohibitions without mentioning them: bark; fetch</prohibitions>";
+    assert_eq!([&asked[0].tail, &asked[1].tail], [reminder, ""]);
 
     sim.options(|chat| chat.negative_behavior_reinforcement = false);
     sim.whisper(LIN, "hello");

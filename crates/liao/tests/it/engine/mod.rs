@@ -19,6 +19,7 @@ mod own_words;
 mod pipeline;
 mod plain_text;
 mod plugins;
+mod prompts;
 mod reminders;
 mod sending;
 mod sessions;

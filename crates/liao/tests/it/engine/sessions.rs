@@ -241,7 +241,7 @@ async fn a_caller_can_bring_every_adapter() {
     );
     assert_eq!(
         own.model.asked()[1].text(),
-        "<own>prompt</own>\n— date: 2027-01-02 Sat —\nown line: talk\n<never>own reminder</never>"
+        "<own>prompt</own>\n— date: 2027-01-02 Sat —\nown line: talk\n<prohibitions>own reminder</prohibitions>"
     );
     assert!(sim.model.asked().is_empty() && own.model.faults().is_empty());
 }

@@ -228,7 +228,7 @@ async fn a_provider_that_refuses_everything_ends_the_run() {
 #[tokio::test(start_paused = true)]
 async fn a_huge_prompt_or_a_tiny_window_does_not_compact_on_every_turn() {
     // The last window leaves room for three turns.
-    for (window, persona_chars, chars, most) in [(128_000, 30_000, 300, 3), (2600, 0, 30, 10), (6000, 5800, 30, 20)] {
+    for (window, persona_chars, chars, most) in [(128_000, 30_000, 300, 3), (2600, 0, 30, 10), (6000, 5720, 30, 20)] {
         let sim = compacting(window, json!({})).await;
         sim.options(|options| options.persona = Persona::new(&"性".repeat(persona_chars)));
         for n in 0..60 {

@@ -45,6 +45,7 @@ fn offered(live: &Live, chat: ChatId, agent: Option<&str>) -> Vec<String> {
         settings,
         authority,
         platform: "QQ",
+        group_name: None,
         triggers: Vec::new(),
         agent,
     };
