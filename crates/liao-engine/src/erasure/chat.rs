@@ -79,6 +79,7 @@ impl ChatErasure<'_> {
     pub async fn carry_out(&self, erased: Erased, stored: &mut StoredChat) -> Result<Option<Unfinished>, StoreError> {
         let services = self.services();
         let mut erased = services.store.trace(erased).await?;
+        self.parts.outbox.withdraw_derived(&erased);
         let newest = self.exposure.newest().max(stored.state.cursor);
         let mut due = BTreeSet::new();
         if erased.first_hand.first().is_some_and(|&first| first <= newest) {

@@ -8,6 +8,7 @@ use futures::{
 };
 use liao_core::{
     bot::Receipt,
+    erasure::Erased,
     ids::ChatId,
     message::{Message, Outgoing},
     outcome::Outcome,
@@ -90,6 +91,13 @@ impl Outbox {
     pub fn withdraw_for(&self, chat: &ChatId, outcome: Outcome, line: Option<OverheardLine>) {
         if self.lanes.backlog(chat).is_some() {
             self.sender.withdrawals.withdraw(chat, self.services().next_seq(), outcome, line);
+        }
+    }
+
+    /// Drops the waiting replies and reminders that came from erased words.
+    pub fn withdraw_derived(&self, erased: &Erased) {
+        if self.lanes.backlog(&erased.chat).is_some() {
+            self.sender.withdrawals.withdraw_derived(self.services().next_seq(), erased);
         }
     }
 

@@ -1,8 +1,9 @@
-//! Which of the messages that runs have queued must no longer be sent.
+//! Which of the queued messages must no longer be sent.
 
 use std::collections::HashMap;
 
 use liao_core::{
+    erasure::Erased,
     ids::{ChatId, Seq},
     message::{Message, describe},
     outcome::Outcome,
@@ -46,6 +47,8 @@ struct Lane {
     withdrawal: Option<Withdrawal>,
     /// The last run that has had a message on the wire.
     speaking: Option<Seq>,
+    /// Erasures, each with the position at which it was carried out.
+    erased: Vec<(Seq, Erased)>,
 }
 
 /// Kept for the chats that have something to send.
@@ -59,6 +62,11 @@ impl Withdrawals {
         let earlier = lane.withdrawal.take().map_or(Some(Vec::new()), |earlier| earlier.only_for);
         let only_for = earlier.zip(only_for).map(|(lines, line)| lines.into_iter().chain([line]).collect());
         lane.withdrawal = Some(Withdrawal { before, outcome, only_for });
+    }
+
+    /// Drops what was queued outside a run before `now` and came from the erased words, such as a plugin's reply.
+    pub fn withdraw_derived(&self, now: Seq, erased: &Erased) {
+        self.0.lock().entry(erased.chat.clone()).or_default().erased.push((now, erased.clone()));
     }
 
     pub fn note_sending(&self, item: &OutboxItem) {
@@ -75,7 +83,11 @@ impl Withdrawals {
     /// The outcome of a message that is withdrawn.
     pub fn outcome_of(&self, item: &OutboxItem) -> Option<Outcome> {
         let mut lanes = self.0.lock();
-        let Lane { withdrawal, speaking } = lanes.get_mut(&item.chat)?;
+        let Lane { withdrawal, speaking, erased } = lanes.get_mut(&item.chat)?;
+        let is_derived = |(when, erased): &(Seq, Erased)| item.id < *when && erased.reaches(&item.sources);
+        if item.run.is_none() && erased.iter().any(is_derived) {
+            return Some(Outcome::TakenBack);
+        }
         let withdrawal = withdrawal.as_mut().filter(|it| item.run.is_some_and(|run| run < it.before))?;
         let is_unrelated = |lines: &Vec<OverheardLine>| !lines.iter().any(|line| line.concerns(item));
         if item.run == *speaking && withdrawal.only_for.as_ref().is_some_and(is_unrelated) {

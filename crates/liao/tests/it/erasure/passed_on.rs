@@ -69,6 +69,30 @@ async fn an_answer_goes_that_read_the_words_in_a_plugins_reply_or_a_schedule() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_plugins_reply_that_waits_behind_an_answer_goes_with_its_message() {
+    for cause in CAUSES {
+        for text in [format!("/echo {SECRET}"), format!("sign in at {SECRET}")] {
+            let sim = with_plugins().await;
+            sim.options(|chat| {
+                chat.typing = Typing { enable: true, base_speed: 1.0, speed_offset: 0.0, max_seconds: 20.0 }
+            });
+            sim.model.then([Turn::say("an answer that takes its time")]);
+            sim.mention(LIN, "hello");
+            sim.pass(secs(2)).await;
+            let id = sim.chat(ZHOU, &text);
+            sim.pass(secs(1)).await;
+
+            erase_zhous(&sim, &id, cause).await;
+            sim.pass(secs(60)).await;
+
+            assert!(sim.sent().iter().all(|sent| !sent.contains(SECRET)), "{text}");
+            assert!(sim.sent().iter().any(|sent| sent.ends_with("takes its time")));
+            assert_gone(&sim).await;
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_reply_that_a_limit_put_off_goes_with_its_message_whether_or_not_it_was_sent() {
     for is_sent in [false, true] {
         let sim = with_plugins().await;
