@@ -9,7 +9,7 @@ use liao_core::{
     ids::Seq,
     message::{Attachment, Message, Origin, speaker_line},
     model::Part,
-    outcome::Outcome,
+    outcome::{Attention, Outcome},
     pipeline::Scope,
     session::UnreadAdapter,
     store::{Store, StoreError},
@@ -22,6 +22,7 @@ const ASKED_CHARS: usize = 20_000;
 const OVERHEARD_CHARS: usize = 600;
 /// Enough to tell which of the model's own messages is meant.
 const UNDELIVERED_CHARS: usize = 30;
+const GAP_MARK: &str = "— some talk left out —";
 const MOST_MEDIA: usize = 6;
 /// People post a picture and then ask about it.
 const PICTURE_STAYS_TOPIC: Duration = Duration::from_secs(300);
@@ -37,7 +38,9 @@ impl UnreadAdapter for FromLog {
         if scope.agent.is_some() {
             return Ok(Vec::new());
         }
-        let unread = self.store.unread(&scope.chat, cursor, MOST_DUE, scope.options.history_lines).await?;
+        // One line more than is shown tells whether there is a gap to mark.
+        let context = scope.options.history_lines + usize::from(scope.options.history_lines > 0);
+        let unread = self.store.unread(&scope.chat, cursor, MOST_DUE, context).await?;
         Ok(unread.into_iter().map(Arc::new).collect())
     }
 
@@ -53,8 +56,13 @@ impl UnreadAdapter for FromLog {
     fn merge(&self, scope: &Scope, messages: &[Arc<Message>]) -> Vec<Part> {
         let mut shown = Vec::new();
         let mut parts = Vec::new();
+        let gap = place_of_gap(scope, messages);
         // Newest first, so that those get the room for media.
         for (place, message) in messages.iter().enumerate().rev() {
+            if gap == Some(place) {
+                parts.push(Part::Text(GAP_MARK.into()));
+                continue;
+            }
             let wanted = |attachment: &&Attachment| self.needs(scope, message, messages.get(place + 1), attachment);
             parts.extend(media_parts(message.attachments().filter(wanted), &mut shown).into_iter().rev());
             parts.push(message.as_line(self.format_line(scope, message)));
@@ -102,6 +110,16 @@ fn media_parts<'a>(attachments: impl Iterator<Item = &'a Attachment>, shown: &mu
         }
     }
     parts
+}
+
+/// The oldest line of context, if there are more than may be shown. It stands for all that were not fetched.
+fn place_of_gap(scope: &Scope, messages: &[Arc<Message>]) -> Option<usize> {
+    let is_context = |message: &Arc<Message>| {
+        !matches!(message.outcome.attention(), Attention::Due | Attention::Held)
+            && scope.triggers.iter().all(|trigger| trigger.seq != message.seq)
+    };
+    let is_cut = messages.iter().filter(|message| is_context(message)).count() > scope.options.history_lines;
+    messages.iter().position(is_context).filter(|_| is_cut)
 }
 
 fn why_undelivered(message: &Message) -> Option<&'static str> {

@@ -109,9 +109,10 @@ impl Localize for Line<'_> {
                 line
             }
 
-            Self::ResetNeedsAdmin => {
-                fixed("只有机器人的管理员能重置群里的对话。", "Only the bot's admins can reset a group's conversation.")
-            }
+            Self::ResetNeedsAdmin => fixed(
+                "只有群主和机器人的管理员能重置群里的对话。",
+                "Only the group's owner and the bot's admins can reset its conversation.",
+            ),
             Self::ResetDone => fixed("好的，我们重新开始。", "Done. We start afresh."),
             Self::NotYourAnswer => {
                 fixed("只能取消只回答你一个人的回复。", "You can only cancel an answer that is for you alone.")

@@ -18,7 +18,7 @@ const LONGEST_QUIET: Duration = Duration::from_secs(30 * 24 * 3600);
 const RECENT_LINES: usize = 200;
 
 pub(super) async fn reset(call: &Call<'_>, chats: &dyn Chats) -> anyhow::Result<String> {
-    if call.in_group() && !call.by_admin() {
+    if call.in_group() && !call.by_admin() && !has_role(call, Role::Owner) {
         return Ok(call.settings.refusal(&Line::ResetNeedsAdmin));
     }
     chats.control(&call.message.chat, Control::Reset).await?;
@@ -43,8 +43,7 @@ pub(super) async fn stop(call: &Call<'_>, chats: &dyn Chats, log: &dyn Log) -> a
 }
 
 pub(super) async fn quiet(call: &Call<'_>, chats: &dyn Chats) -> anyhow::Result<String> {
-    let by_group_admin = call.message.origin == Origin::Person && call.message.sender.role >= Role::Admin;
-    if call.in_group() && !call.by_admin() && !by_group_admin {
+    if call.in_group() && !call.by_admin() && !has_role(call, Role::Admin) {
         return Ok(call.settings.refusal(&Line::QuietNeedsAdmin));
     }
     let Some(length) = parse_length(call.args).filter(|&length| length <= LONGEST_QUIET) else {
@@ -53,6 +52,11 @@ pub(super) async fn quiet(call: &Call<'_>, chats: &dyn Chats) -> anyhow::Result<
     let until = call.now.checked_add(length)?;
     chats.control(&call.message.chat, Control::Quiet(until)).await?;
     Ok(call.say(if length.is_zero() { Line::QuietEnded } else { Line::QuietUntil(call.local_time(until)) }))
+}
+
+/// A made-up sender's role counts for nothing.
+fn has_role(call: &Call<'_>, least: Role) -> bool {
+    call.message.origin == Origin::Person && call.message.sender.role >= least
 }
 
 /// `1h`, `90m`, `2d`, `1小时`; a bare number is minutes.

@@ -18,6 +18,7 @@ async fn overhearing_is_free_and_the_latest_lines_come_along() {
     let id = sim.mention(LIN, "what now?");
     sim.settle().await;
     let lines = [
+        "— some talk left out —".to_owned(),
         "— date: 2027-01-02 Sat —".to_owned(),
         format!("[12:00|user{0}|{0}|member|#{1}] second", ZHOU.short(), overheard[1].short()),
         format!("[12:00|user{0}|{0}|member|#{1}] third", ZHOU.short(), overheard[2].short()),
@@ -26,6 +27,12 @@ async fn overhearing_is_free_and_the_latest_lines_come_along() {
     assert_eq!(sim.model.last().news(), lines.join("\n"));
     assert_eq!(sim.outcome(&id).await, Outcome::Sent);
     assert_eq!(sim.platform.posted()[0].message.reply_to, Some(id));
+
+    sim.chat(ZHOU, "fourth");
+    sim.chat(ZHOU, "fifth");
+    sim.mention(LIN, "and now?");
+    sim.settle().await;
+    assert!(sim.model.last().news().contains("fourth") && !sim.model.last().news().contains("left out"));
 }
 
 #[tokio::test(start_paused = true)]

@@ -88,6 +88,21 @@ async fn usage_shows_the_total_only_to_admins() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_groups_owner_may_reset_it() {
+    let sim = commanded().await;
+    for (role, resets) in [(Role::Admin, false), (Role::Owner, true)] {
+        sim.mention(LIN, "before");
+        sim.settle().await;
+        let mut command = sim.incoming(GROUP, ZHOU, vec![Segment::text("/reset")]);
+        command.sender.role = role;
+        sim.push(command);
+        sim.mention(LIN, "after");
+        sim.settle().await;
+        assert_eq!(sim.model.last().text().contains("before"), !resets);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn reset_takes_an_admin_in_a_group_and_spares_the_message_after_it() {
     let sim = commanded().await;
     for (chat, user, resets) in [(GROUP, LIN, false), (GROUP, ADMIN, true), (private(LIN), LIN, true)] {
