@@ -4,11 +4,13 @@ use liao_core::{
     Timestamp,
     ids::{ChatKey, GroupId, UserId},
     outcome::Outcome,
+    plugin::Kv,
 };
 use liao_testkit::gateway::{Flavor, Handling};
+use serde_json::Value;
 
 use super::{IN_GROUP, IN_PRIVATE, OTHER_GROUP, OTHER_USER, disconnect, log, reconnect, settled, with_defaults};
-use crate::live::{GROUP, Live, USER};
+use crate::live::{GROUP, Live, USER, eventually};
 
 /// A bot that has heard something in [`GROUP`].
 async fn acquainted(flavor: Flavor) -> Live {
@@ -38,7 +40,8 @@ async fn what_was_said_before_the_first_start_is_never_answered() {
     let earlier = Timestamp::now().as_second() - 120;
     live.gateway.private(USER).text("装好之前").with("time", earlier).miss();
     let mut live = live.start().await;
-    live.gateway.called("get_login_info", 1).await;
+    let kv = Kv::new(live.app().store(), "onebot");
+    eventually("the first connection is recorded", async || kv.get::<Value>("catch_up:10001").await.unwrap()).await;
     live.stop().await;
     let missed = live.gateway.whisper(USER, "重启时");
     let live = live.start().await;
