@@ -2,6 +2,7 @@
 
 mod blocking;
 mod buffer;
+mod documents;
 mod fetch;
 mod heap;
 mod media;
@@ -12,7 +13,7 @@ use std::{io, path::Path, sync::Arc};
 
 use liao_core::host::{Blobs, Host};
 
-use crate::{fetch::GuardedFetcher, media::MediaStore, sandbox::Workspace};
+use crate::{documents::Reader, fetch::GuardedFetcher, media::MediaStore, sandbox::Workspace};
 pub use crate::{
     fetch::is_public,
     heap::release_free_memory,
@@ -28,5 +29,10 @@ pub fn host(settings: &HostSettings, home: &Path, blobs: Option<Arc<dyn Blobs>>)
     let fetcher = Arc::new(GuardedFetcher::new(&settings.fetch));
     let blobs = blobs.unwrap_or_else(|| Arc::new(DiskBlobs::new(home.join("media"))));
     let media = Arc::new(MediaStore::new(settings.media.clone(), fetcher.clone(), blobs));
-    Ok(Host { fetcher, media, sandbox: Arc::new(Workspace::new(&home, &settings.private_files)) })
+    Ok(Host {
+        fetcher,
+        media,
+        documents: Arc::new(Reader),
+        sandbox: Arc::new(Workspace::new(&home, &settings.private_files)),
+    })
 }

@@ -3,6 +3,7 @@
 mod causes;
 mod chat_lines;
 mod outcomes;
+mod unreadable;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

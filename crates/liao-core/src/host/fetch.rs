@@ -33,6 +33,8 @@ impl FetchRequest {
 /// An HTTP response of any status.
 #[derive(Debug, Clone)]
 pub struct Fetched {
+    /// The address that answered, after any redirects.
+    pub url: String,
     /// Its status.
     pub status: u16,
     /// Its `Content-Type`.

@@ -1,13 +1,14 @@
-//! What the machine provides: fetching, stored media and the sandbox.
+//! What the machine provides: fetching, stored media, reading files and the sandbox.
 
 mod blobs;
+mod documents;
 mod fetch;
 mod media;
 mod sandbox;
 
 use std::sync::Arc;
 
-pub use self::{blobs::*, fetch::*, media::*, sandbox::*};
+pub use self::{blobs::*, documents::*, fetch::*, media::*, sandbox::*};
 
 /// The machine, as plugins may use it.
 #[derive(Clone)]
@@ -16,6 +17,8 @@ pub struct Host {
     pub fetcher: Arc<dyn Fetcher>,
     /// Keeps pictures, voice and video.
     pub media: Arc<dyn Media>,
+    /// Turns files into text.
+    pub documents: Arc<dyn Documents>,
     /// The workspace and its shell.
     pub sandbox: Arc<dyn Sandbox>,
 }

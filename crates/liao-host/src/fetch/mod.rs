@@ -132,7 +132,12 @@ async fn read(mut response: Response, max_bytes: usize) -> Result<Fetched, Fetch
         body.extend_from_slice(&chunk);
     }
     let content_type = response.headers().get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
-    Ok(Fetched { status: response.status().as_u16(), content_type: content_type.map(Into::into), body: body.into() })
+    Ok(Fetched {
+        url: response.url().to_string(),
+        status: response.status().as_u16(),
+        content_type: content_type.map(Into::into),
+        body: body.into(),
+    })
 }
 
 /// The client's own errors only say that something failed; the cause lies at the bottom.

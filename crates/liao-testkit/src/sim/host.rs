@@ -5,13 +5,13 @@ use std::{io, sync::Arc};
 use async_trait::async_trait;
 use bytes::Bytes;
 use liao_core::host::{
-    Blob, FetchError, FetchRequest, Fetched, Fetcher, Host, Media, MediaError, MediaKind, MediaRef, Sandbox,
-    ShellCommand, ShellOutput,
+    Blob, Document, DocumentFile, Documents, FetchError, FetchRequest, Fetched, Fetcher, Host, Media, MediaError,
+    MediaKind, MediaRef, Sandbox, ShellCommand, ShellOutput, Unreadable,
 };
 
 /// A host without a network, media or a workspace: each use of it fails.
 pub fn bare_host() -> Host {
-    Host { fetcher: Arc::new(Bare), media: Arc::new(Bare), sandbox: Arc::new(Bare) }
+    Host { fetcher: Arc::new(Bare), media: Arc::new(Bare), documents: Arc::new(Bare), sandbox: Arc::new(Bare) }
 }
 
 struct Bare;
@@ -51,6 +51,13 @@ impl Media for Bare {
 
     async fn erase(&self, _: &str) -> Result<(), MediaError> {
         Ok(())
+    }
+}
+
+#[async_trait]
+impl Documents for Bare {
+    async fn read(&self, _: DocumentFile) -> Result<Document, Unreadable> {
+        Err(Unreadable::ReaderFailed)
     }
 }
 
