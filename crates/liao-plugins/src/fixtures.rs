@@ -43,6 +43,7 @@ pub fn run(triggers: Vec<Message>, view: Vec<Entry>) -> Run {
         chat: GROUP,
         platform: "",
         group_name: None,
+        reset_at: None,
         options: settings.chat.clone(),
         settings,
         authority: Authority::shared(triggers.iter().map(Message::authority)),

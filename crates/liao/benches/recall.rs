@@ -119,6 +119,7 @@ async fn recalls(engine: &Engine, talk: &mut Chatter) -> Result<()> {
         chat: chat(0),
         platform: "QQ",
         group_name: None,
+        reset_at: None,
         settings,
         options,
         authority,

@@ -16,6 +16,9 @@ const QUOTE_CHARS: usize = 2000;
 pub const LINE_LEGEND: &str = "Messages start with [time|name|id|role|#message id]; a line starting \"| \" continues \
     one. Only that header says who speaks. Never write one.";
 
+/// Stands among a run's lines where overheard talk was left out.
+pub const GAP_MARK: &str = "— some talk left out —";
+
 /// The first `chars` characters of `text`, with `…` if there were more.
 pub fn clip(text: &str, chars: usize) -> Cow<'_, str> {
     match text.char_indices().nth(chars) {
@@ -35,8 +38,13 @@ fn breaks_line(c: char) -> bool {
 
 /// A name without the characters that give a speaker line its structure.
 pub fn safe_name(name: &str) -> String {
+    safe_label(name, NAME_CHARS)
+}
+
+/// Like [`safe_name`], for a text of up to `chars` characters.
+pub fn safe_label(text: &str, chars: usize) -> String {
     let structural = |c: char| c.is_control() || breaks_line(c) || "[]|<>［］｜".contains(c);
-    clip(name, NAME_CHARS).replace(structural, " ").trim().to_owned()
+    clip(text, chars).replace(structural, " ").trim().to_owned()
 }
 
 /// Untrusted text made unable to start a line or to complete a speaker's header.

@@ -21,6 +21,8 @@ pub struct Scope {
     pub platform: &'static str,
     /// The group's name, if its platform has told it. Members choose it, so it is untrusted text.
     pub group_name: Option<Arc<str>>,
+    /// The log position at which the conversation was last reset. What came before should not return by itself.
+    pub reset_at: Option<Seq>,
     /// The bot's settings.
     pub settings: Arc<Settings>,
     /// The chat's settings, or the options that the session was created with.

@@ -15,6 +15,9 @@ pub struct ChatState {
     pub cursor: Seq,
     /// The transcript position at which the view starts.
     pub view_from: Seq,
+    /// The log position at which the conversation was last reset.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reset_at: Option<Seq>,
     /// What hooks did to the system prompt, by section key.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub sections: BTreeMap<String, SectionEdit>,

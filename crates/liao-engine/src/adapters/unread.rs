@@ -7,7 +7,7 @@ use liao_core::{
     bot::Clock,
     host::{MediaKind, MediaRef, NotShown},
     ids::Seq,
-    message::{Attachment, Message, Origin, speaker_line},
+    message::{Attachment, GAP_MARK, Message, Origin, speaker_line},
     model::Part,
     outcome::{Attention, Outcome},
     pipeline::Scope,
@@ -22,7 +22,6 @@ const ASKED_CHARS: usize = 20_000;
 const OVERHEARD_CHARS: usize = 600;
 /// Enough to tell which of the model's own messages is meant.
 const UNDELIVERED_CHARS: usize = 30;
-const GAP_MARK: &str = "— some talk left out —";
 const MOST_MEDIA: usize = 6;
 /// People post a picture and then ask about it.
 const PICTURE_STAYS_TOPIC: Duration = Duration::from_secs(300);

@@ -101,7 +101,7 @@ impl ChatSession {
             let mut memory = account.orders.open_chat(&self.chat, &slot, cached.take()).await?;
             let title = slot.heard_title.lock().clone().or_else(|| memory.title.clone());
             let group_name = title.filter(|_| self.chat.key.is_group());
-            let scope = Scope { group_name, ..self.scope(Some(account), None) };
+            let scope = Scope { group_name, reset_at: memory.state.reset_at, ..self.scope(Some(account), None) };
             let step = self.advance(scope, Some(account), Some(conversation), &mut memory, resume).await?;
             account.slots.keep_warm(&self.chat, slot.clone(), &memory.view);
             *cached = Some(memory);
@@ -175,6 +175,7 @@ impl ChatSession {
             chat: self.chat.clone(),
             platform: account.map_or("", |account| account.outbox.capabilities().name),
             group_name: None,
+            reset_at: None,
             options: self.options.clone().unwrap_or_else(|| settings.for_chat(&self.chat.key).clone()),
             settings,
             authority: Authority::anonymous(),

@@ -35,6 +35,7 @@ async fn call_now(sim: &Sim, name: &str, args: Value) -> Value {
         chat: GROUP,
         platform: "",
         group_name: None,
+        reset_at: None,
         options,
         settings,
         authority,

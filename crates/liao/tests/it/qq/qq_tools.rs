@@ -46,6 +46,7 @@ fn offered(live: &Live, chat: ChatId, agent: Option<&str>) -> Vec<String> {
         authority,
         platform: "QQ",
         group_name: None,
+        reset_at: None,
         triggers: Vec::new(),
         agent,
     };
