@@ -1,9 +1,18 @@
 //! Who may use which tool.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+};
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{
+    Deserialize, Deserializer, Serialize,
+    de::{
+        Error, MapAccess, Visitor,
+        value::{MapAccessDeserializer, StrDeserializer},
+    },
+};
 use wildmatch::WildMatch;
 
 use crate::{
@@ -105,9 +114,37 @@ impl Rule {
     }
 }
 
-/// The `[permissions]` table: rules by tool name or by pattern, in which `*` and `?` are wildcards.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(from = "BTreeMap<String, Rule>", into = "BTreeMap<String, Rule>")]
+/// A rule as it is written: a table, or only its level.
+struct WrittenRule(Rule);
+
+// An untagged enum would not say which key or value is wrong.
+impl<'de> Deserialize<'de> for WrittenRule {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct LevelOrTable;
+
+        impl<'de> Visitor<'de> for LevelOrTable {
+            type Value = Rule;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("a level such as \"anyone\", or a table")
+            }
+
+            fn visit_str<E: Error>(self, level: &str) -> Result<Rule, E> {
+                Ok(Rule { level: Level::deserialize(StrDeserializer::new(level))?, ..Rule::ANYONE })
+            }
+
+            fn visit_map<M: MapAccess<'de>>(self, table: M) -> Result<Rule, M::Error> {
+                Rule::deserialize(MapAccessDeserializer::new(table))
+            }
+        }
+
+        deserializer.deserialize_any(LevelOrTable).map(Self)
+    }
+}
+
+/// A table of permissions: rules by tool name or by pattern, in which `*` and `?` are wildcards.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
+#[serde(into = "BTreeMap<String, Rule>")]
 #[schemars(with = "BTreeMap<String, Rule>")]
 pub struct Permissions {
     rules: BTreeMap<String, Rule>,
@@ -121,17 +158,28 @@ impl Permissions {
         self.rules.get(name)
     }
 
-    /// The rule for a tool that brings `default`: the entry of its name, else the longest pattern that matches, else
-    /// the default. Without any of them the tool is denied.
+    /// The entries, by name or pattern.
+    pub fn entries(&self) -> impl Iterator<Item = (&str, &Rule)> {
+        self.rules.iter().map(|(name, rule)| (name.as_str(), rule))
+    }
+
+    /// The entry for a tool that brings `default`: that of its name, else the longest pattern that matches.
     ///
     /// A pattern never opens a tool whose default is for admins, so `"*" = anyone` does not hand out the shell.
-    pub fn rule<'a>(&'a self, name: &str, default: Option<&'a Rule>) -> Option<&'a Rule> {
+    pub fn entry_for(&self, name: &str, default: Option<&Rule>) -> Option<&Rule> {
         let guarded = default.is_some_and(|rule| rule.level == Level::Admin);
         let by_pattern = || {
             let (_, rule) = self.patterns.iter().find(|(pattern, _)| pattern.matches(name))?;
             (!guarded || rule.level == Level::Nobody).then_some(rule)
         };
-        self.named(name).or_else(by_pattern).or(default)
+        self.named(name).or_else(by_pattern)
+    }
+}
+
+impl<'de> Deserialize<'de> for Permissions {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let written = BTreeMap::<String, WrittenRule>::deserialize(deserializer)?;
+        Ok(written.into_iter().map(|(name, rule)| (name, rule.0)).collect::<BTreeMap<_, _>>().into())
     }
 }
 
@@ -198,16 +246,16 @@ mod tests {
     fn a_name_wins_over_the_longest_pattern_and_no_pattern_opens_an_admins_tool() {
         let table = json!({
             "*": { "level": "anyone" },
-            "files_*": { "level": "nobody" },
+            "files_*": "nobody",
             "files_read": { "level": "passerby" },
         });
         let permissions: Permissions = serde_json::from_value(table).unwrap();
-        let level = |name, default: Option<&Rule>| permissions.rule(name, default).map(|rule| rule.level);
+        let level = |name, default: Option<&Rule>| permissions.entry_for(name, default).map(|rule| rule.level);
         assert_eq!(level("search", None), Some(Level::Anyone));
         assert_eq!(level("files_write", None), Some(Level::Nobody));
         assert_eq!(level("files_read", Some(&Rule::ADMIN_IN_PRIVATE)), Some(Level::Passerby));
-        assert_eq!(level("bash", Some(&Rule::ADMIN_IN_PRIVATE)), Some(Level::Admin));
+        assert_eq!(level("bash", Some(&Rule::ADMIN_IN_PRIVATE)), None);
         assert_eq!(level("files_write", Some(&Rule::ADMIN_IN_PRIVATE)), Some(Level::Nobody));
-        assert_eq!(Permissions::default().rule("search", None), None);
+        assert_eq!(Permissions::default().entry_for("search", None), None);
     }
 }

@@ -44,7 +44,8 @@ async fn refused_for_quote(gateway: &Gateway, quoted: &MessageId) -> bool {
 
 async fn send_forward(gateway: &Gateway, chat: &ChatKey, texts: &[String]) -> Result<Value, PlatformError> {
     let uin = gateway.account.to_string();
-    let name = &gateway.shared.bot.settings().bot.name;
+    let settings = gateway.shared.bot.settings();
+    let name = settings.names_in(chat).name;
     let node = |text| segment("node", json!({"uin": uin, "name": name, "content": [text]}));
     let nodes: Value = texts.iter().filter_map(|words| text(words)).map(node).collect();
     let actions = ["send_group_forward_msg", "send_private_forward_msg"];

@@ -151,26 +151,31 @@ pub(crate) fn permissions(bot: &Bot, language: Language) -> Vec<Permission> {
     let settings = bot.settings();
     let tools = components.tools.iter().map(|tool| {
         let spec = &tool.item.spec;
+        let default = spec.default_rule.as_ref();
+        // An entry under `[chat]` would hide a change that is made here.
+        let of_chats = settings.chat.permissions.entry_for(&spec.name, default);
         Permission {
             name: spec.name.clone(),
             plugin: tool.signature.plugin.to_string(),
             description: spec.description.clone(),
-            rule: settings.permissions.rule(&spec.name, spec.default_rule.as_ref()).cloned(),
+            rule: of_chats.or(settings.permissions.entry_for(&spec.name, default)).or(default).cloned(),
             // A tool that comes restricted to admins may reach the machine, as one that saves files does.
             editable: &*tool.signature.plugin != SYSTEM_TOOLS
-                && spec.default_rule.as_ref().is_none_or(|rule| rule.level != Level::Admin),
+                && default.is_none_or(|rule| rule.level != Level::Admin)
+                && of_chats.is_none(),
         }
     });
     let commands = components.commands.iter().map(|command| {
         let spec = &command.item.0;
         let name = format!("/{}", spec.name);
         let default = Rule { level: spec.default_level, ..Rule::ANYONE };
+        let of_chats = settings.chat.permissions.named(&name);
         Permission {
-            rule: Some(settings.permissions.named(&name).cloned().unwrap_or(default)),
+            rule: Some(of_chats.or(settings.permissions.named(&name)).cloned().unwrap_or(default)),
             name,
             plugin: command.signature.plugin.to_string(),
             description: language.pick(&spec.help_zh, &spec.help_en).clone(),
-            editable: true,
+            editable: of_chats.is_none(),
         }
     });
     tools.chain(commands).collect()

@@ -101,7 +101,7 @@ impl Local {
         let chat = ChatId { account: AccountId::LOCAL, key };
         let id = self.platform.next_id();
         let quote = said.reply_to.map(|id| Segment::Quote(Quote { id, original: None }));
-        let name = Some(self.bot.settings().bot.name.clone());
+        let name = Some(self.bot.settings().names_in(&chat.key).name.to_owned());
         let mention = said.mention.then_some(Segment::At { user: bot_itself, name });
         let name = said.name.map_or_else(|| "user".to_owned(), |name| name.0);
         self.inbox.receive(PlatformEvent::Message(Incoming {

@@ -7,7 +7,7 @@ use liao_core::{
     async_trait,
     ids::ChatKey,
     plugin::{Plugin, PluginContext},
-    services::{ChatEditor, ChatEditorService},
+    services::{ChatEditor, ChatEditorService, PersonaChoice},
 };
 use serde_json::Value;
 
@@ -48,7 +48,7 @@ impl ChatEditor for LiveConfig {
         self.write_persona(PersonaOf::Chat(chat), persona).await
     }
 
-    fn persona_choices(&self, chat: &ChatKey) -> Vec<String> {
+    async fn persona_choices(&self, chat: &ChatKey) -> Vec<PersonaChoice> {
         let entries = fs::read_dir(self.home.path().join(PERSONAS)).into_iter().flatten().flatten();
         // A link could lead to any file.
         let files = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
@@ -57,11 +57,11 @@ impl ChatEditor for LiveConfig {
         let own = stem_for(chat);
         names.retain(|name| !name.starts_with('.') && written_for(name).is_none_or(|owner| owner == own));
         names.sort();
-        names
+        names.into_iter().map(|file| PersonaChoice { file, name: None, aliases: Vec::new(), tokens: 0 }).collect()
     }
 
     async fn choose_persona(&self, chat: &ChatKey, name: &str) -> anyhow::Result<()> {
-        ensure!(self.persona_choices(chat).iter().any(|choice| choice == name), "there is no such persona");
+        ensure!(self.persona_choices(chat).await.iter().any(|choice| choice.file == name), "there is no such persona");
         let file = format!("{PERSONAS}/{name}");
         self.edit(|tree| set_in_chat(tree, chat, &[PERSONA_FILE], file.into())).await
     }

@@ -8,7 +8,7 @@ use crate::{
     model::{Entry, ModelInfo, Payer, Reply, Task, estimate_tokens},
     permissions::Authority,
     pipeline::Section,
-    settings::{ChatSettings, Settings},
+    settings::{ChatSettings, Names, Settings},
     tool::{AnyTool, ToolSpec},
 };
 
@@ -36,6 +36,11 @@ pub struct Scope {
 }
 
 impl Scope {
+    /// What the bot is called here.
+    pub fn names(&self) -> Names<'_> {
+        self.options.names(&self.settings.bot)
+    }
+
     /// Whether only admins are behind the run.
     pub fn is_admin(&self) -> bool {
         self.authority.is_admin(&self.settings)
@@ -48,7 +53,7 @@ impl Scope {
 
     /// Whether the run's authority passes the permission of `tool`.
     pub fn permits(&self, tool: &ToolSpec) -> bool {
-        let rule = self.settings.permissions.rule(&tool.name, tool.default_rule.as_ref());
+        let rule = self.settings.tool_rule(&self.chat.key, &tool.name, tool.default_rule.as_ref());
         rule.is_some_and(|rule| rule.allows(&self.authority, &self.chat.key, &self.settings.bot.admins))
     }
 

@@ -17,7 +17,7 @@ pub struct CommandSpec {
     pub help_zh: String,
     /// One line of help in English.
     pub help_en: String,
-    /// Who may use it, unless `[permissions]` has an entry for `"/name"`.
+    /// Who may use it, unless `[permissions]` or the chat's own has an entry for `"/name"`.
     pub default_level: Level,
 }
 
@@ -25,7 +25,7 @@ impl CommandSpec {
     /// Whether the sender of `message` may use it there.
     pub fn allows(&self, message: &Message, settings: &Settings) -> bool {
         let default = Rule { level: self.default_level, ..Rule::ANYONE };
-        let rule = settings.permissions.named(&format!("/{}", self.name)).unwrap_or(&default);
+        let rule = settings.command_rule(&message.chat.key, &format!("/{}", self.name)).unwrap_or(&default);
         rule.allows(&message.authority(), &message.chat.key, &settings.bot.admins)
     }
 }

@@ -75,6 +75,8 @@ pub trait Configurable: Plugin + Sized {
     /// Whether the dashboard may switch it, and change the switches and numbers of its table. Say no if it starts
     /// programs or reaches the machine.
     const IN_DASHBOARD: bool = true;
+    /// The names of its tools, and of its commands with their slash. `liao check` goes by them, since it loads nothing.
+    const OFFERS: &[&str] = &[];
     /// Its table, less `enable`. It should deny unknown fields.
     type Settings: DeserializeOwned + JsonSchema;
 

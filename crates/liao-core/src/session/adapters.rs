@@ -57,6 +57,11 @@ pub trait PromptAdapter: Send + Sync {
     /// The system prompt. It must be the same from turn to turn, or the provider's cache misses.
     fn system_prompt(&self, scope: &Scope) -> Vec<Section>;
 
+    /// Sections for this run only, which follow the history. It is asked before each request.
+    fn run_sections(&self, _run: &Run) -> Vec<Section> {
+        Vec::new()
+    }
+
     /// The history to send. The engine makes it valid afterwards.
     fn history(&self, run: &Run) -> Vec<Arc<Entry>> {
         run.view.clone()

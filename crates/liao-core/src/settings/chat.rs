@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{BadSetting, Persona, check_range};
-use crate::model::Task;
+use crate::{model::Task, permissions::Permissions};
 
 /// A preset of the three policies.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -42,6 +42,17 @@ pub struct ChatSettings {
     /// The persona that it was given. To show it to a model, use [`persona_text`](Self::persona_text).
     #[serde(skip)]
     pub persona: Persona,
+    /// The most tokens of a character card's keyed lorebook entries in one request.
+    pub lore_tokens: u64,
+    /// Entries like those of `[permissions]`, which come before them. They are read from the bot's settings, never
+    /// from a session's options.
+    pub permissions: Permissions,
+    /// The names of the intent matchers that apply. If unset, all do.
+    pub intents: Option<Vec<String>>,
+    /// The chat's input and output tokens in a day, in place of `limits.chat_daily_tokens`; 0 means no limit.
+    pub daily_tokens: Option<u64>,
+    /// The chat's money in a day, in place of `limits.chat_daily_cost`; 0 means no limit.
+    pub daily_cost: Option<f64>,
     /// The dotted keys that the chat's own table sets, rather than `[chat]`.
     #[serde(skip)]
     pub own_keys: Vec<String>,
@@ -98,6 +109,11 @@ impl Default for ChatSettings {
             mode: Mode::Assistant,
             persona_file: None,
             persona: Persona::default(),
+            lore_tokens: 2000,
+            permissions: Permissions::default(),
+            intents: None,
+            daily_tokens: None,
+            daily_cost: None,
             own_keys: Vec::new(),
             wake_prefixes: Vec::new(),
             debounce_ms: 800,
@@ -140,6 +156,7 @@ impl ChatSettings {
     pub fn validate(&self) -> Result<(), BadSetting> {
         let gate = &self.gate;
         let ranges = [
+            ("daily_cost", self.daily_cost.unwrap_or_default(), 1e9),
             ("debounce_ms", self.debounce_ms as f64, 60_000.0),
             ("history_lines", self.history_lines as f64, 1000.0),
             ("max_turns", self.max_turns.into(), 200.0),

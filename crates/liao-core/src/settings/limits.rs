@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{BadSetting, check_range};
 use crate::{
     ids::{ChatId, GroupId, UserId},
-    model::{Amount, BudgetScope},
+    model::Amount,
 };
 
 /// `[limits]`. For every number, 0 means no limit.
@@ -123,13 +123,8 @@ impl Limits {
         words.any(|word| !word.is_empty() && (text.contains(&word) || unmarked.contains(&word)))
     }
 
-    /// The most that `budget_scope` may spend in a day. No limit is `i64::MAX`.
-    pub fn budget(&self, budget_scope: &BudgetScope) -> Amount {
-        let (tokens, cost) = match budget_scope {
-            BudgetScope::All => (self.daily_tokens, self.daily_cost),
-            BudgetScope::Chat(_) => (self.chat_daily_tokens, self.chat_daily_cost),
-            BudgetScope::Person(_) => (self.user_daily_tokens, self.user_daily_cost),
-        };
+    /// A budget of so many tokens and so much money. No limit is `i64::MAX`.
+    pub(super) fn amount(&self, tokens: u64, cost: f64) -> Amount {
         let limit = |most: f64| if self.enable && most > 0.0 { most as i64 } else { i64::MAX };
         Amount { tokens: limit(tokens as f64), micros: limit(cost * 1e6) }
     }

@@ -20,7 +20,8 @@ pub use self::{chat::*, limits::*, persona::*};
 use crate::{
     catalogue::{ChatLine, Language, Localize},
     ids::{ChatKey, UserId},
-    permissions::Permissions,
+    model::{Amount, BudgetScope},
+    permissions::{Permissions, Rule},
 };
 
 /// The settings in force at one moment, with files read and chats' tables laid over `[chat]`.
@@ -58,6 +59,42 @@ impl Settings {
     pub fn for_chat(&self, key: &ChatKey) -> &Arc<ChatSettings> {
         let of_group = || key.thread().and_then(|_| self.chats.get(&key.without_thread()));
         self.chats.get(key).or_else(of_group).unwrap_or(&self.chat)
+    }
+
+    /// What the bot is called in a chat.
+    pub fn names_in(&self, chat: &ChatKey) -> Names<'_> {
+        self.for_chat(chat).names(&self.bot)
+    }
+
+    /// The rule in `chat` for a tool that brings `default`. The nearest table that has an entry for it decides.
+    pub fn tool_rule<'a>(&'a self, chat: &ChatKey, name: &str, default: Option<&'a Rule>) -> Option<&'a Rule> {
+        self.permissions_in(chat).find_map(|table| table.entry_for(name, default)).or(default)
+    }
+
+    /// The entry in `chat` for a command such as `/reset`. No pattern stands for a command.
+    pub fn command_rule(&self, chat: &ChatKey, command: &str) -> Option<&Rule> {
+        self.permissions_in(chat).find_map(|table| table.named(command))
+    }
+
+    /// A thread's permissions, its group's, those of `[chat]` and `[permissions]`, in that order.
+    fn permissions_in<'a>(&'a self, chat: &ChatKey) -> impl Iterator<Item = &'a Permissions> + use<'a> {
+        let of_group = chat.thread().and_then(|_| self.chats.get(&chat.without_thread()));
+        let tables = [self.chats.get(chat), of_group, Some(&self.chat)].into_iter().flatten();
+        tables.map(|table| &table.permissions).chain([&self.permissions])
+    }
+
+    /// The most that `budget_scope` may spend in a day. No limit is `i64::MAX`.
+    pub fn budget(&self, budget_scope: &BudgetScope) -> Amount {
+        let limits = &self.limits;
+        match budget_scope {
+            BudgetScope::All => limits.amount(limits.daily_tokens, limits.daily_cost),
+            BudgetScope::Person(_) => limits.amount(limits.user_daily_tokens, limits.user_daily_cost),
+            BudgetScope::Chat(chat) => {
+                let own = self.for_chat(&chat.key);
+                let tokens = own.daily_tokens.unwrap_or(limits.chat_daily_tokens);
+                limits.amount(tokens, own.daily_cost.unwrap_or(limits.chat_daily_cost))
+            }
+        }
     }
 
     /// The name of a setting in the table that sets it for this chat: `chat.mode` may be `chats.group-30001.mode`.
@@ -109,7 +146,7 @@ impl LiveSettings {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct BotSettings {
-    /// Its name.
+    /// Its name, unless the persona has one of its own.
     pub name: String,
     /// Other names that people call it.
     pub aliases: Vec<String>,
@@ -118,7 +155,7 @@ pub struct BotSettings {
     /// What it calls its admins.
     #[schemars(with = "BTreeMap<String, String>")]
     pub admin_nicknames: BTreeMap<UserId, String>,
-    /// The file that describes its character. Without one it has the built-in persona.
+    /// The text file or character card that describes its character. Without one it has the built-in persona.
     pub persona_file: Option<PathBuf>,
     /// The language of commands and of its own notices.
     pub language: Language,

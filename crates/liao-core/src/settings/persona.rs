@@ -1,6 +1,11 @@
 //! The bot's character.
 
-use super::chat::{ChatSettings, Mode};
+use std::{fmt, sync::Arc};
+
+use super::{
+    BotSettings,
+    chat::{ChatSettings, Mode},
+};
 use crate::catalogue::Language;
 
 // These hold character only. What must hold under any persona is in the engine's prompt.
@@ -24,10 +29,67 @@ pub struct Persona {
     pub text: String,
     /// The items listed under a heading such as `## Never` or `## 禁止`.
     pub never: Vec<String>,
+    /// Its own name, which replaces the bot's name and aliases.
+    pub name: Option<String>,
+    /// Other names that people call it.
+    pub aliases: Vec<String>,
+    /// What it adds to single runs, if it was read from a character card.
+    pub card: Option<Arc<dyn Card>>,
+}
+
+/// The part of a character card that depends on the talk, and so follows the history.
+pub trait Card: fmt::Debug + Send + Sync {
+    /// How many of the latest messages it may look at.
+    fn scan_depth(&self) -> usize;
+
+    /// What the model should know for this talk. It is empty if there is nothing.
+    fn notes(&self, talk: &Talk<'_>) -> String;
+}
+
+/// A card equals only itself.
+impl PartialEq for dyn Card {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::addr_eq(self, other)
+    }
+}
+
+impl Eq for dyn Card {}
+
+/// The end of a chat, as a [`Card`] sees it.
+#[derive(Debug, Clone, Copy)]
+pub struct Talk<'a> {
+    /// What the latest messages say, newest first.
+    pub messages: &'a [String],
+    /// How many of them the run is about.
+    pub new: usize,
+    /// The name of the person who is being answered, made safe for a prompt.
+    pub speaker: Option<&'a str>,
+    /// The most tokens of lorebook entries.
+    pub lore_tokens: u64,
+}
+
+/// What the bot is called in one chat.
+#[derive(Debug, Clone, Copy)]
+pub struct Names<'a> {
+    /// Its name.
+    pub name: &'a str,
+    aliases: [&'a [String]; 2],
+}
+
+impl<'a> Names<'a> {
+    /// Its other names.
+    pub fn aliases(self) -> impl Iterator<Item = &'a str> + Clone {
+        self.aliases.into_iter().flatten().map(String::as_str)
+    }
+
+    /// Its name, and then its aliases.
+    pub fn all(self) -> impl Iterator<Item = &'a str> + Clone {
+        [self.name].into_iter().chain(self.aliases())
+    }
 }
 
 impl Persona {
-    /// Reads a persona's text.
+    /// A persona of this text, with no name of its own.
     pub fn new(text: &str) -> Self {
         let mut never = Vec::new();
         let mut listing = false;
@@ -40,7 +102,8 @@ impl Persona {
                 never.push(line.trim_start_matches(['-', '*', '+', ' ']).to_owned());
             }
         }
-        Self { text: text.lines().collect::<Vec<_>>().join("\n").trim().to_owned(), never }
+        let text = text.lines().collect::<Vec<_>>().join("\n").trim().to_owned();
+        Self { text, never, name: None, aliases: Vec::new(), card: None }
     }
 }
 
@@ -52,6 +115,14 @@ impl Default for Persona {
 }
 
 impl ChatSettings {
+    /// The names in force: the persona's if it has a name, or else the bot's with the persona's aliases.
+    pub fn names<'a>(&'a self, bot: &'a BotSettings) -> Names<'a> {
+        match &self.persona.name {
+            Some(name) => Names { name, aliases: [&self.persona.aliases, &[]] },
+            None => Names { name: &bot.name, aliases: [&bot.aliases, &self.persona.aliases] },
+        }
+    }
+
     /// The text of the persona in force. A companion that was given none has a built-in one in `language`.
     pub fn persona_text(&self, language: Language) -> &str {
         match self.mode {

@@ -122,8 +122,9 @@ struct Named {
 impl Named {
     fn in_batch(scope: &Scope) -> Self {
         let text: String = scope.triggers.iter().map(|message| message.typed_text().to_lowercase() + "\n").collect();
-        let has = |name: &String| !name.is_empty() && text.contains(&name.to_lowercase());
-        Self { name: has(&scope.settings.bot.name), alias: scope.settings.bot.aliases.iter().any(has) }
+        let names = scope.names();
+        let has = |name: &str| !name.is_empty() && text.contains(&name.to_lowercase());
+        Self { name: has(names.name), alias: names.aliases().any(has) }
     }
 }
 

@@ -55,7 +55,7 @@ pub async fn ask(judge: &dyn Judge, scope: &Scope, recent: &[Message]) -> Decisi
 fn instructions(scope: &Scope) -> String {
     let bot = &scope.settings.bot;
     let options = &scope.options;
-    let names: Vec<_> = [&bot.name].into_iter().chain(&bot.aliases).map(String::as_str).collect();
+    let names: Vec<_> = scope.names().all().collect();
     format!(
         "Decide whether {}, a group member (marked |it), should respond to the new lines. Yes if they are meant for it, \
         go on from what it said, or ask the group something it can answer. {} \

@@ -70,8 +70,9 @@ fn group_label(scope: &Scope) -> Option<String> {
 
 fn account_details(scope: &Scope, now: Timestamp) -> String {
     let bot = &scope.settings.bot;
-    let aliases =
-        if bot.aliases.is_empty() { String::new() } else { format!(" Also called {}.", bot.aliases.join(", ")) };
+    let names = scope.names();
+    let aliases = names.aliases().collect::<Vec<_>>().join(", ");
+    let aliases = if aliases.is_empty() { aliases } else { format!(" Also called {aliases}.") };
     let admin = |id: &UserId| match bot.admin_nicknames.get(id) {
         Some(name) => format!("{name}({})", id.short()),
         None => id.short().to_string(),
@@ -89,7 +90,7 @@ fn account_details(scope: &Scope, now: Timestamp) -> String {
     let zone = zone.iana_name().map_or_else(|| format!("UTC{}", zone.to_offset(now)), str::to_owned);
     format!(
         "You are {}({}).{aliases}{admins} Time zone: {zone}. This is {place}.{label}",
-        bot.name,
+        names.name,
         scope.chat.account.short()
     )
 }

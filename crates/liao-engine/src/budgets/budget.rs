@@ -2,7 +2,7 @@
 
 use liao_core::{
     model::{Amount, BudgetScope, Payer},
-    settings::Limits,
+    settings::Settings,
 };
 
 /// The share of the whole budget that one group may use if its own budget is no smaller than the whole.
@@ -16,16 +16,22 @@ pub struct Budget {
 }
 
 impl Budget {
-    fn of(limits: &Limits, budget_scope: BudgetScope) -> Self {
+    fn of(in_force: &Settings, budget_scope: BudgetScope) -> Self {
         const ALL: [&str; 2] = ["limits.daily_tokens", "limits.daily_cost"];
-        let settings = match budget_scope {
+        let settings = match &budget_scope {
             BudgetScope::All => ALL,
-            BudgetScope::Chat(_) => ["limits.chat_daily_tokens", "limits.chat_daily_cost"],
+            BudgetScope::Chat(chat) => {
+                let own = in_force.for_chat(&chat.key);
+                [
+                    own.daily_tokens.map_or("limits.chat_daily_tokens", |_| "chat.daily_tokens"),
+                    own.daily_cost.map_or("limits.chat_daily_cost", |_| "chat.daily_cost"),
+                ]
+            }
             BudgetScope::Person(_) => ["limits.user_daily_tokens", "limits.user_daily_cost"],
         };
-        let mut budget = Self { limit: limits.budget(&budget_scope), budget_scope, settings };
+        let mut budget = Self { limit: in_force.budget(&budget_scope), budget_scope, settings };
         if matches!(&budget.budget_scope, BudgetScope::Chat(chat) if chat.key.is_group()) {
-            let whole = limits.budget(&BudgetScope::All);
+            let whole = in_force.budget(&BudgetScope::All);
             let halves = [(&mut budget.limit.tokens, whole.tokens), (&mut budget.limit.micros, whole.micros)];
             for (half, (own, whole)) in halves.into_iter().enumerate() {
                 if (whole..i64::MAX).contains(own) {
@@ -53,9 +59,9 @@ impl Budget {
 }
 
 /// The budgets that a call for `payer` must fit.
-pub fn all_of(limits: &Limits, payer: &Payer) -> Vec<Budget> {
+pub fn all_of(settings: &Settings, payer: &Payer) -> Vec<Budget> {
     let budget_scopes = [BudgetScope::All, BudgetScope::Chat(payer.chat.clone())]
         .into_iter()
         .chain(payer.person.clone().map(BudgetScope::Person));
-    budget_scopes.filter(|_| limits.enable).map(|budget_scope| Budget::of(limits, budget_scope)).collect()
+    budget_scopes.filter(|_| settings.limits.enable).map(|budget_scope| Budget::of(settings, budget_scope)).collect()
 }

@@ -127,7 +127,7 @@ impl Meter {
 impl CallObserver for Meter {
     async fn before_attempt(&self, model: &Arc<ModelInfo>) -> Result<(), ModelError> {
         self.flush();
-        let budgets = budget::all_of(&self.services.settings().limits, &self.payer);
+        let budgets = budget::all_of(&self.services.settings(), &self.payer);
         let input = Usage { input: (self.input as f64 * ESTIMATE_MARGIN) as u64, ..Usage::default() };
         let mut output = if matches!(self.task, Task::Embedding | Task::Voice) { 0 } else { model.max_tokens };
         let day = self.services.today();

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use liao_core::{
     ids::{ChatKey, UserId},
     message::{Message, Segment},
-    settings::Settings,
+    settings::{Names, Settings},
 };
 
 use super::vocative::{Call, call_of};
@@ -31,7 +31,7 @@ impl Calls {
             true if text.is_empty() && message.segments.iter().all(says_nothing) => Call::Bare,
             true => Call::WithWords,
             false if is_for_another || text.len() > LONGEST_CALL_BYTES => Call::None,
-            false => call_by_name(&text, settings),
+            false => call_by_name(&text, settings.names_in(&message.chat.key)),
         };
         if call == Call::Bare {
             self.0.insert((message.chat.key.clone(), message.sender.id.clone()), message.at);
@@ -51,9 +51,8 @@ impl Calls {
     }
 }
 
-fn call_by_name(text: &str, settings: &Settings) -> Call {
-    let names = [&settings.bot.name].into_iter().chain(&settings.bot.aliases);
-    names.map(|name| call_of(text, &name.to_lowercase())).max().unwrap_or(Call::None)
+fn call_by_name(text: &str, names: Names<'_>) -> Call {
+    names.all().map(|name| call_of(text, &name.to_lowercase())).max().unwrap_or(Call::None)
 }
 
 fn is_aimed_at_another(segment: &Segment, message: &Message) -> bool {

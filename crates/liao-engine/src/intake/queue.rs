@@ -116,7 +116,7 @@ impl Intake {
                 && chat.account.is(user)
             {
                 addressed = true;
-                *name = Some(settings.bot.name.clone());
+                *name = Some(settings.names_in(&chat.key).name.to_owned());
             }
         }
         Message {

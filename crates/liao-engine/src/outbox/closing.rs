@@ -68,8 +68,9 @@ pub fn writes(item: &OutboxItem, fate: &Fate, services: &Services, alarms: &Alar
 }
 
 fn logged(item: &OutboxItem, fate: &Fate, services: &Services) -> Message {
-    let name = &services.settings().bot.name;
-    let sender = Sender { id: item.chat.account.as_user(), name: name.clone(), ..Sender::default() };
+    let settings = services.settings();
+    let name = settings.names_in(&item.chat.key).name;
+    let sender = Sender { id: item.chat.account.as_user(), name: name.to_owned(), ..Sender::default() };
     Message {
         id: fate.id.clone(),
         outcome: fate.outcome.clone(),

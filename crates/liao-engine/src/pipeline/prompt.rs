@@ -46,6 +46,10 @@ impl Prompt {
             tools.retain(|tool| tool.spec.kind == ToolKind::Action);
         }
         transcript.run.tools = tools;
+        for section in adapters.prompt.run_sections(&transcript.run) {
+            transcript.run.run_sections.retain(|earlier| earlier.key != section.key);
+            transcript.run.run_sections.push(section);
+        }
         self.lay_out_sections(transcript);
     }
 
@@ -96,7 +100,7 @@ fn is_offered(transcript: &WorkingTranscript, tool: &ToolSpec) -> bool {
     if scope.permits(tool) {
         return true;
     }
-    let unlisted = scope.settings.permissions.rule(&tool.name, tool.default_rule.as_ref()).is_none();
+    let unlisted = scope.settings.tool_rule(&scope.chat.key, &tool.name, tool.default_rule.as_ref()).is_none();
     if unlisted && transcript.context.unlisted_tools.lock().insert(tool.name.clone()) {
         let name = &tool.name;
         tracing::warn!(

@@ -70,7 +70,7 @@ pub(super) async fn persona(call: &Call<'_>, registry: &Registry) -> anyhow::Res
         );
     }
     let editor = editor(registry)?;
-    let choices = editor.persona_choices(key);
+    let choices: Vec<_> = editor.persona_choices(key).await.into_iter().map(|choice| choice.file).collect();
     if wants_default(call) {
         editor.set_persona(key, None).await?;
     } else if let Some(name) = named_among(call.args, &choices) {

@@ -22,6 +22,8 @@ use crate::{error::Result, local::Utterance, routes::Context, sessions::Driver};
 
 /// Sessions' chats have numbers from this to twice this: above every QQ number, and exact in JavaScript.
 const FIRST_CHAT: u64 = 1_000_000_000_000;
+/// The keys of `[chat]` that go by the settings file whatever a session's options say.
+const OPERATORS_KEYS: [&str; 3] = ["permissions", "daily_tokens", "daily_cost"];
 /// How far back one step looks for what the bot said.
 const MAX_SAID: usize = 200;
 const MAX_WAIT_SECONDS: u64 = 60;
@@ -55,6 +57,9 @@ impl NewSession {
     fn options(self, defaults: &SessionOptions) -> Result<SessionOptions> {
         if self.options.get("persona_file").is_some_and(|file| !file.is_null()) {
             return Err(ApiError::bad("`options.persona_file` cannot be set here; send the text as `persona`"));
+        }
+        if let Some(key) = OPERATORS_KEYS.into_iter().find(|&key| self.options.contains_key(key)) {
+            return Err(ApiError::bad(format!("`options.{key}` can only be set in liao.toml")));
         }
         let mut options = json!(defaults);
         lay_over(&mut options, json!({ "debounce_ms": 0, "typing": { "enable": false } }));

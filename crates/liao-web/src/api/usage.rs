@@ -83,7 +83,7 @@ impl Budget {
     pub async fn of(bot: &Bot, budget_scope: BudgetScope) -> Result<Self> {
         let settings = bot.settings();
         let today = bot.clock.now().to_zoned_datetime(settings.time_zone.clone()).date();
-        let most = settings.limits.budget(&budget_scope);
+        let most = settings.budget(&budget_scope);
         let finite = |limit| (limit != i64::MAX).then_some(limit);
         let spent = bot.reports.spent(today, &budget_scope).await?;
         Ok(Self { spent, max_tokens: finite(most.tokens), max_micros: finite(most.micros) })

@@ -10,7 +10,7 @@ use liao_core::{
     ids::ChatKey,
     settings::{BotSettings, ChatSettings, Limits, Persona, Settings, lay_over},
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
     file::read_text,
@@ -48,6 +48,8 @@ pub(super) fn resolve(tree: &Value, home: &Path, stamps: &mut Stamps) -> Result<
         if let Some(group) = key.thread().and_then(|_| tables.get(&key.without_thread())) {
             lay_over(&mut layered, group.values.clone());
         }
+        // Each table keeps only its own permissions, since a nearer pattern comes before a farther name.
+        layered["permissions"] = json!({});
         lay_over(&mut layered, values.clone());
         let settings = chat_from(&layered, dotted_keys(values)).map_err(|fault| fault.within(&["chats", name]))?;
         chats.insert(key.clone(), settings);

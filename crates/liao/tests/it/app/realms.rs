@@ -102,16 +102,19 @@ async fn each_chats_persona_has_a_portable_file_that_no_other_chat_is_offered() 
         editor.set_persona(chat, Some("a draft")).await.unwrap();
         editor.set_persona(chat, Some(&format!("for {chat}"))).await.unwrap();
     }
+    let files_for = async |chat: &ChatKey| -> Vec<String> {
+        editor.persona_choices(chat).await.into_iter().map(|choice| choice.file).collect()
+    };
     for chat in &chats {
         assert_eq!(live.app().bot().settings().for_chat(chat).persona.text, format!("for {chat}"));
-        let choices = editor.persona_choices(chat);
+        let choices = files_for(chat).await;
         assert!(choices.len() == 1 && !choices[0].contains([':', '/', '\\']), "{chat}: {choices:?}");
     }
 
     live.edit("chats.group-9.persona_file = 'personas/group-tg+a.md'");
     editor.set_persona(&chats[0], Some("a second")).await.unwrap();
-    assert_eq!(editor.persona_choices(&chats[0]), ["group-tg+a.md", "group-tg+a=2.md"]);
-    assert_eq!(editor.persona_choices(&chats[1]), ["group-tg+a-2.md"]);
+    assert_eq!(files_for(&chats[0]).await, ["group-tg+a.md", "group-tg+a=2.md"]);
+    assert_eq!(files_for(&chats[1]).await, ["group-tg+a-2.md"]);
 }
 
 #[tokio::test]
