@@ -84,7 +84,8 @@ pub(crate) fn derive<'a>(
     }
     builder.push_user(Vec::new());
     // Writing to a cache costs extra, and nothing follows a single judgement, summary or caption.
-    let one_off = request.history.len() == 1 && matches!(request.task, Task::Gate | Task::Utility | Task::Vision);
+    let one_off = request.history.len() == 1
+        && matches!(request.task, Task::Gate | Task::Utility | Task::Learning | Task::Vision);
     if !quirks.has(Quirk::NoCacheMarkers) && !one_off {
         mark_for_cache(&mut builder.turns);
     }

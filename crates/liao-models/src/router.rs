@@ -119,6 +119,7 @@ impl Routes {
         match task {
             Task::Actor | Task::Vision | Task::Voice | Task::Embedding => Vec::new(),
             Task::Gate | Task::Worker | Task::Utility => self.for_task(&Task::Actor),
+            Task::Learning => self.for_task(&Task::Utility),
             Task::Named(name) => self.named(name).map_or_else(Vec::new, |chosen| {
                 let fallbacks = self.for_task(&Task::Actor).into_iter().filter(|model| !Arc::ptr_eq(model, chosen));
                 std::iter::once(chosen.clone()).chain(fallbacks).collect()

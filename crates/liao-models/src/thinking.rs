@@ -44,7 +44,7 @@ impl Thinking {
         protocol: Protocol,
         extra_body: &Map<String, Value>,
     ) -> Option<(&'static str, Value)> {
-        let turned_down = matches!(task, Task::Gate | Task::Vision) || self == Self::AlwaysHardest;
+        let turned_down = matches!(task, Task::Gate | Task::Learning | Task::Vision) || self == Self::AlwaysHardest;
         if !turned_down || FIELDS.iter().any(|field| extra_body.contains_key(*field)) {
             return None;
         }

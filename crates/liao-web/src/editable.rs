@@ -32,6 +32,7 @@ const CHAT: &[&str] = &[
     "wake_prefixes",
     "debounce_ms",
     "history_lines",
+    "learn",
     "split.enable",
     "typing.enable",
 ];
@@ -40,6 +41,7 @@ const LIMITS: &[&str] = &[
     "daily_cost",
     "chat_daily_cost",
     "user_daily_cost",
+    "learning_share",
     "daily_tokens",
     "chat_daily_tokens",
     "user_daily_tokens",

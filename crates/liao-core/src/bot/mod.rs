@@ -206,6 +206,10 @@ pub trait MeteredModels: Send + Sync {
     /// Calls a model.
     async fn complete(&self, payer: Payer, request: ModelRequest) -> Result<Reply, ModelError>;
 
+    /// Calls a model for something that nobody asked for and that can wait. Whatever its task, the call is booked as
+    /// `learning`. It is refused as [`ModelError::OverBudget`] beyond `limits.learning_share`, or near a budget's end.
+    async fn learn(&self, chat: &ChatId, request: ModelRequest) -> Result<Reply, ModelError>;
+
     /// Turns texts into vectors with the `embedding` task.
     async fn embed(&self, payer: Payer, texts: &[String]) -> Result<Embeddings, ModelError>;
 

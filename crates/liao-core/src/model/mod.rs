@@ -30,6 +30,8 @@ pub enum Task {
     Worker,
     /// Summarises. Falls back to the actor.
     Utility,
+    /// Learns about a chat's people and ways from its talk. Falls back to the utility task.
+    Learning,
     /// Describes pictures.
     Vision,
     /// Transcribes voice.
@@ -42,8 +44,16 @@ pub enum Task {
 
 impl Task {
     /// The tasks that liao itself asks for.
-    pub const BUILT_IN: [Self; 7] =
-        [Self::Actor, Self::Gate, Self::Worker, Self::Utility, Self::Vision, Self::Voice, Self::Embedding];
+    pub const BUILT_IN: [Self; 8] = [
+        Self::Actor,
+        Self::Gate,
+        Self::Worker,
+        Self::Utility,
+        Self::Learning,
+        Self::Vision,
+        Self::Voice,
+        Self::Embedding,
+    ];
 
     /// Its name in the settings.
     pub fn as_str(&self) -> &str {
@@ -52,6 +62,7 @@ impl Task {
             Self::Gate => "gate",
             Self::Worker => "worker",
             Self::Utility => "utility",
+            Self::Learning => "learning",
             Self::Vision => "vision",
             Self::Voice => "voice",
             Self::Embedding => "embedding",

@@ -285,4 +285,8 @@ pub trait MessageHook: Send + Sync + 'static {
 
     /// Looks at the message. Changes to its `segments` and `addressed` are stored. After a crash it may run again.
     async fn run(&self, message: &mut Message) -> anyhow::Result<Verdict>;
+
+    /// Is told of each incoming message, wanted or not, once it is screened and stored. It costs the message no write.
+    /// It must return at once, and after a crash it may have missed some.
+    fn logged(&self, _message: &Message) {}
 }

@@ -40,7 +40,13 @@ impl Kv {
         self.write(key, None).await
     }
 
+    /// Sets the keys that have a value and removes those that have none: in order, and all or nothing.
+    pub async fn commit(&self, changes: Vec<(String, Option<serde_json::Value>)>) -> Result<(), StoreError> {
+        let write = |(key, value)| Write::SetValue { plugin: self.plugin.clone(), key, value };
+        self.store.commit(None, changes.into_iter().map(write).collect()).await
+    }
+
     async fn write(&self, key: &str, value: Option<serde_json::Value>) -> Result<(), StoreError> {
-        self.store.commit(None, vec![Write::SetValue { plugin: self.plugin.clone(), key: key.into(), value }]).await
+        self.commit(vec![(key.into(), value)]).await
     }
 }

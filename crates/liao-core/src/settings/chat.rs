@@ -62,6 +62,8 @@ pub struct ChatSettings {
     pub debounce_ms: u64,
     /// How many overheard lines come along as context.
     pub history_lines: usize,
+    /// Whether the `memory` plugin learns from the talk: from all of it for a companion, else from what the bot is told.
+    pub learn: bool,
     /// How a line shows its time, in `strftime` notation.
     pub time_format: String,
     /// The most model calls in one run.
@@ -118,6 +120,7 @@ impl Default for ChatSettings {
             wake_prefixes: Vec::new(),
             debounce_ms: 800,
             history_lines: 20,
+            learn: true,
             time_format: "%H:%M".into(),
             max_turns: 16,
             split: Split::default(),

@@ -47,6 +47,8 @@ pub struct Limits {
     pub chat_daily_cost: f64,
     /// The same for one person.
     pub user_daily_cost: f64,
+    /// The share of the whole budget, and of each chat's, that learning may use. Here 0 means none.
+    pub learning_share: f64,
     /// How many days traces of runs are kept.
     pub trace_days: u32,
     /// How many days messages are kept.
@@ -73,6 +75,7 @@ impl Default for Limits {
             daily_cost: 40.0,
             chat_daily_cost: 10.0,
             user_daily_cost: 4.0,
+            learning_share: 0.1,
             trace_days: 7,
             retention_days: 0,
         }
@@ -82,6 +85,7 @@ impl Default for Limits {
 impl Limits {
     /// Checks that each value is in its range.
     pub fn validate(&self) -> Result<(), BadSetting> {
+        check_range("learning_share", self.learning_share, 1.0)?;
         let costs = [
             ("daily_cost", self.daily_cost),
             ("chat_daily_cost", self.chat_daily_cost),

@@ -33,6 +33,8 @@ pub struct MessageQuery {
     pub after: Option<Seq>,
     /// Whether to include those that no model may see: [`Attention`](crate::outcome::Attention) `Hidden` and `Screening`.
     pub include_hidden: bool,
+    /// Whether the oldest come first, for reading onwards from `after`. A query with a `text` ignores it.
+    pub oldest_first: bool,
     /// How many at most.
     pub limit: usize,
 }
@@ -49,6 +51,7 @@ impl MessageQuery {
             before: None,
             after: None,
             include_hidden: false,
+            oldest_first: false,
             limit,
         }
     }

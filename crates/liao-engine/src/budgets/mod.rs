@@ -1,6 +1,7 @@
 //! Budgets and books. Each attempt at a model call reserves the most that it may cost, and is then booked as it was.
 
 mod budget;
+mod learning;
 mod meter;
 
 use std::sync::Arc;
@@ -39,6 +40,15 @@ impl Budgets {
         request.chat = Some(payer.chat.clone());
         let meter = self.meter(payer, request.task.clone(), request.estimated_tokens());
         self.models.complete(&request, &meter).await
+    }
+
+    /// Like [`complete`](Self::complete), booked as learning and held to its share.
+    pub async fn learn(&self, payer: Payer, mut request: ModelRequest) -> Result<Reply, ModelError> {
+        let model = self.models.model(&request.task).ok_or_else(|| ModelError::NoModel(request.task.clone()))?;
+        let input = request.estimated_tokens();
+        learning::check_share(&self.services, &payer, &model, input, NEAR_LIMIT).await?;
+        request.chat = Some(payer.chat.clone());
+        self.models.complete(&request, &self.meter(payer, Task::Learning, input)).await
     }
 
     /// The setting of a budget that is nearly spent for this chat, if one is.

@@ -75,6 +75,12 @@ impl MeteredModels for ModelsPort {
         self.budgets.complete(payer, request).await
     }
 
+    async fn learn(&self, chat: &ChatId, request: ModelRequest) -> Result<Reply, ModelError> {
+        let payer = Payer { chat: chat.clone(), person: None };
+        self.check_not_muted(&payer)?;
+        self.budgets.learn(payer, request).await
+    }
+
     async fn embed(&self, payer: Payer, texts: &[String]) -> Result<Embeddings, ModelError> {
         self.check_not_muted(&payer)?;
         let meter = self.budgets.meter(payer, Task::Embedding, texts.iter().map(|text| estimate_tokens(text)).sum());

@@ -15,6 +15,14 @@ pub fn any_wants(components: &Components, message: &Message) -> bool {
     components.message_hooks.iter().any(|hook| wants(&*hook.item.1, message))
 }
 
+pub fn tell_all(components: &Components, message: &Message) {
+    for Registered { signature, item: (_, hook) } in &components.message_hooks {
+        if std::panic::catch_unwind(AssertUnwindSafe(|| hook.logged(message))).is_err() {
+            tracing::warn!(chat = %message.chat, "{signature} panicked");
+        }
+    }
+}
+
 /// The outcome stays `Received` unless a hook takes the message.
 pub async fn run_all(components: &Components, message: &mut Message) {
     for Registered { signature, item: (options, hook) } in &components.message_hooks {

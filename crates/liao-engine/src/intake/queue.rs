@@ -164,6 +164,7 @@ impl Intake {
     }
 
     fn wake_for(&self, message: &Message) {
+        hooks::tell_all(&self.services().registry.snapshot(), message);
         match message.outcome.attention() {
             Attention::Due if message.addressed => self.parts.scheduler.wake_addressed(&message.chat),
             Attention::Due => self.parts.scheduler.wake(&message.chat),

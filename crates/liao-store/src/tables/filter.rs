@@ -66,6 +66,7 @@ impl<'a> Filter<'a> {
 /// The messages that pass `query`, its text aside.
 pub(crate) fn page(sql: &mut dyn Sql, query: &MessageQuery) -> Result<Vec<Message>> {
     let params = Filter::new(sql, query)?.params(params![&query.chat, query.limit]);
-    let page = format!("{SELECT} WHERE chat = ?10 AND {} ORDER BY seq DESC LIMIT ?11", Filter::CONDITIONS);
+    let order = if query.oldest_first { "ASC" } else { "DESC" };
+    let page = format!("{SELECT} WHERE chat = ?10 AND {} ORDER BY seq {order} LIMIT ?11", Filter::CONDITIONS);
     sql.rows(&page, &params, read)
 }

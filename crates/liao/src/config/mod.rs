@@ -179,7 +179,8 @@ impl Config {
             for (key, task) in
                 [("actor_task_name", &chat.actor_task_name), ("sub_actor_task_name", &chat.sub_actor_task_name)]
             {
-                let falls_back = matches!(task, Task::Actor | Task::Gate | Task::Worker | Task::Utility);
+                let falls_back =
+                    matches!(task, Task::Actor | Task::Gate | Task::Worker | Task::Utility | Task::Learning);
                 if !falls_back && !choices.contains(&task.as_str()) {
                     let fault = Fault::at(key, format!("`{task}` is no task and no model"));
                     let fault = match &name {
