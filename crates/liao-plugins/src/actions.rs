@@ -54,7 +54,7 @@ impl Plugin for Actions {
 }
 
 fn action<Args: JsonSchema>(name: &str, description: &str) -> ToolSpec {
-    ToolSpec::new::<Args>(name, description).kind(ToolKind::Action).allowed(Rule::ANYONE)
+    ToolSpec::new::<Args>(name, description).kind(ToolKind::Action).only_updates().allowed(Rule::ANYONE)
 }
 
 fn only_tools_speak(scope: &Scope) -> bool {

@@ -44,6 +44,8 @@ async fn turn(store: &dyn Store, talk: &mut Chatter, chat: &ChatId) -> Result<()
             marked: false,
             housekeeping: false,
             timer: None,
+            shadow: false,
+            quotes_if_late: None,
         }),
         set(Outcome::Sending),
     ];

@@ -29,6 +29,18 @@ impl Outcome {
                 "模型写了回复，但没有调用 send_text，所以没有发出",
                 "The model wrote something without calling send_text, so it was not posted",
             ),
+            Reconsidered => (
+                "本来想插话，看了新消息后决定不说了",
+                "It had a remark ready, and dropped it after reading the newer messages",
+            ),
+            Repeated => ("想说的话刚刚说过，没有再发", "It had just said the same, so it did not say it again"),
+            Shadowed => (
+                "影子模式：想好了要说的话，但只显示在控制台里",
+                "Shadow mode: it had a remark, which appears only in the dashboard",
+            ),
+            ShadowRemark => {
+                ("影子发言：没有发出，群里看不到", "Shadow remark: not sent, and nobody in the chat saw it")
+            }
             ProviderFailed { .. } => ("模型调用失败", "The model call failed"),
             Refused => ("被模型服务的内容审核拒绝", "Refused by the provider's content filter"),
             TooManySteps => ("步骤太多，没有做完", "It took too many steps"),

@@ -14,6 +14,8 @@ pub struct ShellCommand {
     pub timeout: Duration,
     /// Whether it may use the network.
     pub network: bool,
+    /// The folders outside the workspace that it may read, and run programs from.
+    pub readable: Vec<PathBuf>,
     /// The most memory that it may use, in bytes.
     pub max_memory: u64,
     /// The most processes that it may have.

@@ -90,6 +90,14 @@ pub enum Outcome {
     Passed,
     /// The model wrote plain text where only tools speak, and that was not posted.
     NotPosted,
+    /// The model had an unprompted remark ready, and dropped it after what was written meanwhile.
+    Reconsidered,
+    /// The model's unprompted remark was not sent, since the bot had just said the same.
+    Repeated,
+    /// The model made an unprompted remark on it, which shadow mode kept out of the chat.
+    Shadowed,
+    /// It is such a remark. Only the operator sees it.
+    ShadowRemark,
     /// No model gave an answer. An addressed message is tried again until it is too old.
     ProviderFailed {
         /// What went wrong.
@@ -159,7 +167,8 @@ impl Outcome {
             Merged { .. } | RateLimited { .. } | Passed | Sending | Sent | SendUnconfirmed | SendFailed { .. } => {
                 Attention::Done
             }
-            Blocked | Flooded | TooManySteps | NotPosted => Attention::Done,
+            Blocked | Flooded | TooManySteps | NotPosted | Reconsidered | Repeated | Shadowed => Attention::Done,
+            ShadowRemark => Attention::Hidden,
             ChatNotAllowed { .. } | Consumed { .. } | TakenBack | Refused | Aborted { .. } => Attention::Hidden,
         }
     }
@@ -200,6 +209,7 @@ impl Outcome {
             CoolingDown { .. } => Some("chat.enable_cooldown"),
             Expired => Some("limits.max_age_minutes"),
             ProviderFailed { .. } => Some("tasks.actor"),
+            Shadowed | ShadowRemark => Some("chat.shadow"),
             TooManySteps => Some("chat.max_turns"),
             Blocked => Some("limits.blocked_words"),
             _ => None,

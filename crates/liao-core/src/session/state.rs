@@ -132,6 +132,9 @@ pub struct TalkStats {
     /// Whether nobody asked for its last run.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub uninvited: bool,
+    /// Whether a run in shadow mode began the chat's wait.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub shadow_wait: bool,
     /// How many runs in a row its own timers and sub-agents caused.
     pub self_wakes: u32,
 }

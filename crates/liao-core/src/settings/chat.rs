@@ -103,6 +103,10 @@ pub struct ChatSettings {
     pub gate: Gate,
     /// How much a companion may say unprompted.
     pub talkativeness: Talkativeness,
+    /// Whether what a companion would say unprompted appears only in the dashboard. Addressed messages are answered.
+    pub shadow: bool,
+    /// The skills that the chat may use, by the names of their folders under `skills/`. If unset, all of them.
+    pub skills: Option<Vec<String>>,
 }
 
 impl Default for ChatSettings {
@@ -140,6 +144,8 @@ impl Default for ChatSettings {
             enable_llm_stream: false,
             gate: Gate::default(),
             talkativeness: Talkativeness::default(),
+            shadow: false,
+            skills: None,
         }
     }
 }

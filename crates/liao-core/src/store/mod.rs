@@ -78,6 +78,12 @@ pub struct OutboxItem {
     /// The timer that sent it, which fires again if it cannot go out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub timer: Option<Box<Timer>>,
+    /// Whether it is a remark in shadow mode, which is typed and logged but never sent.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shadow: bool,
+    /// The position of the message that it quotes if, when it goes out, that is no longer the latest talk.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub quotes_if_late: Option<Seq>,
 }
 
 /// One change. The changes of a commit apply in order, all or none.
@@ -120,6 +126,8 @@ pub enum Write {
     Trace(Box<RunTrace>),
     /// Deletes the entries of a chat's transcript before a position.
     DropTranscript { chat: ChatId, before: Seq },
+    /// Deletes the last `count` entries of a chat's transcript.
+    DropLastEntries { chat: ChatId, count: usize },
 }
 
 /// What an account had left to do when this node took it over.

@@ -30,6 +30,8 @@ pub struct ToolSpec {
     pub kind: ToolKind,
     /// Whether an identical call may run again in the same run, as polling and waiting may.
     pub repeatable: bool,
+    /// Whether all that it does is in the updates that it returns. Shadow mode runs only such tools and those that read.
+    pub only_updates: bool,
     /// Its permission when `[permissions]` has none. Without either, it is denied.
     pub default_rule: Option<Rule>,
     /// How long a call may take.
@@ -65,6 +67,7 @@ impl ToolSpec {
             parameters: serde_json::value::to_raw_value(&portable_schema(schema)).expect("a JSON value serialises"),
             kind: ToolKind::Reads,
             repeatable: false,
+            only_updates: false,
             default_rule: None,
             deadline: Duration::from_secs(60),
             mcp_server: None,
@@ -79,6 +82,11 @@ impl ToolSpec {
     /// The same, allowed to be called again with the same arguments.
     pub fn repeatable(self) -> Self {
         Self { repeatable: true, ..self }
+    }
+
+    /// The same, doing nothing but return updates, such as a message to send.
+    pub fn only_updates(self) -> Self {
+        Self { only_updates: true, ..self }
     }
 
     /// The same, with a default permission.

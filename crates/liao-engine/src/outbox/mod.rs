@@ -38,6 +38,8 @@ pub fn item(chat: &ChatId, message: Outgoing) -> OutboxItem {
         marked: false,
         housekeeping: false,
         timer: None,
+        shadow: false,
+        quotes_if_late: None,
     }
 }
 

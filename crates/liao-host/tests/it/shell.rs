@@ -23,6 +23,7 @@ fn command(script: &str) -> ShellCommand {
         script: script.into(),
         timeout: Duration::from_secs(100),
         network: false,
+        readable: Vec::new(),
         max_memory: 100 << 20,
         max_processes: 16,
         max_output: 100_000,

@@ -175,6 +175,7 @@ impl Tool for SendMeme {
     fn spec(&self) -> ToolSpec {
         ToolSpec::new::<HashArgs>(SEND, "Send a sticker when it says it better than words.")
             .kind(ToolKind::Action)
+            .only_updates()
             .allowed(Rule::ANYONE)
     }
 

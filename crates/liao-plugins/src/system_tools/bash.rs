@@ -56,6 +56,7 @@ impl Tool for Bash {
             script: args.cmd,
             timeout: Duration::from_secs_f64(seconds),
             network: limits.network,
+            readable: Vec::new(),
             max_memory: u64::from(limits.max_memory_mb) * 1_000_000,
             max_processes: limits.max_processes,
             max_output: limits.max_output_kb as usize * 1000,

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use liao_core::{
     ids::{AccountId, ChatId, ChatKey, Seq, ShortId, UserId},
     message::{Message, Origin},
+    outcome::Outcome,
     store::{Activity, ChatSummary, MessageCounts},
 };
 
@@ -137,7 +138,7 @@ pub(crate) fn count<'a>(sql: &mut dyn Sql, messages: impl Iterator<Item = (i64, 
         for chat in [None, Some(&message.chat)] {
             let (heard, sent, first, last) = hours.entry((chat, hour_of(message.at))).or_insert((0, 0, row, row));
             *heard += i64::from(message.is_from_person());
-            *sent += i64::from(message.origin == Origin::Bot);
+            *sent += i64::from(message.origin == Origin::Bot && message.outcome != Outcome::ShadowRemark);
             *first = row.min(*first);
             *last = row.max(*last);
         }

@@ -37,6 +37,11 @@ pub(crate) fn apply(tx: &mut Tx, write: &Write) -> Result<()> {
         Write::DropTranscript { chat, before } => {
             tx.sql.execute("DELETE FROM transcript WHERE chat = ?1 AND seq < ?2", params![chat, *before])
         }
+        Write::DropLastEntries { chat, count } => tx.sql.execute(
+            "DELETE FROM transcript WHERE chat = ?1
+             AND seq IN (SELECT seq FROM transcript WHERE chat = ?1 ORDER BY seq DESC LIMIT ?2)",
+            params![chat, *count],
+        ),
         Write::SaveState { chat, state } => {
             accounts::note_position(tx, chat, state.view_from);
             sessions::save(tx.sql, chat, state)

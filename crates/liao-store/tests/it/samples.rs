@@ -94,6 +94,8 @@ pub fn outgoing(id: i64) -> OutboxItem {
         marked: false,
         housekeeping: false,
         timer: None,
+        shadow: false,
+        quotes_if_late: None,
     }
 }
 

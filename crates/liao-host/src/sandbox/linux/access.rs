@@ -30,11 +30,12 @@ const SYSTEM: &[&str] = &[
 ];
 const READABLE_DEVICES: &[&str] = &["/dev/random", "/dev/urandom", "/dev/zero"];
 
-pub fn for_shell(layout: &Layout, workspace: &Path) -> io::Result<Option<OwnedFd>> {
+pub fn for_shell(layout: &Layout, workspace: &Path, readable: &[PathBuf]) -> io::Result<Option<OwnedFd>> {
     let mut grants = Grants::hiding(&layout.private()).map_err(io::Error::other)?;
     grants.public(SYSTEM.iter().chain(READABLE_DEVICES), reading());
     grants.public(["/dev/null"], writing());
     grants.exactly(workspace, writing())?;
+    readable.iter().filter(|path| path.exists()).try_for_each(|path| grants.exactly(path, reading()))?;
     Ok(grants.ruleset.into())
 }
 

@@ -38,6 +38,7 @@ pub fn try_shell(layout: &Layout) -> io::Result<()> {
         script: String::new(),
         timeout: Duration::MAX,
         network: false,
+        readable: Vec::new(),
         max_memory: 64 << 20,
         max_processes: 1,
         max_output: 0,
@@ -108,7 +109,7 @@ fn run(layout: &Layout, command: &ShellCommand, output: PipeWriter, family: &Fam
     let mut bash = bash(&command.script, &workspace, output)?;
     let no_landlock = || io::Error::other("the kernel has no Landlock; it takes Linux 5.13 with that switched on");
     let confinement = sys::ShellConfinement {
-        ruleset: access::for_shell(layout, &workspace)?.ok_or_else(no_landlock)?,
+        ruleset: access::for_shell(layout, &workspace, &command.readable)?.ok_or_else(no_landlock)?,
         filters: syscalls::filters(command.network).map_err(io::Error::other)?,
         max_memory: command.max_memory,
         max_file_bytes: MAX_FILE_BYTES,
