@@ -20,5 +20,6 @@ mod fixtures;
 mod fresh_media;
 mod local_time;
 mod new_id;
+mod passages;
 mod prompt_text;
 mod requester;
