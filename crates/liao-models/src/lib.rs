@@ -21,6 +21,7 @@ mod probe;
 mod protocol;
 mod provider;
 mod quirks;
+mod rerank;
 mod resolve;
 mod router;
 mod scrub;

@@ -19,6 +19,7 @@ use crate::{
     embed::Embed,
     media::Source,
     provider::Model,
+    rerank::Rerank,
     router::Routes,
     settings::{ProviderSettings, TaskSettings},
     transcribe::Transcribe,
@@ -72,6 +73,9 @@ pub async fn probe(
     if tasks.lists(&Task::Embedding, name) {
         let embedded = attempts::run(subject.models, Embed::new(&["hello".into()]), &subject.advice).await;
         probe.key = subject.check(embedded.map(|_| true), "");
+    } else if tasks.lists(&Task::Rerank, name) {
+        let job = Rerank { query: "hello", texts: &["hello".into()] };
+        probe.key = subject.check(attempts::run(subject.models, job, &subject.advice).await.map(|_| true), "");
     } else if tasks.lists(&Task::Voice, name) {
         probe.key = subject.check(subject.hears().await, "");
     } else {

@@ -51,7 +51,7 @@ impl Provider {
         Ok(Self { settings: settings.clone(), protocol: settings.protocol(), keys, url: settings.url()?, clients })
     }
 
-    fn endpoint(&self, path: &str) -> Url {
+    pub(crate) fn endpoint(&self, path: &str) -> Url {
         // People paste the whole address from the provider's examples.
         let base = self.url.path().trim_end_matches('/').trim_end_matches(self.protocol.path());
         let mut url = self.url.clone();

@@ -16,6 +16,7 @@ use crate::{
     embed::Embed,
     http::Clients,
     provider::{Model, Provider},
+    rerank::Rerank,
     settings::{ProviderSettings, TaskSettings},
     transcribe::Transcribe,
     validate::validate,
@@ -64,6 +65,10 @@ impl Models for Router {
 
     async fn embed(&self, texts: &[String], observer: &dyn CallObserver) -> Result<Embeddings, ModelError> {
         attempts::run(&self.candidates(&Task::Embedding)?, Embed::new(texts), observer).await
+    }
+
+    async fn rerank(&self, query: &str, texts: &[String], observer: &dyn CallObserver) -> Result<Vec<f32>, ModelError> {
+        attempts::run(&self.candidates(&Task::Rerank)?, Rerank { query, texts }, observer).await
     }
 
     async fn transcribe(&self, voice: &MediaRef, observer: &dyn CallObserver) -> Result<String, ModelError> {
@@ -117,7 +122,7 @@ impl Routes {
             return models.clone();
         }
         match task {
-            Task::Actor | Task::Vision | Task::Voice | Task::Embedding => Vec::new(),
+            Task::Actor | Task::Vision | Task::Voice | Task::Embedding | Task::Rerank => Vec::new(),
             Task::Gate | Task::Worker | Task::Utility => self.for_task(&Task::Actor),
             Task::Learning => self.for_task(&Task::Utility),
             Task::Named(name) => self.named(name).map_or_else(Vec::new, |chosen| {

@@ -146,14 +146,15 @@ impl Input {
 pub struct TaskSettings(#[schemars(with = "BTreeMap<String, Vec<String>>")] pub BTreeMap<Task, Vec<String>>);
 
 impl TaskSettings {
-    /// The models that talk: those under `actor`, or else the first that is not listed under `voice` or `embedding`.
+    /// The models that talk: those under `actor`, or else the first that has no task that rules talking out.
     pub fn actors(&self, providers: &[ProviderSettings]) -> Vec<String> {
         if let Some(listed) = self.0.get(&Task::Actor).filter(|listed| !listed.is_empty()) {
             return listed.clone();
         }
         let mut names =
             providers.iter().flat_map(|provider| provider.models.iter().map(|model| provider.full_name(model)));
-        Vec::from_iter(names.find(|name| !self.lists(&Task::Voice, name) && !self.lists(&Task::Embedding, name)))
+        let silent = [Task::Voice, Task::Embedding, Task::Rerank];
+        Vec::from_iter(names.find(|name| !silent.iter().any(|task| self.lists(task, name))))
     }
 
     pub(crate) fn lists(&self, task: &Task, model: &str) -> bool {

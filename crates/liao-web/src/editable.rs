@@ -30,6 +30,7 @@ const CHAT: &[&str] = &[
     "native_multimodal",
     "enable_llm_stream",
     "wake_prefixes",
+    "knowledge",
     "debounce_ms",
     "history_lines",
     "learn",

@@ -213,6 +213,9 @@ pub trait MeteredModels: Send + Sync {
     /// Turns texts into vectors with the `embedding` task.
     async fn embed(&self, payer: Payer, texts: &[String]) -> Result<Embeddings, ModelError>;
 
+    /// Scores each text from 0 to 1 by how well it answers `query`, with the `rerank` task.
+    async fn rerank(&self, payer: Payer, query: &str, texts: &[String]) -> Result<Vec<f32>, ModelError>;
+
     /// Turns a voice message into words with the `voice` task.
     async fn transcribe(&self, payer: Payer, voice: &MediaRef) -> Result<String, ModelError>;
 }

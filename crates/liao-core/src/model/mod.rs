@@ -38,13 +38,15 @@ pub enum Task {
     Voice,
     /// Embeds text.
     Embedding,
+    /// Scores passages by how well they answer a question.
+    Rerank,
     /// A task that the operator named, or one model written as `provider/model`.
     Named(String),
 }
 
 impl Task {
     /// The tasks that liao itself asks for.
-    pub const BUILT_IN: [Self; 8] = [
+    pub const BUILT_IN: [Self; 9] = [
         Self::Actor,
         Self::Gate,
         Self::Worker,
@@ -53,6 +55,7 @@ impl Task {
         Self::Vision,
         Self::Voice,
         Self::Embedding,
+        Self::Rerank,
     ];
 
     /// Its name in the settings.
@@ -66,6 +69,7 @@ impl Task {
             Self::Vision => "vision",
             Self::Voice => "voice",
             Self::Embedding => "embedding",
+            Self::Rerank => "rerank",
             Self::Named(name) => name,
         }
     }
@@ -257,6 +261,16 @@ pub trait Models: Send + Sync {
     /// One vector for each text, in order, from the `embedding` task.
     async fn embed(&self, _texts: &[String], _observer: &dyn CallObserver) -> Result<Embeddings, ModelError> {
         Err(ModelError::NoModel(Task::Embedding))
+    }
+
+    /// How well each text answers `query`, from 0 to 1, by the `rerank` task.
+    async fn rerank(
+        &self,
+        _query: &str,
+        _texts: &[String],
+        _observer: &dyn CallObserver,
+    ) -> Result<Vec<f32>, ModelError> {
+        Err(ModelError::NoModel(Task::Rerank))
     }
 
     /// The words of a stored voice message, from the `voice` task.

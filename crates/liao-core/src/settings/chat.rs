@@ -58,6 +58,8 @@ pub struct ChatSettings {
     pub own_keys: Vec<String>,
     /// A group message that starts with one of these is addressed to the bot.
     pub wake_prefixes: Vec<String>,
+    /// The knowledge bases that it answers from: names of folders under `knowledge/`.
+    pub knowledge: Vec<String>,
     /// Addressed messages this many milliseconds apart or less are answered together.
     pub debounce_ms: u64,
     /// How many overheard lines come along as context.
@@ -122,6 +124,7 @@ impl Default for ChatSettings {
             daily_cost: None,
             own_keys: Vec::new(),
             wake_prefixes: Vec::new(),
+            knowledge: Vec::new(),
             debounce_ms: 800,
             history_lines: 20,
             learn: true,

@@ -129,7 +129,8 @@ impl CallObserver for Meter {
         self.flush();
         let budgets = budget::all_of(&self.services.settings(), &self.payer);
         let input = Usage { input: (self.input as f64 * ESTIMATE_MARGIN) as u64, ..Usage::default() };
-        let mut output = if matches!(self.task, Task::Embedding | Task::Voice) { 0 } else { model.max_tokens };
+        let mut output =
+            if matches!(self.task, Task::Embedding | Task::Rerank | Task::Voice) { 0 } else { model.max_tokens };
         let day = self.services.today();
         loop {
             let amount = model.price.of(Usage { output, ..input });

@@ -87,6 +87,13 @@ impl MeteredModels for ModelsPort {
         self.budgets.models.embed(texts, &meter).await
     }
 
+    async fn rerank(&self, payer: Payer, query: &str, texts: &[String]) -> Result<Vec<f32>, ModelError> {
+        self.check_not_muted(&payer)?;
+        // The model reads the query once with each text.
+        let tokens = texts.iter().map(|text| estimate_tokens(query) + estimate_tokens(text)).sum();
+        self.budgets.models.rerank(query, texts, &self.budgets.meter(payer, Task::Rerank, tokens)).await
+    }
+
     async fn transcribe(&self, payer: Payer, voice: &MediaRef) -> Result<String, ModelError> {
         self.check_not_muted(&payer)?;
         self.budgets.models.transcribe(voice, &self.budgets.meter(payer, Task::Voice, MEDIA_TOKENS)).await

@@ -28,6 +28,7 @@ export const SETTINGS = {
   native_multimodal: [t("把图片直接给模型看", "Show pictures to the model")],
   enable_llm_stream: [t("流式回复", "Stream replies")],
   wake_prefixes: [t("唤醒前缀", "Wake prefixes"), lines],
+  knowledge: [t("知识库", "Knowledge bases"), lines],
   debounce_ms: [t("合并连发消息", "Merge quick messages"), t("间隔毫秒数", "Milliseconds apart")],
   learn: [t("从聊天中学习", "Learn from the talk"), t("记住群友说的自己的事，以及群里的梗和说法", "What people say of themselves, and the group's slang")],
   history_lines: [t("带上的群聊行数", "Overheard lines as context")],
@@ -65,6 +66,7 @@ export const SETTINGS = {
   vision: [t("描述图片", "Describing pictures")],
   voice: [t("语音转文字", "Transcribing voice")],
   embedding: [t("语义搜索", "Search by meaning")],
+  rerank: [t("知识库重排", "Reranking passages")],
 };
 
 /** @type {Record<string, string | undefined>} */
