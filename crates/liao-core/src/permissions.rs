@@ -18,6 +18,7 @@ use wildmatch::WildMatch;
 use crate::{
     ids::{ChatKey, UserId},
     settings::Settings,
+    tool::ToolSpec,
 };
 
 /// The people behind a run. It has the rights that all of them share, so it can shrink but never grow.
@@ -163,14 +164,16 @@ impl Permissions {
         self.rules.iter().map(|(name, rule)| (name.as_str(), rule))
     }
 
-    /// The entry for a tool that brings `default`: that of its name, else the longest pattern that matches.
+    /// The entry for a tool: that of its name, else the longest pattern that matches.
     ///
     /// A pattern never opens a tool whose default is for admins, so `"*" = anyone` does not hand out the shell.
-    pub fn entry_for(&self, name: &str, default: Option<&Rule>) -> Option<&Rule> {
-        let guarded = default.is_some_and(|rule| rule.level == Level::Admin);
+    /// None stands for an essential tool, so `"*" = nobody` does not silence a companion.
+    pub fn entry_for(&self, tool: &ToolSpec) -> Option<&Rule> {
+        let name = &tool.name;
+        let guarded = tool.default_rule.as_ref().is_some_and(|rule| rule.level == Level::Admin);
         let by_pattern = || {
             let (_, rule) = self.patterns.iter().find(|(pattern, _)| pattern.matches(name))?;
-            (!guarded || rule.level == Level::Nobody).then_some(rule)
+            (!tool.essential && (!guarded || rule.level == Level::Nobody)).then_some(rule)
         };
         self.named(name).or_else(by_pattern)
     }
@@ -250,12 +253,16 @@ mod tests {
             "files_read": { "level": "passerby" },
         });
         let permissions: Permissions = serde_json::from_value(table).unwrap();
-        let level = |name, default: Option<&Rule>| permissions.entry_for(name, default).map(|rule| rule.level);
+        let tool = |name| ToolSpec::with_schema(name, "", &json!({}));
+        let level = |name, default: Option<&Rule>| {
+            permissions.entry_for(&ToolSpec { default_rule: default.cloned(), ..tool(name) }).map(|rule| rule.level)
+        };
         assert_eq!(level("search", None), Some(Level::Anyone));
         assert_eq!(level("files_write", None), Some(Level::Nobody));
         assert_eq!(level("files_read", Some(&Rule::ADMIN_IN_PRIVATE)), Some(Level::Passerby));
         assert_eq!(level("bash", Some(&Rule::ADMIN_IN_PRIVATE)), None);
         assert_eq!(level("files_write", Some(&Rule::ADMIN_IN_PRIVATE)), Some(Level::Nobody));
-        assert_eq!(Permissions::default().entry_for("search", None), None);
+        assert_eq!(Permissions::default().entry_for(&tool("search")), None);
+        assert_eq!(permissions.entry_for(&tool("files_say").essential()), None);
     }
 }

@@ -32,6 +32,7 @@ pub struct Actions;
 
 impl Configurable for Actions {
     const NAME: &str = "actions";
+    const OFFERS: &[&str] = &["send_text", "pass_and_wait", "stop_conversation"];
     const ON_BY_DEFAULT: bool = true;
     type Settings = ActionsSettings;
 
@@ -54,7 +55,7 @@ impl Plugin for Actions {
 }
 
 fn action<Args: JsonSchema>(name: &str, description: &str) -> ToolSpec {
-    ToolSpec::new::<Args>(name, description).kind(ToolKind::Action).only_updates().allowed(Rule::ANYONE)
+    ToolSpec::new::<Args>(name, description).kind(ToolKind::Action).only_updates().essential().allowed(Rule::ANYONE)
 }
 
 fn only_tools_speak(scope: &Scope) -> bool {

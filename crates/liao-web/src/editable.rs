@@ -156,12 +156,12 @@ pub(crate) fn permissions(bot: &Bot, language: Language) -> Vec<Permission> {
         let spec = &tool.item.spec;
         let default = spec.default_rule.as_ref();
         // An entry under `[chat]` would hide a change that is made here.
-        let of_chats = settings.chat.permissions.entry_for(&spec.name, default);
+        let of_chats = settings.chat.permissions.entry_for(spec);
         Permission {
             name: spec.name.clone(),
             plugin: tool.signature.plugin.to_string(),
             description: spec.description.clone(),
-            rule: of_chats.or(settings.permissions.entry_for(&spec.name, default)).or(default).cloned(),
+            rule: of_chats.or(settings.permissions.entry_for(spec)).or(default).cloned(),
             // A tool that comes restricted to admins may reach the machine, as one that saves files does.
             editable: &*tool.signature.plugin != SYSTEM_TOOLS
                 && default.is_none_or(|rule| rule.level != Level::Admin)

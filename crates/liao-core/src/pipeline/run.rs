@@ -53,7 +53,7 @@ impl Scope {
 
     /// Whether the run's authority passes the permission of `tool`.
     pub fn permits(&self, tool: &ToolSpec) -> bool {
-        let rule = self.settings.tool_rule(&self.chat.key, &tool.name, tool.default_rule.as_ref());
+        let rule = self.settings.tool_rule(&self.chat.key, tool);
         rule.is_some_and(|rule| rule.allows(&self.authority, &self.chat.key, &self.settings.bot.admins))
     }
 

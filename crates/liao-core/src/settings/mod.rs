@@ -22,6 +22,7 @@ use crate::{
     ids::{ChatKey, UserId},
     model::{Amount, BudgetScope},
     permissions::{Permissions, Rule},
+    tool::ToolSpec,
 };
 
 /// The settings in force at one moment, with files read and chats' tables laid over `[chat]`.
@@ -66,9 +67,9 @@ impl Settings {
         self.for_chat(chat).names(&self.bot)
     }
 
-    /// The rule in `chat` for a tool that brings `default`. The nearest table that has an entry for it decides.
-    pub fn tool_rule<'a>(&'a self, chat: &ChatKey, name: &str, default: Option<&'a Rule>) -> Option<&'a Rule> {
-        self.permissions_in(chat).find_map(|table| table.entry_for(name, default)).or(default)
+    /// The rule in `chat` for a tool: that of the nearest table with an entry for it, or else its default.
+    pub fn tool_rule<'a>(&'a self, chat: &ChatKey, tool: &'a ToolSpec) -> Option<&'a Rule> {
+        self.permissions_in(chat).find_map(|table| table.entry_for(tool)).or(tool.default_rule.as_ref())
     }
 
     /// The entry in `chat` for a command such as `/reset`. No pattern stands for a command.

@@ -34,6 +34,8 @@ pub struct ToolSpec {
     pub only_updates: bool,
     /// Its permission when `[permissions]` has none. Without either, it is denied.
     pub default_rule: Option<Rule>,
+    /// Whether the bot cannot take part without it, so that only an entry of its own name closes it, and no pattern.
+    pub essential: bool,
     /// How long a call may take.
     pub deadline: Duration,
     /// The MCP server that provides it, if one does.
@@ -69,6 +71,7 @@ impl ToolSpec {
             repeatable: false,
             only_updates: false,
             default_rule: None,
+            essential: false,
             deadline: Duration::from_secs(60),
             mcp_server: None,
         }
@@ -92,6 +95,11 @@ impl ToolSpec {
     /// The same, with a default permission.
     pub fn allowed(self, rule: Rule) -> Self {
         Self { default_rule: Some(rule), ..self }
+    }
+
+    /// The same, left open by a pattern such as `"*"`.
+    pub fn essential(self) -> Self {
+        Self { essential: true, ..self }
     }
 
     /// The same, with another deadline.

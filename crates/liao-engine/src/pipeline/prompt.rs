@@ -100,7 +100,7 @@ fn is_offered(transcript: &WorkingTranscript, tool: &ToolSpec) -> bool {
     if scope.permits(tool) {
         return true;
     }
-    let unlisted = scope.settings.tool_rule(&scope.chat.key, &tool.name, tool.default_rule.as_ref()).is_none();
+    let unlisted = scope.settings.tool_rule(&scope.chat.key, tool).is_none();
     if unlisted && transcript.context.unlisted_tools.lock().insert(tool.name.clone()) {
         let name = &tool.name;
         tracing::warn!(

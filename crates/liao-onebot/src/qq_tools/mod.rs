@@ -32,6 +32,14 @@ pub struct QqTools(QqToolsSettings);
 
 impl Configurable for QqTools {
     const NAME: &str = "qq_tools";
+    const OFFERS: &[&str] = &[
+        "send_message_to_qq",
+        "query_qq_message_id",
+        "delete_qq_message",
+        "send_poke",
+        "send_file_to_qq",
+        "download_qq_file",
+    ];
     const ON_BY_DEFAULT: bool = true;
     type Settings = QqToolsSettings;
 

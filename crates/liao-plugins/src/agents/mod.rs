@@ -33,6 +33,7 @@ pub struct SubAgents {
 
 impl Configurable for SubAgents {
     const NAME: &str = settings::PLUGIN;
+    const OFFERS: &[&str] = &["create_agent", "get_agent", "kill_agent"];
     const ON_BY_DEFAULT: bool = true;
     type Settings = AgentsSettings;
 

@@ -34,6 +34,7 @@ pub struct Commands;
 
 impl Configurable for Commands {
     const NAME: &str = "commands";
+    const OFFERS: &[&str] = &["/help", "/why", "/usage", "/reset", "/stop", "/quiet", "/mode", "/model", "/persona"];
     const ON_BY_DEFAULT: bool = true;
     type Settings = CommandsSettings;
 

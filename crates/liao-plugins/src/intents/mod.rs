@@ -117,9 +117,10 @@ impl Hook for Recogniser {
     async fn run(&self, run: &Run) -> anyhow::Result<Effects> {
         let mut recognised = run.value::<Recognised>().cloned().unwrap_or_default();
         let known = recognised.hits.len();
+        let wanted = run.scope.options.intents.as_ref();
         for utterance in Utterance::all_of(run) {
             for (position, matcher) in self.matchers.iter().enumerate() {
-                if recognised.hits.contains(&position) {
+                if recognised.hits.contains(&position) || wanted.is_some_and(|names| !names.contains(&matcher.name)) {
                     continue;
                 }
                 match matcher.matches(&utterance, &*self.log, &*self.models, &mut recognised.cache).await {

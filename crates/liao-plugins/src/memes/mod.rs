@@ -33,6 +33,7 @@ pub struct Memes {
 
 impl Configurable for Memes {
     const NAME: &str = "memes";
+    const OFFERS: &[&str] = &["archive_meme", "search_memes_by_tags", "send_meme_to_qq", "remove_meme_by_hash"];
     const ON_BY_DEFAULT: bool = false;
     type Settings = MemesSettings;
 

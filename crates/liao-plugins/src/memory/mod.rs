@@ -38,6 +38,7 @@ pub struct Memory {
 
 impl Configurable for Memory {
     const NAME: &str = settings::PLUGIN;
+    const OFFERS: &[&str] = &["recall", "remember", "forget", "/memory", "/forget"];
     const ON_BY_DEFAULT: bool = true;
     type Settings = MemorySettings;
 

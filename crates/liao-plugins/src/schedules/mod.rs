@@ -25,6 +25,7 @@ pub struct Scheduling {
 
 impl Configurable for Scheduling {
     const NAME: &str = settings::PLUGIN;
+    const OFFERS: &[&str] = &["schedule", "list_schedules", "cancel_schedule"];
     const ON_BY_DEFAULT: bool = true;
     type Settings = SchedulingSettings;
 

@@ -22,6 +22,7 @@ pub struct SystemTools {
 
 impl Configurable for SystemTools {
     const NAME: &str = "system_tools";
+    const OFFERS: &[&str] = &["bash", "read_file", "write", "replace", "read_image"];
     const ON_BY_DEFAULT: bool = false;
     const IN_DASHBOARD: bool = false;
     type Settings = SystemToolsSettings;

@@ -87,6 +87,7 @@ pub struct WebSearch {
 
 impl Configurable for WebSearch {
     const NAME: &str = "web_search";
+    const OFFERS: &[&str] = &["web_search", "read_page"];
     const ON_BY_DEFAULT: bool = false;
     const ON_WHEN_CONFIGURED: bool = true;
     type Settings = WebSearchSettings;

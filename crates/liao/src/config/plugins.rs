@@ -26,6 +26,8 @@ pub struct PluginKind {
     pub on_when_configured: bool,
     /// Whether the dashboard may change it.
     pub in_dashboard: bool,
+    /// The names of its tools and commands.
+    pub offers: &'static [&'static str],
     /// The JSON Schema of its table, less `enable`.
     pub schema: fn() -> Value,
     make: fn(&Value, Option<&Path>) -> Result<Option<Made>, Fault>,
@@ -42,6 +44,7 @@ impl PluginKind {
             on_by_default: P::ON_BY_DEFAULT,
             on_when_configured: P::ON_WHEN_CONFIGURED,
             in_dashboard: P::IN_DASHBOARD,
+            offers: P::OFFERS,
             schema: schema_of::<P::Settings>,
             make: make::<P>,
         }
