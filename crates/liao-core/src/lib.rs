@@ -17,6 +17,7 @@ pub mod platform;
 pub mod plugin;
 pub mod prelude;
 pub mod routes;
+pub mod search;
 pub mod search_terms;
 pub mod services;
 pub mod session;
@@ -33,7 +34,7 @@ pub use jiff::Timestamp;
 pub mod all {
     pub use crate::{
         Timestamp, async_trait, bot::*, catalogue::*, erasure::*, host::*, ids::*, message::*, model::*, outcome::*,
-        permissions::*, pipeline::*, platform::*, plugin::*, search_terms, services::*, session::*, settings::*,
-        store::*, tool::*,
+        permissions::*, pipeline::*, platform::*, plugin::*, search, services::*, session::*, settings::*, store::*,
+        tool::*,
     };
 }

@@ -23,7 +23,7 @@ mod persona_files;
 
 pub use liao_core::{
     Timestamp, async_trait, bot, catalogue, erasure, ids, message, model, outcome, permissions, pipeline, platform,
-    plugin, prelude, routes, search_terms, services, session, settings, tool, wording,
+    plugin, prelude, routes, search, services, session, settings, tool, wording,
 };
 pub use liao_engine::{self as engine, Engine, EngineParts};
 pub use liao_mcp as mcp;

@@ -52,6 +52,11 @@ impl Sticker {
         self.hash.get(..SHORT_HASH).unwrap_or(&self.hash)
     }
 
+    /// What it is found by.
+    pub(super) fn words(&self) -> String {
+        format!("{} {}", self.tags.join(" "), self.description)
+    }
+
     /// How the model sees it.
     pub(super) fn line(&self) -> String {
         format!("{} {} ({})", self.short_hash(), self.description, self.tags.join(","))

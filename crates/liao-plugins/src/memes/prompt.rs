@@ -1,11 +1,12 @@
 //! What the prompt says about stickers.
 
-use std::{cmp::Reverse, sync::Arc};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use liao_core::{
     bot::Accounts,
     pipeline::{Effects, Hook, Run, Section, Update},
+    search::{self, Query},
 };
 
 use super::{
@@ -43,10 +44,12 @@ impl Hook for StickerSections {
             if run.scope.is_admin_in_private() {
                 stickers.retain(|sticker| sticker.chat == run.scope.chat);
             }
-            let said: String = run.scope.triggers.iter().map(|message| message.typed_text().to_lowercase()).collect();
-            stickers
-                .sort_by_cached_key(|sticker| Reverse(sticker.tags.iter().filter(|tag| said.contains(*tag)).count()));
-            let lines: Vec<_> = stickers.iter().take(self.collection.settings.listed).map(Sticker::line).collect();
+            let said: Vec<_> = run.scope.triggers.iter().map(|message| message.typed_text()).collect();
+            let fitting = search::rank(&Query::new(&said.join("\n")).widened(), stickers.iter().map(Sticker::words));
+            let is_other = |place: &usize| fitting.hits().iter().all(|hit| hit.id != *place as i64);
+            let newest = (0..stickers.len()).filter(is_other).map(|place| &stickers[place]);
+            let listed = fitting.pick(&stickers).chain(newest).take(self.collection.settings.listed);
+            let lines: Vec<_> = listed.map(Sticker::line).collect();
             if !lines.is_empty() {
                 effects.updates.push(Update::SetRunSection(Section::new("sticker_choice", lines.join("\n"))));
             }

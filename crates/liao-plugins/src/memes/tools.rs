@@ -1,6 +1,6 @@
 //! The four tools.
 
-use std::{cmp::Reverse, sync::Arc};
+use std::sync::Arc;
 
 use anyhow::{Context, bail, ensure};
 use async_trait::async_trait;
@@ -11,6 +11,7 @@ use liao_core::{
     message::{Attachment, Message, Origin, OutPart, Outgoing, Segment, safe_name},
     permissions::Rule,
     pipeline::{Scope, Update},
+    search::{self, Query},
     store::Log,
     tool::{Denied, Tool, ToolKind, ToolOutput, ToolSpec},
 };
@@ -146,14 +147,12 @@ impl Tool for Search {
     }
 
     async fn call(&self, scope: &Scope, args: SearchArgs) -> anyhow::Result<ToolOutput> {
-        let wanted = clean_tags(&args.tags);
-        let score = |sticker: &Sticker| {
-            let words = format!("{} {}", sticker.tags.join(" "), sticker.description.to_lowercase());
-            wanted.iter().filter(|tag| words.contains(*tag)).count()
-        };
+        let wanted = clean_tags(&args.tags).join(" ");
         let mut stickers = self.collection.usable(&scope.chat).await?;
-        stickers.retain(|sticker| wanted.is_empty() || score(sticker) > 0);
-        stickers.sort_by_cached_key(|sticker| Reverse(score(sticker)));
+        if !wanted.is_empty() {
+            let ranking = search::rank(&Query::new(&wanted), stickers.iter().map(Sticker::words));
+            stickers = ranking.pick(&stickers).take(MOST_RESULTS).cloned().collect();
+        }
         Ok(ToolOutput::new(stickers.iter().take(MOST_RESULTS).map(Sticker::line).collect::<Value>()))
     }
 }

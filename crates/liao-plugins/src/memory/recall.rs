@@ -13,7 +13,7 @@ use liao_core::{
     model::Task,
     permissions::Rule,
     pipeline::Scope,
-    search_terms,
+    search::{self, Query},
     store::{Log, MessageQuery},
     tool::{Tool, ToolOutput, ToolSpec},
 };
@@ -115,18 +115,14 @@ impl Tool for Recall {
     }
 }
 
-/// The notes that hold most of the terms of `text`, and of those the newest. Without a text, all count.
-fn best_notes(oldest_first: Vec<KeptNote>, text: &str) -> Vec<KeptNote> {
-    let text = search_terms::fold(text);
-    let wanted = search_terms::of_query(&text, QUERY_CHARS);
-    let held = |note: &KeptNote| {
-        let terms = search_terms::of_message(&search_terms::fold(&note.text));
-        wanted.iter().filter(|wanted| terms.split(' ').any(|term| term == **wanted)).count()
-    };
-    let mut ranked: Vec<_> = oldest_first.into_iter().rev().map(|note| (held(&note), note)).collect();
-    ranked.retain(|(held, _)| *held > 0 || text.is_empty());
-    ranked.sort_by_key(|(held, _)| std::cmp::Reverse(*held));
-    ranked.into_iter().take(MOST_NOTES).map(|(_, note)| note).collect()
+/// The notes that fit `text` best, and of equal ones the newest. Without a text, all count.
+fn best_notes(mut notes: Vec<KeptNote>, text: &str) -> Vec<KeptNote> {
+    notes.reverse();
+    if !text.is_empty() {
+        notes = search::rank(&Query::new(text), notes.iter().map(|note| &note.text)).pick(&notes).cloned().collect();
+    }
+    notes.truncate(MOST_NOTES);
+    notes
 }
 
 impl Recall {
