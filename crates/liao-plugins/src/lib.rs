@@ -4,6 +4,7 @@ pub mod actions;
 pub mod agents;
 pub mod commands;
 pub mod compaction;
+pub mod history;
 pub mod intents;
 pub mod media;
 pub mod memes;
@@ -18,6 +19,7 @@ mod embedding;
 #[cfg(test)]
 mod fixtures;
 mod fresh_media;
+mod keyed_locks;
 mod local_time;
 mod new_id;
 mod passages;

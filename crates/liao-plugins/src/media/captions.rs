@@ -1,10 +1,6 @@
 //! Descriptions of pictures and transcriptions of voice, paid for once for each hash.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Weak},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use liao_core::{
     async_trait,
@@ -17,9 +13,9 @@ use liao_core::{
     plugin::Kv,
     settings::LiveSettings,
 };
-use parking_lot::Mutex;
 
 use super::limits::room_for_slices;
+use crate::keyed_locks::KeyedLocks;
 
 /// For a picture, this is for each of its slices.
 const MAX_CHARS: usize = 2000;
@@ -36,13 +32,19 @@ pub struct Captions {
     media: Arc<dyn Media>,
     /// Captions by hash.
     known: Kv,
-    /// A lock for each hash that a run is waiting for.
-    pending: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
+    /// The hashes that a run is waiting for.
+    pending: KeyedLocks<String>,
 }
 
 impl Captions {
     pub fn new(bot: &Bot, media: Arc<dyn Media>, known: Kv) -> Self {
-        Self { settings: bot.settings.clone(), models: bot.models.clone(), media, known, pending: Mutex::default() }
+        Self {
+            settings: bot.settings.clone(),
+            models: bot.models.clone(),
+            media,
+            known,
+            pending: KeyedLocks::default(),
+        }
     }
 
     /// What `media` shows or says, unless no model is set to tell.
@@ -53,7 +55,7 @@ impl Captions {
             MediaKind::Video => return Ok(None),
         };
         let Some(model) = self.models.model(&task) else { return Ok(None) };
-        let _alone = self.lock_for(&media.hash).lock_owned().await;
+        let _alone = self.pending.lock(&media.hash).await;
         if let Some(known) = self.known.get(&media.hash).await? {
             return Ok(Some(known));
         }
@@ -63,14 +65,6 @@ impl Captions {
         };
         self.known.put(&media.hash, &caption).await?;
         Ok(Some(caption))
-    }
-
-    fn lock_for(&self, hash: &str) -> Arc<tokio::sync::Mutex<()>> {
-        let mut pending = self.pending.lock();
-        pending.retain(|_, lock| lock.strong_count() > 0);
-        let lock = pending.get(hash).and_then(Weak::upgrade).unwrap_or_default();
-        pending.insert(hash.into(), Arc::downgrade(&lock));
-        lock
     }
 
     async fn describe(&self, picture: &MediaRef, model: &ModelInfo, payer: Payer) -> anyhow::Result<String> {

@@ -3,6 +3,7 @@
 mod commands;
 mod compaction;
 mod failing_summariser;
+mod history;
 mod intents;
 mod notes;
 mod other_platforms;
