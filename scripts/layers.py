@@ -25,7 +25,7 @@ ENGINE_LAYERS = [
     "intake",
     "engine",
 ]
-WITHOUT_CIRCLES = ["liao-engine", "liao-models", "liao-mcp", "liao-plugins"]
+WITHOUT_CIRCLES = ["liao-engine", "liao-models", "liao-mcp", "liao-personas", "liao-plugins"]
 MOST_FILES_OF_A_TYPE = 4
 
 ModulePath = tuple[str, ...]

@@ -156,10 +156,21 @@ export interface Field {
   schema: Schema;
   value: unknown;
 }
+export interface PersonaChoice {
+  file: string;
+  name: string | null;
+  aliases: string[];
+  tokens: number;
+}
 export interface Form {
   fields: Field[];
   persona: string;
   own_persona: boolean;
+  persona_name: string | null;
+  persona_aliases: string[];
+  persona_is_card: boolean;
+  persona_file: string | null;
+  personas: PersonaChoice[];
   models: string[];
   problem: string | null;
 }

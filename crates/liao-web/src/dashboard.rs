@@ -20,7 +20,7 @@ use serde::Deserialize;
 use crate::{
     auth::{self, LOGIN_LIFETIME},
     error::{ErrorResponse, Result},
-    input::body_bytes,
+    input::{MAX_BODY, body_bytes},
     state::Shared,
 };
 
@@ -37,6 +37,7 @@ const FILES: &[(&str, &str)] = &embed! {
     "pages/settings.js" "pages/setup.js" "pages/stickers.js"
     "parts/chat.js" "parts/composer.js" "parts/conversation.js" "parts/form.js" "parts/labels.js" "parts/links.js"
     "parts/message.js" "parts/outcome.js" "parts/provider.js" "parts/room.js" "parts/sidebar.js" "parts/zone.js"
+    "parts/persona.js"
 };
 
 pub(crate) fn router() -> Router<Arc<Shared>> {
@@ -74,7 +75,7 @@ async fn log_in(
     body: Body,
 ) -> Result<impl IntoResponse, ErrorResponse> {
     auth::check_origin(&Method::POST, &headers)?;
-    let login: Login = read_body(&body_bytes(body).await?)?;
+    let login: Login = read_body(&body_bytes(body, MAX_BODY).await?)?;
     let secret = shared.keys.log_in(&login.token, peer.ip())?;
     Ok(set_cookie(&shared, &headers, &secret, LOGIN_LIFETIME.as_secs()))
 }

@@ -37,6 +37,8 @@ const CHAT: &[&str] = &[
     "split.enable",
     "typing.enable",
 ];
+/// For all chats at once, these are set under `[limits]`.
+const ONE_CHAT: &[&str] = &["daily_cost", "daily_tokens"];
 const LIMITS: &[&str] = &[
     "enable",
     "daily_cost",
@@ -107,7 +109,7 @@ pub(crate) fn fields(settings: &Settings, view: &SettingsView) -> Vec<Field> {
 }
 
 pub(crate) fn chat_fields(settings: &Settings, key: &ChatKey) -> Vec<Field> {
-    pick::<ChatSettings>(&["chats", &key.to_string()], CHAT, settings.for_chat(key))
+    pick::<ChatSettings>(&["chats", &key.to_string()], CHAT.iter().chain(ONE_CHAT), settings.for_chat(key))
 }
 
 fn path(table: &[&str], key: &str) -> Vec<String> {
@@ -194,7 +196,7 @@ pub(crate) fn refused<'a>(edits: &'a [Edit], bot: &Bot, view: &SettingsView) -> 
         ["permissions", name] => permissions.iter().any(|entry| entry.name == *name && entry.editable),
         ["chats", key, rest @ ..] => {
             key.parse().is_ok_and(|parsed: ChatKey| parsed.to_string() == *key)
-                && CHAT.iter().any(|listed| listed.split('.').eq(rest.iter().copied()))
+                && CHAT.iter().chain(ONE_CHAT).any(|listed| listed.split('.').eq(rest.iter().copied()))
         }
         _ => fields.iter().any(|field| field.path == edit.path),
     };

@@ -14,16 +14,19 @@ use serde::Deserialize;
 
 use crate::error::Result;
 
-const MAX_BODY: usize = 1 << 20;
+/// The largest body of any route that names no other limit.
+pub(crate) const MAX_BODY: usize = 1 << 20;
 
-pub(crate) async fn body_bytes(body: Body) -> Result<Bytes> {
-    let too_large = |_| ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "the body is cut off or larger than 1 MiB");
-    to_bytes(body, MAX_BODY).await.map_err(too_large)
+pub(crate) async fn body_bytes(body: Body, most: usize) -> Result<Bytes> {
+    let too_large = |_| {
+        ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is cut off or larger than {} MiB", most >> 20))
+    };
+    to_bytes(body, most).await.map_err(too_large)
 }
 
-pub(crate) async fn receive(request: Request, params: PathParams) -> Result<ApiRequest> {
+pub(crate) async fn receive(request: Request, params: PathParams, max_body: usize) -> Result<ApiRequest> {
     let (head, body) = request.into_parts();
-    let body = if takes_body(&head.method) { body_bytes(body).await? } else { Bytes::new() };
+    let body = if takes_body(&head.method) { body_bytes(body, max_body).await? } else { Bytes::new() };
     Ok(ApiRequest { method: head.method, params, query: head.uri.query().unwrap_or_default().to_owned(), body })
 }
 

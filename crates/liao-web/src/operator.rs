@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, net::SocketAddr};
 
-use liao_core::{async_trait, model::Price};
+use liao_core::{async_trait, catalogue::Language, model::Price, services::PersonaChoice};
 use schemars::JsonSchema;
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
@@ -31,6 +31,19 @@ pub trait Operator: Send + Sync {
 
     /// Replaces the text of the bot's persona, or with none, goes back to the built-in one.
     async fn set_persona(&self, persona: Option<&str>) -> anyhow::Result<()>;
+
+    /// The personas in `personas/` that were not written for one chat.
+    async fn personas(&self) -> Vec<PersonaChoice>;
+
+    /// Gives the bot one of its [`personas`](Self::personas).
+    async fn choose_persona(&self, file: &str) -> anyhow::Result<()>;
+
+    /// Adds a text or a character card to `personas/`. `name` is only a hint, and no file is replaced. A refusal is
+    /// worded in `language`.
+    async fn add_persona(&self, name: String, bytes: Vec<u8>, language: Language) -> anyhow::Result<PersonaChoice>;
+
+    /// What to save so that the persona `text` has this name and these aliases.
+    fn persona_with_names(&self, name: &str, aliases: &[&str], text: &str) -> String;
 
     /// The providers that liao knows.
     fn presets(&self) -> Vec<Preset>;

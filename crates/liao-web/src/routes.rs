@@ -5,7 +5,7 @@ use std::{net::SocketAddr, sync::Arc};
 use axum::{
     Json, Router,
     extract::{ConnectInfo, RawPathParams, Request, State, rejection::RawPathParamsRejection},
-    http::{Method, header},
+    http::{Method, StatusCode, header},
     response::{IntoResponse, NoContent, Response},
     routing::{MethodFilter, on},
 };
@@ -14,6 +14,7 @@ use liao_core::{
     bot::Bot,
     catalogue::Language,
     routes::{ApiError, ApiRequest, Audience, Content, Operation},
+    services::{CHAT_EDITOR, ChatEditorService},
 };
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::{Serialize, de::DeserializeOwned};
@@ -21,7 +22,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use crate::{
     auth::{self, Caller},
     error::{ErrorResponse, Result},
-    input::receive,
+    input::{MAX_BODY, receive},
     state::Shared,
 };
 
@@ -38,6 +39,11 @@ pub(crate) struct Context {
 impl Context {
     pub fn bot(&self) -> &Bot {
         &self.shared.parts.bot
+    }
+
+    pub fn editor(&self) -> Result<ChatEditorService> {
+        let missing = || ApiError::new(StatusCode::NOT_FOUND, "the plugin `settings` is off");
+        self.bot().registry.snapshot().service(CHAT_EDITOR).ok_or_else(missing)
     }
 }
 
@@ -78,6 +84,7 @@ impl Routes {
         audience: Audience,
         handler: H,
         summary: &'static str,
+        max_body: usize,
     ) where
         H: Fn(Context, P, I) -> F + Copy + Send + Sync + 'static,
         P: DeserializeOwned + JsonSchema + Send + 'static,
@@ -92,16 +99,16 @@ impl Routes {
             }
             .boxed()
         };
-        self.mount(Operation::new::<H, P, I>(method, path, audience, summary, O::content), Arc::new(serve));
+        self.mount(Operation::new::<H, P, I>(method, path, audience, summary, O::content), max_body, Arc::new(serve));
     }
 
-    fn mount(&mut self, operation: Operation, serve: Serve) {
+    fn mount(&mut self, operation: Operation, max_body: usize, serve: Serve) {
         let audience = operation.audience;
         let guarded = move |State(shared), ConnectInfo(peer), params: RawParams, request: Request| async move {
             let context = admit(shared, peer, &request, audience)?;
             let params = params.map_err(|rejection| ApiError::bad(rejection.body_text()))?;
             let params = params.iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
-            Ok::<_, ErrorResponse>(serve(context, receive(request, params).await?).await?)
+            Ok::<_, ErrorResponse>(serve(context, receive(request, params, max_body).await?).await?)
         };
         let method = MethodFilter::try_from(operation.method.clone()).expect("a standard method");
         let path = format!("{ROOT}{}", operation.path);
@@ -122,7 +129,7 @@ pub(crate) async fn serve_plugins(
     let method = if request.method() == Method::HEAD { &Method::GET } else { request.method() };
     let (route, params) = components.route(method, request.uri().path().strip_prefix(ROOT).unwrap_or_default())?;
     context.caller.check(route.operation.audience)?;
-    Ok(match route.call(&receive(request, params).await?).await? {
+    Ok(match route.call(&receive(request, params, MAX_BODY).await?).await? {
         Some(json) => ([(header::CONTENT_TYPE, "application/json")], json).into_response(),
         None => NoContent.into_response(),
     })

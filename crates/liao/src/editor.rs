@@ -1,10 +1,11 @@
 //! Changing one chat's settings from a command or the dashboard.
 
-use std::{fs, path::Path, sync::Arc};
+use std::{path::Path, sync::Arc};
 
-use anyhow::ensure;
+use anyhow::{anyhow, ensure};
 use liao_core::{
     async_trait,
+    catalogue::Localize,
     ids::ChatKey,
     plugin::{Plugin, PluginContext},
     services::{ChatEditor, ChatEditorService, PersonaChoice},
@@ -12,10 +13,11 @@ use liao_core::{
 use serde_json::Value;
 
 use crate::{
-    config::{Problem, read_text, set_key, table_name},
+    config::{Problem, set_key, table_name},
     home::{PERSONAS, write_private},
     live_config::LiveConfig,
-    persona_files::{file_name, stem_for, written_for},
+    persona_files::{file_name, is_numbered, stem_for, written_for},
+    persona_library::read_persona,
 };
 
 const PERSONA_FILE: &str = "persona_file";
@@ -49,21 +51,11 @@ impl ChatEditor for LiveConfig {
     }
 
     async fn persona_choices(&self, chat: &ChatKey) -> Vec<PersonaChoice> {
-        let entries = fs::read_dir(self.home.path().join(PERSONAS)).into_iter().flatten().flatten();
-        // A link could lead to any file.
-        let files = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
-        let texts = files.filter(|entry| read_text(&entry.path()).is_ok());
-        let mut names: Vec<_> = texts.filter_map(|entry| entry.file_name().into_string().ok()).collect();
-        let own = stem_for(chat);
-        names.retain(|name| !name.starts_with('.') && written_for(name).is_none_or(|owner| owner == own));
-        names.sort();
-        names.into_iter().map(|file| PersonaChoice { file, name: None, aliases: Vec::new(), tokens: 0 }).collect()
+        self.choices_for(PersonaOf::Chat(chat)).await
     }
 
-    async fn choose_persona(&self, chat: &ChatKey, name: &str) -> anyhow::Result<()> {
-        ensure!(self.persona_choices(chat).await.iter().any(|choice| choice.file == name), "there is no such persona");
-        let file = format!("{PERSONAS}/{name}");
-        self.edit(|tree| set_in_chat(tree, chat, &[PERSONA_FILE], file.into())).await
+    async fn choose_persona(&self, chat: &ChatKey, file: &str) -> anyhow::Result<()> {
+        self.choose(PersonaOf::Chat(chat), file).await
     }
 
     fn model_choices(&self) -> Vec<String> {
@@ -106,24 +98,52 @@ impl PersonaOf<'_> {
         }
     }
 
-    fn may_overwrite(self, file: &str) -> bool {
-        !matches!(self, Self::Chat(_)) || written_for(file) == Some(self.stem())
+    /// What is in the library stays as it is, and so does a card.
+    fn may_overwrite(self, home: &Path, file: &str) -> bool {
+        let path = home.join(file);
+        let is_own = match self {
+            Self::Chat(_) => written_for(file) == Some(self.stem()),
+            _ if !path.starts_with(home.join(PERSONAS)) => true,
+            _ => path.file_stem().and_then(|stem| stem.to_str()).is_some_and(|stem| is_numbered(stem, &self.stem())),
+        };
+        is_own && !read_persona(&path).is_ok_and(|persona| persona.card.is_some())
     }
 }
 
 impl LiveConfig {
-    /// Sets the persona of a table. Its file is overwritten only if no other table shares it, and a chat's only if it
-    /// was written for that chat.
+    /// The personas in `personas/`, less those that were written for another chat.
+    pub async fn choices_for(&self, table: PersonaOf<'_>) -> Vec<PersonaChoice> {
+        let library = self.personas.clone();
+        let mut choices = tokio::task::spawn_blocking(move || library.list()).await.unwrap_or_default();
+        let own = table.stem();
+        choices.retain(|choice| written_for(&choice.file).is_none_or(|owner| owner == own));
+        choices
+    }
+
+    /// Gives a table one of its choices.
+    pub async fn choose(&self, table: PersonaOf<'_>, file: &str) -> anyhow::Result<()> {
+        let language = self.config().settings.bot.language;
+        let is_choice = self.choices_for(table).await.iter().any(|choice| choice.file == file);
+        ensure!(is_choice, language.pick("personas/ 里没有这个人设", "there is no such persona in personas/"));
+        self.edit(|tree| set_key(tree, &table.key(tree), format!("{PERSONAS}/{file}").into())).await
+    }
+
+    /// Sets the persona of a table. Its file is overwritten only if it is the table's own and no other shares it.
     pub async fn write_persona(&self, table: PersonaOf<'_>, persona: Option<&str>) -> anyhow::Result<()> {
         let Some(persona) = persona.filter(|text| !text.trim().is_empty()) else {
             return self.edit(|tree| set_key(tree, &table.key(tree), Value::Null)).await;
         };
+        let language = self.config().settings.bot.language;
+        liao_personas::read(persona.as_bytes())
+            .map_err(|why| anyhow!("{}{}", language.pick("这个人设", "the persona "), why.localize(language)))?;
         // Settings that are broken would refuse the edit only after the persona is written.
         self.reload().await.map_err(Problem::without_place)?;
         self.edit(|tree| {
             let key = table.key(tree);
             let named = key.iter().fold(&*tree, |table, step| &table[step]).as_str();
-            let own = named.filter(|file| table.may_overwrite(file) && users_of(tree, self.home.path(), file) == 1);
+            let own = named.filter(|file| {
+                table.may_overwrite(self.home.path(), file) && users_of(tree, self.home.path(), file) == 1
+            });
             let file = own.map_or_else(|| unused_file(tree, self.home.path(), &table.stem()), str::to_owned);
             write_private(&self.home.path().join(&file), &format!("{}\n", persona.trim_end()))?;
             set_key(tree, &key, file.into())

@@ -70,18 +70,31 @@ fn close_to_others(folder: &Path) -> io::Result<()> {
 pub(crate) fn write_private(path: &Path, text: &str) -> anyhow::Result<()> {
     let write = || -> io::Result<()> {
         let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let folder = target.parent().ok_or(io::ErrorKind::InvalidInput)?;
-        fs::create_dir_all(folder)?;
-        remove_drafts_in(folder);
-        let mut file = tempfile::Builder::new().prefix(DRAFT).tempfile_in(folder)?;
-        // Where there are no locks, no draft is removed either.
-        let _ = file.as_file().lock();
-        file.write_all(text.as_bytes())?;
-        file.as_file().sync_all()?;
-        file.persist(&target)?;
+        draft_of(&target, text.as_bytes())?.persist(&target)?;
         Ok(())
     };
     write().map_err(|error| anyhow::anyhow!("cannot write {}: {error}", path.display()))
+}
+
+/// Like [`write_private`], but it fails with `AlreadyExists` rather than replace anything.
+pub(crate) fn create_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    if path.symlink_metadata().is_ok() {
+        return Err(io::ErrorKind::AlreadyExists.into());
+    }
+    draft_of(path, bytes)?.persist_noclobber(path)?;
+    Ok(())
+}
+
+fn draft_of(target: &Path, bytes: &[u8]) -> io::Result<tempfile::NamedTempFile> {
+    let folder = target.parent().ok_or(io::ErrorKind::InvalidInput)?;
+    fs::create_dir_all(folder)?;
+    remove_drafts_in(folder);
+    let mut file = tempfile::Builder::new().prefix(DRAFT).tempfile_in(folder)?;
+    // Where there are no locks, no draft is removed either.
+    let _ = file.as_file().lock();
+    file.write_all(bytes)?;
+    file.as_file().sync_all()?;
+    Ok(file)
 }
 
 /// A draft is locked while its process writes it.

@@ -20,6 +20,7 @@ mod home;
 mod live_config;
 mod operator;
 mod persona_files;
+mod persona_library;
 
 pub use liao_core::{
     Timestamp, async_trait, bot, catalogue, erasure, ids, message, model, outcome, permissions, pipeline, platform,
@@ -29,6 +30,7 @@ pub use liao_engine::{self as engine, Engine, EngineParts};
 pub use liao_mcp as mcp;
 pub use liao_models as models;
 pub use liao_onebot as onebot;
+pub use liao_personas as personas;
 pub use liao_plugins as plugins;
 pub use liao_web as web;
 

@@ -17,6 +17,7 @@ use tokio::sync::watch;
 use crate::{
     Home,
     config::{Config, Problem, SettingsFile, Stamps},
+    persona_library::PersonaLibrary,
 };
 
 const POLL: Duration = Duration::from_millis(500);
@@ -29,6 +30,7 @@ pub(crate) type Adjust = Box<dyn Fn(&mut Settings) + Send + Sync>;
 /// The last good settings, and the parts of the bot that follow them.
 pub(crate) struct LiveConfig {
     pub home: Home,
+    pub personas: Arc<PersonaLibrary>,
     pub engine: Engine,
     pub plugin_tables: watch::Sender<PluginTables>,
     router: Arc<Router>,
@@ -56,6 +58,7 @@ impl LiveConfig {
         let plugin_tables = watch::Sender::new(PluginTables { tables: config.external.clone(), reserved });
         let config = Mutex::new(Arc::new(config));
         Self {
+            personas: Arc::new(PersonaLibrary::of(&home)),
             home,
             engine,
             plugin_tables,

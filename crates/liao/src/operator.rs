@@ -6,7 +6,11 @@ use std::{
 };
 
 use anyhow::{Context, bail};
-use liao_core::async_trait;
+use liao_core::{
+    async_trait,
+    catalogue::{Language, Localize},
+    services::PersonaChoice,
+};
 use liao_models::{Check, Depth, ProviderSettings, SuggestedModel, TaskSettings, presets, probe};
 use liao_web::{Edit, Gateway, Model, Operator, PluginTable, Preset, ProviderDraft, SettingsView};
 use secrecy::SecretString;
@@ -16,6 +20,7 @@ use crate::{
     config::{providers, set_key, table_name},
     editor::PersonaOf,
     live_config::LiveConfig,
+    persona_library::NotAdded,
 };
 
 /// The [`Operator`] of a running bot.
@@ -79,6 +84,32 @@ impl Operator for SettingsOperator {
             }
         }
         self.live_config.write_persona(PersonaOf::Bot, persona).await
+    }
+
+    async fn personas(&self) -> Vec<PersonaChoice> {
+        self.live_config.choices_for(PersonaOf::Bot).await
+    }
+
+    async fn choose_persona(&self, file: &str) -> anyhow::Result<()> {
+        let has_default = self.live_config.config().settings.chat.persona_file.is_some();
+        self.live_config.choose(if has_default { PersonaOf::AllChats } else { PersonaOf::Bot }, file).await
+    }
+
+    async fn add_persona(&self, name: String, bytes: Vec<u8>, language: Language) -> anyhow::Result<PersonaChoice> {
+        let library = self.live_config.personas.clone();
+        match tokio::task::spawn_blocking(move || library.add(&name, &bytes)).await? {
+            Ok(choice) => Ok(choice),
+            Err(NotAdded::Refused(why)) => {
+                bail!("{}{}", language.pick("这个文件", "This file "), why.localize(language))
+            }
+            Err(NotAdded::Failed(error)) => {
+                bail!("{}{error}", language.pick("无法写入 personas/：", "Cannot write to personas/: "))
+            }
+        }
+    }
+
+    fn persona_with_names(&self, name: &str, aliases: &[&str], text: &str) -> String {
+        liao_personas::with_header(name, aliases, text)
     }
 
     fn presets(&self) -> Vec<Preset> {

@@ -1,5 +1,6 @@
 //! The adapters that the bot itself uses, unless a plugin replaces one.
 
+mod card_notes;
 mod gate;
 mod judge;
 mod prompt;

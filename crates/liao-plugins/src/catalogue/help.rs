@@ -36,8 +36,8 @@ impl BuiltInCommand {
             Self::Model => ("model", "查看或切换这里用的模型", "show or set this chat's model"),
             Self::Persona => (
                 "persona",
-                "查看或设置这里的人设：写一段描述，或 personas/ 里的文件名；/persona default 恢复",
-                "show or set this chat's persona: a description, or a file in personas/; /persona default restores it",
+                "列出人设；加上名字或一段描述则切换，/persona default 恢复",
+                "list the personas, or switch to one by its name or a description; /persona default goes back",
             ),
             Self::Memory => ("memory", "查看我记下的关于你的事", "List what I keep about you"),
             Self::Forget => ("forget", "删除我记下的关于你的事", "Erase what I keep about you"),

@@ -40,15 +40,12 @@ pub(crate) enum Line<'a> {
     QuietUntil(DateTime),
     QuietEnded,
 
-    // `/mode`, `/model` and `/persona`
+    // `/mode` and `/model`
     HowToSetMode,
     Mode(Mode),
     Model(&'a str),
     NoSuchModel,
     Choices(&'a [String]),
-    PersonaChosen(&'a str),
-    PersonaChanged,
-    NoSuchPersona,
 
     // `/memory` and `/forget`
     NoNotes,
@@ -147,14 +144,6 @@ impl Localize for Line<'_> {
                 let choices: Vec<_> = choices.iter().map(String::as_str).chain(["default"]).collect();
                 fixed("可选：", "Choices: ") + &choices.join(", ")
             }
-            Self::PersonaChosen(name) => {
-                language.pick(format!("已换成人设 {name}。"), format!("The persona is now {name}."))
-            }
-            Self::PersonaChanged => fixed("人设已更新。", "The persona is changed."),
-            Self::NoSuchPersona => fixed(
-                "personas/ 里没有这个人设（须是 UTF-8 文本文件）。",
-                "There is no such persona among the UTF-8 text files in personas/.",
-            ),
 
             Self::NoNotes => fixed("没有关于你的笔记。", "I have no notes about you."),
             Self::NotesHeading => fixed("关于你的笔记：", "My notes about you:"),

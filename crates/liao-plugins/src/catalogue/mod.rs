@@ -2,8 +2,10 @@
 
 mod help;
 mod lines;
+mod personas;
 
 pub(crate) use self::{
     help::BuiltInCommand,
     lines::{Line, UsageOf},
+    personas::PersonaLine,
 };

@@ -5,6 +5,7 @@
 
 mod call;
 mod control;
+mod persona;
 mod reports;
 mod settings;
 
@@ -64,7 +65,7 @@ impl Plugin for Commands {
         add(Model, Level::Admin, |call, bot| {
             Box::pin(settings::model(call, &bot.registry, &bot.settings, &*bot.models))
         })?;
-        add(Persona, Level::Admin, |call, bot| Box::pin(settings::persona(call, &bot.registry)))?;
+        add(Persona, Level::Admin, |call, bot| Box::pin(persona::persona(call, &bot.registry)))?;
         Ok(())
     }
 }

@@ -4,7 +4,8 @@
 import { get } from "../lib/api.js";
 import { card, fill, h, heading, hint, tabs, warning } from "../lib/dom.js";
 import { t } from "../lib/language.js";
-import { personaForm, settingsForm } from "../parts/form.js";
+import { settingsForm } from "../parts/form.js";
+import { personaForm } from "../parts/persona.js";
 import { newProvider, providerForm } from "../parts/provider.js";
 
 /** @type {() => Promise<Form>} */

@@ -3,7 +3,7 @@
 /** @import { Field, Form } from "../types" */
 import { CHOICES, PLUGIN_SETTINGS_ZH, SETTINGS } from "./labels.js";
 import { send } from "../lib/api.js";
-import { button, form, h, labelled, select, toast } from "../lib/dom.js";
+import { form, h, labelled, select, toast } from "../lib/dom.js";
 import { t } from "../lib/language.js";
 
 export const saved = () => toast(t("已保存，立即生效", "Saved, and in force"));
@@ -63,7 +63,7 @@ export function settingsForm(fields, models = []) {
     const key = field.path.slice(["chats", "plugins"].includes(field.path[0]) ? 2 : 1).join(".");
     const english = field.schema.description ?? "";
     const described = [key, t(PLUGIN_SETTINGS_ZH[field.path.slice(1).join(".")] ?? english, english)];
-    const [label, help] = (field.path[0] !== "plugins" && SETTINGS[key]) || described;
+    const [label, help] = (field.path[0] !== "plugins" && (SETTINGS[`${field.path[0]}.${key}`] ?? SETTINGS[key])) || described;
     const row = Object.assign(labelled(label, element, help), { title: field.path.join(".") });
     return { path: field.path, row, read, before: JSON.stringify(read()) };
   });
@@ -74,23 +74,4 @@ export function settingsForm(fields, models = []) {
     changed.forEach((entry, index) => (entry.before = JSON.stringify(edits[index].value)));
   };
   return form({ submit, className: "fields inline" }, entries.map(({ row }) => row));
-}
-
-/**
- * The persona of the bot or of a chat.
- * @param {Form} settings
- * @param {{path: string, rows: number, reset: string, reload: () => Promise<Form>}} options
- */
-export function personaForm(settings, { path, rows, reset, reload }) {
-  const text = h("textarea", { rows, required: true, value: settings.persona, ariaLabel: t("人设", "Persona") });
-  const save = async (/** @type {string | null} */ persona) => {
-    await send("PUT", path, { text: persona });
-    const now = await reload();
-    text.value = now.persona;
-    undo.hidden = !now.own_persona;
-    saved();
-  };
-  const sure = t("现在的人设会被丢弃，继续吗？", "This discards the present persona. Go on?");
-  const undo = button(reset, () => confirm(sure) && save(null), { hidden: !settings.own_persona });
-  return form({ label: t("保存人设", "Save persona"), submit: () => save(text.value), others: [undo] }, text);
 }

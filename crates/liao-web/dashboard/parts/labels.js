@@ -5,6 +5,7 @@ import { t } from "../lib/language.js";
 const unlimited = t("0 表示不限", "0 means no limit");
 const lines = t("每行一个", "One on each line");
 const ids = t("用空格分开，如 20001 telegram:12345", "Separated by spaces, such as 20001 telegram:12345");
+const ownBudget = t("留空则按“限额”里的设置；0 表示不限", "If empty, as under Limits; 0 means no limit");
 const likeActor = t("留空则使用对话模型", "If empty, the talking model");
 
 /**
@@ -12,7 +13,7 @@ const likeActor = t("留空则使用对话模型", "If empty, the talking model"
  * @type {Record<string, string[] | undefined>}
  */
 export const SETTINGS = {
-  name: [t("名字", "Name")],
+  name: [t("名字", "Name"), t("人设有自己的名字时，用人设的", "A persona with a name of its own goes by that")],
   aliases: [t("别名", "Other names"), lines],
   language: [t("命令和提示的语言", "Language of commands")],
   time_zone: [t("时区", "Time zone"), t("如 Asia/Shanghai；留空跟随系统，系统是 UTC 的中文机器人用北京时间", "Such as Europe/Berlin; else the system's, or Beijing time for a Chinese bot on UTC")],
@@ -37,6 +38,8 @@ export const SETTINGS = {
 
   enable: [t("启用限额", "Limits are on"), t("关闭后名单和屏蔽词仍然有效", "The lists hold either way")],
   daily_cost: [t("每日费用", "Cost a day"), unlimited],
+  "chats.daily_cost": [t("每日费用", "Cost a day"), ownBudget],
+  "chats.daily_tokens": [t("每日 token", "Tokens a day"), ownBudget],
   chat_daily_cost: [t("每个会话每日费用", "Cost a day for each chat"), unlimited],
   learning_share: [t("学习最多用掉预算的比例", "Share of the budget for learning"), t("0 到 1", "From 0 to 1")],
   user_daily_cost: [t("每人每日费用", "Cost a day for each person"), unlimited],

@@ -6,7 +6,8 @@ import { budgetMeters } from "../lib/chart.js";
 import { busy, button, card, fill, h, hint, rows } from "../lib/dom.js";
 import { cacheShare, moment, money, percent, sum, tokens, tokensOf } from "../lib/format.js";
 import { t } from "../lib/language.js";
-import { personaForm, saved, settingsForm } from "./form.js";
+import { saved, settingsForm } from "./form.js";
+import { personaForm } from "./persona.js";
 
 /** The settings that show without unfolding. */
 const MAIN = ["mode", "actor_task_name", "talkativeness"];

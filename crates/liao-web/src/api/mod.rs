@@ -4,6 +4,7 @@ mod chats;
 mod events;
 mod media;
 mod messages;
+mod personas;
 mod plugins;
 mod providers;
 mod runs;
@@ -15,13 +16,13 @@ pub(crate) mod usage;
 use axum::http::Method;
 use liao_core::{routes::Audience, services::ApiScope};
 
-use crate::{openapi, routes::Routes};
+use crate::{input::MAX_BODY, openapi, routes::Routes};
 
 /// One line for each route: method, path, who may call it, handler, and what it does.
 macro_rules! routes {
     ($($method:ident $path:literal $audience:ident $handler:path, $summary:literal;)*) => {{
         let mut routes = Routes::default();
-        $(routes.add(Method::$method, $path, $audience, $handler, $summary);)*
+        $(routes.add(Method::$method, $path, $audience, $handler, $summary, MAX_BODY);)*
         routes
     }};
 }
@@ -30,7 +31,7 @@ pub(crate) fn routes() -> Routes {
     use Audience::{AnyToken, Operator, Scope};
     let [read, send, wake, kv, sessions] =
         [ApiScope::Read, ApiScope::Send, ApiScope::Wake, ApiScope::Kv, ApiScope::Sessions].map(Scope);
-    routes! {
+    let mut routes = routes! {
         GET "/openapi.json" AnyToken openapi::document, "This description";
         GET "/status" read status::get, "The accounts, the database and the model";
         GET "/events" read events::stream, "What happens on this node, as server-sent events";
@@ -68,13 +69,19 @@ pub(crate) fn routes() -> Routes {
 
         GET "/settings" Operator settings::get, "The settings that can be changed here";
         PATCH "/settings" Operator settings::edit, "Change `liao.toml`";
-        PUT "/persona" Operator settings::set_persona, "Set the bot's persona";
+        PUT "/persona" Operator personas::set, "Set the bot's persona";
+        PUT "/persona/file" Operator personas::choose, "Give the bot a persona from `personas/`";
+        GET "/personas" Operator personas::list, "The personas in `personas/`";
         GET "/chats/{account}/{key}/settings" Operator settings::of_chat, "A chat's settings and persona";
-        PUT "/chats/{account}/{key}/persona" Operator settings::set_chat_persona, "Set a chat's persona";
+        PUT "/chats/{account}/{key}/persona" Operator personas::set_in_chat, "Set a chat's persona";
+        PUT "/chats/{account}/{key}/persona/file" Operator personas::choose_in_chat, "Give a chat one from `personas/`";
         GET "/providers" Operator providers::list, "The providers, without their keys, and the presets";
         POST "/providers" Operator providers::save, "Add or change a provider";
         DELETE "/providers/{name}" Operator providers::remove, "Remove a provider";
         POST "/provider-tests" Operator providers::test, "Make one small call to a provider, saving nothing";
         GET "/gateway" Operator status::gateway, "What to paste into NapCat";
-    }
+    };
+    let summary = "Add a character card or a text to `personas/`, replacing nothing";
+    routes.add(Method::POST, "/personas", Operator, personas::add, summary, personas::UPLOAD_BODY);
+    routes
 }

@@ -1,14 +1,14 @@
-//! Settings, personas and permissions, as far as [`editable`] lists them.
+//! Settings and permissions, as far as [`editable`] lists them.
 
-use axum::{Json, http::StatusCode, response::NoContent};
+use axum::{Json, response::NoContent};
 use liao_core::{
     ids::ChatId,
-    routes::{ApiError, Nothing, Text},
-    services::{CHAT_EDITOR, ChatEditorService},
+    routes::{ApiError, Nothing},
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::personas::PersonaForm;
 use crate::{
     Edit,
     editable::{self, Field, Permission},
@@ -22,29 +22,23 @@ const MAX_EDITS: usize = 100;
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Form {
     fields: Vec<Field>,
-    /// The persona in force.
-    persona: String,
-    /// Whether it is its own, rather than its group's, the bot's or the built-in one.
-    own_persona: bool,
+    #[serde(flatten)]
+    persona: PersonaForm,
     /// What `actor_task_name` may be.
     models: Vec<String>,
     /// Why `liao.toml`, as it is on disk, is not in force.
     problem: Option<String>,
 }
 
-fn editor(context: &Context) -> Result<ChatEditorService> {
-    let missing = || ApiError::new(StatusCode::NOT_FOUND, "the plugin `settings` is off");
-    context.bot().registry.snapshot().service(CHAT_EDITOR).ok_or_else(missing)
-}
-
 pub(super) async fn get(context: Context, _: Nothing, _: Nothing) -> Result<Json<Form>> {
     let settings = context.bot().settings();
     let view = context.shared.parts.operator.settings();
+    let own_persona = settings.bot.persona_file.is_some() || settings.chat.persona_file.is_some();
+    let personas = context.shared.parts.operator.personas().await;
     Ok(Json(Form {
         fields: editable::fields(&settings, &view),
-        persona: settings.chat.persona_text(settings.bot.language).to_owned(),
-        own_persona: settings.bot.persona_file.is_some() || settings.chat.persona_file.is_some(),
-        models: editor(&context)?.model_choices(),
+        persona: PersonaForm::new(&settings, &settings.chat, own_persona, personas),
+        models: context.editor()?.model_choices(),
         problem: view.problem,
     }))
 }
@@ -54,11 +48,11 @@ pub(super) async fn of_chat(context: Context, chat: ChatId, _: Nothing) -> Resul
     let own = settings.for_chat(&chat.key);
     let inherited =
         if chat.key.thread().is_some() { settings.for_chat(&chat.key.without_thread()) } else { &settings.chat };
+    let personas = context.editor()?.persona_choices(&chat.key).await;
     Ok(Json(Form {
         fields: editable::chat_fields(&settings, &chat.key),
-        persona: own.persona_text(settings.bot.language).to_owned(),
-        own_persona: own.persona_file != inherited.persona_file,
-        models: editor(&context)?.model_choices(),
+        persona: PersonaForm::new(&settings, own, own.persona_file != inherited.persona_file, personas),
+        models: context.editor()?.model_choices(),
         problem: context.shared.parts.operator.settings().problem,
     }))
 }
@@ -80,30 +74,6 @@ pub(super) async fn edit(context: Context, _: Nothing, Edits { edits }: Edits) -
         return Err(ApiError::forbidden(format!("`{}` can only be set so in liao.toml", edit.path.join("."))));
     }
     operator.edit(edits).await.map_err(ApiError::rejected)?;
-    Ok(NoContent)
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(super) struct NewPersona {
-    /// Null goes back to the bot's persona, or for the bot, to the built-in one.
-    #[serde(deserialize_with = "Option::deserialize")]
-    text: Option<Text<50_000>>,
-}
-
-impl NewPersona {
-    fn text(&self) -> Option<&str> {
-        self.text.as_ref().map(|text| text.0.as_str())
-    }
-}
-
-pub(super) async fn set_persona(context: Context, _: Nothing, persona: NewPersona) -> Result<NoContent> {
-    context.shared.parts.operator.set_persona(persona.text()).await.map_err(ApiError::rejected)?;
-    Ok(NoContent)
-}
-
-pub(super) async fn set_chat_persona(context: Context, chat: ChatId, persona: NewPersona) -> Result<NoContent> {
-    editor(&context)?.set_persona(&chat.key, persona.text()).await.map_err(ApiError::rejected)?;
     Ok(NoContent)
 }
 

@@ -7,17 +7,19 @@ use std::{
 };
 
 use liao_core::{
+    catalogue::{Language, Localize},
     ids::ChatKey,
     settings::{BotSettings, ChatSettings, Limits, Persona, Settings, lay_over},
 };
+use liao_personas::BadPersona;
 use serde_json::{Value, json};
 
 use super::{
-    file::read_text,
     problem::{Fault, table, typed},
     stamps::Stamps,
     zone,
 };
+use crate::persona_library::read_persona;
 
 /// Reads the tables that core owns, and the persona files that they name.
 pub(super) fn resolve(tree: &Value, home: &Path, stamps: &mut Stamps) -> Result<Settings, Fault> {
@@ -28,7 +30,7 @@ pub(super) fn resolve(tree: &Value, home: &Path, stamps: &mut Stamps) -> Result<
     let limits: Limits = table(tree, "limits")?;
     limits.validate().map_err(|bad| Fault::from(bad).within(&["limits"]))?;
 
-    let mut personas = Personas { home, stamps, read: HashMap::new() };
+    let mut personas = Personas { home, language: bot.language, stamps, read: HashMap::new() };
     let persona = personas.named(bot.persona_file.as_deref()).map_err(|fault| fault.within(&["bot"]))?;
     let persona = persona.unwrap_or_default();
     let mut chat_from = |table: &Value, own_keys| -> Result<Arc<ChatSettings>, Fault> {
@@ -98,6 +100,7 @@ fn dotted_keys(table: &Value) -> Vec<String> {
 /// Reads each persona file once, however many chats share it.
 struct Personas<'a> {
     home: &'a Path,
+    language: Language,
     stamps: &'a mut Stamps,
     read: HashMap<PathBuf, Persona>,
 }
@@ -107,10 +110,15 @@ impl Personas<'_> {
         let Some(path) = file.map(|file| self.home.join(file)) else { return Ok(None) };
         if !self.read.contains_key(&path) {
             self.stamps.note(&path);
-            let text =
-                read_text(&path).map_err(|why| Fault::at("persona_file", format!("{} {why}", path.display())))?;
-            self.read.insert(path.clone(), Persona::new(&text));
+            let persona = read_persona(&path).map_err(|why| self.fault(&path, &why))?;
+            self.read.insert(path.clone(), persona);
         }
         Ok(self.read.get(&path).cloned())
+    }
+
+    fn fault(&self, path: &Path, why: &BadPersona) -> Fault {
+        let english = format!("{} {}", path.display(), why.localize(Language::En));
+        let both = format!("人设文件{}。{english}", why.localize(Language::Zh));
+        Fault::at("persona_file", self.language.pick(both, english))
     }
 }

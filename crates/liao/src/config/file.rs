@@ -36,15 +36,6 @@ fn without_bom_and_cr(raw: &str) -> String {
     without_bom(raw).replace("\r\n", "\n").replace('\r', "\n")
 }
 
-/// Reads a persona, the same whichever editor saved it.
-pub(crate) fn read_text(path: &Path) -> Result<String, String> {
-    let text = without_bom_and_cr(&read_raw(path)?);
-    if text.trim().is_empty() {
-        return Err("is empty".into());
-    }
-    Ok(text.lines().map(str::trim_end).collect::<Vec<_>>().join("\n"))
-}
-
 /// A settings file that is valid TOML.
 #[derive(Clone)]
 pub(crate) struct SettingsFile {

@@ -1,6 +1,7 @@
 //! `liao.toml`. Each crate and each plugin owns the type of its table; this module reads them and says what is wrong.
 
 mod builtin;
+mod chat_doubts;
 mod chats;
 mod file;
 mod first;
@@ -25,7 +26,6 @@ use liao_store::{Location, StoreSettings};
 use liao_web::WebSettings;
 use serde_json::{Map, Value};
 
-use self::problem::{Fault, table, typed};
 pub use self::{
     builtin::BUILT_IN,
     first::{FirstModel, FirstSettings},
@@ -34,13 +34,11 @@ pub use self::{
     store::{adopt_store, read_store},
     zone::{default_time_zone, time_zone_named},
 };
-pub(crate) use self::{
-    chats::table_name,
-    file::{SettingsFile, read_text},
-    plugins::Configured,
-    rewrite::set_key,
-    stamps::Stamps,
+use self::{
+    chat_doubts::ChatDoubts,
+    problem::{Fault, table, typed},
 };
+pub(crate) use self::{chats::table_name, file::SettingsFile, plugins::Configured, rewrite::set_key, stamps::Stamps};
 use crate::Home;
 
 const TABLES: [&str; 13] = [
@@ -224,6 +222,10 @@ impl Config {
                 Err(error) => doubts.push(Fault::at("plugins", format!("{folder} cannot load: {error:#}"))),
             }
         }
+        let has_external = !installed.is_empty();
+        doubts.extend(
+            ChatDoubts { tree: &self.file.tree, settings: &self.settings, plugins: &self.plugins, has_external }.all(),
+        );
         let known: Vec<&str> =
             self.plugins.iter().map(|plugin| plugin.kind.name).chain(installed.iter().map(String::as_str)).collect();
         for name in self.external.keys().filter(|name| !installed.contains(name)) {

@@ -72,14 +72,19 @@ impl Fault {
 
     /// Suggests the one of `known` that `written` is a slip of, or else lists them.
     pub fn suggest_among(self, written: &str, known: &[&str]) -> Self {
-        let written = written.to_lowercase();
-        let scored = known.iter().map(|name| (strsim::jaro_winkler(&written, name), name));
-        match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
-            Some((score, name)) if score > 0.8 => self.suggest(format!("did you mean `{name}`?")),
-            Some(_) => self.suggest(format!("the choices are `{}`", known.join("`, `"))),
-            None => self.suggest("remove it"),
+        match nearest(written, known) {
+            Some(name) => self.suggest(format!("did you mean `{name}`?")),
+            None if known.is_empty() => self.suggest("remove it"),
+            None => self.suggest(format!("the choices are `{}`", known.join("`, `"))),
         }
     }
+}
+
+/// The one of `known` that `written` is a slip of.
+pub(super) fn nearest<'a>(written: &str, known: &[&'a str]) -> Option<&'a str> {
+    let written = written.to_lowercase();
+    let scored = known.iter().map(|&name| (strsim::jaro_winkler(&written, name), name));
+    scored.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|&(score, _)| score > 0.8).map(|(_, name)| name)
 }
 
 impl From<BadSetting> for Fault {

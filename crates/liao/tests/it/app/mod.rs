@@ -1,7 +1,9 @@
 //! Settings, wiring and the command line, mostly through the real binary.
 
 mod alerts;
+mod cards;
 mod chat;
+mod chat_rules;
 mod check;
 pub mod damage;
 mod doctor;

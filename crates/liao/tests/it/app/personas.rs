@@ -1,6 +1,13 @@
-//! `/persona` with the name of a file.
+//! The library in `personas/`, `/persona`, and a persona's own names.
 
-use crate::live::{ADMIN, Live};
+use liao_testkit::model::Answer;
+
+use crate::live::{
+    ADMIN, GROUP, Live, USER,
+    cards::{card, png_with},
+};
+
+const CAT: &str = "---\nname: 小橘\naliases: [橘子]\n---\n一只猫。";
 
 async fn with_personas() -> Live {
     let live = Live::prepare("bot.language = 'en'").await;
@@ -22,7 +29,7 @@ async fn a_file_in_personas_is_chosen_by_its_name_and_never_overwritten() {
     }
     for text in ["你是海盗/诗人", "You love node.js", "Pirate."] {
         persona(&live, text).await;
-        assert_eq!(persona(&live, "").await, text);
+        assert_eq!(persona(&live, "").await.lines().nth(1), Some(text));
     }
     assert!(live.read("personas/card.json").contains("an otter"));
 }
@@ -35,9 +42,9 @@ async fn any_other_file_is_no_persona() {
     let before = persona(&live, "").await;
     let settings = live.home().join("liao.toml").display().to_string();
     let names = ["gone.md", "我的 角色卡.json", "liao.toml", "../liao.toml", "personas/../liao.db", &settings];
-    for name in names.into_iter().chain(["link.md", "card.png", "private-20002.md"]) {
+    for name in names.into_iter().chain(["link.md", "card.png", "private-20002.md", "3"]) {
         let said = persona(&live, name).await;
-        assert!(said.contains("no such persona") && said.ends_with("card.json, 猫娘.md, default"), "{name}: {said}");
+        assert!(said.contains("no such persona") && said.ends_with(":\n1. card.json\n2. 猫娘.md"), "{name}: {said}");
     }
     assert_eq!(persona(&live, "").await, before);
 }
@@ -45,5 +52,54 @@ async fn any_other_file_is_no_persona() {
 #[tokio::test]
 async fn a_companion_shows_the_built_in_persona_that_it_speaks_with() {
     let live = Live::prepare("chat.mode = 'companion'").await.start().await;
-    assert!(persona(&live, "").await.starts_with("你是大家的老熟人"));
+    assert!(persona(&live, "").await.starts_with("当前人设：小聊\n你是大家的老熟人"));
+}
+
+#[tokio::test]
+async fn the_library_is_listed_and_picked_from_by_number_name_or_alias() {
+    let live = Live::prepare("").await.file("personas/cat.md", CAT);
+    let live = live.file("personas/hutao.png", png_with(&[("chara", &card("胡桃"))])).start().await;
+    for (written, name) in [("2", "胡桃"), ("橘子", "小橘"), ("胡桃", "胡桃")] {
+        assert!(persona(&live, written).await.contains(&format!("叫我「{name}」")), "{written}");
+    }
+    let listed = persona(&live, "").await;
+    assert!(listed.starts_with("当前人设：胡桃\n古灵精怪"), "{listed}");
+    assert!(listed.ends_with("1. 小橘 (cat.md)\n2. 胡桃 (hutao.png) ← 当前"), "{listed}");
+
+    live.write("personas/cat.md", CAT.replace("小橘", "大橘猫"));
+    assert!(persona(&live, "").await.contains("1. 大橘猫 (cat.md)"));
+    persona(&live, "default").await;
+    assert!(persona(&live, "").await.starts_with("当前人设：小聊"));
+}
+
+#[tokio::test]
+async fn a_personas_names_call_it_in_its_chat_only() {
+    let live = Live::prepare("chats.group-30001.persona_file = 'cat.md'").await.file("cat.md", CAT).start().await;
+    live.gateway.chatter(GROUP + 1, USER, "小橘，在吗");
+    live.gateway.chatter(GROUP, USER + 1, "小聊，在吗");
+    for (count, text) in ["小橘，几点了", "橘子，吃了吗"].into_iter().enumerate() {
+        live.gateway.chatter(GROUP, USER + 2 + count as i64, text);
+        live.gateway.next_sent().await;
+        assert_eq!(live.model.requests().len(), count + 1);
+        assert!(live.model.last().last_user().contains(text));
+    }
+    let system = live.model.last().system().to_owned();
+    assert!(
+        system.starts_with("<persona>一只猫。</persona>") && system.contains("You are 小橘(10001). Also called 橘子.")
+    );
+
+    live.gateway.chatter(GROUP + 1, USER, "小聊，在吗");
+    live.gateway.next_sent().await;
+    assert!(live.model.last().system().contains("You are 小聊("));
+}
+
+#[tokio::test]
+async fn the_judge_knows_the_persona_by_its_names() {
+    let toml = "bot.persona_file = 'cat.md'\ntasks.gate = ['fake/judge']\n\
+        [chat]\nmode = 'companion'\nenable_programmatic_controller = false\ngate.pause_seconds = 0";
+    let live = Live::prepare(toml).await.file("cat.md", CAT).start().await;
+    live.model.push(Answer::text(r#"{"should_respond": false}"#));
+    live.gateway.chatter(GROUP, USER, "有人知道小橘会不会抓老鼠吗？");
+    let judged = live.model.request_where(|request| request.model() == "judge").await;
+    assert!(judged.system().contains("小橘 / 橘子") && !judged.system().contains("小聊"), "{}", judged.system());
 }

@@ -10,6 +10,7 @@
 //! [`Live::start`] runs an [`App`] in the test's process, and [`Live::spawn`] the binary. Both listen on ports that
 //! the system chooses, so a restart changes them.
 
+pub mod cards;
 mod forum;
 mod process;
 

@@ -5,6 +5,7 @@ mod api;
 mod browser;
 mod dashboard;
 mod operating;
+mod personas;
 mod plugin_routes;
 mod providers;
 mod queries;

@@ -37,8 +37,9 @@ async fn every_listed_setting_takes_the_value_that_it_shows() {
         let fields = client.get(&path).await["fields"].clone();
         let edit = |field: &Value| {
             let typed = field["schema"]["type"].as_str().unwrap_or_else(|| panic!("no such setting: {field}"));
-            let is_optional =
-                typed == "string" || field["path"].as_array().unwrap().ends_with(&[json!("native_multimodal")]);
+            let key = field["path"].as_array().unwrap().last().unwrap();
+            let is_own_budget = field["path"][0] == "chats" && (key == "daily_cost" || key == "daily_tokens");
+            let is_optional = typed == "string" || key == "native_multimodal" || is_own_budget;
             assert!(is_optional || !field["value"].is_null(), "no value: {field}");
             json!({ "path": field["path"], "value": field["value"] })
         };
