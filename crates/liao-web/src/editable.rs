@@ -22,6 +22,7 @@ const BOT: &[&str] = &["name", "aliases", "language", "time_zone"];
 const CHAT: &[&str] = &[
     "mode",
     "actor_task_name",
+    "shadow",
     "talkativeness.unprompted_per_hour",
     "talkativeness.max_share",
     "talkativeness.quiet_hours",

@@ -38,6 +38,8 @@ pub struct ToolSpec {
     pub essential: bool,
     /// How long a call may take.
     pub deadline: Duration,
+    /// How many characters of a result the model reads, counted as JSON.
+    pub result_chars: usize,
     /// The MCP server that provides it, if one does.
     pub mcp_server: Option<String>,
 }
@@ -56,6 +58,9 @@ pub enum ToolKind {
 }
 
 impl ToolSpec {
+    /// The usual [`result_chars`](Self::result_chars).
+    pub const RESULT_CHARS: usize = 12_000;
+
     /// A tool that only reads, with the schema of `Args` and no default permission.
     pub fn new<Args: JsonSchema>(name: &str, description: impl Into<String>) -> Self {
         Self::with_schema(name, description, &schema_of::<Args>())
@@ -73,6 +78,7 @@ impl ToolSpec {
             default_rule: None,
             essential: false,
             deadline: Duration::from_secs(60),
+            result_chars: Self::RESULT_CHARS,
             mcp_server: None,
         }
     }

@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use jiff::Timestamp;
 use liao_core::{
     ids::MessageId,
     message::{Message, Origin, Sender},
@@ -25,11 +26,13 @@ pub struct Fate {
     pub outcome: Outcome,
     /// The id that the platform gave it.
     pub id: Option<MessageId>,
+    /// When it went on the wire. Whatever came before that was written before it.
+    pub at: Option<Timestamp>,
 }
 
 impl From<Outcome> for Fate {
     fn from(outcome: Outcome) -> Self {
-        Self { outcome, id: None }
+        Self { outcome, id: None, at: None }
     }
 }
 
@@ -44,6 +47,10 @@ pub fn writes(item: &OutboxItem, fate: &Fate, services: &Services, alarms: &Alar
         let pause = (services.clock.since(timer.due) / 2).clamp(SOONEST_REFIRING, LATEST_REFIRING);
         alarms.set_after(chat, Alarm::Timers, pause);
         writes.push(Write::SetTimer(timer.clone()));
+        return writes;
+    }
+    if item.shadow {
+        writes.extend(shadow_writes(item, fate, services));
         return writes;
     }
     let went_astray = matches!(outcome, Outcome::SendUnconfirmed | Outcome::SendFailed { .. } | Outcome::Blocked);
@@ -67,12 +74,22 @@ pub fn writes(item: &OutboxItem, fate: &Fate, services: &Services, alarms: &Alar
     writes
 }
 
+/// A remark that would have gone out is logged where only the operator sees it. No model is told of it.
+fn shadow_writes(item: &OutboxItem, fate: &Fate, services: &Services) -> impl Iterator<Item = Write> {
+    let is_shown = fate.outcome == Outcome::ShadowRemark;
+    let remark = is_shown.then(|| Write::Log { message: Arc::new(logged(item, fate, services)), chat_title: None });
+    let outcome = if is_shown { Outcome::Shadowed } else { fate.outcome.clone() };
+    let settle = |seq| Write::SetOutcome { chat: item.chat.clone(), messages: vec![seq], outcome, run: None };
+    remark.into_iter().chain(item.answers.map(settle))
+}
+
 fn logged(item: &OutboxItem, fate: &Fate, services: &Services) -> Message {
     let settings = services.settings();
     let name = settings.names_in(&item.chat.key).name;
     let sender = Sender { id: item.chat.account.as_user(), name: name.to_owned(), ..Sender::default() };
     Message {
         id: fate.id.clone(),
+        at: fate.at.unwrap_or_else(|| services.clock.now()),
         outcome: fate.outcome.clone(),
         run: item.run,
         sources: item.sources.clone(),

@@ -1,7 +1,10 @@
 //! The way out: each chat's messages in order, typed, paced, and sent at most once.
 
 mod closing;
+mod holds;
+mod lateness;
 mod pacing;
+mod posts;
 mod queue;
 mod quotas;
 mod sender;
@@ -17,6 +20,9 @@ use liao_core::{
 };
 
 pub use self::{
+    holds::Verdict,
+    lateness::LATE,
+    posts::Post,
     queue::{Committed, Outbox},
     sender::OutboxParts,
     unsaved::UnsavedSteps,

@@ -9,7 +9,7 @@ use futures::{
 use liao_core::{
     bot::Receipt,
     erasure::Erased,
-    ids::ChatId,
+    ids::{ChatId, Seq},
     message::{Message, Outgoing},
     outcome::Outcome,
     platform::{Capabilities, InReplyTo},
@@ -19,6 +19,8 @@ use tokio::sync::{oneshot, watch};
 
 use super::{
     closing::{self, Fate},
+    holds::Hold,
+    posts::Post,
     quotas::Quotas,
     sender::{OutboxParts, Sender},
     withdrawals::OverheardLine,
@@ -80,6 +82,16 @@ impl Outbox {
 
     pub fn is_full(&self, chat: &ChatId) -> bool {
         self.lanes.backlog(chat) >= Some(MOST_QUEUED)
+    }
+
+    /// Keeps what a run queues from now on from going out until it has had the last word.
+    pub fn hold<'a>(&'a self, chat: &'a ChatId, run: Seq) -> Hold<'a> {
+        self.sender.holds.hold(chat, run)
+    }
+
+    /// The messages of the chat's runs that appeared after the line at `line` came, or have yet to, oldest first.
+    pub async fn posts_after(&self, chat: &ChatId, line: Seq) -> Result<Vec<Post>, StoreError> {
+        self.sender.posts.after(&*self.services().store, chat, line).await
     }
 
     /// Drops what the chat's runs so far have yet to send, and gives what it answers this outcome.
@@ -148,7 +160,11 @@ impl Outbox {
         let row = |(place, message): (usize, Outgoing)| {
             let in_reply_to = item.in_reply_to.clone().filter(has_quota);
             let row = OutboxItem { id: services.next_seq(), message, in_reply_to, ..item.clone() };
-            if place == 0 { row } else { OutboxItem { typing_ms: 0, continues: true, timer: None, ..row } }
+            if place == 0 {
+                row
+            } else {
+                OutboxItem { typing_ms: 0, continues: true, timer: None, quotes_if_late: None, ..row }
+            }
         };
         messages.into_iter().enumerate().map(row).collect()
     }
@@ -156,6 +172,7 @@ impl Outbox {
     fn queue(self: &Arc<Self>, item: OutboxItem, stored: Committed) -> Receipt {
         let chat = item.chat.clone();
         let (receipt, settled) = oneshot::channel();
+        self.sender.posts.note_queued(&item);
         if self.lanes.push(&chat, Queued { item, stored, receipt }) {
             self.parts.claim.spawn(&chat, self.clone().send_lane(chat.clone()));
         }
@@ -174,6 +191,7 @@ impl Outbox {
             self.lanes.take(&chat, |_| 1).and_then(|mut one| one.pop())
         {
             if stored.await.is_err() {
+                self.sender.posts.note_closed(&chat, item.id);
                 continue;
             }
             let Some(fate) = self.sender.deliver(&mut item).await else { return Ok(()) };
@@ -196,10 +214,16 @@ impl Outbox {
             false => vec![Write::Dequeue { chat: item.chat.clone(), id: item.id }],
         };
         let (closed, substitutes) = self.commit_and_send(writes, substitutes);
-        let asked_again = (fate.outcome == Outcome::Waiting).then(|| (self.parts.alarms.clone(), item.chat.clone()));
+        let outbox = self.clone();
+        let chat = item.chat.clone();
+        let id = item.id;
         self.parts.claim.spawn(&item.chat, async move {
-            closed.await?;
-            asked_again.inspect(|(alarms, chat)| alarms.wake(chat));
+            let closed = closed.await;
+            outbox.sender.posts.note_closed(&chat, id);
+            closed?;
+            if fate.outcome == Outcome::Waiting {
+                outbox.parts.alarms.wake(&chat);
+            }
             let outcome = if substitutes.is_empty() { fate.outcome } else { worst(substitutes).await };
             drop(receipt.send(outcome));
             Ok(())

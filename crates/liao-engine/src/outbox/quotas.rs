@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use liao_core::{
     ids::{ChatKey, MessageId},
     message::{Message, Origin},
+    outcome::Outcome,
     platform::{InReplyTo, ReplyQuota},
     store::OutboxItem,
 };
@@ -25,7 +26,8 @@ impl Quotas {
             let is_anothers =
                 |sent: &Message| sent.run != message.run && sent.run.is_some_and(|run| answered_runs.contains(&run));
             let sent = recent.iter().filter(|sent| sent.origin == Origin::Bot && sent.chat == message.chat);
-            let sent = sent.filter(|sent| sent.seq > message.seq && !is_anothers(sent));
+            let sent = sent
+                .filter(|sent| sent.seq > message.seq && sent.outcome != Outcome::ShadowRemark && !is_anothers(sent));
             let queued = queued.iter().filter(|item| item.chat == message.chat);
             let queued = queued.filter(|item| item.in_reply_to.as_ref().is_some_and(|to| to.id == *id));
             let used = sent.count() + queued.count();

@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use liao_core::{
+    ids::Seq,
     outcome::Outcome,
     platform::{Delivery, InReplyTo, Platform, PlatformError},
     store::{OutboxItem, Write},
@@ -11,7 +12,10 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::{
     closing::Fate,
+    holds::Holds,
+    lateness,
     pacing::{Pacing, Turn},
+    posts::Posts,
     quotas,
     withdrawals::Withdrawals,
 };
@@ -36,16 +40,21 @@ pub struct Sender {
     parts: OutboxParts,
     pacing: Pacing,
     pub withdrawals: Withdrawals,
+    pub holds: Holds,
+    pub posts: Posts,
 }
 
 impl Sender {
     pub fn new(parts: OutboxParts) -> Self {
-        Self { parts, pacing: Pacing::default(), withdrawals: Withdrawals::default() }
+        let posts = Posts::new(parts.claim.services.clock.now());
+        Self { parts, pacing: Pacing::default(), withdrawals: Withdrawals::default(), holds: Holds::default(), posts }
     }
 
     /// Takes a turn for a message, if it has nothing to wait for.
     pub fn take_turn_now(&self, item: &OutboxItem) -> bool {
         item.typing_ms == 0
+            && !item.shadow
+            && !self.holds.is_held(item)
             && self.parts.link.ready().is_some()
             && self.objection(item).is_none()
             && self.pacing.take_now(&item.chat.key, self.sends_per_minute())
@@ -56,6 +65,9 @@ impl Sender {
         let closing = &self.services().closing;
         if !item.marked && self.objection(item).is_none() {
             closing.run_until_cancelled(sleep(Duration::from_millis(item.typing_ms))).await;
+        }
+        if item.shadow {
+            return Some(self.last_objection(item).await.unwrap_or(Outcome::ShadowRemark).into());
         }
         loop {
             let platform = match self.parts.link.ready() {
@@ -72,10 +84,13 @@ impl Sender {
                 if !has_turn && !self.pacing.take_now(&item.chat.key, self.sends_per_minute()) {
                     return None;
                 }
-                if let Some(outcome) = self.objection(item) {
+                if let Some(outcome) = self.last_objection(item).await {
                     return Some(outcome.into());
                 }
                 self.mark(item, true).await;
+            }
+            if let Some(question) = item.quotes_if_late.take() {
+                Box::pin(self.quote_if_late(item, question)).await;
             }
             match self.send(&*platform, item).await {
                 Ok(fate) => return Some(fate),
@@ -94,12 +109,13 @@ impl Sender {
             self.parts.loop_guard.note_answer(&item.chat.key, now);
         }
         self.withdrawals.note_sending(item);
+        self.posts.note_sending(item, now);
         let quota = self.parts.link.capabilities().reply_quota;
         let in_time = |to: &&InReplyTo| quota.is_none_or(|quota| quotas::is_open(to, quota, now));
         let in_reply_to = item.in_reply_to.as_ref().filter(in_time).map(|to| &to.id);
         let delivery = Delivery { chat: &item.chat.key, message: &item.message, outbox_id: item.id, in_reply_to };
         let fate = match platform.send(delivery).await {
-            Ok(id) => Fate { outcome: Outcome::Sent, id },
+            Ok(id) => Fate { outcome: Outcome::Sent, id, at: None },
             Err(PlatformError::NotConnected) => return Err(RETRY),
             Err(PlatformError::RetryAfter(pause)) => return Err(pause.max(RETRY)),
             Err(error) => {
@@ -113,7 +129,17 @@ impl Sender {
         if let Some(can_send) = self.pacing.note_send(fate.outcome == Outcome::Sent) {
             self.services().statuses.update(&item.chat.account, |status| status.can_send = Some(can_send));
         }
-        Ok(fate)
+        Ok(Fate { at: Some(now), ..fate })
+    }
+
+    async fn quote_if_late(&self, item: &mut OutboxItem, question: Seq) {
+        if !self.parts.link.capabilities().quotes {
+            return;
+        }
+        match lateness::id_to_quote(self.services(), &item.chat, question).await {
+            Ok(id) => item.message.reply_to = id,
+            Err(error) => tracing::warn!(chat = %item.chat, "an answer goes without its quote: {error}"),
+        }
     }
 
     /// Waits until the account's pace lets the message go, or there is a reason not to send it.
@@ -137,6 +163,14 @@ impl Sender {
         item.marked = marked;
     }
 
+    /// The objection at the last moment, when a run that holds the message has had its say.
+    async fn last_objection(&self, item: &OutboxItem) -> Option<Outcome> {
+        if self.holds.is_held(item) && self.objection(item).is_none() {
+            self.holds.ask(item).await;
+        }
+        self.objection(item)
+    }
+
     /// Why the message must not be sent, if there is a reason.
     fn objection(&self, item: &OutboxItem) -> Option<Outcome> {
         let services = self.services();
@@ -145,6 +179,8 @@ impl Sender {
             Some(Outcome::Muted)
         } else if let Some(outcome) = self.withdrawals.outcome_of(item) {
             Some(outcome)
+        } else if self.holds.is_withdrawn(item) {
+            Some(Outcome::Reconsidered)
         } else if item.run.is_some() && limits.is_too_old(services.clock.since(item.id.issued_at())) {
             Some(Outcome::Expired)
         } else {

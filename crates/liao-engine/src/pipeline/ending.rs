@@ -34,7 +34,7 @@ pub fn finish(transcript: &mut WorkingTranscript, speech: &mut Speech, dropped: 
     transcript.show_unread();
     let answer = transcript.run.answer.take();
     if let Some(answer) = &answer {
-        if transcript.run.reply.is_none() {
+        if transcript.run.reply.is_none() && !transcript.shadow.is_on {
             transcript.push(Entry::assistant(answer));
         }
         speech.hand_over(transcript, answer);
@@ -46,7 +46,7 @@ pub fn finish(transcript: &mut WorkingTranscript, speech: &mut Speech, dropped: 
     let outcome = settle_triggers(transcript, silence);
     transcript.state.retry = None;
     count_talk(transcript);
-    if transcript.run.turns > 0 {
+    if transcript.run.turns > 0 && !transcript.shadow.is_on {
         transcript.state.pinned_texts.retain(|_, pinned| !pinned.once);
     }
     let step = next_step(transcript, Finished { outcome: outcome.clone(), answer });
@@ -64,7 +64,7 @@ pub fn settle_triggers(transcript: &mut WorkingTranscript, otherwise: &Outcome) 
         let setting = merged_by(&transcript.run, &message).map(str::to_owned);
         transcript.set_outcome(vec![message.seq], Outcome::Merged { into, setting });
     }
-    Outcome::Sending
+    if transcript.shadow.is_on { Outcome::Shadowed } else { Outcome::Sending }
 }
 
 /// The setting that kept a trigger waiting until the next one came, if one did.
@@ -83,7 +83,10 @@ fn count_talk(transcript: &mut WorkingTranscript) {
     let scope = &transcript.run.scope;
     let spoke = transcript.progress.answered.is_some();
     let talk = &mut transcript.state.talk;
-    talk.uninvited = !triggers::is_prompted(scope, talk);
+    // A run in the shadow starts nothing, so whatever comes back later was begun before it.
+    if !transcript.shadow.is_on {
+        talk.uninvited = !triggers::is_prompted(scope, talk);
+    }
     talk.self_wakes = if triggers::woke_itself(scope) { talk.self_wakes + 1 } else { 0 };
     if triggers::someone_asked(scope) {
         talk.ignored = 0;
@@ -98,7 +101,12 @@ fn next_step(transcript: &mut WorkingTranscript, finished: Finished) -> Step {
     let scope = &transcript.run.scope;
     let clock = transcript.context.services.clock;
     let state = &mut transcript.state;
+    let in_shadow = transcript.shadow.is_on;
+    state.talk.shadow_wait = in_shadow && state.waiting.is_none();
     match transcript.progress.ending {
+        // A rest would hold up those who address the bot, and a wait that one of them asked for stands.
+        Some(Ending::Stop(_)) if in_shadow => Step::Stop(Duration::ZERO),
+        Some(Ending::Wait(_)) if state.waiting.is_some() => Step::Wait(Wait::default()),
         Some(Ending::Stop(rest)) => {
             let rest = if scope.options.enable_cooldown { rest.min(LONGEST_PAUSE) } else { Duration::ZERO };
             state.resting = (!rest.is_zero()).then(|| Cooldown { until: clock.after(rest), rolled: state.cursor });

@@ -5,7 +5,6 @@ use std::panic::AssertUnwindSafe;
 use futures::{FutureExt, future::OptionFuture};
 use liao_core::{
     outcome::{AbortedBy, Attention, Outcome, TraceStep},
-    permissions::Authority,
     pipeline::{Event, Flow, Priority, Update},
     plugin::{EventHook, Registered},
     session::{Phase, Step, Wait},
@@ -191,32 +190,39 @@ impl Pipeline<'_> {
             self.admit_newcomers().await?;
         }
         self.transcript.show_unread();
+        self.transcript.find_crossed().await?;
         // The guard at `before_compact` counts sections and tools.
         self.prompt.prepare_once(&mut self.transcript);
         Ok(())
     }
 
-    /// Takes in the addressed messages that came during the run. Their senders' rights narrow the run's.
+    /// Takes in the addressed messages that came during the run.
     async fn admit_newcomers(&mut self) -> Result<(), StoreError> {
-        let transcript = &mut self.transcript;
-        let mut unread = transcript.context.unread(&transcript.run.scope, transcript.state.cursor).await?;
-        unread.messages.retain(|message| transcript.run.heard.iter().all(|heard| heard.seq != message.seq));
-        if !unread.due().any(|message| message.addressed) {
-            return Ok(());
+        let newer = self.transcript.newer().await?;
+        if newer.due().any(|message| message.addressed) {
+            self.transcript.admit(newer);
+            self.looked_up.clear();
         }
-        let scope = &mut transcript.run.scope;
-        let asked = unread.asked();
-        scope.authority =
-            Authority::shared(asked.iter().map(|asked| asked.authority()).chain([scope.authority.clone()]));
-        scope.triggers.extend(asked);
-        transcript.hear(unread.messages);
-        self.looked_up.clear();
         Ok(())
     }
 
+    /// Why the run said nothing, if it did not.
+    fn silence(&self) -> Outcome {
+        if self.repeats.found {
+            Outcome::Repeated
+        } else if self.second_look.has_withdrawn {
+            Outcome::Reconsidered
+        } else if self.plain_text.unposted.is_some() {
+            Outcome::NotPosted
+        } else {
+            Outcome::Passed
+        }
+    }
+
     async fn finish(&mut self) -> Result<Step, StoreError> {
-        let silence = if self.plain_text.unposted.is_some() { Outcome::NotPosted } else { Outcome::Passed };
+        let silence = self.silence();
         let end = ending::finish(&mut self.transcript, &mut self.speech, &self.recovery.dropped, &silence);
+        self.transcript.forget_shadow_calls();
         self.close(end).await
     }
 
@@ -226,6 +232,7 @@ impl Pipeline<'_> {
         let context = transcript.context;
         self.recovery.readmit(transcript);
         transcript.roll_back(matches!(halt, Halt::Hook { .. }));
+        transcript.forget_shadow_calls();
         let setback = match halt {
             Halt::Store(error) => return Err(error),
             Halt::Interrupted => {

@@ -1,17 +1,23 @@
 //! One run: the loop in `events`, on a working transcript.
 
 mod context;
+mod dates;
 mod ending;
 mod events;
 mod failing;
 mod fingerprint;
 mod halt;
+mod order;
 mod parts;
 mod plain_text;
 mod prompt;
 mod recovery;
+mod repeats;
 mod request;
+mod second_look;
+mod shadow;
 mod speech;
+mod subject;
 mod tools;
 mod transcript;
 mod triggers;

@@ -12,8 +12,8 @@ use liao_core::{
 use tokio::time::Instant;
 
 use super::{
-    context::StepContext, plain_text::PlainText, prompt::Prompt, recovery::Recovery, speech::Speech,
-    transcript::WorkingTranscript,
+    context::StepContext, plain_text::PlainText, prompt::Prompt, recovery::Recovery, repeats::Repeats,
+    second_look::SecondLook, speech::Speech, transcript::WorkingTranscript,
 };
 
 pub struct Pipeline<'a> {
@@ -21,6 +21,8 @@ pub struct Pipeline<'a> {
     pub(super) components: Arc<Components>,
     pub(super) prompt: Prompt,
     pub(super) speech: Speech,
+    pub(super) repeats: Repeats,
+    pub(super) second_look: SecondLook,
     pub(super) recovery: Recovery,
     pub(super) plain_text: PlainText,
     /// Fingerprints of the informational calls that have succeeded since anything last changed.
@@ -40,6 +42,8 @@ pub fn pipeline<'a>(
     Box::new(Pipeline {
         prompt: Prompt::new(components.clone()),
         speech: Speech::after(&transcript.progress),
+        repeats: Repeats::default(),
+        second_look: SecondLook::default(),
         recovery: Recovery::default(),
         plain_text: PlainText::default(),
         looked_up: HashSet::new(),

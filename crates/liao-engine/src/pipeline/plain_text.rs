@@ -1,7 +1,6 @@
 //! What becomes of a reply that says nothing, or says it in plain text where only tools speak.
 
 use liao_core::{
-    message::{Origin, WakeupSource},
     model::{Entry, ModelError, ToolCall},
     pipeline::{Ending, Event, Flow, Run},
     session::PlainTextAction,
@@ -108,7 +107,6 @@ fn has_turns_left(run: &Run) -> bool {
 /// Whether someone expects words. The end of the model's own wait expects none.
 fn was_asked(transcript: &WorkingTranscript) -> bool {
     let scope = &transcript.run.scope;
-    let is_timer = |origin: &Origin| matches!(origin, Origin::Wakeup { source: WakeupSource::Timer, .. });
     triggers::is_prompted(scope, &transcript.state.talk)
-        && scope.triggers.iter().any(|message| message.addressed && !is_timer(&message.origin))
+        && scope.triggers.iter().any(|message| message.addressed && !triggers::ends_wait(message))
 }

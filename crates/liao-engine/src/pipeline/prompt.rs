@@ -122,12 +122,14 @@ pub fn derive_request(transcript: &WorkingTranscript, must_call: bool) -> ModelR
     if run.turns > 0 && run.turns + 1 == options.max_turns {
         tail.push(Section::new("last_turn", "You cannot look anything else up. Answer now with what you have."));
     }
+    let history = prompt.history(run);
+    let history = transcript.in_order(&history).unwrap_or(history);
     ModelRequest {
         task: run.task.clone(),
         chat: Some(run.scope.chat.clone()),
         system: render(&run.sections),
         tools: run.tools.iter().map(|tool| Arc::clone(&tool.spec)).collect(),
-        history: valid_history(&prompt.history(run)),
+        history: valid_history(&history),
         tail: render(&tail),
         stream: options.enable_llm_stream,
         must_call: must_call && !run.tools.is_empty(),

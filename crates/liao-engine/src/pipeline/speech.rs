@@ -2,13 +2,14 @@
 
 use liao_core::{
     catalogue::{ChatLine, Localize},
+    ids::Seq,
     message::{Message, OutPart, Outgoing},
     outcome::Outcome,
     session::OpenRun,
     store::OutboxItem,
 };
 
-use super::{fingerprint::fingerprint, transcript::WorkingTranscript, triggers};
+use super::{fingerprint::fingerprint, subject, transcript::WorkingTranscript, triggers};
 use crate::{
     compose::{self, AnswerSplitter, Format},
     outbox,
@@ -22,11 +23,26 @@ pub struct Speech {
     sent_before: Vec<u64>,
     /// What the latest attempt has streamed.
     answer: AnswerSplitter,
+    /// The lines that the run's messages have been about. Only the first message on each may quote it.
+    subjects: Vec<Seq>,
+    /// Whether the time for typing the next message has been spent on a remark that was withdrawn.
+    has_typed: bool,
 }
 
 impl Speech {
     pub fn after(progress: &OpenRun) -> Self {
-        Self { sent_before: progress.said.clone(), answer: AnswerSplitter::default() }
+        Self {
+            sent_before: progress.said.clone(),
+            answer: AnswerSplitter::default(),
+            subjects: Vec::new(),
+            has_typed: false,
+        }
+    }
+
+    /// All that the run had queued was withdrawn, after the first of it had been typed.
+    pub fn start_over(&mut self) {
+        self.subjects.clear();
+        self.has_typed = true;
     }
 
     /// Queues a message from a tool or a hook, or says why not.
@@ -95,6 +111,7 @@ impl Speech {
             return;
         }
         let services = transcript.context.services;
+        let quotes_if_late = begins.then(|| self.line_to_quote(transcript, &message)).flatten();
         let question = triggers::primary(&transcript.run.scope).cloned();
         let answers = question.as_ref().map(|question| question.seq);
         let continues = !begins && transcript.progress.answered == answers;
@@ -111,14 +128,33 @@ impl Speech {
             talk.unprompted = talk.unprompted_in_last_hour(now).chain([now]).collect();
         }
         let typing = compose::typing_time(&message, &transcript.run.scope.options.typing, services.random());
+        let shadow = transcript.shadow.is_on;
         transcript.items.push(OutboxItem {
-            typing_ms: typing.as_millis() as u64,
+            typing_ms: if std::mem::take(&mut self.has_typed) { 0 } else { typing.as_millis() as u64 },
+            shadow,
+            quotes_if_late,
             answers,
-            in_reply_to: question.and_then(|question| outbox::in_reply_to(&question)),
+            in_reply_to: question.filter(|_| !shadow).and_then(|question| outbox::in_reply_to(&question)),
             continues,
             run: Some(transcript.run.id),
             ..outbox::item(transcript.context.chat, message)
         });
+    }
+
+    /// The line that a message should quote if it turns out to be late.
+    fn line_to_quote(&mut self, transcript: &WorkingTranscript, message: &Outgoing) -> Option<Seq> {
+        let scope = &transcript.run.scope;
+        // In private nobody else writes in between, so only time makes an answer late.
+        let is_old = |line: &Message| transcript.context.services.clock.since(line.seq.issued_at()) > outbox::LATE;
+        if !scope.chat.key.is_group() && !triggers::primary(scope).is_some_and(|line| is_old(line)) {
+            return None;
+        }
+        let find = if transcript.progress.said.is_empty() { subject::likeliest } else { subject::named };
+        let line = find(scope, message).filter(|line| !self.subjects.contains(&line.seq))?;
+        self.subjects.push(line.seq);
+        let is_words = message.parts.iter().all(|part| matches!(part, OutPart::Text(_) | OutPart::At(_)));
+        let may_quote = || unaimed(transcript, Outgoing::default().replying_to(line.id.clone())).reply_to.is_some();
+        (message.reply_to.is_none() && is_words && may_quote()).then_some(line.seq)
     }
 }
 

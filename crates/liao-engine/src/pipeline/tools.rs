@@ -6,22 +6,21 @@ use futures::future::join_all;
 use liao_core::{
     catalogue::Language,
     erasure::Sources,
-    message::clip,
+    message::{Outgoing, clip},
     model::{Entry, ToolCall, ToolResult},
     outcome::{Outcome, TraceStep},
     pipeline::{Scope, Update},
     session::Adapters,
     store::StoreError,
-    tool::{AnyTool, Denied, ToolKind, ToolOutput, ToolStatus},
+    tool::{AnyTool, Denied, ToolKind, ToolOutput, ToolSpec, ToolStatus},
 };
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::{fingerprint::fingerprint, parts::Pipeline, plain_text::is_action};
+use super::{fingerprint::fingerprint, parts::Pipeline, plain_text::is_action, second_look, shadow};
 use crate::services::{CHAT_CORE_PLUGIN, contain::contained};
 
 const MOST_CALLS: usize = 16;
-const RESULT_CHARS: usize = 12_000;
 const MOST_ATTACHMENTS: usize = 8;
 
 /// Why a call has no output.
@@ -53,6 +52,8 @@ impl Pipeline<'_> {
         if calls.is_empty() {
             return Ok(());
         }
+        self.transcript.shadow.is_on |= self.transcript.belongs_in_shadow();
+        self.transcript.shadow.note_calls();
         // Stored first, so that after a crash the calls are reported as interrupted rather than made again.
         self.transcript.mark_read();
         self.transcript.commit(true).await?;
@@ -66,14 +67,26 @@ impl Pipeline<'_> {
         let admitted: Vec<_> =
             calls.iter().enumerate().map(|(n, call)| self.admit_call(n, call, &scope, &mut marks)).collect();
         let outputs = execute_all(adapters, &scope, admitted).await;
+        let speaks = |(output, _): &Executed| output.as_ref().is_ok_and(|(_, _, output)| said(output).next().is_some());
+        if outputs.iter().any(speaks) {
+            self.repeats.recall(&mut self.transcript).await?;
+        }
+        let silent = self.second_look.prepare(&self.transcript);
         let mut made: Vec<_> =
             calls.into_iter().zip(outputs).map(|(call, output)| self.take_output(call, output)).collect();
         self.transcript.mark_read();
         self.transcript.progress.concluded = self.calls_end_run(&made);
-        self.transcript.commit(true).await?;
+        let outcomes = self.second_look.send(&mut self.transcript, silent).await?;
 
-        if self.report_failed_sends(&mut made).await {
+        let is_withdrawn = outcomes.contains(&Outcome::Reconsidered);
+        if self.report_failed_sends(&mut made, outcomes) {
             self.transcript.progress.concluded = self.calls_end_run(&made);
+        }
+        if is_withdrawn {
+            self.speech.start_over();
+            self.looked_up.clear();
+            // Whatever becomes of the next turn, the remark must not stand as sent.
+            self.transcript.commit(true).await?;
         }
         Ok(())
     }
@@ -96,6 +109,9 @@ impl Pipeline<'_> {
         };
         if !scope.permits(&tool.spec) {
             return Err(denied());
+        }
+        if self.transcript.shadow.forbids(&tool.spec) {
+            return Err((ToolStatus::Skipped, shadow::NOT_DONE.into()));
         }
         let args = call
             .parsed_arguments()
@@ -120,6 +136,9 @@ impl Pipeline<'_> {
         let queued = self.transcript.items.len();
         let mut sources = Sources::default();
         let applied = output.and_then(|(tool, mark, output)| {
+            if said(&output).any(|message| self.repeats.catches(&self.transcript.run.scope, message)) {
+                return Err((ToolStatus::Skipped, "Not sent: you have just said that.".into()));
+            }
             let components = self.components.clone();
             let registered = components.tools.iter().find(|other| other.item.spec.name == call.name);
             let plugin = registered.map_or(CHAT_CORE_PLUGIN, |tool| &tool.signature.plugin);
@@ -130,15 +149,21 @@ impl Pipeline<'_> {
             }
             let mut updates = output.updates.into_iter();
             updates.try_for_each(|update| self.apply(update, plugin)).map_err(|why| (ToolStatus::Error, why))?;
-            Ok((tool.spec.kind, mark, output.result, output.attachments))
+            let is_unseen = self.transcript.shadow.is_on && self.transcript.items.len() > queued;
+            let result = if is_unseen { shadow::NOT_POSTED.into() } else { output.result };
+            Ok((tool.spec, mark, result, output.attachments))
         });
         let (result, succeeded) = match applied {
-            Ok((kind, mark, body, mut attachments)) => {
+            Ok((spec, mark, body, mut attachments)) => {
+                let kind = spec.kind;
                 self.note_success(&call.name, kind, mark);
                 attachments.truncate(MOST_ATTACHMENTS);
-                (ToolResult { attachments, sources, ..capped(&call.id, ToolStatus::Ok, &body) }, Some((kind, mark)))
+                (
+                    ToolResult { attachments, sources, ..capped(&call.id, ToolStatus::Ok, &body, spec.result_chars) },
+                    Some((kind, mark)),
+                )
             }
-            Err((status, why)) => (capped(&call.id, status, &why.into()), None),
+            Err((status, why)) => (capped(&call.id, status, &why.into(), ToolSpec::RESULT_CHARS), None),
         };
         let status = result.status;
         self.trace.record(TraceStep::Tool {
@@ -177,31 +202,34 @@ impl Pipeline<'_> {
         may_end && made.iter().all(needs_no_follow_up)
     }
 
-    /// Waits for what the calls said, and corrects the result of each whose message did not arrive. True if any did not.
-    async fn report_failed_sends(&mut self, made: &mut [Made]) -> bool {
-        let mut outcomes = self.transcript.delivered().await.into_iter();
+    /// Corrects the result of each call whose message did not arrive. True if any did not.
+    fn report_failed_sends(&mut self, made: &mut [Made], outcomes: Vec<Outcome>) -> bool {
+        let mut outcomes = outcomes.into_iter();
         let mut any_failed = false;
         for made in made {
             let delivered: Vec<_> = outcomes.by_ref().take(made.said).collect();
-            let (status, why) =
-                match delivered.into_iter().find(|outcome| !matches!(outcome, Outcome::Sent | Outcome::Sending)) {
-                    None => continue,
-                    Some(Outcome::SendUnconfirmed) => {
-                        (ToolStatus::Ok, "Sent, but the platform did not confirm it. Do not send it again.".into())
-                    }
-                    Some(outcome) => {
-                        let summary = outcome.summary(Language::En);
-                        (
-                            ToolStatus::Error,
-                            format!(
-                                "The message was not sent. {summary}. {}",
-                                outcome.detail(Language::En).unwrap_or_default()
-                            ),
-                        )
-                    }
-                };
+            let (status, why) = match delivered
+                .into_iter()
+                .find(|outcome| !matches!(outcome, Outcome::Sent | Outcome::Sending | Outcome::ShadowRemark))
+            {
+                None => continue,
+                Some(Outcome::Reconsidered) => (ToolStatus::Error, second_look::NOT_SENT.into()),
+                Some(Outcome::SendUnconfirmed) => {
+                    (ToolStatus::Ok, "Sent, but the platform did not confirm it. Do not send it again.".into())
+                }
+                Some(outcome) => {
+                    let summary = outcome.summary(Language::En);
+                    (
+                        ToolStatus::Error,
+                        format!(
+                            "The message was not sent. {summary}. {}",
+                            outcome.detail(Language::En).unwrap_or_default()
+                        ),
+                    )
+                }
+            };
             if made.place < self.transcript.run.view.len() {
-                let corrected = capped(&made.call.id, status, &why.trim_end().into());
+                let corrected = capped(&made.call.id, status, &why.trim_end().into(), ToolSpec::RESULT_CHARS);
                 self.transcript.replace(made.place, Some(Entry::ToolResult(corrected)));
             }
             if let (ToolStatus::Error, Some((_, mark))) = (status, made.succeeded) {
@@ -213,6 +241,11 @@ impl Pipeline<'_> {
         }
         any_failed
     }
+}
+
+/// The messages that a call wants sent.
+fn said(output: &ToolOutput) -> impl Iterator<Item = &Outgoing> {
+    output.updates.iter().filter_map(|update| if let Update::Say(message) = update { Some(message) } else { None })
 }
 
 /// Makes calls together, except that one which changes something is made alone and in its place: a model that writes a
@@ -246,9 +279,9 @@ async fn execute(adapters: &Adapters, scope: &Scope, admitted: Result<Admitted, 
     (output.await, began.elapsed())
 }
 
-fn capped(call_id: &str, status: ToolStatus, body: &Value) -> ToolResult {
+fn capped(call_id: &str, status: ToolStatus, body: &Value, chars: usize) -> ToolResult {
     let result = ToolResult::new(call_id, status, body);
-    if result.content.chars().nth(RESULT_CHARS).is_none() {
+    if result.content.chars().nth(chars).is_none() {
         return result;
     }
     let text = body.as_str().map_or_else(|| body.to_string(), str::to_owned);
@@ -257,7 +290,7 @@ fn capped(call_id: &str, status: ToolStatus, body: &Value) -> ToolResult {
     let fits = |c: &char| {
         length +=
             if c.is_control() { 6 } else { 1 + usize::from(matches!(c, '"' | '\\')) } - if *c == '\n' { 4 } else { 0 };
-        length < RESULT_CHARS
+        length < chars
     };
     ToolResult::new(
         call_id,

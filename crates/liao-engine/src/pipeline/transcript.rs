@@ -1,22 +1,30 @@
 //! The run's one working copy of its chat. Every change of the view goes through it, so it knows what a commit must
 //! write, and a rollback returns to what was last committed.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::sync::Arc;
 
+use futures::future::{JoinAll, join_all};
 use liao_core::{
     bot::Receipt,
     erasure::Sources,
     ids::Seq,
     message::Message,
-    model::{Entry, Part, Reply},
+    model::{Entry, Reply},
     outcome::{Attention, Outcome},
+    permissions::Authority,
     pipeline::{Run, Scope},
     session::{ChatState, OpenRun},
     store::{OutboxItem, StoreError, StoredChat, Write},
 };
 
-use super::{context::StepContext, triggers};
-use crate::{erasure::DATE_MARK, outbox::Committed};
+use super::{
+    context::{StepContext, Unread},
+    dates::with_dates,
+    order::Crossing,
+    shadow::Shadow,
+    triggers,
+};
+use crate::outbox::{Committed, Post};
 
 pub struct WorkingTranscript<'a> {
     pub context: StepContext<'a>,
@@ -26,6 +34,7 @@ pub struct WorkingTranscript<'a> {
     pub state: ChatState,
     /// What a crash must not make the run forget.
     pub progress: OpenRun,
+    pub shadow: Shadow,
     /// Go into the next commit.
     pub writes: Vec<Write>,
     pub items: Vec<OutboxItem>,
@@ -37,19 +46,21 @@ pub struct WorkingTranscript<'a> {
     unshown: Vec<Arc<Message>>,
     shown: Vec<Arc<Message>>,
     read: Vec<Arc<Message>>,
+    /// The bot's messages that appeared after the first of those that are `shown`.
+    crossed: Vec<Post>,
     /// What hooks appended since the last commit, which outlives an abort, and how many of them are no longer fresh.
     appended: Vec<Arc<Entry>>,
     appended_settled: usize,
     /// What hooks have shown the model outside the view.
     cited: Sources,
-    receipts: VecDeque<Receipt>,
+    receipts: Vec<Receipt>,
 }
 
 impl<'a> WorkingTranscript<'a> {
     /// Starts a run, or takes up the one that is open.
     pub fn open(context: StepContext<'a>, saved: &'a mut StoredChat, scope: Scope, heard: Vec<Arc<Message>>) -> Self {
         let mut state = saved.state.clone();
-        state.waiting = None;
+        let wait = state.waiting.take();
         let resumed = state.open_run.take();
         let is_new = |message: &&Arc<Message>| resumed.is_none() || message.seq > state.cursor;
         let unshown = heard.iter().filter(is_new).cloned().collect();
@@ -83,11 +94,12 @@ impl<'a> WorkingTranscript<'a> {
             values: Vec::new(),
             scope,
         };
-        let transcript = Self {
+        let mut transcript = Self {
             context,
             run,
             state,
             progress,
+            shadow: Shadow::default(),
             writes: Vec::new(),
             items: Vec::new(),
             unchanged: saved.view.len(),
@@ -95,13 +107,33 @@ impl<'a> WorkingTranscript<'a> {
             unshown,
             shown: Vec::new(),
             read: Vec::new(),
+            crossed: Vec::new(),
             appended: Vec::new(),
             appended_settled: 0,
             cited: Sources::default(),
-            receipts: VecDeque::new(),
+            receipts: Vec::new(),
         };
         transcript.expose(transcript.state.cursor);
+        transcript.shadow.is_on = transcript.belongs_in_shadow();
+        // A run in the shadow must not end a wait that someone asked for.
+        let talk = &transcript.state.talk;
+        transcript.state.waiting = wait.filter(|_| transcript.shadow.is_on && !talk.uninvited && !talk.shadow_wait);
         transcript
+    }
+
+    /// Whether nobody asked for the run, and its chat is in shadow mode or has been put into it since.
+    pub fn belongs_in_shadow(&self) -> bool {
+        let scope = &self.run.scope;
+        self.context.conversation.is_some()
+            && !triggers::is_prompted(scope, &self.state.talk)
+            && (scope.options.shadow || self.context.services.settings().for_chat(&scope.chat.key).shadow)
+    }
+
+    /// Takes what the run did in the shadow out of the view, so that no later run takes it for said or done.
+    pub fn forget_shadow_calls(&mut self) {
+        if let Some(view) = self.shadow.without_calls(&self.run.view) {
+            self.rewrite(view);
+        }
     }
 
     /// The chat as it was last committed.
@@ -109,10 +141,41 @@ impl<'a> WorkingTranscript<'a> {
         self.saved
     }
 
-    /// Takes in messages that came during the run.
-    pub fn hear(&mut self, messages: Vec<Arc<Message>>) {
-        self.run.heard.extend(messages.iter().cloned());
-        self.unshown.extend(messages);
+    /// The messages that came during the run. One in the shadow leaves what is addressed to a run that can answer it.
+    pub async fn newer(&mut self) -> Result<Unread, StoreError> {
+        let mut unread = self.context.unread(&self.run.scope, self.state.cursor).await?;
+        unread.messages.retain(|message| self.run.heard.iter().all(|heard| heard.seq != message.seq));
+        if self.shadow.is_on {
+            let addressed = unread.messages.iter().position(|message| message.addressed);
+            unread.messages.truncate(addressed.unwrap_or(usize::MAX));
+        }
+        Ok(unread)
+    }
+
+    /// Takes in messages that came during the run. The rights of those who addressed the bot narrow the run's.
+    pub fn admit(&mut self, newer: Unread) {
+        let scope = &mut self.run.scope;
+        let asked = newer.asked();
+        scope.authority =
+            Authority::shared(asked.iter().map(|asked| asked.authority()).chain([scope.authority.clone()]));
+        scope.triggers.extend(asked);
+        self.run.heard.extend(newer.messages.iter().cloned());
+        self.unshown.extend(newer.messages);
+    }
+
+    /// Learns which of the bot's messages appeared only after the new lines were written.
+    pub async fn find_crossed(&mut self) -> Result<(), StoreError> {
+        let first = self.shown.iter().map(|message| message.seq).min();
+        if let Some((conversation, first)) = self.context.conversation.zip(first) {
+            self.crossed = conversation.outbox.posts_after(self.context.chat, first).await?;
+        }
+        Ok(())
+    }
+
+    /// `view` in the order that members saw, if that is another. New lines stay at the view's end until a model has
+    /// replied to them, since hooks and recovery work on them there.
+    pub fn in_order(&self, view: &[Arc<Entry>]) -> Option<Vec<Arc<Entry>>> {
+        Crossing { run: &self.run, lines: &self.shown, posts: &self.crossed }.in_order(view)
     }
 
     /// Puts the messages that have yet to be shown into the view.
@@ -174,6 +237,9 @@ impl<'a> WorkingTranscript<'a> {
             Some(place) => self.replace(place, entry),
             None => {
                 self.show_unread();
+                if let Some(view) = self.in_order(&self.run.view) {
+                    self.rewrite(view);
+                }
                 self.run.view.extend(entry.map(Arc::new));
                 self.run.turns += u32::from(self.run.reply.is_none());
                 self.mark_read();
@@ -190,6 +256,7 @@ impl<'a> WorkingTranscript<'a> {
         self.appended_settled = self.appended.len();
         self.state.cursor = self.shown.iter().map(|message| message.seq).fold(self.state.cursor, Ord::max);
         self.read.append(&mut self.shown);
+        self.crossed.clear();
     }
 
     pub fn cite(&mut self, sources: Sources) {
@@ -246,22 +313,22 @@ impl<'a> WorkingTranscript<'a> {
     }
 
     /// Waits for all messages that have been committed, and says what became of each.
-    pub async fn delivered(&mut self) -> Vec<Outcome> {
-        let mut outcomes = Vec::new();
-        while let Some(receipt) = self.receipts.pop_front() {
-            outcomes.push(receipt.await);
-        }
-        outcomes
+    pub fn delivered(&mut self) -> JoinAll<Receipt> {
+        join_all(std::mem::take(&mut self.receipts))
     }
 
     fn save_view(&mut self) -> Vec<Write> {
         let StepContext { chat, services, .. } = self.context;
         let mut writes = Vec::new();
-        // Entries are only ever appended, so a view that changed is written anew.
-        if self.unchanged < self.saved.view.len() {
+        // Entries are only ever appended, so a view is written anew from where it changed, or else as a whole.
+        let changed = self.saved.view.len().saturating_sub(self.unchanged);
+        if changed > self.unchanged {
             self.state.view_from = services.next_seq();
             writes.push(Write::DropTranscript { chat: chat.clone(), before: self.state.view_from });
             self.saved.view.clear();
+        } else if changed > 0 {
+            writes.push(Write::DropLastEntries { chat: chat.clone(), count: changed });
+            self.saved.view.truncate(self.unchanged);
         }
         for entry in &self.run.settled_entries()[self.saved.view.len()..] {
             writes.push(Write::Append { chat: chat.clone(), seq: services.next_seq(), entry: entry.clone() });
@@ -305,25 +372,4 @@ impl<'a> WorkingTranscript<'a> {
     fn expose(&self, seq: Seq) {
         self.context.conversation.inspect(|conversation| conversation.slot.exposure.note(seq));
     }
-}
-
-/// Lines show only the time of day, so the date is named where it changes. That leaves the cached prefix alone.
-fn with_dates(run: &Run, parts: Vec<Part>) -> Vec<Part> {
-    let mut earlier = run.view.iter().rev().flat_map(|entry| entry.parts().iter().rev());
-    let mut named = earlier.find(|part| matches!(part, Part::Text(text) if text.starts_with(DATE_MARK))).cloned();
-    let mut dated = Vec::with_capacity(parts.len() + 1);
-    for part in parts {
-        if let Part::Line { seq, .. } = part {
-            let message = run.heard.iter().find(|message| message.seq == seq);
-            let at = message.map_or_else(|| seq.issued_at(), |message| message.at);
-            let date = run.scope.settings.time_zone.to_datetime(at).strftime("%Y-%m-%d %a");
-            let mark = Some(Part::Text(format!("{DATE_MARK}{date} —")));
-            if mark != named {
-                named = mark;
-                dated.extend(named.clone());
-            }
-        }
-        dated.push(part);
-    }
-    dated
 }

@@ -23,7 +23,18 @@ pub fn someone_asked(scope: &Scope) -> bool {
 
 /// Coming back to something that nobody asked for is no more prompted than that was.
 pub fn is_prompted(scope: &Scope, talk: &TalkStats) -> bool {
-    scope.triggers.iter().any(|message| message.addressed && !(talk.uninvited && is_own_doing(message)))
+    let comes_back =
+        |message: &Message| (talk.uninvited && is_own_doing(message)) || (talk.shadow_wait && ends_wait(message));
+    scope.triggers.iter().any(|message| message.addressed && !comes_back(message))
+}
+
+/// Whether the run is only the end of the model's own wait.
+pub fn only_waited(scope: &Scope) -> bool {
+    scope.triggers.iter().all(|message| ends_wait(message))
+}
+
+pub fn ends_wait(message: &Message) -> bool {
+    matches!(message.origin, Origin::Wakeup { source: WakeupSource::Timer, .. })
 }
 
 /// Whether the run is only the end of things that the chat itself began.

@@ -122,7 +122,9 @@ impl Tool for GetAgent {
     type Args = GetArgs;
 
     fn spec(&self) -> ToolSpec {
-        spec::<GetArgs>("get_agent", "When asked how an agent is doing, or to ask it more.").repeatable()
+        spec::<GetArgs>("get_agent", "When asked how an agent is doing, or to ask it more.")
+            .kind(ToolKind::Changes)
+            .repeatable()
     }
 
     fn applies(&self, scope: &Scope) -> bool {

@@ -6,6 +6,7 @@ import { avatar, h } from "../lib/dom.js";
 import { moment } from "../lib/format.js";
 import { t } from "../lib/language.js";
 import { oneLine } from "./message.js";
+import { isShadow } from "./outcome.js";
 
 /** The accounts of the playground and sessions, and of `liao chat`. */
 const LOCAL_ACCOUNTS = ["0", "1"];
@@ -27,11 +28,12 @@ export const chatAvatar = (chat) => avatar(chatName(chat), chat.key);
 /** @param {ChatSummary} chat */
 export function chatRow(chat) {
   const local = isLocal(chat) && h("span", "tag", t("本地", "local"));
+  const unsent = chat.last && isShadow(chat.last) && t("［影子］", "[shadow] ");
   return h(
     "a",
     { className: "row", href: `#${chatPath(chat)}` },
     chatAvatar(chat),
-    h("div", "grow", h("b", {}, chatName(chat), local), h("small", {}, chat.last && oneLine(chat.last))),
+    h("div", "grow", h("b", {}, chatName(chat), local), h("small", {}, unsent, chat.last && oneLine(chat.last))),
     h("time", {}, chat.last && moment(chat.last.at)),
   );
 }

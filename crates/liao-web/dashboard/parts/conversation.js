@@ -6,7 +6,7 @@ import { avatar, button, fill, h } from "../lib/dom.js";
 import { moment } from "../lib/format.js";
 import { t } from "../lib/language.js";
 import { content } from "./message.js";
-import { explanation, toneOf, verdict } from "./outcome.js";
+import { explanation, isShadow, toneOf, verdict } from "./outcome.js";
 
 const PAGE = 50;
 /** How many messages stay on a page that follows a busy chat. */
@@ -40,14 +40,15 @@ function messageRow(message, opened) {
   if (opened.has(seq)) explain(true).catch(() => opened.delete(seq));
   const name = origin.kind === "note" || origin.kind === "summary" ? ORIGINS[origin.kind] : sender.name;
   const role = ROLES[sender.role] && h("span", "tag", ROLES[sender.role]);
+  const shadow = isShadow(message) && h("span", "tag", t("影子", "shadow"));
   return h(
     "article",
-    `message ${origin.kind}`,
+    `message ${origin.kind}${shadow ? " shadow" : ""}`,
     origin.kind === "bot" ? h("img", { className: "avatar", src: "icon.svg", alt: "" }) : avatar(name, sender.id),
     h(
       "div",
       {},
-      h("header", {}, h("bdi", { title: String(sender.id) }, name), role, h("time", {}, moment(message.at))),
+      h("header", {}, h("bdi", { title: String(sender.id) }, name), role, shadow, h("time", {}, moment(message.at))),
       h("div", "said", h("div", "bubble", content(message.segments)), chip),
       panel,
     ),

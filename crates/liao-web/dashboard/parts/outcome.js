@@ -18,6 +18,9 @@ const TONES = {
 export const toneOf = ({ outcome }) => Object.entries(TONES).find(([, kinds]) => kinds.includes(outcome.kind))?.[0] ?? "";
 
 /** @param {Message} message */
+export const isShadow = (message) => message.outcome.kind === "shadow_remark";
+
+/** @param {Message} message */
 export const verdict = (message) =>
   message.outcome.kind === "sent" && message.origin.kind !== "bot" ? t("已回复", "Answered") : message.why.summary;
 

@@ -10,7 +10,7 @@ import { saved, settingsForm } from "./form.js";
 import { personaForm } from "./persona.js";
 
 /** The settings that show without unfolding. */
-const MAIN = ["mode", "actor_task_name", "talkativeness"];
+const MAIN = ["mode", "actor_task_name", "shadow", "talkativeness"];
 const AGENT_STATES = { running: t("进行中", "at work"), finished: t("已完成", "finished"), failed: t("失败", "failed") };
 
 /** @param {ChatId} chat */

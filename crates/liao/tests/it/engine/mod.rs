@@ -13,6 +13,7 @@ mod interleavings;
 mod limits;
 mod loops;
 mod notices;
+mod order;
 mod orders;
 mod outages;
 mod own_words;
@@ -20,9 +21,11 @@ mod pipeline;
 mod plain_text;
 mod plugins;
 mod prompts;
+mod remarks;
 mod reminders;
 mod sending;
 mod sessions;
+mod shadow;
 mod speech;
 mod tools;
 
@@ -46,6 +49,17 @@ async fn companion() -> Sim {
         chat.enable_programmatic_controller = false;
     });
     sim.model.script(|asked| if asked.task == Task::Gate { verdict(false) } else { pass() });
+    sim
+}
+
+/// A companion that waits and types as shipped, and whose judge always lets it join in.
+async fn eager_companion() -> Sim {
+    let sim = companion().await;
+    sim.options(|chat| {
+        chat.debounce_ms = ChatSettings::default().debounce_ms;
+        chat.typing = ChatSettings::default().typing;
+    });
+    sim.model.script(|asked| if asked.task == Task::Gate { verdict(true) } else { pass() });
     sim
 }
 

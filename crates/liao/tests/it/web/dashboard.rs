@@ -5,6 +5,7 @@ use liao_testkit::{
     gateway::Gateway,
     model::{Answer, FakeModel},
 };
+use serde_json::json;
 
 use super::{Client, browser::Browser};
 use crate::live::{BOT, GROUP, Live, USER, WEB_TOKEN};
@@ -64,6 +65,29 @@ async fn the_reason_for_silence_is_two_clicks_away() {
     let why = browser.text(".why").await;
     assert!(["模型调用失败", "Insufficient Balance", "tasks", "fake/actor"].iter().all(|it| why.contains(it)), "{why}");
     assert_eq!(browser.steps, 2);
+    browser.close().await;
+}
+
+#[tokio::test]
+async fn shadow_mode_is_a_switch_and_its_remarks_are_marked() {
+    let eager = "chat.mode = 'companion'\nchat.gate = { pause_seconds = 0, base_bypass_probability = 1 }";
+    let live = Live::prepare(eager).await.start().await;
+    live.model.script(|_| Answer::call("pass_and_wait", json!({})));
+    live.gateway.group(GROUP, USER).text("早").with("group_name", "爬山群").push();
+    let mut browser = Browser::logged_in(&live, "zh-CN").await;
+    browser.click("a.row:has-text('爬山群') >> nth=0").await;
+    browser.click("role=switch[name=/影子模式/]").await;
+    browser.click("form:has(select) >> role=button[name='保存']").await;
+    browser.text(".toast.good").await;
+    assert_eq!(live.settings()["chats"]["group-30001"]["shadow"], true);
+
+    live.model.push(Answer::call("send_text", json!({ "content": "记得带伞" })));
+    live.gateway.group(GROUP, USER).text("明天去爬山").push();
+    let remark = browser.text(".message.shadow").await;
+    assert!(remark.contains("记得带伞") && remark.contains("群里看不到"), "{remark}");
+    browser.click(".message.person button:has-text('影子模式')").await;
+    assert!(browser.text(".why:visible").await.contains("chats.group-30001.shadow"));
+    assert!(live.gateway.sent().is_empty());
     browser.close().await;
 }
 
