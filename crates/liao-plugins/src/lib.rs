@@ -10,6 +10,7 @@ pub mod media;
 pub mod memes;
 pub mod memory;
 pub mod schedules;
+pub mod skills;
 pub mod system_tools;
 pub mod web_search;
 

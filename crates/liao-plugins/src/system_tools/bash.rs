@@ -7,6 +7,7 @@ use liao_core::{
     host::{Sandbox, ShellCommand, ShellLimit},
     permissions::Rule,
     pipeline::Scope,
+    plugin::Registry,
     tool::{Tool, ToolKind, ToolOutput, ToolSpec},
 };
 use schemars::JsonSchema;
@@ -14,6 +15,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::settings::SystemToolsSettings;
+use crate::skills;
 
 /// How much of each end of a long output the model reads.
 const SHOWN_BYTES: usize = 4000;
@@ -22,6 +24,7 @@ const MARGIN: Duration = Duration::from_secs(10);
 
 pub struct Bash {
     pub sandbox: Arc<dyn Sandbox>,
+    pub registry: Registry,
     pub limits: SystemToolsSettings,
 }
 
@@ -48,7 +51,7 @@ impl Tool for Bash {
             .deadline(Duration::from_secs(self.limits.max_timeout_seconds.into()) + MARGIN)
     }
 
-    async fn call(&self, _scope: &Scope, args: BashArgs) -> anyhow::Result<ToolOutput> {
+    async fn call(&self, scope: &Scope, args: BashArgs) -> anyhow::Result<ToolOutput> {
         let limits = &self.limits;
         let asked = args.timeout.filter(|&seconds| seconds > 0.0).unwrap_or(limits.timeout_seconds.into());
         let seconds = asked.min(limits.max_timeout_seconds.into());
@@ -56,7 +59,7 @@ impl Tool for Bash {
             script: args.cmd,
             timeout: Duration::from_secs_f64(seconds),
             network: limits.network,
-            readable: Vec::new(),
+            readable: skills::folders_for(&self.registry, scope),
             max_memory: u64::from(limits.max_memory_mb) * 1_000_000,
             max_processes: limits.max_processes,
             max_output: limits.max_output_kb as usize * 1000,

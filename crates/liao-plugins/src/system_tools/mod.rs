@@ -49,7 +49,7 @@ impl Plugin for SystemTools {
     }
 
     async fn load(&self, context: PluginContext) -> anyhow::Result<()> {
-        let PluginContext { registrar, host, loader, .. } = context;
+        let PluginContext { registrar, bot, host, loader, .. } = context;
         let files = Arc::new(Files::new(host.sandbox.clone()));
         registrar.tool(ReadFile(files.clone()))?;
         registrar.tool(Write(files.clone()))?;
@@ -58,7 +58,11 @@ impl Plugin for SystemTools {
 
         let sandbox = host.sandbox.clone();
         match tokio::task::spawn_blocking(move || sandbox.shell_support()).await? {
-            Ok(()) => registrar.tool(Bash { sandbox: host.sandbox, limits: self.settings.clone() })?,
+            Ok(()) => registrar.tool(Bash {
+                sandbox: host.sandbox,
+                registry: bot.registry.clone(),
+                limits: self.settings.clone(),
+            })?,
             Err(why) => {
                 let problem = format!("there is no `bash`, as it cannot be confined here: {why}");
                 tracing::warn!("{problem}");

@@ -100,6 +100,7 @@ export const PLUGINS = {
   qq_tools: t("戳一戳、撤回等 QQ 操作", "Pokes, recalls and other QQ actions"),
   schedules: t("提醒与定时任务", "Reminders and scheduled tasks"),
   settings: t("让命令和控制台修改设置", "Lets commands and this page change settings"),
+  skills: t("用得上时才读的技能说明", "Instructions that are loaded when a task calls for them"),
   system_tools: t("文件与命令行；只能在 liao.toml 里开启", "Files and a shell; only liao.toml can switch it on"),
   web_search: t("搜索和阅读网页", "Searches and reads the web"),
 };

@@ -18,6 +18,7 @@ pub const BUILT_IN: &[PluginKind] = &[
     PluginKind::of::<liao_plugins::media::MediaPlugin>(),
     PluginKind::of::<liao_plugins::web_search::WebSearch>(),
     PluginKind::of::<liao_plugins::system_tools::SystemTools>(),
+    PluginKind::of::<liao_plugins::skills::Skills>(),
     // QQ.
     PluginKind::of::<liao_onebot::qq_tools::QqTools>(),
     PluginKind::of::<liao_plugins::memes::Memes>(),

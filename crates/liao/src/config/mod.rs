@@ -11,6 +11,7 @@ mod plugins;
 mod problem;
 pub(crate) mod providers;
 mod rewrite;
+mod skills;
 mod stamps;
 mod store;
 mod zone;
@@ -215,6 +216,7 @@ impl Config {
                 plugin.problems.iter().map(|problem| Fault::at("", problem).within(&["plugins", plugin.kind.name])),
             );
         }
+        doubts.extend(skills::unknown(&self.file.tree, home));
         let mut installed = Vec::new();
         for (folder, manifest) in self.external_settings().installed(home.path()).unwrap_or_default() {
             match manifest {

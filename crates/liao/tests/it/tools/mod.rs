@@ -4,6 +4,7 @@ mod media;
 #[cfg(target_os = "linux")]
 mod photo_burst;
 mod pictures;
+mod skills;
 #[cfg(target_os = "linux")]
 mod system;
 mod web;
