@@ -39,10 +39,13 @@ impl<'a> Scrub<'a> {
         let expires = matches!(self.erased.cause, ErasureCause::Expired(_));
         let mut spoiled = false;
         let mut kept = Vec::new();
+        let mut later = view;
         for exchange in view.chunk_by(|_, next| !matches!(**next, Entry::User(_))) {
+            later = &later[exchange.len()..];
             // What expires takes only its own exchange along, or every hour would take all answers.
-            if expires && exchange[0].parts().iter().any(|part| part.position().is_some()) {
-                spoiled = false;
+            if expires && let Some(line) = exchange[0].parts().iter().rev().find_map(Part::position) {
+                // Lines that crossed an answer stand between it and what it was made from.
+                spoiled = spoiled && self.removes_reply_after(line, later);
             }
             spoiled |= exchange.iter().any(|entry| self.is_spoiled(entry));
             if spoiled {
@@ -52,6 +55,12 @@ impl<'a> Scrub<'a> {
             }
         }
         kept
+    }
+
+    /// Whether a message goes that was logged between `line` and the first line of the `later` entries.
+    fn removes_reply_after(&self, line: Seq, later: &[Arc<Entry>]) -> bool {
+        let next_line = later.iter().flat_map(|entry| entry.parts()).find_map(Part::position);
+        self.erased.removed.range(line..).next().is_some_and(|&removed| next_line.is_none_or(|next| removed < next))
     }
 
     fn is_spoiled(&self, entry: &Entry) -> bool {

@@ -17,8 +17,13 @@ async fn eager() -> Sim {
     let sim = companion().await;
     sim.configure(|settings| settings.limits.enable = true);
     sim.options(|chat| chat.talkativeness.max_share = 1.0);
-    sim.model.script(|asked| if asked.task == Task::Gate { verdict(true) } else { speak("me too") });
+    sim.model.script(|asked| if asked.task == Task::Gate { verdict(true) } else { remark(asked) });
     sim
+}
+
+/// Another each time, since a companion does not repeat itself.
+fn remark(asked: &Asked) -> Turn {
+    speak(&format!("remark {}", asked.history.len()))
 }
 
 /// Says a line, waits for the gate, and returns the setting that its outcome names.
@@ -230,8 +235,8 @@ async fn quiet_that_is_asked_for_while_the_judge_thinks_holds() {
 async fn coming_back_by_a_timer_counts_as_unprompted_too() {
     let sim = eager().await;
     sim.options(|chat| chat.talkativeness.unprompted_per_hour = 3);
-    let again = || speak("more").and("pass_and_wait", serde_json::json!({ "seconds": 1 }));
-    sim.model.script(move |asked| if asked.task == Task::Gate { verdict(true) } else { again() });
+    let again = |asked: &Asked| remark(asked).and("pass_and_wait", serde_json::json!({ "seconds": 1 }));
+    sim.model.script(move |asked| if asked.task == Task::Gate { verdict(true) } else { again(asked) });
     sim.chat(ZHOU, "talk");
     sim.pass(secs(600)).await;
     assert_eq!(sim.sent().len(), 3);

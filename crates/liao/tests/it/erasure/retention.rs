@@ -6,7 +6,7 @@ fn keep_for_a_day(sim: &Sim) {
 
 #[tokio::test(start_paused = true)]
 async fn expired_words_leave_with_all_that_was_made_from_them() {
-    for way in ["line", "cold", "summary", "note", "recall", "quote"] {
+    for way in ["line", "cold", "summary", "note", "recall", "crossed", "quote"] {
         let sim = start().await;
         keep_for_a_day(&sim);
         let note = Turn::call("remember", json!({ "about": 0, "text": format!("We meet on {SECRET}") }));
@@ -17,6 +17,13 @@ async fn expired_words_leave_with_all_that_was_made_from_them() {
             "recall" => {
                 let turns = [Turn::call("recall", json!({ "query": "live" })), Turn::say(SECRET)];
                 exchange(&sim, LIN, "where?", turns).await;
+            }
+            "crossed" => {
+                sim.model.then([Turn::call("recall", json!({ "query": "live" })), Turn::say(SECRET).after(secs(9))]);
+                sim.mention(LIN, "where?");
+                sim.pass(secs(5)).await;
+                sim.chat(ADMIN, "a line that crosses the answer");
+                sim.pass(secs(30)).await;
             }
             "quote" => _ = sim.push(quoting(&sim, &id, "really?")),
             "cold" => sim.restart().await,
