@@ -7,6 +7,7 @@ mod text;
 
 use liao_core::{message::without_bom, settings::Persona};
 
+use self::card::CardJson;
 pub use self::{error::BadPersona, text::with_header};
 
 /// The largest file. Most of a card's is its picture.
@@ -16,17 +17,16 @@ const MAX_TEXT_BYTES: usize = 4 << 20;
 
 /// Reads a persona. The content decides what kind it is, not the file's name.
 pub fn read(bytes: &[u8]) -> Result<Persona, BadPersona> {
-    at_most(bytes, MAX_FILE_BYTES)?;
-    if is_png(bytes) {
-        let json = picture::embedded_card(bytes)?;
-        return read_card(as_text(&json)?)?.ok_or(BadPersona::NoCardInPicture);
-    }
-    let text = as_text(bytes)?;
-    if let Some(persona) = read_card(text)? {
-        return Ok(persona);
+    if let Some(card) = card_in(bytes)? {
+        return card::persona_of(card.fields());
     }
     at_most(bytes, MAX_TEXT_BYTES)?;
-    text::read(text)
+    text::read(as_text(bytes)?)
+}
+
+/// The JSON of a card that is like this one, with another name and other aliases. An empty name leaves it its own.
+pub fn renamed_card(bytes: &[u8], name: &str, aliases: &[&str]) -> Result<String, BadPersona> {
+    Ok(card_in(bytes)?.ok_or(BadPersona::NotACard)?.renamed(name, aliases))
 }
 
 /// Whether a file is a PNG picture.
@@ -34,12 +34,20 @@ pub fn is_png(bytes: &[u8]) -> bool {
     bytes.starts_with(b"\x89PNG")
 }
 
-fn read_card(text: &str) -> Result<Option<Persona>, BadPersona> {
+fn card_in(bytes: &[u8]) -> Result<Option<CardJson>, BadPersona> {
+    at_most(bytes, MAX_FILE_BYTES)?;
+    if !is_png(bytes) {
+        return card_in_text(as_text(bytes)?);
+    }
+    card_in_text(as_text(&picture::embedded_card(bytes)?)?)?.ok_or(BadPersona::NoCardInPicture).map(Some)
+}
+
+fn card_in_text(text: &str) -> Result<Option<CardJson>, BadPersona> {
     if !text.trim_start().starts_with('{') {
         return Ok(None);
     }
     at_most(text.as_bytes(), MAX_CARD_BYTES)?;
-    card::read(text)
+    CardJson::parse(text)
 }
 
 fn as_text(bytes: &[u8]) -> Result<&str, BadPersona> {

@@ -8,7 +8,7 @@ const FENCE: &str = "---";
 const NAME_KEYS: [&str; 3] = ["name", "名字", "名称"];
 const ALIAS_KEYS: [&str; 4] = ["aliases", "alias", "别名", "昵称"];
 /// Each is looked for in every group message.
-const MOST_ALIASES: usize = 32;
+pub const MOST_ALIASES: usize = 32;
 
 pub fn read(text: &str) -> Result<Persona, BadPersona> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");

@@ -38,9 +38,8 @@ pub trait Operator: Send + Sync {
     /// Gives the bot one of its [`personas`](Self::personas).
     async fn choose_persona(&self, file: &str) -> anyhow::Result<()>;
 
-    /// Adds a text or a character card to `personas/`. `name` is only a hint, and no file is replaced. A refusal is
-    /// worded in `language`.
-    async fn add_persona(&self, name: String, bytes: Vec<u8>, language: Language) -> anyhow::Result<PersonaChoice>;
+    /// Adds a file to `personas/`, and replaces none. A refusal is worded in `language`.
+    async fn add_persona(&self, source: PersonaSource, language: Language) -> anyhow::Result<PersonaChoice>;
 
     /// What to save so that the persona `text` has this name and these aliases.
     fn persona_with_names(&self, name: &str, aliases: &[&str], text: &str) -> String;
@@ -59,6 +58,27 @@ pub trait Operator: Send + Sync {
 
     /// What to paste into NapCat, or nothing while the bot is starting.
     fn gateway(&self) -> Option<Gateway>;
+}
+
+/// What a new file in `personas/` is made from.
+#[derive(Debug, Clone)]
+pub enum PersonaSource {
+    /// A text or a character card.
+    Upload {
+        /// The name that its file had, which is only a hint.
+        name: String,
+        /// Its content.
+        bytes: Vec<u8>,
+    },
+    /// A card that is in `personas/` already.
+    RenamedCard {
+        /// Its file.
+        file: String,
+        /// The copy's name; if empty, the card's own.
+        name: String,
+        /// The copy's aliases.
+        aliases: Vec<String>,
+    },
 }
 
 /// The settings that belong to the program.

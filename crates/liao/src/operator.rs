@@ -12,7 +12,7 @@ use liao_core::{
     services::PersonaChoice,
 };
 use liao_models::{Check, Depth, ProviderSettings, SuggestedModel, TaskSettings, presets, probe};
-use liao_web::{Edit, Gateway, Model, Operator, PluginTable, Preset, ProviderDraft, SettingsView};
+use liao_web::{Edit, Gateway, Model, Operator, PersonaSource, PluginTable, Preset, ProviderDraft, SettingsView};
 use secrecy::SecretString;
 use serde_json::Value;
 
@@ -95,9 +95,15 @@ impl Operator for SettingsOperator {
         self.live_config.choose(if has_default { PersonaOf::AllChats } else { PersonaOf::Bot }, file).await
     }
 
-    async fn add_persona(&self, name: String, bytes: Vec<u8>, language: Language) -> anyhow::Result<PersonaChoice> {
+    async fn add_persona(&self, source: PersonaSource, language: Language) -> anyhow::Result<PersonaChoice> {
         let library = self.live_config.personas.clone();
-        match tokio::task::spawn_blocking(move || library.add(&name, &bytes)).await? {
+        let add = move || match source {
+            PersonaSource::Upload { name, bytes } => library.add(&name, &bytes),
+            PersonaSource::RenamedCard { file, name, aliases } => {
+                library.add_renamed(&file, &name, &aliases.iter().map(String::as_str).collect::<Vec<_>>())
+            }
+        };
+        match tokio::task::spawn_blocking(add).await? {
             Ok(choice) => Ok(choice),
             Err(NotAdded::Refused(why)) => {
                 bail!("{}{}", language.pick("这个文件", "This file "), why.localize(language))

@@ -19,9 +19,13 @@ use crate::{
 
 /// Reads a text file or a character card.
 pub(crate) fn read_persona(path: &Path) -> Result<Persona, BadPersona> {
+    liao_personas::read(&read_bytes(path)?)
+}
+
+fn read_bytes(path: &Path) -> Result<Vec<u8>, BadPersona> {
     let mut bytes = Vec::new();
     match File::open(path).and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)) {
-        Ok(_) => liao_personas::read(&bytes),
+        Ok(_) => Ok(bytes),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Err(BadPersona::Missing),
         Err(error) => Err(BadPersona::Unreadable(error.to_string())),
     }
@@ -67,6 +71,16 @@ impl PersonaLibrary {
         };
         *known = fs::read_dir(&self.folder).into_iter().flatten().flatten().filter_map(look_at).collect();
         known.values().filter_map(|known| known.choice.clone()).collect()
+    }
+
+    /// Adds a copy of one of its cards under another name.
+    pub fn add_renamed(&self, file: &str, name: &str, aliases: &[&str]) -> Result<PersonaChoice, NotAdded> {
+        if !self.list().iter().any(|choice| choice.file == file) {
+            return Err(NotAdded::Refused(BadPersona::Missing));
+        }
+        let card = read_bytes(&self.folder.join(file)).map_err(NotAdded::Refused)?;
+        let renamed = liao_personas::renamed_card(&card, name, aliases).map_err(NotAdded::Refused)?;
+        self.add(file, renamed.as_bytes())
     }
 
     /// Adds a file under a free name, made from the persona's name or else from `given_name`. A file that is there

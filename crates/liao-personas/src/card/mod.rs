@@ -4,6 +4,7 @@
 //! counts as absent.
 
 mod entry;
+mod json;
 mod keys;
 mod lorebook;
 mod placeholders;
@@ -18,48 +19,22 @@ use liao_core::{
 };
 use serde_json::Value;
 
+pub use self::json::CardJson;
 use self::{
     lorebook::Lorebook,
     placeholders::{Cast, Chance},
 };
-use crate::error::BadPersona;
+use crate::{error::BadPersona, text::MOST_ALIASES};
 
 /// A greeting is often a long opening scene, and its start is enough to show the voice.
 const GREETING_CHARS: usize = 500;
-/// A flat object with no other keys than these loses nothing by being read as a card.
-const PLAIN_KEYS: [&str; 4] = ["name", "description", "personality", "scenario"];
-
-/// The persona of a card, or none if `json` is something else.
-pub fn read(json: &str) -> Result<Option<Persona>, BadPersona> {
-    match serde_json::from_str(json) {
-        Ok(root) => fields_of(&root).map(persona_of).transpose(),
-        Err(error) if json.contains("\"first_mes\"") || json.contains("\"chara_card_v") => {
-            Err(BadPersona::BrokenJson { line: error.line() })
-        }
-        Err(_) => Ok(None),
-    }
-}
-
-/// V2 and V3 keep their fields under `data`, and V1 at the top.
-fn fields_of(root: &Value) -> Option<&Value> {
-    let has_dialogue =
-        |fields: &Value| ["first_mes", "mes_example", "char_persona"].iter().any(|key| fields.get(key).is_some());
-    let data = &root["data"];
-    let is_declared = root["spec"].as_str().is_some_and(|spec| spec.starts_with("chara_card"));
-    if (is_declared && data["name"].is_string()) || has_dialogue(data) {
-        return Some(data);
-    }
-    let keys = root.as_object()?;
-    let is_plain = root["name"].is_string() && keys.len() > 1 && keys.keys().all(|key| PLAIN_KEYS.contains(&&**key));
-    (has_dialogue(root) || is_plain).then_some(root)
-}
 
 /// The first of these fields that has text. Pygmalion's cards have other names for V1's fields.
 fn field<'a>(fields: &'a Value, keys: &[&str]) -> &'a str {
     keys.iter().filter_map(|key| fields[key].as_str()).map(str::trim).find(|text| !text.is_empty()).unwrap_or_default()
 }
 
-fn persona_of(fields: &Value) -> Result<Persona, BadPersona> {
+pub fn persona_of(fields: &Value) -> Result<Persona, BadPersona> {
     let mut names = names_of(fields).into_iter();
     let name = names.next();
     let examples = field(fields, &["mes_example", "example_dialogue"]);
@@ -90,7 +65,7 @@ fn persona_of(fields: &Value) -> Result<Persona, BadPersona> {
         ("# Background\n", paragraphs(&constant.iter().map(String::as_str).collect::<Vec<_>>())),
         ("# Scenario\n", paragraphs(&[field(fields, &["scenario", "world_scenario"])])),
         ("# The author's directions\n", paragraphs(&directions)),
-        ("# Examples of your voice; none of this was really said\n", paragraphs(&dialogues(examples))),
+        ("# Examples of your voice; none of this was really said\n", paragraphs(&[examples])),
         ("# An example of your voice; it was not really said\n", clip(&paragraphs(&[greeting]), GREETING_CHARS).into()),
     ];
     let parts: Vec<_> =
@@ -108,30 +83,27 @@ fn is_han(c: char) -> bool {
 }
 
 /// The nickname, the name, and the name without a subtitle as in `雷电将军（原神）`, which nobody would type.
+/// A list under `extensions.aliases` takes the place of all but the first.
 fn names_of(fields: &Value) -> Vec<String> {
     let full = field(fields, &["name", "char_name"]);
     let short = full.split(['(', '（', ',', '，', '|', '｜', '[', '【']).next().unwrap_or_default();
-    let short = short.split(" - ").next().filter(|short| short.trim().chars().count() > 1).unwrap_or_default();
+    let short = [" - ", " the "].iter().fold(short, |short, mark| short.split(mark).next().unwrap_or_default());
+    let short = Some(short).filter(|short| short.trim().chars().count() > 1).unwrap_or_default();
     let mut names = Vec::new();
-    for name in [field(fields, &["nickname"]), full, short].map(safe_name) {
+    let nickname = field(fields, &["nickname"]);
+    let given = match fields["extensions"]["aliases"].as_array() {
+        Some(aliases) => {
+            let name = if nickname.is_empty() { full } else { nickname };
+            [name].into_iter().chain(aliases.iter().filter_map(Value::as_str).take(MOST_ALIASES)).collect()
+        }
+        None => vec![nickname, full, short],
+    };
+    for name in given.into_iter().map(safe_name) {
         if !name.is_empty() && !names.contains(&name) {
             names.push(name);
         }
     }
     names
-}
-
-/// The example dialogues, which `<START>` parts.
-fn dialogues(examples: &str) -> Vec<&str> {
-    const MARK: &str = "<start>";
-    let mut dialogues = Vec::new();
-    let mut from = 0;
-    for (at, _) in examples.to_ascii_lowercase().match_indices(MARK) {
-        dialogues.push(&examples[from..at]);
-        from = at + MARK.len();
-    }
-    dialogues.push(&examples[from..]);
-    dialogues
 }
 
 #[derive(Debug)]

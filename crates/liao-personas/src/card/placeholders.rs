@@ -6,8 +6,8 @@ use fastrand::Rng;
 
 /// How far placeholders may nest. Each level reads its text again.
 const DEEPEST: usize = 8;
-/// The old spellings, and what they stand for.
-const TAGS: [(&str, &str); 3] = [("<char>", "char"), ("<bot>", "char"), ("<user>", "user")];
+/// The old spellings, and what they stand for. `<START>` is on a line of its own before each example dialogue.
+const TAGS: [(&str, &str); 4] = [("<char>", "char"), ("<bot>", "char"), ("<user>", "user"), ("<start>", "noop")];
 /// SillyTavern's placeholders for its own prompt and state, of which there is none here or no need for a second copy.
 const DROPPED: [&str; 12] = [
     "original",

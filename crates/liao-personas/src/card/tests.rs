@@ -4,7 +4,7 @@ use liao_core::{
 };
 use serde_json::{Value, json};
 
-use crate::{BadPersona, read};
+use crate::{BadPersona, read, renamed_card};
 
 fn persona(json: Value) -> Persona {
     read(json.to_string().as_bytes()).unwrap()
@@ -160,4 +160,23 @@ fn entries_call_up_others_only_in_a_recursive_book() {
     assert_eq!(lore(&with_book(json!({ "entries": entries })), &["king"]), ["He rules Ys."]);
     let recursive = with_book(json!({ "entries": entries, "recursive_scanning": true }));
     assert_eq!(lore(&recursive, &["king"]), ["He rules Ys.", "Ann sank it.", "It is tin."]);
+}
+
+#[test]
+fn half_an_emoji_does_not_spoil_a_card() {
+    let card = br#"{"name": "Tom", "description": "a\ud83d\ud866b \ud83d\udc31 \\ud83d \udc31"}"#;
+    assert_eq!(read(card).unwrap().text, "ab 🐱 \\ud83d");
+}
+
+#[test]
+fn a_renamed_card_keeps_all_else() {
+    let book = json!({ "entries": [{ "keys": ["a"], "content": "{{char}} knows" }] });
+    let fields = json!({ "name": "Flux the Cat", "first_mes": "hi", "extensions": 7, "character_book": book });
+    assert_eq!(persona(fields.clone()).aliases, ["Flux"]);
+    for card in [json!({ "data": fields }), fields] {
+        let renamed = read(renamed_card(card.to_string().as_bytes(), "小福", &["福福"]).unwrap().as_bytes()).unwrap();
+        assert_eq!(renamed.name.as_deref(), Some("小福"));
+        assert_eq!(renamed.aliases, ["福福"]);
+        assert_eq!(lore(&renamed, &["a"]), ["小福 knows"]);
+    }
 }

@@ -53,7 +53,9 @@ export function personaForm(settings, { path, rows, reset, reload }) {
   const aliases = h("input", { placeholder: t("用顿号或逗号分开", "Separated by commas") });
   const text = h("textarea", { rows, ariaLabel: t("人设", "Persona") });
   const about = hint("");
-  const cardNote = hint(t("来自角色卡。改动会另存为文字人设，不带世界书。", "From a card. A change is saved as a text, without the lorebook."));
+  const cardNote = hint(
+    t("来自角色卡。改写正文会另存为文字人设，不带世界书。", "From a card. If you change its text, that is saved without the lorebook."),
+  );
   const names = [labelled(t("人设的名字", "Its name"), name), labelled(t("人设的别名", "Its other names"), aliases)];
   const editor = h("div", "fields", names, text, cardNote);
   const unsaved = h("span", "tag", t("未保存", "Not saved"));
@@ -99,11 +101,20 @@ export function personaForm(settings, { path, rows, reset, reload }) {
     saved();
   }
 
-  function submit() {
-    if (!changes().length) return toast(t("没有改动", "Nothing has changed"));
+  async function submit() {
+    const edited = changes().map(([key]) => key);
+    if (!edited.length) {
+      // A command may have changed the persona since the page was opened.
+      settings = await reload();
+      show();
+      return toast(t("没有改动", "Nothing has changed"));
+    }
     if (picked()) return save(`${path}/file`, { file: menu.value });
-    const others = aliases.value.split(/[,，、;；]/).map((alias) => alias.trim()).filter(Boolean);
-    return save(path, { text: text.value, name: name.value.trim() || null, aliases: others });
+    const called = { name: name.value.trim() || null, aliases: aliases.value.split(/[,，、;；]/).map((alias) => alias.trim()).filter(Boolean) };
+    if (!settings.persona_is_card || !menu.value || edited.includes("text")) return save(path, { text: text.value, ...called });
+    /** @type {PersonaChoice} */
+    const copy = await send("POST", "/personas/copies", { file: menu.value, ...called });
+    return save(`${path}/file`, { file: copy.file });
   }
 
   const picker = h("input", { type: "file", accept: ".png,.json,.md,.txt", hidden: true });

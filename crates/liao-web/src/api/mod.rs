@@ -71,6 +71,7 @@ pub(crate) fn routes() -> Routes {
         PATCH "/settings" Operator settings::edit, "Change `liao.toml`";
         PUT "/persona" Operator personas::set, "Set the bot's persona";
         PUT "/persona/file" Operator personas::choose, "Give the bot a persona from `personas/`";
+        POST "/personas/copies" Operator personas::copy, "Copy a character card under another name";
         GET "/personas" Operator personas::list, "The personas in `personas/`";
         GET "/chats/{account}/{key}/settings" Operator settings::of_chat, "A chat's settings and persona";
         PUT "/chats/{account}/{key}/persona" Operator personas::set_in_chat, "Set a chat's persona";

@@ -13,7 +13,7 @@ use liao_core::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{error::Result, routes::Context};
+use crate::{PersonaSource, error::Result, routes::Context};
 
 /// A file of 20 MB as base64.
 pub(super) const UPLOAD_BODY: usize = 27 << 20;
@@ -120,6 +120,27 @@ pub(super) async fn add(context: Context, _: Nothing, upload: PersonaUpload) -> 
     let bytes =
         STANDARD.decode(upload.data).map_err(|error| ApiError::bad(format!("`data` is not base64: {error}")))?;
     let name = upload.name.map(|name| name.0).unwrap_or_default();
-    let added = context.shared.parts.operator.add_persona(name, bytes, context.language).await;
-    added.map(Json).map_err(ApiError::rejected)
+    add_from(&context, PersonaSource::Upload { name, bytes }).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct CardCopy {
+    /// The file of a character card in `personas/`.
+    file: Text<255>,
+    /// The copy's name, in place of the card's.
+    name: Option<Text<32>>,
+    /// The copy's aliases.
+    #[serde(default)]
+    aliases: Vec<Text<32>>,
+}
+
+pub(super) async fn copy(context: Context, _: Nothing, copy: CardCopy) -> Result<Json<PersonaChoice>> {
+    let name = copy.name.map(|name| name.0).unwrap_or_default();
+    let aliases = copy.aliases.into_iter().map(|alias| alias.0).collect();
+    add_from(&context, PersonaSource::RenamedCard { file: copy.file.0, name, aliases }).await
+}
+
+async fn add_from(context: &Context, source: PersonaSource) -> Result<Json<PersonaChoice>> {
+    context.shared.parts.operator.add_persona(source, context.language).await.map(Json).map_err(ApiError::rejected)
 }

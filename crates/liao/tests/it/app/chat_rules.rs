@@ -1,6 +1,8 @@
 //! A chat's own permissions, tools, intents and budgets.
 
-use liao::BUILT_IN;
+use std::sync::Arc;
+
+use liao::{BUILT_IN, plugins::schedules::Scheduling};
 use liao_testkit::model::{Answer, Request};
 use serde_json::json;
 
@@ -174,4 +176,20 @@ async fn every_built_in_plugin_lists_the_tools_and_commands_that_it_has() {
         let kind = BUILT_IN.iter().find(|kind| kind.name == &*signature.plugin);
         assert!(kind.is_none_or(|kind| kind.offers.contains(&&*name)), "add `{name}` to the OFFERS of {signature}");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_scheduled_task_has_the_rights_that_its_chat_has_when_it_runs() {
+    use crate::sim::{GROUP, LIN, Sim, Turn, secs};
+
+    let sim = Sim::as_shipped().await;
+    sim.load_built_in::<Scheduling>(json!({})).await;
+    sim.model.then([Turn::call("schedule", json!({ "when": "10m", "text": "look", "task": true }))]);
+    sim.mention(LIN, "later");
+    sim.pass(secs(5)).await;
+    let own = serde_json::from_value(json!({ "permissions": { "list_schedules": "nobody" } })).unwrap();
+    sim.configure(|settings| _ = settings.chats.insert(GROUP.key, Arc::new(own)));
+    sim.model.then([Turn::call("list_schedules", json!({}))]);
+    sim.pass(secs(605)).await;
+    assert!(sim.model.last().text().contains("`list_schedules` is not available here"));
 }

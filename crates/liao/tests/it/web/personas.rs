@@ -51,6 +51,7 @@ async fn a_bad_upload_gets_its_reason_and_leaves_nothing() {
     assert!(!live.home().join("personas").exists());
     for file in ["../liao.toml", "gone.md"] {
         assert_eq!(client.call("PUT", "/persona/file", json!({ "file": file })).await.0, 422);
+        assert_eq!(client.call("POST", "/personas/copies", json!({ "file": file })).await.0, 422);
     }
 }
 
@@ -130,7 +131,17 @@ async fn a_card_is_uploaded_and_given_to_one_group_in_the_browser() {
     browser.fill(name, "堂主").await;
     browser.run(json!(["key", name, "Enter"])).await;
     browser.run(json!(["gone", ".persona .tag"])).await;
-    assert!(live.read("personas/group-30001.md").starts_with("---\nname: 堂主\n---\n"));
+    live.gateway.chatter(GROUP, USER + 1, "堂主，钟离是谁");
+    let renamed = live.model.request(1).await;
+    assert!(
+        renamed.system().contains("堂主是往生堂的") && renamed.last_user().contains("客卿"),
+        "it keeps its lorebook"
+    );
+
+    browser.fill("role=textbox[name='人设']", "一只猫").await;
+    browser.press("保存人设").await;
+    browser.run(json!(["gone", ".persona .tag"])).await;
+    assert_eq!(live.read("personas/group-30001.md"), "---\nname: 堂主\n---\n一只猫\n");
     browser.choose("role=combobox[name='从人设库选择']", "胡桃.png").await;
     browser.press("保存人设").await;
     browser.run(json!(["gone", ".persona .tag"])).await;
