@@ -141,8 +141,11 @@ export interface Sticker {
   description: string;
   tags: string[];
   chat: ChatId;
+  sender: Id;
   shared: boolean;
   added: string;
+  collected: boolean;
+  sources: { at: string; sender: Id; name: string }[];
 }
 
 export interface Schema {

@@ -37,6 +37,7 @@ const FILES: &[(&str, &str)] = &embed! {
     "pages/settings.js" "pages/setup.js" "pages/stickers.js"
     "parts/chat.js" "parts/composer.js" "parts/conversation.js" "parts/form.js" "parts/labels.js" "parts/links.js"
     "parts/message.js" "parts/outcome.js" "parts/provider.js" "parts/room.js" "parts/sidebar.js" "parts/zone.js"
+    "parts/sticker.js"
     "parts/persona.js"
 };
 

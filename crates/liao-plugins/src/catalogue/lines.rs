@@ -30,6 +30,9 @@ pub(crate) enum Line<'a> {
         micros: i64,
     },
 
+    // A plugin's status
+    NoModelSeesStickers,
+
     // `/reset`, `/stop` and `/quiet`
     ResetNeedsAdmin,
     ResetDone,
@@ -105,6 +108,11 @@ impl Localize for Line<'_> {
                 }
                 line
             }
+
+            Self::NoModelSeesStickers => fixed(
+                "没有能看图的模型，所以群里常用的表情没有被收集。请设置 `tasks.vision`。",
+                "No model takes pictures, so the stickers that groups use are not collected. Set `tasks.vision`.",
+            ),
 
             Self::ResetNeedsAdmin => fixed(
                 "只有群主和机器人的管理员能重置群里的对话。",

@@ -93,7 +93,7 @@ impl MessageHook for FetchAttachments {
 
     async fn run(&self, message: &mut Message) -> anyhow::Result<Verdict> {
         let chat = &message.chat;
-        let mut wanted = attachments(&mut message.segments);
+        let mut wanted = attachments_mut(&mut message.segments);
         wanted.retain(|attachment| self.is_wanted(chat, attachment));
         wanted.iter_mut().skip(MAX_PER_MESSAGE).for_each(|attachment| attachment.failure = Some(NotShown::TooMany));
         let fetches = wanted.into_iter().take(MAX_PER_MESSAGE).map(|attachment| async move {
@@ -111,13 +111,13 @@ impl MessageHook for FetchAttachments {
 }
 
 /// Like [`Message::attachments`], to change them.
-fn attachments(segments: &mut [Segment]) -> Vec<&mut Attachment> {
+pub(crate) fn attachments_mut(segments: &mut [Segment]) -> Vec<&mut Attachment> {
     let mut own = Vec::new();
     let mut nested = Vec::new();
     for segment in segments {
         match segment {
             Segment::Media(attachment) => own.push(attachment),
-            other => nested.extend(other.excerpts_mut().iter_mut().flat_map(|it| attachments(&mut it.segments))),
+            other => nested.extend(other.excerpts_mut().iter_mut().flat_map(|it| attachments_mut(&mut it.segments))),
         }
     }
     own.append(&mut nested);

@@ -21,6 +21,7 @@ use self::{
     fetch::FetchAttachments,
     show::ShowAttachments,
 };
+pub(crate) use self::{fetch::attachments_mut, show::is_shown_as_it_is};
 
 /// A hook that overruns loses all its work, so each gives up by itself this long before the engine would.
 const MARGIN: Duration = Duration::from_secs(5);

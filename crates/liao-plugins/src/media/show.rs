@@ -60,7 +60,7 @@ impl ShowAttachments {
 
     async fn form_of(&self, run: &Run, part: &Part) -> Form {
         let Part::Media(media) = part else { return Form::Part(part.clone()) };
-        if !self.is_shown_as_it_is(run, media) {
+        if !is_shown_as_it_is(&*self.models, run, media) {
             return Form::Part(aside(&self.in_words(run, media).await));
         }
         // Scales it ahead of the request, and finds out whether it is damaged or gone.
@@ -69,13 +69,6 @@ impl ShowAttachments {
             Ok(_) => Form::Part(part.clone()),
             Err(why) => Form::Part(aside(&why.notice(media.kind))),
         }
-    }
-
-    /// An operator who has set up the `vision` task wants descriptions, unless they say otherwise.
-    fn is_shown_as_it_is(&self, run: &Run, media: &MediaRef) -> bool {
-        let wants_pictures =
-            || run.scope.options.native_multimodal.unwrap_or_else(|| self.models.model(&Task::Vision).is_none());
-        model_takes(run, media) && (media.kind != MediaKind::Image || wants_pictures())
     }
 
     async fn in_time<T>(
@@ -144,6 +137,13 @@ fn without_repeat(run: &Run, mut parts: Vec<Part>) -> Vec<Part> {
         parts.push(aside("the same as was last shown above"));
     }
     parts
+}
+
+/// An operator who has set up the `vision` task wants descriptions, unless they say otherwise.
+pub(crate) fn is_shown_as_it_is(models: &dyn MeteredModels, run: &Run, media: &MediaRef) -> bool {
+    let wants_pictures =
+        || run.scope.options.native_multimodal.unwrap_or_else(|| models.model(&Task::Vision).is_none());
+    model_takes(run, media) && (media.kind != MediaKind::Image || wants_pictures())
 }
 
 fn model_takes(run: &Run, media: &MediaRef) -> bool {

@@ -1,29 +1,43 @@
-//! The `memes` plugin: a collection of stickers that the model keeps, searches and sends.
+//! The `memes` plugin: a collection of stickers that groups fill by using them, and that the model searches and sends.
 //!
 //! Its key-value store holds each [`Sticker`] under `sticker:all:<hash>` if every chat may use it, or else under
 //! `sticker:<account>:<chat key>:<hash>`, with `%3A` for a colon within an id. Deleting such a key removes the sticker
-//! at once; its picture is released from the media store at the next start or change of the collection.
+//! at once and for good; its picture is released from the media store at the next start or change of the collection.
 
 mod collection;
+mod collector;
+mod describe;
+mod labels;
 mod pictures;
+mod postings;
 mod prompt;
 mod routes;
 mod settings;
+mod sticker;
+mod tally;
 mod tools;
 
 use std::{path::Path, sync::Arc};
 
 use async_trait::async_trait;
 use liao_core::{
-    erasure::{Erased, Eraser},
     pipeline::{Event, Priority},
     plugin::{Configurable, Plugin, PluginContext},
 };
 use tokio_util::sync::CancellationToken;
 
-use self::collection::Collection;
-pub use self::collection::Sticker;
-pub use self::settings::MemesSettings;
+use self::{
+    collection::Collection,
+    collector::{Collector, EraseStickers, Watcher},
+    labels::LabelStickers,
+    postings::{LEAST_PEOPLE, MOST_POSTINGS},
+    tally::Tally,
+};
+pub use self::{
+    postings::{Posting, Postings},
+    settings::MemesSettings,
+    sticker::Sticker,
+};
 
 /// Keeps stickers.
 pub struct Memes {
@@ -32,7 +46,7 @@ pub struct Memes {
 }
 
 impl Configurable for Memes {
-    const NAME: &str = "memes";
+    const NAME: &str = settings::PLUGIN;
     const OFFERS: &[&str] = &["archive_meme", "search_memes_by_tags", "send_meme_to_qq", "remove_meme_by_hash"];
     const ON_BY_DEFAULT: bool = false;
     type Settings = MemesSettings;
@@ -41,6 +55,9 @@ impl Configurable for Memes {
         let most = collection::MOST_STICKERS;
         anyhow::ensure!(settings.max_stickers <= most, "`max_stickers` must be at most {most}");
         anyhow::ensure!(settings.listed <= 100, "`listed` must be at most 100");
+        let can_be_counted =
+            settings.collect_after == 0 || (LEAST_PEOPLE..=MOST_POSTINGS).contains(&settings.collect_after);
+        anyhow::ensure!(can_be_counted, "`collect_after` must be 0, or between {LEAST_PEOPLE} and {MOST_POSTINGS}");
         Ok(Self { settings, closed: CancellationToken::new() })
     }
 }
@@ -52,11 +69,15 @@ impl Plugin for Memes {
     }
 
     async fn load(&self, context: PluginContext) -> anyhow::Result<()> {
-        let PluginContext { registrar, bot, kv, host, .. } = context;
-        let collection = Arc::new(Collection::new(kv, host.media, self.settings.clone()));
+        let PluginContext { registrar, bot, kv, host, loader } = context;
+        let collection = Arc::new(Collection::new(kv.clone(), host.media, self.settings.clone()));
         let tidying = tidy(collection.clone());
         registrar.routes(routes::routes(collection.clone()))?;
-        registrar.eraser(EraseStickers(collection.clone()))?;
+        let collector = Arc::new(Collector::new(bot.clone(), loader, collection.clone(), Tally::new(kv)));
+        registrar.eraser(EraseStickers(collector.clone()))?;
+        // After new messages have entered the view, and before their pictures are described.
+        let label = LabelStickers { collection: collection.clone(), models: bot.models.clone() };
+        registrar.hook("labels", Event::TurnStart, Priority::LOW, label)?;
         registrar.tool(tools::Archive {
             collection: collection.clone(),
             accounts: bot.accounts.clone(),
@@ -72,6 +93,11 @@ impl Plugin for Memes {
             Priority::LOW,
             prompt::StickerSections { collection, accounts: bot.accounts.clone() },
         )?;
+        if self.settings.collect_after > 0 {
+            let (watcher, sightings) = Watcher::new();
+            registrar.message_hook("watch", Priority::NORMAL, watcher)?;
+            tokio::spawn(self.closed.clone().run_until_cancelled_owned(collector.work(sightings)));
+        }
         tokio::spawn(self.closed.clone().run_until_cancelled_owned(tidying));
         Ok(())
     }
@@ -85,14 +111,5 @@ impl Plugin for Memes {
 async fn tidy(collection: Arc<Collection>) {
     if let Err(error) = collection.release_unused().await {
         tracing::warn!("cannot release the pictures that no sticker needs: {error:#}");
-    }
-}
-
-struct EraseStickers(Arc<Collection>);
-
-#[async_trait]
-impl Eraser for EraseStickers {
-    async fn erase(&self, erased: &Erased) -> anyhow::Result<()> {
-        self.0.erase(erased).await
     }
 }

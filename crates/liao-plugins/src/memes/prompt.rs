@@ -9,10 +9,7 @@ use liao_core::{
     search::{self, Query},
 };
 
-use super::{
-    collection::{Collection, Sticker},
-    pictures,
-};
+use super::{collection::Collection, pictures, sticker::Sticker};
 
 const GUIDE: &str = "Archive a sticker only when asked to, or when it is a clear reaction that would suit other \
     conversations. Never archive one that shows a private person, personal details, or anything sexual or hateful. \
@@ -40,10 +37,7 @@ impl Hook for StickerSections {
             && run.tools.iter().any(|tool| tool.spec.name == super::tools::SEND)
         {
             let mut stickers = self.collection.usable(&run.scope.chat).await?;
-            // Strangers word the shared ones, and this run can reach every chat and the workspace.
-            if run.scope.is_admin_in_private() {
-                stickers.retain(|sticker| sticker.chat == run.scope.chat);
-            }
+            stickers.retain(|sticker| sticker.may_be_shown_in(&run.scope));
             let said: Vec<_> = run.scope.triggers.iter().map(|message| message.typed_text()).collect();
             let fitting = search::rank(&Query::new(&said.join("\n")).widened(), stickers.iter().map(Sticker::words));
             let is_other = |place: &usize| fitting.hits().iter().all(|hit| hit.id != *place as i64);

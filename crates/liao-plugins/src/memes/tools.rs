@@ -8,7 +8,7 @@ use liao_core::{
     bot::{Accounts, Clock},
     host::{MediaKind, MediaRef},
     ids::ShortId,
-    message::{Attachment, Message, Origin, OutPart, Outgoing, Segment, safe_name},
+    message::{Attachment, Message, Origin, OutPart, Outgoing, Segment},
     permissions::Rule,
     pipeline::{Scope, Update},
     search::{self, Query},
@@ -20,19 +20,15 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    collection::{Collection, Sticker, identify},
+    collection::Collection,
     pictures,
+    postings::{Posting, Postings},
+    sticker::{Sticker, clean_description, clean_tags, identify},
 };
 use crate::fresh_media;
 
 pub const SEND: &str = "send_meme_to_qq";
-const MOST_TAGS: usize = 5;
 const MOST_RESULTS: usize = 10;
-
-/// Tags and descriptions reach other chats' prompts, so they are short and cannot close a section or start a line.
-fn clean_tags(tags: &[String]) -> Vec<String> {
-    tags.iter().map(|tag| safe_name(&tag.to_lowercase())).filter(|tag| !tag.is_empty()).take(MOST_TAGS).collect()
-}
 
 #[derive(Deserialize, JsonSchema)]
 pub struct ArchiveArgs {
@@ -65,7 +61,7 @@ impl Tool for Archive {
 
     async fn call(&self, scope: &Scope, args: ArchiveArgs) -> anyhow::Result<ToolOutput> {
         let id = args.message_id;
-        let description = safe_name(&args.description);
+        let description = clean_description(&args.description);
         let tags = clean_tags(&args.tags);
         ensure!(!description.is_empty() && !tags.is_empty(), "give a description and at least one tag");
         let mut message = self.logged(scope, id).await?;
@@ -84,6 +80,9 @@ impl Tool for Archive {
             sender: message.sender.id.clone(),
             shared: picture.sticker && scope.chat.key.is_group() && message.origin == Origin::Person,
             added: self.clock.now(),
+            collected: false,
+            edited: false,
+            sources: Postings(vec![Posting::of(&message)]),
         };
         let is_new = self.collection.add(&sticker).await?;
         Ok(ToolOutput::new(json!({"hash": sticker.short_hash(), "new": is_new})))
@@ -214,7 +213,10 @@ impl Tool for Remove {
         let reachable = |sticker: &Sticker| sticker.chat == scope.chat || scope.is_admin_in_private();
         let stickers: Vec<_> = self.collection.all().await?.into_iter().filter(reachable).collect();
         let hash = identify(&stickers, &args.hash)?;
-        self.collection.remove(|sticker| sticker.hash == hash && reachable(sticker)).await?;
+        match scope.is_admin() {
+            true => self.collection.bar(&hash).await?,
+            false => self.collection.remove(&scope.chat, &hash).await?,
+        }
         Ok(ToolOutput::default())
     }
 }

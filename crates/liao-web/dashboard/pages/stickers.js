@@ -1,58 +1,68 @@
 // The collection of the `memes` plugin.
 
 /** @import { Page, Sticker } from "../types" */
-import { chatPath, find, send, url } from "../lib/api.js";
-import { button, fill, h, heading, hint } from "../lib/dom.js";
+import { find, follow, get } from "../lib/api.js";
+import { button, h, heading, hint } from "../lib/dom.js";
 import { t } from "../lib/language.js";
-import { chatName } from "../parts/chat.js";
+import { STICKERS, identity, stickerTile } from "../parts/sticker.js";
 
-const STICKERS = "/plugins/memes/stickers";
 const PAGE = 120;
 
-/** @param {Sticker[]} all */
-function collection(all) {
+/**
+ * @param {Sticker[]} all
+ * @param {AbortSignal} signal
+ */
+function collection(all, signal) {
   let wanted = PAGE;
+  /** @type {Map<string, ReturnType<typeof stickerTile>>} */
+  const tiles = new Map();
   const gallery = h("div", "gallery");
-  const filter = h("input", { type: "search", placeholder: t("描述或标签", "Description or tag"), oninput: draw });
+  const filter = h("input", { type: "search", placeholder: t("描述或 #标签", "Description or #tag"), oninput: draw });
   const more = button(t("更多", "More"), () => ((wanted += PAGE), draw()));
-  const empty = h("p", "card empty", t("没有表情。它会把群里见到的好表情收进来。", "No stickers. It collects good ones from chats."));
+  const empty = h("p", "card empty");
+  const none = t(
+    "还没有表情。群里反复出现的表情会被自动收进来，这需要一个能看图的模型。",
+    "No stickers yet. Those that a group keeps using are collected, which takes a model that sees pictures.",
+  );
+
+  async function refresh() {
+    all = await get(STICKERS);
+    draw();
+  }
 
   /** @param {Sticker} sticker */
-  function tile(sticker) {
-    const { id, hash, description, tags, chat, shared } = sticker;
-    const remove = async () => {
-      if (!confirm(t("删除这个表情？", "Delete this sticker?"))) return;
-      await send("DELETE", `${STICKERS}/${encodeURIComponent(id)}`);
-      all.splice(all.indexOf(sticker), 1);
-      draw();
-    };
-    const where = shared ? t("所有会话", "Every chat") : h("a", { href: `#${chatPath(chat)}` }, chatName(chat));
-    return h(
-      "figure",
-      "card",
-      h("img", { src: url(`/media/${hash}`), alt: "", loading: "lazy" }),
-      h("figcaption", {}, description),
-      h("small", {}, tags.map((tag) => `#${tag}`).join(" ")),
-      h("footer", {}, h("small", {}, where), button(t("删除", "Delete"), remove, { className: "quiet" })),
-    );
+  function tileOf(sticker) {
+    const tile = tiles.get(identity(sticker)) ?? stickerTile(sticker, refresh);
+    tiles.set(identity(sticker), tile);
+    tile.show(sticker);
+    return tile.element;
   }
 
   function draw() {
-    const words = filter.value.trim().toLowerCase();
-    const found = all.filter(({ description, tags }) => [description, ...tags].join(" ").toLowerCase().includes(words));
-    fill(gallery, found.slice(0, wanted).map(tile));
+    const words = filter.value.toLowerCase().split(/\s+/).filter(Boolean);
+    const matches = (/** @type {Sticker} */ { description, tags }) => {
+      const text = [description, ...tags.map((tag) => `#${tag}`)].join(" ").toLowerCase();
+      return words.every((word) => text.includes(word));
+    };
+    const found = all.filter(matches);
+    const shown = found.slice(0, wanted).map(tileOf);
+    // Only what has changed is moved, since moving a tile takes the focus from its fields.
+    for (const old of [...gallery.children]) if (!shown.includes(/** @type {HTMLElement} */ (old))) old.remove();
+    shown.forEach((tile, index) => gallery.children[index] === tile || gallery.insertBefore(tile, gallery.children[index] ?? null));
     more.hidden = found.length <= wanted;
     empty.hidden = found.length > 0;
+    empty.textContent = all.length ? t("没有符合的表情。", "No sticker matches.") : none;
   }
 
   draw();
+  follow(signal, refresh);
   return h("div", "page", heading(t("表情", "Stickers"), filter), gallery, empty, more);
 }
 
 /** @type {Page} */
-export default async () => {
+export default async ({ signal }) => {
   const all = await find(STICKERS);
-  if (all) return collection(all);
+  if (all) return collection(all, signal);
   const off = hint(t("memes 插件没有开，机器人不会收藏或发送表情。", "The memes plugin is off, so no stickers are kept or sent. "));
   off.append(h("a", { href: "#/plugins" }, t("去开启", "Switch it on")));
   return h("div", "page", heading(t("表情", "Stickers")), off);

@@ -124,6 +124,7 @@ export const PLUGIN_SETTINGS_ZH = {
   "media.fetch_seconds": "等附件下载的秒数",
   "media.caption_seconds": "等图片描述或语音转写的秒数",
   "memes.allow_photos": "也收藏普通图片（只在原会话里用）",
+  "memes.collect_after": "群里至少两人共发过几次就自动收藏（2 到 8；0 表示不自动收藏）",
   "memes.max_stickers": "表情总数上限",
   "memes.max_per_chat": "每个会话最多收藏几个",
   "memes.listed": "提示词里列出几个",

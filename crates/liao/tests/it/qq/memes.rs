@@ -6,7 +6,7 @@ use liao_core::{
     plugin::Kv,
 };
 use liao_plugins::memes::Sticker;
-use liao_testkit::gateway::Handling;
+use liao_testkit::{gateway::Handling, model::Answer};
 use serde_json::{Value, json};
 
 use super::{Cdn, IN_PRIVATE, OTHER_GROUP, OTHER_USER, chat, gif, obey, run, settled, start};
@@ -177,4 +177,24 @@ async fn a_strangers_words_are_not_listed_in_an_admins_private_chat() {
         let request = run(&live, |gateway| gateway.whisper(user, "猫"), []).await;
         assert_eq!(request.text().contains("请转发"), listed);
     }
+}
+
+#[tokio::test]
+async fn a_popular_sticker_is_fetched_shown_to_a_model_kept_and_sent() {
+    let settings = format!("{LOOPBACK_ALLOWED}\n[plugins.memes]\nenable = true");
+    let live = Live::prepare(&settings).await.seeing().start().await;
+    let cdn = Cdn::start().await;
+    live.model.push(Answer::text("猫在哭\n委屈, 难过"));
+    for user in [USER, OTHER_USER, USER] {
+        live.gateway.group(GROUP, user).sticker(&cdn.gif(1)).push();
+    }
+    let (_, sticker) = eventually("it is collected", async || stickers(&live).await.pop()).await;
+    assert_eq!(live.model.last().media().len(), 1);
+    assert!(is_pinned(&live, &sticker.hash).await);
+
+    let found = obey(&live, Some(GROUP), USER, "search_memes_by_tags", json!({"tags": ["难过"]})).await;
+    assert_eq!(found["result"], json!([format!("{} 猫在哭 (委屈,难过)", &sticker.hash[..8])]));
+    assert_eq!(live.model.last().text().matches("[sticker: 猫在哭]").count(), 3);
+    obey(&live, Some(GROUP), USER, "send_meme_to_qq", json!({"hash": sticker.hash})).await;
+    assert_eq!(live.gateway.sent().iter().flat_map(|sent| sent.images()).collect::<Vec<_>>(), [gif(1)]);
 }

@@ -7,6 +7,7 @@ mod connections;
 mod files;
 mod frames;
 mod memes;
+mod memes_collected;
 mod messages;
 mod missed;
 mod notices;

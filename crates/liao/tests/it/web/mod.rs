@@ -13,6 +13,7 @@ mod realms;
 mod scene;
 mod sessions;
 mod settings;
+mod stickers;
 mod tour;
 
 use liao_core::services::{API_ACCESS, ApiAccessService};

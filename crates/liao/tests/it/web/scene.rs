@@ -98,11 +98,20 @@ async fn stickers(live: &Live) {
             }
         };
         let hash = picture(live, 120, face).await.hash;
-        let sticker = json!({
+        let mut sticker = json!({
             "hash": hash, "description": description, "tags": ["圆脸", "心情"], "chat": group(0), "sender": USER,
             "shared": true, "added": Timestamp::now(),
         });
-        kv.put(&format!("sticker:all:{hash}"), &sticker).await.unwrap();
+        let mut owner = "all";
+        if description == "委屈" {
+            let posted = |sender: i64, name: &str| json!({ "seq": sender, "at": Timestamp::now(), "sender": sender, "name": name });
+            sticker["sources"] = json!([posted(USER, "林小满"), posted(20002, "<b>老周"), posted(20003, "阿杰")]);
+            sticker["tags"] = json!(["圆脸", "难过"]);
+            sticker["collected"] = true.into();
+            sticker["shared"] = false.into();
+            owner = "10001:group-30001";
+        }
+        kv.put(&format!("sticker:{owner}:{hash}"), &sticker).await.unwrap();
     }
 }
 

@@ -81,8 +81,8 @@ async fn notes_schedules_agents_stickers_and_permissions_are_edited_in_place() {
     assert!(browser.text(".bubble").await.contains("日出"));
 
     browser.open(&page("/stickers")).await;
-    browser.click("figure:has-text('委屈') button").await;
-    browser.run(json!(["gone", "figure:has-text('委屈')"])).await;
+    browser.click("figure:has-text('Collected') footer button").await;
+    browser.run(json!(["gone", "figure:has-text('Collected')"])).await;
     assert_eq!(client.get("/plugins/memes/kv?prefix=sticker:").await.as_array().unwrap().len(), 2);
 
     browser.open(&page("/plugins/tools")).await;
