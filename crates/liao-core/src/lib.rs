@@ -18,7 +18,6 @@ pub mod plugin;
 pub mod prelude;
 pub mod routes;
 pub mod search;
-pub mod search_terms;
 pub mod services;
 pub mod session;
 pub mod settings;

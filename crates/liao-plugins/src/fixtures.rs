@@ -67,6 +67,7 @@ pub fn run(triggers: Vec<Message>, view: Vec<Entry>) -> Run {
         answer: None,
         overflowed: false,
         token_ratio: 1.0,
+        left_out_before: None,
         values: Vec::new(),
     }
 }

@@ -9,6 +9,7 @@ mod database;
 mod erase;
 mod files;
 mod ids;
+mod index;
 mod postgres;
 mod progress;
 mod queue;

@@ -19,6 +19,7 @@ pub enum Stage {
     CheckingDatabase,
     Salvaging,
     Indexing,
+    IndexingVectors,
     WritingDatabase,
     WritingMedia,
     WritingFiles,
@@ -41,6 +42,7 @@ impl fmt::Display for Stage {
                 ("数据库已损坏，正在保存还能读出的内容", "the database is damaged; saving what can be read")
             }
             Self::Indexing => ("建立消息索引", "indexing messages"),
+            Self::IndexingVectors => ("建立向量索引", "indexing vectors"),
             Self::WritingDatabase => ("写入数据库", "writing the database"),
             Self::WritingMedia => ("写入媒体", "writing media"),
             Self::WritingFiles => ("写入文件", "writing files"),

@@ -138,6 +138,7 @@ impl Worker {
             self.settle(batch);
             let in_a_lull = self.writer.undigested() >= DIGEST_IN_A_LULL && self.stays_idle();
             self.writer.digest_from(if in_a_lull { DIGEST_IN_A_LULL } else { DIGEST_AT_LATEST });
+            while self.writer.tidy() && self.shared.state.lock().is_idle() {}
         }
     }
 

@@ -51,6 +51,7 @@ impl Runner {
                 let result = writer.run(std::slice::from_mut(&mut job));
                 job.finish(result);
                 writer.digest_from(DIGEST_IN_A_LULL);
+                while writer.tidy() {}
             }
             Self::Threaded { queue, .. } => queue.push(job),
         }
@@ -121,6 +122,12 @@ impl Runner {
     /// Digests all that has been committed.
     pub async fn catch_up(&self) -> Result<()> {
         while self.submit(Kind::Chore, digest::step).await? {}
+        Ok(())
+    }
+
+    /// Merges the word index as far as is due, between other commits. What was removed from it is then gone.
+    pub async fn tidy_indexes(&self) -> Result<()> {
+        while self.write(digest::tidy).await? {}
         Ok(())
     }
 

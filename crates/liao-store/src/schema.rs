@@ -3,8 +3,10 @@
 use liao_core::store::StoreError;
 
 use crate::{
+    index,
     progress::{Progress, Stage},
     sql::{Dialect, Result, Sql, params},
+    tables,
 };
 
 /// The way from one version to the next.
@@ -18,6 +20,8 @@ pub(crate) enum Step {
     /// Statements for the rows of `table` whose `id` is between `?1` and `?2`, run over `batch` ids at a time. That
     /// bounds the memory that they take, and shows how far they are.
     InBatches { stage: Stage, table: &'static str, batch: i64, statements: &'static [&'static str] },
+    /// Code, which tells how many of how many units it has done.
+    Code(Stage, fn(&mut dyn Sql, &dyn Fn(u64, u64)) -> Result<()>),
 }
 
 /// Every migration. A database's version is how many of them it has had.
@@ -57,7 +61,22 @@ pub(crate) const MIGRATIONS: &[Migration] = &[
              AND seq < (SELECT view_from FROM sessions WHERE sessions.chat = transcript.chat)",
         ),
     ],
+    &[
+        Step::Code(Stage::Indexing, drop_full_text_index),
+        Step::Script(include_str!("schema/3.search.sql")),
+        Step::Only(Dialect::Postgres, include_str!("schema/3.search.postgres.sql")),
+        Step::Code(Stage::Indexing, tables::search::rebuild),
+        Step::Code(Stage::IndexingVectors, index::vectors::rebuild),
+    ],
 ];
+
+fn drop_full_text_index(sql: &mut dyn Sql, _: &dyn Fn(u64, u64)) -> Result<()> {
+    // SQLite keeps all that one statement overwrites in memory, so the index's pages go a few at a time.
+    let pages =
+        "DELETE FROM search_data WHERE id IN (SELECT id FROM search_data WHERE id > 10 LIMIT 1000) RETURNING id";
+    while sql.dialect() == Dialect::Sqlite && sql.number(pages, &[])?.is_some() {}
+    sql.script("DROP TABLE search")
+}
 
 /// Each placeholder, with its meaning in SQLite and in PostgreSQL.
 const WORDS: [(&str, &str, &str); 5] = [
@@ -90,6 +109,7 @@ impl Step {
         match *self {
             Self::Only(only, _) if only != dialect => Ok(()),
             Self::Script(script) | Self::Only(_, script) => sql.script(&fill_in(script, dialect)),
+            Self::Code(stage, run) => run(sql, &|done, total| progress(stage, done, total)),
             Self::InBatches { stage, table, batch, statements } => {
                 let Some(first) = sql.number(&format!("SELECT min(id) FROM {table}"), &[])? else { return Ok(()) };
                 let last = sql.number(&format!("SELECT max(id) FROM {table}"), &[])?.unwrap_or(first);

@@ -118,6 +118,28 @@ impl dyn Sql + '_ {
     }
 }
 
+/// A table of some numbers, whose column is `value`, and the parameter that it takes at `slot`.
+pub(crate) fn numbers(dialect: Dialect, numbers: impl Iterator<Item = i64>, slot: usize) -> (String, Value<'static>) {
+    let table = dialect.pick(
+        format!("json_each('[' || ?{slot} || ']')"),
+        format!("unnest(string_to_array(?{slot}, ',')::bigint[]) value"),
+    );
+    (table, numbers.map(|number| number.to_string()).collect::<Vec<_>>().join(",").into())
+}
+
+/// The condition that a column is one of some numbers, and the parameter that it takes at `slot`.
+pub(crate) fn among(
+    dialect: Dialect,
+    column: &str,
+    wanted: impl Iterator<Item = i64>,
+    slot: usize,
+) -> (String, Value<'static>) {
+    let (table, list) = numbers(dialect, wanted, slot);
+    let test =
+        dialect.pick(format!("IN (SELECT value FROM {table})"), format!("= ANY (ARRAY(SELECT value FROM {table}))"));
+    (format!("{column} {test}"), list)
+}
+
 pub(crate) trait Row {
     fn get(&self, column: usize) -> Value<'_>;
 }

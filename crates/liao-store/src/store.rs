@@ -13,8 +13,9 @@ use liao_core::{
     outcome::RunTrace,
     plugin::Timer,
     store::{
-        Activity, ChatSummary, Directory, Erasing, Erasure, Log, MessageCounts, MessageQuery, Recovered, Reports,
-        RunQuery, Store, StoreError, StoreNotice, StoredChat, UsageQuery, UsageRow, Vectors, Write,
+        Activity, CandidateQuery, Candidates, ChatSummary, Directory, Erasing, Erasure, Log, MessageCounts,
+        MessageQuery, Recovered, Reports, RunQuery, Store, StoreError, StoreNotice, StoredChat, UsageQuery, UsageRow,
+        Vectors, Write,
     },
 };
 use parking_lot::Mutex;
@@ -128,6 +129,19 @@ impl Log for SqlStore {
                 self.runner.report(move |sql| filter::page(sql, &query)).await
             }
             None => self.runner.read(move |sql| filter::page(sql, &query)).await,
+        }
+    }
+
+    async fn candidates(&self, query: CandidateQuery) -> Result<Candidates> {
+        // A run asks for what lies before its prompt, which seldom needs the newest rows digested.
+        let query = Arc::new(query);
+        let again = query.clone();
+        let unless_behind = move |sql: &mut dyn Sql| {
+            (!search::lags(sql, &query.among)?).then(|| search::candidates(sql, &query)).transpose()
+        };
+        match self.runner.read(unless_behind).await? {
+            Some(candidates) => Ok(candidates),
+            None => self.runner.report(move |sql| search::candidates(sql, &again)).await,
         }
     }
 

@@ -15,6 +15,8 @@ pub(crate) struct NodeState {
     pub lost: Vec<AccountId>,
     /// How many rows it has left for the digest.
     pub undigested: usize,
+    /// Whether it has left segments of the word index to be merged.
+    pub untidy: bool,
 }
 
 /// A transaction.

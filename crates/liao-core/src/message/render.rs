@@ -11,6 +11,7 @@ use crate::{
 
 const NAME_CHARS: usize = 32;
 const QUOTE_CHARS: usize = 2000;
+const SEARCHED_BYTES: usize = 200_000;
 
 /// Tells a model how to read what [`speaker_line`] writes.
 pub const LINE_LEGEND: &str = "Messages start with [time|name|id|role|#message id]; a line starting \"| \" continues \
@@ -53,8 +54,6 @@ pub fn escape_lines(text: &str) -> String {
 }
 
 /// What `segments` say, with a placeholder for all that is not text. Links that expire are left out.
-///
-/// The search index is cut from this text, and deletes a message by cutting it again. New wording needs a migration.
 pub fn describe(segments: &[Segment]) -> String {
     let mut text = String::new();
     for segment in segments {
@@ -62,6 +61,16 @@ pub fn describe(segments: &[Segment]) -> String {
         let _ = write_segment(&mut text, segment);
     }
     text.trim().to_owned()
+}
+
+/// The text that a message is found by. What it quotes is found where it was said.
+pub fn own_words(segments: &[Segment]) -> String {
+    let mut text = String::new();
+    for segment in segments.iter().filter(|segment| !matches!(segment, Segment::Quote(_))) {
+        let _ = write_segment(&mut text, segment);
+    }
+    text.truncate(text.floor_char_boundary(SEARCHED_BYTES));
+    text
 }
 
 fn write_segment(out: &mut String, segment: &Segment) -> std::fmt::Result {

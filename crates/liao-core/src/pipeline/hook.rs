@@ -170,6 +170,9 @@ pub enum Update {
     SetSection(Section),
     /// Sets a section for this run only, which follows the history.
     SetRunSection(Section),
+    /// Sets a section for this run that holds old lines of the chat, and cites them. Since nobody asked for it, it is
+    /// the first thing to go if a provider refuses the request.
+    BringAlong(Section, Sources),
     /// Deletes the section of this key, of either kind.
     DeleteSection(String),
     /// Withdraws the tool of this name for the rest of the run.

@@ -80,6 +80,8 @@ pub struct Run {
     pub view: Vec<Arc<Entry>>,
     /// How many entries at the end of the view no model has replied to yet. A failed run discards them.
     pub fresh: usize,
+    /// The position before which the view may lack lines that were said since the last reset. None if it lacks none.
+    pub left_out_before: Option<Seq>,
     /// The system prompt, as the prompt adapter gave it and hooks changed it.
     pub sections: Vec<Section>,
     /// Sections for this run only, which follow the history.

@@ -15,15 +15,18 @@
 
 mod common_words;
 mod excerpt;
+mod names;
 mod query;
 mod ranking;
 mod scoring;
 mod terms;
+pub mod vectors;
 
 pub use self::{
     excerpt::{excerpt, within_tokens},
+    names::{is_named, name_parts, speaks_of_self},
     query::Query,
-    ranking::{Floor, Hit, Ranking},
+    ranking::{FAVOUR, Floor, Hit, Ranking},
     scoring::{Posting, Scorer, Statistics, rank, rank_among},
     terms::{Term, Tokenizer, fold},
 };

@@ -3,9 +3,10 @@
 use std::{cmp::Ordering, collections::BTreeMap, ops::Range};
 
 /// What a favoured hit's score is multiplied by.
-const FAVOUR: f32 = 1.6;
-/// What the closest text by meaning gains, as a share of the best score by words.
-const MEANING: f32 = 0.6;
+pub const FAVOUR: f32 = 1.6;
+/// What the closest text by meaning gains: a telling word's worth, or this share of the best score if that is more.
+const MEANING: f32 = 0.7;
+const MEANING_SHARE: f32 = 0.25;
 
 /// A text that was found.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -123,7 +124,7 @@ impl Ranking {
         let highest = cosines().fold(f32::MIN, f32::max);
         // A little lower, so that the last one is still a hit.
         let lowest = cosines().fold(f32::MAX, f32::min).max(least_similarity) - 0.01;
-        let most = MEANING * self.0.first().map_or(1.0, |best| best.score.max(1.0));
+        let most = self.0.first().map_or(0.0, |best| best.score * MEANING_SHARE).max(MEANING);
         let close = nearest.iter().filter(|(_, cosine)| *cosine >= least_similarity);
         let gains =
             close.map(|&(id, cosine)| Hit { id, score: most * (cosine - lowest) / (highest - lowest), coverage: 0.0 });

@@ -18,6 +18,9 @@ pub struct ChatState {
     /// The log position at which the conversation was last reset.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reset_at: Option<Seq>,
+    /// See [`Run::left_out_before`](crate::pipeline::Run::left_out_before).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub left_out_before: Option<Seq>,
     /// What hooks did to the system prompt, by section key.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub sections: BTreeMap<String, SectionEdit>,

@@ -11,6 +11,7 @@ use crate::{
     message::Message,
     model::{Amount, BudgetScope, Usage},
     outcome::RunTrace,
+    search::{Floor, Query, Statistics},
     store::StoreError,
 };
 
@@ -40,6 +41,16 @@ pub struct MessageQuery {
 }
 
 impl MessageQuery {
+    /// Whether a message of its chat passes, its text aside.
+    pub fn admits(&self, message: &Message) -> bool {
+        (self.include_hidden || message.is_visible())
+            && self.speaker.as_ref().is_none_or(|speaker| *speaker == message.sender.id)
+            && self.since.is_none_or(|since| message.at >= since)
+            && self.until.is_none_or(|until| message.at < until)
+            && self.before.is_none_or(|before| message.seq < before)
+            && self.after.is_none_or(|after| message.seq > after)
+    }
+
     /// The latest `limit` messages of `chat` that a model may see.
     pub fn latest(chat: &ChatId, limit: usize) -> Self {
         Self {
@@ -55,6 +66,30 @@ impl MessageQuery {
             limit,
         }
     }
+}
+
+/// A search for the messages that may bear on something.
+#[derive(Debug, Clone, PartialEq)]
+pub struct CandidateQuery {
+    /// Which messages may be found, and how many. Its text is not used.
+    pub among: MessageQuery,
+    /// What to look for.
+    pub query: Query,
+    /// What a message must reach.
+    pub floor: Floor,
+    /// Those whose messages count for more, as do those of anyone whom the query names.
+    pub favoured: Vec<UserId>,
+    /// Messages that are not to be found, in order.
+    pub except: Vec<Seq>,
+}
+
+/// The messages whose own words fit a query best, with the talk around them.
+#[derive(Debug, Clone, Default)]
+pub struct Candidates {
+    /// Of the whole chat, for [`rank_among`](crate::search::rank_among).
+    pub statistics: Statistics,
+    /// Each is messages that followed each other: those found, and two to either side, which may not pass the filter.
+    pub stretches: Vec<Vec<Message>>,
 }
 
 /// A chat in a list.
@@ -166,6 +201,9 @@ pub enum Erasure {
 pub trait Log: Send + Sync {
     /// Messages of one chat.
     async fn messages(&self, query: MessageQuery) -> Result<Vec<Message>, StoreError>;
+
+    /// Messages of one chat that are worth ranking.
+    async fn candidates(&self, query: CandidateQuery) -> Result<Candidates, StoreError>;
 
     /// The newest message of a chat with this platform id, whatever its outcome.
     async fn message(&self, chat: &ChatId, id: &MessageId) -> Result<Option<Message>, StoreError>;

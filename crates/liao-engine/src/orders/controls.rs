@@ -41,6 +41,7 @@ pub async fn obey(
         state.view_from = services.next_seq();
         state.cursor = state.cursor.max(given);
         state.reset_at = state.reset_at.max(Some(given));
+        state.left_out_before = None;
         state.resting = None;
         state.refused = false;
         writes.push(Write::DropTranscript { chat: chat.clone(), before: state.view_from });

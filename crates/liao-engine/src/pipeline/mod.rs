@@ -7,6 +7,7 @@ mod events;
 mod failing;
 mod fingerprint;
 mod halt;
+mod left_out;
 mod order;
 mod parts;
 mod plain_text;

@@ -28,6 +28,8 @@ pub struct Recovery {
     trims: u32,
     /// The messages that were left out to get an answer.
     pub dropped: Vec<Seq>,
+    /// The keys of the sections that hold old lines.
+    pub brought_along: Vec<String>,
     /// The askers whom the request has been tried without, and what is left out for the latest of them.
     suspects: Vec<UserId>,
     left_out: Option<LeftOut>,
@@ -56,10 +58,16 @@ impl Recovery {
 
     /// Drops the likeliest cause of a provider's refusal that is not the question itself. False if none is left.
     pub fn drop_suspect_input(&mut self, transcript: &mut WorkingTranscript) -> bool {
-        withhold_results(transcript)
+        self.drop_brought_along(&mut transcript.run)
+            || withhold_results(transcript)
             || self.drop_overheard(transcript)
             || self.leave_out_next_asker(transcript)
             || drop_history(transcript)
+    }
+
+    fn drop_brought_along(&mut self, run: &mut Run) -> bool {
+        let keys = std::mem::take(&mut self.brought_along);
+        run.run_sections.extract_if(.., |section| keys.contains(&section.key)).count() > 0
     }
 
     /// One member's refused words must not take along the questions that others asked at the same moment.

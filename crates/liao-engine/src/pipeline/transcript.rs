@@ -20,6 +20,7 @@ use liao_core::{
 use super::{
     context::{StepContext, Unread},
     dates::with_dates,
+    left_out,
     order::Crossing,
     shadow::Shadow,
     triggers,
@@ -81,6 +82,7 @@ impl<'a> WorkingTranscript<'a> {
             turns: progress.turns,
             view: saved.view.clone(),
             fresh: 0,
+            left_out_before: state.left_out_before,
             sections: Vec::new(),
             run_sections: Vec::new(),
             model: context.adapters.request.model(&task),
@@ -186,6 +188,7 @@ impl<'a> WorkingTranscript<'a> {
         }
         let adapters = self.context.adapters;
         let parts = with_dates(&self.run, adapters.unread.merge(&self.run.scope, &messages));
+        self.run.left_out_before = self.run.left_out_before.max(left_out::by_gap(&parts));
         self.push(adapters.prompt.user_prompt(&self.run.scope, parts));
         messages.iter().for_each(|message| self.expose(message.seq));
         self.shown.extend(messages);
@@ -217,6 +220,7 @@ impl<'a> WorkingTranscript<'a> {
     /// Replaces the whole view. As many entries at its end are fresh as were before.
     pub fn rewrite(&mut self, view: Vec<Arc<Entry>>) {
         let same = self.run.view.iter().zip(&view).take_while(|(old, new)| old == new).count();
+        self.run.left_out_before = self.run.left_out_before.max(left_out::by_rewriting(&self.run.view, &view));
         self.run.fresh = self.run.fresh.min(view.len());
         self.run.view = view;
         self.unchanged = self.unchanged.min(same).min(self.run.settled_entries().len());
@@ -348,7 +352,7 @@ impl<'a> WorkingTranscript<'a> {
             triggers: scope.triggers.iter().map(|message| message.seq).collect(),
             ..self.progress.clone()
         });
-        self.saved.state = ChatState { open_run, ..self.state.clone() };
+        self.saved.state = ChatState { open_run, left_out_before: self.run.left_out_before, ..self.state.clone() };
         Write::SaveState { chat: self.context.chat.clone(), state: Box::new(self.saved.state.clone()) }
     }
 

@@ -33,6 +33,11 @@ impl Pipeline<'_> {
                     None => sections.push(section),
                 }
             }
+            Update::BringAlong(section, sources) => {
+                transcript.cite(sources);
+                self.recovery.brought_along.push(section.key.clone());
+                return self.apply(Update::SetRunSection(section), plugin);
+            }
             Update::DeleteSection(key) => {
                 let sections = &mut transcript.run.run_sections;
                 match sections.iter().position(|section| section.key == key) {
@@ -94,7 +99,9 @@ pub fn describe(effects: &Effects) -> Vec<String> {
         Update::Append(_) => "appended an entry".into(),
         Update::ReplaceFresh(_) => "revised the new entries".into(),
         Update::ReplaceView(entries) => format!("replaced the view by {} entries", entries.len()),
-        Update::SetSection(section) | Update::SetRunSection(section) => format!("set the section {}", section.key),
+        Update::SetSection(section) | Update::SetRunSection(section) | Update::BringAlong(section, _) => {
+            format!("set the section {}", section.key)
+        }
         Update::DeleteSection(key) => format!("deleted the section {key}"),
         Update::HideTool(name) => format!("hid the tool {name}"),
         Update::UseTask(task) => format!("chose the task {task}"),

@@ -1,9 +1,11 @@
 //! Searching a chat's past, and short notes about its people.
 
 mod commands;
+mod earlier;
 mod forget_all;
 mod note_store;
 mod notes;
+mod past;
 mod personal_data;
 mod recall;
 mod routes;
@@ -21,6 +23,7 @@ use liao_core::{
 
 use self::{
     commands::{ForgetCommand, MemoryCommand},
+    earlier::ShowEarlier,
     forget_all::ForgetAll,
     note_store::{NOTES_PER_CHAT, NoteStore},
     notes::{Forget, Remember, ShowNotes},
@@ -75,6 +78,11 @@ impl Plugin for Memory {
         // After new messages are admitted, and before compaction measures the context.
         let show = ShowNotes { clock: bot.clock, note_store: note_store.clone(), chars: settings.shown_note_chars };
         registrar.hook("notes", Event::TurnStart, Priority::LOW, show)?;
+        if settings.earlier_tokens > 0 {
+            let tokens = settings.earlier_tokens;
+            let show = ShowEarlier { log: bot.log.clone(), clock: bot.clock, recall: recall::spec(), tokens };
+            registrar.hook("earlier", Event::TurnStart, Priority::LOW, show)?;
+        }
         let embed = EmbedLater { embedder, workers: self.workers.clone(), most: settings.embed_per_run };
         registrar.hook("embed", Event::AgentEnd, Priority::LOWEST, embed)?;
 

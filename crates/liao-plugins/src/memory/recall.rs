@@ -9,11 +9,11 @@ use liao_core::{
     bot::Clock,
     erasure::{Sources, expiry},
     ids::ShortId,
-    message::{Message, Origin, Segment, clip, describe, speaker_line},
-    model::Task,
+    message::{Message, Origin, clip},
+    model::{Task, estimate_tokens},
     permissions::Rule,
     pipeline::Scope,
-    search::{self, Query},
+    search::{self, Floor, Query},
     store::{Log, MessageQuery},
     tool::{Tool, ToolOutput, ToolSpec},
 };
@@ -24,6 +24,7 @@ use serde_json::Value;
 use super::{
     note_store::{KeptNote, NoteStore, is_current, sources_of},
     notes::note_line,
+    past::{Meaning, Question, Search},
     settings::MemorySettings,
     vectors::Embedder,
 };
@@ -33,6 +34,13 @@ const NOTHING: &str = "Nothing found.";
 const QUERY_CHARS: usize = 200;
 const LINE_CHARS: usize = 240;
 const SUMMARY_CHARS: usize = 600;
+/// The fewest lines whose surroundings are read.
+const LEAST_CANDIDATES: usize = 16;
+/// The share of the best score that a line must have.
+const NEAR_BEST: f32 = 0.15;
+/// The result's size, for each of `recall_results`, and at least: enough for a summary.
+const TOKENS_PER_RESULT: u64 = 62;
+const LEAST_TOKENS: u64 = 520;
 const MOST_NOTES: usize = 5;
 /// How many of the newest messages are embedded first, if they have no vector yet.
 const EMBEDDED_FIRST: usize = 50;
@@ -54,19 +62,23 @@ pub(super) struct RecallArgs {
     until: Option<String>,
 }
 
+pub(super) fn spec() -> ToolSpec {
+    ToolSpec::new::<RecallArgs>("recall", "Search by keyword when you need this chat's past. Dates: YYYY-MM-DD.")
+        .allowed(Rule::ANYONE)
+}
+
 #[async_trait]
 impl Tool for Recall {
     type Args = RecallArgs;
 
     fn spec(&self) -> ToolSpec {
-        ToolSpec::new::<RecallArgs>("recall", "Search by keyword when you need this chat's past. Dates: YYYY-MM-DD.")
-            .allowed(Rule::ANYONE)
+        spec()
     }
 
     async fn call(&self, scope: &Scope, args: RecallArgs) -> anyhow::Result<ToolOutput> {
         let zone = &scope.settings.time_zone;
         let most = self.settings.recall_results;
-        let text = clip(args.query.trim(), QUERY_CHARS).to_lowercase();
+        let text = clip(args.query.trim(), QUERY_CHARS);
         // Models fill optional fields with zeros and empty strings.
         let speaker = args.speaker.filter(|speaker| speaker != "").map(ShortId::deserialize).transpose();
         let speaker = match speaker.context("`speaker` must be a person's id")? {
@@ -78,28 +90,25 @@ impl Tool for Recall {
         };
         let since = bound(args.since, zone, Ok).context("`since` must be a date such as 2025-03-01")?;
         let query = MessageQuery {
-            text: Some(text.clone()).filter(|text| !text.is_empty()),
             speaker,
             // What has expired may have yet to be erased.
             since: since.max(expiry(scope.settings.limits.retention_days, self.clock.now())),
             until: bound(args.until, zone, Date::tomorrow).context("`until` must be a date such as 2025-03-01")?,
-            // The question itself matches best, and is left out below.
-            ..MessageQuery::latest(&scope.chat, most + scope.triggers.len())
+            ..MessageQuery::latest(&scope.chat, most.max(LEAST_CANDIDATES))
         };
-        let (by_words, by_meaning, notes) = tokio::join!(
-            self.log.messages(query.clone()),
-            self.by_meaning(scope, &query),
-            self.note_store.list(&scope.chat)
-        );
-        let by_meaning = by_meaning.inspect_err(|error| tracing::warn!("recall went by words alone: {error:#}"));
-        let mut found = best_of(by_words?, by_meaning.unwrap_or_default());
-        found.retain(|message| scope.triggers.iter().all(|trigger| trigger.seq != message.seq));
-        // An old list of notes would bring erased ones back.
-        found.retain(|message| !message.is_housekeeping());
-        found.truncate(most);
-        found.sort_by_key(|message| (message.at, message.seq));
+        let asked: Vec<_> =
+            scope.triggers.iter().map(|trigger| &**trigger).filter(|said| said.is_asked_by_person()).collect();
+        let question = Question::new(scope, &text, &asked);
+        let (found, notes) =
+            tokio::join!(self.find(scope, &question, &text, &query), self.note_store.list(&scope.chat));
+        let found = found?.into_iter().take(most).map(|message| {
+            let chars = if matches!(message.origin, Origin::Summary { .. }) { SUMMARY_CHARS } else { LINE_CHARS };
+            (message.seq, message.at, question.line(&message, chars, zone))
+        });
+        let cap = (most as u64 * TOKENS_PER_RESULT).max(LEAST_TOKENS);
+        let mut found = search::within_tokens(found, cap, |(.., line)| estimate_tokens(line));
+        found.sort_by_key(|(seq, at, _)| (*at, *seq));
 
-        let words: Vec<_> = text.split_whitespace().collect();
         let mut notes = notes?;
         notes.retain(|note| {
             is_current(note, &scope.settings, self.clock.now())
@@ -108,8 +117,8 @@ impl Tool for Recall {
                 && query.until.is_none_or(|until| note.at < until)
         });
         let notes = best_notes(notes, &text);
-        let sources = Sources::messages(found.iter().map(|message| message.seq)).and(&sources_of(&notes));
-        let lines = found.into_iter().map(|message| line(message, &words, zone));
+        let sources = Sources::messages(found.iter().map(|(seq, ..)| *seq)).and(&sources_of(&notes));
+        let lines = found.into_iter().map(|(.., line)| line);
         let lines: Vec<_> = lines.chain(notes.iter().map(note_line)).collect();
         Ok(if lines.is_empty() { ToolOutput::new(NOTHING) } else { ToolOutput::new(lines).citing(sources) })
     }
@@ -126,11 +135,36 @@ fn best_notes(mut notes: Vec<KeptNote>, text: &str) -> Vec<KeptNote> {
 }
 
 impl Recall {
-    async fn by_meaning(&self, scope: &Scope, query: &MessageQuery) -> anyhow::Result<Vec<Message>> {
+    /// The messages that fit `text` best, or without a text the latest.
+    async fn find(
+        &self,
+        scope: &Scope,
+        question: &Question,
+        text: &str,
+        among: &MessageQuery,
+    ) -> anyhow::Result<Vec<Message>> {
+        // What caused the run matches best, and the model has it.
+        let mut except: Vec<_> = scope.triggers.iter().map(|trigger| trigger.seq).collect();
+        except.sort_unstable();
+        let search =
+            Search { among: among.clone(), except, allows: &|_| true, floor: Floor::default(), near_best: NEAR_BEST };
+        if text.is_empty() {
+            let latest =
+                self.log.messages(MessageQuery { limit: among.limit + search.except.len(), ..among.clone() }).await?;
+            return Ok(latest.into_iter().filter(|message| search.admits(message)).collect());
+        }
+        let (candidates, nearest) =
+            tokio::join!(question.candidates(&*self.log, &search), self.nearest(scope, text, among));
+        let nearest = nearest.inspect_err(|error| tracing::warn!("recall went by words alone: {error:#}"));
+        let meaning = Meaning { nearest: nearest.unwrap_or_default(), least_similarity: self.settings.min_similarity };
+        Ok(question.rank(&search, candidates?, meaning))
+    }
+
+    async fn nearest(&self, scope: &Scope, text: &str, among: &MessageQuery) -> anyhow::Result<Vec<(Message, f32)>> {
         let Embedder { models, vectors } = &self.embedder;
-        let Some(text) = query.text.as_deref().filter(|_| models.model(&Task::Embedding).is_some()) else {
+        if models.model(&Task::Embedding).is_none() {
             return Ok(Vec::new());
-        };
+        }
         let texts = [embedding::input(text)];
         let catching_up =
             tokio::time::timeout(embedding::PATIENCE, self.embedder.catch_up(&scope.chat, EMBEDDED_FIRST));
@@ -138,9 +172,7 @@ impl Recall {
         let (meaning, _) = tokio::join!(embedding::embed_now(&**models, scope.payer(), &texts), catching_up);
         let meaning = meaning?;
         let vector = meaning.vectors.first().context("the embedding model gave no vector")?;
-        let nearest = vectors.nearest(query.clone(), &meaning.model, vector).await?;
-        let close = nearest.into_iter().filter(|(_, similarity)| *similarity >= self.settings.min_similarity);
-        Ok(close.map(|(message, _)| message).collect())
+        Ok(vectors.nearest(among.clone(), &meaning.model, vector).await?)
     }
 }
 
@@ -157,25 +189,4 @@ fn bound(
             Err(_) => local_time::parse(text, zone).map(Some),
         },
     }
-}
-
-/// Two rankings as one, taking from each in turn.
-fn best_of(first: Vec<Message>, second: Vec<Message>) -> Vec<Message> {
-    let mut ranked: Vec<_> = first.into_iter().enumerate().chain(second.into_iter().enumerate()).collect();
-    ranked.sort_by_key(|(rank, _)| *rank);
-    let mut seen = std::collections::HashSet::new();
-    ranked.into_iter().map(|(_, message)| message).filter(|message| seen.insert(message.seq)).collect()
-}
-
-/// A dated line. Of a long message, it shows the part around the first of `words` that it has.
-fn line(mut message: Message, words: &[&str], zone: &TimeZone) -> String {
-    let chars = if matches!(message.origin, Origin::Summary { .. }) { SUMMARY_CHARS } else { LINE_CHARS };
-    let text = describe(&message.segments);
-    let lowercase = text.to_ascii_lowercase();
-    let hit = words.iter().find_map(|word| lowercase.find(word)).map_or(0, |offset| text[..offset].chars().count());
-    let start = hit.saturating_sub(chars / 3).min(text.chars().count().saturating_sub(chars - 1));
-    if start > 0 {
-        message.segments = vec![Segment::text(format!("…{}", text.chars().skip(start).collect::<String>()))];
-    }
-    speaker_line(&message, local_time::FORMAT, zone, chars)
 }

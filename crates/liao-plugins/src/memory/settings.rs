@@ -12,6 +12,8 @@ pub(super) const PLUGIN: &str = "memory";
 pub struct MemorySettings {
     /// The most messages that `recall` returns.
     pub recall_results: usize,
+    /// The most tokens of old lines that a run is shown unasked. 0 switches that off.
+    pub earlier_tokens: u64,
     /// The least cosine similarity at which `recall` finds a message by its meaning.
     pub min_similarity: f32,
     /// The most messages that are embedded in the background after a run.
@@ -25,7 +27,8 @@ pub struct MemorySettings {
 impl Default for MemorySettings {
     fn default() -> Self {
         Self {
-            recall_results: 10,
+            recall_results: 12,
+            earlier_tokens: 240,
             min_similarity: 0.35,
             embed_per_run: 500,
             notes_per_person: 50,

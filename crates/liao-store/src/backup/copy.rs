@@ -3,7 +3,6 @@
 use crate::{
     Progress, Stage,
     sql::{Result, Row, Sql, Value, params},
-    tables::digest,
 };
 
 pub(crate) struct Table {
@@ -62,12 +61,6 @@ pub(crate) fn rows(from: &mut dyn Sql, to: &mut dyn Sql, tables: &[Table], progr
         })?;
     }
     Ok(())
-}
-
-/// Fills the search index, which differs between the kinds and so is not copied.
-pub(crate) fn index(sql: &mut dyn Sql, progress: &Progress) -> Result<()> {
-    let total = messages(sql)?;
-    digest::rebuild_index(sql, |done| progress(Stage::Indexing, done, total))
 }
 
 pub(crate) fn messages(sql: &mut dyn Sql) -> Result<u64> {

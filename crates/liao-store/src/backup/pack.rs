@@ -120,8 +120,7 @@ fn download(postgres: &mut dyn Sql, path: &Path, progress: &Progress) -> Result<
                  SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL enable_seqscan = on",
             )?;
             copy::rows(postgres, sqlite, &tables, progress)
-        })?;
-        copy::index(sqlite, progress)
+        })
     })
 }
 

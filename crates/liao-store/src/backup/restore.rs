@@ -125,14 +125,13 @@ impl Unpacked {
             postgres::exclude_nodes(postgres)?;
             may_replace(copy::holds_data(postgres)?)?;
             let names: Vec<_> = tables.iter().map(|table| table.name.as_str()).collect();
-            postgres.script(&format!("TRUNCATE search, {}", names.join(", ")))?;
+            postgres.script(&format!("TRUNCATE {}", names.join(", ")))?;
             copy::rows(sqlite, postgres, &tables, &self.progress)?;
             for table in tables.iter().filter(|table| table.has_id()) {
                 let skip_used = format!("SELECT setval(pg_get_serial_sequence(?1, 'id'), max(id)) FROM {}", table.name);
                 postgres.execute(&skip_used, params![&table.name])?;
             }
-            postgres.script(&format!("ANALYZE {}", names.join(", ")))?;
-            copy::index(postgres, &self.progress)
+            postgres.script(&format!("ANALYZE {}", names.join(", ")))
         })?;
         Ok(opened.blobs().unwrap_or_else(|| site.media.clone()))
     }

@@ -6,7 +6,7 @@ use liao_core::store::StoreError;
 
 use super::copy::{self, Table};
 use crate::{
-    Progress, Role,
+    Progress, Role, index,
     progress::unreported,
     schema::{self, MIGRATIONS},
     sql::{Result, Row, Sql, params},
@@ -20,8 +20,8 @@ const DERIVED: [&str; 4] = ["pending_messages", "speakers", "media", "activity"]
 /// Takes out what hung on rows that were lost, and has every message digested again.
 const RECONCILE: &str = "
     INSERT OR IGNORE INTO chats (chat, last_seq) SELECT DISTINCT chat, 0 FROM messages;
-    DELETE FROM vectors
-    WHERE NOT EXISTS (SELECT 1 FROM messages WHERE messages.chat = vectors.chat AND messages.seq = vectors.seq);
+    DELETE FROM vectors WHERE shelf IN (SELECT chat FROM chats)
+    AND NOT EXISTS (SELECT 1 FROM messages WHERE messages.chat = vectors.shelf AND messages.seq = vectors.item);
     -- Only its session says which entries a reset has put away.
     DELETE FROM transcript WHERE chat NOT IN (SELECT chat FROM sessions);
     INSERT INTO pending_messages (message) SELECT id FROM messages;";
@@ -37,7 +37,10 @@ pub(super) fn salvage(from: &Path, to: &Path, progress: &Progress) -> Result<Vec
     };
     let sound: &mut dyn Sql = &mut Sqlite::writer(to, Role::Visitor, MIGRATIONS, progress)?;
     sound.atomically(|sound| {
+        // An upgrade has filled them.
+        index::DERIVED_TABLES.iter().try_for_each(|table| sound.script(&format!("DELETE FROM {table}")))?;
         sound.script(RECONCILE)?;
+        index::vectors::rebuild(sound, &|_, _| ())?;
         digest::all(sound)
     })?;
     Ok(lost)
@@ -64,7 +67,8 @@ fn copy_tables(from: &mut dyn Sql, to: &Path, version: i64) -> Result<Vec<String
     let applied = MIGRATIONS.len() - schema::missing(MIGRATIONS, version)?.len();
     let to: &mut dyn Sql = &mut Sqlite::writer(to, Role::Visitor, &MIGRATIONS[..applied], &unreported())?;
     let mut lost = Vec::new();
-    for table in copy::tables(to)?.iter().filter(|table| !DERIVED.contains(&table.bare_name())) {
+    let is_derived = |name: &str| DERIVED.contains(&name) || index::DERIVED_TABLES.contains(&name);
+    for table in copy::tables(to)?.iter().filter(|table| !is_derived(table.bare_name())) {
         let is_whole = to.atomically(|to| copy_table(from, to, table))?;
         let count = format!("SELECT count(*) FROM {}", table.name);
         let saved = to.number(&count, &[])?.unwrap_or_default();

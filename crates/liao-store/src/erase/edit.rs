@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use liao_core::message::{Message, Segment};
 
 use crate::{
+    index::vectors,
     runner::Runner,
     sql::{Result, Sql, params},
-    tables::{chats, digest, log, marks, search::Place},
+    tables::{digest, log, marks},
 };
 
 /// How many messages one transaction erases.
@@ -38,20 +39,26 @@ pub(super) async fn edit_messages(
 
 fn edit_rows(sql: &mut dyn Sql, rows: &[i64], edit: impl Fn(&Message) -> Option<Edit>) -> Result<Vec<String>> {
     digest::all(sql)?;
+    let messages = log::in_rows(sql, rows.iter().copied())?;
+    let mut edits: Vec<_> =
+        messages.iter().filter_map(|(row, message)| Some((*row, message, edit(message)?))).collect();
+    edits.sort_by_key(|(_, message, _)| &message.chat);
+    for of_chat in edits.chunk_by(|a, b| a.1.chat == b.1.chat) {
+        let chat = &of_chat[0].1.chat;
+        let positions: Vec<_> = of_chat.iter().map(|(_, message, _)| message.seq.0).collect();
+        vectors::remove(sql, &chat.to_string(), &positions)?;
+        let deleted = of_chat.iter().filter(|(.., edit)| matches!(edit, Edit::Delete | Edit::DeleteAndMark));
+        digest::forget(sql, chat, &deleted.map(|(row, message, _)| (*row, &*message.segments)).collect::<Vec<_>>())?;
+    }
     let mut media = Vec::new();
-    for (row, message) in log::in_rows(sql, rows.iter().copied())? {
-        let (Some(edit), Some(chat)) = (edit(&message), chats::number(sql, &message.chat)?) else { continue };
+    for (row, message, edit) in edits {
         media.extend(digest::media_of(&message.segments).into_iter().map(str::to_owned));
-        sql.execute("DELETE FROM vectors WHERE chat = ?1 AND seq = ?2", params![&message.chat, message.seq])?;
         if let (Edit::DeleteAndMark, Some(id)) = (&edit, &message.id) {
             marks::mark_message(sql, &message.chat, id)?;
         }
         match edit {
-            Edit::Blank => log::blank(sql, &message)?,
-            Edit::Delete | Edit::DeleteAndMark => {
-                digest::forget(sql, Place { chat, row }, &message)?;
-                sql.execute("DELETE FROM messages WHERE id = ?1", params![row])?;
-            }
+            Edit::Blank => log::blank(sql, message)?,
+            Edit::Delete | Edit::DeleteAndMark => sql.execute("DELETE FROM messages WHERE id = ?1", params![row])?,
             Edit::Replace(segments) => {
                 log::reindex(sql, &message.chat, message.seq)?;
                 let update = "UPDATE messages SET segments = ?2, sources = NULL, linked = NULL WHERE id = ?1";

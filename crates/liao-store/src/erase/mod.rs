@@ -30,6 +30,7 @@ pub(crate) async fn erase(runner: &Runner, what: Erasure) -> Result<Vec<String>>
         },
         Erasure::TracesBefore(moment) => return retention::erase_traces(runner, moment).await.map(|()| Vec::new()),
     };
+    runner.tidy_indexes().await?;
     if !empties_log {
         runner.empty_log_soon();
     } else if let Err(error) = runner.submit(Kind::Alone, |tx| write_ahead_log::empty(tx.sql)).await {

@@ -40,11 +40,6 @@ pub(crate) fn name(sql: &mut dyn Sql, chat: &ChatId, title: Option<&str>) -> Res
     sql.execute(upsert, params![chat, title])
 }
 
-/// The chat's short number, by which the search index knows it.
-pub(crate) fn number(sql: &mut dyn Sql, chat: &ChatId) -> Result<Option<i64>> {
-    sql.number("SELECT id FROM chats WHERE chat = ?1", params![chat])
-}
-
 pub(crate) fn list(sql: &mut dyn Sql, offset: usize, limit: usize) -> Result<Vec<ChatSummary>> {
     let query = "SELECT chat, title FROM chats ORDER BY last_seq DESC, id DESC LIMIT ?1 OFFSET ?2";
     let chats =

@@ -3,15 +3,15 @@
 //! A commit only notes them as pending. They are digested in batches, and before any read that depends on them, which
 //! costs a small part of updating a dozen indexes in every commit.
 
-use std::collections::HashMap;
-
 use liao_core::{
-    ids::Seq,
+    ids::ChatId,
     message::{Message, Segment},
+    search::Tokenizer,
 };
 
 use super::{chats, log, search, usage};
 use crate::{
+    index::words,
     sql::{Lock, Result, Row, Sql, params},
     transaction::Tx,
 };
@@ -21,20 +21,31 @@ const STEP: usize = 1024;
 
 /// Digests a batch, and says whether more may be pending.
 pub(crate) fn step(tx: &mut Tx) -> Result<bool> {
-    let more = batch(tx.sql)?;
+    let (messages, calls) = batch(tx.sql)?;
+    let more = messages.max(calls) == STEP;
+    tx.known.untidy |= messages > 0;
     tx.known.undigested = if more { tx.known.undigested.saturating_sub(STEP) } else { 0 };
     Ok(more)
 }
 
+/// Merges a little of the word index, and says whether there may be more to merge.
+pub(crate) fn tidy(tx: &mut Tx) -> Result<bool> {
+    tx.known.untidy = words::tidy_step(tx.sql)?;
+    Ok(tx.known.untidy)
+}
+
 /// Digests all that is pending. No other node digests until the transaction ends.
 pub(crate) fn all(sql: &mut dyn Sql) -> Result<()> {
-    while batch(sql)? {}
+    while let (STEP, _) | (_, STEP) = batch(sql)? {
+        while words::tidy_step(sql)? {}
+    }
     Ok(())
 }
 
-fn batch(sql: &mut dyn Sql) -> Result<bool> {
+/// Returns how many messages and how many calls it took.
+fn batch(sql: &mut dyn Sql) -> Result<(usize, usize)> {
     sql.lock(Lock::Digest)?;
-    Ok(messages(sql)?.max(usage::digest(sql, STEP)?) == STEP)
+    Ok((messages(sql)?, usage::digest(sql, STEP)?))
 }
 
 /// A pending message's row, and the segments under which it is in the index, if it is.
@@ -49,66 +60,39 @@ fn messages(sql: &mut dyn Sql) -> Result<usize> {
     let taken = pending.len();
 
     let mut messages = log::in_rows(sql, pending.iter().map(|(row, _)| *row))?;
-    let mut numbers = HashMap::new();
-    let mut batch = Vec::with_capacity(taken);
-    for (row, indexed) in pending {
-        let Some(message) = messages.remove(&row) else { continue };
-        let chat = match numbers.get(&message.chat) {
-            Some(number) => *number,
-            None => *numbers.entry(message.chat.clone()).insert_entry(chats::number(sql, &message.chat)?).get(),
-        };
-        batch.extend(chat.map(|chat| (search::Place { chat, row }, indexed, message)));
-    }
-    // SQLite writes out its index whenever a place is lower than the one before.
-    batch.sort_by_key(|(place, ..)| *place);
+    let with_message = |(row, indexed)| Some((row, indexed, messages.remove(&row)?));
+    let mut batch: Vec<(i64, Option<Vec<Segment>>, Message)> = pending.into_iter().filter_map(with_message).collect();
+    batch.sort_by(|a, b| (&a.2.chat, a.0).cmp(&(&b.2.chat, b.0)));
 
     let new = batch.iter().filter(|(_, indexed, _)| indexed.is_none());
-    chats::count(sql, new.map(|(place, _, message)| (place.row, message)))?;
-    for (place, indexed, message) in &batch {
-        if let Some(segments) = indexed {
-            forget(sql, *place, &Message { segments: segments.clone(), ..message.clone() })?;
+    chats::count(sql, new.map(|(row, _, message)| (*row, message)))?;
+    let mut tokenizer = Tokenizer::default();
+    for of_chat in batch.chunk_by(|a, b| a.2.chat == b.2.chat) {
+        let chat = &of_chat[0].2.chat;
+        let revised: Vec<_> =
+            of_chat.iter().filter_map(|(row, indexed, _)| Some((*row, indexed.as_deref()?))).collect();
+        forget(sql, chat, &revised)?;
+        for (row, _, message) in of_chat {
+            for hash in media_of(&message.segments) {
+                let insert = "INSERT INTO media (hash, message) VALUES (?1, ?2) ON CONFLICT DO NOTHING";
+                sql.execute(insert, params![hash, *row])?;
+            }
         }
-        for hash in media_of(&message.segments) {
-            let insert = "INSERT INTO media (hash, message) VALUES (?1, ?2) ON CONFLICT DO NOTHING";
-            sql.execute(insert, params![hash, place.row])?;
-        }
+        let texts = of_chat.iter().map(|(row, _, message)| (*row, &message.sender, &*message.segments));
+        search::add(sql, &mut tokenizer, chat, texts)?;
     }
-    batch.iter().try_for_each(|(place, _, message)| search::add(sql, *place, message))?;
     Ok(taken)
 }
 
-/// Fills an empty index with what the digest had put into it, and tells how many messages it has been through.
-pub(crate) fn rebuild_index(sql: &mut dyn Sql, progress: impl Fn(u64)) -> Result<()> {
-    let pending = sql.rows("SELECT message, indexed FROM pending_messages", &[], read_pending)?;
-    let mut pending: HashMap<_, _> = pending.into_iter().collect();
-    let mut done = 0;
-    for (chat, name) in
-        sql.rows("SELECT id, chat FROM chats ORDER BY id", &[], |row| Some((row.int(0), row.chat(1)?)))?
-    {
-        let mut after = Seq(i64::MIN);
-        while let messages @ [_, ..] = &mut *log::after(sql, &name, after, 1000)? {
-            for (row, message) in messages {
-                after = message.seq;
-                done += 1;
-                match pending.remove(row) {
-                    Some(None) => continue,
-                    Some(Some(indexed)) => message.segments = indexed,
-                    None => {}
-                }
-                search::add(sql, search::Place { chat, row: *row }, message)?;
-            }
-            progress(done);
+/// Takes a chat's messages, each given as its row and the segments that were digested, out of the search index and the
+/// list of media in use.
+pub(crate) fn forget(sql: &mut dyn Sql, chat: &ChatId, messages: &[(i64, &[Segment])]) -> Result<()> {
+    for (row, segments) in messages {
+        for hash in media_of(segments) {
+            sql.execute("DELETE FROM media WHERE hash = ?1 AND message = ?2", params![hash, *row])?;
         }
     }
-    Ok(())
-}
-
-/// Takes a message, as it was digested, out of the search index and the list of media in use.
-pub(crate) fn forget(sql: &mut dyn Sql, place: search::Place, message: &Message) -> Result<()> {
-    for hash in media_of(&message.segments) {
-        sql.execute("DELETE FROM media WHERE hash = ?1 AND message = ?2", params![hash, place.row])?;
-    }
-    search::remove(sql, place, message)
+    words::remove(sql, &chat.to_string(), &messages.iter().map(|(row, _)| *row).collect::<Vec<_>>())
 }
 
 /// The hashes of the stored media in `segments`, with what they quote and forward.

@@ -1,6 +1,6 @@
 //! Which messages pass a query.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, ops::RangeInclusive};
 
 use liao_core::{
     ids::{Seq, UserId},
@@ -10,11 +10,11 @@ use liao_core::{
 
 use super::{
     chats,
-    log::{SELECT, listed, read, read_with_id},
+    log::{SELECT, read},
 };
 use crate::{
     ids,
-    sql::{Result, Sql, Value, params},
+    sql::{Result, Sql, Value, among, params},
 };
 
 /// The conditions of a [`MessageQuery`] other than its chat, text and limit.
@@ -30,6 +30,11 @@ impl<'a> Filter<'a> {
         AND at BETWEEN ?4 AND ?5 AND (speaker = ?6 AND coalesce(speaker_text, '') = ?7 OR ?6 IS NULL)
         AND (?8 = 1 OR attention BETWEEN 1 AND 4)";
 
+    /// Likewise, for rows that are listed. They keep the planner from walking the chat instead.
+    pub fn conditions_on_listed() -> String {
+        Self::CONDITIONS.replace("messages.seq", "messages.seq + 0")
+    }
+
     pub fn new(sql: &mut dyn Sql, query: &'a MessageQuery) -> Result<Self> {
         let timed = query.since.or(query.until).is_some();
         let rows =
@@ -37,11 +42,27 @@ impl<'a> Filter<'a> {
         Ok(Self { query, rows })
     }
 
-    /// The messages in these rows that pass, by the row's id.
-    pub fn among(&self, sql: &mut dyn Sql, ids: impl Iterator<Item = i64>) -> Result<HashMap<i64, Message>> {
-        let (listed, list) = listed(sql, ids, 10);
-        let query = format!("{SELECT} WHERE {} AND {listed}", Self::CONDITIONS);
-        Ok(sql.rows(&query, &self.params(&[list]), read_with_id)?.into_iter().collect())
+    /// The lowest and highest row that can pass, by position as well as by time.
+    pub fn narrowed_rows(&self, sql: &mut dyn Sql) -> Result<RangeInclusive<i64>> {
+        // Rows follow positions, but for a few that were committed out of turn.
+        let mut outermost = |bound: Option<Seq>, extreme: &str, side: &str, order: &str| {
+            let nearest =
+                format!("SELECT id FROM messages WHERE chat = ?1 AND seq {side} ?2 ORDER BY seq {order} LIMIT 16");
+            let query = format!("SELECT {extreme}(id) FROM ({nearest}) nearest");
+            bound.map_or(Ok(None), |bound| sql.number(&query, params![&self.query.chat, bound]))
+        };
+        let lowest = outermost(self.query.after, "min", ">", "ASC")?.unwrap_or(0);
+        let highest = outermost(self.query.before, "max", "<", "DESC")?.unwrap_or(i64::MAX);
+        Ok(lowest.max(self.rows.0)..=highest.min(self.rows.1))
+    }
+
+    /// The positions of the messages in these rows that pass, by the row's id.
+    pub fn positions_among(&self, sql: &mut dyn Sql, rows: &[i64]) -> Result<HashMap<i64, Seq>> {
+        let (listed, list) = among(sql.dialect(), "id", rows.iter().copied(), 10);
+        let conditions = Self::conditions_on_listed();
+        let query = format!("SELECT id, seq FROM messages WHERE {conditions} AND {listed} AND chat || '' = ?11");
+        let params = self.params(&[list, (&self.query.chat).into()]);
+        Ok(sql.rows(&query, &params, |row| Some((row.int(0), Seq(row.int(1)))))?.into_iter().collect())
     }
 
     /// The parameters of [`Self::CONDITIONS`], then `more`.

@@ -12,13 +12,20 @@ use serde_json::to_string as json;
 
 use crate::{
     ids,
-    sql::{Result, Row, Sql, Value, params},
+    sql::{Result, Row, Sql, among, params},
 };
 
-/// The start of a query whose rows [`read`] and [`read_with_id`] take.
-pub(crate) const SELECT: &str =
-    "SELECT chat, seq, platform_id, at, speaker, attention, addressed, run, outcome, author,
-    segments, id, history, sources, speaker_text, platform_text FROM messages";
+macro_rules! columns {
+    () => {
+        "chat, seq, platform_id, at, speaker, attention, addressed, run, outcome, author, segments, id, history, sources,
+        speaker_text, platform_text"
+    };
+}
+
+/// The columns that [`read`] and [`read_with_id`] take, how many they are, and the start of a query for them.
+pub(crate) const COLUMNS: &str = columns!();
+pub(crate) const COLUMN_COUNT: usize = 16;
+pub(crate) const SELECT: &str = concat!("SELECT ", columns!(), " FROM messages");
 
 /// The stored form of an attention. Queries and partial indexes spell these numbers out.
 fn attention(outcome: &Outcome) -> i64 {
@@ -219,17 +226,8 @@ pub(crate) fn after(sql: &mut dyn Sql, chat: &ChatId, seq: Seq, limit: usize) ->
 
 /// The messages in these rows, by the row's id.
 pub(crate) fn in_rows(sql: &mut dyn Sql, ids: impl Iterator<Item = i64>) -> Result<HashMap<i64, Message>> {
-    let (listed, list) = listed(sql, ids, 1);
+    let (listed, list) = among(sql.dialect(), "id", ids, 1);
     Ok(sql.rows(&format!("{SELECT} WHERE {listed}"), &[list], read_with_id)?.into_iter().collect())
-}
-
-/// The condition for being one of these rows, and the parameter that it takes at `slot`.
-pub(super) fn listed(sql: &dyn Sql, ids: impl Iterator<Item = i64>, slot: usize) -> (String, Value<'static>) {
-    let condition = sql.dialect().pick(
-        format!("id IN (SELECT value FROM json_each('[' || ?{slot} || ']'))"),
-        format!("id = ANY (string_to_array(?{slot}, ',')::bigint[])"),
-    );
-    (condition, ids.map(|id| id.to_string()).collect::<Vec<_>>().join(",").into())
 }
 
 pub(crate) fn unread(

@@ -1,180 +1,237 @@
-//! The full-text index: FTS5 on SQLite, a `tsvector` on PostgreSQL.
+//! Messages in the word index. A chat is a shelf, and a message's id there is that of its row.
 
-use std::{cmp::Reverse, collections::HashMap};
+use std::{cmp::Reverse, collections::HashMap, ops::RangeInclusive};
 
 use liao_core::{
-    ids::UserId,
-    message::{Message, Segment, clip, describe},
-    search_terms,
-    store::MessageQuery,
+    ids::{ChatId, Seq, UserId},
+    message::{Message, Origin, Segment, Sender, own_words},
+    search::{FAVOUR, Hit, Query, Term, Tokenizer, name_parts},
+    store::{CandidateQuery, Candidates, MessageQuery},
 };
 
-use super::{chats, filter::Filter};
-use crate::sql::{Dialect, Result, Sql, Value, params};
+use super::{filter::Filter, log};
+use crate::{
+    ids,
+    index::{
+        Best,
+        words::{self, Batch, Lists},
+    },
+    sql::{Result, Sql, among, params},
+};
 
-/// How much of a message is indexed, in characters. PostgreSQL takes a megabyte of terms.
-const INDEXED_CHARS: usize = 50_000;
-/// How many terms of a query count.
-const QUERY_TERMS: usize = 32;
-/// How many messages with only some of the terms are weighed, shared among the terms.
-const CANDIDATES: usize = 1500;
-const ROW_BITS: u32 = 36;
-const ROW_MASK: i64 = (1 << ROW_BITS) - 1;
-
-/// Where a message lies in the index. A chat's messages lie together, so that a search reads no other chat's.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Place {
-    /// The chat's [`chats::number`].
-    pub chat: i64,
-    /// The id of the message's row.
-    pub row: i64,
-}
-
-impl Place {
-    fn rowid(self) -> i64 {
-        self.chat << ROW_BITS | self.row.min(ROW_MASK)
-    }
-}
-
-/// A term that no text yields, which stands for a number.
-fn tag(mark: char, number: i64) -> String {
-    format!("{mark}{:x}", number as u64)
-}
+/// About how much text is indexed at a time, which bounds the memory that it takes.
+const BATCH_BYTES: usize = 256 << 10;
+/// How many hits are checked against a filter at most, so that a search ends soon however many fail.
+const MOST_CHECKED: usize = 2000;
+/// So many times as many candidates are checked as are wanted.
+const SPARE: usize = 16;
+/// How many messages to either side of a candidate come with it.
+const NEIGHBOURS: usize = 2;
 
 /// People can share it. A [`Filter`] tells them apart.
-fn speaker_tag(speaker: &UserId) -> String {
-    tag('§', speaker.short().0)
+fn label_of(speaker: &UserId) -> Term {
+    Term::spelled(&format!("by {}", speaker.short()))
 }
 
-/// PostgreSQL's index cannot skip to a chat's places, so there the chat is a term too.
-fn chat_tag(chat: i64) -> String {
-    tag('¶', chat)
+/// The label of those who wrote under a name with this term. It shares the term's bucket, so it costs no look-up.
+fn label_of_name(term: Term) -> Term {
+    Term(term.0 ^ 1 << 32)
 }
 
-/// What a message says itself. What it quotes is found where it was said.
-fn own_text(message: &Message) -> String {
-    let own: Vec<_> =
-        message.segments.iter().filter(|segment| !matches!(segment, Segment::Quote(_))).cloned().collect();
-    search_terms::fold(&clip(&describe(&own), INDEXED_CHARS))
+fn labels_of(sender: &Sender) -> Vec<Term> {
+    let name = Query::literal(&name_parts(&sender.name).join(" "));
+    name.terms().map(label_of_name).chain([label_of(&sender.id)]).collect()
 }
 
-/// A message's terms. SQLite takes a message out of the index by making them again, so a change to anything that goes
-/// into them, the wording of [`describe`] included, needs a migration that rebuilds the index.
-fn document(message: &Message) -> String {
-    search_terms::of_message(&own_text(message)) + &speaker_tag(&message.sender.id)
-}
-
-pub(crate) fn add(sql: &mut dyn Sql, place: Place, message: &Message) -> Result<()> {
-    let terms = document(message);
-    match sql.dialect() {
-        Dialect::Sqlite => {
-            sql.execute("INSERT INTO search (rowid, terms) VALUES (?1, ?2)", params![place.rowid(), terms])
+/// Indexes one chat's messages, each given as its row, its sender and its segments.
+pub(crate) fn add<'a>(
+    sql: &mut dyn Sql,
+    tokenizer: &mut Tokenizer,
+    chat: &ChatId,
+    mut messages: impl Iterator<Item = (i64, &'a Sender, &'a [Segment])>,
+) -> Result<()> {
+    let mut labels = HashMap::new();
+    loop {
+        let mut texts = Vec::new();
+        let mut bytes = 0;
+        while bytes < BATCH_BYTES
+            && let Some((row, sender, segments)) = messages.next()
+        {
+            let text = own_words(segments);
+            let writer = (&sender.id, &sender.name);
+            labels.entry(writer).or_insert_with(|| labels_of(sender));
+            bytes += text.len();
+            texts.push((row, text, writer));
         }
-        Dialect::Postgres => sql.execute(
-            "INSERT INTO search (rowid, terms) VALUES (?1, array_to_tsvector(string_to_array(?2, ' ')))
-             ON CONFLICT (rowid) DO UPDATE SET terms = excluded.terms",
-            params![place.rowid(), terms + " " + &chat_tag(place.chat)],
-        ),
+        if texts.is_empty() {
+            return Ok(());
+        }
+        let labelled = texts.iter().map(|(row, text, writer)| (*row, &**text, &*labels[writer]));
+        words::add(sql, &chat.to_string(), &Batch::labelled(tokenizer, labelled))?;
     }
 }
 
-pub(crate) fn remove(sql: &mut dyn Sql, place: Place, message: &Message) -> Result<()> {
-    match sql.dialect() {
-        Dialect::Sqlite => sql.execute(
-            "INSERT INTO search (search, rowid, terms) VALUES ('delete', ?1, ?2)",
-            params![place.rowid(), document(message)],
-        ),
-        Dialect::Postgres => sql.execute("DELETE FROM search WHERE rowid = ?1", params![place.rowid()]),
+/// Indexes all messages that the digest has had, and tells how many of how many it has been through.
+pub(crate) fn rebuild(sql: &mut dyn Sql, progress: &dyn Fn(u64, u64)) -> Result<()> {
+    let page = "SELECT seq, id, speaker, speaker_text, segments, author FROM messages WHERE chat = ?1 AND seq > ?2
+        AND NOT EXISTS (SELECT 1 FROM pending_messages WHERE message = messages.id AND indexed IS NULL)
+        ORDER BY seq LIMIT 1000";
+    let total = sql.number("SELECT count(*) FROM messages", &[])?.unwrap_or(0) as u64;
+    let mut tokenizer = Tokenizer::default();
+    let mut done = 0;
+    for chat in sql.rows("SELECT chat FROM chats ORDER BY id", &[], |row| row.chat(0))? {
+        let mut after = i64::MIN;
+        loop {
+            let messages = sql.rows(page, params![&chat, after], |row| {
+                let segments: Vec<Segment> = row.json(4).unwrap_or_default();
+                let (name, role, _): (_, _, Origin) = row.json(5).unwrap_or_default();
+                Some((row.int(0), row.int(1), Sender { id: ids::read_person(row, 2, 3), name, role }, segments))
+            })?;
+            let Some((last, ..)) = messages.last() else { break };
+            after = *last;
+            add(
+                sql,
+                &mut tokenizer,
+                &chat,
+                messages.iter().map(|(_, row, sender, segments)| (*row, sender, &**segments)),
+            )?;
+            while words::tidy_step(sql)? {}
+            done += messages.len() as u64;
+            progress(done, total);
+        }
     }
+    progress(total, total);
+    Ok(())
 }
 
 /// The messages with all of the terms of `text`, newest first; then those with the rarest of them.
-pub(crate) fn find(sql: &mut dyn Sql, query: &MessageQuery, text: &str) -> Result<Vec<Message>> {
-    if sql.dialect() == Dialect::Sqlite {
-        return rank(sql, query, text);
-    }
-    // A common term is best found by walking back through the chat, and a rare one by sorting its few matches.
-    let plan_each = "SET LOCAL enable_sort = on; SET LOCAL plan_cache_mode = force_custom_plan";
-    let found = sql.begin().and_then(|()| sql.script(plan_each)).and_then(|()| rank(sql, query, text));
-    sql.rollback();
-    found
+pub(crate) fn find(sql: &mut dyn Sql, filter: &MessageQuery, text: &str) -> Result<Vec<Message>> {
+    let query = Query::literal(text);
+    let search = Search::new(sql, filter, query.terms())?;
+    let mut best = Best::new(MOST_CHECKED.max(filter.limit));
+    // Rounded, since sums of the same terms differ in their last bits.
+    search.lists.each_hit(&query, &search.lists.statistics(), &mut |hit| {
+        search.offer(&mut best, hit, (hit.coverage * 1e4).round())
+    });
+    let passing = search.passing(sql, best, &[])?;
+    let mut messages = log::in_rows(sql, passing.iter().copied())?;
+    Ok(passing.iter().filter_map(|row| messages.remove(row)).collect())
 }
 
-fn rank(sql: &mut dyn Sql, query: &MessageQuery, text: &str) -> Result<Vec<Message>> {
-    let text = search_terms::fold(text);
-    let terms = search_terms::of_query(&text, QUERY_TERMS);
-    let Some(chat) = chats::number(sql, &query.chat)?.filter(|_| !terms.is_empty()) else { return Ok(Vec::new()) };
-    let search = Search { filter: Filter::new(sql, query)?, chat, speaker: query.speaker.as_ref() };
+/// Whether messages of a chat from before a position may have yet to be indexed.
+pub(crate) fn lags(sql: &mut dyn Sql, filter: &MessageQuery) -> Result<bool> {
+    let oldest = "SELECT seq FROM messages WHERE id = (SELECT min(message) FROM pending_messages)";
+    Ok(sql.number(oldest, &[])?.is_some_and(|oldest| filter.before.is_none_or(|before| oldest < before.0)))
+}
 
-    let complete = search.passing_rows(sql, &terms, query.limit)?;
-    let mut found = search.load(sql, &complete)?;
-    found.sort_by_key(|message| Reverse(message.seq));
-    if terms.len() == 1 || complete.len() == query.limit {
-        return Ok(found);
-    }
-    let each = (CANDIDATES / terms.len()).max(query.limit);
-    // Looking up every candidate is the costly part. It can wait unless the newest are likely to be filtered out.
-    let look_up = query.before.is_some() || query.until.is_some();
-    let mut scores = HashMap::<i64, f64>::new();
-    for term in &terms {
-        let rows = if look_up { search.passing_rows(sql, &[term], each) } else { search.rows(sql, &[term], each) }?;
-        let rarity = (1.0 + each as f64 / rows.len() as f64).ln();
-        rows.into_iter().for_each(|row| *scores.entry(row).or_default() += rarity);
-    }
-    complete.iter().for_each(|row| _ = scores.remove(row));
-    let mut ranked: Vec<_> = scores.keys().copied().collect();
-    ranked.sort_by(|a, b| scores[b].total_cmp(&scores[a]).then(b.cmp(a)));
-    for rows in ranked.chunks(query.limit) {
-        found.extend(search.load(sql, rows)?);
-        if found.len() >= query.limit {
-            break;
+pub(crate) fn candidates(sql: &mut dyn Sql, wanted: &CandidateQuery) -> Result<Candidates> {
+    let CandidateQuery { among, query, floor, favoured, except } = wanted;
+    let labels: Vec<_> = favoured.iter().map(label_of).chain(query.terms().map(label_of_name)).collect();
+    let search = Search::new(sql, among, query.terms().chain(labels.iter().copied()))?;
+    let statistics = search.lists.statistics();
+    // A name is as common as its bearer's lines are, or else lines that only say it would crowd out the others.
+    let mut with_names = statistics.clone();
+    with_names.holders.extend(statistics.holders.iter().map(|&(label, lines)| (label_of_name(label), lines)));
+
+    let favoured_rows = search.lists.labelled(&labels);
+    let mut best = Best::new(except.len().min(MOST_CHECKED) + among.limit.saturating_mul(SPARE));
+    search.lists.each_hit(query, &with_names, &mut |hit| {
+        if floor.admits(&hit) && best.may_take(hit.score * FAVOUR) {
+            let factor = if favoured_rows.binary_search(&hit.id).is_ok() { FAVOUR } else { 1.0 };
+            search.offer(&mut best, hit, hit.score * factor);
         }
-    }
-    found.truncate(query.limit);
-    Ok(found)
+    });
+    let found = search.passing(sql, best, except)?;
+    Ok(Candidates { statistics, stretches: stretches_around(sql, &among.chat, &found)? })
 }
 
 struct Search<'a> {
+    query: &'a MessageQuery,
     filter: Filter<'a>,
-    chat: i64,
-    speaker: Option<&'a UserId>,
+    lists: Lists,
+    /// The rows that may pass the filter lie in the range, and in the list if there is one.
+    rows: RangeInclusive<i64>,
+    speakers_rows: Option<Vec<i64>>,
 }
 
-impl Search<'_> {
-    /// The condition for holding all of `terms`, which takes the four parameters from `first` on, and those.
-    fn holding(&self, dialect: Dialect, terms: &[&str], limit: usize, first: usize) -> (String, [Value<'static>; 4]) {
-        let tags = self.speaker.map(speaker_tag).into_iter().chain(dialect.pick(None, Some(chat_tag(self.chat))));
-        let terms = terms.iter().map(|term| term.to_string()).chain(tags);
-        let quoted: Vec<_> = terms.map(|term| dialect.pick(format!("\"{term}\""), format!("'{term}'"))).collect();
-        let [wanted, low, high, most] = std::array::from_fn(|n| format!("?{}", first + n));
-        let matches = dialect.pick(format!("search MATCH {wanted}"), format!("terms @@ {wanted}::text::tsquery"));
-        let place = |row| Place { chat: self.chat, row }.rowid().into();
-        let (lowest, highest) = self.filter.rows;
-        (
-            format!("{matches} AND search.rowid BETWEEN {low} AND {high} ORDER BY search.rowid DESC LIMIT {most}"),
-            [quoted.join(dialect.pick(" AND ", " & ")).into(), place(lowest), place(highest), limit.into()],
+impl<'a> Search<'a> {
+    fn new(sql: &mut dyn Sql, query: &'a MessageQuery, terms: impl Iterator<Item = Term>) -> Result<Self> {
+        let filter = Filter::new(sql, query)?;
+        let label = query.speaker.as_ref().map(label_of);
+        let lists = Lists::read(sql, &[query.chat.to_string()], terms.chain(label))?;
+        let speakers_rows = label.map(|label| lists.labelled(&[label]));
+        Ok(Self { query, rows: filter.narrowed_rows(sql)?, filter, lists, speakers_rows })
+    }
+
+    /// Offers a hit that may pass the filter. Its id is negated, so that of equal hits the newest comes first.
+    fn offer(&self, best: &mut Best, hit: Hit, score: f32) {
+        if self.rows.contains(&hit.id)
+            && self.speakers_rows.as_ref().is_none_or(|rows| rows.binary_search(&hit.id).is_ok())
+        {
+            best.offer(Hit { id: -hit.id, score, ..hit });
+        }
+    }
+
+    /// The rows of the best hits that pass the filter, as many as it asks for.
+    fn passing(&self, sql: &mut dyn Sql, best: Best, except: &[Seq]) -> Result<Vec<i64>> {
+        let rows: Vec<_> = best.ranking().hits().iter().map(|hit| -hit.id).collect();
+        let limit = self.query.limit;
+        let mut passing = Vec::new();
+        for page in rows.chunks(limit.saturating_add(limit / 2).max(16)) {
+            let positions = self.filter.positions_among(sql, page)?;
+            passing.extend(
+                page.iter().filter(|row| positions.get(row).is_some_and(|seq| except.binary_search(seq).is_err())),
+            );
+            if passing.len() >= limit {
+                break;
+            }
+        }
+        passing.truncate(limit);
+        Ok(passing)
+    }
+}
+
+/// The messages in `rows` with their neighbours, as stretches that do not overlap.
+fn stretches_around(sql: &mut dyn Sql, chat: &ChatId, rows: &[i64]) -> Result<Vec<Vec<Message>>> {
+    if rows.is_empty() {
+        return Ok(Vec::new());
+    }
+    let (listed, list) = among(sql.dialect(), "found.id", rows.iter().copied(), 2);
+    let end = |side: &str, order: &str| {
+        format!(
+            "(SELECT seq FROM messages WHERE chat = ?1 AND seq {side} found.seq ORDER BY seq {order} LIMIT 1 OFFSET {})",
+            NEIGHBOURS - 1
         )
+    };
+    let spans = format!(
+        "SELECT coalesce({}, {}) AS low, coalesce({}, {}) AS high FROM messages found WHERE {listed}",
+        end("<", "DESC"),
+        -i64::MAX,
+        end(">", "ASC"),
+        i64::MAX
+    );
+    // The limit and the offset keep each database from working out a span again for every row in it.
+    let query = format!(
+        "SELECT {}, low FROM ({spans} LIMIT {} OFFSET 0) spans CROSS JOIN messages WHERE chat = ?1 AND seq BETWEEN low AND high",
+        log::COLUMNS,
+        i32::MAX
+    );
+    let mut by_start = HashMap::<i64, Vec<Message>>::new();
+    sql.each(&query, &[chat.into(), list], &mut |row| {
+        by_start.entry(row.int(log::COLUMN_COUNT)).or_default().extend(log::read(row));
+        Ok(())
+    })?;
+    let mut spans: Vec<_> = by_start.into_values().collect();
+    spans.iter_mut().for_each(|span| span.sort_by_key(|message| message.seq));
+    spans.sort_by_key(|span| Reverse(span.first().map(|first| first.seq)));
+    let mut stretches = Vec::<Vec<Message>>::new();
+    while let Some(mut span) = spans.pop() {
+        span.dedup_by_key(|message| message.seq);
+        let end = stretches.last().and_then(|stretch| Some(stretch.last()?.seq));
+        match stretches.last_mut().filter(|_| span.first().is_some_and(|first| Some(first.seq) <= end)) {
+            Some(stretch) => stretch.extend(span.into_iter().filter(|message| Some(message.seq) > end)),
+            None => stretches.push(span),
+        }
     }
-
-    /// The newest rows that hold all of `terms`.
-    fn rows(&self, sql: &mut dyn Sql, terms: &[&str], limit: usize) -> Result<Vec<i64>> {
-        let (holding, params) = self.holding(sql.dialect(), terms, limit, 1);
-        sql.rows(&format!("SELECT rowid FROM search WHERE {holding}"), &params, |row| Some(row.int(0) & ROW_MASK))
-    }
-
-    /// The newest rows that hold all of `terms` and pass the filter.
-    fn passing_rows(&self, sql: &mut dyn Sql, terms: &[&str], limit: usize) -> Result<Vec<i64>> {
-        let (holding, params) = self.holding(sql.dialect(), terms, limit, 10);
-        let query = format!(
-            "SELECT messages.id FROM search CROSS JOIN messages
-             WHERE messages.id = search.rowid & {ROW_MASK} AND {} AND {holding}",
-            Filter::CONDITIONS
-        );
-        sql.rows(&query, &self.filter.params(&params), |row| row.maybe_int(0))
-    }
-
-    fn load(&self, sql: &mut dyn Sql, rows: &[i64]) -> Result<Vec<Message>> {
-        let mut messages = self.filter.among(sql, rows.iter().copied())?;
-        Ok(rows.iter().filter_map(|row| messages.remove(row)).collect())
-    }
+    Ok(stretches)
 }

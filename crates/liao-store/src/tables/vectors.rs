@@ -1,6 +1,6 @@
-//! Embeddings of messages. They are stored with one byte a dimension, which moves a cosine by less than 0.01.
+//! Messages in the vector index. A chat is a shelf, and a message's item is its position.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use liao_core::{
     ids::{ChatId, Seq},
@@ -13,10 +13,16 @@ use super::{
     filter::Filter,
     log::{self, SELECT},
 };
-use crate::sql::{Result, Sql, params};
+use crate::{
+    index::vectors,
+    sql::{Lock, Result, Row, Sql, among, params},
+};
 
 /// A message may be committed this long after a later one, in positions.
 const LATENESS: i64 = 600_000_000;
+
+/// So many times as many vectors are sought as messages are wanted, since some will not pass the filter.
+const SPARE: usize = 2;
 
 /// For each chat and model, the position below which no message lacks a vector. It spares walking the whole chat each
 /// time that a few new messages are looked for.
@@ -37,7 +43,7 @@ impl LowWaterMarks {
         let open = sql.number(open, params![chat])?;
         let query = format!(
             "{SELECT} WHERE chat = ?1 AND seq >= ?4 AND attention BETWEEN 1 AND 4
-             AND NOT EXISTS (SELECT 1 FROM vectors WHERE chat = ?1 AND seq = messages.seq AND model = ?2)
+             AND NOT EXISTS (SELECT 1 FROM vectors WHERE shelf = ?1 AND item = messages.seq AND model = ?2)
              ORDER BY seq DESC LIMIT ?3"
         );
         let lacking = sql.rows(&query, params![chat, model, limit, mark], log::read)?;
@@ -49,39 +55,47 @@ impl LowWaterMarks {
     }
 }
 
-pub(crate) fn store(sql: &mut dyn Sql, chat: &ChatId, model: &str, vectors: &[(Seq, Vec<f32>)]) -> Result<()> {
-    // A message may have been erased while its vector was being made.
-    let upsert = "INSERT INTO vectors (chat, seq, model, vector) SELECT chat, seq, ?3, ?4 FROM messages
-        WHERE chat = ?1 AND seq = ?2 AND attention < 5 ON CONFLICT (chat, seq, model) DO UPDATE SET vector = excluded.vector";
-    vectors.iter().try_for_each(|(seq, vector)| sql.execute(upsert, params![chat, *seq, model, &*quantise(vector)]))
-}
-
-fn quantise(vector: &[f32]) -> Vec<u8> {
-    let largest = vector.iter().fold(0.0, |largest, x| x.abs().max(largest));
-    vector.iter().map(|x| (x / largest * 127.0).round() as i8 as u8).collect()
-}
-
-fn dot(a: &[u8], b: &[u8]) -> f32 {
-    let product = |(a, b): (&u8, &u8)| i32::from(*a as i8) * i32::from(*b as i8);
-    a.iter().zip(b).map(product).fold(0, i32::wrapping_add) as f32
+pub(crate) fn store(sql: &mut dyn Sql, chat: &ChatId, model: &str, made: &[(Seq, Vec<f32>)]) -> Result<()> {
+    // A message may have been erased while its vector was being made. The lock keeps that from happening now.
+    sql.lock(Lock::Digest)?;
+    let (listed, list) = among(sql.dialect(), "seq", made.iter().map(|(seq, _)| seq.0), 2);
+    let kept = format!("SELECT seq FROM messages WHERE chat = ?1 AND {listed} AND attention < 5");
+    let kept: HashSet<_> = sql.rows(&kept, &[chat.into(), list], |row| row.maybe_int(0))?.into_iter().collect();
+    let made = made.iter().filter(|(seq, _)| kept.contains(&seq.0)).map(|(seq, vector)| (seq.0, vector.clone()));
+    vectors::put(sql, &chat.to_string(), model, &made.collect::<Vec<_>>())
 }
 
 pub(crate) fn nearest(sql: &mut dyn Sql, query: &MessageQuery, model: &str, to: &[f32]) -> Result<Vec<(Message, f32)>> {
-    let to = quantise(to);
-    let norm = dot(&to, &to).sqrt();
-    let scan = format!(
-        "SELECT messages.id, vector FROM vectors CROSS JOIN messages
-         WHERE vectors.chat = ?10 AND model = ?11 AND messages.chat = ?10 AND messages.seq = vectors.seq AND {}",
-        Filter::CONDITIONS
-    );
-    let params = Filter::new(sql, query)?.params(params![&query.chat, model]);
-    let mut scores = sql.rows(&scan, &params, |row| {
-        let vector = row.bytes(1);
-        let cosine = dot(&vector, &to) / (dot(&vector, &vector).sqrt() * norm);
-        (vector.len() == to.len() && cosine.is_finite()).then(|| (row.int(0), cosine))
-    })?;
-    scores.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0)));
-    scores.truncate(query.limit);
-    let mut messages = log::in_rows(sql, scores.iter().map(|(row, _)| *row))?;
-    Ok(scores.into_iter().filter_map(|(row, cosine)| Some((messages.remove(&row)?, cosine))).collect())
+    let filter = Filter::new(sql, query)?;
+    let shelf = query.chat.to_string();
+    // Listing the messages that pass takes a walk through the chat, so it waits until too few of the closest do.
+    if query.speaker.is_none() {
+        let sought = query.limit.saturating_mul(SPARE);
+        let span = query.after.map_or(i64::MIN, |after| after.0)..query.before.map_or(i64::MAX, |before| before.0);
+        let closest = vectors::nearest_among(sql, &shelf, model, to, sought, &|item| span.contains(&item))?;
+        let found = passing(sql, &filter, query, &closest)?;
+        if found.len() == query.limit || closest.len() < sought {
+            return Ok(found);
+        }
+    }
+    let all = format!("SELECT seq FROM messages WHERE chat = ?10 AND {} ORDER BY seq", Filter::CONDITIONS);
+    let all = sql.rows(&all, &filter.params(params![&query.chat]), |row| row.maybe_int(0))?;
+    let closest =
+        vectors::nearest_among(sql, &shelf, model, to, query.limit, &|item| all.binary_search(&item).is_ok())?;
+    passing(sql, &filter, query, &closest)
+}
+
+/// The messages of the first of `closest` that pass the filter.
+fn passing(
+    sql: &mut dyn Sql,
+    filter: &Filter,
+    query: &MessageQuery,
+    closest: &[(i64, f32)],
+) -> Result<Vec<(Message, f32)>> {
+    let (listed, list) = among(sql.dialect(), "seq", closest.iter().map(|(item, _)| *item), 11);
+    let select = format!("{SELECT} WHERE chat = ?10 AND {listed} AND {}", Filter::conditions_on_listed());
+    let by_position = |row: &dyn Row| log::read(row).map(|message| (message.seq.0, message));
+    let params = filter.params(&[(&query.chat).into(), list]);
+    let mut messages: HashMap<_, _> = sql.rows(&select, &params, by_position)?.into_iter().collect();
+    Ok(closest.iter().filter_map(|(item, cosine)| Some((messages.remove(item)?, *cosine))).take(query.limit).collect())
 }

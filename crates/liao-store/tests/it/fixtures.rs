@@ -54,7 +54,11 @@ async fn check(store: &dyn Store) {
     assert_eq!((left.last_seq, left.recent, left.outbox), (Seq(7), messages().into(), vec![outgoing(5)]));
     assert_eq!((left.due, left.wakes), (vec![GROUP], vec![(GROUP, minute(5))]));
     let chat = store.load_chat(&GROUP).await.unwrap();
-    assert_eq!((chat.state, chat.view), (state(), vec![Entry::user("你好").into()]));
+    // An upgrade sets this.
+    assert_eq!(
+        (ChatState { left_out_before: None, ..chat.state }, chat.view),
+        (state(), vec![Entry::user("你好").into()])
+    );
     assert_eq!(store.timers(&GROUP).await.unwrap(), [timer("a", 6)]);
     assert_eq!(store.value("notes", "a").await.unwrap(), Some("note".into()));
     assert_eq!(store.spent(DAY, &BudgetScope::All).await.unwrap(), tokens(9));

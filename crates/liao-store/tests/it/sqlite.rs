@@ -1,7 +1,6 @@
 //! What is particular to a file.
 
 use std::{
-    collections::BTreeSet,
     fs,
     os::unix::fs::PermissionsExt,
     path::Path,
@@ -222,46 +221,36 @@ async fn erasing_warns_when_a_reader_keeps_the_words_on_disk() {
     assert_eq!(warnings.0.load(SeqCst), 1);
 }
 
-/// A message is taken out of the index by its terms. If they change, a migration must rebuild the index.
 #[tokio::test]
-async fn a_message_is_indexed_under_the_terms_that_existing_files_hold() {
+async fn every_kind_of_segment_is_found_by_its_words_and_leaves_none_in_the_index() {
     let excerpt = |text| Excerpt { sender: line(GROUP, 1, BOB, "").sender, segments: vec![Segment::text(text)] };
-    let media = |kind, sticker| Segment::Media(Attachment { kind, sticker, ..Attachment::default() });
+    let quote = Segment::Quote(Quote { id: MessageId::number(7), original: Some(excerpt("quoted").into()) });
     let cases = [
-        (Segment::text("猫粮 Ｃat42"), "猫 粮 猫粮 cat 42"),
-        (Segment::text("x".repeat(25)), "xxxxxxxxxxxxxxxxxxxxxxxx"),
-        (Segment::text(format!("early{}late", " ".repeat(50_000))), "early"),
-        (Segment::At { user: BOB, name: Some("bob".into()) }, "bob 20002"),
-        (Segment::AtAll, "everyone"),
-        (Segment::Quote(Quote { id: MessageId::number(7), original: Some(excerpt("quoted").into()) }), ""),
-        (Segment::Face { name: "smile".into() }, "emoji smile"),
-        (Segment::Media(Attachment { summary: Some("cat".into()), ..Attachment::default() }), "image cat"),
-        (media(MediaKind::Image, true), "sticker"),
-        (media(MediaKind::Audio, false), "voice"),
-        (media(MediaKind::Video, false), "video"),
-        (
-            Segment::File { name: "a".into(), id: Some("b".into()), url: Some("c".into()), size: Some(9) },
-            "file a 9 bytes",
-        ),
-        (Segment::Card { title: "a".into(), description: "b".into(), url: Some("c".into()) }, "card a b c"),
-        (Segment::Forward { id: None, messages: Vec::new() }, "forwarded messages unavailable"),
-        (Segment::Forward { id: None, messages: vec![excerpt("hi")] }, "forwarded messages 某 人 某人 hi"),
-        (Segment::Poke { target: BOT.as_user() }, "pokes 10001"),
-        (Segment::Described { text: "dice: 4".into() }, "dice 4"),
-        (Segment::Unknown { kind: "keyboard".into(), data: "hidden".into() }, "keyboard"),
+        (Segment::text("猫粮 Ｃat42"), "cats"),
+        (Segment::At { user: BOB, name: Some("bob".into()) }, "bob"),
+        (Segment::Face { name: "smile".into() }, "smile"),
+        (Segment::Media(Attachment { summary: Some("dog".into()), ..Attachment::default() }), "dog"),
+        (Segment::File { name: "notes.txt".into(), id: None, url: None, size: Some(9) }, "notes"),
+        (Segment::Card { title: "a".into(), description: "song".into(), url: None }, "song"),
+        (Segment::Forward { id: None, messages: vec![excerpt("passed")] }, "passed"),
+        (Segment::Described { text: "dice: 4".into() }, "dice"),
     ];
     let home = tempdir().unwrap();
     let store = store_in(home.path(), Role::Server).await.unwrap();
-    let index = meddle(home.path(), "CREATE VIRTUAL TABLE temp.terms USING fts5vocab (main, search, row)");
-    let indexed = || {
-        let mut terms = index.prepare("SELECT term FROM terms").unwrap();
-        terms.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect::<BTreeSet<String>>()
-    };
-    for (seq, (segment, terms)) in (1..).zip(cases) {
-        write(&*store, [log(Message { segments: vec![segment], ..line(GROUP, seq, ANN, "") })]).await;
-        store.chats_of(&ANN).await.unwrap();
-        assert_eq!(indexed(), terms.split_whitespace().chain(["§4e21"]).map(String::from).collect());
-        forget(&*store, GROUP, ANN).await;
+    for (seq, (segment, word)) in (1..).zip(cases) {
+        write(&*store, [log(Message { segments: vec![quote.clone(), segment], ..line(GROUP, seq, ANN, "") })]).await;
+        assert_eq!(found(&*store, about(GROUP, word)).await, [seq]);
     }
-    assert_eq!(indexed(), BTreeSet::new());
+    assert!(found(&*store, about(GROUP, "quoted")).await.is_empty());
+    store.store_vectors(&GROUP, "m", vec![(Seq(1), vec![1.0])]).await.unwrap();
+
+    forget(&*store, GROUP, ANN).await;
+    let database = meddle(home.path(), "");
+    for table in ["word_segments", "word_buckets", "vectors", "unsketched_vectors"] {
+        assert_eq!(
+            database.query_row(&format!("SELECT count(*) FROM {table}"), [], |row| row.get(0)),
+            Ok(0),
+            "{table}"
+        );
+    }
 }

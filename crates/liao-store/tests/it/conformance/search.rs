@@ -105,3 +105,60 @@ pub async fn finds_by_meaning(store: &dyn Store) {
     write(store, [Write::Revise(Arc::new(with_outcome(7, Outcome::NotAddressed)))]).await;
     assert_eq!(lacking("m").await, [7]);
 }
+
+pub async fn candidates_come_with_their_neighbours(store: &dyn Store) {
+    for seq in 1..=20 {
+        let text = if [2, 5, 13, 20].contains(&seq) { "钥匙" } else { "别的" };
+        write(store, [log(line(GROUP, seq, ANN, text)), log(line(PRIVATE, seq + 100, ANN, "钥匙"))]).await;
+    }
+    let all = CandidateQuery {
+        among: MessageQuery::latest(&GROUP, 9),
+        query: search::Query::new("钥匙在哪"),
+        floor: search::Floor::default(),
+        favoured: Vec::new(),
+        except: Vec::new(),
+    };
+    let stretches = async |query| -> Vec<_> {
+        let found = store.candidates(query).await.unwrap();
+        assert_eq!(found.statistics.texts, 20);
+        found.stretches.iter().map(|stretch| seqs(stretch)).collect()
+    };
+    assert_eq!(stretches(all.clone()).await, [vec![1, 2, 3, 4, 5, 6, 7], vec![11, 12, 13, 14, 15], vec![18, 19, 20]]);
+    let among = MessageQuery { after: Some(Seq(2)), before: Some(Seq(20)), ..all.among.clone() };
+    assert_eq!(stretches(CandidateQuery { among, except: vec![Seq(13)], ..all.clone() }).await, [[3, 4, 5, 6, 7]]);
+    assert!(stretches(CandidateQuery { floor: search::Floor { score: 9.0, coverage: 0.0 }, ..all }).await.is_empty());
+}
+
+pub async fn a_search_pages_through_many_matches(store: &dyn Store) {
+    write(store, (1..=5000).map(|seq| log(line(GROUP, seq, if seq == 9 { BOB } else { ANN }, "你好")))).await;
+    let page = |before| MessageQuery { before: Some(Seq(before)), limit: 2, ..about(GROUP, "你好") };
+    assert_eq!(found(store, page(9999)).await, [5000, 4999]);
+    assert_eq!(found(store, page(10)).await, [9, 8]);
+    assert_eq!(found(store, MessageQuery { speaker: Some(BOB), ..page(9999) }).await, [9]);
+}
+
+pub async fn sketched_vectors_are_found_filtered_and_erased(store: &dyn Store) {
+    let vector = |seq: i64| -> Vec<f32> {
+        (0..64).map(|place| search::Term::spelled(&format!("{seq} {place}")).0 as i8 as f32).collect()
+    };
+    write(store, (1..=900).map(|seq| log(line(GROUP, seq, if seq % 300 == 7 { BOB } else { ANN }, "嗯")))).await;
+    store.store_vectors(&GROUP, "m", (1..=900).map(|seq| (Seq(seq), vector(seq))).collect()).await.unwrap();
+    let nearest = async |query, to| -> Vec<_> {
+        store.nearest(query, "m", &vector(to)).await.unwrap().iter().map(|(message, _)| message.seq.0).collect()
+    };
+    let one = MessageQuery::latest(&GROUP, 1);
+    for seq in [1, 307, 768, 900] {
+        assert_eq!(nearest(one.clone(), seq).await, [seq]);
+    }
+    let mut bobs = nearest(MessageQuery { speaker: Some(BOB), limit: 9, ..one.clone() }, 1).await;
+    bobs.sort();
+    assert_eq!(bobs, [7, 307, 607]);
+    assert_eq!(
+        nearest(MessageQuery { since: Some(minute(500)), until: Some(minute(501)), ..one.clone() }, 1).await,
+        [500]
+    );
+
+    forget(store, GROUP, BOB).await;
+    assert_ne!(nearest(one.clone(), 307).await, [307]);
+    assert_eq!(nearest(one, 308).await, [308]);
+}

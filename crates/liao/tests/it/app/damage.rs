@@ -129,7 +129,7 @@ async fn a_backup_loses_only_the_damaged_pages_and_counts_their_rows() {
 
 #[tokio::test]
 async fn damage_to_anything_else_costs_no_message() {
-    let search = "SELECT max(pageno) FROM dbstat WHERE name = 'search_data'".to_owned();
+    let search = "SELECT max(pageno) FROM dbstat WHERE name = 'word_buckets'".to_owned();
     let roots = ["messages_of_account", "chats", "sessions", "accounts"].map(root_of);
     for pages in roots.into_iter().chain([search]) {
         let live = lived_in("").await;

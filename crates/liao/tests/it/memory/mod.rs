@@ -1,7 +1,9 @@
 //! Compaction, recall, notes, intents and schedules.
 
+mod chinese_chat;
 mod commands;
 mod compaction;
+mod earlier;
 mod failing_summariser;
 mod history;
 mod intents;

@@ -15,14 +15,30 @@ fn texts(lines: &[String]) -> Vec<&str> {
 async fn finds_overheard_lines_in_chinese_english_and_both() {
     let sim = remembering().await;
     let lines = ["我对花生过敏", "Our standup moved to Tuesday", "新买的MacBook很好用"];
-    let ids = lines.map(|line| sim.chat(LIN, line));
+    let mut ids = Vec::new();
+    for line in lines {
+        ids.push(sim.chat(LIN, line));
+        sim.pass(secs(3600)).await;
+    }
     for (query, line) in [("过敏", 0), ("STANDUP", 1), ("macbook 好用", 2)] {
-        let expected = format!("[2027-01-02 12:00|user20001|20001|member|#{}] {}", ids[line], lines[line]);
+        let expected = format!("[2027-01-02 {}:00|user20001|20001|member|#{}] {}", 12 + line, ids[line], lines[line]);
         assert_eq!(recall(&sim, GROUP, json!({ "query": query })).await, [expected]);
     }
     for query in ["火锅", "\" OR * NEAR(", "'; DROP TABLE messages; --"] {
         assert_eq!(recall(&sim, GROUP, json!({ "query": query })).await, [""; 0]);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn finds_other_forms_of_a_word_and_the_answer_beside_it() {
+    let sim = remembering().await;
+    sim.chat(ZHOU, "What is the time?");
+    sim.pass(secs(3600)).await;
+    sim.chat(ZHOU, "Which paintings have you bought?");
+    sim.chat(LIN, "A sunrise and two lakes");
+    sim.pass(secs(3600)).await;
+    let found = recall(&sim, GROUP, json!({ "query": "what is the painting to buy" })).await;
+    assert_eq!(texts(&found), ["Which paintings have you bought?", "A sunrise and two lakes"]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -110,6 +126,7 @@ async fn old_messages_are_embedded_a_bounded_number_at_a_time() {
 async fn an_empty_speaker_means_anyone_and_a_name_is_refused() {
     let sim = remembering().await;
     sim.chat(LIN, "我家的猫叫年糕");
+    sim.pass(secs(3600)).await;
     for speaker in [json!(""), json!(0), json!(null), json!("20001")] {
         assert_eq!(recall(&sim, GROUP, json!({ "query": "年糕", "speaker": speaker })).await.len(), 1, "{speaker}");
     }

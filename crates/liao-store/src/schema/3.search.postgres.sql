@@ -1,0 +1,3 @@
+-- These are packed already.
+ALTER TABLE word_buckets ALTER COLUMN lists SET STORAGE EXTERNAL;
+ALTER TABLE sketches ALTER COLUMN sketch SET STORAGE EXTERNAL;
