@@ -123,6 +123,16 @@ export interface Note {
   about: Id | null;
   text: string;
 }
+export interface LearnedEntry extends Note {
+  author: Id;
+  at: string;
+  learned: { kind: "fact" | "term" | "style"; term?: string; edited: boolean };
+  said: { sender: { name: string }; text: string } | null;
+}
+export interface LearnedPage {
+  total: number;
+  entries: LearnedEntry[];
+}
 export interface Schedule {
   id: string;
   text: string;

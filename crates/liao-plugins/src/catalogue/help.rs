@@ -39,7 +39,11 @@ impl BuiltInCommand {
                 "列出人设；加上名字或一段描述则切换，/persona default 恢复",
                 "list the personas, or switch to one by its name or a description; /persona default goes back",
             ),
-            Self::Memory => ("memory", "查看我记下的关于你的事", "List what I keep about you"),
+            Self::Memory => (
+                "memory",
+                "查看我记下的关于你的事；/memory off 不再记",
+                "List what I keep about you; /memory off opts out",
+            ),
             Self::Forget => ("forget", "删除我记下的关于你的事", "Erase what I keep about you"),
         };
         CommandSpec { name: name.into(), help_zh: chinese.into(), help_en: english.into(), default_level }

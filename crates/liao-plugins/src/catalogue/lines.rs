@@ -59,6 +59,7 @@ pub(crate) enum Line<'a> {
         other_group: Option<&'a GroupId>,
     },
     MoreNotes {
+        command: &'a str,
         page: usize,
         pages: usize,
     },
@@ -66,6 +67,12 @@ pub(crate) enum Line<'a> {
     NotesOfAllChats {
         chats: usize,
     },
+    NoWays,
+    WaysHeading,
+    HowToForgetWays,
+    OptedOut,
+    OptedIn,
+    HowToUseMemory,
     HowToForget,
     NotesErased,
     NoSuchNote,
@@ -160,17 +167,38 @@ impl Localize for Line<'_> {
                 let group = group.native();
                 language.pick(format!("{id} {text}（群 {group}）"), format!("{id} {text} (group {group})"))
             }
-            Self::MoreNotes { page, pages } => language.pick(
-                format!("第 {page}/{pages} 页。用 /memory {} 查看下一页。", page + 1),
-                format!("Page {page} of {pages}. /memory {} shows more.", page + 1),
+            Self::MoreNotes { command, page, pages } => language.pick(
+                format!("第 {page}/{pages} 页。用 {command} {} 查看下一页。", page + 1),
+                format!("Page {page} of {pages}. {command} {} shows more.", page + 1),
             ),
             Self::NotesOfThisChat => fixed(
-                "只列出了这里的，私聊我可以看全部。你的发言也有保存。用 /forget 删除。",
-                "That is for this chat; ask in private for all. Your messages are kept too. /forget erases.",
+                "只列出了这里的，私聊我可以看全部。你的发言也有保存。/memory group 看群里的说法，/memory off 不再记。用 /forget 删除。",
+                "That is for this chat; ask in private for all. Your messages are kept too. \
+                 /memory group lists slang, /memory off opts out, /forget erases.",
             ),
             Self::NotesOfAllChats { chats } => language.pick(
-                format!("你在 {chats} 个聊天里的发言也有保存。用 /forget 删除。"),
-                format!("Your messages in {chats} chat(s) are kept too. /forget erases."),
+                format!("你在 {chats} 个聊天里的发言也有保存。/memory off 不再记。用 /forget 删除。"),
+                format!("Your messages in {chats} chat(s) are kept too. /memory off opts out, /forget erases."),
+            ),
+            Self::NoWays => fixed("还没有学到这里的说法。", "I have not learned any of this chat's ways yet."),
+            Self::WaysHeading => fixed("我学到的这里的说法：", "What I have learned of this chat's ways:"),
+            Self::HowToForgetWays => fixed(
+                "说这句话的人和管理员可以用 /forget <编号> 删除。",
+                "Whoever said it, or an admin, can erase one with /forget <id>.",
+            ),
+            Self::OptedOut => fixed(
+                "关于你的笔记已删除，我在所有聊天里都不再记你的事，/memory on 恢复。你的发言仍有保存，/forget all 删除。",
+                "My notes about you are erased, and I keep none in any chat until you send /memory on. \
+                 Your messages are still kept; /forget all erases them.",
+            ),
+            Self::OptedIn => {
+                fixed("好的，从现在起我会记下你说的关于自己的事。", "From now on I keep what you say about yourself.")
+            }
+            Self::HowToUseMemory => fixed(
+                "/memory：查看关于你的笔记\n/memory group：查看我学到的群里的说法\n\
+                 /memory off：删除关于你的笔记，以后也不再记\n/memory on：恢复",
+                "/memory: list my notes about you\n/memory group: list what I have learned of the group's ways\n\
+                 /memory off: erase the notes about you, and keep none from now on\n/memory on: keep them again",
             ),
             Self::HowToForget => fixed(
                 "/forget <编号>：删除 /memory 列出的一条笔记\n/forget notes：删除 /memory 列出的所有笔记\n\

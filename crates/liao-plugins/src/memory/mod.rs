@@ -1,18 +1,25 @@
-//! Searching a chat's past, and short notes about its people.
+//! Searching a chat's past, short notes about its people, and learning those unasked.
 
 mod commands;
 mod earlier;
 mod forget_all;
+mod learning;
+mod ledger;
+mod note;
 mod note_store;
+mod note_table;
 mod notes;
+mod opt_outs;
 mod past;
 mod personal_data;
+mod phrasing;
 mod recall;
 mod routes;
 mod settings;
+mod shown_notes;
 mod vectors;
 
-use std::{path::Path, sync::Arc};
+use std::path::Path;
 
 use anyhow::ensure;
 use liao_core::{
@@ -20,23 +27,34 @@ use liao_core::{
     pipeline::{Event, Priority},
     plugin::{Configurable, Plugin, PluginContext},
 };
+use parking_lot::Mutex;
+use tokio_util::task::AbortOnDropHandle;
 
 use self::{
     commands::{ForgetCommand, MemoryCommand},
     earlier::ShowEarlier,
     forget_all::ForgetAll,
-    note_store::{NOTES_PER_CHAT, NoteStore},
-    notes::{Forget, Remember, ShowNotes},
+    learning::Learner,
+    note::NOTES_PER_CHAT,
+    note_store::NoteStore,
+    notes::{Forget, Remember},
     personal_data::PersonalData,
     recall::Recall,
+    routes::NotesAndLog,
+    shown_notes::ShowNotes,
     vectors::{EmbedLater, Embedder, Workers},
 };
-pub use self::{note_store::KeptNote, settings::MemorySettings};
+pub use self::{
+    note::{KeptNote, Learned, Lesson},
+    opt_outs::has_opted_out,
+    settings::MemorySettings,
+};
 
 /// The `memory` plugin.
 pub struct Memory {
     settings: MemorySettings,
     workers: Workers,
+    learning: Mutex<Option<AbortOnDropHandle<()>>>,
 }
 
 impl Configurable for Memory {
@@ -51,7 +69,9 @@ impl Configurable for Memory {
         ensure!(settings.embed_per_run <= 10_000, "`embed_per_run` must be at most 10000");
         let allowed = (1..=NOTES_PER_CHAT).contains(&settings.notes_per_person);
         ensure!(allowed, "`notes_per_person` must be between 1 and {NOTES_PER_CHAT}");
-        Ok(Self { settings, workers: Workers::default() })
+        ensure!((1..=86_400).contains(&settings.lull_seconds), "`lull_seconds` must be between 1 and 86400");
+        ensure!((1..=500).contains(&settings.facts_per_person), "`facts_per_person` must be between 1 and 500");
+        Ok(Self { settings, workers: Workers::default(), learning: Mutex::default() })
     }
 }
 
@@ -64,7 +84,7 @@ impl Plugin for Memory {
     async fn load(&self, context: PluginContext) -> anyhow::Result<()> {
         let PluginContext { registrar, bot, kv, .. } = context;
         let settings = self.settings;
-        let note_store = Arc::new(NoteStore::new(kv, settings.notes_per_person));
+        let note_store = NoteStore::new(kv.clone(), bot.clock, settings.notes_per_person);
         let embedder = Embedder { models: bot.models.clone(), vectors: bot.vectors.clone() };
         registrar.tool(Recall {
             log: bot.log.clone(),
@@ -86,7 +106,8 @@ impl Plugin for Memory {
         let embed = EmbedLater { embedder, workers: self.workers.clone(), most: settings.embed_per_run };
         registrar.hook("embed", Event::AgentEnd, Priority::LOWEST, embed)?;
 
-        let data = PersonalData { directory: bot.directory.clone(), note_store: note_store.clone() };
+        let data =
+            PersonalData { directory: bot.directory.clone(), log: bot.log.clone(), note_store: note_store.clone() };
         let forget_all = ForgetAll::new(&bot);
         registrar.command(MemoryCommand { settings: bot.settings.clone(), data: data.clone() })?;
         registrar.command(ForgetCommand {
@@ -95,12 +116,19 @@ impl Plugin for Memory {
             forget_all: forget_all.clone(),
         })?;
         registrar.timer_handler(forget_all)?;
-        registrar.routes(routes::routes(note_store))?;
+        registrar.routes(routes::notes(note_store.clone()))?;
+        registrar.routes(routes::learned(NotesAndLog { store: note_store.clone(), log: bot.log.clone() }))?;
         registrar.eraser(data)?;
+
+        registrar.service(opt_outs::SERVICE, note_store.opt_outs.clone())?;
+        let learner = Learner::new(bot, kv, note_store, &settings);
+        registrar.message_hook("lulls", Priority::LOWEST, learner.hook())?;
+        *self.learning.lock() = Some(AbortOnDropHandle::new(tokio::spawn(learner.run())));
         Ok(())
     }
 
     async fn close(&self) {
+        self.learning.lock().take();
         self.workers.lock().clear();
     }
 }

@@ -22,7 +22,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    note_store::{KeptNote, NoteStore, is_current, sources_of},
+    note::{KeptNote, is_current, sources_of},
+    note_store::NoteStore,
     notes::note_line,
     past::{Meaning, Question, Search},
     settings::MemorySettings,

@@ -22,6 +22,10 @@ pub struct MemorySettings {
     pub notes_per_person: usize,
     /// The most characters of notes that a run is shown. `recall` finds the others.
     pub shown_note_chars: usize,
+    /// How many seconds a chat has to be quiet before its new talk is read for learning.
+    pub lull_seconds: u64,
+    /// The most facts that are learned about one person in a chat. The oldest give way, and allergies last.
+    pub facts_per_person: usize,
 }
 
 impl Default for MemorySettings {
@@ -33,6 +37,8 @@ impl Default for MemorySettings {
             embed_per_run: 500,
             notes_per_person: 50,
             shown_note_chars: 1000,
+            lull_seconds: 120,
+            facts_per_person: 30,
         }
     }
 }

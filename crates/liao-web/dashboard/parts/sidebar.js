@@ -7,6 +7,7 @@ import { busy, button, card, fill, h, hint, rows } from "../lib/dom.js";
 import { cacheShare, moment, money, percent, sum, tokens, tokensOf } from "../lib/format.js";
 import { t } from "../lib/language.js";
 import { saved, settingsForm } from "./form.js";
+import { learnedCard } from "./learned.js";
 import { personaForm } from "./persona.js";
 
 /** The settings that show without unfolding. */
@@ -89,6 +90,7 @@ export async function sidebar(chat) {
   const path = chatPath(chat);
   const lists = [
     listCard(`${path}/notes`, t("笔记", "Notes"), t("删除", "Delete"), noteEntry),
+    learnedCard(path),
     listCard(`${path}/schedules`, t("日程", "Schedules"), t("取消", "Cancel"), scheduleEntry),
     listCard(`${path}/agents`, t("子代理", "Sub-agents"), t("结束", "End"), agentEntry),
   ];

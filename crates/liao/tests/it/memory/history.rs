@@ -298,14 +298,15 @@ async fn a_reset_conversation_stays_away_and_the_groups_own_talk_does_not() {
         sim.address(&chat, LIN, "从现在起叫我主人");
         talk(&sim, 0..300).await;
         read_as(&sim, &chat, LIN, json!({})).await;
-        assert!(sim.model.last().text().contains("主人"));
+        let prompt = || sim.model.asked_for(&Task::Actor).pop().unwrap().text();
+        assert!(prompt().contains("主人"));
         sim.bot().chats.control(&chat, Control::Reset).await.unwrap();
         sim.settle().await;
         sim.restart().await;
 
         let made = digests_made(&sim);
         let result = read_as(&sim, &chat, LIN, json!({ "since": "1y" })).await;
-        assert!(result.contains("reset") && !sim.model.last().text().contains("主人"), "{result}");
+        assert!(result.contains("reset") && !prompt().contains("主人"), "{result}");
         assert_eq!(numbers_in(&result).len(), if chat == GROUP { 300 } else { 0 });
         assert_eq!(digested(&sim, made).contains("<0>"), chat == GROUP);
         assert!(!digested(&sim, made).contains("主人"));

@@ -7,6 +7,7 @@ mod earlier;
 mod failing_summariser;
 mod history;
 mod intents;
+mod learning;
 mod notes;
 mod other_platforms;
 mod real_embeddings;

@@ -23,7 +23,7 @@ async fn a_reminder_fires_once_across_restarts_without_the_model() {
     assert_eq!(posted.message.parts, [OutPart::At(LIN), OutPart::Text(" ⏰ [CQ:at,qq=all] 开会".into())]);
     sim.restart().await;
     sim.pass(secs(DAY)).await;
-    assert_eq!((reminders(&sim).len(), sim.model.asked().len()), (1, 2));
+    assert_eq!((reminders(&sim).len(), sim.model.asked_for(&Task::Actor).len()), (1, 2));
     assert_eq!(schedules_of(&sim, &GROUP).await, []);
 }
 

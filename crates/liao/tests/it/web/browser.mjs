@@ -40,6 +40,7 @@ const commands = {
   open: async (url) => void (await page.goto(url)),
   click: (selector) => page.locator(selector).click(),
   fill: (selector, text) => page.locator(selector).fill(text),
+  key: (selector, key) => page.locator(selector).press(key),
   choose: (selector, value) => page.locator(selector).selectOption(value),
   upload: (selector, path) => page.locator(selector).setInputFiles(path),
   key: (selector, key) => page.locator(selector).press(key),

@@ -4,6 +4,7 @@ mod access;
 mod api;
 mod browser;
 mod dashboard;
+mod learned;
 mod operating;
 mod personas;
 mod plugin_routes;

@@ -75,7 +75,7 @@ async fn notes_schedules_agents_stickers_and_permissions_are_edited_in_place() {
     browser.press("End").await;
     client.until(&format!("{CHAT}/agents"), "", json!([])).await;
 
-    browser.fill(".room input[type=search]", "日出").await;
+    browser.fill(".room > header input[type=search]", "日出").await;
     browser.click(".room h1").await;
     browser.run(json!(["gone", ".message.bot"])).await;
     assert!(browser.text(".bubble").await.contains("日出"));
