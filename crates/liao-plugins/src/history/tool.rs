@@ -98,7 +98,7 @@ impl Tool for ReadHistory {
         let found = match header {
             _ if lines.is_empty() => nothing(now, zone),
             Header::Full => page_of(&lines, page.unwrap_or(1), room, zone)?,
-            Header::Brief => digest_of(self.digester.fit(scope, lines, room).await?, zone),
+            Header::Brief => digest_of(self.digester.fit(scope, lines, room).await?, read.is_cut, zone),
         };
         let text = [vec![found.heading], notes, vec![render(&found.passages, zone)]].concat().join("\n");
         Ok(ToolOutput::new(text.trim_end()).citing(sources_of(&found.passages)))
@@ -179,10 +179,11 @@ fn page_of(lines: &[Passage], page: usize, room: u64, zone: &TimeZone) -> anyhow
     Ok(Found { heading, passages: shown.to_vec() })
 }
 
-fn digest_of(passages: Vec<Passage>, zone: &TimeZone) -> Found {
+fn digest_of(passages: Vec<Passage>, is_cut: bool, zone: &TimeZone) -> Found {
     let all = format!("{} lines, {}", lines_in(&passages), times_of(&passages, zone));
     let missing: usize = passages.iter().filter(|passage| passage.is_missing()).map(|passage| passage.lines).sum();
     let heading = match missing {
+        0 if is_cut => format!("This covers only the newest {all}."),
         0 => format!("This covers all {all}."),
         _ => format!("Of {all}, {missing} are NOT COVERED. Say so."),
     };
