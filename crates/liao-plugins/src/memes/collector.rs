@@ -23,7 +23,7 @@ use super::{
     sticker::Sticker,
     tally::Tally,
 };
-use crate::catalogue::Line;
+use crate::{catalogue::Line, memory::has_opted_out};
 
 /// How many uses may wait while a sticker is being described. Further ones are not counted.
 const MOST_WAITING: usize = 1024;
@@ -110,10 +110,11 @@ impl Collector {
         Ok(())
     }
 
-    /// Whether a message is still there for a model to learn from.
+    /// Whether a message is still there, and its writer lets the bot learn from them.
     async fn counts(&self, chat: &ChatId, posting: &Posting) -> Result<bool, StoreError> {
         let message = self.bot.log.message_at(chat, posting.seq).await?;
-        Ok(message.is_some_and(|message| message.is_visible()))
+        Ok(message.is_some_and(|message| message.is_visible())
+            && !has_opted_out(&self.bot.registry, chat, &posting.sender).await?)
     }
 
     /// Those of `postings` that still count, if they are enough.

@@ -219,6 +219,19 @@ async fn what_is_not_a_groups_habit_costs_nothing() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_member_who_opted_out_is_not_counted() {
+    let (sim, _) = start(json!({})).await;
+    post(&sim, &GROUP, 1, &[ZHOU]).await;
+    sim.chat(ZHOU, "/memory off");
+    sim.pass(secs(5)).await;
+    popularise(&sim, &GROUP, 1).await;
+    assert_eq!(described(&sim), 0);
+    post(&sim, &GROUP, 1, &[LIN]).await;
+    assert_eq!(stickers(&sim).await[0].sources.0.len(), 3);
+    assert!(!everything_stored(&sim).await.contains("20002"));
+}
+
+#[tokio::test(start_paused = true)]
 async fn it_stays_in_its_chat_until_the_operator_shares_it() {
     let (sim, _) = start(json!({})).await;
     let other = group(30002);
