@@ -11,6 +11,7 @@ CRATES = Path(__file__).resolve().parent.parent / "crates"
 ENGINE_LAYERS = [
     "services",
     "account",
+    "follow_ups",
     "limits",
     "compose",
     "outbox",
@@ -23,6 +24,7 @@ ENGINE_LAYERS = [
     "session",
     "scheduler",
     "intake",
+    "replay",
     "engine",
 ]
 WITHOUT_CIRCLES = ["liao-engine", "liao-models", "liao-mcp", "liao-personas", "liao-plugins"]

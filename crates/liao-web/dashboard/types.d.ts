@@ -218,3 +218,17 @@ export interface Providers {
   providers: Provider[];
   presets: (Provider & { title: string })[];
 }
+
+export interface Replay {
+  lines: number;
+  days: number;
+  answers: number;
+  follow_ups: number;
+  remarks: number;
+  remarks_per_hour: number;
+  judgings: number;
+  guesses: number;
+  tokens_per_day: number;
+  micros_per_day: number;
+  moments: { at: string; speaker: string; text: string; kind: "follow_up" | "remark"; reason: string }[];
+}

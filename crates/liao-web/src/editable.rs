@@ -31,6 +31,7 @@ const CHAT: &[&str] = &[
     "native_multimodal",
     "enable_llm_stream",
     "wake_prefixes",
+    "follow_ups.enable",
     "knowledge",
     "debounce_ms",
     "history_lines",

@@ -28,6 +28,7 @@ use crate::{
     first_admin::FirstAdmin,
     live_config::{Adjust, LiveConfig},
     operator::SettingsOperator,
+    replay::{self, Replays},
 };
 
 /// Says how an [`App`] starts.
@@ -166,7 +167,9 @@ impl App {
         let is_shared = matches!(config.store.location(self.live_config.home.path()), Ok(Location::Postgres));
         if serves {
             let database = WatchedDatabase { store: self.store(), is_shared };
-            self.bot().registry.registrar("app").service("database", database)?;
+            let registrar = self.bot().registry.registrar("app");
+            registrar.service("database", database)?;
+            registrar.routes(replay::routes(&self.live_config))?;
         }
         // External plugins wait for the web server, which gives them their tokens.
         let (external, others): (Vec<_>, Vec<_>) = config.plugins.iter().partition(|it| it.kind.name == External::NAME);
@@ -229,6 +232,11 @@ impl App {
     /// Makes sessions.
     pub fn chat_core(&self) -> ChatCoreService {
         self.live_config.engine.chat_core()
+    }
+
+    /// Replays a group's talk through the gate.
+    pub fn replays(&self) -> Replays {
+        Replays::new(&self.live_config)
     }
 
     /// Loads and unloads plugins.

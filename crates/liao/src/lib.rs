@@ -21,6 +21,7 @@ mod live_config;
 mod operator;
 mod persona_files;
 mod persona_library;
+pub mod replay;
 
 pub use liao_core::{
     Timestamp, async_trait, bot, catalogue, erasure, ids, message, model, outcome, permissions, pipeline, platform,

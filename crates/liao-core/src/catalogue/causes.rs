@@ -48,6 +48,19 @@ impl Localize for Cause {
                     format!("{cause} (chance to skip the judge {chance:.2}, rolled {rolled:.2})"),
                 )
             }
+            FollowUp => pick("接着它的话在说", "it goes on from what the bot said"),
+            CanAnswer => pick("有人在问它答得上来的问题", "someone asks what it can answer"),
+            AfterEstimate { cause, for_bot } => {
+                let cause = cause.localize(language);
+                language.pick(
+                    format!("{cause}（是在对我说话的概率 {for_bot:.2}）"),
+                    format!("{cause} (chance that it is meant for the bot {for_bot:.2})"),
+                )
+            }
+            LongExchange => pick(
+                "已经连续聊了很多轮，请 @ 我，或者歇一分钟再聊",
+                "after so many turns without a break, it takes an @ or a minute's pause",
+            ),
             Judged { reason } => language.pick(format!("判断模型：{reason}"), format!("judge: {reason}")),
             JudgeFailed => pick("判断模型调用失败", "the judge's model call failed"),
             NoVerdict => pick("判断模型没有给出结论", "the judge's answer was not a verdict"),

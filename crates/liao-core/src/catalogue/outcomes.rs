@@ -11,6 +11,7 @@ impl Outcome {
         use Outcome::*;
         let (chinese, english) = match self {
             Received | Waiting => ("正在处理", "Being handled"),
+            Unsure { .. } => ("正在判断是不是在对我说话", "Judging whether it is meant for me"),
             NotAddressed => ("没有叫到我", "Not addressed to me"),
             ChatNotAllowed { .. } => ("不在允许的范围内", "This chat or sender is not allowed"),
             Consumed { .. } => ("已由命令或插件处理", "Handled by a command or plugin"),

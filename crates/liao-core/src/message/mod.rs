@@ -38,7 +38,7 @@ pub struct Message {
     pub origin: Origin,
     /// What it says.
     pub segments: Vec<Segment>,
-    /// Whether it is meant for the bot: private, an @, a reply to the bot, or a wake-up.
+    /// Whether it is meant for the bot: private, an @, a call by name, a reply, a follow-up, or a wake-up.
     pub addressed: bool,
     /// What became of it.
     pub outcome: Outcome,
@@ -106,6 +106,26 @@ impl Message {
     /// Whether only the bot's admins are behind it.
     pub fn is_from_admin(&self, settings: &Settings) -> bool {
         self.authority().is_admin(settings)
+    }
+
+    /// Whether it has an @, a poke or a quote.
+    pub fn is_aimed(&self) -> bool {
+        self.quote().is_some() || self.segments.iter().any(|segment| segment.aimed_at().is_some())
+    }
+
+    /// Whether it has an @ or a poke of someone other than the bot.
+    pub fn names_another(&self) -> bool {
+        self.segments.iter().filter_map(Segment::aimed_at).any(|person| !self.chat.account.is(person))
+    }
+
+    /// Whether it holds more than stickers, emoji and a quote.
+    pub fn says_something(&self) -> bool {
+        self.segments.iter().any(|segment| match segment {
+            Segment::Text { text } => !text.trim().is_empty(),
+            Segment::Media(attachment) => !attachment.sticker,
+            Segment::Face { .. } | Segment::Quote(_) => false,
+            _ => true,
+        })
     }
 
     /// The id that an answer quotes. In private it is clear what is being answered.

@@ -31,6 +31,14 @@ pub enum Cause {
     LetThrough { chance: f64, rolled: f64 },
     /// The die `rolled` no less than the `chance` to skip the judge, and then `cause` decided.
     AfterRoll { cause: Box<Cause>, chance: f64, rolled: f64 },
+    /// The line goes on from what the bot said.
+    FollowUp,
+    /// A plugin can answer a question in the batch.
+    CanAnswer,
+    /// The line was a follow-up to the bot with the chance `for_bot`, and then `cause` decided.
+    AfterEstimate { cause: Box<Cause>, for_bot: f64 },
+    /// Its sender has gone on so long without a break that they may be a bot, so only an addressed line is answered.
+    LongExchange,
     /// The judge decided, and gave this `reason`.
     Judged { reason: String },
     /// The judge's model call failed.
@@ -62,6 +70,16 @@ pub enum Cause {
     /// A provider's, platform's or plugin's own words. In JSON this is a bare string.
     #[serde(untagged)]
     Other(String),
+}
+
+impl Cause {
+    /// What decided in the end, without the chances that led there.
+    pub fn innermost(&self) -> &Self {
+        match self {
+            Self::AfterRoll { cause, .. } | Self::AfterEstimate { cause, .. } => cause.innermost(),
+            cause => cause,
+        }
+    }
 }
 
 impl From<String> for Cause {

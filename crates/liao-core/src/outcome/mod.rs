@@ -22,6 +22,11 @@ pub enum Outcome {
     Received,
     /// Waiting for a run or for the gate.
     Waiting,
+    /// It may be a follow-up to the bot, and waits for the judge.
+    Unsure {
+        /// The estimated chance that it is.
+        for_bot: f64,
+    },
     /// Overheard.
     NotAddressed,
     /// An allow or deny list shuts out the chat or the sender.
@@ -161,7 +166,7 @@ impl Outcome {
         use Outcome::*;
         match self {
             Received => Attention::Screening,
-            Waiting | CoolingDown { .. } | Delayed { .. } => Attention::Due,
+            Waiting | Unsure { .. } | CoolingDown { .. } | Delayed { .. } => Attention::Due,
             ProviderFailed { .. } => Attention::Held,
             NotAddressed | Declined { .. } | Muted | Quiet | Expired | OverBudget { .. } => Attention::Context,
             Merged { .. } | RateLimited { .. } | Passed | Sending | Sent | SendUnconfirmed | SendFailed { .. } => {

@@ -20,7 +20,7 @@ use crate::{
     platform::{EventParser, SegmentParser},
     plugin::{Command, CommandSpec, TimerHandler},
     routes::{ApiError, BadRoute, Method, PathParams, Resource, Route, Routes},
-    session::{GateAdapter, PromptAdapter},
+    session::{Expertise, GateAdapter, PromptAdapter},
     tool::{AnyTool, Tool},
 };
 
@@ -35,7 +35,7 @@ pub enum ComponentKind {
     Parser,
     /// A [`Command`].
     Command,
-    /// A value that other plugins look up.
+    /// A value that other plugins look up, or an [`Expertise`].
     Service,
     /// A [`TimerHandler`].
     Timer,
@@ -116,6 +116,8 @@ pub struct Components {
     pub erasers: Vec<Registered<Arc<dyn Eraser>>>,
     /// The gate that stands in for the built-in one; at most one.
     pub gates: Vec<Registered<Arc<dyn GateAdapter>>>,
+    /// What tells the gate which questions the bot can answer; at most one for each plugin.
+    pub expertise: Vec<Registered<Arc<dyn Expertise>>>,
     /// The prompt adapter that stands in for the built-in one; at most one.
     pub prompts: Vec<Registered<Arc<dyn PromptAdapter>>>,
     /// Routes of the HTTP API, each entry named by the path that they start with.
@@ -125,7 +127,7 @@ pub struct Components {
 /// Evaluates `$body` with `$list` bound to each of the lists in turn.
 macro_rules! each_list {
     ($components:expr, $list:ident => $body:expr) => {
-        each_list!($components, $list => $body; tools hooks message_hooks event_parsers segment_parsers commands services timer_handlers erasers gates prompts routes)
+        each_list!($components, $list => $body; tools hooks message_hooks event_parsers segment_parsers commands services timer_handlers erasers gates expertise prompts routes)
     };
     ($components:expr, $list:ident => $body:expr; $($field:ident)*) => {{
         let Components { $($field),* } = $components;
@@ -314,6 +316,11 @@ impl Registrar {
     /// Sets what erases the things that the plugin keeps.
     pub fn eraser(&self, eraser: impl Eraser) -> Result<(), RegisterError> {
         self.add(ComponentKind::Eraser, "erase", Arc::new(eraser) as _, |all| &mut all.erasers, |_| ())
+    }
+
+    /// Sets what tells the gate which open questions the plugin lets the bot answer.
+    pub fn expertise(&self, expertise: impl Expertise + 'static) -> Result<(), RegisterError> {
+        self.add(ComponentKind::Service, "expertise", Arc::new(expertise) as _, |all| &mut all.expertise, |_| ())
     }
 
     /// Replaces the running bot's gate. To build on the built-in one, first take it from

@@ -45,6 +45,8 @@ pub struct GateInput<'a> {
     pub talk: &'a TalkStats,
     /// The setting of a budget that is nearly spent, if one is.
     pub low_budget: Option<&'a str>,
+    /// Whether a plugin's [`Expertise`] can answer a question in the batch.
+    pub can_answer: bool,
     /// The time.
     pub now: Timestamp,
     /// A random number in `0.0..1.0`.
@@ -56,6 +58,13 @@ pub struct GateInput<'a> {
 pub trait Judge: Send + Sync {
     /// Makes the request.
     async fn ask(&self, request: ModelRequest) -> Result<Reply, ModelError>;
+}
+
+/// Knows which questions the bot can answer well, such as those in its FAQ. A companion joins in for those.
+#[async_trait]
+pub trait Expertise: Send + Sync {
+    /// Whether the bot can answer `question`, which was put to the group. Many lines come here, so it must be cheap.
+    async fn can_answer(&self, scope: &Scope, question: &Message) -> bool;
 }
 
 /// Decides whether to join in a group's talk. Addressed messages never reach it.

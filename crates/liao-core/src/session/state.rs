@@ -143,6 +143,19 @@ pub struct TalkStats {
 }
 
 impl TalkStats {
+    const MOST_PASSES: u32 = 4;
+
+    /// Counts a message that nobody asked for.
+    pub fn count_unprompted(&mut self, now: Timestamp) {
+        self.unprompted = self.unprompted_in_last_hour(now).chain([now]).collect();
+    }
+
+    /// Counts a run that the gate started, and that `spoke` or passed.
+    pub fn count_gated_run(&mut self, spoke: bool) {
+        self.ignored += u32::from(spoke);
+        self.passes = if spoke { self.passes.saturating_sub(1) } else { (self.passes + 1).min(Self::MOST_PASSES) };
+    }
+
     /// When it sent each of the unprompted messages that still count against the hour's allowance.
     pub fn unprompted_in_last_hour(&self, now: Timestamp) -> impl Iterator<Item = Timestamp> {
         self.unprompted.iter().copied().filter(move |&at| now.duration_since(at).as_secs() < 3600)

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use jiff::{Timestamp, civil::Time, tz::TimeZone};
+use jiff::{Timestamp, tz::TimeZone};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{BadSetting, Persona, check_range};
+use super::{BadSetting, FollowUps, Gate, Persona, Talkativeness, check_range};
 use crate::{model::Task, permissions::Permissions};
 
 /// A preset of the three policies.
@@ -101,6 +101,8 @@ pub struct ChatSettings {
     pub negative_behaviors: Vec<String>,
     /// Whether replies are streamed.
     pub enable_llm_stream: bool,
+    /// When a line without an @ is taken for a follow-up to the bot.
+    pub follow_ups: FollowUps,
     /// When a companion considers a group's talk.
     pub gate: Gate,
     /// How much a companion may say unprompted.
@@ -145,6 +147,7 @@ impl Default for ChatSettings {
             negative_behavior_reinforcement: true,
             negative_behaviors: Vec::new(),
             enable_llm_stream: false,
+            follow_ups: FollowUps::default(),
             gate: Gate::default(),
             talkativeness: Talkativeness::default(),
             shadow: false,
@@ -176,6 +179,8 @@ impl ChatSettings {
             ("typing.speed_offset", self.typing.speed_offset, 10.0),
             ("typing.max_seconds", self.typing.max_seconds, 120.0),
             ("stop_direct_message_wake_probability", self.stop_direct_message_wake_probability, 1.0),
+            ("follow_ups.answer_over", self.follow_ups.answer_over, 1.0),
+            ("follow_ups.judge_over", self.follow_ups.judge_over, 1.0),
             ("gate.pause_seconds", gate.pause_seconds, 3600.0),
             ("gate.max_wait_seconds", gate.max_wait_seconds, 3600.0),
             ("gate.base_bypass_probability", gate.base_bypass_probability, 1.0),
@@ -251,97 +256,4 @@ pub struct ThemeGuide {
     pub private: String,
     /// For groups.
     pub group: String,
-}
-
-/// When a companion considers a group's talk, and the chance that it skips the judge.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Gate {
-    /// A batch closes when the group pauses this long.
-    pub pause_seconds: f64,
-    /// Or at the latest this long after its first message.
-    pub max_wait_seconds: f64,
-    /// How many earlier lines the judge sees.
-    pub context_lines: usize,
-    /// The chance that any batch passes without a judge.
-    pub base_bypass_probability: f64,
-    /// Added when the batch has the bot's name.
-    pub name_bonus: f64,
-    /// Added when it has an alias.
-    pub alias_bonus: f64,
-    /// Added for each message in it.
-    pub unread_bonus: f64,
-    /// Added when the bot has just spoken.
-    pub just_spoke_bonus: f64,
-    /// How long "just" is.
-    pub just_spoke_seconds: f64,
-}
-
-impl Default for Gate {
-    fn default() -> Self {
-        Self {
-            pause_seconds: 4.0,
-            max_wait_seconds: 12.0,
-            context_lines: 6,
-            base_bypass_probability: 0.1,
-            name_bonus: 0.7,
-            alias_bonus: 0.4,
-            unread_bonus: 0.05,
-            just_spoke_bonus: 0.5,
-            just_spoke_seconds: 15.0,
-        }
-    }
-}
-
-/// How much a companion may say unprompted. Addressed messages are answered however low it is.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Talkativeness {
-    /// The most unprompted messages in an hour; 0 means none.
-    pub unprompted_per_hour: u32,
-    /// It does not join in while this share of a group's latest messages, or more, are its own unprompted ones.
-    pub max_share: f64,
-    /// The time of day during which it does not join in.
-    pub quiet_hours: Option<QuietHours>,
-}
-
-impl Default for Talkativeness {
-    fn default() -> Self {
-        Self { unprompted_per_hour: 12, max_share: 0.25, quiet_hours: None }
-    }
-}
-
-/// A time of day, written `23:00-07:00`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(try_from = "String", into = "String")]
-#[schemars(with = "String")]
-pub struct QuietHours {
-    from: Time,
-    to: Time,
-}
-
-impl QuietHours {
-    /// Whether `time` lies within it, which may be across midnight.
-    pub fn contains(self, time: Time) -> bool {
-        if self.from <= self.to { (self.from..self.to).contains(&time) } else { time >= self.from || time < self.to }
-    }
-}
-
-impl TryFrom<String> for QuietHours {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let time = |text: &str| {
-            if text.trim() == "24:00" { Some(Time::MAX) } else { Time::strptime("%H:%M", text.trim()).ok() }
-        };
-        let hours = text.split_once('-').and_then(|(from, to)| Some(Self { from: time(from)?, to: time(to)? }));
-        hours.ok_or_else(|| format!("`{text}` is not a time of day such as \"23:00-07:00\""))
-    }
-}
-
-impl From<QuietHours> for String {
-    fn from(hours: QuietHours) -> Self {
-        let text = |time: Time| if time == Time::MAX { "24:00".into() } else { time.strftime("%H:%M").to_string() };
-        format!("{}-{}", text(hours.from), text(hours.to))
-    }
 }

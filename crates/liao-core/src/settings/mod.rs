@@ -1,6 +1,7 @@
 //! The settings that the engine and every plugin can see. Providers, platforms and plugins own theirs.
 
 mod chat;
+mod joining;
 mod limits;
 mod persona;
 
@@ -16,7 +17,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::{chat::*, limits::*, persona::*};
+pub use self::{chat::*, joining::*, limits::*, persona::*};
 use crate::{
     catalogue::{ChatLine, Language, Localize},
     ids::{ChatKey, UserId},

@@ -100,7 +100,7 @@ pub enum Write {
     /// Gives the newest message with this id the outcome `TakenBack`, unless its attention is `Done` or `Hidden`,
     /// and marks the id as [erased](crate::store::Log::was_erased).
     TakeBack { chat: ChatId, id: MessageId },
-    /// Has the next run see a message of the bot's own, as it sees an overheard line.
+    /// Has the next run see a message that is dealt with, as it sees an overheard line.
     KeepUnread { chat: ChatId, seq: Seq },
     /// Appends an entry to the transcript.
     Append { chat: ChatId, seq: Seq, entry: Arc<Entry> },

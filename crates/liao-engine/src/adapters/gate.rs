@@ -5,13 +5,14 @@ use std::time::Duration;
 use jiff::Timestamp;
 use liao_core::{
     async_trait,
-    message::{Message, Segment},
+    message::{Excerpt, Message},
     outcome::Cause,
     pipeline::Scope,
     session::{Decision, GateAdapter, GateInput, Judge},
 };
 
 use super::judge;
+use crate::follow_ups::is_question;
 
 /// The bot's share is taken of this many of the group's latest messages, and of no fewer than the second number.
 const SHARE_WINDOW: usize = 40;
@@ -39,11 +40,14 @@ impl GateAdapter for DefaultGate {
         if let Some(refusal) = over_a_limit(input, named).filter(|_| scope.settings.limits.enable) {
             return refusal;
         }
+        if input.can_answer {
+            return Decision::respond(Cause::CanAnswer);
+        }
         let chance = bypass_chance(input, named);
         if input.die < chance {
             return Decision::respond(Cause::LetThrough { chance, rolled: input.die });
         }
-        let decision = judge::ask(judge, scope, input.recent).await;
+        let decision = judge::whether_to_join(judge, scope, input.recent).await;
         if !scope.options.enable_programmatic_controller {
             return decision;
         }
@@ -76,7 +80,7 @@ fn over_a_limit(input: GateInput, named: Named) -> Option<Decision> {
         let cause = Cause::ShareCap { own, of: window.len(), max_share: limits.max_share };
         return decline(cause, "chat.talkativeness.max_share");
     }
-    if let Some(left) = back_off_left(input).filter(|_| !named.name && !named.alias) {
+    if let Some(left) = back_off_left(input).filter(|_| !named.any() && !input.can_answer) {
         return decline(
             Cause::BackingOff { ignored: talk.ignored, seconds_left: left.as_secs() },
             "chat.talkativeness",
@@ -120,6 +124,10 @@ struct Named {
 }
 
 impl Named {
+    fn any(self) -> bool {
+        self.name || self.alias
+    }
+
     fn in_batch(scope: &Scope) -> Self {
         let text: String = scope.triggers.iter().map(|message| message.typed_text().to_lowercase() + "\n").collect();
         let names = scope.names();
@@ -128,17 +136,19 @@ impl Named {
     }
 }
 
+/// Whether the scope's triggers have the bot's name or an alias in them.
+pub fn is_talked_about(scope: &Scope) -> bool {
+    Named::in_batch(scope).any()
+}
+
 /// Whether a message says something, and to the group rather than to someone else in it.
 fn is_open_talk(message: &Message) -> bool {
-    let aimed_at_other = |segment: &Segment| match segment {
-        Segment::Quote(quote) => quote.original.as_ref().is_none_or(|original| original.sender.id != message.sender.id),
-        segment => segment.aimed_at().is_some_and(|person| !message.chat.account.is(person)),
-    };
-    let says_something = |segment: &Segment| match segment {
-        Segment::Text { text } => !text.trim().is_empty(),
-        Segment::Media(attachment) => !attachment.sticker,
-        Segment::Face { .. } | Segment::Quote(_) => false,
-        _ => true,
-    };
-    !message.segments.iter().any(aimed_at_other) && message.segments.iter().any(says_something)
+    let is_own = |quoted: &Excerpt| quoted.sender.id == message.sender.id;
+    let quotes_another = message.quote().is_some_and(|quote| !quote.original.as_deref().is_some_and(is_own));
+    message.says_something() && !message.names_another() && !quotes_another
+}
+
+/// Whether a message asks the group something.
+pub fn is_open_question(message: &Message) -> bool {
+    is_open_talk(message) && is_question(&message.typed_text())
 }

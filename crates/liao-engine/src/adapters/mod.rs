@@ -19,8 +19,11 @@ use liao_core::{
 };
 use serde_json::Value;
 
-pub use self::gate::lines_needed;
 use self::{gate::DefaultGate, prompt::DefaultPrompt, unread::FromLog};
+pub use self::{
+    gate::{is_open_question, is_talked_about, lines_needed},
+    judge::whether_spoken_to,
+};
 use crate::services::Services;
 
 pub fn built_in(services: &Services, models: Arc<dyn Models>) -> Adapters {

@@ -22,6 +22,7 @@ const ASKED_CHARS: usize = 20_000;
 const OVERHEARD_CHARS: usize = 600;
 /// Enough to tell which of the model's own messages is meant.
 const UNDELIVERED_CHARS: usize = 30;
+const CALL_MARK: &str = "\n| [said to you]";
 const MOST_MEDIA: usize = 6;
 /// People post a picture and then ask about it.
 const PICTURE_STAYS_TOPIC: Duration = Duration::from_secs(300);
@@ -64,7 +65,8 @@ impl UnreadAdapter for FromLog {
             }
             let wanted = |attachment: &&Attachment| self.needs(scope, message, messages.get(place + 1), attachment);
             parts.extend(media_parts(message.attachments().filter(wanted), &mut shown).into_iter().rev());
-            parts.push(message.as_line(self.format_line(scope, message)));
+            let mark = if is_buried_call(message, &messages[place + 1..]) { CALL_MARK } else { "" };
+            parts.push(message.as_line(self.format_line(scope, message) + mark));
         }
         parts.reverse();
         parts
@@ -109,6 +111,11 @@ fn media_parts<'a>(attachments: impl Iterator<Item = &'a Attachment>, shown: &mu
         }
     }
     parts
+}
+
+/// Whether a line is addressed although it has no @ or quote to show it, and others have written since.
+fn is_buried_call(message: &Message, later: &[Arc<Message>]) -> bool {
+    message.is_asked_by_person() && !message.is_aimed() && later.iter().any(|next| next.sender.id != message.sender.id)
 }
 
 /// The oldest line of context, if there are more than may be shown. It stands for all that were not fetched.

@@ -7,6 +7,7 @@ use liao_core::{ids::AccountId, store::Recovered};
 use crate::{
     account::{Alarm, Alarms, Claim, Link, Mutes, Slots, StoredMutes},
     erasure::{ErasureParts, StoredData},
+    follow_ups::GroupTalk,
     intake::{Intake, IntakeParts},
     limits::{LoopGuard, Throttle},
     orders::{OrderNews, OrderParts, Orders},
@@ -43,12 +44,14 @@ impl ServedAccount {
         let mutes = Arc::new(Mutes::new(claim.clone(), alarms.clone(), stored_mutes));
         let throttle = Arc::new(Throttle::default());
         let loop_guard = Arc::new(LoopGuard::default());
+        let group_talk = Arc::new(GroupTalk::default());
         let outbox = Arc::new(Outbox::new(OutboxParts {
             claim: claim.clone(),
             link: link.clone(),
             mutes: mutes.clone(),
             alarms: alarms.clone(),
             loop_guard: loop_guard.clone(),
+            group_talk: group_talk.clone(),
         }));
         let unsaved = Arc::new(UnsavedSteps::new(services.clone(), outbox.clone()));
         let orders = Arc::new(Orders(OrderParts {
@@ -86,6 +89,8 @@ impl ServedAccount {
             mutes: sessions.mutes.clone(),
             outbox: sessions.outbox.clone(),
             scheduler: scheduler.clone(),
+            loop_guard: sessions.loop_guard.clone(),
+            group_talk,
         };
         let intake = Arc::new(Intake::new(intake_parts, sessions.throttle.clone()));
         Self { link, sessions, timers, scheduler, intake }

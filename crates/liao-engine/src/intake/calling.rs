@@ -1,13 +1,13 @@
 //! Knows a group message that is meant for the bot although it has no @ of it.
 
-use std::time::Duration;
+use std::{borrow::Cow, time::Duration};
 
 use hashlink::LinkedHashMap;
 use jiff::Timestamp;
 use liao_core::{
     ids::{ChatKey, UserId},
     message::{Message, Segment},
-    settings::{Names, Settings},
+    settings::Settings,
 };
 
 use super::vocative::{Call, call_of};
@@ -24,22 +24,16 @@ pub struct Calls(LinkedHashMap<(ChatKey, UserId), Timestamp>);
 impl Calls {
     /// Whether a group message is addressed. It must see each one once, in order.
     pub fn is_addressed(&mut self, message: &Message, settings: &Settings) -> bool {
-        let text = message.typed_text().to_lowercase();
-        let is_for_another = message.segments.iter().any(|segment| is_aimed_at_another(segment, message));
         let follows_bare_call = self.take_bare_call(message);
         let call = match message.addressed {
-            true if text.is_empty() && message.segments.iter().all(says_nothing) => Call::Bare,
+            true if message.segments.iter().all(says_nothing) => Call::Bare,
             true => Call::WithWords,
-            false if is_for_another || text.len() > LONGEST_CALL_BYTES => Call::None,
-            false => call_by_name(&text, settings.names_in(&message.chat.key)),
+            false => call_in_text(message, settings),
         };
         if call == Call::Bare {
             self.0.insert((message.chat.key.clone(), message.sender.id.clone()), message.at);
         }
-        let prefixes = &settings.for_chat(&message.chat.key).wake_prefixes;
-        call != Call::None
-            || (follows_bare_call && !is_for_another)
-            || prefixes.iter().any(|prefix| text.starts_with(&prefix.to_lowercase()))
+        call != Call::None || (follows_bare_call && !message.names_another())
     }
 
     fn take_bare_call(&mut self, message: &Message) -> bool {
@@ -51,14 +45,24 @@ impl Calls {
     }
 }
 
-fn call_by_name(text: &str, names: Names<'_>) -> Call {
-    names.all().map(|name| call_of(text, &name.to_lowercase())).max().unwrap_or(Call::None)
+fn call_in_text(message: &Message, settings: &Settings) -> Call {
+    let text = message.typed_text().to_lowercase();
+    let prefixes = &settings.for_chat(&message.chat.key).wake_prefixes;
+    let by_prefix = prefixes.iter().any(|prefix| text.starts_with(&*lower_case(prefix)));
+    let may_call_name = text.len() <= LONGEST_CALL_BYTES && !message.names_another();
+    let names = settings.names_in(&message.chat.key).all().filter(|_| may_call_name);
+    let by_name = names.map(|name| call_of(&text, &lower_case(name)));
+    by_name.fold(if by_prefix { Call::WithWords } else { Call::None }, Call::max)
 }
 
-fn is_aimed_at_another(segment: &Segment, message: &Message) -> bool {
-    segment.aimed_at().is_some_and(|person| !message.chat.account.is(person))
+/// Most names have no capitals, and every overheard line comes here.
+fn lower_case(name: &str) -> Cow<'_, str> {
+    if name.chars().any(char::is_uppercase) { name.to_lowercase().into() } else { name.into() }
 }
 
 fn says_nothing(segment: &Segment) -> bool {
-    matches!(segment, Segment::At { .. } | Segment::Text { .. })
+    match segment {
+        Segment::Text { text } => text.trim().is_empty(),
+        segment => matches!(segment, Segment::At { .. }),
+    }
 }

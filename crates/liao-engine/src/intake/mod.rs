@@ -8,4 +8,7 @@ mod references;
 mod repeats;
 mod vocative;
 
-pub use self::queue::{Intake, IntakeParts};
+pub use self::{
+    calling::Calls,
+    queue::{Intake, IntakeParts},
+};

@@ -7,7 +7,7 @@ use liao_core::{
     erasure::Sources,
     ids::{ChatId, Seq},
     message::{Message, Origin, Segment},
-    outcome::{Attention, Outcome},
+    outcome::{Attention, Cause, Outcome},
     platform::Incoming,
     plugin::Components,
     settings::Settings,
@@ -24,7 +24,8 @@ use super::{
 };
 use crate::{
     account::{Claim, Lanes, Link, Mutes},
-    limits::Throttle,
+    follow_ups::{GroupTalk, Route},
+    limits::{LoopGuard, Throttle},
     outbox::Outbox,
     scheduler::Scheduler,
     services::Services,
@@ -41,6 +42,8 @@ pub struct IntakeParts {
     pub mutes: Arc<Mutes>,
     pub outbox: Arc<Outbox>,
     pub scheduler: Arc<Scheduler>,
+    pub loop_guard: Arc<LoopGuard>,
+    pub group_talk: Arc<GroupTalk>,
 }
 
 pub struct Intake {
@@ -53,6 +56,8 @@ pub struct Intake {
 
 struct Unscreened {
     message: Arc<Message>,
+    /// Its outcome if it turns out not to be addressed.
+    overheard: Outcome,
     logged: BoxFuture<'static, Result<(), StoreError>>,
 }
 
@@ -67,9 +72,12 @@ impl Intake {
         for message in recent.iter().filter(|message| message.is_from_person()) {
             repeats.seen_before(message, message.seq.issued_at());
         }
+        self.parts.group_talk.resume(recent);
+        let settings = self.services().settings();
         for message in unscreened {
+            let overheard = as_other_talk(&message, &settings);
             let logged = Box::pin(std::future::ready(Ok(())));
-            self.queue_screening(Unscreened { message: Arc::new(message), logged });
+            self.queue_screening(Unscreened { message: Arc::new(message), overheard, logged });
         }
     }
 
@@ -89,14 +97,12 @@ impl Intake {
         if self.repeats.lock().seen_before(&message, self.services().clock.now()) {
             return;
         }
-        if message.chat.key.is_group() {
-            message.addressed = self.calls.lock().is_addressed(&message, &settings);
-        }
-        message.outcome = self.first_outcome(&message, incomplete, &settings);
+        let overheard = self.find_addressee(&mut message, &settings);
+        message.outcome = self.first_outcome(&message, &overheard, incomplete, &settings);
         let message = Arc::new(message);
         let logged = claim.commit(vec![Write::Log { message: message.clone(), chat_title }]);
         if message.outcome == Outcome::Received {
-            return self.queue_screening(Unscreened { message, logged });
+            return self.queue_screening(Unscreened { message, overheard, logged });
         }
         let intake = self.clone();
         claim.spawn(&message.chat.clone(), async move { logged.await.map(|()| intake.wake_for(&message)) });
@@ -135,8 +141,28 @@ impl Intake {
         }
     }
 
+    /// Marks a message that calls the bot or follows up on it as addressed. Returns the outcome that it gets otherwise.
+    fn find_addressee(&self, message: &mut Message, settings: &Settings) -> Outcome {
+        if !message.chat.key.is_group() {
+            return Outcome::Waiting;
+        }
+        message.addressed = self.calls.lock().is_addressed(message, settings);
+        let options = settings.for_chat(&message.chat.key);
+        let may_follow_up = || self.parts.loop_guard.allows_follow_up(message, &settings.limits);
+        match self.parts.group_talk.hear(message, options) {
+            Route::Answer if may_follow_up() => message.addressed = true,
+            Route::Judge { for_bot } if may_follow_up() => return Outcome::Unsure { for_bot },
+            Route::Answer | Route::Judge { .. } if !options.policies().gate_wakes => {
+                let setting = Some("limits.loop_guard_turns".into());
+                return Outcome::Declined { reason: Cause::LongExchange, setting };
+            }
+            _ => {}
+        }
+        as_other_talk(message, settings)
+    }
+
     /// The final outcome if nothing needs to see the message first, which saves it a second write.
-    fn first_outcome(&self, message: &Message, incomplete: bool, settings: &Settings) -> Outcome {
+    fn first_outcome(&self, message: &Message, overheard: &Outcome, incomplete: bool, settings: &Settings) -> Outcome {
         let is_admin = message.is_from_admin(settings);
         if let Some(setting) = settings.limits.shut_out_by(&message.chat, &message.sender.id, is_admin) {
             return Outcome::ChatNotAllowed { setting: setting.into() };
@@ -148,7 +174,9 @@ impl Intake {
             || hooks::any_wants(&components, message);
         match self.screening.backlog(&message.chat) {
             // No run reads past a message that is being screened, so one that may wake the chat queues behind it.
-            backlog if !wanted && (backlog.is_none() || !may_wake(message, settings)) => self.admit(message, settings),
+            backlog if !wanted && (backlog.is_none() || !may_wake(message, overheard)) => {
+                self.admit(message, overheard)
+            }
             Some(MOST_UNSCREENED..) if !message.addressed => Outcome::Flooded,
             Some(backlog) if backlog >= 2 * MOST_UNSCREENED => Outcome::Flooded,
             _ => Outcome::Received,
@@ -156,11 +184,9 @@ impl Intake {
     }
 
     /// The outcome with which a message leaves the intake.
-    fn admit(&self, message: &Message, settings: &Settings) -> Outcome {
-        if !may_wake(message, settings) {
-            return Outcome::NotAddressed;
-        }
-        self.parts.mutes.silence(&message.chat).unwrap_or(Outcome::Waiting)
+    fn admit(&self, message: &Message, overheard: &Outcome) -> Outcome {
+        let silence = may_wake(message, overheard).then(|| self.parts.mutes.silence(&message.chat)).flatten();
+        silence.unwrap_or_else(|| if message.addressed { Outcome::Waiting } else { overheard.clone() })
     }
 
     fn wake_for(&self, message: &Message) {
@@ -187,7 +213,7 @@ impl Intake {
             let screenings = batch.into_iter().map(|unscreened| self.screen(&chat, unscreened, &components));
             for screened in join_all(screenings).await {
                 match screened {
-                    Ok(message) => self.settle(message, &components).await,
+                    Ok((message, overheard)) => self.settle(message, &overheard, &components).await,
                     Err(error) => tracing::error!(%chat, "cannot log a message: {error}"),
                 }
             }
@@ -200,22 +226,23 @@ impl Intake {
         chat: &ChatId,
         unscreened: Unscreened,
         components: &Components,
-    ) -> Result<Message, StoreError> {
+    ) -> Result<(Message, Outcome), StoreError> {
         unscreened.logged.await?;
         let mut message = Arc::unwrap_or_clone(unscreened.message);
         let platform = self.parts.link.platform();
         References { chat, log: &*self.services().store, platform: platform.as_deref() }.resolve(&mut message).await;
+        self.parts.group_talk.resolve_quote(&message);
         hooks::run_all(components, &mut message).await;
-        Ok(message)
+        Ok((message, unscreened.overheard))
     }
 
-    async fn settle(&self, mut message: Message, components: &Components) {
+    async fn settle(&self, mut message: Message, overheard: &Outcome, components: &Components) {
         let settings = self.services().settings();
         let mut reply = None;
         if message.outcome == Outcome::Received {
             match commands::parse(&message, components) {
                 Some(invocation) => (message.outcome, reply) = self.commands.run(&message, invocation, &settings).await,
-                None => message.outcome = self.admit(&message, &settings),
+                None => message.outcome = self.admit(&message, overheard),
             }
         }
         let message = Arc::new(message);
@@ -235,8 +262,12 @@ impl Intake {
     }
 }
 
-fn may_wake(message: &Message, settings: &Settings) -> bool {
-    message.addressed || settings.for_chat(&message.chat.key).policies().gate_wakes
+fn as_other_talk(message: &Message, settings: &Settings) -> Outcome {
+    if settings.for_chat(&message.chat.key).policies().gate_wakes { Outcome::Waiting } else { Outcome::NotAddressed }
+}
+
+fn may_wake(message: &Message, overheard: &Outcome) -> bool {
+    message.addressed || overheard.attention() == Attention::Due
 }
 
 /// How many messages at the front of a lane can be screened together. A reply waits for the message that it quotes.

@@ -2,6 +2,7 @@
 //!
 //! Nothing marks a bot as one. But most bots speak only when a message is aimed at them, so after `loop_guard_turns`
 //! the answers go on without a quote or an @. A bot that answers those too gives itself away by never taking a break.
+//! A liao would take them for follow-ups, so it stops doing that for someone who talks as a bot does.
 
 use std::{collections::HashMap, time::Duration};
 
@@ -22,6 +23,8 @@ const FORGET_AFTER: Duration = Duration::from_secs(600);
 /// Multiples of `loop_guard_turns` that end a streak: of turns in a row that no person could type, and of any turns.
 const HASTY_ROUNDS: u32 = 4;
 const ANY_ROUNDS: u32 = 25;
+/// The multiple after which a line needs an @ again, however its sender began.
+const FOLLOW_UP_ROUNDS: u32 = 4;
 /// The least time that a person needs to react, and to type a token.
 const REACTION: Duration = Duration::from_millis(500);
 const PER_TOKEN: Duration = Duration::from_millis(200);
@@ -41,6 +44,8 @@ struct Streak {
     turns: u32,
     /// How many of the latest turns were written faster than a person types.
     hasty_turns: u32,
+    /// How many of the turns had an @ or a quote.
+    aimed_turns: u32,
     /// When they were last answered, or told to take a break.
     last: Timestamp,
     in_latest_run: bool,
@@ -80,6 +85,18 @@ impl LoopGuard {
         Passage::Closing
     }
 
+    /// Whether a line without an @ may still count as a follow-up. A person who just talks seldom quotes, and takes time.
+    pub fn allows_follow_up(&self, message: &Message, limits: &Limits) -> bool {
+        let chats = self.0.lock();
+        let streak = chats.get(&message.chat.key).and_then(|streaks| streaks.get(&message.sender.id));
+        let turns = limits.loop_guard_turns;
+        let is_long = |streak: &&Streak| turns > 0 && streak.turns >= turns && streak.goes_on_with(message);
+        streak.filter(is_long).is_none_or(|streak| {
+            let seldom_aims = streak.aimed_turns < streak.turns.div_ceil(3);
+            seldom_aims && streak.hasty_turns < turns && streak.turns < turns.saturating_mul(FOLLOW_UP_ROUNDS)
+        })
+    }
+
     /// Counts a run. `openers` has the first message of each person whom it answers.
     pub fn count_run(&self, chat: &ChatKey, openers: &[&Message], now: Timestamp) {
         let is_recent = |streak: &Streak| now < streak.last + FORGET_AFTER;
@@ -94,7 +111,15 @@ impl LoopGuard {
             let before = streaks.remove(&message.sender.id).filter(|streak| streak.goes_on_with(message));
             let before = before.unwrap_or_default();
             let hasty_turns = if before.is_hasty(message) { before.hasty_turns + 1 } else { 0 };
-            let streak = Streak { turns: before.turns + 1, hasty_turns, last: now, in_latest_run: true, closed: false };
+            let aimed_turns = before.aimed_turns + u32::from(message.is_aimed());
+            let streak = Streak {
+                turns: before.turns + 1,
+                hasty_turns,
+                aimed_turns,
+                last: now,
+                in_latest_run: true,
+                closed: false,
+            };
             streaks.insert(message.sender.id.clone(), streak);
         }
         if !streaks.is_empty() {

@@ -21,6 +21,7 @@ use super::{
 };
 use crate::{
     account::{Alarms, Claim, Link, Mutes},
+    follow_ups::GroupTalk,
     limits::LoopGuard,
     services::Services,
 };
@@ -34,6 +35,7 @@ pub struct OutboxParts {
     pub mutes: Arc<Mutes>,
     pub alarms: Arc<Alarms>,
     pub loop_guard: Arc<LoopGuard>,
+    pub group_talk: Arc<GroupTalk>,
 }
 
 pub struct Sender {
@@ -107,6 +109,10 @@ impl Sender {
         let now = self.services().clock.now();
         if item.run.is_some() {
             self.parts.loop_guard.note_answer(&item.chat.key, now);
+        }
+        if !item.housekeeping {
+            // An answer to it can come before the platform has confirmed it.
+            self.parts.group_talk.add_own(&item.chat, &item.message, now);
         }
         self.withdrawals.note_sending(item);
         self.posts.note_sending(item, now);

@@ -18,7 +18,6 @@ use super::{
 };
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(7 * 24 * 3600);
-const MOST_PASSES: u32 = 4;
 
 /// What is left to commit of a run that has ended.
 pub struct End {
@@ -91,8 +90,7 @@ fn count_talk(transcript: &mut WorkingTranscript) {
     if triggers::someone_asked(scope) {
         talk.ignored = 0;
     } else if scope.triggers.iter().all(|message| !message.addressed) {
-        talk.ignored += u32::from(spoke);
-        talk.passes = if spoke { talk.passes.saturating_sub(1) } else { (talk.passes + 1).min(MOST_PASSES) };
+        talk.count_gated_run(spoke);
     }
 }
 

@@ -125,7 +125,7 @@ impl Speech {
         let talk = &mut transcript.state.talk;
         talk.last_spoke = Some(now);
         if !triggers::is_prompted(&transcript.run.scope, talk) {
-            talk.unprompted = talk.unprompted_in_last_hour(now).chain([now]).collect();
+            talk.count_unprompted(now);
         }
         let typing = compose::typing_time(&message, &transcript.run.scope.options.typing, services.random());
         let shadow = transcript.shadow.is_on;

@@ -72,14 +72,18 @@ impl RateLimits<'_> {
                 closed.push(message.clone());
             }
         }
-        let outcome = |_: &Message| Outcome::RateLimited { setting: "limits.loop_guard_turns".into() };
         if closed.is_empty() {
             return Ok(false);
         }
-        close(self.context, self.scope, &closed, outcome).await?;
+        let chat = &self.scope.chat;
+        let messages: Vec<_> = closed.iter().map(|message| message.seq).collect();
         // If the sender is a person after all, the run after the break reads what they said during it.
-        let keep = |message: &Arc<Message>| Write::KeepUnread { chat: message.chat.clone(), seq: message.seq };
-        self.context.commit(closed.iter().map(keep).collect()).await.map(|()| true)
+        let kept: Vec<_> = messages.iter().map(|&seq| Write::KeepUnread { chat: chat.clone(), seq }).collect();
+        let outcome = Outcome::RateLimited { setting: "limits.loop_guard_turns".into() };
+        let settled = Write::SetOutcome { chat: chat.clone(), messages, outcome, run: None };
+        self.context.commit([settled].into_iter().chain(kept).collect()).await?;
+        self.context.flush(self.scope, &closed).await;
+        Ok(true)
     }
 
     async fn delay(&self, messages: &[Arc<Message>], delay: Delay, is_flood: bool) -> Result<Duration, StoreError> {

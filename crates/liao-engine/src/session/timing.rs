@@ -13,8 +13,13 @@ const MOST_DEBOUNCES: u32 = 5;
 pub fn debounce(unread: &Unread, options: &ChatSettings, clock: Clock) -> Duration {
     let is_delayed = |message: &Message| matches!(message.outcome, Outcome::Delayed { .. });
     let asked: Vec<_> = unread.due().filter(|message| message.is_asked_by_person() && !is_delayed(message)).collect();
-    let Some(first) = asked.first() else { return Duration::ZERO };
-    let theirs = |message: &&Arc<Message>| asked.iter().any(|asked| asked.sender.id == message.sender.id);
+    until_they_finish(&asked, unread, options, clock)
+}
+
+/// How much longer to wait for the writers of `lines` to finish.
+pub fn until_they_finish(lines: &[&Arc<Message>], unread: &Unread, options: &ChatSettings, clock: Clock) -> Duration {
+    let Some(first) = lines.first() else { return Duration::ZERO };
+    let theirs = |message: &&Arc<Message>| lines.iter().any(|line| line.sender.id == message.sender.id);
     let last = unread.messages.iter().rfind(theirs).unwrap_or(first);
     let pause = Duration::from_millis(options.debounce_ms);
     left_of(pause, last, clock).min(left_of(pause * MOST_DEBOUNCES, first, clock))

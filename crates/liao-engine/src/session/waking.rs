@@ -15,9 +15,9 @@ use liao_core::{
     store::{StoreError, Write},
 };
 
-use super::{gating, rate_limits::RateLimits, settling::close, timing};
+use super::{crowd, follow_ups, gating, rate_limits::RateLimits, settling::close, timing};
 use crate::{
-    limits::{RetryQueue, Throttle, is_too_old},
+    limits::{MOST_DUE, RetryQueue, Throttle, is_too_old},
     pipeline::{StepContext, Unread},
 };
 
@@ -65,6 +65,9 @@ impl WakeCheck<'_> {
         let asked_anew = unread.due().any(|message| message.addressed);
         let retry_in = self.until_retry(&unread, asked_anew).await?;
         let addressed = asked_anew || retry_in == Some(Duration::ZERO);
+        if !addressed && let Some(wait) = Box::pin(self.sift(&scope, &unread)).await? {
+            return Ok(Waking::Wait(Some(wait)));
+        }
         let waking = match self.delay(&scope, &unread, addressed, asked_anew).await? {
             Some(wait) => wait,
             None => match self.state.open_run.clone() {
@@ -76,6 +79,17 @@ impl WakeCheck<'_> {
             Waking::Wait(at_most) => Waking::Wait(at_most.into_iter().chain(retry_in).min()),
             run => run,
         })
+    }
+
+    /// Settles the lines that may be follow-ups, and thins out a crowd. Returns when to look again, if it did either.
+    async fn sift(&self, scope: &Scope, unread: &Unread) -> Result<Option<Duration>, StoreError> {
+        if let Some(wait) = follow_ups::judge(self.context, scope, unread).await? {
+            return Ok(Some(wait));
+        }
+        let surplus = crowd::surplus(&unread.due().cloned().collect::<Vec<_>>());
+        let outcome = Outcome::Declined { reason: Cause::MovedOn { waiting: crowd::LONGEST_BATCH }, setting: None };
+        close(self.context, scope, &surplus, |_| outcome.clone()).await?;
+        Ok((!surplus.is_empty()).then_some(Duration::ZERO))
     }
 
     /// The wait, if nothing is due, people are still writing or a limit holds the run back.
@@ -92,7 +106,7 @@ impl WakeCheck<'_> {
         }
         let wait_for_people = if addressed { timing::debounce } else { timing::gather };
         let left = wait_for_people(unread, &scope.options, context.services.clock);
-        if !left.is_zero() && !unread.incomplete {
+        if !left.is_zero() && unread.due().count() < MOST_DUE {
             return Ok(Some(Waking::Wait(Some(left))));
         }
         let limited = self.throttle.zip(context.conversation).filter(|_| asked_anew && scope.settings.limits.enable);
@@ -167,10 +181,11 @@ impl WakeCheck<'_> {
         let mut closed = Vec::new();
         for message in &mut unread.messages {
             let attention = message.outcome.attention();
+            let is_overheard = !message.addressed && !matches!(message.outcome, Outcome::Unsure { .. });
             let outcome = match &silence {
                 _ if !matches!(attention, Attention::Due | Attention::Held) => continue,
                 Some(silence) => silence.clone(),
-                None if attention == Attention::Due && !message.addressed && !gate_wakes => Outcome::NotAddressed,
+                None if attention == Attention::Due && is_overheard && !gate_wakes => Outcome::NotAddressed,
                 None if is_too_old(message, &scope.settings.limits, context.services.clock) => Outcome::Expired,
                 None => continue,
             };

@@ -53,7 +53,7 @@ function control({ path, schema, value }, models) {
 }
 
 /**
- * A form that saves the fields that were changed.
+ * A form that saves the fields that were changed. Its `unsaved` gives the edits that it would send.
  * @param {Field[]} fields
  * @param {string[]} [models]
  */
@@ -67,11 +67,13 @@ export function settingsForm(fields, models = []) {
     const row = Object.assign(labelled(label, element, help), { title: field.path.join(".") });
     return { path: field.path, row, read, before: JSON.stringify(read()) };
   });
+  const changed = () => entries.filter(({ read, before }) => JSON.stringify(read()) !== before);
+  const unsaved = () => changed().map(({ path, read }) => ({ path, value: read() }));
   const submit = async () => {
-    const changed = entries.filter(({ read, before }) => JSON.stringify(read()) !== before);
-    const edits = changed.map(({ path, read }) => ({ path, value: read() }));
+    const saving = changed();
+    const edits = unsaved();
     await edit(edits);
-    changed.forEach((entry, index) => (entry.before = JSON.stringify(edits[index].value)));
+    saving.forEach((entry, index) => (entry.before = JSON.stringify(edits[index].value)));
   };
-  return form({ submit, className: "fields inline" }, entries.map(({ row }) => row));
+  return Object.assign(form({ submit, className: "fields inline" }, entries.map(({ row }) => row)), { unsaved });
 }

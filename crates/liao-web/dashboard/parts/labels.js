@@ -22,6 +22,7 @@ export const SETTINGS = {
   mode: [t("模式", "Mode")],
   actor_task_name: [t("模型", "Model")],
   shadow: [t("影子模式", "Shadow mode"), t("主动发言只显示在这里，不发到群里；叫到它时照常回答", "Unprompted remarks appear only here; those who address it are still answered")],
+  "follow_ups.enable": [t("接话不用 @", "Follow-ups need no @"), t("接着它的话说，它就会回", "It answers those who go on talking to it")],
   "talkativeness.unprompted_per_hour": [t("每小时主动发言", "Unprompted an hour"), t("0 表示从不插话", "0 means never")],
   "talkativeness.max_share": [t("发言占比上限", "Largest share of the talk"), t("0 到 1", "From 0 to 1")],
   "talkativeness.quiet_hours": [t("安静时段", "Quiet hours"), t("如 23:00-07:00", "Such as 23:00-07:00")],

@@ -9,6 +9,7 @@ import { t } from "../lib/language.js";
 import { saved, settingsForm } from "./form.js";
 import { learnedCard } from "./learned.js";
 import { personaForm } from "./persona.js";
+import { replayPanel } from "./replay.js";
 
 /** The settings that show without unfolding. */
 const MAIN = ["mode", "actor_task_name", "shadow", "talkativeness"];
@@ -102,13 +103,14 @@ export async function sidebar(chat) {
 
   const part = (/** @type {boolean} */ main) =>
     settingsForm(settings.fields.filter((field) => MAIN.includes(field.path[2]) === main), settings.models);
+  const main = part(true);
   const persona = { path: `${path}/persona`, rows: 5, reset: t("用回默认人设", "Use the default"), reload };
   const element = h(
     "aside",
     "sidebar",
     card([t("今日用量", "Spent today"), h("span", "tag", t("含进行中的预留", "with reserves"))], spending),
     card(t("这个会话的人设", "This chat's persona"), personaForm(settings, persona)),
-    card(t("行为", "Behaviour"), part(true), h("details", {}, h("summary", {}, t("更多", "More")), part(false))),
+    card(t("行为", "Behaviour"), main, !chat.key.startsWith("private") && replayPanel(path, main), h("details", {}, h("summary", {}, t("更多", "More")), part(false))),
     lists.map((list) => list.element),
   );
   return { element, refresh };

@@ -1,15 +1,14 @@
 //! `liao export`.
 
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::io::{self, BufWriter, Write};
 
-use anyhow::{bail, ensure};
 use liao::{
-    Home, config,
+    Home,
     ids::{AccountId, ChatId, ChatKey, Seq},
-    store::{self, Database, Location, Role},
+    store::Database,
 };
 
-use super::progress;
+use super::{screen, stored};
 
 const PAGE: usize = 1000;
 
@@ -23,30 +22,11 @@ pub struct Args {
 }
 
 pub async fn run(home: Home, args: Args) -> anyhow::Result<()> {
-    let settings = config::read_store(&home)?;
-    if let Location::Sqlite(file) = settings.location(home.path())? {
-        ensure!(file.exists(), "there is no database at {}", file.display());
-    }
-    let database = store::open_with_progress(&settings, home.path(), Role::Visitor, progress::shown()).await?;
-    let written = async { write(&database, &find(&database, &args).await?).await }.await;
+    let database = stored::open(&home).await?;
+    let written =
+        async { write(&database, &stored::find(&database, &args.chat, args.account.as_ref()).await?).await }.await;
     database.store().close().await;
-    // A reader such as `head` may have had enough.
-    let unread =
-        |error: &anyhow::Error| error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == ErrorKind::BrokenPipe);
-    written.or_else(|error| if unread(&error) { Ok(()) } else { Err(error) })
-}
-
-async fn find(database: &Database, args: &Args) -> anyhow::Result<ChatId> {
-    let mut accounts = database.accounts_in(&args.chat).await?;
-    accounts.retain(|account| args.account.as_ref().is_none_or(|wanted| account == wanted));
-    match &accounts[..] {
-        [account] => Ok(ChatId { account: account.clone(), key: args.chat.clone() }),
-        [] => bail!("nothing is stored of {}", args.chat),
-        _ => {
-            let accounts: Vec<_> = accounts.iter().map(AccountId::to_string).collect();
-            bail!("several accounts have {}; add --account with one of {}", args.chat, accounts.join(", "))
-        }
-    }
+    written.or_else(screen::unless_unread)
 }
 
 async fn write(database: &Database, chat: &ChatId) -> anyhow::Result<()> {

@@ -10,10 +10,12 @@ mod listeners;
 mod logging;
 mod plugin;
 mod progress;
+mod replay;
 mod run;
 mod screen;
 mod setup;
 mod stop;
+mod stored;
 
 use std::{
     io::{self, Write},
@@ -56,6 +58,8 @@ enum Command {
     Restore(backup::RestoreArgs),
     /// Print a chat's messages as JSON Lines, oldest first
     Export(export::Args),
+    /// Show where the bot would have spoken in a group's past talk, and at what cost. It sends nothing
+    Replay(replay::Args),
     /// Make a plugin, or list them
     #[command(subcommand)]
     Plugin(plugin::Args),
@@ -73,6 +77,7 @@ impl Command {
             Self::Backup(args) => backup::backup(home, args).await?,
             Self::Restore(args) => backup::restore(home, args).await?,
             Self::Export(args) => export::run(home, args).await?,
+            Self::Replay(args) => replay::run(home, args).await?,
             Self::Plugin(args) => plugin::run(&home, args).await?,
             Self::Completions(args) => completions::run(args)?,
         }

@@ -114,3 +114,9 @@ impl Platform for Screen {
         Ok(None)
     }
 }
+
+/// Takes a closed pipe for success, since a reader such as `head` may have had enough.
+pub fn unless_unread(error: anyhow::Error) -> anyhow::Result<()> {
+    let is_unread = error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
+    if is_unread { Ok(()) } else { Err(error) }
+}

@@ -14,6 +14,7 @@ mod rewrite;
 mod skills;
 mod stamps;
 mod store;
+mod trial;
 mod zone;
 
 use std::collections::BTreeMap;
@@ -33,6 +34,7 @@ pub use self::{
     plugins::PluginKind,
     problem::Problem,
     store::{adopt_store, read_store},
+    trial::trial_settings,
     zone::{default_time_zone, time_zone_named},
 };
 use self::{

@@ -19,5 +19,6 @@ mod personas;
 mod realms;
 mod refusals;
 mod reload;
+pub mod replay;
 mod running;
 mod time_zone;

@@ -140,7 +140,15 @@ async fn another_bot_on_another_day_makes_the_same_decisions_from_the_same_input
     other.pass(secs(30 * 3600)).await;
     let gate = other.engine().chat_core().default_adapters().gate;
     for Case { scope, recent, talk, low_budget, now, die, decision } in cases.iter().rev() {
-        let input = GateInput { scope, recent, talk, low_budget: low_budget.as_deref(), now: *now, die: *die };
+        let input = GateInput {
+            scope,
+            recent,
+            talk,
+            low_budget: low_budget.as_deref(),
+            can_answer: false,
+            now: *now,
+            die: *die,
+        };
         assert_eq!(gate.decide(input, &Agreeable).await, *decision);
     }
     assert!(other.model.asked().is_empty());

@@ -4,6 +4,13 @@ use liao_core::all::*;
 
 use super::sim::*;
 
+/// So that only a call gets an answer.
+async fn without_follow_ups() -> Sim {
+    let sim = Sim::as_shipped().await;
+    sim.options(|chat| chat.follow_ups.enable = false);
+    sim
+}
+
 async fn outcome_of(sim: &Sim, user: &UserId, text: &str) -> Outcome {
     let id = sim.chat(user, text);
     sim.pass(secs(5)).await;
@@ -12,7 +19,7 @@ async fn outcome_of(sim: &Sim, user: &UserId, text: &str) -> Outcome {
 
 #[tokio::test(start_paused = true)]
 async fn a_call_by_name_alias_or_prefix_is_answered_and_talk_about_the_bot_is_not() {
-    let sim = Sim::as_shipped().await;
+    let sim = without_follow_ups().await;
     sim.configure(|settings| settings.bot.aliases = vec!["Liao".into()]);
     sim.options(|chat| chat.wake_prefixes = vec!["#".into()]);
     for text in ["小聊，明天天气怎么样", "@小聊 在吗", "LIAO, are you there?", "#天气"] {
@@ -27,7 +34,7 @@ async fn a_call_by_name_alias_or_prefix_is_answered_and_talk_about_the_bot_is_no
 #[tokio::test(start_paused = true)]
 async fn the_one_line_after_a_bare_call_is_its_question() {
     for call in [vec![at_bot(), Segment::text(" ")], vec![Segment::text("小聊")]] {
-        let sim = Sim::as_shipped().await;
+        let sim = without_follow_ups().await;
         sim.push(sim.incoming(GROUP, LIN, call));
         sim.pass(secs(10)).await;
         assert_eq!(outcome_of(&sim, &ZHOU, "吃饭去").await, Outcome::NotAddressed);
@@ -38,7 +45,7 @@ async fn the_one_line_after_a_bare_call_is_its_question() {
 
 #[tokio::test(start_paused = true)]
 async fn a_bare_call_does_not_claim_a_much_later_line_or_one_for_someone_else() {
-    let sim = Sim::as_shipped().await;
+    let sim = without_follow_ups().await;
     sim.push(sim.incoming(GROUP, LIN, vec![at_bot()]));
     sim.pass(secs(61)).await;
     assert_eq!(outcome_of(&sim, &LIN, "later").await, Outcome::NotAddressed);

@@ -12,12 +12,13 @@ fn acted(sim: &Sim) -> usize {
     sim.model.asked_for(&Task::Actor).len()
 }
 
-/// A companion that wants to join in everything, with the limits on.
+/// A companion that wants to join in everything, with the limits on, and that takes no line for a follow-up.
 async fn eager() -> Sim {
     let sim = companion().await;
     sim.configure(|settings| settings.limits.enable = true);
     sim.options(|chat| chat.talkativeness.max_share = 1.0);
     sim.model.script(|asked| if asked.task == Task::Gate { verdict(true) } else { remark(asked) });
+    sim.options(|chat| chat.follow_ups.enable = false);
     sim
 }
 
@@ -139,6 +140,7 @@ async fn each_bonus_of_the_controller_can_let_a_batch_through() {
         sim.configure(|settings| settings.bot.aliases = vec!["聊聊".into()]);
         sim.options(|chat| {
             chat.enable_programmatic_controller = controller;
+            chat.follow_ups.enable = false;
             chat.gate = gate.clone();
         });
         sim.model.then([speak("hi"), pass()]);

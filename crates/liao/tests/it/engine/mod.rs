@@ -8,6 +8,7 @@ mod calling;
 mod commands;
 mod companion;
 mod faults;
+mod follow_ups;
 mod gate;
 mod interleavings;
 mod limits;

@@ -11,6 +11,7 @@ mod plugin_routes;
 mod providers;
 mod queries;
 mod realms;
+mod replay;
 mod scene;
 mod sessions;
 mod settings;
