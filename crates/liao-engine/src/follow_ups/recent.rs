@@ -18,6 +18,8 @@ use super::{
 /// A follow-up comes within this many lines and seconds of one of the bot's. The weights were fitted on such lines.
 const REACH_LINES: usize = 30;
 const REACH_SECONDS: u32 = 360;
+/// A line that is fetched late does not follow what the bot has said since. But a gateway's clock may be a little slow.
+const CLOCKS_DIFFER_SECONDS: u32 = 90;
 
 /// What is done with a line that does not address the bot.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -119,8 +121,9 @@ impl RecentLines {
     }
 
     fn within_reach(&self, message: &Message) -> impl Iterator<Item = &Line> {
-        let earliest = (message.at.as_second() as u32).saturating_sub(REACH_SECONDS);
-        self.0.iter().take(REACH_LINES).filter(move |line| line.second > earliest)
+        let written = message.at.as_second() as u32;
+        let reach = written.saturating_sub(REACH_SECONDS)..written.saturating_add(CLOCKS_DIFFER_SECONDS);
+        self.0.iter().take(REACH_LINES).filter(move |line| reach.contains(&line.second))
     }
 
     fn line_of(&self, message: &Message) -> Line {

@@ -332,7 +332,7 @@ async fn a_scheduled_task_posts_a_digest_every_evening() {
         let task = json!({ "when": "0 22 * * *", "text": "总结今天群里聊了什么", "task": true });
         sim.model.then([Turn::call("schedule", task), Turn::say("好")]);
         sim.mention(LIN, "每天晚上十点总结今天群里聊了什么");
-        sim.pass(secs(60)).await;
+        sim.pass(secs(400)).await;
         sim.options(|chat| chat.mode = mode);
         sim.model.script(move |asked| {
             let read = asked.results().first().map(|result| numbers_in(&result.content));

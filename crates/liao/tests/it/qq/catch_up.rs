@@ -21,7 +21,7 @@ async fn heard(live: &Live, key: ChatKey) -> Vec<String> {
 #[tokio::test]
 async fn missed_messages_are_fetched_once_and_in_order_across_pages() {
     for flavor in Flavor::ALL {
-        let live = start_as(flavor, "").await;
+        let live = start_as(flavor, "chat.follow_ups.enable = false").await;
         live.gateway.group(GROUP, USER).at(BOT).text("入群之前").miss();
         settled(&live, IN_GROUP, live.gateway.mention(GROUP, USER, "断线前")).await;
         settled(&live, IN_PRIVATE, live.gateway.whisper(USER, "断线前")).await;
