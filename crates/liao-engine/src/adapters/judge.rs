@@ -79,7 +79,7 @@ fn joining_instructions(scope: &Scope) -> String {
     let options = &scope.options;
     format!(
         "Decide whether {}, a group member (marked |it), should respond to the new lines. Yes if they are meant for it, \
-        go on from what it said, or ask the group something it can answer. {} \
+        go on from what it said, or ask the group something it can answer and nobody has. {} \
         {REPLY_RULE}\n\
         Its persona: {}\n{}",
         names(scope),
