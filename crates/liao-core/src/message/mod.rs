@@ -2,6 +2,7 @@
 
 mod notice;
 mod outgoing;
+mod question;
 mod render;
 
 use jiff::Timestamp;
@@ -9,7 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::{notice::*, outgoing::*, render::*};
+pub use self::{notice::*, outgoing::*, question::*, render::*};
 use crate::{
     erasure::Sources,
     host::{MediaKind, MediaRef, NotShown},
@@ -106,6 +107,11 @@ impl Message {
     /// Whether only the bot's admins are behind it.
     pub fn is_from_admin(&self, settings: &Settings) -> bool {
         self.authority().is_admin(settings)
+    }
+
+    /// Whether what its sender typed reads as a question.
+    pub fn is_question(&self) -> bool {
+        is_question(&self.typed_text())
     }
 
     /// Whether it has an @, a poke or a quote.

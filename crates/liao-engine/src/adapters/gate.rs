@@ -12,7 +12,6 @@ use liao_core::{
 };
 
 use super::judge;
-use crate::follow_ups::is_question;
 
 /// The bot's share is taken of this many of the group's latest messages, and of no fewer than the second number.
 const SHARE_WINDOW: usize = 40;
@@ -150,5 +149,5 @@ fn is_open_talk(message: &Message) -> bool {
 
 /// Whether a message asks the group something.
 pub fn is_open_question(message: &Message) -> bool {
-    is_open_talk(message) && is_question(&message.typed_text())
+    is_open_talk(message) && message.is_question()
 }

@@ -100,7 +100,9 @@ fn small_talk_rule(talkativeness: &Talkativeness) -> &'static str {
 /// The lines before the scope's triggers, newest first.
 fn said_before<'a>(scope: &Scope, recent: &'a [Message]) -> impl Iterator<Item = &'a Message> {
     let first = scope.triggers.first().map(|message| message.seq).unwrap_or_default();
-    recent.iter().filter(move |message| message.seq < first && (message.is_from_person() || message.origin == Origin::Bot))
+    recent
+        .iter()
+        .filter(move |message| message.seq < first && (message.is_from_person() || message.origin == Origin::Bot))
 }
 
 /// The line `needed` is shown however far back it lies.

@@ -1,32 +1,16 @@
 //! The little that is kept of a line: who wrote it to whom, when, and its shape. It holds no text.
 
 use jiff::Timestamp;
-use liao_core::ids::{MessageId, UserId};
+use liao_core::{
+    ids::{MessageId, UserId},
+    message::has_question_sign,
+};
 
 /// Only the start of a long text is read.
 const READ_CHARS: usize = 200;
 const KEPT_WORDS: usize = 8;
 /// Shorter words say nothing of the topic.
 const SHORTEST_WORD: usize = 4;
-/// Chinese questions often go without a question mark.
-const QUESTION_SIGNS: &[&str] = &[
-    "?",
-    "？",
-    "吗",
-    "怎么",
-    "什么",
-    "为啥",
-    "咋",
-    "如何",
-    "请问",
-    "有没有",
-    "是不是",
-    "能不能",
-    "多少",
-    "几点",
-    "哪",
-    "谁知道",
-];
 
 /// A member of a chat. The few who talk at one time are told apart well enough by 32 bits.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -73,7 +57,7 @@ impl Line {
             to: to.filter(|&to| to != speaker),
             second: at.as_second() as u32,
             bytes: text.len().try_into().unwrap_or(u16::MAX),
-            is_question: is_question(start),
+            is_question: has_question_sign(start),
             starts_with_symbol: text.starts_with(['!', '/', '#']),
             words: Words::of(start),
             id: 0,
@@ -84,10 +68,6 @@ impl Line {
 
 pub(super) fn short_id(id: &MessageId) -> u32 {
     id.short().0 as u32
-}
-
-pub fn is_question(text: &str) -> bool {
-    QUESTION_SIGNS.iter().any(|sign| text.contains(sign))
 }
 
 /// The smallest hashes of a line's words. Two lines that share words tend to keep the same ones.

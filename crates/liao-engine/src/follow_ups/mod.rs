@@ -15,6 +15,5 @@ pub use self::{
 };
 pub(crate) use self::{
     groups::GroupTalk,
-    line::is_question,
     recent::{RecentLines, Route},
 };

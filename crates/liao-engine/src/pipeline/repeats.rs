@@ -60,7 +60,7 @@ impl Repeats {
     pub fn catches(&mut self, scope: &Scope, message: &Outgoing) -> bool {
         let Some(recent) = &mut self.recent else { return false };
         let text: String = message.texts().collect();
-        let answers_question = || subject::likeliest(scope, message).is_some_and(|line| subject::is_question(line));
+        let answers_question = || subject::likeliest(scope, message).is_some_and(|line| line.is_question());
         if text.is_empty() || (letters(&text).chars().count() <= SHORT_ANSWER && answers_question()) {
             return false;
         }

@@ -101,9 +101,7 @@ fn may_settle(line: &Message, subject: &Message) -> bool {
     let quoted = line.quote().map(|quote| quote.original.as_ref().map(|original| &original.sender.id));
     let mut aimed_at = line.segments.iter().filter_map(Segment::aimed_at).map(Some).chain(quoted).peekable();
     let is_open = aimed_at.peek().is_none();
-    line.sender.id == *asker
-        || aimed_at.any(|person| person == Some(asker))
-        || (is_open && subject::is_question(subject))
+    line.sender.id == *asker || aimed_at.any(|person| person == Some(asker)) || (is_open && subject.is_question())
 }
 
 fn says_something(line: &Message) -> bool {

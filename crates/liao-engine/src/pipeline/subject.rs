@@ -8,27 +8,6 @@ use liao_core::{
     wording::Wording,
 };
 
-/// Chinese questions often go without a question mark.
-const QUESTION_MARKS: &[&str] = &[
-    "?",
-    "？",
-    "吗",
-    "谁",
-    "哪",
-    "啥",
-    "咋",
-    "什么",
-    "怎么",
-    "如何",
-    "多少",
-    "多久",
-    "几点",
-    "有没有",
-    "请问",
-    "求助",
-];
-const QUESTION_OPENINGS: &[&str] = &["anyone ", "does ", "how ", "what ", "when ", "where ", "which ", "who ", "why "];
-
 /// The line that the message quotes or shares its wording with, or whose writer it names.
 pub fn named<'a>(scope: &'a Scope, message: &Outgoing) -> Option<&'a Arc<Message>> {
     if let Some(quoted) = &message.reply_to {
@@ -52,7 +31,7 @@ pub fn likeliest<'a>(scope: &'a Scope, message: &Outgoing) -> Option<&'a Arc<Mes
     }
     let guess = || {
         let last = *lines.last().filter(|_| message.reply_to.is_none())?;
-        let question = lines.iter().copied().rfind(|line| is_question(line));
+        let question = lines.iter().copied().rfind(|line| line.is_question());
         match lines.iter().all(|line| line.sender.id == last.sender.id) {
             true => question.or(Some(last)),
             // Each of several people who asked gets an answer, and nothing tells whose this is.
@@ -60,12 +39,6 @@ pub fn likeliest<'a>(scope: &'a Scope, message: &Outgoing) -> Option<&'a Arc<Mes
         }
     };
     named(scope, message).or_else(guess)
-}
-
-pub fn is_question(line: &Message) -> bool {
-    let text = line.typed_text().to_lowercase();
-    QUESTION_MARKS.iter().any(|mark| text.contains(mark))
-        || QUESTION_OPENINGS.iter().any(|opening| text.starts_with(opening))
 }
 
 fn candidates<'a>(scope: &'a Scope, message: &Outgoing) -> Vec<&'a Arc<Message>> {

@@ -124,6 +124,7 @@ async fn another_bot_on_another_day_makes_the_same_decisions_from_the_same_input
     sim.options(|chat| {
         chat.enable_programmatic_controller = true;
         chat.gate.base_bypass_probability = 0.3;
+        chat.follow_ups.enable = false;
     });
     sim.model.script(|_| speak("me too"));
     let recording = Recording { gate: sim.engine().chat_core().default_adapters().gate, cases: Arc::default() };

@@ -162,7 +162,7 @@ async fn another_bot_that_takes_every_line_for_a_follow_up_is_not_answered_for_e
 async fn a_companion_joins_a_group_of_twenty_lines_a_second_and_sees_its_questions() {
     let sim = shipped(Mode::Companion).await;
     let answer = json!({ "content": "重启一下路由器" });
-    sim.model.script(move |asked| match asked.news().contains("连不上") {
+    sim.model.script(move |asked| match asked.text().contains("连不上") {
         asks if asked.task == Task::Gate => verdict(asks && !asked.news().contains("|it")).after(secs(1)),
         true => Turn::call("send_text", answer.clone()).and("pass_and_wait", json!({})).after(secs(2)),
         false => pass(),
