@@ -134,7 +134,8 @@ impl<'a> Vetting<'a> {
         }
         let best_clause = || own.iter().rev().max_by_key(|clause| held(clause).len());
         let text = tidy(if said.chars().count() <= VERBATIM_CHARS { &said } else { best_clause()? })?;
-        Some(Vetted { lesson, about, text, also_from: Vec::new() })
+        let is_order = own_words::is_instruction(&text, &self.bot_names);
+        (!is_order).then_some(Vetted { lesson, about, text, also_from: Vec::new() })
     }
 
     /// A term has to be used in the stretch. A member's name is none, or its meaning would be hearsay about them.

@@ -48,6 +48,8 @@ pub async fn filters_apply_with_and_without_text(store: &dyn Store) {
     let messages = [10, 70, 130, 190].into_iter().zip([ANN, BOB, ANN, BOB]);
     write(store, messages.map(|(seq, speaker)| log(line(GROUP, seq, speaker, "你好")))).await;
     write(store, [log(with_outcome(200, Outcome::Refused)), log(with_outcome(201, Outcome::Received))]).await;
+    let onwards = MessageQuery { after: Some(Seq(10)), oldest_first: true, ..MessageQuery::latest(&GROUP, 2) };
+    assert_eq!(found(store, onwards).await, [70, 130]);
     for text in [None, Some("你好"), Some("你好 absent")] {
         let all = || MessageQuery { text: text.map(Into::into), ..MessageQuery::latest(&GROUP, 10) };
         assert_eq!(found(store, all()).await, [190, 130, 70, 10]);
