@@ -50,7 +50,11 @@ fn call_in_text(message: &Message, settings: &Settings) -> Call {
     let prefixes = &settings.for_chat(&message.chat.key).wake_prefixes;
     let by_prefix = prefixes.iter().any(|prefix| text.starts_with(&*lower_case(prefix)));
     let may_call_name = text.len() <= LONGEST_CALL_BYTES && !message.names_another();
-    let names = settings.names_in(&message.chat.key).all().filter(|_| may_call_name);
+    // Whatever the persona is called, an @ that was copied has the name of the account.
+    let account_name = settings.bot.name.as_str();
+    let is_pasted = text.split(['@', '＠']).skip(1).any(|after| after.starts_with(&*lower_case(account_name)));
+    let names =
+        settings.names_in(&message.chat.key).all().chain(is_pasted.then_some(account_name)).filter(|_| may_call_name);
     let by_name = names.map(|name| call_of(&text, &lower_case(name)));
     by_name.fold(if by_prefix { Call::WithWords } else { Call::None }, Call::max)
 }

@@ -77,7 +77,7 @@ async fn a_personas_names_call_it_in_its_chat_only() {
     let live = Live::prepare("chats.group-30001.persona_file = 'cat.md'").await.file("cat.md", CAT).start().await;
     live.gateway.chatter(GROUP + 1, USER, "小橘，在吗");
     live.gateway.chatter(GROUP, USER + 1, "小聊，在吗");
-    for (count, text) in ["小橘，几点了", "橘子，吃了吗"].into_iter().enumerate() {
+    for (count, text) in ["小橘，几点了", "橘子，吃了吗", "@小聊 早"].into_iter().enumerate() {
         live.gateway.chatter(GROUP, USER + 2 + count as i64, text);
         live.gateway.next_sent().await;
         assert_eq!(live.model.requests().len(), count + 1);
