@@ -96,7 +96,8 @@ class Model:
         if request["model"] == "judge":
             return say(json.dumps({"should_respond": bool(marks), "reason": "rig"}))
         if request["model"] == "helper":
-            return say("大家聊了日常琐事，没有未完成的事项。")
+            is_learning = "JSON array" in request["messages"][0]["content"]
+            return say("[]" if is_learning else "大家聊了日常琐事，没有未完成的事项。")
         self.answered.update(marks)
         answer = f"{''.join(marks)} 这个问题不难，先把步骤理清楚再动手，遇到报错就把完整信息发出来，我们一起看。"
         named = {key: t for t in tools_of(request) for key in ("send_text", "pass_and_wait") if t.endswith(key)}

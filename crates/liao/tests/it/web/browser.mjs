@@ -43,7 +43,6 @@ const commands = {
   key: (selector, key) => page.locator(selector).press(key),
   choose: (selector, value) => page.locator(selector).selectOption(value),
   upload: (selector, path) => page.locator(selector).setInputFiles(path),
-  key: (selector, key) => page.locator(selector).press(key),
   text: (selector) => page.locator(`${selector} >> visible=true`).first().innerText(),
   gone: (selector) => page.locator(selector).waitFor({ state: "hidden" }),
   evaluate: (script) => page.evaluate(script),

@@ -36,7 +36,8 @@ async fn a_newer_fact_replaces_the_one_that_it_contradicts_and_nobody_elses() {
             ("花生不过敏", json!({ "fact": "对花生不过敏", "replaces": ALLERGY })),
         ],
     );
-    let steps: [(&[(UserId, &str)], &[&str]); 4] = [
+    type Lines<'a> = &'a [(UserId, &'a str)];
+    let steps: [(Lines, &[&str]); 4] = [
         (&[(LIN, "我住在杭州"), (LIN, "我对花生过敏")], &["住在杭州", ALLERGY]),
         (&[(ZHOU, "我住在成都"), (LIN, "我对虾也过敏")], &["住在杭州", ALLERGY, "住在成都", "对虾过敏"]),
         (&[(LIN, "我搬到上海了")], &[ALLERGY, "住在成都", "对虾过敏", "住在上海"]),
