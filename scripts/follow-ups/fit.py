@@ -108,7 +108,7 @@ def report(network: MLPClassifier, features: Floats, truths: Flags) -> None:
     chances = network.predict_proba(features)[:, 1]
     precision, recall, _ = precision_recall_curve(truths, chances)
     print(f"best F1 on logs that were left out: {np.max(2 * precision * recall / (precision + recall + 1e-9)):.3f}")
-    for least in (0.25, 0.5, 0.7):
+    for least in (0.3, 0.5, 0.7):
         taken = chances > least
         print(f"over {least}: precision {truths[taken].mean():.2f}, recall {taken[truths].mean():.2f}")
 

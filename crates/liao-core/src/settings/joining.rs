@@ -18,7 +18,7 @@ pub struct FollowUps {
 
 impl Default for FollowUps {
     fn default() -> Self {
-        Self { enable: true, answer_over: 0.7, judge_over: 0.25 }
+        Self { enable: true, answer_over: 0.7, judge_over: 0.3 }
     }
 }
 
@@ -30,7 +30,7 @@ pub struct Gate {
     pub pause_seconds: f64,
     /// Or at the latest this long after its first message.
     pub max_wait_seconds: f64,
-    /// How many earlier lines the judge sees.
+    /// How many earlier lines the judge sees with one new line. Each further new line replaces one, down to one.
     pub context_lines: usize,
     /// The chance that any batch passes without a judge.
     pub base_bypass_probability: f64,
@@ -51,7 +51,7 @@ impl Default for Gate {
         Self {
             pause_seconds: 4.0,
             max_wait_seconds: 12.0,
-            context_lines: 6,
+            context_lines: 4,
             base_bypass_probability: 0.02,
             name_bonus: 0.7,
             alias_bonus: 0.4,

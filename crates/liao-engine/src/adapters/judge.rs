@@ -108,7 +108,10 @@ fn said_before<'a>(scope: &Scope, recent: &'a [Message]) -> impl Iterator<Item =
 /// The line `needed` is shown however far back it lies.
 fn excerpt(scope: &Scope, recent: &[Message], needed: Option<&Message>) -> String {
     let line = |message: &Message, chars| line(message, recent, chars);
-    let earlier: Vec<_> = said_before(scope, recent).take(scope.options.gate.context_lines).collect();
+    // The lines of a long batch explain each other.
+    let most = scope.options.gate.context_lines;
+    let wanted = (most + 1).saturating_sub(scope.triggers.len()).max(1).min(most);
+    let earlier: Vec<_> = said_before(scope, recent).take(wanted).collect();
     let mut lines: Vec<_> = earlier.iter().map(|message| line(message, CONTEXT_CHARS)).collect();
     if let Some(needed) = needed.filter(|needed| earlier.iter().all(|shown| shown.seq != needed.seq)) {
         lines.extend(["…".into(), line(needed, CONTEXT_CHARS)]);

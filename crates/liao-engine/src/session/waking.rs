@@ -116,11 +116,9 @@ impl WakeCheck<'_> {
     }
 
     /// A new run, unless the gate declines.
-    async fn start(&self, mut scope: Scope, unread: Unread, addressed: bool) -> Result<Waking, StoreError> {
+    async fn start(&self, scope: Scope, unread: Unread, addressed: bool) -> Result<Waking, StoreError> {
         let context = self.context;
-        scope.triggers = if addressed { unread.asked() } else { unread.due().cloned().collect() };
-        let held = unread.messages.iter().filter(|message| message.outcome.attention() == Attention::Held);
-        scope.authority = Authority::shared(scope.triggers.iter().chain(held).map(|message| message.authority()));
+        let scope = with_triggers(scope, &unread, addressed);
         let decision = match addressed {
             true => Some(Decision::respond(Cause::Addressed)),
             false => gating::ask(context, &scope, &self.state.talk).await,
@@ -135,12 +133,20 @@ impl WakeCheck<'_> {
             close(context, &scope, &scope.triggers, |_| outcome.clone()).await?;
             return Ok(Waking::Wait(unread.incomplete.then_some(Duration::ZERO)));
         }
-        if !addressed {
-            // Questions that failed are shown to this run too, so it must know that they were asked.
-            scope.triggers.extend(unread.asked());
-            scope.triggers.sort_by_key(|message| message.seq);
+        if addressed { Ok(run_for(scope, unread)) } else { Box::pin(self.start_unprompted(scope)).await }
+    }
+
+    /// The run also reads what was said while the judge thought, or it would soon have to reconsider.
+    async fn start_unprompted(&self, scope: Scope) -> Result<Waking, StoreError> {
+        let unread = self.context.unread(&scope, self.state.cursor).await?;
+        if unread.due().next().is_none() || unread.due().any(|message| message.addressed) {
+            return Ok(Waking::Wait(Some(Duration::ZERO)));
         }
-        Ok(Waking::Run(Box::new(Batch { scope, heard: unread.messages, leaves_more: unread.incomplete })))
+        let mut scope = with_triggers(scope, &unread, false);
+        // Questions that failed are shown to this run too, so it must know that they were asked.
+        scope.triggers.extend(unread.asked());
+        scope.triggers.sort_by_key(|message| message.seq);
+        Ok(run_for(scope, unread))
     }
 
     /// How long until the messages that no model answered are tried again, unless a new one takes them along.
@@ -254,4 +260,15 @@ impl WakeCheck<'_> {
         let state = Write::SaveState { chat: self.context.chat.clone(), state: Box::new(self.state.clone()) };
         self.context.commit(write.into_iter().chain([state]).collect()).await
     }
+}
+
+fn with_triggers(scope: Scope, unread: &Unread, addressed: bool) -> Scope {
+    let triggers: Vec<_> = if addressed { unread.asked() } else { unread.due().cloned().collect() };
+    let held = unread.messages.iter().filter(|message| message.outcome.attention() == Attention::Held);
+    let authority = Authority::shared(triggers.iter().chain(held).map(|message| message.authority()));
+    Scope { triggers, authority, ..scope }
+}
+
+fn run_for(scope: Scope, unread: Unread) -> Waking {
+    Waking::Run(Box::new(Batch { scope, heard: unread.messages, leaves_more: unread.incomplete }))
 }

@@ -243,3 +243,15 @@ async fn coming_back_by_a_timer_counts_as_unprompted_too() {
     sim.pass(secs(600)).await;
     assert_eq!(sim.sent().len(), 3);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_run_reads_what_was_said_while_the_judge_thought() {
+    let sim = eager().await;
+    sim.model.then_for(Task::Gate, [verdict(true).after(secs(2))]);
+    sim.chat(ZHOU, "有人知道几点开门吗");
+    sim.pass(secs(5)).await;
+    sim.chat(LIN, "九点");
+    sim.pass(secs(20)).await;
+    assert_eq!((judged(&sim), acted(&sim)), (1, 1));
+    assert!(sim.model.last().news().contains("九点"));
+}
