@@ -10,6 +10,7 @@ use cap_std::{ambient_authority, fs::Dir};
 use encoding_rs::{GB18030, UTF_8};
 
 const MOST_BYTES: u64 = 1_000_000;
+const MOST_SEARCHED: usize = 1000;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unreadable {
@@ -54,6 +55,17 @@ pub fn read(folder: &Path, path: &str) -> Result<String, Unreadable> {
     match encoding.decode(&bytes) {
         (text, _, false) if !text.contains('\0') => Ok(text.replace("\r\n", "\n")),
         _ => Err(Unreadable::NotText),
+    }
+}
+
+/// Published skills refer to `FORMS.md` and hold `forms.md`, which is the same where they were written.
+pub fn read_in_any_case(folder: &Path, path: &str) -> Result<String, Unreadable> {
+    match read(folder, path) {
+        Err(Unreadable::Missing) => {
+            let alike = list(folder, MOST_SEARCHED).into_iter().find(|file| file.eq_ignore_ascii_case(path));
+            read(folder, &alike.ok_or(Unreadable::Missing)?)
+        }
+        read => read,
     }
 }
 

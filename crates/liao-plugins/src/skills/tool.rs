@@ -66,7 +66,7 @@ impl Tool for UseSkill {
         let page = args.page.unwrap_or(1).max(1);
         let has_shell = self.has_shell(scope);
         let load = move || match path {
-            Some(path) => page_of(&files::read(&folder, relative(&path, &folder))?, page),
+            Some(path) => page_of(&files::read_in_any_case(&folder, relative(&path, &folder))?, page),
             None => instructions(&folder, page, has_shell),
         };
         Ok(ToolOutput::new(tokio::task::spawn_blocking(load).await??))

@@ -49,8 +49,10 @@ async fn only_names_and_descriptions_are_in_the_prompt_and_the_rest_is_loaded() 
         "scripts": "You cannot run scripts here.",
     });
     assert_eq!(load(&live, json!({ "name": "poems", "path": "" })).await["result"], loaded);
-    let forms = load(&live, json!({ "name": "poems", "path": "./references/forms.md" })).await;
-    assert_eq!(forms["result"]["text"], "A haiku has three lines.");
+    for path in ["./references/forms.md", "references/FORMS.md"] {
+        let forms = load(&live, json!({ "name": "poems", "path": path })).await;
+        assert_eq!(forms["result"]["text"], "A haiku has three lines.");
+    }
 }
 
 #[tokio::test]
