@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use liao_core::{
     ids::{AccountId, MessageId},
     message::{Message, Origin, OutPart, Outgoing, Segment},
+    outcome::Outcome,
     settings::ChatSettings,
 };
 
@@ -45,6 +46,8 @@ impl RecentLines {
     pub fn add_logged(&mut self, message: &Message) {
         let line = self.line_of(message);
         match message.origin {
+            // Nobody saw it, so nobody can follow it up.
+            Origin::Bot if message.outcome == Outcome::ShadowRemark => {}
             Origin::Bot if message.run.is_some() => self.push_own(line),
             Origin::Bot if message.is_housekeeping() => {}
             Origin::Bot | Origin::Person | Origin::Simulated => self.push(line),

@@ -7,7 +7,7 @@ use liao_core::{
     bot::Receipt,
     ids::{ChatId, Seq},
     message::Message,
-    outcome::Attention,
+    outcome::{Attention, Outcome},
     pipeline::Scope,
     session::{Adapters, Phase},
     store::{OutboxItem, StoreError, Write},
@@ -60,6 +60,13 @@ pub struct Unread {
 impl Unread {
     pub fn due(&self) -> impl Iterator<Item = &Arc<Message>> {
         self.messages.iter().filter(|message| message.outcome.attention() == Attention::Due)
+    }
+
+    /// Keeps what came before the first message that is, or may be, meant for the bot.
+    pub fn keep_only_talk(&mut self) {
+        let is_for_bot =
+            |message: &Arc<Message>| message.addressed || matches!(message.outcome, Outcome::Unsure { .. });
+        self.messages.truncate(self.messages.iter().position(is_for_bot).unwrap_or(usize::MAX));
     }
 
     /// What a run that is shown these messages answers: those that are addressed and still open.

@@ -188,6 +188,8 @@ impl Pipeline<'_> {
         run.model = self.transcript.context.adapters.request.model(&run.task);
         if run.turns > 0 {
             self.admit_newcomers().await?;
+        } else if run.scope.triggers.iter().all(|message| !message.addressed) {
+            self.admit_later_talk().await?;
         }
         self.transcript.show_unread();
         self.transcript.find_crossed().await?;
@@ -200,9 +202,17 @@ impl Pipeline<'_> {
     async fn admit_newcomers(&mut self) -> Result<(), StoreError> {
         let newer = self.transcript.newer().await?;
         if newer.due().any(|message| message.addressed) {
-            self.transcript.admit(newer);
+            self.transcript.admit(newer.asked(), newer);
             self.looked_up.clear();
         }
+        Ok(())
+    }
+
+    /// Takes in what was said while the gate decided. Reading it now is cheaper than reconsidering afterwards.
+    async fn admit_later_talk(&mut self) -> Result<(), StoreError> {
+        let mut newer = self.transcript.newer().await?;
+        newer.keep_only_talk();
+        self.transcript.admit(newer.due().cloned().collect(), newer);
         Ok(())
     }
 

@@ -78,7 +78,7 @@ impl SecondLook {
         transcript.progress.said.clear();
         transcript.progress.answered = None;
         transcript.progress.ending = None;
-        transcript.admit(newer);
+        transcript.admit(newer.asked(), newer);
         Ok(delivered.await)
     }
 }

@@ -78,6 +78,19 @@ async fn what_does_not_bear_on_a_remark_costs_no_call() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn what_came_while_the_judge_thought_is_read_at_once() {
+    let sim = eager_companion().await;
+    sim.model.then_for(Task::Gate, [verdict(true).after(secs(2))]);
+    sim.model.then([speak("and bring a pen")]);
+    sim.chat(LIN, QUESTION);
+    sim.pass(secs(5)).await;
+    sim.chat(ZHOU, "upstairs");
+    sim.pass(secs(60)).await;
+    assert!(sim.model.last().news().ends_with("upstairs"));
+    assert_eq!((sim.sent().len(), sim.model.asked().len()), (1, 2));
+}
+
+#[tokio::test(start_paused = true)]
 async fn in_a_busy_group_it_reconsiders_once_and_then_speaks() {
     let (sim, line) = drafting("off to a conference").await;
     sim.model.then([speak(DRAFT).after(secs(2))]);

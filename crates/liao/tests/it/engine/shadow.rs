@@ -150,6 +150,19 @@ async fn neither_the_switch_nor_a_crash_lets_a_remark_out() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn nobody_follows_up_a_remark_that_they_never_saw() {
+    let sim = in_shadow().await;
+    sim.model.then([speak("where are you going?").and("send_text", json!({ "content": "far?", "at": LIN.short() }))]);
+    sim.chat(LIN, "off for a walk");
+    sim.pass(secs(8)).await;
+    sim.restart().await;
+    let next = sim.chat(LIN, "to the park, and you?");
+    sim.pass(secs(30)).await;
+    assert_eq!(shadow_remarks(&sim).await.len(), 2);
+    assert!(!sim.logged(GROUP, next).await.addressed);
+}
+
+#[tokio::test(start_paused = true)]
 async fn caps_and_the_check_for_repeats_count_its_remarks() {
     let sim = in_shadow().await;
     sim.options(|chat| {

@@ -1,16 +1,17 @@
 //! The run's one working copy of its chat. Every change of the view goes through it, so it knows what a commit must
 //! write, and a rollback returns to what was last committed.
 
+mod commits;
+
 use std::sync::Arc;
 
-use futures::future::{JoinAll, join_all};
 use liao_core::{
     bot::Receipt,
     erasure::Sources,
     ids::Seq,
     message::Message,
     model::{Entry, Reply},
-    outcome::{Attention, Outcome},
+    outcome::Outcome,
     permissions::Authority,
     pipeline::{Run, Scope},
     session::{ChatState, OpenRun},
@@ -25,7 +26,7 @@ use super::{
     shadow::Shadow,
     triggers,
 };
-use crate::outbox::{Committed, Post};
+use crate::outbox::Post;
 
 pub struct WorkingTranscript<'a> {
     pub context: StepContext<'a>,
@@ -146,21 +147,23 @@ impl<'a> WorkingTranscript<'a> {
     /// The messages that came during the run. One in the shadow leaves what is addressed to a run that can answer it.
     pub async fn newer(&mut self) -> Result<Unread, StoreError> {
         let mut unread = self.context.unread(&self.run.scope, self.state.cursor).await?;
-        unread.messages.retain(|message| self.run.heard.iter().all(|heard| heard.seq != message.seq));
+        let last_heard = self.run.heard.iter().map(|heard| heard.seq).max();
+        let is_news = |message: &Message| message.addressed || Some(message.seq) > last_heard;
+        unread
+            .messages
+            .retain(|message| is_news(message) && self.run.heard.iter().all(|heard| heard.seq != message.seq));
         if self.shadow.is_on {
-            let addressed = unread.messages.iter().position(|message| message.addressed);
-            unread.messages.truncate(addressed.unwrap_or(usize::MAX));
+            unread.keep_only_talk();
         }
         Ok(unread)
     }
 
-    /// Takes in messages that came during the run. The rights of those who addressed the bot narrow the run's.
-    pub fn admit(&mut self, newer: Unread) {
+    /// Takes in messages that came during the run. The rights of the new `triggers` among them narrow the run's.
+    pub fn admit(&mut self, triggers: Vec<Arc<Message>>, newer: Unread) {
         let scope = &mut self.run.scope;
-        let asked = newer.asked();
         scope.authority =
-            Authority::shared(asked.iter().map(|asked| asked.authority()).chain([scope.authority.clone()]));
-        scope.triggers.extend(asked);
+            Authority::shared(triggers.iter().map(|trigger| trigger.authority()).chain([scope.authority.clone()]));
+        scope.triggers.extend(triggers);
         self.run.heard.extend(newer.messages.iter().cloned());
         self.unshown.extend(newer.messages);
     }
@@ -289,87 +292,6 @@ impl<'a> WorkingTranscript<'a> {
         self.appended_settled = 0;
         self.shown.clear();
         self.read.clear();
-    }
-
-    /// Commits what the run has done so far. One that `stays_open` goes on after a crash, or at a retry.
-    pub async fn commit(&mut self, stays_open: bool) -> Result<(), StoreError> {
-        self.queue_commit(stays_open).await?;
-        let read = std::mem::take(&mut self.read);
-        self.context.flush(&self.run.scope, &read).await;
-        Ok(())
-    }
-
-    /// Queues one commit of transcript, cursor, state, outcomes and outbox rows. All bookkeeping is done before it
-    /// returns, so a run that is cancelled while it waits knows what is stored.
-    pub fn queue_commit(&mut self, stays_open: bool) -> Committed {
-        let mut writes = self.save_view();
-        writes.push(self.save_state(stays_open));
-        writes.extend(self.merge_bystanders());
-        writes.append(&mut self.writes);
-        let mut items = std::mem::take(&mut self.items);
-        if !items.is_empty() {
-            let sources = self.sources();
-            items.iter_mut().for_each(|item| item.sources = sources.clone());
-        }
-        let (committed, receipts) = self.context.commit_and_send(writes, items);
-        self.receipts.extend(receipts);
-        committed
-    }
-
-    /// Waits for all messages that have been committed, and says what became of each.
-    pub fn delivered(&mut self) -> JoinAll<Receipt> {
-        join_all(std::mem::take(&mut self.receipts))
-    }
-
-    fn save_view(&mut self) -> Vec<Write> {
-        let StepContext { chat, services, .. } = self.context;
-        let mut writes = Vec::new();
-        // Entries are only ever appended, so a view is written anew from where it changed, or else as a whole.
-        let changed = self.saved.view.len().saturating_sub(self.unchanged);
-        if changed > self.unchanged {
-            self.state.view_from = services.next_seq();
-            writes.push(Write::DropTranscript { chat: chat.clone(), before: self.state.view_from });
-            self.saved.view.clear();
-        } else if changed > 0 {
-            writes.push(Write::DropLastEntries { chat: chat.clone(), count: changed });
-            self.saved.view.truncate(self.unchanged);
-        }
-        for entry in &self.run.settled_entries()[self.saved.view.len()..] {
-            writes.push(Write::Append { chat: chat.clone(), seq: services.next_seq(), entry: entry.clone() });
-            self.saved.view.push(entry.clone());
-        }
-        self.unchanged = self.saved.view.len();
-        self.appended.drain(..std::mem::take(&mut self.appended_settled));
-        writes
-    }
-
-    fn save_state(&mut self, stays_open: bool) -> Write {
-        let has_begun = self.run.turns > 0 || !self.progress.said.is_empty();
-        let scope = &self.run.scope;
-        let open_run = (stays_open && has_begun).then(|| OpenRun {
-            authority: scope.authority.clone(),
-            turns: self.run.turns,
-            triggers: scope.triggers.iter().map(|message| message.seq).collect(),
-            ..self.progress.clone()
-        });
-        self.saved.state = ChatState { open_run, left_out_before: self.run.left_out_before, ..self.state.clone() };
-        Write::SaveState { chat: self.context.chat.clone(), state: Box::new(self.saved.state.clone()) }
-    }
-
-    /// Talk that was waiting for the gate has now been read, as context of a run that it did not cause.
-    fn merge_bystanders(&self) -> Option<Write> {
-        let scope = &self.run.scope;
-        let came_along = self.read.iter().filter(|message| {
-            matches!(message.outcome.attention(), Attention::Due | Attention::Held)
-                && scope.triggers.iter().all(|trigger| trigger.seq != message.seq)
-        });
-        let messages: Vec<_> = came_along.map(|message| message.seq).collect();
-        let into = triggers::primary(scope).filter(|_| !messages.is_empty())?.seq;
-        Some(self.outcome_write(messages, Outcome::Merged { into, setting: None }))
-    }
-
-    fn outcome_write(&self, messages: Vec<Seq>, outcome: Outcome) -> Write {
-        Write::SetOutcome { chat: self.context.chat.clone(), messages, outcome, run: Some(self.run.id) }
     }
 
     /// Lets an erasure know that the run may hold the message at this position.
