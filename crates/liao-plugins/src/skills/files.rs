@@ -9,6 +9,8 @@ use std::{
 use cap_std::{ambient_authority, fs::Dir};
 use encoding_rs::{GB18030, UTF_8};
 
+/// The folder in the home that holds the skills.
+pub const FOLDER: &str = "skills";
 const MOST_BYTES: u64 = 1_000_000;
 const MOST_SEARCHED: usize = 1000;
 

@@ -22,9 +22,8 @@ use liao_core::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use self::{library::Library, problem::Problem, prompt::SkillList, tool::UseSkill};
+use self::{files::FOLDER, library::Library, problem::Problem, prompt::SkillList, tool::UseSkill};
 
-const FOLDER: &str = "skills";
 const LIBRARY_SERVICE: &str = "library";
 
 /// `[plugins.skills]`, which has nothing to set. `skills` under `[chat]` or a chat's table says which a chat has.

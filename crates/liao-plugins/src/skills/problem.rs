@@ -2,7 +2,7 @@
 
 use liao_core::catalogue::{Language, Localize};
 
-use super::{FOLDER, files::Unreadable};
+use super::files::{FOLDER, Unreadable};
 
 pub struct Problem {
     /// The skill's folder.
