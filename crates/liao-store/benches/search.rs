@@ -45,6 +45,7 @@ async fn by_words(store: &dyn Store, talk: &mut Chatter, before: Seq) {
                 among: MessageQuery { before: Some(before), ..MessageQuery::latest(&chat(0), 10) },
                 query: query.clone().widened(),
                 floor: Floor::default(),
+                skips_everyday_talk: false,
                 favoured: vec![UserId::onebot(20000); favoured],
                 except: Vec::new(),
             };

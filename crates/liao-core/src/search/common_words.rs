@@ -37,23 +37,35 @@ const LIGHT_CHARACTERS: &[&str] = &[
 /// Greetings, reactions and moods.
 #[rustfmt::skip]
 const SMALL_TALK: &[&str] = &[
-    "233", "666", "afternoon", "ah", "alright", "amazing", "anyone", "awesome", "back", "bored", "boring", "bot",
-    "bye", "care", "chat", "cool", "day", "evening", "everyone", "feel", "feeling", "fine", "fun", "funny", "glad",
-    "go", "going", "good", "goodbye", "goodnight", "great", "guess", "guys", "haha", "hahaha", "happy", "hehe",
-    "hello", "help", "hey", "hi", "hiya", "hm", "hmm", "hope", "huh", "hungry", "joke", "k", "know", "later", "like",
-    "lmao", "lol", "lot", "love", "luck", "mean", "morning", "nah", "new", "nice", "night", "nope", "now", "oh",
-    "ok", "okay", "omg", "one", "please", "pls", "problem", "right", "sad", "say", "see", "sleepy", "soon", "sorry",
-    "sounds", "sure", "take", "talk", "tell", "thank", "thanks", "think", "thx", "time", "tired", "today",
-    "tomorrow", "tonight", "ty", "ugh", "way", "weather", "weekend", "welcome", "well", "worries", "wow", "yeah",
-    "yep", "yes", "yo", "yup", "上午", "上班", "下午", "下班", "不好意思", "不错", "中午", "今天", "你好", "假的",
-    "做什么", "再见", "加油", "卧槽", "厉害", "可爱", "吃了", "吃饭", "各位", "周末", "喜欢", "回来", "困", "困死",
-    "在不在", "在吗", "多谢", "大家", "大家好", "天气", "好吧", "好呀", "好嘞", "好家伙", "好的", "好笑", "好耶",
-    "客气", "对不起", "干什么", "干嘛", "开心", "当然", "心情", "快乐", "恭喜", "您好", "愉快", "感觉", "感谢",
-    "我去", "抱抱", "抱歉", "拜拜", "收到", "救命", "无聊", "无语", "早", "早上", "早上好", "早安", "明天", "明天见",
-    "明白", "昨天", "晚上", "晚上好", "晚安", "最近", "机器人", "棒", "没事", "没问题", "烦", "烦死", "牛", "牛逼",
-    "现在", "真的", "睡不着", "睡了", "睡觉", "确实", "离谱", "笑死", "笑话", "累", "累死", "羡慕", "聊天", "聊聊",
-    "行", "觉得", "谢谢", "起床", "辛苦", "随便", "难过", "饿", "饿死", "麻烦",
+    "233", "666", "actually", "afternoon", "agree", "ah", "alright", "amazing", "anyone", "anyway", "appreciate",
+    "awesome", "back", "bed", "bit", "bored", "boring", "bot", "buddy", "busy", "bye", "care", "chat", "cheers",
+    "congrats", "congratulations", "cool", "cute", "day", "dinner", "dude", "enjoy", "evening", "everyone",
+    "exactly", "feel", "feeling", "fine", "folks", "fun", "funny", "glad", "go", "going", "good", "goodbye",
+    "goodnight", "great", "guess", "guys", "haha", "hahaha", "happy", "hehe", "hello", "help", "hey", "hi", "hiya",
+    "hm", "hmm", "hope", "howdy", "huh", "hungry", "indeed", "interesting", "joke", "k", "know", "later", "like",
+    "little", "lmao", "lol", "lot", "love", "lovely", "luck", "lunch", "mate", "maybe", "mean", "morning", "nah",
+    "new", "nice", "night", "nope", "nothing", "now", "oh", "ok", "okay", "omg", "one", "please", "pls", "pretty",
+    "problem", "right", "sad", "say", "see", "sleep", "sleepy", "soon", "sorry", "sounds", "sup", "sure", "sweet",
+    "take", "talk", "tell", "thank", "thanks", "think", "thx", "time", "tired", "today", "tomorrow", "tonight",
+    "totally", "true", "ty", "ugh", "wassup", "way", "weather", "weekend", "welcome", "well", "wonderful", "worries",
+    "wow", "yeah", "yep", "yes", "yo", "yup", "一会", "一天", "一样", "一起", "上午", "上班", "下午", "下班", "下雨",
+    "不好意思", "不错", "东西", "中午", "事情", "今天", "今晚", "休息", "伤心", "你们好", "你好", "假的", "做什么",
+    "傻", "其实", "再见", "冷", "几点", "出来", "出门", "刚刚", "刚才", "到家", "加油", "加班", "午安", "午饭",
+    "卧槽", "厉害", "原来", "反正", "可爱", "吃了", "吃饭", "各位", "周末", "哈喽", "喜欢", "回家", "回来", "困",
+    "困死", "在不在", "在吗", "外面", "多谢", "大家", "大家好", "天气", "夸", "好像", "好吃", "好吧", "好听", "好呀",
+    "好嘞", "好家伙", "好玩", "好的", "好看", "好笑", "好耶", "客气", "对不起", "居然", "希望", "干什么", "干嘛",
+    "开心", "当然", "心情", "快乐", "恭喜", "您好", "想你", "愉快", "意思", "感觉", "感谢", "我去", "抱抱", "抱歉",
+    "拜托", "拜拜", "摸鱼", "收到", "放假", "救命", "无聊", "无语", "早", "早上", "早上好", "早安", "早点", "早饭",
+    "明天", "明天见", "明白", "昨天", "昨晚", "晚上", "晚上好", "晚安", "晚饭", "最近", "有意思", "有趣", "机器人",
+    "果然", "棒", "比较", "没事", "没关系", "没意思", "没问题", "洗澡", "烦", "烦死", "热", "爱你", "牛", "牛逼",
+    "特别", "现在", "生气", "真的", "睡不着", "睡了", "睡觉", "确实", "离谱", "竟然", "笑死", "笑话", "笨", "等等",
+    "算了", "累", "累死", "继续", "羡慕", "聊天", "聊聊", "聪明", "舒服", "行", "觉得", "讨厌", "说话", "谢谢",
+    "起床", "辛苦", "过来", "郁闷", "随便", "难受", "难过", "非常", "饿", "饿死", "马上", "高兴", "麻烦",
 ];
+
+/// Characters that are vague where they stand alone, though most words with them are not.
+const VAGUE_ALONE: &str = "一二两点看做用上下里多少大小先快像比跟向于以但却已最更别只可该人事话讲问聊陪帮弄搞死超蛮老天\
+    吃喝玩睡走回出干找等听写懂忙笑爱完开起样挺无同当";
 
 /// Forms that no stemmer reaches. Stored indexes depend on them.
 #[rustfmt::skip]
@@ -86,6 +98,10 @@ pub(super) enum Common {
 pub(super) fn look_up(word: &str) -> Option<Common> {
     let lists = [(STOP_WORDS, Common::Stop), (LIGHT_CHARACTERS, Common::Light), (SMALL_TALK, Common::SmallTalk)];
     lists.into_iter().find(|(list, _)| list.binary_search(&word).is_ok()).map(|(_, common)| common)
+}
+
+pub(super) fn is_vague_alone(character: &str) -> bool {
+    VAGUE_ALONE.contains(character)
 }
 
 pub(super) fn base_form(word: &str) -> &str {

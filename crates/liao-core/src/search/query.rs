@@ -32,7 +32,8 @@ pub(super) struct Wanted {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Query {
     pub(super) wanted: Vec<Wanted>,
-    has_subject: bool,
+    /// The words and single characters that say what it is about.
+    subjects: Vec<Term>,
 }
 
 /// What a word or character is to a query.
@@ -56,7 +57,7 @@ impl Query {
             match script {
                 Script::Unspaced => query.add_unspaced(stretch, names),
                 Script::Emoji => query.add_word(word_term(stretch), Role::Common(Common::SmallTalk)),
-                _ => query.add_word(word_term(stretch), role_of_word(stretch, names)),
+                _ => query.add_single(word_term(stretch), role_of_word(stretch, names)),
             }
         }
         if query.wanted.iter().all(|wanted| !wanted.decides) {
@@ -96,12 +97,17 @@ impl Query {
 
     /// Whether it is nothing but stop words, greetings and the like, so that nothing should be looked up unasked.
     pub fn is_small_talk(&self) -> bool {
-        !self.has_subject
+        self.subjects.is_empty()
     }
 
     /// Its terms, each once.
     pub fn terms(&self) -> impl Iterator<Item = Term> {
         self.wanted.iter().map(|wanted| wanted.term)
+    }
+
+    /// The words and single characters that say what it is about.
+    pub fn subjects(&self) -> &[Term] {
+        &self.subjects
     }
 
     pub(super) fn place_of(&self, term: Term) -> Option<usize> {
@@ -117,8 +123,12 @@ impl Query {
         }
     }
 
+    fn add_single(&mut self, term: Term, role: Role) {
+        self.subjects.extend((role == Role::Subject).then_some(term));
+        self.add_word(term, role);
+    }
+
     fn add_word(&mut self, term: Term, role: Role) {
-        self.has_subject |= role == Role::Subject;
         match role {
             Role::Subject => self.add(term, 1.0, true),
             Role::Name => self.add(term, SUPPORTING, false),
@@ -136,8 +146,11 @@ impl Query {
             let next = roles.get(place + 1).copied();
             let previous = place.checked_sub(1).map(|place| roles[place]);
             if previous != Some(role) && next != Some(role) {
-                self.add_word(term(place, 1), role);
+                let is_vague =
+                    role == Subject && common_words::is_vague_alone(&stretch[bounds[place]..bounds[place + 1]]);
+                self.add_single(term(place, 1), if is_vague { Role::Common(SmallTalk) } else { role });
             } else if role == Subject {
+                self.subjects.push(term(place, 1));
                 self.add(term(place, 1), SUPPORTING, false);
             }
             let Some(next) = next else { continue };

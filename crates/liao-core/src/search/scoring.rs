@@ -27,11 +27,15 @@ pub struct Statistics {
 }
 
 impl Statistics {
+    /// How many texts hold a term.
+    pub fn holders_of(&self, term: Term) -> u64 {
+        self.holders.iter().filter(|(held, _)| *held == term).map(|(_, holders)| holders).sum()
+    }
+
     /// From 1 for a term that at most one text holds, down to almost 0 for one that all do.
     fn rarity(&self, term: Term) -> f32 {
-        let holders: u64 = self.holders.iter().filter(|(held, _)| *held == term).map(|(_, holders)| holders).sum();
         let idf = |holders: u64| ((self.texts as f32 + UNSEEN_TEXTS) / (holders as f32 + 0.5)).ln();
-        idf(holders.min(self.texts).max(1)) / idf(1)
+        idf(self.holders_of(term).min(self.texts).max(1)) / idf(1)
     }
 }
 

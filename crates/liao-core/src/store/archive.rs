@@ -77,6 +77,8 @@ pub struct CandidateQuery {
     pub query: Query,
     /// What a message must reach.
     pub floor: Floor,
+    /// Whether to find nothing for a query that has only words which this chat says all the time.
+    pub skips_everyday_talk: bool,
     /// Those whose messages count for more, as do those of anyone whom the query names.
     pub favoured: Vec<UserId>,
     /// Messages that are not to be found, in order.

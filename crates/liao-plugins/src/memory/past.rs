@@ -75,6 +75,7 @@ impl Question {
             among: search.among.clone(),
             query: self.query.clone().widened(),
             floor: Floor { score: score * INDEX_LENIENCE, coverage: coverage * INDEX_LENIENCE },
+            skips_everyday_talk: score > 0.0 && self.about.is_empty(),
             favoured: self.about.clone(),
             except: search.except.clone(),
         })

@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::HashMap, ops::RangeInclusive};
 use liao_core::{
     ids::{ChatId, Seq, UserId},
     message::{Message, Origin, Segment, Sender, own_words},
-    search::{FAVOUR, Hit, Query, Term, Tokenizer, name_parts},
+    search::{FAVOUR, Hit, Query, Statistics, Term, Tokenizer, name_parts},
     store::{CandidateQuery, Candidates, MessageQuery},
 };
 
@@ -25,6 +25,9 @@ const BATCH_BYTES: usize = 256 << 10;
 const MOST_CHECKED: usize = 2000;
 /// So many times as many candidates are checked as are wanted.
 const SPARE: usize = 16;
+/// A word is said all the time if one line in this many has it, and at least so many lines.
+const EVERYDAY_ONE_IN: u64 = 20;
+const EVERYDAY_LINES: u64 = 20;
 /// How many messages to either side of a candidate come with it.
 const NEIGHBOURS: usize = 2;
 
@@ -125,10 +128,13 @@ pub(crate) fn lags(sql: &mut dyn Sql, filter: &MessageQuery) -> Result<bool> {
 }
 
 pub(crate) fn candidates(sql: &mut dyn Sql, wanted: &CandidateQuery) -> Result<Candidates> {
-    let CandidateQuery { among, query, floor, favoured, except } = wanted;
+    let CandidateQuery { among, query, floor, skips_everyday_talk, favoured, except } = wanted;
     let labels: Vec<_> = favoured.iter().map(label_of).chain(query.terms().map(label_of_name)).collect();
     let search = Search::new(sql, among, query.terms().chain(labels.iter().copied()))?;
     let statistics = search.lists.statistics();
+    if *skips_everyday_talk && search.is_everyday_talk(query, &statistics) {
+        return Ok(Candidates { statistics, stretches: Vec::new() });
+    }
     // A name is as common as its bearer's lines are, or else lines that only say it would crowd out the others.
     let mut with_names = statistics.clone();
     with_names.holders.extend(statistics.holders.iter().map(|&(label, lines)| (label_of_name(label), lines)));
@@ -161,6 +167,21 @@ impl<'a> Search<'a> {
         let lists = Lists::read(sql, &[query.chat.to_string()], terms.chain(label))?;
         let speakers_rows = label.map(|label| lists.labelled(&[label]));
         Ok(Self { query, rows: filter.narrowed_rows(sql)?, filter, lists, speakers_rows })
+    }
+
+    /// Whether even the rarest subject that an old line has is said all the time.
+    fn is_everyday_talk(&self, query: &Query, statistics: &Statistics) -> bool {
+        let said = query.subjects().iter().filter(|term| self.lists.is_held_up_to(**term, *self.rows.end()));
+        let Some(rarest) = said.map(|term| statistics.holders_of(*term)).min() else { return false };
+        if rarest * EVERYDAY_ONE_IN < statistics.texts || rarest < 3 {
+            return false;
+        }
+        // In a young chat, one topic is a large share too. Then it takes a query that much of the chat matches.
+        let mut hits = 0;
+        rarest >= EVERYDAY_LINES || {
+            self.lists.each_hit(query, statistics, &mut |_| hits += 1);
+            hits * 3 >= statistics.texts
+        }
     }
 
     /// Offers a hit that may pass the filter. Its id is negated, so that of equal hits the newest comes first.

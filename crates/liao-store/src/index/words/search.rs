@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, ops::Range};
 use liao_core::search::{Hit, Query, Ranking, Scorer, Statistics, Term};
 
 use super::{
-    lists::{self, Packed},
+    lists::{self, Packed, Postings},
     segment::{COLUMNS, MOST_BUCKETS, Segment},
 };
 use crate::{
@@ -97,11 +97,20 @@ impl Lists {
     /// Visits every hit, in no order.
     pub fn each_hit(&self, query: &Query, statistics: &Statistics, visit: &mut dyn FnMut(Hit)) {
         let scorer = Scorer::new(query, statistics);
-        for family in self.segments.iter().map(Segment::family).collect::<BTreeSet<_>>() {
+        // Newest first, since of equal messages the newest are kept.
+        for family in self.segments.iter().map(Segment::family).collect::<BTreeSet<_>>().into_iter().rev() {
             let members = self.segments.iter().filter(|segment| segment.family() == family);
             let lists = members.flat_map(|segment| self.of_segment(segment));
             scorer.score(lists.map(|(term, list)| (term, list.map(Packed::unpack))), &mut *visit);
         }
+    }
+
+    /// Whether a text with an id up to `highest` holds a term.
+    pub fn is_held_up_to(&self, term: Term, highest: i64) -> bool {
+        let lists = self.lists.iter().filter(|(_, held, _)| *held == term);
+        lists
+            .filter_map(|(.., range)| Postings::new(&self.postings[range.clone()]).next())
+            .any(|first| first.id <= highest)
     }
 
     /// The ids of the texts that have any of `labels`, in order. Those must be among the terms that were read.

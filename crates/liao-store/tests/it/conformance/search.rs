@@ -117,6 +117,7 @@ pub async fn candidates_come_with_their_neighbours(store: &dyn Store) {
         among: MessageQuery::latest(&GROUP, 9),
         query: search::Query::new("钥匙在哪"),
         floor: search::Floor::default(),
+        skips_everyday_talk: false,
         favoured: Vec::new(),
         except: Vec::new(),
     };

@@ -58,6 +58,19 @@ async fn what_the_prompt_has_is_not_brought_again() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn words_that_the_chat_says_all_the_time_bring_nothing_but_a_passing_topic_does() {
+    let words = ["显卡", "游戏", "更新", "电影", "考试"];
+    for lines in [30, 300] {
+        let sim = remembering().await;
+        (0..5).for_each(|n| _ = sim.chat(ZHOU, &format!("{KEY} {n}")));
+        (0..lines).for_each(|n| _ = sim.chat(ZHOU, &[n % 5, n / 5 % 5].map(|word| words[word]).concat()));
+        move_on(&sim).await;
+        assert_eq!(texts_for(&sim, GROUP, LIN, "游戏更新显卡考试").await, [""; 0]);
+        assert!(texts_for(&sim, GROUP, LIN, WHERE).await.concat().contains(KEY));
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_answer_comes_with_the_question_that_has_the_words() {
     let sim = remembering().await;
     sim.chat(LIN, "wifi密码是多少？");
