@@ -1,13 +1,15 @@
-//! What touches the machine: the guarded fetcher, the media store, the workspace and the kernel's sandbox.
+//! What touches the machine: the guarded fetcher, the media store, the reader of files, the workspace and the sandbox.
 
 mod blocking;
 mod buffer;
 mod documents;
 mod fetch;
 mod heap;
+mod jobs;
 mod media;
 mod sandbox;
 mod settings;
+mod worker;
 
 use std::{io, path::Path, sync::Arc};
 
@@ -19,6 +21,7 @@ pub use crate::{
     heap::release_free_memory,
     media::DiskBlobs,
     settings::{AllowedHost, FetchSettings, HostSettings, MediaSettings},
+    worker::Worker,
 };
 
 /// The machine, for the bot whose home folder is `home`. Media lies in `blobs`, or else in the folder `media` there.
@@ -29,10 +32,6 @@ pub fn host(settings: &HostSettings, home: &Path, blobs: Option<Arc<dyn Blobs>>)
     let fetcher = Arc::new(GuardedFetcher::new(&settings.fetch));
     let blobs = blobs.unwrap_or_else(|| Arc::new(DiskBlobs::new(home.join("media"))));
     let media = Arc::new(MediaStore::new(settings.media.clone(), fetcher.clone(), blobs));
-    Ok(Host {
-        fetcher,
-        media,
-        documents: Arc::new(Reader),
-        sandbox: Arc::new(Workspace::new(&home, &settings.private_files)),
-    })
+    let documents = Arc::new(Reader::new(settings.worker.clone()));
+    Ok(Host { fetcher, media, documents, sandbox: Arc::new(Workspace::new(&home, &settings.private_files)) })
 }

@@ -6,6 +6,8 @@ use ipnet::IpNet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::worker::Worker;
+
 /// The settings of all that touches the machine.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -17,6 +19,9 @@ pub struct HostSettings {
     /// Files to hide from commands and plugins even if they lie outside the home folder, such as the database.
     #[serde(skip)]
     pub private_files: Vec<PathBuf>,
+    /// The program that reads files.
+    #[serde(skip)]
+    pub worker: Worker,
 }
 
 /// `[fetch]`: where links may lead.

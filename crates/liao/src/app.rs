@@ -13,6 +13,7 @@ use liao_core::{
     store::Store,
 };
 use liao_engine::{Engine, EngineParts};
+use liao_host::Worker;
 use liao_mcp::External;
 use liao_models::Router;
 use liao_onebot::OneBot;
@@ -39,6 +40,7 @@ pub struct AppBuilder {
     kinds: Vec<PluginKind>,
     adjust: Adjust,
     progress: Option<Progress>,
+    worker: Worker,
 }
 
 impl AppBuilder {
@@ -70,15 +72,21 @@ impl AppBuilder {
         Self { progress, ..self }
     }
 
+    /// Names the program that reads PDF and Office files and web pages, usually [`Worker::this_program`].
+    pub fn worker(self, worker: Worker) -> Self {
+        Self { worker, ..self }
+    }
+
     /// Starts the bot. A home without `liao.toml` gets a commented one, and missing tokens are generated.
     pub async fn start(self) -> anyhow::Result<App> {
-        let Self { home, role, plugins, kinds, adjust, progress } = self;
+        let Self { home, role, plugins, kinds, adjust, progress, worker } = self;
         check_names(&kinds, &plugins)?;
         home.prepare()?;
         if !home.settings_file().exists() {
             FirstSettings::default().write(&home)?;
         }
         let mut config = Config::load_with(&home, &kinds)?;
+        config.host.worker = worker;
         let serves = matches!(role, Role::Server);
         let token_is_new = serves && config.generate_tokens(&home)?;
         config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
@@ -152,6 +160,7 @@ impl App {
             kinds: BUILT_IN.to_vec(),
             adjust: Box::new(|_| ()),
             progress: None,
+            worker: Worker::default(),
         }
     }
 

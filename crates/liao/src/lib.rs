@@ -3,8 +3,9 @@
 //!
 //! ```no_run
 //! # async fn embed(my_plugin: std::sync::Arc<dyn liao::plugin::Plugin>) -> anyhow::Result<()> {
+//! let worker = liao::host::Worker::this_program();
 //! let home = liao::Home::at("my-bot")?;
-//! let app = liao::App::builder(home).plugin(my_plugin).start().await?;
+//! let app = liao::App::builder(home).worker(worker).plugin(my_plugin).start().await?;
 //! tokio::signal::ctrl_c().await?;
 //! app.shutdown().await;
 //! # Ok(())

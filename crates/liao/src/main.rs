@@ -3,5 +3,7 @@
 mod cli;
 
 fn main() -> std::process::ExitCode {
+    // In a child that was started for a job, this does not return.
+    liao::host::Worker::this_program();
     cli::main()
 }

@@ -39,15 +39,15 @@ impl DocumentFile {
 /// What a file says.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Document {
-    /// Its text, like Markdown, and never blank. Lines end with `\n`. A heading starts with `#`, and each sheet has one.
-    /// A table has one line `| a | b |` for each row, with `| --- | --- |` under the first. Where a file has pages, each
-    /// starts with a [`page_mark`]. Plain text and source code stay as they are.
+    /// Its text, like Markdown, and never blank. Lines end with `\n`. A heading starts with `#`, as do several sheets' names.
+    /// A table has one line `| a | b |` for each row, with `| --- | --- |` under the first. Each page of a PDF and each
+    /// slide starts with a [`page_mark`]. Plain text and source code stay as they are.
     pub text: String,
     /// The title of a web page.
     pub title: Option<String>,
     /// Every HTTP address that a web page links to, in its menus too, without fragments.
     pub links: Vec<String>,
-    /// The pages that are only pictures, and so are missing from the text. The first page is 1.
+    /// The pages that are only pictures or illegible, and so are missing from the text. The first page is 1.
     pub scanned_pages: Vec<u32>,
 }
 

@@ -1,6 +1,7 @@
 //! Chat platforms: what each can do, the port to it and the way in from it.
 
 mod capabilities;
+mod files;
 
 use std::{fmt, sync::Arc, time::Duration};
 
@@ -11,7 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::capabilities::*;
+pub use self::{capabilities::*, files::*};
 use crate::{
     ids::{AccountId, ChatId, ChatKey, GroupId, MessageId, Seq, UserId},
     message::{Attachment, Excerpt, Notice, Outgoing, Segment, Sender},

@@ -6,31 +6,60 @@ use csv::{Reader, ReaderBuilder};
 const DELIMITERS: [u8; 4] = *b"|,;\t";
 const SAMPLE_ROWS: usize = 50;
 
-/// Writes the rows of one table. The first is its header.
+/// Writes the rows of one table. The first with several cells is its header, since people put a title above that.
+/// Rows of one cell before it become paragraphs.
 pub struct Table<'a> {
     out: &'a mut String,
-    has_header: bool,
+    /// The rows so far, until there is a header.
+    titles: Option<Vec<String>>,
 }
 
 impl<'a> Table<'a> {
     pub fn new(out: &'a mut String) -> Self {
-        Self { out, has_header: false }
+        Self { out, titles: Some(Vec::new()) }
     }
 
     /// Adds a row, less the blank cells at its end, which spreadsheets have by the thousand.
-    pub fn row(&mut self, cells: &[impl AsRef<str>]) {
-        let Some(last) = cells.iter().rposition(|cell| !cell.as_ref().trim().is_empty()) else { return };
-        for cell in &cells[..=last] {
-            self.out.push_str("| ");
+    pub fn row(&mut self, cells: impl IntoIterator<Item = impl AsRef<str>>) {
+        let mut line = String::new();
+        let mut filled = 0;
+        let mut width = 0;
+        let mut first = String::new();
+        for (place, cell) in cells.into_iter().enumerate().filter(|(_, cell)| !cell.as_ref().trim().is_empty()) {
+            line.push_str(&"| ".repeat(place + 1 - width));
             for word in cell.as_ref().split_whitespace() {
-                self.out.push_str(&word.replace('|', "\\|"));
-                self.out.push(' ');
+                line.push_str(&word.replace('|', "\\|"));
+                line.push(' ');
             }
+            if filled == 0 && self.titles.is_some() {
+                first = cell.as_ref().trim().to_owned();
+            }
+            filled += 1;
+            width = place + 1;
         }
-        self.out.push_str("|\n");
-        if !std::mem::replace(&mut self.has_header, true) {
-            self.out.push_str(&"| --- ".repeat(last + 1));
-            self.out.push_str("|\n");
+        match &mut self.titles {
+            _ if filled == 0 => {}
+            Some(titles) if filled == 1 => titles.push(first),
+            Some(_) => {
+                self.write_titles();
+                self.out.push_str(&format!("{line}|\n{}|\n", "| --- ".repeat(width)));
+            }
+            None => self.out.push_str(&format!("{line}|\n")),
+        }
+    }
+
+    /// How much has been written, with all that came before the table.
+    pub fn bytes(&self) -> usize {
+        self.out.len()
+    }
+
+    pub fn finish(mut self) {
+        self.write_titles();
+    }
+
+    fn write_titles(&mut self) {
+        for title in self.titles.take().unwrap_or_default() {
+            self.out.push_str(&format!("{title}\n\n"));
         }
     }
 }
@@ -67,7 +96,8 @@ fn markdown(text: &str, delimiter: u8) -> String {
     let mut out = String::new();
     let mut table = Table::new(&mut out);
     for row in reader(text, delimiter).into_records().map_while(Result::ok) {
-        table.row(&row.iter().collect::<Vec<_>>());
+        table.row(&row);
     }
+    table.finish();
     out
 }

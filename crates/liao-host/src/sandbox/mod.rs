@@ -22,6 +22,7 @@ use bytes::Bytes;
 use liao_core::host::{Sandbox, ShellCommand, ShellOutput};
 use tokio::sync::Semaphore;
 
+pub use self::kernel::confine_this_process;
 use self::layout::Layout;
 use crate::blocking::blocking;
 

@@ -6,11 +6,11 @@ use anyhow::{Context, bail, ensure};
 use async_trait::async_trait;
 use bytes::Bytes;
 use liao_core::{
-    host::{FetchRequest, Host},
+    host::{FetchError, Host},
     message::{OutFile, OutPart, Outgoing, Segment},
     permissions::Rule,
     pipeline::Scope,
-    platform::Download,
+    platform::FileSource,
     tool::{Tool, ToolKind, ToolOutput, ToolSpec},
 };
 use schemars::JsonSchema;
@@ -24,6 +24,7 @@ use super::{
 
 const DEADLINE: Duration = Duration::from_secs(300);
 const RECEIPT_WAIT: Duration = Duration::from_secs(240);
+const TOO_LARGE: &str = "the file is larger than `plugins.qq_tools.max_file_mb`";
 
 #[derive(Clone)]
 pub struct Files {
@@ -98,40 +99,24 @@ impl Tool for DownloadFile {
     }
 
     async fn call(&self, scope: &Scope, args: MessageArgs) -> anyhow::Result<ToolOutput> {
-        let Files { access, host, .. } = &self.0;
+        let Files { access, host, max_bytes } = &self.0;
         let message_id = args.id();
         let found = access.find(scope, &scope.chat, &message_id).await?;
         let file = found.message.segments.into_iter().find(|segment| matches!(segment, Segment::File { .. }));
         let Some(Segment::File { name, id, url, size }) = file else { bail!("message #{message_id} has no file") };
-        self.0.check_size(size.unwrap_or_default())?;
-        // The link in the message expires, so a fresh one comes first.
-        let fresh = match id.zip(found.chat) {
-            Some((id, chat)) => access.platform(scope)?.locate_file(&chat, &id).await.map_err(anyhow::Error::from),
-            None => Err(anyhow::anyhow!("the gateway gave no way to get the file")),
+        ensure!(size.unwrap_or_default() <= *max_bytes as u64, TOO_LARGE);
+        // A handle is used only where the message is known to be from a chat that the run may reach.
+        let id = id.as_deref().filter(|_| found.chat.is_some());
+        let source = FileSource { chat: found.chat.as_ref().unwrap_or(&scope.chat.key), id, url: url.as_deref() };
+        let platform = access.platform(scope).ok();
+        let content = match source.download(platform.as_deref(), &*host.fetcher, *max_bytes).await {
+            Err(error) if matches!(error.downcast_ref(), Some(FetchError::TooLarge(_))) => bail!(TOO_LARGE),
+            downloaded => downloaded?,
         };
-        let content = match fresh.or_else(|error| url.map(Download::Url).ok_or(error))? {
-            Download::Bytes(content) => content,
-            Download::Url(url) => self.0.fetch(url).await?,
-        };
-        self.0.check_size(content.len() as u64)?;
         let path = format!("downloads/{message_id}/{}", file_name(&name));
         let bytes = content.len();
         host.sandbox.write(&path, content).await.with_context(|| format!("cannot write {path}"))?;
         Ok(ToolOutput::new(json!({"path": path, "bytes": bytes})))
-    }
-}
-
-impl Files {
-    fn check_size(&self, bytes: u64) -> anyhow::Result<()> {
-        ensure!(bytes <= self.max_bytes as u64, "the file is larger than `plugins.qq_tools.max_file_mb`");
-        Ok(())
-    }
-
-    async fn fetch(&self, url: String) -> anyhow::Result<Bytes> {
-        let request = FetchRequest { timeout: DEADLINE / 2, ..FetchRequest::get(url, self.max_bytes) };
-        let response = self.host.fetcher.fetch(request).await.context("cannot download the file")?;
-        ensure!(response.status == 200, "cannot download the file: HTTP {}", response.status);
-        Ok(response.body)
     }
 }
 

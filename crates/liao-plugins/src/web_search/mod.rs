@@ -1,7 +1,7 @@
 //! Searching the web, and reading its pages.
 
 mod backends;
-mod html;
+mod links;
 mod page;
 mod search;
 
@@ -9,7 +9,10 @@ use std::{path::Path, sync::Arc};
 
 use anyhow::{Context, bail, ensure};
 use async_trait::async_trait;
-use liao_core::plugin::{Configurable, Plugin, PluginContext};
+use liao_core::{
+    pipeline::{Effects, Event, Priority, Run},
+    plugin::{Configurable, Plugin, PluginContext},
+};
 use schemars::JsonSchema;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
@@ -18,9 +21,11 @@ use url::Url;
 pub use self::backends::Backend;
 use self::{
     backends::{DeepSeek, LangSearch, SearXng, Tavily},
+    links::ShownLinks,
     page::ReadPage,
     search::{Search, Service},
 };
+use crate::offered_in::OfferedIn;
 
 /// `[plugins.web_search]`.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -38,13 +43,24 @@ pub struct WebSearchSettings {
     pub base_url: Option<Url>,
     /// How many results the model gets, from 1 to 20.
     pub max_results: u8,
-    /// Whether `read_page` is offered.
+    /// Whether `read_page` is offered. It reads the links that people post, and those that pages and searches show.
     pub read_page: bool,
+    /// Whether it also reads addresses that the model makes up. A page or a member can then have the model put the chat's
+    /// words into one.
+    pub read_any_address: bool,
 }
 
 impl Default for WebSearchSettings {
     fn default() -> Self {
-        Self { backend: None, api_key: None, api_key_env: None, base_url: None, max_results: 5, read_page: true }
+        Self {
+            backend: None,
+            api_key: None,
+            api_key_env: None,
+            base_url: None,
+            max_results: 5,
+            read_page: true,
+            read_any_address: false,
+        }
     }
 }
 
@@ -83,17 +99,21 @@ impl WebSearchSettings {
 pub struct WebSearch {
     service: Option<Arc<Service>>,
     read_page: bool,
+    read_any_address: bool,
 }
 
 impl Configurable for WebSearch {
     const NAME: &str = "web_search";
     const OFFERS: &[&str] = &["web_search", "read_page"];
-    const ON_BY_DEFAULT: bool = false;
-    const ON_WHEN_CONFIGURED: bool = true;
+    const ON_BY_DEFAULT: bool = true;
     type Settings = WebSearchSettings;
 
     fn new(settings: WebSearchSettings, _home: &Path) -> anyhow::Result<Self> {
-        Ok(Self { service: settings.service()?.map(Arc::new), read_page: settings.read_page })
+        Ok(Self {
+            service: settings.service()?.map(Arc::new),
+            read_page: settings.read_page,
+            read_any_address: settings.read_any_address,
+        })
     }
 }
 
@@ -104,17 +124,28 @@ impl Plugin for WebSearch {
     }
 
     async fn load(&self, context: PluginContext) -> anyhow::Result<()> {
-        let registrar = context.registrar;
-        let fetcher = context.host.fetcher;
+        let PluginContext { registrar, bot, host, .. } = context;
+        let fetcher = host.fetcher.clone();
+        let shown = ShownLinks::default();
         if self.read_page {
-            registrar.tool(ReadPage::new(fetcher.clone()))?;
+            let needs_posted_link = self.service.is_none() && !self.read_any_address;
+            let offered = needs_posted_link.then(OfferedIn::default);
+            if let Some(offered) = offered.clone() {
+                let notice_links = move |run: &Run| {
+                    offered.look_at(run, links::may_be_in);
+                    Effects::default()
+                };
+                registrar.hook("links", Event::BeforeRequest, Priority::HIGHEST, notice_links)?;
+            }
+            let shown = Some(shown.clone()).filter(|_| !self.read_any_address);
+            registrar.tool(ReadPage::new(host, bot.log.clone(), shown, offered))?;
         }
         let Some(service) = self.service.clone() else { return Ok(()) };
         Ok(match service.backend {
-            Backend::Langsearch => registrar.tool(Search::<LangSearch>::new(service, fetcher)),
-            Backend::Deepseek => registrar.tool(Search::<DeepSeek>::new(service, fetcher)),
-            Backend::Searxng => registrar.tool(Search::<SearXng>::new(service, fetcher)),
-            Backend::Tavily => registrar.tool(Search::<Tavily>::new(service, fetcher)),
+            Backend::Langsearch => registrar.tool(Search::<LangSearch>::new(service, fetcher, shown)),
+            Backend::Deepseek => registrar.tool(Search::<DeepSeek>::new(service, fetcher, shown)),
+            Backend::Searxng => registrar.tool(Search::<SearXng>::new(service, fetcher, shown)),
+            Backend::Tavily => registrar.tool(Search::<Tavily>::new(service, fetcher, shown)),
         }?)
     }
 }

@@ -15,7 +15,10 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Map, Value};
 use url::Url;
 
-use super::backends::{Backend, Query};
+use super::{
+    backends::{Backend, Query},
+    links::ShownLinks,
+};
 
 const MAX_ANSWER_BYTES: usize = 4_000_000;
 const MAX_COMPLAINT_CHARS: usize = 200;
@@ -68,12 +71,13 @@ impl Service {
 pub struct Search<Q> {
     service: Arc<Service>,
     fetcher: Arc<dyn Fetcher>,
+    shown: ShownLinks,
     query: PhantomData<fn(Q)>,
 }
 
 impl<Q> Search<Q> {
-    pub fn new(service: Arc<Service>, fetcher: Arc<dyn Fetcher>) -> Self {
-        Self { service, fetcher, query: PhantomData }
+    pub fn new(service: Arc<Service>, fetcher: Arc<dyn Fetcher>, shown: ShownLinks) -> Self {
+        Self { service, fetcher, shown, query: PhantomData }
     }
 }
 
@@ -85,7 +89,7 @@ impl<Q: Query> Tool for Search<Q> {
         ToolSpec::new::<Q>("web_search", Q::DESCRIPTION).allowed(Rule::ANYONE)
     }
 
-    async fn call(&self, _scope: &Scope, query: Q) -> anyhow::Result<ToolOutput> {
+    async fn call(&self, scope: &Scope, query: Q) -> anyhow::Result<ToolOutput> {
         let service = &self.service;
         let words = query.words();
         let fits = !words.trim().is_empty() && words.chars().count() <= Q::MAX_CHARS;
@@ -99,7 +103,9 @@ impl<Q: Query> Tool for Search<Q> {
         let Some(results) = answer.pointer(Q::RESULTS).and_then(Value::as_array) else {
             bail!("the search service's answer has no list of results");
         };
-        Ok(ToolOutput::new(results.iter().take(service.max_results.into()).map(trimmed).collect::<Value>()))
+        let results: Vec<_> = results.iter().take(service.max_results.into()).map(trimmed).collect();
+        results.iter().filter_map(|result| result["url"].as_str()).for_each(|url| self.shown.note(&scope.chat, url));
+        Ok(ToolOutput::new(results))
     }
 }
 

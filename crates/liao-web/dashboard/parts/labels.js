@@ -90,6 +90,7 @@ export const PLUGINS = {
   alerts: t("掉线时通过 webhook 报警", "Calls a webhook when a connection is lost"),
   commands: t("/help、/why 等聊天命令", "Chat commands such as /help and /why"),
   compaction: t("把过长的上下文压成摘要", "Summarises a context that grows too long"),
+  documents: t("读聊天里发的文件", "Reads the files that people post"),
   external: t("加载 plugins/ 里的外部插件", "Loads the plugins in plugins/"),
   history: t("按时间段翻看、总结聊天记录", "Reads and digests a span of a chat's past"),
   intents: t("按话题追加提示", "Adds guidance by topic"),
@@ -121,6 +122,7 @@ export const PLUGIN_SETTINGS_ZH = {
   "compaction.summary_share": "摘要最多占对话空间的比例",
   "compaction.with_persona": "写摘要时带上人设",
   "compaction.ahead": "空闲时提前准备摘要",
+  "documents.max_tokens": "文件内容最多占每次请求的多少 token",
   "history.digest_daily_tokens": "每个会话每天最多新总结多少 token 的聊天记录；普通成员每人可用一半",
   "media.fetch_seconds": "等附件下载的秒数",
   "media.caption_seconds": "等图片描述或语音转写的秒数",
@@ -142,4 +144,5 @@ export const PLUGIN_SETTINGS_ZH = {
   "schedules.min_interval_minutes": "重复日程的最短间隔（分钟）",
   "web_search.max_results": "给模型看几条结果",
   "web_search.read_page": "允许阅读网页",
+  "web_search.read_any_address": "也读模型自己写出的网址（可能把聊天内容带出去）",
 };

@@ -13,6 +13,7 @@ use liao::{
     App, Home,
     bot::{BotEvent, Control},
     config::Config,
+    host::Worker,
     ids::{AccountId, ChatId, UserId},
     message::{Segment, Sender},
     outcome::{Attention, Outcome},
@@ -35,8 +36,8 @@ pub async fn run(home: Home) -> anyhow::Result<ExitCode> {
     setup::if_needed(&home).await?;
     ensure!(Config::load(&home)?.has_model(), "no model is set; run `liao` at a terminal, or edit liao.toml");
     let mut stop = Stop::listen()?;
-    let app =
-        App::builder(home).visitor().adjust(for_terminal).upgrade_progress(Some(progress::shown())).start().await?;
+    let builder = App::builder(home).worker(Worker::this_program()).visitor();
+    let app = builder.adjust(for_terminal).upgrade_progress(Some(progress::shown())).start().await?;
     let screen = Arc::new(Screen::default());
     let operator = admin_at_terminal(&app.bot().settings()).cloned().unwrap_or(NAMELESS_ADMIN);
     let chat = ChatId::private(AccountId::TERMINAL, operator.clone());

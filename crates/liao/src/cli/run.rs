@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use liao::{App, Home, web::dialable};
+use liao::{App, Home, host::Worker, web::dialable};
 use secrecy::ExposeSecret;
 
 use super::{listeners::gateway_url, progress, setup, stop::Stop};
@@ -10,8 +10,9 @@ use super::{listeners::gateway_url, progress, setup, stop::Stop};
 pub async fn run(home: Home) -> anyhow::Result<()> {
     setup::if_needed(&home).await?;
     let mut stop = Stop::listen()?;
+    let builder = App::builder(home.clone()).worker(Worker::this_program());
     let app = tokio::select! {
-        app = App::builder(home.clone()).upgrade_progress(progress::bar()).start() => app?,
+        app = builder.upgrade_progress(progress::bar()).start() => app?,
         () = stop.asked() => return Ok(()),
     };
     if let Err(error) = io::stdout().write_all(welcome(&app, &home).as_bytes()) {

@@ -16,6 +16,7 @@ pub const BUILT_IN: &[PluginKind] = &[
     PluginKind::of::<liao_plugins::schedules::Scheduling>(),
     // Reaching the web and the machine.
     PluginKind::of::<liao_plugins::media::MediaPlugin>(),
+    PluginKind::of::<liao_plugins::documents::DocumentsPlugin>(),
     PluginKind::of::<liao_plugins::web_search::WebSearch>(),
     PluginKind::of::<liao_plugins::system_tools::SystemTools>(),
     PluginKind::of::<liao_plugins::skills::Skills>(),

@@ -23,6 +23,7 @@ enum Doubt<'a> {
     NoSuchTool { near: Option<&'a str> },
     NamesAPlugin { tools: &'a [&'a str] },
     PluginIsOff { plugin: &'a str },
+    NoSearchService,
     OpenEverywhere { tool: &'a str },
     NoSuchMatcher { name: &'a str },
     BudgetOverWhole { whole: &'a str },
@@ -49,6 +50,10 @@ impl Localize for Doubt<'_> {
             Self::PluginIsOff { plugin } => language.pick(
                 format!("不起作用，因为 [plugins.{plugin}] 没有启用"),
                 format!("has no effect, since [plugins.{plugin}] is off"),
+            ),
+            Self::NoSearchService => language.pick(
+                "不起作用，因为 [plugins.web_search] 没有设置 `backend`".into(),
+                "has no effect, since [plugins.web_search] has no `backend`".into(),
             ),
             Self::OpenEverywhere { tool } => language.pick(
                 format!("其他会话也都能用它；若只给这里，请在 [permissions] 下加 `{tool} = \"nobody\"`"),
@@ -129,6 +134,9 @@ impl ChatDoubts<'_> {
         };
         if plugin.plugin.is_none() {
             return (rule.level != Level::Nobody).then_some(Doubt::PluginIsOff { plugin: plugin.kind.name });
+        }
+        if name == WebSearch::NAME && self.tree["plugins"][name]["backend"].is_null() {
+            return (rule.level != Level::Nobody).then_some(Doubt::NoSearchService);
         }
         let gives_search = plugin.kind.name == WebSearch::NAME && *rule == Rule::ANYONE;
         (gives_search && self.is_open_around(chat?, name)).then_some(Doubt::OpenEverywhere { tool: name })

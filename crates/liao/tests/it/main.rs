@@ -5,6 +5,7 @@ mod cast;
 mod cluster;
 mod engine;
 mod erasure;
+mod files;
 mod forum;
 mod live;
 mod mcp;

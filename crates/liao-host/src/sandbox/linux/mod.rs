@@ -6,6 +6,7 @@
 //!   ends them wherever they went, and judges the calls that the other two cannot ([`requests`]).
 
 mod access;
+mod job;
 mod procfs;
 mod requests;
 mod sys;
@@ -25,6 +26,7 @@ use std::{
 use liao_core::host::{ShellCommand, ShellLimit, ShellOutput};
 use tokio::{io::AsyncReadExt, net::unix::pipe, sync::oneshot};
 
+pub use self::job::confine_this_process;
 use self::tracer::Family;
 use crate::sandbox::layout::Layout;
 

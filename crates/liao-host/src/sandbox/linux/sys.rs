@@ -12,6 +12,7 @@ use std::{
     path::Path,
     process::Command,
     ptr,
+    time::Duration,
 };
 
 use libc::{c_int, c_long};
@@ -75,6 +76,16 @@ pub fn confine_shell(command: &mut Command, confinement: ShellConfinement) {
 pub fn confine_plugin(command: &mut Command, ruleset: OwnedFd) {
     // SAFETY: as in `confine_shell`.
     unsafe { command.pre_exec(move || restrict(&ruleset, OVERRIDE_FILE_MODES)) };
+}
+
+/// Limits this process, and has it give way to others. The limit on time ends it should its parent be killed.
+pub fn limit_this_process(max_time: Duration, max_memory: u64) {
+    // A limit is only refused if a lower one is in force already.
+    let _ = limit(libc::RLIMIT_CORE as usize, 0);
+    let _ = limit(libc::RLIMIT_DATA as usize, max_memory);
+    let _ = limit(libc::RLIMIT_CPU as usize, max_time.as_secs());
+    let _ = call(libc::SYS_setpriority, [libc::PRIO_PROCESS as usize, 0, 5, 0]);
+    let _ = call(libc::SYS_close_range, [3, u32::MAX as usize, 0, 0]);
 }
 
 fn limit(resource: usize, most: u64) -> io::Result<()> {

@@ -142,8 +142,9 @@ fn check_tells_what_would_not_do_what_was_meant() {
         (
             format!("{own}\nweb_search = 'anyone'"),
             ":4: `chats.group-1.permissions.web_search`",
-            "[plugins.web_search] is off",
+            "[plugins.web_search] has no `backend`",
         ),
+        (format!("{own}\nbash = 'anyone'"), ":4:", "[plugins.system_tools] is off"),
         (format!("{own}\nweb_search = 'anyone'\n{SEARCH}"), ":4:", "add `web_search = \"nobody\"` under [permissions]"),
         (format!("{own}\nschedules = 'nobody'"), ":4:", "name its tools instead: `schedule`"),
         ("[permissions]\nmode = 'anyone'".into(), "`permissions.mode`", "did you mean `/mode`?"),

@@ -18,6 +18,7 @@ use std::{ffi::OsString, fs, net::SocketAddr, path::Path, process::Stdio, sync::
 
 use liao::{
     App, AppBuilder, Home,
+    host::Worker,
     message::without_bom,
     plugin::{Configurable, Plugin},
     settings::lay_over,
@@ -139,7 +140,7 @@ impl Live {
 
     /// Starts the bot in this process, also after [`stop`](Self::stop), and connects the gateway.
     pub async fn start(mut self) -> Self {
-        let builder = App::builder(Home::at(self.home()).unwrap());
+        let builder = App::builder(Home::at(self.home()).unwrap()).worker(Worker::program(Self::binary()));
         let builder = self.configurables.iter().fold(builder, |builder, add| add(builder));
         let app = self.plugins.iter().cloned().fold(builder, |app, plugin| app.plugin(plugin)).start().await.unwrap();
         self.running = Some(Running::InProcess(Box::new(app)));

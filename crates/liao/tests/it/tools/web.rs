@@ -30,7 +30,7 @@ async fn searching(backend: &str, status: u16, answer: Value) -> (Live, mpsc::Un
 
 #[tokio::test]
 async fn nothing_is_offered_until_it_is_set_up() {
-    for (toml, expected) in [("", vec![]), ("plugins.web_search.enable = true", vec!["read_page"])] {
+    for (toml, expected) in [("", vec![]), ("plugins.web_search.read_any_address = true", vec!["read_page"])] {
         let live = Live::prepare(toml).await.start().await;
         live.gateway.whisper(USER, "hi");
         let request = live.model.request(0).await;
@@ -104,27 +104,19 @@ async fn a_backend_that_lacks_something_is_reported() {
     }
 }
 
-async fn site() -> String {
-    let page = |kind: &'static str, body: Vec<u8>| get(async move || ([("content-type", kind)], body));
-    let routes = Router::new()
-        .route("/gbk", page("text/html; charset=\"GB2312\"", b"<p>\xc4\xe3\xba\xc3".into()))
-        .route("/paper", page("application/pdf", "%PDF".into()));
-    serve(routes).await
-}
-
 #[tokio::test]
-async fn a_page_is_read_as_text() {
-    let site = site().await;
-    let live = Live::prepare(&format!("{LOOPBACK_ALLOWED}\nplugins.web_search.enable = true")).await.start().await;
-    let read = async |path| live.obey(USER, "read_page", json!({ "url": format!("{site}/{path}") })).await;
-    assert_eq!(read("gbk").await["result"], "你好");
-    assert_fails(&read("paper").await, "application/pdf");
-    assert_fails(&read("nothing").await, "HTTP 404");
+async fn the_operator_can_let_the_model_read_any_address() {
+    let site = serve(Router::new().route("/", get(async || "words"))).await;
+    let toml = format!("{LOOPBACK_ALLOWED}\nplugins.web_search.read_any_address = true");
+    let live = Live::prepare(&toml).await.start().await;
+    assert_eq!(live.obey(USER, "read_page", json!({ "url": site })).await["result"], "words");
 }
 
 #[tokio::test]
 async fn a_hostile_member_cannot_read_private_pages_not_even_the_search_services() {
     let (live, mut requests) = searching("searxng", 200, Value::Null).await;
+    live.edit("plugins.web_search.read_any_address = true");
+    live.app().reload().await.unwrap();
     let service = live.settings()["plugins"]["web_search"]["base_url"].clone();
     for url in [service, json!(format!("file://{}/liao.toml", live.home().display()))] {
         assert_fails(&live.obey(USER, "read_page", json!({ "url": url })).await, "refused");

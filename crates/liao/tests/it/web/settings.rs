@@ -1,5 +1,6 @@
 //! What the web may change, and what it may not.
 
+use liao::plugin::{Configurable, Plugin, PluginContext};
 use serde_json::{Value, json};
 
 use super::{CHAT, Client, column};
@@ -135,13 +136,42 @@ async fn the_entries_of_a_list_keep_their_comments() {
     }
 }
 
+/// A plugin that is on once its table sets anything.
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+struct Finder {
+    #[expect(dead_code, reason = "it is only set")]
+    max_results: Option<u8>,
+}
+
+impl Configurable for Finder {
+    const NAME: &str = "finder";
+    const ON_BY_DEFAULT: bool = false;
+    const ON_WHEN_CONFIGURED: bool = true;
+    type Settings = Self;
+
+    fn new(settings: Self, _: &std::path::Path) -> anyhow::Result<Self> {
+        Ok(settings)
+    }
+}
+
+#[liao::async_trait]
+impl Plugin for Finder {
+    fn name(&self) -> &str {
+        Self::NAME
+    }
+
+    async fn load(&self, _: PluginContext) -> anyhow::Result<()> {
+        Ok(())
+    }
+}
+
 #[tokio::test]
 async fn only_its_switch_turns_a_plugin_on_or_off() {
-    let live = Live::prepare("").await.start().await;
+    let live = Live::prepare("").await.configurable::<Finder>().start().await;
     let client = Client::operator(&live);
     let is_on_after = async |key: &str, value: Value| {
-        assert_eq!(edit(&client, &format!("plugins.web_search.{key}"), value).await.0, 204);
-        live.app().config().is_on("web_search")
+        assert_eq!(edit(&client, &format!("plugins.finder.{key}"), value).await.0, 204);
+        live.app().config().is_on("finder")
     };
     assert!(!is_on_after("max_results", json!(3)).await);
     assert!(is_on_after("enable", json!(true)).await);
