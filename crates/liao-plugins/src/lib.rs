@@ -7,6 +7,7 @@ pub mod compaction;
 pub mod documents;
 pub mod history;
 pub mod intents;
+pub mod knowledge;
 pub mod media;
 pub mod memes;
 pub mod memory;

@@ -10,6 +10,7 @@ mod erase;
 mod files;
 mod ids;
 mod index;
+mod knowledge;
 mod postgres;
 mod progress;
 mod queue;

@@ -200,6 +200,28 @@ export interface Permission {
   rule: { level: string; private_only: boolean; white_list?: Id[] } | null;
   editable: boolean;
 }
+export interface Base {
+  name: string;
+  files: number;
+  unread: number;
+  passages: number;
+  bytes: number;
+  by_default: boolean;
+  chats: string[];
+}
+export interface BaseFile {
+  name: string;
+  address: string | null;
+  bytes: number;
+  passages: number;
+  reading: "under_way" | "whole" | "partly" | "failed";
+  how: string;
+}
+export interface Passage {
+  source: string;
+  text: string;
+  unasked?: boolean;
+}
 export interface Model {
   name: string;
   context_window?: number;

@@ -34,7 +34,7 @@ const FILES: &[(&str, &str)] = &embed! {
     "base.css" "icon.svg" "index.html" "main.js" "pages.css"
     "lib/api.js" "lib/chart.js" "lib/dom.js" "lib/format.js" "lib/icons.js" "lib/language.js"
     "pages/chats.js" "pages/login.js" "pages/overview.js" "pages/playground.js" "pages/plugins.js"
-    "pages/settings.js" "pages/setup.js" "pages/stickers.js"
+    "pages/settings.js" "pages/setup.js" "pages/stickers.js" "pages/knowledge.js"
     "parts/chat.js" "parts/composer.js" "parts/conversation.js" "parts/form.js" "parts/labels.js" "parts/learned.js"
     "parts/links.js" "parts/message.js" "parts/outcome.js" "parts/persona.js" "parts/provider.js" "parts/replay.js"
     "parts/room.js" "parts/sidebar.js" "parts/sticker.js" "parts/zone.js"

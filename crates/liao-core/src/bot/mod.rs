@@ -22,7 +22,7 @@ use crate::{
     platform::{ClockSkew, Platform},
     plugin::{Registry, Timer},
     settings::{LiveSettings, Settings},
-    store::{Directory, Log, Reports, StoreError, Vectors},
+    store::{Directory, KnowledgeStore, Log, Reports, StoreError, Vectors},
 };
 
 /// The state of a bot account. Being connected, logged in and able to send are three things.
@@ -141,6 +141,8 @@ pub struct Bot {
     pub reports: Arc<dyn Reports>,
     /// Search by meaning.
     pub vectors: Arc<dyn Vectors>,
+    /// The knowledge bases.
+    pub knowledge: Arc<dyn KnowledgeStore>,
     /// The bot's accounts.
     pub accounts: Arc<dyn Accounts>,
     /// The models, within the budgets.

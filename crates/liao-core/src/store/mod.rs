@@ -1,6 +1,7 @@
 //! The database, as ports that are split by who uses them.
 
 mod archive;
+mod knowledge;
 
 use std::sync::Arc;
 
@@ -11,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::broadcast;
 
-pub use self::archive::*;
+pub use self::{archive::*, knowledge::*};
 use crate::{
     erasure::Sources,
     ids::{AccountId, ChatId, MessageId, Seq},
@@ -171,7 +172,7 @@ pub enum StoreNotice {
 
 /// The database. A read sees every commit that has completed.
 #[async_trait]
-pub trait Store: Log + Directory + Reports + Vectors + Erasing {
+pub trait Store: Log + Directory + Reports + Vectors + KnowledgeStore + Erasing {
     /// Applies `writes` atomically. The commit is queued by this call, not by awaiting it, and commits apply in the
     /// order of their calls; those of many chats share a transaction. While the database is down they are held and
     /// retried, within a bound.

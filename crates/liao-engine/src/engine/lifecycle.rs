@@ -86,6 +86,7 @@ impl Engine {
             directory: store.clone(),
             reports: store.clone(),
             vectors: store.clone(),
+            knowledge: store.clone(),
             accounts: accounts.clone(),
             models: Arc::new(ModelsPort { budgets, accounts: accounts.clone() }),
             outbox: dispatcher.clone(),

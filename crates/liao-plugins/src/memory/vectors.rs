@@ -2,13 +2,12 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use anyhow::ensure;
 use liao_core::{
     async_trait,
     bot::MeteredModels,
-    ids::{ChatId, Seq},
+    ids::ChatId,
     message::Message,
-    model::{ModelError, Payer, Task},
+    model::{Payer, Task},
     pipeline::{Effects, Hook, Run},
     store::Vectors,
 };
@@ -16,7 +15,7 @@ use parking_lot::Mutex;
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::embedding;
+use crate::embedding::{self, Backfill};
 
 /// Texts that are stored, or fail, together.
 const BATCH: usize = 10;
@@ -37,7 +36,7 @@ impl Embedder {
     /// Embeds up to `most` of the messages that have no vector yet.
     pub(super) async fn catch_up(&self, chat: &ChatId, most: usize) -> anyhow::Result<()> {
         let Some(model) = self.models.model(&Task::Embedding) else { return Ok(()) };
-        let payer = &Payer { chat: chat.clone(), person: None };
+        let payer = Payer { chat: chat.clone(), person: None };
         let waiting = self.vectors.unembedded(chat, &model.name, most).await?;
         let input = |message: &Message| (message.seq, embedding::input(&message.typed_text()));
         let (worthy, slight): (Vec<_>, Vec<_>) =
@@ -47,39 +46,12 @@ impl Embedder {
                 .store_vectors(chat, &model.name, slight.iter().map(|(seq, _)| (*seq, Vec::new())).collect())
                 .await?;
         }
+        let store = |model: String, vectors| async move { self.vectors.store_vectors(chat, &model, vectors).await };
+        let backfill = Backfill { models: &*self.models, payer, model: &model.name, store };
         for batch in worthy.chunks(BATCH) {
-            if self.store(payer, &model.name, batch).await? {
-                continue;
-            }
-            // If the model works at all, a message is at fault, and it must not hold up the others for ever.
-            self.check_works(payer, &model.name).await?;
-            for single in batch.chunks(1) {
-                if !self.store(payer, &model.name, single).await? {
-                    self.check_works(payer, &model.name).await?;
-                    self.vectors.store_vectors(chat, &model.name, vec![(single[0].0, Vec::new())]).await?;
-                }
-            }
+            backfill.embed(batch).await?;
         }
         Ok(())
-    }
-
-    /// Fails if a fallback answers too: its vectors leave the messages waiting, to be paid for in every round.
-    async fn check_works(&self, payer: &Payer, model: &str) -> anyhow::Result<()> {
-        ensure!(self.models.embed(payer.clone(), &["hello".into()]).await?.model == model, "{model} is down");
-        Ok(())
-    }
-
-    /// Embeds and stores `batch`. False if `model` failed in a way that may be the fault of a text.
-    async fn store(&self, payer: &Payer, model: &str, batch: &[(Seq, String)]) -> anyhow::Result<bool> {
-        let (seqs, texts): (Vec<_>, Vec<_>) = batch.iter().cloned().unzip();
-        let embeddings = match self.models.embed(payer.clone(), &texts).await {
-            Ok(embeddings) => embeddings,
-            Err(error @ (ModelError::OverBudget { .. } | ModelError::NoModel(_))) => return Err(error.into()),
-            Err(_) => return Ok(false),
-        };
-        let vectors = seqs.into_iter().zip(embeddings.vectors).collect();
-        self.vectors.store_vectors(&payer.chat, &embeddings.model, vectors).await?;
-        Ok(embeddings.model == model)
     }
 }
 

@@ -133,7 +133,7 @@ fn heading(line: &str) -> Option<(usize, &str)> {
     level.filter(|_| !line.contains(['。', '，', '；', '：'])).map(|level| (CHAPTER_LEVEL + level, line))
 }
 
-fn is_question(line: &str) -> bool {
+pub(super) fn is_question(line: &str) -> bool {
     let line = line.trim_matches(['*', '-', '>', ' ']);
     if line.len() <= TITLE_BYTES && line.ends_with(['?', '？']) {
         return !has_label(line, &["Answer", "回答", "答案", "答", "A"]);

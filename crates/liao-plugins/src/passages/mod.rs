@@ -53,6 +53,16 @@ pub(crate) fn cut(text: &str) -> impl Iterator<Item = Passage> + '_ {
     })
 }
 
+/// What a passage's text names as its subject: the question that it answers, or all of it if it is rows of a table.
+pub(crate) fn subject_line(text: &str) -> &str {
+    let first = text.lines().next().unwrap_or_default();
+    match first {
+        _ if lines::is_question(first) => first,
+        _ if first.starts_with('|') => text,
+        _ => "",
+    }
+}
+
 #[derive(Default)]
 struct Cutter<'a> {
     text: &'a str,

@@ -69,7 +69,7 @@ pub(crate) fn messages(sql: &mut dyn Sql) -> Result<u64> {
 
 /// Whether anything would be lost if the database were replaced.
 pub(crate) fn holds_data(sql: &mut dyn Sql) -> Result<bool> {
-    let any = ["messages", "transcript", "timers", "outbox", "plugin_values", "purses"]
+    let any = ["messages", "transcript", "timers", "outbox", "plugin_values", "purses", "knowledge_passages"]
         .map(|table| format!("EXISTS (SELECT 1 FROM {table})"));
     Ok(sql.number(&format!("SELECT CAST(1 AS BIGINT) WHERE {}", any.join(" OR ")), &[])?.is_some())
 }

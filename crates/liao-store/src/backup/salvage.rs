@@ -22,6 +22,8 @@ const RECONCILE: &str = "
     INSERT OR IGNORE INTO chats (chat, last_seq) SELECT DISTINCT chat, 0 FROM messages;
     DELETE FROM vectors WHERE shelf IN (SELECT chat FROM chats)
     AND NOT EXISTS (SELECT 1 FROM messages WHERE messages.chat = vectors.shelf AND messages.seq = vectors.item);
+    -- Without their word index, the knowledge bases are read again from their folders.
+    DELETE FROM knowledge_files; DELETE FROM knowledge_passages; DELETE FROM vectors WHERE shelf LIKE '#knowledge:%';
     -- Only its session says which entries a reset has put away.
     DELETE FROM transcript WHERE chat NOT IN (SELECT chat FROM sessions);
     INSERT INTO pending_messages (message) SELECT id FROM messages;";

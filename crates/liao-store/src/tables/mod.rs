@@ -6,6 +6,7 @@ pub(crate) mod chats;
 pub(crate) mod digest;
 pub(crate) mod filter;
 mod hours;
+pub(crate) mod knowledge;
 pub(crate) mod log;
 pub(crate) mod marks;
 pub(crate) mod runs;

@@ -94,6 +94,7 @@ export const PLUGINS = {
   external: t("加载 plugins/ 里的外部插件", "Loads the plugins in plugins/"),
   history: t("按时间段翻看、总结聊天记录", "Reads and digests a span of a chat's past"),
   intents: t("按话题追加提示", "Adds guidance by topic"),
+  knowledge: t("照着知识库回答", "Answers from knowledge bases"),
   mcp: t("连接 MCP 服务器", "Connects to MCP servers"),
   media: t("看图、听语音", "Pictures and voice"),
   memes: t("收藏并发送表情包", "Collects and sends stickers"),

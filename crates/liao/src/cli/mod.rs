@@ -6,6 +6,7 @@ mod check;
 mod completions;
 mod doctor;
 mod export;
+mod knowledge;
 mod listeners;
 mod logging;
 mod plugin;
@@ -60,6 +61,9 @@ enum Command {
     Export(export::Args),
     /// Show where the bot would have spoken in a group's past talk, and at what cost. It sends nothing
     Replay(replay::Args),
+    /// Fill, list, search or empty the knowledge bases
+    #[command(subcommand)]
+    Knowledge(knowledge::Args),
     /// Make a plugin, or list them
     #[command(subcommand)]
     Plugin(plugin::Args),
@@ -78,6 +82,7 @@ impl Command {
             Self::Restore(args) => backup::restore(home, args).await?,
             Self::Export(args) => export::run(home, args).await?,
             Self::Replay(args) => replay::run(home, args).await?,
+            Self::Knowledge(args) => return knowledge::run(home, args).await,
             Self::Plugin(args) => plugin::run(&home, args).await?,
             Self::Completions(args) => completions::run(args)?,
         }

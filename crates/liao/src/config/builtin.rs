@@ -12,6 +12,7 @@ pub const BUILT_IN: &[PluginKind] = &[
     PluginKind::of::<liao_plugins::compaction::Compaction>(),
     PluginKind::of::<liao_plugins::memory::Memory>(),
     PluginKind::of::<liao_plugins::history::History>(),
+    PluginKind::of::<liao_plugins::knowledge::Knowledge>(),
     PluginKind::of::<liao_plugins::intents::Intents>(),
     PluginKind::of::<liao_plugins::schedules::Scheduling>(),
     // Reaching the web and the machine.

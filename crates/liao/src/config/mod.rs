@@ -5,6 +5,7 @@ mod chat_doubts;
 mod chats;
 mod file;
 mod first;
+mod knowledge;
 mod list_layout;
 mod lists;
 mod plugins;
@@ -202,6 +203,9 @@ impl Config {
             [table, name, ..] if table == "plugins" => !self.external.contains_key(name),
             path => path[0] != "tasks",
         });
+        if !matches!(self.store.location(home.path()), Ok(Location::Postgres)) {
+            doubts.extend(knowledge::missing(&self.settings, home));
+        }
         if !self.has_model() {
             let fault = Fault::at("tasks.actor", "no model is set, so the bot cannot answer");
             doubts.push(fault.suggest("set one up in the dashboard, or add [[providers]] and name a model here"));

@@ -13,12 +13,18 @@ use crate::{
     sql::{Result, Sql, Value, numbers},
 };
 
-/// The best `limit` texts of some shelves, among which ids are unique.
-pub(crate) fn search(sql: &mut dyn Sql, shelves: &[impl AsRef<str>], query: &Query, limit: usize) -> Result<Ranking> {
+/// The best `limit` texts of some shelves, among which ids are unique, and how many texts they hold.
+pub(crate) fn search(
+    sql: &mut dyn Sql,
+    shelves: &[impl AsRef<str>],
+    query: &Query,
+    limit: usize,
+) -> Result<(Ranking, u64)> {
     let lists = Lists::read(sql, shelves, query.terms())?;
+    let statistics = lists.statistics();
     let mut best = Best::new(limit);
-    lists.each_hit(query, &lists.statistics(), &mut |hit| best.offer(hit));
-    Ok(best.ranking())
+    lists.each_hit(query, &statistics, &mut |hit| best.offer(hit));
+    Ok((best.ranking(), statistics.texts))
 }
 
 /// The lists of some terms, as they were at one moment.

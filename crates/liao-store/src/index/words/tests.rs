@@ -19,7 +19,7 @@ fn assert_finds_as_a_scan_does(sql: &mut dyn Sql, texts: &BTreeMap<i64, String>,
     let ids: Vec<_> = texts.keys().copied().collect();
     let scanned = search::rank(&query, texts.values());
     let mut scanned: Vec<_> = scanned.hits().iter().map(|hit| (ids[hit.id as usize], hit.coverage > 0.999)).collect();
-    let found = search(sql, &["shelf"], &query, usize::MAX).unwrap();
+    let (found, _) = search(sql, &["shelf"], &query, usize::MAX).unwrap();
     let mut found: Vec<_> = found.hits().iter().map(|hit| (hit.id, hit.coverage > 0.999)).collect();
     scanned.sort();
     found.sort();
