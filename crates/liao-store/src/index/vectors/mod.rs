@@ -44,10 +44,3 @@ pub(crate) fn remove(sql: &mut dyn Sql, shelf: &str, items: &[i64]) -> Result<()
     }
     sketches::remove(sql, shelf, &items)
 }
-
-/// Empties a shelf.
-pub(crate) fn clear(sql: &mut dyn Sql, shelf: &str) -> Result<()> {
-    sql.lock(Lock::Digest)?;
-    let tables = ["vectors", "unsketched_vectors", "sketches"];
-    tables.iter().try_for_each(|table| sql.execute(&format!("DELETE FROM {table} WHERE shelf = ?1"), params![shelf]))
-}

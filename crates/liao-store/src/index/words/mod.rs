@@ -53,12 +53,6 @@ pub(crate) fn remove(sql: &mut dyn Sql, shelf: &str, ids: &[i64]) -> Result<()> 
     Ok(())
 }
 
-/// Empties a shelf.
-pub(crate) fn clear(sql: &mut dyn Sql, shelf: &str) -> Result<()> {
-    sql.lock(Lock::Digest)?;
-    Segment::on_shelf(sql, shelf)?.iter().try_for_each(|segment| segment.delete(sql))
-}
-
 fn mark_untidy(sql: &mut dyn Sql, shelf: &str) -> Result<()> {
     sql.execute("INSERT INTO untidy_shelves (shelf) VALUES (?1) ON CONFLICT DO NOTHING", params![shelf])
 }

@@ -56,7 +56,4 @@ fn texts_come_and_go_in_the_middle_of_merges() {
     remove(sql, "shelf", &texts.keys().copied().collect::<Vec<_>>()).unwrap();
     while tidy_step(sql).unwrap() {}
     assert_eq!(sql.number("SELECT count(*) FROM word_buckets", &[]), Ok(Some(1)));
-    clear(sql, "other").unwrap();
-    let rows = "SELECT (SELECT count(*) FROM word_buckets) + (SELECT count(*) FROM word_segments)";
-    assert_eq!(sql.number(rows, &[]), Ok(Some(0)));
 }

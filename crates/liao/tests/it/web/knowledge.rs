@@ -47,7 +47,8 @@ async fn a_base_is_made_filled_tried_and_attached_in_chinese() {
     browser.click("role=link[name='知识库']").await;
     browser.fill("role=textbox[name='名字']", "售后 FAQ").await;
     browser.press("新建").await;
-    browser.run(json!(["upload", "input[type=file]", ["问答.md", "长.txt", "照片.png"].map(path)])).await;
+    let files = ["问答.md", "长.txt", "照片.png"].map(path);
+    browser.run(json!(["upload", "input[type=file]", files])).await;
     assert_eq!(browser.text(".file:has-text('问答.md') .chip.good").await, "2 段");
     assert!(browser.text(".file:has-text('照片.png') .chip.bad").await.contains("不是能读的文档"));
     browser.click(".file:has-text('长.txt') b").await;
