@@ -122,7 +122,8 @@ async def streams(rng: random.Random) -> Rows:
             yield await measure(f"stream of {deltas} deltas", bot, model, 200, turns(gateway, rng, 40000 + deltas * 10))
 
 
-async def tls(rng: random.Random) -> Rows:
+@contextlib.contextmanager
+def over_tls(plain_launch: Callable[[Path, Model], Bot]) -> Iterator[Callable[[Path, Model], Bot]]:
     with tempfile.TemporaryDirectory() as folder:
         pem, key = f"{folder}/cert.pem", f"{folder}/key.pem"
         extensions = ["-addext", "subjectAltName=IP:127.0.0.1", "-addext", "basicConstraints=critical,CA:FALSE"]
@@ -133,10 +134,15 @@ async def tls(rng: random.Random) -> Rows:
 
         def launch(home: Path, model: Model) -> Bot:
             model.tls, model.url = context, model.url.replace("http:", "https:")
-            bot = liao(home, model)
+            bot = plain_launch(home, model)
             bot.env["SSL_CERT_FILE"] = pem
             return bot
 
+        yield launch
+
+
+async def tls(rng: random.Random) -> Rows:
+    with over_tls(liao) as launch:
         async with running(launch) as (bot, gateway, model):
             yield await measure("turn over TLS", bot, model, 500, turns(gateway, rng))
 

@@ -1,11 +1,39 @@
-//! Packs the binary's relocations where the C library can read that. Unpacked, they take over 1 MB of its memory.
+//! Has the binary linked so that little of it need be in memory.
 
-use std::{env, process::Command};
+use std::{
+    env, fs, io,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 const FIRST_GLIBC_THAT_UNPACKS: (u32, u32) = (2, 36);
+/// `bench/run --hot-code` writes it.
+const HOT_FUNCTIONS: &str = "hot_functions.txt";
 
-fn main() {
+fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-changed={HOT_FUNCTIONS}");
+    pack_relocations();
+    let is = |variable, value| env::var(variable).is_ok_and(|found| found == value);
+    if is("PROFILE", "release") && is("CARGO_CFG_TARGET_OS", "linux") {
+        let folder = PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default());
+        gather_hot_functions(&folder.join("hot_functions.ld"))?;
+    }
+    Ok(())
+}
+
+/// The system reads and maps code in blocks of 64 kB or more. If the few functions in everyday use lie scattered, they keep
+/// most of the binary in memory. A name that is out of date matches nothing, and does no harm.
+fn gather_hot_functions(script: &Path) -> io::Result<()> {
+    let names = fs::read_to_string(HOT_FUNCTIONS)?;
+    let sections: String = names.lines().map(|name| format!(".text.{name} .text.unlikely.{name}\n")).collect();
+    fs::write(script, format!("SECTIONS {{ .text.hot : {{ *(\n{sections}) }} }} INSERT BEFORE .text;\n"))?;
+    println!("cargo::rustc-link-arg-bins=-T{}", script.display());
+    Ok(())
+}
+
+/// Unpacked, they take over 1 MB of memory. Only a new enough C library can read them packed.
+fn pack_relocations() {
     // Only this machine's C library can be asked for its version.
     let is_native = env::var("HOST") == env::var("TARGET");
     if is_native && glibc_version().is_some_and(|version| version >= FIRST_GLIBC_THAT_UNPACKS) {
