@@ -19,7 +19,10 @@ async fn answers(live: &Live, reply: &str) {
 
 #[tokio::test]
 async fn a_hundred_reloads_under_traffic_lose_no_answer_skip_no_guard_and_leave_nothing() {
-    let live = Live::prepare(&replies(json!({ "agent_end": { "answer": "seen by $VERSION" } }))).await.spawn().await;
+    let live = Live::prepare(&replies(json!({ "agent_end": { "answer": "seen by $VERSION" } }))).await;
+    // On a slow machine, the first chats would be quiet for long enough to be read.
+    live.edit("chat.learn = false");
+    let live = live.spawn().await;
     let before = statuses(&live).await;
     live.write("plugins/puppet/main.py", PUPPET);
     live.write("plugins/puppet/plugin.toml", manifest("puppet", &hook("agent_end", "guard = true")));
