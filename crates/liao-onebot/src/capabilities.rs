@@ -5,10 +5,10 @@ use std::sync::Arc;
 use liao_core::{
     catalogue::Language,
     message::{OutPart, Outgoing},
-    platform::{Capabilities, MergedForwards, PartKind, TextFormat, pieces},
+    platform::{Capabilities, Measure, MergedForwards, PartKind, TextFormat, pieces},
 };
 
-use crate::markdown::flatten;
+use crate::{markdown::flatten, reactions};
 
 /// QQ refuses long texts unpredictably from about this length on.
 const PIECE_CHARS: usize = 1500;
@@ -26,6 +26,8 @@ pub fn capabilities() -> Capabilities {
         merged_forwards: Some(Arc::new(QqForwards)),
         media: &[PartKind::Picture, PartKind::Voice, PartKind::Video, PartKind::File],
         stand_alone: &[PartKind::Voice, PartKind::Video, PartKind::File],
+        measures: &[Measure::Mute, Measure::Remove, Measure::TakeBack],
+        reactions: reactions::EMOJI,
         ..Capabilities::named("QQ")
     }
 }

@@ -46,6 +46,7 @@ use crate::{
     frames::MAX_FRAME_BYTES,
     gateway::Gateway,
     link::{Link, Pending, Request},
+    notices::NamedNotices,
     parse::{number, read_event, read_json},
     shared::Shared,
 };
@@ -86,6 +87,7 @@ struct Connection<'a> {
     account: &'a AccountId,
     gateway: Arc<Gateway>,
     pending: Pending,
+    notices: NamedNotices,
     /// Ticks since the last frame.
     quiet: AtomicU32,
     junk: AtomicU32,
@@ -104,6 +106,7 @@ pub(crate) async fn serve(shared: &Arc<Shared>, socket: Socket, account: &Accoun
         account,
         gateway,
         pending: Pending::default(),
+        notices: NamedNotices::default(),
         quiet: AtomicU32::new(0),
         junk: AtomicU32::new(0),
         offline_since: Mutex::new(None),
@@ -213,7 +216,7 @@ impl Connection<'_> {
         }
     }
 
-    /// Two notices leave out what the engine needs. The gateway is asked for it beside the reader.
+    /// Some notices leave out what the engine needs. The gateway is asked for it beside the reader.
     fn hand_over(&self, event: PlatformEvent) {
         let Shared { inbox, tasks, .. } = self.shared;
         match event {
@@ -225,6 +228,7 @@ impl Connection<'_> {
                 inbox.receive(event);
                 tasks.spawn(self.gateway.clone().lift_mute_if_spared(chat));
             }
+            PlatformEvent::Notice(notice) => self.notices.hand_over(&self.gateway, notice),
             PlatformEvent::Online { online, .. } => {
                 inbox.receive(event);
                 self.note_online(online);

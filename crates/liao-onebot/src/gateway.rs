@@ -154,12 +154,17 @@ impl Gateway {
         self.shared.inbox.receive(PlatformEvent::Message(poke));
     }
 
-    async fn person(&self, chat: &ChatId, user: &UserId) -> Option<Sender> {
+    /// A person under the name that they last had in a chat's log.
+    pub(crate) async fn logged_sender(&self, chat: &ChatId, user: &UserId) -> Option<Sender> {
         let query = MessageQuery { speaker: Some(user.clone()), ..MessageQuery::latest(chat, 1) };
-        let said = self.shared.bot.log.messages(query).await.unwrap_or_default().pop();
-        if let Some(said) = said.filter(|said| !said.sender.name.is_empty()) {
-            // A role that the log remembers may have been taken away since.
-            return Some(Sender { role: Role::Member, ..said.sender });
+        let said = self.shared.bot.log.messages(query).await.ok()?.pop()?;
+        // A role that the log remembers may have been taken away since.
+        (!said.sender.name.is_empty()).then_some(Sender { role: Role::Member, ..said.sender })
+    }
+
+    async fn person(&self, chat: &ChatId, user: &UserId) -> Option<Sender> {
+        if let Some(known) = self.logged_sender(chat, user).await {
+            return Some(known);
         }
         let actions = ["get_group_member_info", "get_stranger_info"];
         let details = self.call_in(&chat.key, actions, json!({"user_id": user, "no_cache": false})).await.ok()?;

@@ -6,8 +6,8 @@ use async_trait::async_trait;
 use futures::future::BoxFuture;
 use liao_core::{
     ids::{ChatKey, GroupId, MessageId, UserId},
-    message::{Attachment, Excerpt, Role, Segment, Sender},
-    platform::{Capabilities, Delivery, Download, Mute, Platform, PlatformError},
+    message::{Attachment, Excerpt, RequestKind, Role, Segment, Sender},
+    platform::{Capabilities, Delivery, Download, Mute, Platform, PlatformError, RequestAnswer},
 };
 use serde_json::{Value, json};
 
@@ -18,12 +18,15 @@ use crate::{
     link::lacking,
     outgoing,
     parse::{self, number},
+    reactions,
 };
 
 /// A gateway can leave a look-up unanswered, and the message must not wait long for it.
 const FORWARD_DEADLINE: Duration = Duration::from_secs(3);
 /// How many merged forwards are fetched for one message.
 const MOST_FORWARDS: usize = 4;
+/// The `event_type` for typing, as against speaking.
+const TYPING: u8 = 1;
 
 #[async_trait]
 impl Platform for Gateway {
@@ -55,6 +58,39 @@ impl Platform for Gateway {
 
     async fn member(&self, group: &GroupId, user: &UserId) -> Result<Sender, PlatformError> {
         Ok(parse::sender(user.clone(), &self.member_info(group, user, false).await?))
+    }
+
+    async fn role(&self, group: &GroupId, user: &UserId) -> Result<Role, PlatformError> {
+        Ok(parse::sender(user.clone(), &self.member_info(group, user, true).await?).role)
+    }
+
+    async fn mute_member(&self, group: &GroupId, user: &UserId, length: Duration) -> Result<(), PlatformError> {
+        let params = json!({"group_id": group, "user_id": user, "duration": length.as_secs()});
+        self.call("set_group_ban", params).await.map(drop)
+    }
+
+    async fn remove_member(&self, group: &GroupId, user: &UserId) -> Result<(), PlatformError> {
+        let params = json!({"group_id": group, "user_id": user, "reject_add_request": false});
+        self.call("set_group_kick", params).await.map(drop)
+    }
+
+    async fn answer_request(&self, answer: RequestAnswer<'_>) -> Result<(), PlatformError> {
+        let mut params = json!({"flag": answer.handle, "approve": answer.accept});
+        params["sub_type"] = match answer.asks {
+            RequestKind::Friend => return self.call("set_friend_add_request", params).await.map(drop),
+            RequestKind::Join => "add".into(),
+            RequestKind::Invitation => "invite".into(),
+        };
+        self.call("set_group_add_request", params).await.map(drop)
+    }
+
+    async fn react(&self, chat: &ChatKey, id: &MessageId, emoji: &str, on: bool) -> Result<(), PlatformError> {
+        reactions::react(self, chat, id, emoji, on).await
+    }
+
+    async fn show_typing(&self, chat: &ChatKey) -> Result<(), PlatformError> {
+        let person = chat.person().ok_or(PlatformError::Unsupported)?;
+        self.call("set_input_status", json!({"user_id": person, "event_type": TYPING})).await.map(drop)
     }
 
     async fn delete(&self, _chat: &ChatKey, id: &MessageId) -> Result<(), PlatformError> {

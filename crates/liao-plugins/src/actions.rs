@@ -18,6 +18,8 @@ use liao_core::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::scalar::Scalar;
+
 const LONGEST: Duration = Duration::from_secs(24 * 3600);
 /// A name in `at` is looked for among the speakers of this many lines.
 const RECENT_LINES: usize = 300;
@@ -62,32 +64,9 @@ fn only_tools_speak(scope: &Scope) -> bool {
     !scope.options.policies().plain_text_answers
 }
 
-/// Models write numbers bare or quoted, whatever the schema says.
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "expected a number or a string")]
-enum Scalar {
-    Whole(i64),
-    Number(f64),
-    Text(String),
-}
-
-impl Scalar {
-    fn text(&self) -> String {
-        match self {
-            Self::Whole(number) => number.to_string(),
-            Self::Number(number) => number.to_string(),
-            Self::Text(text) => text.trim().to_owned(),
-        }
-    }
-
-    /// This many of `unit`, which `field` is named after.
-    fn duration(&self, field: &str, unit: Duration) -> anyhow::Result<Duration> {
-        let most = LONGEST.as_secs() / unit.as_secs();
-        match self.text().parse::<f64>() {
-            Ok(count) if (0.0..=most as f64).contains(&count) => Ok(unit.mul_f64(count)),
-            _ => bail!("`{field}` must be a number from 0 to {most}"),
-        }
-    }
+/// So many of `unit`, which `field` is named after.
+fn duration(count: &Scalar, field: &str, unit: Duration) -> anyhow::Result<Duration> {
+    Ok(unit.mul_f64(count.up_to(field, LONGEST.as_secs() / unit.as_secs())?))
 }
 
 struct SendText {
@@ -193,7 +172,7 @@ impl Tool for PassAndWait {
     }
 
     async fn call(&self, _: &Scope, args: PassAndWaitArgs) -> anyhow::Result<ToolOutput> {
-        let wait = args.seconds.map(|seconds| seconds.duration("seconds", Duration::from_secs(1))).transpose()?;
+        let wait = args.seconds.map(|seconds| duration(&seconds, "seconds", Duration::from_secs(1))).transpose()?;
         // Models fill optional numbers with 0, and do not mean "at once" by it.
         Ok(ToolOutput::doing(Update::End(Ending::Wait(wait.filter(|wait| !wait.is_zero())))))
     }
@@ -224,7 +203,7 @@ impl Tool for StopConversation {
     }
 
     async fn call(&self, _: &Scope, args: StopConversationArgs) -> anyhow::Result<ToolOutput> {
-        let rest = args.minutes.map(|minutes| minutes.duration("minutes", Duration::from_secs(60))).transpose()?;
+        let rest = args.minutes.map(|minutes| duration(&minutes, "minutes", Duration::from_secs(60))).transpose()?;
         Ok(ToolOutput::doing(Update::End(Ending::Stop(rest.unwrap_or(Ending::DEFAULT_REST)))))
     }
 }

@@ -79,9 +79,24 @@ export interface Message extends Excerpt, Explained {
   seq: number;
   id: Id | null;
   at: string;
-  origin: { kind: "person" | "simulated" | "bot" | "note" | "summary" };
+  origin: { kind: "person" | "simulated" | "bot" | "note" | "summary" | "event"; event?: MemberEvent };
   addressed: boolean;
   run: number | null;
+}
+
+export type MemberEvent =
+  | { kind: "joined" | "left"; by: Id | null }
+  | { kind: "muted"; minutes: number; asked_by: Id }
+  | { kind: "removed" | "taken_back"; asked_by: Id };
+export interface WaitingRequest {
+  id: string;
+  chat: ChatId;
+  chat_title: string | null;
+  person: Id;
+  name: string | null;
+  asks: "friend" | "join" | "invitation";
+  comment: string;
+  at: string;
 }
 
 export interface Tokens {

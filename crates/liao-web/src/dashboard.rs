@@ -37,7 +37,7 @@ const FILES: &[(&str, &str)] = &embed! {
     "pages/settings.js" "pages/setup.js" "pages/stickers.js" "pages/knowledge.js"
     "parts/chat.js" "parts/composer.js" "parts/conversation.js" "parts/form.js" "parts/labels.js" "parts/learned.js"
     "parts/links.js" "parts/message.js" "parts/outcome.js" "parts/persona.js" "parts/provider.js" "parts/replay.js"
-    "parts/room.js" "parts/sidebar.js" "parts/sticker.js" "parts/zone.js"
+    "parts/requests.js" "parts/room.js" "parts/sidebar.js" "parts/sticker.js" "parts/zone.js"
 };
 
 pub(crate) fn router() -> Router<Arc<Shared>> {

@@ -135,7 +135,7 @@ fn check_names(kinds: &[PluginKind], plugins: &[Arc<dyn Plugin>]) -> anyhow::Res
 
 /// How the playground, API sessions and `liao chat` show an answer: as QQ would, without its name.
 pub fn local_capabilities() -> Capabilities {
-    Capabilities { name: "", ..liao_onebot::capabilities() }
+    Capabilities { name: "", measures: &[], reactions: &[], ..liao_onebot::capabilities() }
 }
 
 /// A running bot. End it with [`shutdown`](Self::shutdown).

@@ -15,7 +15,7 @@ pub use self::clock::*;
 use crate::{
     host::MediaRef,
     ids::{AccountId, ChatId, Seq, UserId},
-    message::{Message, Notice, Outgoing, WakeupSource},
+    message::{MemberEvent, Message, Notice, Outgoing, Sender, WakeupSource},
     model::{Embeddings, ModelError, ModelInfo, ModelRequest, Payer, Reply, Task},
     outcome::{Outcome, RunTrace},
     permissions::Authority,
@@ -231,6 +231,10 @@ pub trait Outbox: Send + Sync {
     /// Like [`send`](Self::send), for a plugin's answer to a message. It counts against the sender's rate limit, so it
     /// may go out late, or not at all in a flood.
     async fn reply(&self, to: &Message, messages: Vec<Outgoing>) -> Result<(), StoreError>;
+
+    /// Like [`send`](Self::send), for a message that no model may see, such as a stranger's words for an admin. It is
+    /// erased with any of the people whom it is `about`.
+    async fn notify(&self, chat: &ChatId, message: Outgoing, about: Vec<UserId>) -> Result<(), StoreError>;
 }
 
 /// What can be asked of a chat's conversation.
@@ -238,6 +242,9 @@ pub trait Outbox: Send + Sync {
 pub trait Chats: Send + Sync {
     /// Logs a wake-up and wakes the chat with it.
     async fn wake(&self, chat: &ChatId, wakeup: Wakeup) -> Result<(), StoreError>;
+
+    /// Logs what happened to a member, as a line that the model sees and that wakes nobody.
+    async fn record(&self, chat: &ChatId, member: Sender, event: MemberEvent) -> Result<(), StoreError>;
 
     /// Sets or removes a chat's pinned text of this name.
     async fn pin(&self, chat: &ChatId, name: &str, pinned: Option<PinnedText>) -> Result<(), StoreError>;

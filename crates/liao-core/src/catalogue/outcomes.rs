@@ -26,6 +26,9 @@ impl Outcome {
             Quiet => ("有人让我安静一会儿", "Asked to keep quiet"),
             Expired => ("消息太久远，不再回复", "Too old to answer"),
             Passed => ("模型看过了，选择不回复", "The model read it and chose not to speak"),
+            Acted => {
+                ("没有说话，用表情回应或别的动作代替了", "Answered with a reaction or another action, and no words")
+            }
             NotPosted => (
                 "模型写了回复，但没有调用 send_text，所以没有发出",
                 "The model wrote something without calling send_text, so it was not posted",

@@ -59,7 +59,7 @@ impl Message {
         self.outcome.is_visible() && !self.segments.is_empty()
     }
 
-    /// Whether it is the reply to a command such as `/memory`. Like the command, it is not for a model to find.
+    /// Whether it is the reply to a command such as `/memory`, or a notification. Neither is for a model to find.
     pub fn is_housekeeping(&self) -> bool {
         self.run.is_none() && self.sources.reply_to.is_some()
     }
@@ -90,7 +90,7 @@ impl Message {
         match &self.origin {
             Origin::Person => Authority::of(self.sender.id.clone()),
             Origin::Wakeup { authority, .. } => authority.clone(),
-            Origin::Simulated | Origin::Bot | Origin::Summary { .. } => Authority::anonymous(),
+            Origin::Simulated | Origin::Bot | Origin::Summary { .. } | Origin::Event { .. } => Authority::anonymous(),
         }
     }
 
@@ -235,6 +235,11 @@ pub enum Origin {
     Summary {
         /// The people whose words went into it.
         speakers: Vec<UserId>,
+    },
+    /// Something that happened to the sender, who wrote nothing. It wakes nobody.
+    Event {
+        /// What happened.
+        event: MemberEvent,
     },
 }
 

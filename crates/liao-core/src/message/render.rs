@@ -141,6 +141,7 @@ pub fn speaker_line(message: &Message, time_format: &str, zone: &TimeZone, chars
             format!("[{time}|note {}] {text}", safe_name(name))
         }
         Origin::Summary { .. } => format!("[{time}|summary] {text}"),
+        Origin::Event { .. } => format!("[{time}|event] {}({}) {text}", safe_name(&sender.name), sender.id.short()),
         Origin::Person | Origin::Simulated | Origin::Bot => {
             let role = if message.origin == Origin::Bot { "you" } else { sender.role.as_str() };
             let id = message.id.as_ref().map(|id| id.short().to_string()).unwrap_or_default();

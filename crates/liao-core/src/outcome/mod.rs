@@ -93,6 +93,8 @@ pub enum Outcome {
     Expired,
     /// The model read it and said nothing.
     Passed,
+    /// The model said nothing and did something in the chat, such as reacting with an emoji.
+    Acted,
     /// The model wrote plain text where only tools speak, and that was not posted.
     NotPosted,
     /// The model had an unprompted remark ready, and dropped it after what was written meanwhile.
@@ -172,7 +174,9 @@ impl Outcome {
             Merged { .. } | RateLimited { .. } | Passed | Sending | Sent | SendUnconfirmed | SendFailed { .. } => {
                 Attention::Done
             }
-            Blocked | Flooded | TooManySteps | NotPosted | Reconsidered | Repeated | Shadowed => Attention::Done,
+            Acted | Blocked | Flooded | TooManySteps | NotPosted | Reconsidered | Repeated | Shadowed => {
+                Attention::Done
+            }
             ShadowRemark => Attention::Hidden,
             ChatNotAllowed { .. } | Consumed { .. } | TakenBack | Refused | Aborted { .. } => Attention::Hidden,
         }

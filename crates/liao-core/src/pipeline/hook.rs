@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     erasure::Sources,
     ids::UserId,
-    message::{Message, Outgoing},
+    message::{Message, Notice, Outgoing},
     model::{Entry, Reply, Task},
     pipeline::Run,
 };
@@ -292,4 +292,12 @@ pub trait MessageHook: Send + Sync + 'static {
     /// Is told of each incoming message, wanted or not, once it is screened and stored. It costs the message no write.
     /// It must return at once, and after a crash it may have missed some.
     fn logged(&self, _message: &Message) {}
+}
+
+/// Is told of joins, leaves, requests and edits. Unlike a listener to [`Events`](crate::bot::Events), it costs messages
+/// nothing and does not fall behind them.
+#[async_trait]
+pub trait NoticeHook: Send + Sync + 'static {
+    /// Deals with a notice. Those of one chat come in order, and a join or a leave is in the log by then.
+    async fn run(&self, notice: &Notice) -> anyhow::Result<()>;
 }

@@ -4,6 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use crate::{
     catalogue::Language,
+    ids::ChatKey,
     message::{OutPart, Outgoing},
 };
 
@@ -35,6 +36,12 @@ pub struct Capabilities {
     pub sends_per_minute: Option<u32>,
     /// How many replies a message allows, if that is limited.
     pub reply_quota: Option<ReplyQuota>,
+    /// What the bot can do to the members of a group in which it is an admin.
+    pub measures: &'static [Measure],
+    /// The emoji with which a message in a group can be reacted to, without variation selectors.
+    pub reactions: &'static [&'static str],
+    /// Whether a private message can be, too.
+    pub reacts_in_private: bool,
 }
 
 impl Capabilities {
@@ -50,8 +57,27 @@ impl Capabilities {
             stand_alone: &[],
             sends_per_minute: None,
             reply_quota: None,
+            measures: &[],
+            reactions: &[],
+            reacts_in_private: false,
         }
     }
+
+    /// The emoji with which a message in `chat` can be reacted to.
+    pub fn reactions_in(&self, chat: &ChatKey) -> &'static [&'static str] {
+        if chat.is_group() || self.reacts_in_private { self.reactions } else { &[] }
+    }
+}
+
+/// Something that a group's admin can do to a member.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Measure {
+    /// [`Platform::mute_member`](super::Platform::mute_member).
+    Mute,
+    /// [`Platform::remove_member`](super::Platform::remove_member).
+    Remove,
+    /// [`Platform::delete`](super::Platform::delete), for a message of theirs.
+    TakeBack,
 }
 
 /// How a platform shows text.

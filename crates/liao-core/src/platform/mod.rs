@@ -15,7 +15,7 @@ use serde_json::Value;
 pub use self::{capabilities::*, files::*};
 use crate::{
     ids::{AccountId, ChatId, ChatKey, GroupId, MessageId, Seq, UserId},
-    message::{Attachment, Excerpt, Notice, Outgoing, Segment, Sender},
+    message::{Attachment, Excerpt, Notice, Outgoing, RequestKind, Role, Segment, Sender},
     plugin::Components,
     store::StoreError,
 };
@@ -188,6 +188,21 @@ pub struct Delivery<'a> {
     pub in_reply_to: Option<&'a MessageId>,
 }
 
+/// The decision on a request that came as a [`Notice`].
+#[derive(Debug, Clone, Copy)]
+pub struct RequestAnswer<'a> {
+    /// The notice's chat.
+    pub chat: &'a ChatKey,
+    /// Who asked.
+    pub person: &'a UserId,
+    /// What they asked for.
+    pub asks: RequestKind,
+    /// The notice's handle.
+    pub handle: &'a str,
+    /// Whether it is accepted.
+    pub accept: bool,
+}
+
 /// One account's connection to a chat platform. Only the first two methods are required.
 ///
 /// ```
@@ -225,6 +240,36 @@ pub trait Platform: Send + Sync {
 
     /// A member of a group.
     async fn member(&self, _group: &GroupId, _user: &UserId) -> Result<Sender, PlatformError> {
+        Err(PlatformError::Unsupported)
+    }
+
+    /// A member's role right now. A platform whose [`member`](Self::member) may be out of date asks anew here.
+    async fn role(&self, group: &GroupId, user: &UserId) -> Result<Role, PlatformError> {
+        Ok(self.member(group, user).await?.role)
+    }
+
+    /// Keeps a member from writing for this long, which is 30 days at most. No time at all lifts a mute.
+    async fn mute_member(&self, _group: &GroupId, _user: &UserId, _length: Duration) -> Result<(), PlatformError> {
+        Err(PlatformError::Unsupported)
+    }
+
+    /// Removes a member, who may ask to join again.
+    async fn remove_member(&self, _group: &GroupId, _user: &UserId) -> Result<(), PlatformError> {
+        Err(PlatformError::Unsupported)
+    }
+
+    /// Accepts or rejects a request.
+    async fn answer_request(&self, _answer: RequestAnswer<'_>) -> Result<(), PlatformError> {
+        Err(PlatformError::Unsupported)
+    }
+
+    /// Puts one of [`Capabilities::reactions`] on a message, or takes that one off again.
+    async fn react(&self, _chat: &ChatKey, _id: &MessageId, _emoji: &str, _on: bool) -> Result<(), PlatformError> {
+        Err(PlatformError::Unsupported)
+    }
+
+    /// Shows the bot as typing for a few seconds. It is `Unsupported` in a kind of chat that has no such sign.
+    async fn show_typing(&self, _chat: &ChatKey) -> Result<(), PlatformError> {
         Err(PlatformError::Unsupported)
     }
 

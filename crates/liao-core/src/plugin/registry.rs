@@ -16,7 +16,7 @@ use serde::{Serialize, Serializer};
 
 use crate::{
     erasure::Eraser,
-    pipeline::{Event, Hook, HookOptions, MessageHook, Priority},
+    pipeline::{Event, Hook, HookOptions, MessageHook, NoticeHook, Priority},
     platform::{EventParser, SegmentParser},
     plugin::{Command, CommandSpec, TimerHandler},
     routes::{ApiError, BadRoute, Method, PathParams, Resource, Route, Routes},
@@ -29,7 +29,7 @@ use crate::{
 pub enum ComponentKind {
     /// A [`Tool`].
     Tool,
-    /// A [`Hook`] or a [`MessageHook`].
+    /// A [`Hook`], a [`MessageHook`] or a [`NoticeHook`].
     Hook,
     /// An [`EventParser`] or a [`SegmentParser`].
     Parser,
@@ -102,6 +102,8 @@ pub struct Components {
     pub hooks: Vec<Registered<EventHook>>,
     /// Message hooks, in the order in which they run.
     pub message_hooks: Vec<Registered<(HookOptions, Arc<dyn MessageHook>)>>,
+    /// Notice hooks, in the order in which they run.
+    pub notice_hooks: Vec<Registered<(HookOptions, Arc<dyn NoticeHook>)>>,
     /// Event parsers, in the order in which they are asked.
     pub event_parsers: Vec<Registered<(Priority, Arc<dyn EventParser>)>>,
     /// Segment parsers, in the order in which they are asked.
@@ -127,7 +129,7 @@ pub struct Components {
 /// Evaluates `$body` with `$list` bound to each of the lists in turn.
 macro_rules! each_list {
     ($components:expr, $list:ident => $body:expr) => {
-        each_list!($components, $list => $body; tools hooks message_hooks event_parsers segment_parsers commands services timer_handlers erasers gates expertise prompts routes)
+        each_list!($components, $list => $body; tools hooks message_hooks notice_hooks event_parsers segment_parsers commands services timer_handlers erasers gates expertise prompts routes)
     };
     ($components:expr, $list:ident => $body:expr; $($field:ident)*) => {{
         let Components { $($field),* } = $components;
@@ -277,6 +279,17 @@ impl Registrar {
     ) -> Result<(), RegisterError> {
         let item = (options.into(), Arc::new(hook) as _);
         self.add(ComponentKind::Hook, name, item, |all| &mut all.message_hooks, |item| Reverse(item.0.priority))
+    }
+
+    /// Adds a hook that is told of joins, leaves, requests and edits.
+    pub fn notice_hook(
+        &self,
+        name: &str,
+        options: impl Into<HookOptions>,
+        hook: impl NoticeHook,
+    ) -> Result<(), RegisterError> {
+        let item = (options.into(), Arc::new(hook) as _);
+        self.add(ComponentKind::Hook, name, item, |all| &mut all.notice_hooks, |item| Reverse(item.0.priority))
     }
 
     /// Adds a parser to the chain for events.

@@ -6,7 +6,7 @@ use jiff::{Timestamp, tz::TimeZone};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{BadSetting, FollowUps, Gate, Persona, Talkativeness, check_range};
+use super::{BadSetting, FollowUps, Gate, Persona, Talkativeness, Welcome, check_range};
 use crate::{model::Task, permissions::Permissions};
 
 /// A preset of the three policies.
@@ -111,6 +111,13 @@ pub struct ChatSettings {
     pub shadow: bool,
     /// The skills that the chat may use, by the names of their folders under `skills/`. If unset, all of them.
     pub skills: Option<Vec<String>>,
+    /// The greeting for those who join a group, in which `{at}`, `{name}` and `{group}` are filled in. If empty, there is
+    /// none.
+    pub welcome: Welcome,
+    /// Whether the model greets newcomers in the persona's words. `welcome` is then what it should get across.
+    pub welcome_in_persona: bool,
+    /// After this many seconds without an answer, the bot shows that it is working on one; 0 means never.
+    pub working_sign_seconds: u32,
 }
 
 impl Default for ChatSettings {
@@ -152,6 +159,9 @@ impl Default for ChatSettings {
             talkativeness: Talkativeness::default(),
             shadow: false,
             skills: None,
+            welcome: Welcome::default(),
+            welcome_in_persona: false,
+            working_sign_seconds: 6,
         }
     }
 }
@@ -200,6 +210,7 @@ impl ChatSettings {
         if self.wake_prefixes.iter().any(|prefix| prefix.trim().is_empty()) {
             return bad("wake_prefixes", "must not hold a blank prefix, which every message would match".into());
         }
+        self.welcome.validate()?;
         if self.split.delimiter.is_empty() {
             return bad("split.delimiter", "must not be empty; set `enable = false` to send answers whole".into());
         }

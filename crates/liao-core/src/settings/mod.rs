@@ -4,6 +4,7 @@ mod chat;
 mod joining;
 mod limits;
 mod persona;
+mod welcome;
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -17,7 +18,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::{chat::*, joining::*, limits::*, persona::*};
+pub use self::{chat::*, joining::*, limits::*, persona::*, welcome::*};
 use crate::{
     catalogue::{ChatLine, Language, Localize},
     ids::{ChatKey, UserId},

@@ -250,7 +250,7 @@ pub trait Directory: Send + Sync {
     /// One chat, if anything was said in it.
     async fn chat(&self, chat: &ChatId) -> Result<Option<ChatSummary>, StoreError>;
 
-    /// The chats in which a person has written.
+    /// The chats in which a person has written, or that have a join or a notification about them.
     async fn chats_of(&self, person: &UserId) -> Result<Vec<ChatId>, StoreError>;
 }
 

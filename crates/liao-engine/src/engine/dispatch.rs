@@ -8,7 +8,7 @@ use liao_core::{
     bot::{Outbox, Receipt, Timers, Wakeup},
     catalogue::Localize,
     erasure::{Erased, Sources},
-    ids::{AccountId, ChatId, Seq},
+    ids::{AccountId, ChatId, Seq, UserId},
     message::{Message, Outgoing},
     outcome::Outcome,
     plugin::Timer,
@@ -105,6 +105,16 @@ impl Dispatcher {
 impl Outbox for Dispatcher {
     async fn send(&self, chat: &ChatId, message: Outgoing) -> Result<Receipt, StoreError> {
         self.queue(outbox::item(chat, message)).await
+    }
+
+    async fn notify(&self, chat: &ChatId, message: Outgoing, about: Vec<UserId>) -> Result<(), StoreError> {
+        if self.0.get(&chat.account).is_none() {
+            // Stored for later, it would go out as an ordinary message.
+            return Err(StoreError::Unavailable("this chat's account is not served here".into()));
+        }
+        // The log knows housekeeping by its `reply_to`. This position is no message's.
+        let sources = Sources { reply_to: Some(self.services().next_seq()), ..Sources::people(about) };
+        self.queue(OutboxItem { housekeeping: true, sources, ..outbox::item(chat, message) }).await.map(drop)
     }
 
     async fn reply(&self, to: &Message, messages: Vec<Outgoing>) -> Result<(), StoreError> {

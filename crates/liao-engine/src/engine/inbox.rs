@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use liao_core::{
     async_trait,
-    bot::BotEvent,
     erasure::{Erased, ErasureCause},
     ids::{AccountId, ChatId, MessageId},
     platform::{Inbox, Platform, PlatformEvent},
@@ -61,8 +60,7 @@ impl Inbox for InboxPort {
     }
 
     fn receive(&self, event: PlatformEvent) {
-        let services = self.accounts.services();
-        let statuses = &services.statuses;
+        let statuses = &self.accounts.services().statuses;
         match event {
             PlatformEvent::Message(incoming) => {
                 let Some(account) = self.served(&incoming.chat.account) else { return };
@@ -75,12 +73,8 @@ impl Inbox for InboxPort {
             }
             PlatformEvent::TakenBack { chat, id } => self.take_back(chat, id),
             PlatformEvent::Notice(notice) => {
-                let settings = services.settings();
-                let shut_out =
-                    settings.limits.shut_out_by(&notice.chat, &notice.person, settings.is_admin(&notice.person));
-                if shut_out.is_none() && self.served(&notice.chat.account).is_some() {
-                    services.events.emit(BotEvent::Notice(Arc::new(notice)));
-                }
+                let Some(account) = self.served(&notice.chat.account) else { return };
+                account.notices.receive(notice);
             }
             PlatformEvent::Muted { chat, mute } => {
                 self.served(&chat.account).inspect(|account| account.sessions.mutes.mute(&chat, mute));

@@ -9,8 +9,9 @@ use liao_core::{
     erasure::{Erased, ErasureCause},
     host::MediaRef,
     ids::{ChatId, Seq, UserId},
+    message::{MemberEvent, Sender},
     model::{Embeddings, MEDIA_TOKENS, ModelError, ModelInfo, ModelRequest, Payer, Reply, Task, estimate_tokens},
-    store::StoreError,
+    store::{StoreError, Write},
 };
 
 use super::{accounts::ServedAccounts, dispatch::Dispatcher};
@@ -25,6 +26,16 @@ pub struct ChatsPort {
 impl Chats for ChatsPort {
     async fn wake(&self, chat: &ChatId, wakeup: Wakeup) -> Result<(), StoreError> {
         self.dispatcher.wake(chat, wakeup).await
+    }
+
+    async fn record(&self, chat: &ChatId, member: Sender, event: MemberEvent) -> Result<(), StoreError> {
+        let services = self.dispatcher.services();
+        let message = Arc::new(services.event_message(chat, member, event));
+        let writes = vec![Write::Log { message, chat_title: None }];
+        match self.dispatcher.0.get(&chat.account) {
+            Some(account) => account.claim().commit(writes).await,
+            None => services.store.commit(None, writes).await,
+        }
     }
 
     async fn pin(&self, chat: &ChatId, name: &str, pinned: Option<PinnedText>) -> Result<(), StoreError> {

@@ -8,7 +8,7 @@ use crate::{
     account::{Alarm, Alarms, Claim, Link, Mutes, Slots, StoredMutes},
     erasure::{ErasureParts, StoredData},
     follow_ups::GroupTalk,
-    intake::{Intake, IntakeParts},
+    intake::{Intake, IntakeParts, Notices},
     limits::{LoopGuard, Throttle},
     orders::{OrderNews, OrderParts, Orders},
     outbox::{Outbox, OutboxParts, UnsavedSteps},
@@ -32,6 +32,7 @@ pub struct ServedAccount {
     pub timers: Arc<Timers>,
     pub scheduler: Arc<Scheduler>,
     pub intake: Arc<Intake>,
+    pub notices: Arc<Notices>,
 }
 
 impl ServedAccount {
@@ -93,7 +94,8 @@ impl ServedAccount {
             group_talk,
         };
         let intake = Arc::new(Intake::new(intake_parts, sessions.throttle.clone()));
-        Self { link, sessions, timers, scheduler, intake }
+        let notices = Arc::new(Notices::new(sessions.claim.clone()));
+        Self { link, sessions, timers, scheduler, intake, notices }
     }
 
     pub fn claim(&self) -> &Arc<Claim> {

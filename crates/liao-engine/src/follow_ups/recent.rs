@@ -51,7 +51,7 @@ impl RecentLines {
             Origin::Bot if message.run.is_some() => self.push_own(line),
             Origin::Bot if message.is_housekeeping() => {}
             Origin::Bot | Origin::Person | Origin::Simulated => self.push(line),
-            Origin::Wakeup { .. } | Origin::Summary { .. } => {}
+            Origin::Wakeup { .. } | Origin::Summary { .. } | Origin::Event { .. } => {}
         }
     }
 

@@ -3,6 +3,7 @@
 mod calling;
 mod commands;
 mod hooks;
+mod notices;
 mod queue;
 mod references;
 mod repeats;
@@ -10,5 +11,6 @@ mod vocative;
 
 pub use self::{
     calling::Calls,
+    notices::Notices,
     queue::{Intake, IntakeParts},
 };

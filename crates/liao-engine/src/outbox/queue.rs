@@ -12,7 +12,7 @@ use liao_core::{
     ids::{ChatId, Seq},
     message::{Message, Outgoing},
     outcome::Outcome,
-    platform::{Capabilities, InReplyTo},
+    platform::{Capabilities, InReplyTo, Platform},
     store::{OutboxItem, StoreError, Write},
 };
 use tokio::sync::{oneshot, watch};
@@ -73,6 +73,11 @@ impl Outbox {
 
     pub fn capabilities(&self) -> Arc<Capabilities> {
         self.parts.link.capabilities()
+    }
+
+    /// The platform, while it can take a message.
+    pub fn platform(&self) -> Option<Arc<dyn Platform>> {
+        self.parts.link.ready()
     }
 
     /// How many more replies a message allows, if the platform limits them.

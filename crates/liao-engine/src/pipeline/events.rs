@@ -9,6 +9,7 @@ use liao_core::{
     plugin::{EventHook, Registered},
     session::{Phase, Step, Wait},
     store::{StoreError, Write},
+    tool::ToolKind,
 };
 use tokio_util::sync::CancellationToken;
 
@@ -18,6 +19,7 @@ use super::{
     halt::Halt,
     parts::Pipeline,
     updates,
+    working_sign::WorkingSign,
 };
 use crate::{
     orders::cut_off,
@@ -37,6 +39,7 @@ impl Pipeline<'_> {
             let cause = self.transcript.run.scope.triggers.first().map(|message| message.seq).unwrap_or_default();
             *slot.running.lock() = Some((cause, cancel.clone()));
         }
+        let sign = WorkingSign::for_run(&self.transcript.run.scope, &self.speech.spoken);
         let looped = tokio::select! {
             biased;
             () = cancel.cancelled() => Err(Halt::Cancelled),
@@ -44,6 +47,7 @@ impl Pipeline<'_> {
             looped = AssertUnwindSafe(Box::pin(self.pass_events())).catch_unwind() => {
                 looped.unwrap_or_else(|panic| Err(Halt::Panic(panic_text(&*panic).to_owned())))
             }
+            Some(never) = OptionFuture::from(sign.map(|sign| sign.show_when_slow(context))) => match never {},
         };
         let step = match looped {
             Ok(()) => self.finish().await,
@@ -224,9 +228,18 @@ impl Pipeline<'_> {
             Outcome::Reconsidered
         } else if self.plain_text.unposted.is_some() {
             Outcome::NotPosted
+        } else if self.has_acted() {
+            Outcome::Acted
         } else {
             Outcome::Passed
         }
+    }
+
+    /// Whether a tool has done something in the chat by itself, unlike one that waits or has a message sent.
+    fn has_acted(&self) -> bool {
+        let run = &self.transcript.run;
+        let mut specs = run.tools.iter().map(|tool| &tool.spec).filter(|spec| run.tools_run.contains(&spec.name));
+        run.scope.agent.is_none() && specs.any(|spec| spec.kind == ToolKind::Action && !spec.only_updates)
     }
 
     async fn finish(&mut self) -> Result<Step, StoreError> {

@@ -23,6 +23,7 @@ mod tools;
 mod transcript;
 mod triggers;
 mod updates;
+mod working_sign;
 
 pub use self::{
     context::{Conversation, StepContext, Unread},

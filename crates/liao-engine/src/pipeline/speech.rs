@@ -8,6 +8,7 @@ use liao_core::{
     session::OpenRun,
     store::OutboxItem,
 };
+use tokio_util::sync::CancellationToken;
 
 use super::{fingerprint::fingerprint, subject, transcript::WorkingTranscript, triggers};
 use crate::{
@@ -27,6 +28,8 @@ pub struct Speech {
     subjects: Vec<Seq>,
     /// Whether the time for typing the next message has been spent on a remark that was withdrawn.
     has_typed: bool,
+    /// Cancelled with the run's first message.
+    pub spoken: CancellationToken,
 }
 
 impl Speech {
@@ -36,6 +39,7 @@ impl Speech {
             answer: AnswerSplitter::default(),
             subjects: Vec::new(),
             has_typed: false,
+            spoken: CancellationToken::new(),
         }
     }
 
@@ -104,6 +108,7 @@ impl Speech {
 
     /// The outcome of the message that is being answered follows this one's, if it `begins` an answer or does not arrive.
     fn queue(&mut self, transcript: &mut WorkingTranscript, message: Outgoing, begins: bool) {
+        self.spoken.cancel();
         let message = unaimed(transcript, message);
         let mark = mark_of(&message);
         if let Some(place) = self.sent_before.iter().position(|&sent| sent == mark) {

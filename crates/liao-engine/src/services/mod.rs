@@ -13,7 +13,7 @@ use liao_core::{
     bot::{Clock, Events, Wakeup},
     erasure::Sources,
     ids::{ChatId, Seq},
-    message::{Message, Origin, Segment, Sender, WakeupSource},
+    message::{MemberEvent, Message, Origin, Segment, Sender, WakeupSource},
     outcome::Outcome,
     plugin::Registry,
     settings::{LiveSettings, Settings},
@@ -102,6 +102,13 @@ impl Services {
             run: None,
             sources: Sources::default(),
         }
+    }
+
+    /// What happened to `member`, as a line that later runs see among the overheard ones.
+    pub fn event_message(&self, chat: &ChatId, member: Sender, event: MemberEvent) -> Message {
+        let segments = vec![Segment::Described { text: event.describe() }];
+        let line = self.own_message(chat, "", Origin::Event { event }, segments);
+        Message { sender: member, outcome: Outcome::NotAddressed, ..line }
     }
 
     /// A wake-up as a message of the log, which makes it as durable as a mention.

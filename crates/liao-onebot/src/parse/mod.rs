@@ -26,7 +26,7 @@ use serde_json::Value;
 use self::contained::contained;
 pub(crate) use self::{
     event::chat_key,
-    fields::{http_url, message_id, number, positive, sender, text},
+    fields::{http_url, label, message_id, number, positive, sender, text},
     message::{read_excerpt, read_forward},
     segment::HASH_MARK,
 };

@@ -34,5 +34,6 @@ pub(super) fn read(account: &AccountId, event: &Value) -> Option<Notice> {
         NoticeKind::Request { asks: RequestKind::Friend, .. } => ChatKey::Private(person.clone()),
         _ => group(event)?,
     };
-    Some(Notice { chat: ChatId { account: account.clone(), key }, at: time(event), person, kind })
+    let chat = ChatId { account: account.clone(), key };
+    Some(Notice { chat, at: time(event), person, name: None, chat_title: None, kind })
 }

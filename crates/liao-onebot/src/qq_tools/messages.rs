@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use liao_core::{
     Timestamp,
     ids::{ChatId, ChatKey, MessageId, ShortId, UserId},
-    message::{Outgoing, describe, escape_lines, safe_name},
+    message::{MemberEvent, Outgoing, describe, escape_lines, safe_name},
     permissions::Rule,
     pipeline::{Scope, Update},
     tool::{Denied, Tool, ToolKind, ToolOutput, ToolSpec},
@@ -126,10 +126,34 @@ impl Tool for Delete {
     async fn call(&self, scope: &Scope, args: MessageArgs) -> anyhow::Result<ToolOutput> {
         let id = args.id();
         let found = self.0.find(scope, &scope.chat, &id).await?;
-        if !scope.chat.account.is(&found.message.sender.id) && !scope.is_admin() {
-            bail!(Denied("only an admin can have another person's message unsent".into()));
+        let is_own = scope.chat.account.is(&found.message.sender.id);
+        if !is_own && !scope.is_admin_in_private() {
+            return self.as_moderation(scope, &id).await;
         }
-        done(self.0.platform(scope)?.delete(found.chat.as_ref().unwrap_or(&scope.chat.key), &id).await)
+        let chat = chat_of(scope, found.chat.unwrap_or_else(|| scope.chat.key.clone()));
+        let output = done(self.0.platform(scope)?.delete(&chat.key, &id).await)?;
+        if let Some(admin) = scope.authority.sole().filter(|_| !is_own) {
+            let event = MemberEvent::TakenBack { asked_by: admin.clone() };
+            tracing::info!(%chat, "{} {}", found.message.sender.id, event.describe());
+            if chat.key.is_group() {
+                self.0.bot.chats.record(&chat, found.message.sender, event).await?;
+            }
+        }
+        Ok(output)
+    }
+}
+
+impl Delete {
+    /// In a group, another person's message is left to the tool that has the guards and the log for that.
+    async fn as_moderation(&self, scope: &Scope, id: &MessageId) -> anyhow::Result<ToolOutput> {
+        let components = self.0.bot.registry.snapshot();
+        let tool = components.tools.iter().map(|tool| &tool.item).find(|tool| tool.spec.name == "take_back_message");
+        let Some(tool) = tool.filter(|tool| tool.applies(scope) && scope.permits(&tool.spec)) else {
+            bail!(Denied(
+                "another person's message is unsent only for an admin, in a group of which you are one".into()
+            ));
+        };
+        tool.call(scope, json!({"message_id": id})).await
     }
 }
 

@@ -158,7 +158,7 @@ fn only_a_forward_without_its_content_is_incomplete() {
 
 fn happened(chat: ChatId, person: i64, kind: NoticeKind) -> Option<PlatformEvent> {
     let at = Timestamp::from_second(1000).unwrap();
-    Some(PlatformEvent::Notice(Notice { chat, at, person: UserId::onebot(person), kind }))
+    Some(PlatformEvent::Notice(Notice { chat, at, person: UserId::onebot(person), name: None, chat_title: None, kind }))
 }
 
 #[test]

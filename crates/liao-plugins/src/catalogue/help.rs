@@ -15,6 +15,9 @@ pub(crate) enum BuiltInCommand {
     Persona,
     Memory,
     Forget,
+    Requests,
+    Accept,
+    Reject,
 }
 
 impl BuiltInCommand {
@@ -45,6 +48,13 @@ impl BuiltInCommand {
                 "List what I keep about you; /memory off opts out",
             ),
             Self::Forget => ("forget", "删除我记下的关于你的事", "Erase what I keep about you"),
+            Self::Requests => (
+                "requests",
+                "列出待处理的好友申请、邀请和入群申请",
+                "list the friend requests, invitations and requests to join",
+            ),
+            Self::Accept => ("accept", "同意一条申请，如 /accept r1234", "accept a request, as in /accept r1234"),
+            Self::Reject => ("reject", "拒绝一条申请", "reject a request"),
         };
         CommandSpec { name: name.into(), help_zh: chinese.into(), help_en: english.into(), default_level }
     }

@@ -81,7 +81,7 @@ impl Lines {
 fn was_said(message: &Message) -> bool {
     message.is_visible()
         && match message.origin {
-            Origin::Person | Origin::Simulated => true,
+            Origin::Person | Origin::Simulated | Origin::Event { .. } => true,
             Origin::Bot => {
                 !message.is_housekeeping() && matches!(message.outcome, Outcome::Sent | Outcome::SendUnconfirmed)
             }

@@ -59,7 +59,7 @@ impl Hook for ShowEarlier {
             Origin::Person | Origin::Simulated => message.addressed || scope.options.history_lines > 0,
             // The view has the bot's later answers, though not as lines.
             Origin::Bot => message.outcome == Outcome::Sent && Some(message.seq) < first_shown,
-            Origin::Wakeup { .. } | Origin::Summary { .. } => false,
+            Origin::Wakeup { .. } | Origin::Summary { .. } | Origin::Event { .. } => false,
         };
         let search = Search {
             among: MessageQuery {

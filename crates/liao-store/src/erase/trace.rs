@@ -51,7 +51,7 @@ fn is_shown_as_a_line(message: &Message) -> bool {
     match message.origin {
         Origin::Bot => message.run.is_none() && !message.is_housekeeping(),
         Origin::Wakeup { .. } => true,
-        Origin::Summary { .. } | Origin::Person | Origin::Simulated => false,
+        Origin::Summary { .. } | Origin::Person | Origin::Simulated | Origin::Event { .. } => false,
     }
 }
 
@@ -138,7 +138,7 @@ impl Trail {
                     message.outcome.attention() == Attention::Done
                         && self.erased.reaches(&anything_earlier().into_seen())
                 }
-                Origin::Wakeup { .. } | Origin::Person | Origin::Simulated => false,
+                Origin::Wakeup { .. } | Origin::Person | Origin::Simulated | Origin::Event { .. } => false,
             }
     }
 

@@ -139,8 +139,11 @@ pub(crate) fn count<'a>(sql: &mut dyn Sql, messages: impl Iterator<Item = (i64, 
         }
         let seq = newest.entry(&message.chat).or_insert(message.seq);
         *seq = message.seq.max(*seq);
-        if message.is_from_person() {
+        // Erasure finds a person's chats here, so one that only has a line about them counts too.
+        if message.is_from_person() || matches!(message.origin, Origin::Event { .. }) {
             speakers.insert((&message.sender.id, &message.chat));
+        } else if message.is_housekeeping() {
+            speakers.extend(message.sources.people.iter().map(|person| (person, &message.chat)));
         }
     }
     for ((chat, hour), (heard, sent, first, last)) in hours {

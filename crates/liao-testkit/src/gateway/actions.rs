@@ -4,7 +4,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use liao_core::ids::{ChatKey, GroupId, UserId};
 use serde_json::{Value, json};
 
-use super::{Flavor, Frame, State};
+use super::{Flavor, Frame, State, group};
 
 const SENDS: [&str; 4] = ["send_group_msg", "send_private_msg", "send_group_forward_msg", "send_private_forward_msg"];
 /// NapCat parses a frame in one go, with a parser that takes 35 times its size in memory.
@@ -98,7 +98,7 @@ fn number(value: &Value) -> Option<i64> {
     value.as_i64().or_else(|| value.as_str()?.parse().ok())
 }
 
-fn id(params: &Value, key: &str) -> Result<i64, Failure> {
+pub(super) fn id(params: &Value, key: &str) -> Result<i64, Failure> {
     params[key].as_i64().ok_or_else(|| Failure::Fault(format!("`{key}` must be a number")))
 }
 
@@ -203,10 +203,16 @@ impl State {
                 json!({"app_name": name, "app_version": "1.0.0", "protocol_version": "v11"})
             }
             "get_group_member_info" => {
-                id(params, "group_id").and(id(params, "user_id")).map(|user| self.member(user))?
+                let user = id(params, "user_id")?;
+                let mut member = self.member(user);
+                member["role"] = self.people.role(id(params, "group_id")?, user).into();
+                member
             }
             "get_stranger_info" => self.member(id(params, "user_id")?),
-            "get_group_info" => json!({"group_id": id(params, "group_id")?}),
+            "get_group_info" => {
+                let group = id(params, "group_id")?;
+                json!({"group_id": group, "group_name": format!("群{group}")})
+            }
             "get_msg" => {
                 let mut message = self.find(id(params, "message_id")?).ok_or_else(missing)?.clone();
                 if let (Flavor::Lagrange, Some(fields)) = (self.flavor, message.as_object_mut()) {
@@ -228,7 +234,7 @@ impl State {
             "get_friend_list" | "get_group_list" => self.list(action),
             "get_recent_contact" if self.flavor == Flavor::NapCat => self.recent_contacts(params),
             "upload_file_stream" if self.flavor == Flavor::NapCat => self.stream(params)?,
-            _ => Err(Failure::UnknownAction)?,
+            _ => group::act(self, action, params)?,
         })
     }
 
@@ -253,7 +259,7 @@ impl State {
         Ok(data)
     }
 
-    fn find(&self, id: i64) -> Option<&Value> {
+    pub(super) fn find(&self, id: i64) -> Option<&Value> {
         self.history.iter().rev().find(|message| message["message_id"] == id)
     }
 

@@ -36,6 +36,7 @@ impl State {
             event["message_type"] = "group".into();
             event["sub_type"] = "normal".into();
             event["group_id"] = group.into();
+            event["sender"]["role"] = self.people.role(group, user).into();
             event["group_name"] = format!("群{group}").into();
         }
         event
@@ -94,6 +95,7 @@ impl Gateway {
     pub fn request(&self, kind: &str, mut fields: Value) {
         fields["post_type"] = "request".into();
         fields["request_type"] = kind.into();
+        self.shared.change(|state| state.people.note_request(&fields));
         self.push_stamped(fields);
     }
 

@@ -12,6 +12,7 @@
 mod actions;
 mod events;
 mod files;
+mod group;
 mod history;
 mod socket;
 
@@ -69,6 +70,7 @@ struct State {
     /// The same for the clock of QQ's servers, which stamps messages.
     qq_ahead: i64,
     files: files::Files,
+    people: group::People,
     /// Every message event, the bot's own included, oldest first.
     history: Vec<Value>,
     forwards: HashMap<String, Vec<Value>>,
@@ -124,6 +126,11 @@ impl Gateway {
             state.host_ahead = host_ahead;
             state.qq_ahead = qq_ahead;
         });
+    }
+
+    /// Makes `user` the `owner`, an `admin` or a `member` of `group`.
+    pub fn set_role(&self, group: i64, user: i64, role: &'static str) {
+        self.shared.change(|state| state.people.set_role(group, user, role));
     }
 
     /// Pushes an event. While there is no connection it is lost, though a message still enters the history.

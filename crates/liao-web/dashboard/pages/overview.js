@@ -8,6 +8,7 @@ import { cacheShare, count, moment, money, percent, sum, tokens, tokensOf } from
 import { t } from "../lib/language.js";
 import { chatName, chatRow } from "../parts/chat.js";
 import { linkRows } from "../parts/links.js";
+import { requestsCard } from "../parts/requests.js";
 
 const SPANS = [1, 7, 30];
 
@@ -146,11 +147,13 @@ async function board(days) {
 /** @type {Page} */
 export default async ({ params, signal }) => {
   const days = SPANS.find((span) => String(span) === params[0]) ?? 1;
-  const { status, cards } = await board(days);
+  const requests = requestsCard();
+  const [{ status, cards }] = await Promise.all([board(days), requests.refresh()]);
   if (!status.model && location.hash.length <= 2) location.replace("#/setup");
   const body = h("div", "stack wide", cards);
-  follow(signal, async () => update(body, (await board(days)).cards));
+  const refreshBoard = async () => update(body, (await board(days)).cards);
+  follow(signal, () => Promise.all([refreshBoard(), requests.refresh()]));
   const label = (/** @type {number} */ span) => (span > 1 ? t(`${span} 天`, `${span} days`) : t("24 小时", "24 hours"));
   const spans = tabs(SPANS.map((span) => [`#/overview/${span}`, label(span)]), `#/overview/${days}`);
-  return h("div", "page", heading(status.name, spans), body, hint(`liao ${status.version}`));
+  return h("div", "page", heading(status.name, spans), requests.element, body, hint(`liao ${status.version}`));
 };

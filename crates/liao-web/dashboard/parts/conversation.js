@@ -5,7 +5,7 @@ import { chatPath, get } from "../lib/api.js";
 import { avatar, button, fill, h } from "../lib/dom.js";
 import { moment } from "../lib/format.js";
 import { t } from "../lib/language.js";
-import { content } from "./message.js";
+import { content, happening } from "./message.js";
 import { explanation, isShadow, toneOf, verdict } from "./outcome.js";
 
 const PAGE = 50;
@@ -38,7 +38,7 @@ function messageRow(message, opened) {
   };
   const chip = button(verdict(message), toggle, { className: `chip ${toneOf(message)}`, ariaExpanded: "false" });
   if (opened.has(seq)) explain(true).catch(() => opened.delete(seq));
-  const name = origin.kind === "note" || origin.kind === "summary" ? ORIGINS[origin.kind] : sender.name;
+  const name = origin.kind === "note" || origin.kind === "summary" ? ORIGINS[origin.kind] : sender.name || String(sender.id);
   const role = ROLES[sender.role] && h("span", "tag", ROLES[sender.role]);
   const shadow = isShadow(message) && h("span", "tag", t("影子", "shadow"));
   return h(
@@ -49,7 +49,7 @@ function messageRow(message, opened) {
       "div",
       {},
       h("header", {}, h("bdi", { title: String(sender.id) }, name), role, shadow, h("time", {}, moment(message.at))),
-      h("div", "said", h("div", "bubble", content(message.segments)), chip),
+      h("div", "said", h("div", "bubble", origin.event ? happening(origin.event) : content(message.segments)), !origin.event && chip),
       panel,
     ),
   );

@@ -1,6 +1,6 @@
 // What a message says, as elements and as one line.
 
-/** @import { Attachment, Excerpt, Segment } from "../types" */
+/** @import { Attachment, Excerpt, MemberEvent, Message, Segment } from "../types" */
 import { url } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { t } from "../lib/language.js";
@@ -40,8 +40,30 @@ function plain(segment) {
   }
 }
 
-/** @param {Excerpt} excerpt */
-export const oneLine = ({ sender, segments }) => `${sender.name}: ${segments.map(plain).join("")}`;
+/**
+ * What happened to a member.
+ * @param {MemberEvent} event
+ */
+export function happening(event) {
+  const asked = "asked_by" in event ? t(`（应 ${event.asked_by} 的要求）`, ` at the request of ${event.asked_by}`) : "";
+  switch (event.kind) {
+    case "joined":
+      return event.by ? t(`经 ${event.by} 加入了群`, `joined through ${event.by}`) : t("加入了群", "joined");
+    case "left":
+      return event.by ? t(`被 ${event.by} 移出了群`, `was removed by ${event.by}`) : t("退出了群", "left");
+    case "muted":
+      if (!event.minutes) return t("被解除禁言", "was unmuted") + asked;
+      return t(`被禁言 ${event.minutes} 分钟`, `was muted for ${event.minutes} min`) + asked;
+    case "removed":
+      return t("被移出了群", "was removed") + asked;
+    case "taken_back":
+      return t("的一条消息被撤回", "had a message taken back") + asked;
+  }
+}
+
+/** @param {Excerpt & Partial<Pick<Message, "origin">>} line */
+export const oneLine = ({ sender, segments, origin }) =>
+  origin?.event ? `${sender.name || sender.id} ${happening(origin.event)}` : `${sender.name}: ${segments.map(plain).join("")}`;
 
 /**
  * Only liao's own copy is shown: a link from the message would tell its host who is looking.

@@ -168,7 +168,7 @@ async fn converse(
                 outcome.setting_in(&settings, &chat.key).map(|setting| format!(" ({setting})")).unwrap_or_default();
             writeln!(io::stderr(), "[{}{why}]", outcome.summary(settings.bot.language))?;
         }
-        if !matches!(outcome, Outcome::Sent | Outcome::Consumed { .. } | Outcome::Passed) {
+        if !matches!(outcome, Outcome::Sent | Outcome::Consumed { .. } | Outcome::Passed | Outcome::Acted) {
             code = ExitCode::FAILURE;
         }
     }

@@ -21,6 +21,11 @@ pub const BUILT_IN: &[PluginKind] = &[
     PluginKind::of::<liao_plugins::web_search::WebSearch>(),
     PluginKind::of::<liao_plugins::system_tools::SystemTools>(),
     PluginKind::of::<liao_plugins::skills::Skills>(),
+    // Looking after a group.
+    PluginKind::of::<liao_plugins::welcome::WelcomePlugin>(),
+    PluginKind::of::<liao_plugins::requests::Requests>(),
+    PluginKind::of::<liao_plugins::moderation::Moderation>(),
+    PluginKind::of::<liao_plugins::reactions::Reactions>(),
     // QQ.
     PluginKind::of::<liao_onebot::qq_tools::QqTools>(),
     PluginKind::of::<liao_plugins::memes::Memes>(),

@@ -7,6 +7,7 @@ mod engine;
 mod erasure;
 mod files;
 mod forum;
+mod group;
 mod knowledge;
 mod live;
 mod mcp;

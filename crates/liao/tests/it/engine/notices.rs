@@ -16,7 +16,8 @@ async fn notices_reach_the_bots_listeners_in_order_and_cost_nothing() {
         NoticeKind::Edited { id, segments: vec![Segment::text("mended")] },
         NoticeKind::Left { by: None },
     ];
-    let notices = kinds.map(|kind| Notice { chat: GROUP, at: sim.clock.now(), person: LIN, kind });
+    let notices =
+        kinds.map(|kind| Notice { chat: GROUP, at: sim.clock.now(), person: LIN, name: None, chat_title: None, kind });
     for notice in notices.clone() {
         sim.event(PlatformEvent::Notice(notice));
     }

@@ -46,5 +46,6 @@ async fn they_reach_plugins_on_our_clock_and_wake_no_model() {
         assert_eq!(next().await, (chat(IN_GROUP), request(asks)));
     }
     drained(&live).await;
-    assert!(live.model.requests().is_empty() && log(&live, IN_GROUP).await.is_empty());
+    assert!(live.model.requests().is_empty());
+    assert_eq!(log(&live, IN_GROUP).await.len(), 2);
 }

@@ -195,7 +195,8 @@ async fn members_recall_only_the_bots_own_messages_even_beside_an_admin() {
 
     let own = live.gateway.next_sent().await.id;
     assert_eq!(obey(&live, Some(GROUP), USER, DELETE, message(own)).await["status"], "ok");
-    assert_eq!(obey(&live, Some(GROUP), ADMIN, DELETE, message(theirs)).await["status"], "ok");
+    assert_eq!(obey(&live, Some(GROUP), ADMIN, DELETE, message(theirs)).await["status"], "denied");
+    assert_eq!(obey(&live, None, ADMIN, DELETE, message(theirs)).await["status"], "ok");
     assert_eq!(live.gateway.calls("delete_msg"), [message(own), message(theirs)]);
 }
 

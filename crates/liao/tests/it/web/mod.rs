@@ -13,6 +13,7 @@ mod providers;
 mod queries;
 mod realms;
 mod replay;
+mod requests;
 mod scene;
 mod sessions;
 mod settings;

@@ -93,7 +93,14 @@ async fn the_stream_tells_of_a_chats_notices() {
     let mut stream = Client::operator(&live).request("GET", &format!("/events?{THREAD_QUERY}")).send().await.unwrap();
     let at = Timestamp::now();
     for chat in ["telegram:777/group-telegram:-200".parse().unwrap(), thread()] {
-        let notice = Notice { chat, at, person: PERSON.parse().unwrap(), kind: NoticeKind::Joined { by: None } };
+        let notice = Notice {
+            chat,
+            at,
+            person: PERSON.parse().unwrap(),
+            name: None,
+            chat_title: None,
+            kind: NoticeKind::Joined { by: None },
+        };
         live.app().inbox().receive(PlatformEvent::Notice(notice));
     }
     let mut text = String::new();
