@@ -18,6 +18,7 @@ use crate::outbox::Post;
 /// How many replies back a message is looked for. One without words would fit any, so it must be near.
 const REPLIES_BACK: usize = 16;
 const REPLIES_BACK_WITHOUT_WORDS: usize = 2;
+/// Of the lines that do not address the bot. Each that does is named, or it would go unanswered.
 const MOST_NAMED: usize = 10;
 /// How the marks start that stand before a line: a date, or a gap.
 const MARK: &str = "— ";
@@ -160,7 +161,8 @@ impl Crossing<'_> {
 /// Without it, the model would take its last message for the answer to the lines that now stand before that.
 fn reminder(unanswered: &[&Arc<Message>]) -> Option<Part> {
     let name = |line: &&Arc<Message>| line.id.as_ref().map_or("a line".into(), |id| format!("#{}", id.short()));
-    let names: Vec<_> = unanswered[unanswered.len().saturating_sub(MOST_NAMED)..].iter().map(name).collect();
+    let (earlier, latest) = unanswered.split_at(unanswered.len().saturating_sub(MOST_NAMED));
+    let names: Vec<_> = earlier.iter().filter(|line| line.addressed).chain(latest).map(name).collect();
     let text = || format!("(You wrote your last message before reading {} above. It is your turn.)", names.join(", "));
     (!names.is_empty()).then(|| Part::Text(text()))
 }

@@ -36,10 +36,20 @@ fn questions(text: &str) -> impl Iterator<Item = u64> {
     text.split('Q').skip(1).step_by(2).filter_map(|number| number.parse().ok())
 }
 
-/// Answers all that was asked since its last answer, sometimes after a tool call, and after a while.
-pub fn answer(request: &Request, rng: &mut Rng) -> Answer {
+/// The questions since the model's last answer, and those before it that it is told it had not read.
+fn open_questions(request: &Request) -> Vec<u64> {
     let since_answer = request.messages.iter().rev().take_while(|m| m.role != Role::Assistant || !m.calls.is_empty());
-    let asked = since_answer.filter(|message| message.role == Role::User).flat_map(|message| questions(&message.text));
+    let news: Vec<_> = since_answer.filter(|m| m.role == Role::User).flat_map(|m| m.text.lines()).collect();
+    let listed = news.iter().filter_map(|line| line.split_once("before reading ")?.1.split_once(" above"));
+    let headers: Vec<_> = listed.flat_map(|(ids, _)| ids.split(", ")).map(|id| format!("|{id}]")).collect();
+    let lines = request.texts(Role::User).into_iter().flat_map(str::lines);
+    let crossed = lines.filter(|line| headers.iter().any(|header| line.contains(header)));
+    crossed.chain(news.iter().copied()).flat_map(questions).collect()
+}
+
+/// Answers the open questions, sometimes after a tool call, and after a while.
+pub fn answer(request: &Request, rng: &mut Rng) -> Answer {
+    let asked = open_questions(request).into_iter();
     let answer = if request.model() == "helper" {
         Answer::text("They asked and were answered.")
     } else if request.messages.last().is_some_and(|last| last.role == Role::User) && rng.u8(..4) == 0 {

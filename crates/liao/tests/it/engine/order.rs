@@ -108,3 +108,15 @@ async fn a_failed_run_loses_no_line_that_it_had_moved() {
     sim.pass(secs(90)).await;
     assert_lasting_order(&sim, &["EARLY", "LATE", "FIRST", "SECOND"]).await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn each_of_many_questions_that_crossed_an_answer_is_pointed_out() {
+    let sim = Sim::as_shipped().await;
+    sim.model.then([Turn::say(long("FIRST")), Turn::say("SECOND")]);
+    sim.mention(LIN, "EARLY");
+    sim.pass(secs(2)).await;
+    let late: Vec<_> = (0..14).map(|n| format!("#{}", sim.mention(person(21000 + n), "LATE").short())).collect();
+    sim.pass(secs(30)).await;
+    let news = sim.model.last().news();
+    assert!(news.contains(&format!("before reading {} above", late.join(", "))), "{news}");
+}
