@@ -81,7 +81,7 @@ impl<'a> Lines<'a> {
         };
         match heading(line) {
             Some((level, title)) if heads_something(level) => Kind::Heading { level, title },
-            _ if is_question(line) => Kind::Question,
+            _ if is_faq_question(line) => Kind::Question,
             _ => Kind::Text,
         }
     }
@@ -133,7 +133,8 @@ fn heading(line: &str) -> Option<(usize, &str)> {
     level.filter(|_| !line.contains(['。', '，', '；', '：'])).map(|level| (CHAPTER_LEVEL + level, line))
 }
 
-pub(super) fn is_question(line: &str) -> bool {
+/// Whether a line heads an entry of an FAQ. That goes by layout, since answers use the words of questions too.
+pub(super) fn is_faq_question(line: &str) -> bool {
     let line = line.trim_matches(['*', '-', '>', ' ']);
     if line.len() <= TITLE_BYTES && line.ends_with(['?', '？']) {
         return !has_label(line, &["Answer", "回答", "答案", "答", "A"]);

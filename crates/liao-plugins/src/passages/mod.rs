@@ -57,7 +57,7 @@ pub(crate) fn cut(text: &str) -> impl Iterator<Item = Passage> + '_ {
 pub(crate) fn subject_line(text: &str) -> &str {
     let first = text.lines().next().unwrap_or_default();
     match first {
-        _ if lines::is_question(first) => first,
+        _ if lines::is_faq_question(first) => first,
         _ if first.starts_with('|') => text,
         _ => "",
     }
