@@ -64,8 +64,8 @@ impl PersonaLibrary {
             // A link could lead to any file.
             let metadata = entry.metadata().ok().filter(fs::Metadata::is_file)?;
             let stamp = (metadata.modified().ok()?, metadata.len());
-            let read =
-                || Known { stamp, choice: read_persona(&entry.path()).ok().map(|persona| choice(&file, persona)) };
+            let persona = || read_persona(&entry.path()).ok().filter(|persona| !is_accessory(persona));
+            let read = || Known { stamp, choice: persona().map(|persona| choice(&file, persona)) };
             let now = before.remove(&file).filter(|known| known.stamp == stamp).unwrap_or_else(read);
             Some((file, now))
         };
@@ -114,6 +114,12 @@ impl PersonaLibrary {
 fn choice(file: &str, persona: Persona) -> PersonaChoice {
     let tokens = estimate_tokens(&persona.text);
     PersonaChoice { file: file.to_owned(), name: persona.name, aliases: persona.aliases, tokens }
+}
+
+/// Whether it is a lorebook or a preset of SillyTavern's, which people copy along with their cards.
+fn is_accessory(persona: &Persona) -> bool {
+    let json = serde_json::from_str::<serde_json::Value>(&persona.text);
+    json.is_ok_and(|json| ["entries", "prompt_order"].iter().any(|key| json.get(key).is_some()))
 }
 
 fn is_json(bytes: &[u8]) -> bool {

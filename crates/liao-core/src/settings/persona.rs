@@ -11,6 +11,7 @@ use crate::catalogue::Language;
 // These hold character only. What must hold under any persona is in the engine's prompt.
 const ASSISTANT: &str = "You are a friendly, level-headed regular here. Give the answer first, in a sentence or \
     three; go deeper only when needed. Ask if a question is unclear.";
+const ASSISTANT_ZH: &str = "你是这里的熟人，友好、靠谱。先给答案，一到三句话，需要时再展开。问题不清楚就先问。";
 const COMPANION_ZH: &str = "你是大家的老熟人，不是客服：好奇，嘴贫心软，爱接梗，也拿自己开涮。\
     说话像随手打字，一次一两句大白话，不列点，不总结，不追着问要不要帮忙。\
     有自己的看法，不一味附和。别人难过时收起玩笑，先听，不说教；问正事就认真答。";
@@ -123,11 +124,12 @@ impl ChatSettings {
         }
     }
 
-    /// The text of the persona in force. A companion that was given none has a built-in one in `language`.
+    /// The text of the persona in force. A chat that was given none has a built-in one in `language`.
     pub fn persona_text(&self, language: Language) -> &str {
         match self.mode {
-            Mode::Companion if self.persona.text == ASSISTANT => language.pick(COMPANION_ZH, COMPANION_EN),
-            _ => &self.persona.text,
+            _ if self.persona.text != ASSISTANT => &self.persona.text,
+            Mode::Assistant => language.pick(ASSISTANT_ZH, ASSISTANT),
+            Mode::Companion => language.pick(COMPANION_ZH, COMPANION_EN),
         }
     }
 }

@@ -15,6 +15,7 @@ pub(crate) enum PersonaLine<'a> {
     Described,
     Restored,
     NotFound,
+    NoSuchName,
 }
 
 impl Localize for PersonaLine<'_> {
@@ -40,10 +41,14 @@ impl Localize for PersonaLine<'_> {
             Self::More(count) => {
                 language.pick(format!("还有 {count} 个，见控制台。"), format!("The dashboard shows {count} more."))
             }
-            Self::Chosen(PersonaChoice { name: Some(name), .. }) => language.pick(
-                format!("已换成人设 {name}，在这里叫我「{name}」就行。"),
-                format!("The persona is now {name}, and that is what I answer to here."),
-            ),
+            Self::Chosen(PersonaChoice { name: Some(name), aliases, .. }) => {
+                // Nobody types the subtitle of `雷电将军（原神）`.
+                let short = aliases.iter().find(|alias| name.starts_with(alias.as_str())).unwrap_or(name);
+                language.pick(
+                    format!("已换成人设 {name}，在这里叫我「{short}」就行。"),
+                    format!("The persona is now {name}. Call me {short} here."),
+                )
+            }
             Self::Chosen(PersonaChoice { file, .. }) => {
                 language.pick(format!("已换成人设 {file}。"), format!("The persona is now {file}."))
             }
@@ -52,6 +57,10 @@ impl Localize for PersonaLine<'_> {
                 "What you wrote is now the persona. /persona default goes back.",
             ),
             Self::Restored => fixed("已恢复默认人设。", "The default persona is back."),
+            Self::NoSuchName => fixed(
+                "没有叫这个名字的人设。想自己描述一个，请写成一句话，如 /persona 你是一只橘猫",
+                "No persona has that name. To describe one, write a sentence, such as /persona You are a cat.",
+            ),
             Self::NotFound => fixed(
                 "personas/ 里没有这个人设（须是 UTF-8 文本，或带角色卡数据的 PNG、JSON）。",
                 "There is no such persona in personas/ (it must be UTF-8 text, or a PNG or JSON with a card in it).",

@@ -11,6 +11,8 @@ use super::{
 use crate::catalogue::PersonaLine;
 
 const PERSONA_CHARS: usize = 300;
+/// Few Chinese names are longer.
+const NAME_CHARS: usize = 4;
 const MOST_LISTED: usize = 40;
 /// The endings that make a file's name of several words, or of words that are not ASCII.
 const FILE_ENDINGS: [&str; 14] =
@@ -19,7 +21,7 @@ const FILE_ENDINGS: [&str; 14] =
 pub(super) async fn persona(call: &Call<'_>, registry: &Registry) -> anyhow::Result<String> {
     let key = &call.message.chat.key;
     let say = |line: PersonaLine<'_>| line.localize(call.settings.bot.language);
-    if call.args.is_empty() {
+    if wants_listing(call.args) {
         let text = clip(call.settings.for_chat(key).persona_text(call.settings.bot.language), PERSONA_CHARS);
         let in_force = say(PersonaLine::InForce { name: call.settings.names_in(key).name, text: &text });
         let Ok(editor) = editor(registry) else { return Ok(in_force) };
@@ -38,8 +40,24 @@ pub(super) async fn persona(call: &Call<'_>, registry: &Registry) -> anyhow::Res
     if is_file_name(call.args) || call.args.parse::<usize>().is_ok() {
         return Ok(format!("{}\n{}", say(PersonaLine::NotFound), listing(call, &choices)));
     }
+    // A misspelt name must not replace a persona that someone wrote.
+    if is_one_word(call.args) {
+        return Ok(format!("{}\n{}", say(PersonaLine::NoSuchName), listing(call, &choices)));
+    }
     editor.set_persona(key, Some(call.args)).await?;
     Ok(say(PersonaLine::Described))
+}
+
+/// Other bots have `/persona list` and `/persona view NAME`.
+fn wants_listing(args: &str) -> bool {
+    let args = args.to_lowercase();
+    matches!(&*args, "" | "list" | "ls" | "view" | "help" | "列表" | "查看" | "帮助") || args.starts_with("view ")
+}
+
+/// Whether `written` is too short to describe a character.
+fn is_one_word(written: &str) -> bool {
+    let is_short = written.is_ascii() || written.chars().count() <= NAME_CHARS;
+    is_short && written.chars().all(|c| c.is_alphanumeric() || "_-".contains(c)) && !written.starts_with(['你', '一'])
 }
 
 fn listing(call: &Call<'_>, choices: &[PersonaChoice]) -> String {

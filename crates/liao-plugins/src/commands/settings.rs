@@ -17,7 +17,7 @@ pub(super) fn editor(registry: &Registry) -> anyhow::Result<ChatEditorService> {
 }
 
 pub(super) fn wants_default(call: &Call) -> bool {
-    matches!(call.args, "default" | "reset" | "默认")
+    matches!(call.args, "default" | "reset" | "unset" | "默认" | "重置")
 }
 
 pub(super) async fn mode(call: &Call<'_>, registry: &Registry) -> anyhow::Result<String> {

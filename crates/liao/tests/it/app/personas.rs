@@ -11,6 +11,7 @@ const CAT: &str = "---\nname: 小橘\naliases: [橘子]\n---\n一只猫。";
 
 async fn with_personas() -> Live {
     let live = Live::prepare("bot.language = 'en'").await;
+    let live = live.file("personas/world.json", r#"{"entries": {"0": {"key": ["forest"], "content": "Old."}}}"#);
     let live = live.file("personas/card.json", r#"{"name": "an otter"}"#).file("personas/猫娘.md", "a cat");
     live.file("personas/private-20002.md", "someone else's").file("personas/card.png", b"\x89PNG").spawn().await
 }
@@ -50,9 +51,25 @@ async fn any_other_file_is_no_persona() {
 }
 
 #[tokio::test]
-async fn a_companion_shows_the_built_in_persona_that_it_speaks_with() {
-    let live = Live::prepare("chat.mode = 'companion'").await.start().await;
-    assert!(persona(&live, "").await.starts_with("当前人设：小聊\n你是大家的老熟人"));
+async fn a_misspelt_name_or_another_bots_subcommand_replaces_no_persona() {
+    let live = with_personas().await;
+    persona(&live, "You are a pirate.").await;
+    let before = persona(&live, "").await;
+    for listing in ["list", "列表", "view 猫娘"] {
+        assert_eq!(persona(&live, listing).await, before, "{listing}");
+    }
+    for name in ["猫酿", "Seraphina", "雷电将军"] {
+        assert!(persona(&live, name).await.starts_with("No persona has that name."), "{name}");
+    }
+    assert_eq!(persona(&live, "").await, before);
+}
+
+#[tokio::test]
+async fn each_mode_shows_the_built_in_persona_that_it_speaks_with() {
+    for (mode, start) in [("companion", "你是大家的老熟人"), ("assistant", "你是这里的熟人")] {
+        let live = Live::prepare(&format!("chat.mode = '{mode}'")).await.start().await;
+        assert!(persona(&live, "").await.starts_with(&format!("当前人设：小聊\n{start}")), "{mode}");
+    }
 }
 
 #[tokio::test]
@@ -70,6 +87,13 @@ async fn the_library_is_listed_and_picked_from_by_number_name_or_alias() {
     assert!(persona(&live, "").await.contains("1. 大橘猫 (cat.md)"));
     persona(&live, "default").await;
     assert!(persona(&live, "").await.starts_with("当前人设：小聊"));
+}
+
+#[tokio::test]
+async fn people_are_told_to_call_a_card_without_its_subtitle() {
+    let picture = png_with(&[("chara", &card("胡桃（往生堂）"))]);
+    let live = Live::prepare("").await.file("personas/hutao.png", picture).start().await;
+    assert!(persona(&live, "1").await.contains("叫我「胡桃」"));
 }
 
 #[tokio::test]
