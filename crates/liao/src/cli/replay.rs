@@ -20,7 +20,7 @@ use super::{progress, screen, stored};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A stored group, such as group-30001; or with --as, a file of JSON lines
+    /// A stored group, such as group-30001 or its number; or with --as, a file of JSON lines
     #[arg(value_name = "CHAT|FILE")]
     source: String,
     /// Read a file of {"id", "time", "user", "text", "at": [users]}, and take this user's lines as the bot's
@@ -33,7 +33,7 @@ pub struct Args {
     #[arg(long)]
     judge: bool,
     /// How many of a stored group's latest days to replay
-    #[arg(long, default_value_t = USUAL_DAYS, conflicts_with = "bot")]
+    #[arg(long, default_value_t = USUAL_DAYS, value_parser = clap::value_parser!(u16).range(1..), conflicts_with = "bot")]
     days: u16,
     /// The most lines of a stored group to replay
     #[arg(long, default_value_t = 50_000, conflicts_with = "bot")]
@@ -80,7 +80,9 @@ pub async fn run(home: Home, args: Args) -> anyhow::Result<()> {
 }
 
 async fn stored_chat(home: &Home, args: &Args) -> anyhow::Result<ChatId> {
-    let key: ChatKey = args.source.parse().context("to replay a file, add --as USER")?;
+    let is_number = args.source.parse::<u64>().is_ok();
+    let written = if is_number { format!("group-{}", args.source) } else { args.source.clone() };
+    let key: ChatKey = written.parse().context("to replay a file, add --as USER")?;
     let database = stored::open(home).await?;
     let found = stored::find(&database, &key, args.account.as_ref()).await;
     database.store().close().await;

@@ -131,7 +131,7 @@ async fn a_stored_group_is_replayed_under_trial_settings_beside_the_running_bot_
     assert_eq!(quieter["remarks"], 2);
     assert!(quieter["tokens_per_day"].as_i64() < companion["tokens_per_day"].as_i64());
 
-    let words = live.cli(&["replay", "group-30001", "--set", "mode=companion"]).await.stdout;
+    let words = live.cli(&["replay", "30001", "--set", "mode=companion"]).await.stdout;
     assert!(words.contains("[插话] 群友0: 有人知道第 0 题") && words.contains("预计每天"), "{words}");
     assert_eq!((live.model.requests().len(), live.gateway.sent().len()), (0, 0));
     assert_eq!(live.read("liao.toml"), settings);
