@@ -19,7 +19,7 @@ impl Localize for Cause {
         let pick = |chinese: &str, english: &str| language.pick(chinese, english).to_owned();
         match self {
             Addressed => pick("叫到了我", "addressed"),
-            NoOpenTalk => pick("只有表情，或者是在对别人说话", "only stickers, or talk aimed at others"),
+            NoOpenTalk => pick("只有表情和笑声，或者是在对别人说话", "only stickers, laughter or talk aimed at others"),
             QuietHours { hours } => language.pick(format!("安静时段是 {hours}"), format!("quiet hours are {hours}")),
             HourlyCap { said, allowed } => language.pick(
                 format!("最近一小时已主动发言 {said} 条，上限是 {allowed} 条"),

@@ -13,7 +13,7 @@ use crate::{model::ModelError, platform::PlatformError};
 pub enum Cause {
     /// The message is addressed to the bot.
     Addressed,
-    /// The batch holds only stickers, or talk aimed at others.
+    /// The batch holds only stickers, laughter or talk aimed at others.
     NoOpenTalk,
     /// It is within the quiet `hours`, which are written as in the settings.
     QuietHours { hours: String },

@@ -12,6 +12,7 @@ use liao_core::{
 };
 
 use super::judge;
+use crate::pipeline::has_substance;
 
 /// The bot's share is taken of this many of the group's latest messages, and of no fewer than the second number.
 const SHARE_WINDOW: usize = 40;
@@ -144,7 +145,7 @@ pub fn is_talked_about(scope: &Scope) -> bool {
 fn is_open_talk(message: &Message) -> bool {
     let is_own = |quoted: &Excerpt| quoted.sender.id == message.sender.id;
     let quotes_another = message.quote().is_some_and(|quote| !quote.original.as_deref().is_some_and(is_own));
-    message.says_something() && !message.names_another() && !quotes_another
+    has_substance(message) && !message.names_another() && !quotes_another
 }
 
 /// Whether a message asks the group something.

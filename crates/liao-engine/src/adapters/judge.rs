@@ -37,8 +37,8 @@ pub async fn whether_to_join(judge: &dyn Judge, scope: &Scope, recent: &[Message
 /// Judges them as lines that may be follow-ups to the bot.
 pub async fn whether_spoken_to(judge: &dyn Judge, scope: &Scope, recent: &[Message]) -> Decision {
     let instructions = format!(
-        "Decide whether the new lines are said to {}, a group member (marked |it), and want its reply: they answer it, \
-        ask it more or go on talking with it. No if they are for someone else or for everyone, or only close the talk. \
+        "Decide whether the new lines are said to {}, a group member (marked |it), and want its reply: they call it, \
+        answer it or add to what they told it. No if they are about it, for others or everyone, or only close the talk. \
         {REPLY_RULE}",
         names(scope),
     );
@@ -122,7 +122,7 @@ fn excerpt(scope: &Scope, recent: &[Message], needed: Option<&Message>) -> Strin
     lines.join("\n")
 }
 
-/// The judge sees no ids, so of a quote it is told only whose line that was.
+/// The judge sees no ids, so of a quote it is told only whose line that was, and of an @ the name.
 fn line(message: &Message, recent: &[Message], chars: usize) -> String {
     let you = if message.origin == Origin::Bot { "|it" } else { "" };
     let quoted = message.quote().and_then(|quote| {
@@ -130,7 +130,13 @@ fn line(message: &Message, recent: &[Message], chars: usize) -> String {
         quote.original.as_ref().map(|original| &original.sender).or_else(logged)
     });
     let to = quoted.map(|sender| format!(" to {}", safe_name(&sender.name))).unwrap_or_default();
-    let said: Vec<_> =
-        message.segments.iter().filter(|segment| !matches!(segment, Segment::Quote(_))).cloned().collect();
+    let said = message.segments.iter().filter(|segment| !matches!(segment, Segment::Quote(_)));
+    let said: Vec<_> = said.map(|segment| by_name(segment, recent)).collect();
     format!("[{}{you}{to}] {}", safe_name(&message.sender.name), escape_lines(&clip(&describe(&said), chars)))
+}
+
+fn by_name(segment: &Segment, recent: &[Message]) -> Segment {
+    let Segment::At { user, name } = segment else { return segment.clone() };
+    let logged = || recent.iter().find(|line| line.sender.id == *user).map(|line| &line.sender.name);
+    name.as_ref().or_else(logged).map_or_else(|| segment.clone(), |name| Segment::text(format!("@{}", safe_name(name))))
 }

@@ -6,6 +6,8 @@ use liao_core::{
     message::has_question_sign,
 };
 
+use super::cues::NameEnds;
+
 /// Only the start of a long text is read.
 const READ_CHARS: usize = 200;
 const KEPT_WORDS: usize = 8;
@@ -31,6 +33,8 @@ impl From<&UserId> for Person {
 #[derive(Debug, Clone)]
 pub struct Line {
     pub(super) speaker: Person,
+    /// What its speaker is called.
+    pub(super) name: NameEnds,
     /// Whom it names or quotes.
     pub(super) to: Option<Person>,
     /// When it was written, in seconds of Unix time.
@@ -54,6 +58,7 @@ impl Line {
         let start = text.char_indices().nth(READ_CHARS).map_or(text, |(end, _)| &text[..end]);
         Self {
             speaker,
+            name: NameEnds::default(),
             to: to.filter(|&to| to != speaker),
             second: at.as_second() as u32,
             bytes: text.len().try_into().unwrap_or(u16::MAX),

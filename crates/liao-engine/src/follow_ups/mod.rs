@@ -2,6 +2,7 @@
 //!
 //! [`features`] is public so that the script which fits the weights measures lines exactly as the bot does.
 
+mod cues;
 mod features;
 mod groups;
 mod line;

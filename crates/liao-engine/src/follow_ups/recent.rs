@@ -11,6 +11,7 @@ use liao_core::{
 };
 
 use super::{
+    cues::{self, NameEnds},
     features::{WINDOW, features},
     line::{Line, Person, short_id},
     network,
@@ -21,6 +22,10 @@ const REACH_LINES: usize = 30;
 const REACH_SECONDS: u32 = 360;
 /// A line that is fetched late does not follow what the bot has said since. But a gateway's clock may be a little slow.
 const CLOCKS_DIFFER_SECONDS: u32 = 90;
+/// For this many seconds a person may add to what they asked, or talk back to what the bot said.
+const RIGHT_AFTER_SECONDS: u32 = 30;
+/// The chance that stands in where a cue, and not the network, speaks for a line.
+const LIKELY: f64 = 0.6;
 
 /// What is done with a line that does not address the bot.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -28,6 +33,13 @@ pub enum Route {
     Answer,
     Judge { for_bot: f64 },
     OtherTalk,
+}
+
+impl Route {
+    /// Sends other talk to the judge, if it `may_call` the bot.
+    pub fn or_judge_if(self, may_call: bool) -> Self {
+        if may_call && self == Self::OtherTalk { Self::Judge { for_bot: LIKELY } } else { self }
+    }
 }
 
 /// The newest comes first.
@@ -91,17 +103,48 @@ impl RecentLines {
     }
 
     fn route(&self, message: &Message, options: &ChatSettings) -> Route {
-        let is_considered = !message.addressed
-            && options.follow_ups.enable
-            && (options.policies().gate_wakes || self.has_just_answered(message))
+        if message.addressed || !options.follow_ups.enable {
+            return Route::OtherTalk;
+        }
+        let adds_to_question = self.awaits_answer(message);
+        let is_considered = (adds_to_question || options.policies().gate_wakes || self.has_just_answered(message))
             && message.says_something()
             // That is another bot's command.
             && !message.typed_text().starts_with('/');
-        match is_considered.then(|| self.chance(message)) {
-            Some(chance) if chance > options.follow_ups.answer_over && !self.is_interrupted(message) => Route::Answer,
-            Some(for_bot) if for_bot > options.follow_ups.judge_over => Route::Judge { for_bot },
-            _ => Route::OtherTalk,
+        if !is_considered {
+            return Route::OtherTalk;
         }
+        let chance = self.chance(message);
+        if chance > options.follow_ups.answer_over && !self.is_interrupted(message) && !self.turns_away(message) {
+            return Route::Answer;
+        }
+        let has_cue = !message.is_aimed() && (adds_to_question || self.talks_back(message));
+        let for_bot = if has_cue { chance.max(LIKELY) } else { chance };
+        if for_bot > options.follow_ups.judge_over { Route::Judge { for_bot } } else { Route::OtherTalk }
+    }
+
+    /// Whether the message's sender has just addressed the bot, which has said nothing since.
+    fn awaits_answer(&self, message: &Message) -> bool {
+        let bot = Person::from(&message.chat.account.as_user());
+        let person = Person::from(&message.sender.id);
+        let mut unanswered = self.0.iter().take_while(|line| line.speaker != bot && comes_right_after(message, line));
+        unanswered.any(|line| line.speaker == person && line.is_addressed)
+    }
+
+    /// Whether the message is the first after the bot's, and says "you".
+    fn talks_back(&self, message: &Message) -> bool {
+        let bot = Person::from(&message.chat.account.as_user());
+        self.0.front().is_some_and(|line| line.speaker == bot && comes_right_after(message, line))
+            && cues::says_you(&message.typed_text())
+    }
+
+    /// Whether the message opens with a word for the group, or with the name of someone else who wrote lately.
+    fn turns_away(&self, message: &Message) -> bool {
+        let bot = Person::from(&message.chat.account.as_user());
+        let person = Person::from(&message.sender.id);
+        let text = message.typed_text();
+        let mut others = self.0.iter().filter(|line| line.speaker != bot && line.speaker != person);
+        cues::is_to_others(&text) || others.any(|line| line.name.opens(&text))
     }
 
     /// Whether the bot has lately spoken to the message's sender, or after being addressed by them.
@@ -139,6 +182,7 @@ impl RecentLines {
         let to = bot.or_else(named).or_else(quoted);
         Line {
             id: message.id.as_ref().map_or(0, short_id),
+            name: NameEnds::of(&message.sender.name),
             is_addressed: message.addressed,
             ..Line::new((&message.sender.id).into(), to, message.at, &message.typed_text())
         }
@@ -163,4 +207,8 @@ impl RecentLines {
         }
         self.0.push_front(line);
     }
+}
+
+fn comes_right_after(message: &Message, line: &Line) -> bool {
+    line.second.abs_diff(message.at.as_second() as u32) <= RIGHT_AFTER_SECONDS
 }

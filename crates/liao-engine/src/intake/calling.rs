@@ -17,13 +17,22 @@ const BARE_CALL_LASTS: Duration = Duration::from_secs(60);
 /// In a wall of text a name is only mentioned.
 const LONGEST_CALL_BYTES: usize = 6000;
 
+/// Whether a message calls the bot.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Called {
+    Yes,
+    /// Only a judge can tell.
+    Maybe,
+    No,
+}
+
 /// When each person made a call that said nothing, the oldest first.
 #[derive(Default)]
 pub struct Calls(LinkedHashMap<(ChatKey, UserId), Timestamp>);
 
 impl Calls {
     /// Whether a group message is addressed. It must see each one once, in order.
-    pub fn is_addressed(&mut self, message: &Message, settings: &Settings) -> bool {
+    pub fn hear(&mut self, message: &Message, settings: &Settings) -> Called {
         let follows_bare_call = self.take_bare_call(message);
         let call = match message.addressed {
             true if message.segments.iter().all(says_nothing) => Call::Bare,
@@ -33,7 +42,12 @@ impl Calls {
         if call == Call::Bare {
             self.0.insert((message.chat.key.clone(), message.sender.id.clone()), message.at);
         }
-        call != Call::None || (follows_bare_call && !message.names_another())
+        match call {
+            Call::Bare | Call::WithWords => Called::Yes,
+            _ if follows_bare_call && !message.names_another() => Called::Yes,
+            Call::Maybe => Called::Maybe,
+            Call::None => Called::No,
+        }
     }
 
     fn take_bare_call(&mut self, message: &Message) -> bool {
@@ -48,7 +62,7 @@ impl Calls {
 fn call_in_text(message: &Message, settings: &Settings) -> Call {
     let text = message.typed_text().to_lowercase();
     let prefixes = &settings.for_chat(&message.chat.key).wake_prefixes;
-    let by_prefix = prefixes.iter().any(|prefix| text.starts_with(&*lower_case(prefix)));
+    let by_prefix = prefixes.iter().any(|prefix| has_prefix(message, &text, &lower_case(prefix)));
     let may_call_name = text.len() <= LONGEST_CALL_BYTES && !message.names_another();
     // Whatever the persona is called, an @ that was copied has the name of the account.
     let account_name = settings.bot.name.as_str();
@@ -57,6 +71,18 @@ fn call_in_text(message: &Message, settings: &Settings) -> Call {
         settings.names_in(&message.chat.key).all().chain(is_pasted.then_some(account_name)).filter(|_| may_call_name);
     let by_name = names.map(|name| call_of(&text, &lower_case(name)));
     by_name.fold(if by_prefix { Call::WithWords } else { Call::None }, Call::max)
+}
+
+/// A Chinese keyboard types `！` for `!`. A line of nothing but marks, such as `！！！`, is an outcry and no call.
+fn has_prefix(message: &Message, text: &str, prefix: &str) -> bool {
+    let starts = text.chars().map(narrow).take(prefix.chars().count()).eq(prefix.chars().map(narrow));
+    starts && (text.contains(char::is_alphanumeric) || message.attachments().next().is_some())
+}
+
+/// The ASCII character for its full-width form.
+fn narrow(c: char) -> char {
+    const OFFSET: u32 = '！' as u32 - '!' as u32;
+    if ('！'..='～').contains(&c) { char::from((u32::from(c) - OFFSET) as u8) } else { c }
 }
 
 /// Most names have no capitals, and every overheard line comes here.

@@ -21,6 +21,7 @@ use crate::{
     services::contain::contained,
 };
 
+const SLASHES: [char; 2] = ['/', '／'];
 const DEADLINE: Duration = Duration::from_secs(15);
 
 pub struct Invocation<'a> {
@@ -29,21 +30,31 @@ pub struct Invocation<'a> {
 }
 
 /// Only a registered name makes a command; any other text that starts with a slash is ordinary talk.
-pub fn parse<'a>(message: &Message, components: &'a Components) -> Option<Invocation<'a>> {
+pub fn parse<'a>(message: &Message, components: &'a Components, settings: &Settings) -> Option<Invocation<'a>> {
     let first = message.segments.iter().find(|segment| match segment {
         Segment::Text { text } => !text.trim().is_empty(),
         // `@another_bot /help` is not ours. Some apps put an @ of its author before a reply, though.
         Segment::At { user, .. } => !message.chat.account.is(user) && message.quote().is_none(),
         _ => false,
     });
-    if !matches!(first, Some(Segment::Text { text }) if text.trim_start().starts_with(['/', '／'])) {
-        return None;
-    }
+    let Some(Segment::Text { text }) = first else { return None };
+    after_slash(text, message, settings)?;
     let text = message.typed_text();
-    let line = text.strip_prefix(['/', '／'])?;
+    let line = after_slash(&text, message, settings)?;
     let (name, args) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
     let command = components.commands.iter().find(|command| command.item.0.name.eq_ignore_ascii_case(name))?;
     Some(Invocation { command, args: args.trim().to_owned() })
+}
+
+/// What follows the slash that opens a text. The bot's name or a pasted @ of it may stand before that.
+fn after_slash<'a>(text: &'a str, message: &Message, settings: &Settings) -> Option<&'a str> {
+    let text = text.trim_start();
+    text.strip_prefix(SLASHES).or_else(|| {
+        let (call, line) = text.split_once(SLASHES)?;
+        let called = call.trim_start_matches(['@', '＠']).trim_end_matches([' ', '\u{a0}', '\u{3000}', ',', '，']);
+        let mut names = settings.names_in(&message.chat.key).all().chain([settings.bot.name.as_str()]);
+        names.any(|name| name.eq_ignore_ascii_case(called)).then_some(line)
+    })
 }
 
 pub struct Commands {

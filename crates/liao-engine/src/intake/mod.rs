@@ -10,7 +10,7 @@ mod repeats;
 mod vocative;
 
 pub use self::{
-    calling::Calls,
+    calling::{Called, Calls},
     notices::Notices,
     queue::{Intake, IntakeParts},
 };

@@ -16,7 +16,7 @@ use liao_core::{
 use parking_lot::Mutex;
 
 use super::{
-    calling::Calls,
+    calling::{Called, Calls},
     commands::{self, Commands},
     hooks,
     references::{self, References},
@@ -146,10 +146,11 @@ impl Intake {
         if !message.chat.key.is_group() {
             return Outcome::Waiting;
         }
-        message.addressed = self.calls.lock().is_addressed(message, settings);
+        let called = self.calls.lock().hear(message, settings);
+        message.addressed = called == Called::Yes;
         let options = settings.for_chat(&message.chat.key);
         let may_follow_up = || self.parts.loop_guard.allows_follow_up(message, &settings.limits);
-        match self.parts.group_talk.hear(message, options) {
+        match self.parts.group_talk.hear(message, options).or_judge_if(called == Called::Maybe) {
             Route::Answer if may_follow_up() => message.addressed = true,
             Route::Judge { for_bot } if may_follow_up() => return Outcome::Unsure { for_bot },
             Route::Answer | Route::Judge { .. } if !options.policies().gate_wakes => {
@@ -170,7 +171,7 @@ impl Intake {
         let components = self.services().registry.snapshot();
         let wanted = incomplete
             || references::has_unresolved(message)
-            || commands::parse(message, &components).is_some()
+            || commands::parse(message, &components, settings).is_some()
             || hooks::any_wants(&components, message);
         match self.screening.backlog(&message.chat) {
             // No run reads past a message that is being screened, so one that may wake the chat queues behind it.
@@ -240,7 +241,7 @@ impl Intake {
         let settings = self.services().settings();
         let mut reply = None;
         if message.outcome == Outcome::Received {
-            match commands::parse(&message, components) {
+            match commands::parse(&message, components, &settings) {
                 Some(invocation) => (message.outcome, reply) = self.commands.run(&message, invocation, &settings).await,
                 None => message.outcome = self.admit(&message, overheard),
             }

@@ -5,6 +5,7 @@ mod dates;
 mod ending;
 mod events;
 mod failing;
+mod filler;
 mod fingerprint;
 mod halt;
 mod left_out;
@@ -27,5 +28,6 @@ mod working_sign;
 
 pub use self::{
     context::{Conversation, StepContext, Unread},
+    filler::has_substance,
     parts::pipeline,
 };

@@ -12,7 +12,7 @@ use liao_core::{
     wording::Wording,
 };
 
-use super::{context::Unread, subject, transcript::WorkingTranscript, triggers};
+use super::{context::Unread, filler::has_substance, subject, transcript::WorkingTranscript, triggers};
 use crate::outbox::Verdict;
 
 /// What the model is told in place of its call's result.
@@ -20,9 +20,6 @@ pub const NOT_SENT: &str = "Not sent: the lines below came first. If it still he
     be. If it is answered, taken back or out of place by now, say nothing.";
 /// After this many lines the talk has moved on, whatever they say.
 const MOVED_ON: usize = 3;
-/// A line of only these says nothing: laughter, applause and "me too".
-const FILLER: &str = "哈呵嘿嘻啊呀哦噢额呃草艹笑死噗哇同问";
-const FILLER_WORDS: &[&str] = &["lol", "lmao", "xswl", "awsl", "wow"];
 
 #[derive(Default)]
 pub struct SecondLook {
@@ -88,7 +85,7 @@ fn bears_on(newer: &Unread, subject: Option<&Message>, words: &str) -> bool {
     let after = subject.map_or(Seq::default(), |subject| subject.seq);
     let is_news = |line: &&Arc<Message>| line.is_from_person() && line.seq > after;
     let lines: Vec<_> =
-        newer.messages.iter().filter(is_news).filter(|line| line.addressed || says_something(line)).collect();
+        newer.messages.iter().filter(is_news).filter(|line| line.addressed || has_substance(line)).collect();
     let topic = Wording::of(&format!("{}\n{words}", subject.map(Message::typed_text).unwrap_or_default()));
     let is_on_topic = |line: &Message| Wording::of(&line.typed_text()).is_found_in(&topic);
     let concerns_subject = |line: &Message| subject.is_some_and(|subject| may_settle(line, subject));
@@ -102,40 +99,4 @@ fn may_settle(line: &Message, subject: &Message) -> bool {
     let mut aimed_at = line.segments.iter().filter_map(Segment::aimed_at).map(Some).chain(quoted).peekable();
     let is_open = aimed_at.peek().is_none();
     line.sender.id == *asker || aimed_at.any(|person| person == Some(asker)) || (is_open && subject.is_question())
-}
-
-fn says_something(line: &Message) -> bool {
-    line.segments.iter().any(|segment| match segment {
-        Segment::Text { text } => !is_filler(text),
-        Segment::Media(attachment) => !attachment.sticker,
-        Segment::File { .. } | Segment::Card { .. } | Segment::Forward { .. } => true,
-        _ => false,
-    })
-}
-
-fn is_filler(text: &str) -> bool {
-    let letters: String = text.to_lowercase().chars().filter(|letter| letter.is_alphanumeric()).collect();
-    let is_run_of = |set: &str| letters.len() >= 3 && letters.chars().all(|letter| set.contains(letter));
-    letters.chars().all(|letter| FILLER.contains(letter))
-        || FILLER_WORDS.contains(&letters.as_str())
-        || text.trim() == "+1"
-        || is_run_of("ha")
-        || is_run_of("6")
-        || (letters.starts_with("233") && is_run_of("23"))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn laughter_says_nothing_but_a_short_answer_does() {
-        for filler in ["哈哈哈哈", "笑死", "hhhh", "Hahaha!", "2333", "666", "+1", "同问", "😂", "？", "lol"]
-        {
-            assert!(is_filler(filler), "{filler}");
-        }
-        for answer in ["能", "嗯", "6", "23", "A", "三楼", "no", "算了", "哈尔滨"] {
-            assert!(!is_filler(answer), "{answer}");
-        }
-    }
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::{
     follow_ups::{RecentLines, Route},
-    intake::Calls,
+    intake::{Called, Calls},
 };
 
 /// What is done with a line.
@@ -32,6 +32,8 @@ pub enum Handling {
 pub struct Heard {
     /// The chance that it is meant for the bot.
     pub for_bot: f64,
+    /// The chance that the judge's part goes by. It is higher where a name or a cue sent the line there.
+    pub(super) assumed: f64,
     /// What is done with it.
     pub handling: Handling,
 }
@@ -52,16 +54,19 @@ impl Listener {
         }
         let options = settings.for_chat(&message.chat.key);
         message.addressed = is_aimed_at_bot(message);
-        message.addressed = self.calls.is_addressed(message, settings);
+        let called = self.calls.hear(message, settings);
+        message.addressed = called == Called::Yes;
         let for_bot = self.lines.chance(message);
-        let handling = match self.lines.hear(message, options) {
+        let route = self.lines.hear(message, options).or_judge_if(called == Called::Maybe);
+        let assumed = if let Route::Judge { for_bot } = route { for_bot } else { for_bot };
+        let handling = match route {
             _ if message.addressed => Handling::Addressed,
             Route::Answer => Handling::Answer,
             Route::Judge { .. } => Handling::Judge,
             Route::OtherTalk if options.policies().gate_wakes => Handling::Gate,
             Route::OtherTalk => Handling::Overhear,
         };
-        Some(Heard { for_bot, handling })
+        Some(Heard { for_bot, assumed, handling })
     }
 }
 

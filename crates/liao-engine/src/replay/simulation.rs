@@ -76,14 +76,14 @@ impl Simulation<'_> {
         self.report.lines += 1;
         self.hours.insert(line.at.as_second() / 3600);
         let line = Arc::new(line);
-        let estimated = |cause| Cause::AfterEstimate { cause: Box::new(cause), for_bot: heard.for_bot };
+        let estimated = |cause| Cause::AfterEstimate { cause: Box::new(cause), for_bot: heard.assumed };
         match heard.handling {
             Handling::Addressed => {
                 self.report.answers += 1;
                 self.answer(line.at);
             }
             Handling::Answer => self.follow_up(&line, &estimated(Cause::FollowUp)),
-            Handling::Judge => match self.judge_follow_up(&line, heard.for_bot).await? {
+            Handling::Judge => match self.judge_follow_up(&line, heard.assumed).await? {
                 Decision { respond: true, reason, .. } => self.follow_up(&line, &estimated(reason)),
                 _ => self.gather(line),
             },

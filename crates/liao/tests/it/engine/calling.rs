@@ -2,7 +2,7 @@
 
 use liao_core::all::*;
 
-use super::sim::*;
+use super::{sim::*, verdict};
 
 /// So that only a call gets an answer.
 async fn without_follow_ups() -> Sim {
@@ -55,4 +55,36 @@ async fn a_bare_call_does_not_claim_a_much_later_line_or_one_for_someone_else() 
     let id = sim.push(sim.incoming(GROUP, LIN, vec![Segment::At { user: ZHOU, name: None }, Segment::text("you")]));
     sim.pass(secs(5)).await;
     assert_eq!(sim.outcome(id).await, Outcome::NotAddressed);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_judge_settles_a_name_that_may_be_called_or_talked_about() {
+    let sim = without_follow_ups().await;
+    sim.model.then_for(Task::Gate, [verdict(true), verdict(false)]);
+    assert_eq!(outcome_of(&sim, &LIN, "小聊为什么天是蓝的").await, Outcome::Sent);
+    assert!(matches!(outcome_of(&sim, &ZHOU, "小聊好笨啊").await, Outcome::Declined { .. }));
+    assert_eq!((sim.model.asked_for(&Task::Gate).len(), sim.sent().len()), (2, 1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_prefix_may_be_typed_in_full_width_and_needs_words_after_it() {
+    let sim = without_follow_ups().await;
+    sim.options(|chat| chat.wake_prefixes = vec!["!".into()]);
+    assert_eq!(outcome_of(&sim, &LIN, "！天气").await, Outcome::Sent);
+    for outcry in ["！！！", "!"] {
+        assert_eq!(outcome_of(&sim, &LIN, outcry).await, Outcome::NotAddressed, "{outcry}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_command_may_follow_the_name_or_a_pasted_at() {
+    let sim = without_follow_ups().await;
+    sim.load_built_in::<liao_plugins::commands::Commands>(serde_json::json!({})).await;
+    for text in ["@小聊 /help", "小聊，/help", "小聊／help"] {
+        assert!(matches!(outcome_of(&sim, &LIN, text).await, Outcome::Consumed { .. }), "{text}");
+    }
+    for text in ["@别的机器人 /help", "可以发 /help"] {
+        assert_eq!(outcome_of(&sim, &LIN, text).await, Outcome::NotAddressed, "{text}");
+    }
+    assert!(sim.model.asked().is_empty());
 }

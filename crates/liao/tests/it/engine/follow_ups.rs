@@ -125,6 +125,60 @@ async fn in_a_crowd_the_judge_sees_what_the_bot_said_and_the_model_which_line_is
 }
 
 #[tokio::test(start_paused = true)]
+async fn what_an_asker_adds_while_the_model_thinks_is_answered_too() {
+    for mode in [Mode::Assistant, Mode::Companion] {
+        let sim = shipped(mode).await;
+        sim.options(|chat| chat.talkativeness.unprompted_per_hour = 0);
+        let slow = match mode {
+            Mode::Assistant => Turn::say("哪句？"),
+            Mode::Companion => Turn::call("send_text", json!({ "content": "哪句？" })),
+        };
+        sim.model.then_for(Task::Actor, [slow.after(secs(3))]);
+        sim.model.then_for(Task::Gate, [verdict(true)]);
+        sim.mention(LIN, "帮我翻译一下这句");
+        sim.pass(secs(2)).await;
+        assert_eq!(outcome_of(&sim, &LIN, "break a leg").await, Outcome::Sent, "{mode:?}");
+        assert_eq!((sim.sent().len(), judged(&sim)), (2, 1), "{mode:?}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn whoever_talks_back_to_a_companion_is_answered_under_any_cap() {
+    let sim = greeted(Mode::Companion).await;
+    sim.options(|chat| chat.talkativeness.unprompted_per_hour = 0);
+    sim.options(|chat| chat.follow_ups.judge_over = 0.55);
+    sim.model.then_for(Task::Gate, [verdict(true)]);
+    assert_eq!(outcome_of(&sim, &ZHOU, "你礼貌吗").await, Outcome::Sent);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_line_that_opens_with_a_members_name_or_a_word_for_all_is_not_answered_unjudged() {
+    for text in ["小王 发票抬头能改吗", "@客服小王 发票呢", "你们晚上吃啥"] {
+        let sim = shipped(Mode::Assistant).await;
+        let mut greeting = sim.incoming(GROUP, ZHOU, vec![Segment::text("上班了")]);
+        greeting.sender.name = "客服小王".into();
+        sim.push(greeting);
+        sim.mention(LIN, "在吗");
+        sim.pass(secs(6)).await;
+        assert!(matches!(outcome_of(&sim, &LIN, text).await, Outcome::Declined { .. }), "{text}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_judge_reads_whom_an_at_names_and_is_not_asked_about_laughter() {
+    let sim = shipped(Mode::Companion).await;
+    sim.options(|chat| chat.enable_programmatic_controller = false);
+    let laughter = sim.incoming(GROUP, ZHOU, vec![Segment::text("哈哈哈哈")]);
+    let by_name = format!("] @{} 开车不", laughter.sender.name);
+    sim.push(laughter);
+    outcome_of(&sim, &LIN, "+1").await;
+    assert_eq!(judged(&sim), 0);
+    sim.push(sim.incoming(GROUP, LIN, vec![Segment::At { user: ZHOU, name: None }, Segment::text(" 开车不")]));
+    outcome_of(&sim, &ZHOU, "开，能坐四个").await;
+    assert!(sim.model.last().news().contains(&by_name), "{}", sim.model.last().news());
+}
+
+#[tokio::test(start_paused = true)]
 async fn follow_ups_can_be_switched_off() {
     let sim = greeted(Mode::Assistant).await;
     sim.options(|chat| chat.follow_ups.enable = false);
