@@ -131,11 +131,16 @@ impl RecentLines {
         unanswered.any(|line| line.speaker == person && line.is_addressed)
     }
 
-    /// Whether the message is the first after the bot's, and says "you".
+    /// Whether the message is the first after the bot's, and says "you" or is from the person whose question that followed.
     fn talks_back(&self, message: &Message) -> bool {
         let bot = Person::from(&message.chat.account.as_user());
+        let person = Person::from(&message.sender.id);
+        let had_asked = || {
+            let before_bot = self.0.iter().find(|line| line.speaker != bot);
+            before_bot.is_some_and(|line| line.speaker == person && line.is_question)
+        };
         self.0.front().is_some_and(|line| line.speaker == bot && comes_right_after(message, line))
-            && cues::says_you(&message.typed_text())
+            && (cues::says_you(&message.typed_text()) || had_asked())
     }
 
     /// Whether the message opens with a word for the group, or with the name of someone else who wrote lately.

@@ -152,6 +152,18 @@ async fn whoever_talks_back_to_a_companion_is_answered_under_any_cap() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn whoever_got_a_remark_on_their_question_may_go_on_under_any_cap() {
+    let sim = shipped(Mode::Companion).await;
+    sim.options(|chat| chat.talkativeness.unprompted_per_hour = 1);
+    sim.options(|chat| chat.enable_programmatic_controller = false);
+    sim.options(|chat| chat.follow_ups.judge_over = 0.55);
+    sim.model.then_for(Task::Gate, [verdict(true), verdict(true)]);
+    for text in ["香山现在还有红叶吗", "那还去个啥"] {
+        assert_eq!(outcome_of(&sim, &ZHOU, text).await, Outcome::Sent, "{text}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_line_that_opens_with_a_members_name_or_a_word_for_all_is_not_answered_unjudged() {
     for text in ["小王 发票抬头能改吗", "@客服小王 发票呢", "你们晚上吃啥"] {
         let sim = shipped(Mode::Assistant).await;
