@@ -20,6 +20,8 @@ const RECENT: Duration = Duration::from_secs(15 * 60);
 const REPEATED_SHARE: f64 = 0.6;
 /// An answer of so few letters, such as "不是", fits many questions.
 const SHORT_ANSWER: usize = 4;
+/// English that is reworded differs first in these.
+const SMALL_WORDS: &[&str] = &["a", "an", "the", "your", "this", "that", "just"];
 /// "一" is left out, as it is more often part of a word.
 const CHINESE_NUMERALS: &str = "零二两三四五六七八九十百千万";
 
@@ -76,8 +78,8 @@ fn repeats(text: &str, earlier: &str) -> bool {
     if numbers(text).any(|number| numbers(earlier).all(|known| known != number)) {
         return false;
     }
-    let new = Wording::of(&letters(text));
-    let old = Wording::of(&letters(earlier));
+    let new = Wording::of(&gist(text));
+    let old = Wording::of(&gist(earlier));
     let size = |wording: &Wording| wording.shared_with(wording);
     if size(&new) == 0 {
         return text.trim() == earlier.trim() || (!letters(text).is_empty() && letters(text) == letters(earlier));
@@ -85,6 +87,12 @@ fn repeats(text: &str, earlier: &str) -> bool {
     // A few words are found in many a longer text by chance.
     let whole = if new.is_short() { size(&new).max(size(&old)) } else { size(&new) };
     new.shared_with(&old) as f64 >= whole as f64 * REPEATED_SHARE
+}
+
+/// A text's letters without the small words, each of which would break several phrases.
+fn gist(text: &str) -> String {
+    let is_small = |word: &str| SMALL_WORDS.iter().any(|small| small.eq_ignore_ascii_case(word));
+    text.split_whitespace().filter(|word| !is_small(word)).map(letters).collect()
 }
 
 fn letters(text: &str) -> String {
