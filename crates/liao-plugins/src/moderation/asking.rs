@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use liao_core::{
     ids::UserId,
-    message::{Message, Origin, Role, Segment, Sender},
+    message::{Message, Origin, Role, Segment, Sender, is_question},
     pipeline::Scope,
     settings::Settings,
     tool::Denied,
@@ -14,7 +14,11 @@ use super::order::Deed;
 
 /// For how long someone whom the asker named to the bot can still be meant.
 const STILL_MEANT: Duration = Duration::from_secs(300);
+/// The length of a mute is the model's reading, so a long one is shown to the asker first.
+const LONGEST_UNCONFIRMED_MINUTES: u32 = 24 * 60;
 
+const NEGATIONS: &[&str] =
+    &["不要", "不用", "不必", "不该", "不许", "别", "別", "don't", "don’t", "dont", "not", "never"];
 const MUTE_WORDS: &[&str] =
     &["禁言", "禁了", "禁掉", "闭嘴", "閉嘴", "口球", "小黑屋", "mute", "silence", "timeout", "ban"];
 const UNMUTE_WORDS: &[&str] = &["解禁", "解除", "解开", "解封", "取消禁言", "放出来", "unmute", "unban", "lift"];
@@ -70,13 +74,13 @@ pub(super) fn find<'a>(
 ) -> Result<Asking<'a>, Denied> {
     let asking = |message: &'a Message| {
         if points_at(message, target) {
-            return Some(Asking { message, is_plain: asks_for(message, deed) });
+            return Some(Asking { message, is_plain: asks_for(message, deed) && !points_elsewhere(message, target) });
         }
         if has_name(message, target) {
             // Members choose their names, so one can be part of another.
             let is_other = |line: &&Message| line.sender.id != target.id && !line.chat.account.is(&line.sender.id);
             let is_ambiguous = recent.iter().filter(is_other).any(|line| has_name(message, &line.sender));
-            let is_plain = asks_for(message, deed) && !is_ambiguous && !points_at_anyone(message);
+            let is_plain = asks_for(message, deed) && !is_ambiguous && !points_elsewhere(message, target);
             return Some(Asking { message, is_plain });
         }
         let is_lead_in = |line: &&Message| {
@@ -95,8 +99,9 @@ fn points_at(message: &Message, target: &Sender) -> bool {
         || has_word(&message.typed_text(), &target.id.short().to_string())
 }
 
-fn points_at_anyone(message: &Message) -> bool {
-    people_in(message).any(|person| !message.chat.account.is(person))
+/// A request may name the victim beside the offender, and the offender may have told the model which to pick.
+fn points_elsewhere(message: &Message, target: &Sender) -> bool {
+    people_in(message).any(|person| *person != target.id && !message.chat.account.is(person))
 }
 
 /// Those whom a message @s or quotes.
@@ -115,7 +120,8 @@ fn asks_for(message: &Message, deed: &Deed) -> bool {
     let text = message.typed_text();
     let says = |words: &[&str]| words.iter().any(|word| has_word(&text, word));
     match deed {
-        Deed::Mute(_) => says(MUTE_WORDS) && !says(UNMUTE_WORDS),
+        _ if says(NEGATIONS) || is_question(&text) => false,
+        Deed::Mute(minutes) => says(MUTE_WORDS) && !says(UNMUTE_WORDS) && *minutes <= LONGEST_UNCONFIRMED_MINUTES,
         Deed::Unmute => says(UNMUTE_WORDS),
         Deed::TakeBack(_) => says(TAKE_BACK_WORDS),
         Deed::Remove => false,
@@ -162,6 +168,9 @@ mod tests {
             ("小明说了什么", "小明", "老王", Some(false)),
             ("给小明解除禁言", "小明", "老王", Some(false)),
             ("unmute Al", "Al", "Bo", Some(false)),
+            ("不要禁言小明", "小明", "老王", Some(false)),
+            ("谁禁言了小明", "小明", "老王", Some(false)),
+            ("Don't mute Al", "Al", "Bo", Some(false)),
             ("mute them all", "Al", "Bo", None),
             ("禁言 200021", "小明", "老王", None),
             ("禁言他", "他", "老王", None),

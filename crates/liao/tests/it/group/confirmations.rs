@@ -94,3 +94,20 @@ async fn naming_someone_without_asking_for_a_mute_takes_a_confirmation() {
     sim.pass(secs(3)).await;
     assert_eq!(platform.take_deeds(), [format!("mute {ZHOU} 60s")]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn so_does_a_request_that_names_two_people_is_negated_or_gets_a_long_mute() {
+    let (sim, platform) = start().await;
+    let cases = [
+        (vec![Segment::text(" mute "), at(LIN), Segment::text(" for insulting "), at(ZHOU)], 5),
+        (vec![Segment::text(" do not mute "), at(ZHOU)], 6),
+        (vec![Segment::text(" mute "), at(ZHOU)], 43_200),
+    ];
+    for (segments, minutes) in cases {
+        sim.model.then([Turn::call("mute_member", json!({ "user_id": ZHOU.short(), "minutes": minutes }))]);
+        sim.push(sim.incoming(GROUP, ADMIN, [vec![at_bot()], segments].concat()));
+        sim.pass(secs(3)).await;
+        assert!(sim.sent().last().unwrap().contains(&format!("will be muted for {minutes} min")));
+    }
+    assert_eq!(platform.take_deeds(), [""; 0]);
+}
