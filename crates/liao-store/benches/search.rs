@@ -15,7 +15,13 @@ use liao_testkit::{bench::*, knob, postgres::Postgres};
 
 const DIMENSIONS: usize = 1024;
 const QUERIES: usize = 21;
+const WORD_QUERIES: u32 = 200;
 const TOPICS: u64 = 2000;
+
+/// The CPU time so far of this process and the database's, in milliseconds.
+fn all_cpu_ms(server: Option<&Postgres>) -> f64 {
+    cpu_ms() + server.map_or(0.0, Postgres::cpu_ms)
+}
 
 async fn fill_one_chat(store: &dyn Store, talk: &mut Chatter, messages: u32) -> Result<Vec<Seq>, StoreError> {
     let mut positions = Vec::new();
@@ -35,11 +41,11 @@ async fn fill_one_chat(store: &dyn Store, talk: &mut Chatter, messages: u32) -> 
 }
 
 /// What a run does before its request: it asks the index for candidates, and ranks them.
-async fn by_words(store: &dyn Store, talk: &mut Chatter, before: Seq) {
+async fn by_words(store: &dyn Store, server: Option<&Postgres>, talk: &mut Chatter, before: Seq) {
     for (name, words, favoured) in
         [("three words", 3, 0), ("a sentence", 8, 0), ("a sentence with 我", 8, 1), ("a paragraph", 40, 0)]
     {
-        let search = async || {
+        let mut search = async || {
             let query = Query::new(&talk.text(words, ""));
             let wanted = CandidateQuery {
                 among: MessageQuery { before: Some(before), ..MessageQuery::latest(&chat(0), 10) },
@@ -53,7 +59,13 @@ async fn by_words(store: &dyn Store, talk: &mut Chatter, before: Seq) {
             let texts = found.stretches.iter().flatten().map(|message| own_words(&message.segments));
             Ok::<_, StoreError>(search::rank_among(&query, &found.statistics, texts))
         };
+        let cpu = all_cpu_ms(server);
+        for _ in 0..WORD_QUERIES {
+            search().await.expect("the store works");
+        }
+        let cpu = (all_cpu_ms(server) - cpu) / f64::from(WORD_QUERIES);
         median(&format!("unasked: {name}"), search).await;
+        println!("{:<36}{cpu:>8.2} ms CPU", "");
     }
 }
 
@@ -84,6 +96,7 @@ fn dot(a: &[f32], b: &[f32]) -> f32 {
 
 async fn by_meaning(
     store: &dyn Store,
+    server: Option<&Postgres>,
     positions: &[Seq],
     model: &str,
     make: fn(u64) -> Vec<f32>,
@@ -103,17 +116,17 @@ async fn by_meaning(
     }
 
     let mut found = 0;
-    let cpu = cpu_ms();
+    let cpu = all_cpu_ms(server);
     let start = Instant::now();
     for (query, best) in queries.iter().zip(&exact) {
         let nearest = store.nearest(MessageQuery::latest(&chat(0), 10), model, query).await?;
         found += nearest.iter().filter(|(message, _)| best.iter().any(|(_, seq)| *seq == message.seq)).count();
     }
     println!(
-        "{:<36}{:>8.2} ms, {:.2} ms of this process's CPU, {:.1}% of the top ten, {:.1} MB resident",
+        "{:<36}{:>8.2} ms, {:.2} ms CPU, {:.1}% of the top ten, {:.1} MB resident",
         format!("by meaning: {model}"),
         start.elapsed().as_secs_f64() * 1000.0 / QUERIES as f64,
-        (cpu_ms() - cpu) / QUERIES as f64,
+        (all_cpu_ms(server) - cpu) / QUERIES as f64,
         found as f64 * 10.0 / QUERIES as f64,
         megabytes(std::process::id(), "VmRSS:"),
     );
@@ -125,18 +138,19 @@ fn is_chosen(part: &str, other: &str) -> bool {
     env::args().any(|argument| argument == part) || env::args().all(|argument| argument != other)
 }
 
-async fn measure(settings: StoreSettings) -> Result<(), Box<dyn Error>> {
+async fn measure(server: Option<&Postgres>) -> Result<(), Box<dyn Error>> {
+    let settings = server.map_or_else(StoreSettings::default, |server| StoreSettings::at(server.url()));
     let messages = knob("LIAO_BENCH_MESSAGES", 200_000);
     let home = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
     let store = open(&settings, home.path(), liao_store::Role::Server).await?.store();
     let mut talk = Chatter::new(messages);
     let positions = fill_one_chat(&*store, &mut talk, messages).await?;
     if is_chosen("words", "meaning") {
-        by_words(&*store, &mut talk, positions[positions.len() - 20]).await;
+        by_words(&*store, server, &mut talk, positions[positions.len() - 20]).await;
     }
     if is_chosen("meaning", "words") {
-        by_meaning(&*store, &positions, "with topics", with_topics).await?;
-        by_meaning(&*store, &positions, "at random", at_random).await?;
+        by_meaning(&*store, server, &positions, "with topics", with_topics).await?;
+        by_meaning(&*store, server, &positions, "at random", at_random).await?;
     }
     store.close().await;
     Ok(())
@@ -146,12 +160,11 @@ async fn measure(settings: StoreSettings) -> Result<(), Box<dyn Error>> {
 async fn main() -> Result<(), Box<dyn Error>> {
     if is_chosen("sqlite", "postgres") {
         println!("SQLite");
-        measure(StoreSettings::default()).await?;
+        measure(None).await?;
     }
     if is_chosen("postgres", "sqlite") {
         println!("PostgreSQL");
-        let server = Postgres::start();
-        measure(StoreSettings::at(server.url())).await?;
+        measure(Some(&Postgres::start())).await?;
     }
     Ok(())
 }

@@ -123,7 +123,7 @@ pub async fn fill(store: &dyn Store, talk: &mut Chatter, messages: u32) -> Resul
     Ok(())
 }
 
-fn number_after(label: &str, path: &str) -> Option<f64> {
+pub(crate) fn number_after(label: &str, path: &str) -> Option<f64> {
     fs::read_to_string(path).ok()?.split_once(label)?.1.split_whitespace().next()?.parse().ok()
 }
 

@@ -15,7 +15,7 @@ use std::{
 
 use tempfile::TempDir;
 
-use crate::PATIENCE;
+use crate::{PATIENCE, bench::number_after};
 
 /// PostgreSQL refuses to run as root, so root runs it as `nobody`.
 const NOBODY: u32 = 65534;
@@ -89,6 +89,15 @@ impl Postgres {
     /// The URL of its database.
     pub fn url(&self) -> String {
         format!("postgres://liao@127.0.0.1:{}/postgres", self.port)
+    }
+
+    /// The time that its running processes have been on a CPU, in milliseconds. It is 0 other than on Linux.
+    pub fn cpu_ms(&self) -> f64 {
+        let data = self.folder.path().join("data");
+        let processes = fs::read_dir("/proc").into_iter().flatten().flatten().map(|process| process.path());
+        let own = processes.filter(|process| fs::read_link(process.join("cwd")).is_ok_and(|folder| folder == data));
+        let nanoseconds = own.filter_map(|process| number_after("", &format!("{}/schedstat", process.display())));
+        nanoseconds.sum::<f64>() / 1e6
     }
 
     /// Stops the server as a crash would, without a checkpoint.

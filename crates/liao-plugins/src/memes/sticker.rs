@@ -66,7 +66,8 @@ impl Sticker {
 
     /// How the model sees it.
     pub(super) fn line(&self) -> String {
-        format!("{} {} ({})", self.short_hash(), self.description, self.tags.join(","))
+        let tags = if self.tags.is_empty() { String::new() } else { format!(" ({})", self.tags.join(",")) };
+        format!("{} {}{tags}", self.short_hash(), self.description)
     }
 
     /// Strangers word the shared ones, and an admin's private run can reach every chat and the workspace.

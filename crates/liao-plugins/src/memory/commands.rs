@@ -54,8 +54,9 @@ impl Command for MemoryCommand {
                 self.data.note_store.opt_outs.end(&message.chat, person, message.seq).await?;
                 Line::OptedIn.localize(language)
             }
-            "help" | "帮助" => Line::HowToUseMemory.localize(language),
-            _ => self.own_notes(message, person, page, language).await?,
+            "" => self.own_notes(message, person, page, language).await?,
+            // A mistyped `off` must not post the sender's notes in a group.
+            _ => Line::HowToUseMemory.localize(language),
         }))
     }
 }
@@ -75,7 +76,7 @@ impl MemoryCommand {
         }
         let lines = notes.iter().map(|(chat, note)| {
             let other_group = chat.key.group().filter(|_| *chat != message.chat);
-            Line::Note { id: &note.id, text: &worded(note), other_group }.localize(language)
+            Line::Note { id: &note.id, text: &note.worded(), other_group }.localize(language)
         });
         let listing = Listing {
             command: "/memory",
@@ -92,7 +93,7 @@ impl MemoryCommand {
     async fn groups_ways(&self, message: &Message, page: usize, language: Language) -> anyhow::Result<String> {
         let notes = self.data.note_store.table.notes(&message.chat).await?;
         let line =
-            |note: &KeptNote| Line::Note { id: &note.id, text: &worded(note), other_group: None }.localize(language);
+            |note: &KeptNote| Line::Note { id: &note.id, text: &note.worded(), other_group: None }.localize(language);
         let lines: Vec<_> = notes.iter().filter(|note| note.is_way()).map(line).collect();
         if lines.is_empty() {
             return Ok(Line::NoWays.localize(language));
@@ -101,10 +102,6 @@ impl MemoryCommand {
             Listing { command: "/memory group", heading: Line::WaysHeading, lines, ending: Line::HowToForgetWays };
         Ok(listing.page(page, language))
     }
-}
-
-fn worded(note: &KeptNote) -> String {
-    note.term().map_or_else(|| note.text.clone(), |term| format!("{term} = {}", note.text))
 }
 
 /// A list that a command shows a page at a time.

@@ -96,7 +96,12 @@ impl Plugin for Memory {
         registrar.tool(Remember { log: bot.log.clone(), clock: bot.clock, note_store: note_store.clone() })?;
         registrar.tool(Forget(note_store.clone()))?;
         // After new messages are admitted, and before compaction measures the context.
-        let show = ShowNotes { clock: bot.clock, note_store: note_store.clone(), chars: settings.shown_note_chars };
+        let show = ShowNotes {
+            clock: bot.clock,
+            note_store: note_store.clone(),
+            recall: recall::spec(),
+            chars: settings.shown_note_chars,
+        };
         registrar.hook("notes", Event::TurnStart, Priority::LOW, show)?;
         if settings.earlier_tokens > 0 {
             let tokens = settings.earlier_tokens;

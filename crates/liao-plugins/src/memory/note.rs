@@ -91,6 +91,11 @@ impl KeptNote {
         if let Some(Lesson::Term { term }) = self.lesson() { Some(term) } else { None }
     }
 
+    /// Its text, and for a term the word too.
+    pub(super) fn worded(&self) -> String {
+        self.term().map_or_else(|| self.text.clone(), |term| format!("{term} = {}", self.text))
+    }
+
     pub(super) fn is_style(&self) -> bool {
         self.lesson() == Some(&Lesson::Style)
     }

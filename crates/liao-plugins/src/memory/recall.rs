@@ -129,7 +129,7 @@ impl Tool for Recall {
 fn best_notes(mut notes: Vec<KeptNote>, text: &str) -> Vec<KeptNote> {
     notes.reverse();
     if !text.is_empty() {
-        notes = search::rank(&Query::new(text), notes.iter().map(|note| &note.text)).pick(&notes).cloned().collect();
+        notes = search::rank(&Query::new(text), notes.iter().map(KeptNote::worded)).pick(&notes).cloned().collect();
     }
     notes.truncate(MOST_NOTES);
     notes

@@ -1,4 +1,4 @@
-//! The notes that a run is shown: those about its speakers and its chat, and the terms that come up.
+//! The notes that a run is shown: those about its speakers, whom they ask about and its chat, and the terms that come up.
 
 use std::{cmp::Reverse, sync::Arc};
 
@@ -6,9 +6,10 @@ use liao_core::{
     async_trait,
     bot::Clock,
     ids::UserId,
-    message::typed_text,
+    message::{Segment, typed_text},
     pipeline::{Effects, Hook, Run, Section, Update},
     search::{self, Query},
+    tool::ToolSpec,
 };
 
 use super::{
@@ -20,13 +21,15 @@ use super::{
 use crate::requester;
 
 const SECTION: &str = "notes";
-/// The most speakers whose notes a run is shown. Of the others it is shown only what bears on their health.
-const SPEAKERS: usize = 6;
+/// The most people whose notes a run is shown. Of the others it is shown only what bears on their health.
+const MOST_PEOPLE: usize = 6;
 const MOST_TERMS: usize = 5;
 
 pub(super) struct ShowNotes {
     pub(super) clock: Clock,
     pub(super) note_store: Arc<NoteStore>,
+    /// Whoever may not look the past up is not handed what is known of others either.
+    pub(super) recall: ToolSpec,
     pub(super) chars: usize,
 }
 
@@ -57,18 +60,13 @@ impl ShowNotes {
     fn fitting(&self, run: &Run, notes: &[KeptNote]) -> Vec<KeptNote> {
         let now = self.clock.now();
         let current = || notes.iter().filter(|note| is_current(note, &run.scope.settings, now));
-        let mut speakers: Vec<&UserId> = Vec::new();
-        for speaker in run.scope.triggers.iter().rev().filter_map(|trigger| requester::owner(trigger)) {
-            if !speakers.contains(&speaker) {
-                speakers.push(speaker);
-            }
-        }
+        let people = self.people(run);
         let is_wanted = |note: &&KeptNote| match &note.about {
             _ if note.term().is_some() => false,
             None => true,
             Some(person) => {
-                let place = speakers.iter().position(|speaker| *speaker == person);
-                place.is_some_and(|place| place < SPEAKERS || note.weight() > Weight::Ordinary)
+                let place = people.iter().position(|other| *other == person);
+                place.is_some_and(|place| place < MOST_PEOPLE || note.weight() > Weight::Ordinary)
             }
         };
         let mut ranked = self.in_turns(run, current().filter(is_wanted).collect());
@@ -80,6 +78,21 @@ impl ShowNotes {
             chars <= self.chars
         };
         ranked.into_iter().take_while(fits).cloned().collect()
+    }
+
+    /// The run's speakers, the latest first, and then those whom they @-mention in what they say to the bot.
+    fn people<'a>(&self, run: &'a Run) -> Vec<&'a UserId> {
+        let triggers = run.scope.triggers.iter().rev();
+        let speakers = triggers.clone().filter_map(|trigger| requester::owner(trigger));
+        let questions = triggers.filter(|trigger| trigger.addressed && run.scope.permits(&self.recall));
+        let mentioned = questions.flat_map(|question| &question.segments).filter_map(Segment::aimed_at);
+        let mut people = Vec::new();
+        for person in speakers.chain(mentioned) {
+            if !people.contains(&person) && !run.scope.chat.account.is(person) {
+                people.push(person);
+            }
+        }
+        people
     }
 
     /// Weightiest first. Within a weight, subjects take turns, each with their own words first, and of those the ones

@@ -103,7 +103,10 @@ pub(crate) fn rebuild(sql: &mut dyn Sql, progress: &dyn Fn(u64, u64)) -> Result<
             progress(done, total);
         }
     }
-    progress(total, total);
+    // A new database has nothing to tell of.
+    if total > 0 {
+        progress(total, total);
+    }
     Ok(())
 }
 

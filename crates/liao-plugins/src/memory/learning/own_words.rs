@@ -5,6 +5,11 @@ use crate::memory::phrasing::{has_any, has_word, is_ideographic, names_an_allerg
 const SELF: &[&str] = &["我", "俺", "咱", "本人", "私は", "私の", "僕", "i", "im", "me", "my", "mine"];
 const LISTENER: &[&str] = &["你", "您", "you", "your"];
 const OTHERS: &[&str] = &["他", "她", "@", "he", "she", "his", "her"];
+/// Those of whom people speak with "my". What is said of them is not said of the writer.
+const COMPANIONS: &str = "妈|爸|母亲|父|爷|奶奶|外公|外婆|姥|哥|姐|弟|妹|叔|姨|舅|姑|婆婆|老婆|老公|媳妇|对象|前任|友|闺蜜|同事|同学|\
+    老板|领导|老师|邻居|儿子|女儿|闺女|孩|娃|宝宝|猫|狗|mom|mum|mother|dad|father|parents|grandma|grandpa|sister|brother|\
+    aunt|uncle|cousin|wife|husband|partner|girlfriend|boyfriend|ex|friend|roommate|colleague|coworker|boss|teacher|\
+    neighbour|neighbor|son|daughter|kid|kids|child|baby|cat|dog";
 /// Words that only look like a pronoun, a report of speech or an order. "You must remember that" gives no order itself.
 const LOOKALIKES: &str = "其他|吉他|迷你|你好|您好|说的|说得|说实话|小说|话说|再说|请假|请客|请问|别人|别墅|\
     你要记|你得记|请你记|你别忘|你要知道|你就叫|以后你叫|you should know|you must remember|you should remember";
@@ -45,6 +50,13 @@ fn clauses(text: &str) -> impl Iterator<Item = &str> {
 
 pub(super) fn speaks_of_self(text: &str) -> bool {
     has_any(&text.to_lowercase(), SELF)
+}
+
+/// Whether `fact` lacks a relative, friend or pet that `said` speaks of, as `有糖尿病` does of `我妈有糖尿病`.
+pub(super) fn drops_a_companion(said: &str, fact: &str) -> bool {
+    let said = said.to_lowercase();
+    let fact = fact.to_lowercase();
+    COMPANIONS.split('|').any(|companion| has_word(&said, companion) && !has_word(&fact, companion))
 }
 
 /// Whether a text tells the bot what to do. `bot_names` are in lower case.

@@ -91,7 +91,7 @@ impl<'a> Vetting<'a> {
     }
 
     /// The model's wording is kept if the writer's own words hold half of it and nobody else's hold more. Where it
-    /// strays further, as a translation does, their own words are kept in its place.
+    /// strays further, as a translation does, or may have mistaken a relative for them, their own words are kept.
     fn fact(&self, place: usize, lesson: Lesson, text: String) -> Option<Vetted> {
         let lines = &self.stretch.lines;
         let line = &lines[place];
@@ -123,7 +123,11 @@ impl<'a> Vetting<'a> {
         let elsewhere = by_others.chain([held(&foreign).len(), held(&line.passed_on).len()]).max().unwrap_or(0);
         let is_half_held = !supported.is_empty() && supported.len() * 2 >= wanted.len();
         let about = Some(line.author.clone());
-        if is_half_held && supported.len() >= elsewhere {
+        // A clause's subject may stand in the one before it.
+        let best = (0..own.len()).rev().max_by_key(|clause| held(&own[*clause]).len())?;
+        let in_context = own[best.saturating_sub(1)..=best].concat();
+        let may_be_anothers = own_words::drops_a_companion(&in_context, &text);
+        if is_half_held && supported.len() >= elsewhere && !may_be_anothers {
             return Some(Vetted { lesson, about, text, also_from });
         }
 
@@ -132,8 +136,8 @@ impl<'a> Vetting<'a> {
         if !(is_half_held || is_loose && own_words::speaks_of_self(&said)) {
             return None;
         }
-        let best_clause = || own.iter().rev().max_by_key(|clause| held(clause).len());
-        let text = tidy(if said.chars().count() <= VERBATIM_CHARS { &said } else { best_clause()? })?;
+        let excerpt = if may_be_anothers { &in_context } else { &own[best] };
+        let text = tidy(if said.chars().count() <= VERBATIM_CHARS { &said } else { excerpt })?;
         let is_order = own_words::is_instruction(&text, &self.bot_names);
         (!is_order).then_some(Vetted { lesson, about, text, also_from: Vec::new() })
     }

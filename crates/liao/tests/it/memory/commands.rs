@@ -149,13 +149,13 @@ async fn many_notes_are_listed_on_pages_that_fit_a_message() {
         ids.push(remember(&sim, GROUP, LIN, LIN, &format!("{n}{}", "长".repeat(198))).await);
     }
     let mut pages = Vec::new();
-    for page in ["", "2", "3", "99", "0", "next"] {
+    for page in ["", "2", "3", "99", "0"] {
         pages.push(command(&sim, private(LIN), LIN, &format!("/memory {page}")).await);
     }
     assert!(pages.iter().all(|page| page.starts_with("My notes about you:") && page.chars().count() < 1500));
     assert!(ids.iter().all(|id| pages[..3].concat().matches(id).count() == 1));
     assert!(pages[0].ends_with("Page 1 of 3. /memory 2 shows more.") && pages[2].ends_with("/forget erases."));
-    assert_eq!([&pages[3], &pages[4], &pages[5]], [&pages[2], &pages[0], &pages[0]]);
+    assert_eq!([&pages[3], &pages[4]], [&pages[2], &pages[0]]);
 }
 
 /// Fails until it is mended.

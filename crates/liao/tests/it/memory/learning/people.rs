@@ -101,6 +101,44 @@ async fn a_fact_that_strays_from_its_line_is_kept_in_the_writers_words() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn what_is_said_of_a_relative_does_not_become_the_writers() {
+    let said = [
+        ("我妈有糖尿病", "有糖尿病", "我妈有糖尿病"),
+        ("我室友啊，对芒果过敏", "对芒果过敏", "我室友啊，对芒果过敏"),
+        ("My sister is pregnant", "Is pregnant", "My sister is pregnant"),
+        ("我女儿今年上小学了", "女儿上小学", "女儿上小学"),
+        ("替我妈问的，谢了，我自己吃素", "吃素", "吃素"),
+    ];
+    let sim = companion().await;
+    finds(&sim, &said.map(|(line, fact, _)| (line, json!({ "fact": fact }))));
+    for (number, (line, ..)) in (21000..).zip(said) {
+        sim.chat(person(number), line);
+    }
+    lull(&sim).await;
+    assert_eq!(learned(&sim).await, said.map(|(.., kept)| kept));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_fact_comes_along_when_someone_asks_about_its_subject() {
+    let sim = companion().await;
+    sim.chat(LIN, "我对花生过敏");
+    lull(&sim).await;
+    let question = vec![at_bot(), Segment::text(" 给"), Segment::At { user: LIN, name: None }, Segment::text("点什么")];
+    sim.push(sim.incoming(GROUP, ZHOU, question));
+    sim.pass(secs(10)).await;
+    assert!(sim.model.last().tail.contains("on 20001, said 2027-01-02: 对花生过敏"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_mistyped_command_posts_no_facts() {
+    let sim = companion().await;
+    sim.chat(LIN, "我对花生过敏");
+    lull(&sim).await;
+    let reply = command(&sim, LIN, "/memory of").await;
+    assert!(reply.contains("/memory on") && !reply.contains(ALLERGY), "{reply}");
+}
+
+#[tokio::test(start_paused = true)]
 async fn facts_as_people_really_say_them_pass_the_checks() {
     let said = [
         ("对了我花生过敏你们别点宫保鸡丁", "对花生过敏"),

@@ -75,3 +75,15 @@ async fn one_person_alone_sets_no_style() {
     assert_eq!(readings(&sim).len(), 1);
     assert_eq!(learned(&sim).await, [""; 0]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn recall_finds_a_term_by_the_word_itself() {
+    let sim = companion().await;
+    finds(&sim, &[("又要开荒", json!({ "term": "开荒", "meaning": "加班" }))]);
+    sim.chat(LIN, "今晚又要开荒，就是加班");
+    lull(&sim).await;
+    sim.model.then([Turn::call("recall", json!({ "query": "开荒" }))]);
+    shown(&sim, GROUP, ZHOU, "那个词什么意思").await;
+    let result = sim.model.asked_for(&Task::Actor)[1].results()[0].content.clone();
+    assert!(result.contains("says 20001: 加班"), "{result}");
+}
