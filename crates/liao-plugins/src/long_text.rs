@@ -132,24 +132,26 @@ fn label(passage: &Passage) -> String {
     format!("[{}]\n{}", place.trim_end(), passage.text.trim())
 }
 
-/// The headings of `text`, down to the deepest level at which all of them fit.
+/// The headings of `text`, down to the deepest level at which all of them fit. Failing that, some from all over it.
 pub(crate) fn outline(text: &str, tokens: u64) -> Option<String> {
-    let down_to = |depth: usize| {
-        let mut headings: Vec<String> = Vec::new();
-        let mut used = 0;
-        for passage in passages::cut(text) {
+    let mut levels: [Vec<String>; 3] = Default::default();
+    for passage in passages::cut(text) {
+        for (depth, headings) in (1..).zip(&mut levels) {
             let heading = passage.heading.split(passages::SEPARATOR).take(depth).last().unwrap_or_default();
             if !heading.is_empty() && headings.last().is_none_or(|last| last != heading) {
-                used += estimate_tokens(heading) + 1;
                 headings.push(heading.into());
             }
-            if used > tokens {
-                return None;
-            }
         }
-        (headings.len() > 1).then(|| headings.join("; "))
-    };
-    [3, 2, 1].into_iter().find_map(down_to)
+    }
+    let cost = |heading: &str| estimate_tokens(heading) + 2;
+    let total = |headings: &[String]| headings.iter().map(|heading| cost(heading)).sum::<u64>();
+    let mut telling = levels.iter().filter(|headings| headings.len() > 1);
+    if let Some(all) = telling.clone().rfind(|headings| total(headings) <= tokens) {
+        return Some(all.join("; "));
+    }
+    let top = telling.next()?;
+    let spread = top.iter().map(String::as_str).step_by(total(top).div_ceil(tokens.max(1)) as usize);
+    Some(search::within_tokens(spread, tokens, |heading| cost(heading)).join("; … "))
 }
 
 /// Tells that these pages are missing from a text.

@@ -56,10 +56,14 @@ impl Kind {
     }
 }
 
-/// Text has no zero, and few other control characters than those for layout and for a terminal's colours.
+/// Text has at most a stray zero, and few other control characters than those for layout and for a terminal's colours.
 fn is_binary(start: &str) -> bool {
-    let is_odd = |byte: &u8| matches!(byte, 1..=6 | 0x0e..=0x19 | 0x1c..=0x1f);
-    start.contains('\0') || start.bytes().filter(is_odd).count() * 50 > start.len().max(200)
+    let oddness = |byte: u8| match byte {
+        0 => 4,
+        1..=6 | 0x0e..=0x19 | 0x1c..=0x1f => 1,
+        _ => 0,
+    };
+    start.bytes().map(oddness).sum::<usize>() * 50 > start.len().max(200)
 }
 
 /// Why bytes of no known format were not read.

@@ -78,6 +78,7 @@ impl Documents for Reader {
 
 fn convert(file: DocumentFile) -> Result<Document, Unreadable> {
     let of_text = |text| Document { text, ..Document::default() };
+    let is_fetched = file.url.is_some();
     let document = match Kind::of(&file)? {
         Kind::Text => of_text(plain::text(file)),
         Kind::TextOrTabs => {
@@ -89,8 +90,9 @@ fn convert(file: DocumentFile) -> Result<Document, Unreadable> {
         Kind::Pdf => pdf::read(&file.bytes)?,
         Kind::Office => of_text(office::read(file)?),
     };
+    let leads_on = is_fetched && !document.links.is_empty();
     match document.text.len() {
-        _ if document.text.trim().is_empty() => Err(Unreadable::Empty),
+        _ if document.text.trim().is_empty() && !leads_on => Err(Unreadable::Empty),
         ..=MAX_DOCUMENT_TEXT_BYTES => Ok(document),
         _ => Err(Unreadable::TooMuchText),
     }

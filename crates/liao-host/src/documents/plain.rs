@@ -13,7 +13,10 @@ const SAMPLE_BYTES: usize = 16 << 10;
 /// The text of a file, with `\n` at the ends of its lines.
 pub fn text(file: DocumentFile) -> String {
     let declared = kind::declared_encoding(&file);
-    let text = decode(file.bytes, declared);
+    let mut text = decode(file.bytes, declared);
+    if text.contains('\0') {
+        text.retain(|c| c != '\0');
+    }
     if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
 }
 

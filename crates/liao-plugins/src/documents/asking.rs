@@ -85,13 +85,41 @@ pub fn candidates(asker: &Message, question: &str, newest_first: &[Message]) -> 
 
 /// "What is this?" has no subject of its own either, but is a question.
 fn is_small_talk(text: &str) -> bool {
-    const ASKING_WORDS: &[&str] = &["什么", "啥", "怎么", "呢", "继续", "然后", "还有", "what", "why", "how"];
+    const ASKING_WORDS: &[&str] =
+        &["什么", "啥", "怎么", "几点", "哪", "呢", "继续", "然后", "还有", "what", "why", "how"];
     Query::new(text).is_small_talk() && !has_word(text, POINTING_WORDS) && !has_word(text, ASKING_WORDS)
+}
+
+/// Whether it only asks for the gist of `file`, so that its words would find passages that merely happen to have them.
+pub fn asks_for_gist(question: &str, file: &PostedFile) -> bool {
+    #[rustfmt::skip]
+    const GIST_WORDS: &[&str] = &[
+        "概括", "概述", "摘要", "归纳", "内容", "主要", "大概", "大意", "重点", "要点", "介绍", "分析", "解读", "简单", "里面",
+        "麻烦", "帮忙", "谢谢", "请问", "一下", "请", "里", "读", "讲", "写", "下",
+        "summary", "summarise", "summarize", "sum", "gist", "overview", "tldr", "read", "look", "say", "please",
+    ];
+    let name = fold(&file.name);
+    let mut rest = fold(question).replace(&name, " ");
+    if is_named(file, &rest) {
+        rest = rest.replace(stem_of(&name), " ");
+    }
+    let words = || [FILE_WORDS, POINTING_WORDS, GIST_WORDS].into_iter().flatten().copied();
+    for word in words().filter(|word| !word.is_ascii()) {
+        rest = rest.replace(word, " ");
+    }
+    let others = rest.split(|c: char| !c.is_alphanumeric()).filter(|found| !words().any(|word| word == *found));
+    let rest = others.collect::<Vec<_>>().join(" ");
+    // A query is taken literally when it has nothing but stop words.
+    Query::new(&rest) == Query::literal(&rest)
+}
+
+fn stem_of(name: &str) -> &str {
+    name.rsplit_once('.').map_or(name, |(stem, _)| stem)
 }
 
 fn is_named(file: &PostedFile, folded_question: &str) -> bool {
     let name = fold(&file.name);
-    let stem = name.rsplit_once('.').map_or(&*name, |(stem, _)| stem);
+    let stem = stem_of(&name);
     folded_question.contains(&*name) || (stem.len() >= 6 && folded_question.contains(stem))
 }
 

@@ -109,7 +109,7 @@ impl ShowFiles {
     /// What the model is told of a file, if anything.
     async fn describe(&self, candidate: &Candidate, question: &str, tokens: u64) -> Option<String> {
         let Candidate { file, is_meant } = candidate;
-        let query = Query::new(question);
+        let query = if asking::asks_for_gist(question, file) { Query::default() } else { Query::new(question) };
         let shown = match is_meant {
             true => self.library.consult(file, move |text| Some(overview(&text, &query, tokens))).await,
             false if query.is_small_talk() => return None,

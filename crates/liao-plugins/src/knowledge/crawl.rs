@@ -2,7 +2,7 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use liao_core::host::{Document, DocumentFile, FetchRequest, Fetcher};
+use liao_core::host::{Document, DocumentFile, FetchRequest, Fetcher, Unreadable};
 use sha2::{Digest, Sha256};
 use url::Url;
 
@@ -57,8 +57,8 @@ struct Page {
 }
 
 impl Crawl<'_> {
-    /// Fetches `address`, and the pages that links lead to within its folder. It fails only if the first page does.
-    /// A page that an earlier crawl saved is removed once the site says that it is gone.
+    /// Fetches `address`, and the pages that links lead to within its folder. It fails only if the first page does, or
+    /// no page has text. A page that an earlier crawl saved is removed once the site says that it is gone.
     pub async fn run(&self, address: &str) -> Result<Crawled> {
         let first = self.fetch(address).await?;
         let scope = scope_of(&first.url);
@@ -104,7 +104,10 @@ impl Crawl<'_> {
             }
         }
         self.bases.remove_where(self.base, |_, address| gone.iter().any(|gone| Some(&**gone) == address)).await?;
-        Ok(crawled)
+        match crawled.saved.is_empty() {
+            true => Err(KnowledgeError::Unreadable(address.to_owned(), Unreadable::Empty)),
+            false => Ok(crawled),
+        }
     }
 
     async fn fetch(&self, address: &str) -> Result<Page> {

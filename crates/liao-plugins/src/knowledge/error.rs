@@ -80,6 +80,10 @@ impl Localize for KnowledgeError {
                 "上传的内容不完整，请重新上传".into(),
                 "a part of the upload is missing or malformed; start it again".into(),
             ),
+            Self::Unreadable(address, Unreadable::Empty) => (
+                format!("{address} 没有文字，可能要运行 JavaScript 才显示；请在浏览器里存成 PDF 或网页文件再添加"),
+                format!("{address} has no text, and may need JavaScript; save it from a browser, and add that file"),
+            ),
             Self::Unreadable(name, why) => {
                 (format!("{name}：{}", why.localize(language)), format!("{name}: {}", why.localize(language)))
             }

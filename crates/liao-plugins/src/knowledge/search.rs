@@ -90,17 +90,37 @@ impl Searcher {
         let least_similarity = relevance::least_similarity(&nearest);
         let ranking = words.ranking.clone().with_neighbours(NEIGHBOURS, 0..i64::MAX).fused(&nearest, least_similarity);
         let mut found = self.load(bases, &ranking).await?;
-        let is_close = nearest.first().is_some_and(|(_, cosine)| *cosine >= least_similarity);
-        let evidence = Evidence { text: question, query: &query, words: &words, found: &found };
+        let mut is_close = nearest.first().is_some_and(|(_, cosine)| *cosine >= least_similarity);
+        let evidence = Evidence { text: question, query: &query, words: &words, passages: passages_of(&found) };
         let is_self_contained = evidence.is_self_contained();
-        let mut are_relevant = is_close || evidence.is_relevant();
+        let shares_words = evidence.is_relevant();
         if let Some(scores) = self.rerank(question, &found, payer).await {
             found.iter_mut().zip(scores).for_each(|(found, score)| found.score = score);
             found.sort_by(|left, right| right.score.total_cmp(&left.score));
-            are_relevant |= found[0].score >= RERANKED_RELEVANT;
+            is_close |= found[0].score >= RERANKED_RELEVANT;
         }
-        are_relevant &= !query.is_small_talk();
+        let are_relevant = shares_words || (is_close && !query.is_small_talk());
         Ok(Findings { found, are_relevant, is_self_contained })
+    }
+
+    /// Likewise for a message that nobody has asked to be looked up. Small talk costs no call of a model.
+    pub(super) async fn search_unasked(
+        &self,
+        bases: &[String],
+        text: &str,
+        payer: Payer,
+    ) -> Result<Findings, StoreError> {
+        let query = Query::new(text);
+        if !query.is_small_talk() {
+            return self.search(bases, text, payer).await;
+        }
+        if !relevance::is_plain_question(text) {
+            return Ok(Findings::default());
+        }
+        let words = self.store.rank_passages(bases, query.clone(), CANDIDATES).await?;
+        let found = self.load(bases, &words.ranking).await?;
+        let are_relevant = Evidence { text, query: &query, words: &words, passages: passages_of(&found) }.is_relevant();
+        Ok(Findings { found, are_relevant, is_self_contained: are_relevant })
     }
 
     /// Whether the words alone leave no doubt that a base has the answer. It calls no model.
@@ -111,7 +131,7 @@ impl Searcher {
         }
         let words = self.store.rank_passages(bases, query.clone(), 3).await?;
         let found = self.load(bases, &words.ranking).await?;
-        Ok(Evidence { text: question, query: &query, words: &words, found: &found }.is_sure())
+        Ok(Evidence { text: question, query: &query, words: &words, passages: passages_of(&found) }.is_sure())
     }
 
     /// The passages of the best hits. A text that stands in several files comes once.
@@ -152,4 +172,8 @@ impl Searcher {
         let scored = scored.map_err(anyhow::Error::from).and_then(|scored| Ok(scored?));
         scored.inspect_err(|error| tracing::warn!("the passages are not reranked: {error:#}")).ok()
     }
+}
+
+fn passages_of(found: &[Found]) -> Vec<&StoredPassage> {
+    found.iter().map(|found| &found.passage).collect()
 }

@@ -91,10 +91,7 @@ impl Unasked {
     }
 
     async fn search(&self, scope: &Scope, text: &str) -> anyhow::Result<Findings> {
-        if Query::new(text).is_small_talk() {
-            return Ok(Findings::default());
-        }
-        Ok(self.searcher.search(&scope.options.knowledge, text, scope.payer()).await?)
+        Ok(self.searcher.search_unasked(&scope.options.knowledge, text, scope.payer()).await?)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use liao_core::host::marked_page;
+use liao_core::{host::marked_page, message};
 
 /// A longer line is neither a heading nor a question.
 const TITLE_BYTES: usize = 240;
@@ -139,7 +139,14 @@ pub(super) fn is_faq_question(line: &str) -> bool {
     if line.len() <= TITLE_BYTES && line.ends_with(['?', '？']) {
         return !has_label(line, &["Answer", "回答", "答案", "答", "A"]);
     }
-    has_label(line, &["Question", "问题", "问", "Q"])
+    has_label(line, &["Question", "问题", "问", "Q"]) || is_numbered_question(line)
+}
+
+/// Whether the line is like `3. 怎么退款`. Chinese lists of questions often go without question marks.
+fn is_numbered_question(line: &str) -> bool {
+    let words = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    let is_numbered = words.len() < line.len() && words.starts_with(['.', '、', '．', ')', '）']);
+    is_numbered && line.len() <= TITLE_BYTES && !words.contains(['。', '，', '；', '：']) && message::is_question(words)
 }
 
 /// Whether the line starts like `Q:`, `问题3：` or `【问】`.

@@ -101,6 +101,10 @@ impl<'a> Cutter<'a> {
                 self.add(range.clone());
                 self.table_header = Some(range);
             }
+            Kind::Row if self.completes_header(&range) => {
+                self.add(range.clone());
+                self.table_header = self.table_header.take().map(|header| header.start..range.end);
+            }
             Kind::Row => {
                 if self.size_with(&range) > ROWS_BYTES && self.open != self.table_header {
                     self.close();
@@ -123,6 +127,20 @@ impl<'a> Cutter<'a> {
                 self.add(range);
             }
         }
+    }
+
+    /// Whether `row` is the first of its table, and has cells where the header has none. The columns' names then often
+    /// stand in it, below merged cells or a line such as "class: 3, date: 5 March".
+    fn completes_header(&self, row: &Range<usize>) -> bool {
+        let Some(header) = self.table_header.clone().filter(|header| self.open.as_ref() == Some(header)) else {
+            return false;
+        };
+        let header = &self.text[header];
+        let is_filled = |cell: &str| !cell.trim().is_empty();
+        // A corner or a column of row numbers often has no name.
+        let names = header.split('|').map(is_filled).chain(std::iter::repeat(false));
+        let mut columns = self.text[row.clone()].split('|').map(is_filled).zip(names).skip_while(|(_, named)| !named);
+        !header.contains('\n') && columns.any(|(filled, named)| filled && !named)
     }
 
     fn size_with(&self, range: &Range<usize>) -> usize {
@@ -232,6 +250,10 @@ mod tests {
                 ("", "【问】运费\n免费。"),
             ],
         );
+        expect(
+            "1. 怎么改名片\n点头像。\n2、作业交到哪\n1. 打开网页\n2. 不管多少，都上传",
+            &[("", "1. 怎么改名片\n点头像。"), ("", "2、作业交到哪\n1. 打开网页\n2. 不管多少，都上传")],
+        );
         let long = parts(&format!("问：怎么安装？\n{}", "先下载再解压。".repeat(50)));
         assert!(long[0].1.starts_with("问：怎么安装？\n先下载"));
         assert_eq!(long[1].0, "问：怎么安装？");
@@ -245,6 +267,17 @@ mod tests {
         assert_eq!(after, "以上含税。");
         assert!(table.len() > 5);
         assert!(table.iter().all(|(_, text)| text.starts_with("| 名称 | 价格 |\n") && text.ends_with("元 |")));
+    }
+
+    #[test]
+    fn a_header_of_two_rows_is_repeated_whole() {
+        let rows = "| 张三 | 90 | 80 |\n".repeat(100);
+        let last = |header: &str| parts(&format!("{header}\n{rows}")).pop().unwrap().1;
+        for top in ["| 姓名 | 期中 |", "| 班级：三班 | | 日期：三月 |"] {
+            let header = format!("{top}\n| --- | --- |\n| 姓名 | 语文 | 数学 |");
+            assert!(last(&header).starts_with(&format!("{header}\n| 张三")), "{top}");
+        }
+        assert!(last("| | 语文 | 数学 |\n| --- | --- |\n| 李四 | 1 | 2 |").starts_with("| | 语文 | 数学 |\n| 张三"));
     }
 
     #[test]

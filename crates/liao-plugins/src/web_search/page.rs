@@ -122,7 +122,12 @@ impl ReadPage {
             Err(Unreadable::Empty) => Err(anyhow!("the page has no text; it may need JavaScript")),
             read => read.context("it cannot be read"),
         };
-        let page = Arc::new(Document { links: Vec::new(), ..page? });
+        let mut page = page?;
+        let links = std::mem::take(&mut page.links);
+        if page.text.trim().is_empty() {
+            page.text = format!("[It has no text but these links, and may need JavaScript]\n{}", links.join("\n"));
+        }
+        let page = Arc::new(page);
         if long_text::parts(&page.text).nth(1).is_some() {
             self.keep(chat, url, &page);
         }

@@ -80,6 +80,7 @@ const base64 = (blob) =>
  * @returns {Promise<unknown>}
  */
 async function upload(base, file, onProgress, replace = false) {
+  /** @type {number | undefined} */
   let id;
   try {
     for (let offset = 0; offset === 0 || offset < file.size; offset += PART_BYTES) {

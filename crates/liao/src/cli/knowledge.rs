@@ -16,7 +16,7 @@ use liao::{
     bot::Clock,
     catalogue::{Language, Localize},
     config::Config,
-    host::Host,
+    host::{Host, Worker},
     models::Router,
     plugins::knowledge::{
         BaseName, BaseReport, Bases, Crawl, FileReport, FoundReport, KnowledgeError, Reading, ReadingProgress, Searcher,
@@ -77,7 +77,8 @@ pub enum Args {
 const SHOWN: usize = 8;
 
 pub async fn run(home: Home, args: Args) -> anyhow::Result<ExitCode> {
-    let config = Config::load(&home)?;
+    let mut config = Config::load(&home)?;
+    config.host.worker = Worker::this_program();
     let language = config.settings.bot.language;
     let database = store::open_with_progress(&config.store, home.path(), Role::Visitor, progress::shown()).await?;
     let host = liao::host::host(&config.host, home.path(), database.blobs())?;

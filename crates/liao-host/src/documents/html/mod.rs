@@ -44,10 +44,18 @@ pub fn read(file: DocumentFile) -> Document {
 fn links(page: &Tree, base: Option<&Url>) -> Vec<String> {
     let mut seen = HashSet::new();
     let anchors = page.select("a[href]");
-    let links = anchors.nodes().iter().filter_map(|anchor| {
-        let mut link = markdown::target(anchor, base)?;
+    let targets = anchors.nodes().iter().filter_map(|anchor| markdown::target(anchor, base));
+    let links = forwarding(page, base).into_iter().chain(targets).filter_map(|mut link| {
         link.set_fragment(None);
         Some(String::from(link)).filter(|link| link.len() <= MAX_LINK_BYTES && seen.insert(link.clone()))
     });
     links.take(MOST_LINKS).collect()
+}
+
+/// Where the page sends a browser on to. The front pages of manuals often do nothing else.
+fn forwarding(page: &Tree, base: Option<&Url>) -> Option<Url> {
+    let content = page.select_single(r#"meta[http-equiv="refresh" i]"#).attr("content")?;
+    let (_, address) = content.split_once('=')?;
+    let url = Url::options().base_url(base).parse(address.trim_matches([' ', '\'', '"'])).ok()?;
+    matches!(url.scheme(), "http" | "https").then_some(url)
 }

@@ -125,7 +125,7 @@ async fn every_way_of_pointing_at_a_file_brings_it() {
 
 #[tokio::test]
 async fn a_file_that_nobody_asks_about_is_not_fetched_and_gets_no_answer() {
-    let class = Class::start("").await;
+    let class = Class::start("chat.follow_ups.enable = false").await;
     class.ask(OTHER, "讲个笑话").await;
     class.post(OTHER, "要求.txt", NOTICE);
     class.talk_on();
@@ -151,6 +151,19 @@ async fn a_long_file_gives_its_start_and_what_fits_and_the_tool_has_the_rest() {
     }
     assert!(read.replace('\n', "") == handbook().replace('\n', ""));
     assert_eq!(class.site.asked().len(), 1);
+}
+
+#[tokio::test]
+async fn a_request_for_the_gist_gets_a_longer_start_and_headings_from_all_over() {
+    let class = Class::start("").await;
+    class.post(USER, "手册.md", handbook() + "\n把文件总结一下，写明主要内容。寒假从一月开始放假。");
+    for question in ["总结一下这个文件", "帮我看看手册主要讲了什么内容", "Summarize the file, please"]
+    {
+        let shown = files(&class.ask(USER, question).await);
+        assert!(shown.contains("K8X") && !shown.contains("十四天"), "{question}: {shown}");
+        assert!(shown.contains("[Its headings: 第1节; … ") && shown.contains("; … 第19"), "{shown}");
+    }
+    assert!(files(&class.ask(USER, "文件里说什么时候放假").await).contains("一月开始"));
 }
 
 #[tokio::test]

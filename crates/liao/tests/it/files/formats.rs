@@ -28,6 +28,7 @@ async fn text_reads_alike_however_it_was_saved() {
     assert_eq!(text_of("a.md", encoding_rs::BIG5.encode(traditional).0).await, traditional);
     let log = ["服务已经启动，端口正常".as_bytes(), b"\xff", "连接成功".as_bytes()].concat();
     assert_eq!(text_of("a.log", log).await, "服务已经启动，端口正常\u{fffd}连接成功");
+    assert_eq!(text_of("a.txt", "导出的\0记录").await, "导出的记录");
     assert_eq!(text_of("a.py", "SIGNATURE = '%PDF-'").await, "SIGNATURE = '%PDF-'");
 }
 

@@ -119,6 +119,16 @@ async fn what_a_search_found_can_be_read() {
 }
 
 #[tokio::test]
+async fn a_page_that_only_leads_on_gives_its_links() {
+    let (live, site) = start("").await;
+    let manual = site.add("/v2/", "text/plain", "words");
+    let front = site.add("/", "text/html", "<meta http-equiv=Refresh content='0; URL=v2/'>");
+    let result = read_posted(&live, &front).await;
+    assert!(result["result"].as_str().unwrap().ends_with(&format!("]\n{manual}")), "{result}");
+    assert_eq!(read_after(&live, "接着看", json!({ "url": manual })).await["result"], "words");
+}
+
+#[tokio::test]
 async fn a_failure_names_its_cause() {
     let (live, site) = start("").await;
     let cases = [

@@ -5,7 +5,7 @@ mod child;
 mod formats;
 mod keeping;
 mod links;
-mod samples;
+pub mod samples;
 
 use std::sync::{Arc, Mutex};
 

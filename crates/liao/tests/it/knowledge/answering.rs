@@ -31,6 +31,29 @@ async fn the_answer_comes_with_its_source_and_small_talk_gets_nothing() {
 }
 
 #[tokio::test]
+async fn a_question_in_everyday_words_finds_the_passage_that_is_about_it() {
+    let live = Live::prepare(ATTACHED).await.file("knowledge/faq/a.md", FAQ);
+    let live = live.file("knowledge/faq/放假安排.txt", "一月二十日至二月二十六日。").start().await;
+    for (question, answer) in [("什么时候放假", "一月二十日"), ("明天放假吗", "一月二十日"), ("几点上班？", "九点")]
+    {
+        assert!(shown_for(&live, question).await.contains(answer), "{question}");
+    }
+    for text in ["怎么办？", "可以吗", "在吗", "你几点上班？", "放假真开心"] {
+        assert_eq!(shown_for(&live, text).await, "", "{text}");
+    }
+}
+
+#[tokio::test]
+async fn in_a_large_base_one_word_in_passing_is_not_enough() {
+    let filler: String = (0..2000).map(|n| format!("## {n}\n\n第{n}号仓库存放着各地送来的器材和零件。\n\n")).collect();
+    let text = filler + "## 车站\n\n车站旁边新开了一家咖啡店，门口可以停车。\n\n## 月代\n\n古代武士的一种发型。";
+    let live = Live::prepare(ATTACHED).await.file("knowledge/faq/a.md", &text).start().await;
+    until_shown(&live, "什么是月代？", "发型", true).await;
+    assert!(shown_for(&live, "咖啡店门口能停车吗").await.contains("车站"));
+    assert_eq!(shown_for(&live, "奶茶和咖啡选哪个").await, "");
+}
+
+#[tokio::test]
 async fn passages_follow_the_history_and_last_one_run() {
     let live = with_faq(ATTACHED).await;
     let first = ask_in(&live, GROUP, "怎么退款").await;
@@ -82,7 +105,7 @@ async fn a_companion_joins_in_for_an_open_question_that_the_base_answers() {
     let live = with_faq(toml).await;
     until_shown(&live, "怎么申请退款", REFUND, true).await;
     live.model.script(|request| match request.model() {
-        "actor" => Answer::call("send_text", json!({ "text": "满 69 包邮" })),
+        "actor" => Answer::call("send_text", json!({ "content": "满 69 包邮" })),
         _ => Answer::text("no"),
     });
     live.gateway.chatter(GROUP, USER, "有人知道运费怎么算吗？");

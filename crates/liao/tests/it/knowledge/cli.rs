@@ -11,7 +11,7 @@ use liao_testkit::serve;
 use parking_lot::Mutex;
 
 use super::*;
-use crate::live::LOOPBACK_ALLOWED;
+use crate::{files::samples::docx, live::LOOPBACK_ALLOWED};
 
 #[tokio::test]
 async fn files_are_added_searched_and_removed_beside_a_running_bot() {
@@ -40,6 +40,17 @@ async fn files_are_added_searched_and_removed_beside_a_running_bot() {
     assert!(live.cli(&["knowledge", "remove", "faq", "--force"]).await.success);
     assert_eq!(json(&live, &["list"]).await, serde_json::json!([]));
     assert_eq!(shown_for(&live, "怎么退款").await, "");
+}
+
+#[tokio::test]
+async fn a_word_file_is_read_without_a_running_bot() {
+    let live = Live::prepare("").await;
+    let outside = tempfile::tempdir().unwrap();
+    let path = outside.path().join("售后.docx");
+    fs::write(&path, docx(&format!("<w:p><w:r><w:t>{REFUND}</w:t></w:r></w:p>"))).unwrap();
+    let added = live.cli(&["knowledge", "add", "faq", path.to_str().unwrap()]).await;
+    assert!(added.success, "{added:?}");
+    assert_eq!(json(&live, &["search", "faq", "退款"]).await[0]["text"], REFUND);
 }
 
 #[tokio::test]
@@ -75,6 +86,8 @@ async fn a_site_is_crawled_within_its_bounds() {
             "/docs/" => page("帮助", &links.map(|link| format!("<p><a href='{link}'>帮助中心的一页</a>")).concat()),
             "/docs/refund" => page("退款说明", &format!("<p>签收后{REFUND}。")),
             "/docs/old" if is_first_visit => page("旧活动", "<p>满一百减十元。"),
+            "/app" => Ok(Html("<nav><a href='/shop'>商店</a></nav><script src='a.js'></script>".into())),
+            "/docs/index.html" => Ok(Html("<nav><a href='refund'>退款</a></nav>".into())),
             "/docs/next" => page("日历", &format!("<p>{uri} <a href='{uri}1'>下一天</a>")),
             _ => Err(StatusCode::NOT_FOUND),
         }
@@ -100,4 +113,9 @@ async fn a_site_is_crawled_within_its_bounds() {
     assert_eq!(json(&live, &["search", "help", "满一百减十元"]).await, serde_json::json!([]));
     assert!(live.cli(&["knowledge", "remove", "help", &start]).await.success);
     assert_eq!(file_names(&live, "help").await, [""; 0]);
+
+    let empty = live.cli(&["knowledge", "add", "help", &format!("{site}/app")]).await;
+    assert!(!empty.success && empty.stderr.contains("may need JavaScript"), "{empty:?}");
+    assert!(live.cli(&["knowledge", "add", "help", &format!("{start}index.html")]).await.success);
+    assert_eq!(file_names(&live, "help").await.len(), 1);
 }

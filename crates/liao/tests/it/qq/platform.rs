@@ -125,7 +125,7 @@ async fn media_is_located_by_link_or_bytes_and_never_by_the_gateways_path() {
 
 #[tokio::test]
 async fn lagrange_gets_a_private_files_hash_back() {
-    let live = start_as(Flavor::Lagrange, "").await;
+    let live = start_as(Flavor::Lagrange, "plugins.documents.enable = false").await;
     let file = json!({"file_name": "a.txt", "file_id": "007", "file_hash": "abc"});
     settled(&live, IN_PRIVATE, live.gateway.private(USER).segment("file", file).push()).await;
     let Segment::File { id: Some(id), .. } = &log(&live, IN_PRIVATE).await[0].segments[0] else { panic!() };
