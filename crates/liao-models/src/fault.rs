@@ -54,6 +54,7 @@ const FILTERED: &[&str] = &[
     "[1301]",
     "content_filter",
     "content_policy_violation",
+    "moderation_blocked",
     "prohibited_content",
     "was flagged",
 ];

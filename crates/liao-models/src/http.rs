@@ -5,10 +5,14 @@ use std::{
     time::Duration,
 };
 
-use bytes::BytesMut;
+use bytes::{Bytes, BytesMut};
 use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
 use liao_core::host::is_own_network;
-use reqwest::{Client, RequestBuilder, Response, header::RETRY_AFTER, redirect::Policy};
+use reqwest::{
+    Client, RequestBuilder, Response,
+    header::{CONTENT_TYPE, RETRY_AFTER},
+    redirect::Policy,
+};
 use serde_json::Value;
 use tokio::{sync::OnceCell, time::timeout};
 use tokio_util::codec::{Decoder, LinesCodec};
@@ -111,16 +115,25 @@ impl Incoming {
         }
     }
 
-    /// The whole body, unless it holds an error.
-    pub(crate) async fn json(mut self) -> Result<Value, Fault> {
+    pub(crate) fn content_type(&self) -> &str {
+        self.response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default()
+    }
+
+    /// The whole body.
+    pub(crate) async fn bytes(mut self) -> Result<Bytes, Fault> {
         while !self.ended {
             self.fill().await?;
         }
-        let body =
-            serde_json::from_slice(&self.buffer).map_err(|error| match self.buffer.trim_ascii_start().first() {
-                Some(b'<') => Fault::new(Kind::Passing, "the answer is a web page, not JSON; check `base_url`"),
-                _ => Fault::new(Kind::Passing, format!("the answer is cut off or not JSON: {error}")),
-            })?;
+        Ok(self.buffer.freeze())
+    }
+
+    /// The whole body, unless it holds an error.
+    pub(crate) async fn json(self) -> Result<Value, Fault> {
+        let bytes = self.bytes().await?;
+        let body = serde_json::from_slice(&bytes).map_err(|error| match bytes.trim_ascii_start().first() {
+            Some(b'<') => Fault::new(Kind::Passing, "the answer is a web page, not JSON; check `base_url`"),
+            _ => Fault::new(Kind::Passing, format!("the answer is cut off or not JSON: {error}")),
+        })?;
         without_error(body)
     }
 

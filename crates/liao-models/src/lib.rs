@@ -12,6 +12,7 @@ mod diagnosis;
 mod draft;
 mod embed;
 mod fault;
+mod generate;
 mod http;
 mod limits;
 mod markers;
@@ -30,6 +31,7 @@ mod thinking;
 mod tools;
 mod transcribe;
 mod validate;
+mod wav;
 mod wire;
 
 pub use crate::{

@@ -17,18 +17,22 @@ use crate::{
     bad_provider::BadProvider,
     complete::Complete,
     embed::Embed,
+    generate::{Draw, Speak, only_edits},
     media::Source,
     provider::Model,
     rerank::Rerank,
     router::Routes,
     settings::{ProviderSettings, TaskSettings},
     transcribe::Transcribe,
+    wav,
 };
+
+const RED_SQUARE: &[u8] = include_bytes!("red.png");
 
 /// How much to test.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Depth {
-    /// One tiny request.
+    /// One tiny request. For the `image` task, that is a picture.
     Key,
     /// Also tools, images and the cache: up to five requests and about 6,000 input tokens.
     Full,
@@ -78,6 +82,11 @@ pub async fn probe(
         probe.key = subject.check(attempts::run(subject.models, job, &subject.advice).await.map(|_| true), "");
     } else if tasks.lists(&Task::Voice, name) {
         probe.key = subject.check(subject.hears().await, "");
+    } else if tasks.lists(&Task::Image, name) {
+        probe.key = subject.check(subject.draws().await, "");
+    } else if tasks.lists(&Task::Speech, name) {
+        let spoken = attempts::run(subject.models, Speak::new("Hello.", None), &subject.advice).await;
+        probe.key = subject.check(spoken.map(|_| true), "");
     } else {
         let greeting = ModelRequest::single(Task::Utility, "", Entry::user("Say OK."));
         probe.key = subject.check(subject.ask(&greeting).await.map(|_| true), "");
@@ -136,8 +145,16 @@ impl Subject<'_> {
         Ok(self.ask(&request).await?.usage.cached > 0)
     }
 
+    async fn draws(&self) -> Result<bool, ModelError> {
+        let original = Blob { mime: "image/png", bytes: Bytes::from_static(RED_SQUARE) };
+        let originals = Vec::from_iter(only_edits(&self.models[0]).then_some(original));
+        let job = Draw { prompt: "A blue circle on a red ground.", originals: &originals };
+        attempts::run(self.models, job, &self.advice).await.map(|_| true)
+    }
+
     async fn hears(&self) -> Result<bool, ModelError> {
-        let job = Transcribe::new(Blob { mime: "audio/wav", bytes: second_of_silence() })?;
+        let second_of_silence = wav::from_pcm(&[0; 32_000], 16_000);
+        let job = Transcribe::new(Blob { mime: "audio/wav", bytes: second_of_silence })?;
         attempts::run(self.models, job, &self.advice).await.map(|_| true)
     }
 }
@@ -157,17 +174,6 @@ struct RedSquare;
 #[async_trait]
 impl Source for RedSquare {
     async fn read(&self, _: &MediaRef) -> Result<Blob, MediaError> {
-        Ok(Blob { mime: "image/png", bytes: Bytes::from_static(include_bytes!("red.png")) })
+        Ok(Blob { mime: "image/png", bytes: Bytes::from_static(RED_SQUARE) })
     }
-}
-
-/// A WAV file: 16-bit mono PCM at 16 kHz.
-fn second_of_silence() -> Bytes {
-    const RATE: u32 = 16_000;
-    const BYTES: u32 = RATE * 2;
-    let word = u32::to_le_bytes;
-    let half = u16::to_le_bytes;
-    let format = [&word(16)[..], &half(1), &half(1), &word(RATE), &word(BYTES), &half(2), &half(16)].concat();
-    let silence = vec![0; BYTES as usize];
-    [&b"RIFF"[..], &word(36 + BYTES), b"WAVEfmt ", &format, b"data", &word(BYTES), &silence].concat().into()
 }

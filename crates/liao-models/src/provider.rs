@@ -7,7 +7,7 @@ use liao_core::{
     model::{AssistantEntry, ModelInfo, ModelRequest},
 };
 use parking_lot::Mutex;
-use reqwest::{RequestBuilder, header::HeaderMap};
+use reqwest::{RequestBuilder, header::HeaderMap, multipart::Form};
 use serde_json::Value;
 use tokio::{sync::Semaphore, time::Instant};
 use url::Url;
@@ -25,6 +25,7 @@ use crate::{
     tools::ToolHistory,
 };
 
+const ANTHROPIC_VERSION: &str = "anthropic-version";
 const ERROR_CHARACTERS: usize = 300;
 /// Anything shorter is a stand-in such as `none`, and hiding it would garble the message.
 const SHORTEST_SECRET: usize = 6;
@@ -57,6 +58,19 @@ impl Provider {
         let mut url = self.url.clone();
         url.set_path(&format!("{base}{path}"));
         url
+    }
+
+    /// An address of the service's own API, for a `base_url` that ends in the `suffix` of its copy of OpenAI's.
+    pub(crate) fn beside(&self, suffix: &str, path: &str) -> Url {
+        let mut url = self.endpoint("");
+        let root = url.path().trim_end_matches('/').trim_end_matches(suffix);
+        url.set_path(&format!("{root}{path}"));
+        url
+    }
+
+    /// The name of the preset that it is, if it is one.
+    pub(crate) fn service_name(&self) -> &'static str {
+        self.settings.service().map_or("", |preset| preset.name)
     }
 }
 
@@ -135,16 +149,35 @@ impl Model {
 
     /// A POST with the key and the operator's headers, and no body yet.
     pub(crate) async fn post(&self, path: &str, key: &Key) -> Result<RequestBuilder, Fault> {
-        let url = self.provider.endpoint(path);
-        let mut request = self.provider.clients.for_url(&url).await?.post(url);
         let anthropic = path == Protocol::AnthropicMessages.path();
-        if anthropic {
-            request = request.header("anthropic-version", "2023-06-01");
-        }
-        if let Some(key) = key.secret.as_ref().map(Secret::expose) {
-            request = if anthropic { request.header("x-api-key", key) } else { request.bearer_auth(key) };
-        }
+        let request = self.post_to(self.provider.endpoint(path), key, anthropic.then_some("x-api-key")).await?;
+        let lacks_version = anthropic && !self.headers.contains_key(ANTHROPIC_VERSION);
+        Ok(if lacks_version { request.header(ANTHROPIC_VERSION, "2023-06-01") } else { request })
+    }
+
+    /// Likewise, to any of the provider's addresses. The key goes into `key_header`, or else as a bearer token.
+    pub(crate) async fn post_to(&self, url: Url, key: &Key, key_header: Option<&str>) -> Result<RequestBuilder, Fault> {
+        let request = self.provider.clients.for_url(&url).await?.post(url);
+        let request = match (key.secret.as_ref().map(Secret::expose), key_header) {
+            (Some(key), Some(header)) => request.header(header, key),
+            (Some(key), None) => request.bearer_auth(key),
+            (None, _) => request,
+        };
         Ok(request.headers(self.headers.clone()))
+    }
+
+    /// A GET without a key.
+    pub(crate) async fn get(&self, url: Url) -> Result<RequestBuilder, Fault> {
+        Ok(self.provider.clients.for_url(&url).await?.get(url))
+    }
+
+    /// A form with its name and the operator's fields.
+    pub(crate) fn form(&self) -> Form {
+        let mut form = Form::new().text("model", self.settings.name.clone());
+        for (name, value) in &self.settings.extra_body {
+            form = form.text(name.clone(), value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+        }
+        form
     }
 
     /// Runs one exchange within the bounds on time and on concurrent calls.

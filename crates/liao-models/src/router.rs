@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, sync::Arc};
 use arc_swap::ArcSwap;
 use async_trait::async_trait;
 use liao_core::{
-    host::{Media, MediaRef},
-    model::{CallObserver, Embeddings, ModelError, ModelInfo, ModelRequest, Models, Reply, Task},
+    host::{Media, MediaKind, MediaRef},
+    model::{CallObserver, Embeddings, ModelError, ModelInfo, ModelRequest, Models, PictureRequest, Reply, Task},
 };
 
 use crate::{
@@ -14,6 +14,7 @@ use crate::{
     bad_provider::BadProvider,
     complete::Complete,
     embed::Embed,
+    generate::{Draw, Speak, drawers},
     http::Clients,
     provider::{Model, Provider},
     rerank::Rerank,
@@ -76,6 +77,26 @@ impl Models for Router {
         let audio = self.media.for_model(voice).await.map_err(|error| ModelError::Failed(error.to_string()))?;
         attempts::run(&models, Transcribe::new(audio)?, observer).await
     }
+
+    async fn draw(&self, request: &PictureRequest, observer: &dyn CallObserver) -> Result<MediaRef, ModelError> {
+        let models = drawers(self.candidates(&Task::Image)?, !request.originals.is_empty())?;
+        let mut originals = Vec::new();
+        for picture in &request.originals {
+            originals.push(self.media.for_model(picture).await.map_err(|error| ModelError::Failed(error.to_string()))?);
+        }
+        let made = attempts::run(&models, Draw { prompt: &request.prompt, originals: &originals }, observer).await?;
+        made.store(&*self.media, MediaKind::Image).await
+    }
+
+    async fn speak(
+        &self,
+        text: &str,
+        voice: Option<&str>,
+        observer: &dyn CallObserver,
+    ) -> Result<MediaRef, ModelError> {
+        let made = attempts::run(&self.candidates(&Task::Speech)?, Speak::new(text, voice), observer).await?;
+        made.store(&*self.media, MediaKind::Audio).await
+    }
 }
 
 #[derive(Default)]
@@ -122,7 +143,9 @@ impl Routes {
             return models.clone();
         }
         match task {
-            Task::Actor | Task::Vision | Task::Voice | Task::Embedding | Task::Rerank => Vec::new(),
+            Task::Actor | Task::Vision | Task::Voice | Task::Embedding | Task::Rerank | Task::Image | Task::Speech => {
+                Vec::new()
+            }
             Task::Gate | Task::Worker | Task::Utility => self.for_task(&Task::Actor),
             Task::Learning => self.for_task(&Task::Utility),
             Task::Named(name) => self.named(name).map_or_else(Vec::new, |chosen| {

@@ -82,8 +82,10 @@ pub struct ModelSettings {
     pub max_tokens: Option<u64>,
     /// What it takes. If unset: text, and images too for a `vision` model or one that its preset knows to take them.
     pub inputs: Option<Vec<Input>>,
-    /// What a million tokens cost.
+    /// What it costs.
     pub price: Price,
+    /// For the `speech` task: the voice that it uses where the persona names none. The service's usual one if unset.
+    pub voice: Option<String>,
     /// Whether it takes attachments inside tool results. If unset, only on `anthropic-messages`.
     pub attachments_in_tool_results: Option<bool>,
     /// What stays in a tool result whose attachments move to the next user message.
@@ -106,6 +108,7 @@ impl Default for ModelSettings {
             max_tokens: None,
             inputs: None,
             price: Price::default(),
+            voice: None,
             attachments_in_tool_results: None,
             replace_text: "[attached to the next message]".into(),
             unopened_think: None,
@@ -153,8 +156,7 @@ impl TaskSettings {
         }
         let mut names =
             providers.iter().flat_map(|provider| provider.models.iter().map(|model| provider.full_name(model)));
-        let silent = [Task::Voice, Task::Embedding, Task::Rerank];
-        Vec::from_iter(names.find(|name| !silent.iter().any(|task| self.lists(task, name))))
+        Vec::from_iter(names.find(|name| self.0.keys().all(|task| task.converses() || !self.lists(task, name))))
     }
 
     pub(crate) fn lists(&self, task: &Task, model: &str) -> bool {

@@ -6,7 +6,7 @@ use liao_core::{
     host::Blob,
     model::{ModelError, Usage},
 };
-use reqwest::multipart::{Form, Part};
+use reqwest::multipart::Part;
 
 use crate::{
     attempts::Job,
@@ -45,11 +45,7 @@ impl Transcribe {
 
     async fn upload(&self, model: &Model, key: &Key, sent_flag: &SentFlag) -> Result<Transcript, Fault> {
         let file = Part::stream(self.audio.bytes.clone()).file_name(self.file_name.clone());
-        let mut form = Form::new().text("model", model.settings.name.clone());
-        for (name, value) in &model.settings.extra_body {
-            form = form.text(name.clone(), value.as_str().map_or_else(|| value.to_string(), str::to_owned));
-        }
-        let form = form.part("file", file.mime_str(self.audio.mime).map_err(Fault::network)?);
+        let form = model.form().part("file", file.mime_str(self.audio.mime).map_err(Fault::network)?);
         let request = model.post("/audio/transcriptions", key).await?.multipart(form);
         let answer = Incoming::send(request, None, sent_flag).await?.json().await?;
         let text = answer["text"].as_str().ok_or_else(|| Fault::new(Kind::Passing, "the answer has no `text`"))?;

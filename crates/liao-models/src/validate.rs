@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use liao_core::model::Task;
+use liao_core::model::{Price, Task};
 
 use crate::{
     bad_provider::{BadProvider, require},
@@ -71,8 +71,9 @@ impl ProviderSettings {
         let plays = model.inputs.iter().flatten().any(|input| matches!(input, Input::Audio | Input::Video));
         let can_play = self.protocol() != Protocol::AnthropicMessages;
         require(can_play || !plays, "inputs", "lists audio or video, which `anthropic-messages` cannot carry")?;
-        let prices = [model.price.input, model.price.cached.unwrap_or_default(), model.price.output];
-        require(prices.iter().all(|price| price.is_finite() && *price >= 0.0), "price", "must be 0 or more")?;
+        let Price { input, cached, output, picture, characters } = model.price;
+        let prices = [Some(input), cached, Some(output), picture, characters];
+        require(prices.iter().flatten().all(|price| price.is_finite() && *price >= 0.0), "price", "must be 0 or more")?;
         for field in RESERVED_FIELDS {
             require(!model.extra_body.contains_key(field), &format!("extra_body.{field}"), "is liao's to set")?;
         }

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use liao_core::{
-    host::MediaRef,
+    host::{MediaKind, MediaRef},
     ids::{ChatKey, MessageId},
     message::{OutFile, OutPart, Outgoing},
     platform::{PartKind, PlatformError},
@@ -25,7 +25,9 @@ pub(crate) async fn send(
         // An upload is given no message id.
         [OutPart::File(file)] => return upload(gateway, chat, file).await.map(|()| None),
         // QQ cannot show a quote with these.
-        parts @ [OutPart::Voice(_) | OutPart::Video(_)] => send_parts(gateway, chat, None, parts).await?,
+        parts @ [part] if matches!(PartKind::of(part), Some(PartKind::Voice | PartKind::Video)) => {
+            send_parts(gateway, chat, None, parts).await?
+        }
         parts => match (send_parts(gateway, chat, message.reply_to.as_ref(), parts).await, &message.reply_to) {
             (Err(PlatformError::Refused(_)), Some(quoted)) if refused_for_quote(gateway, quoted).await => {
                 send_parts(gateway, chat, None, parts).await?
@@ -98,7 +100,15 @@ async fn send_parts(
             }
             OutPart::Voice(voice) if parts.len() == 1 => Some(media.add("record", voice, json!({})).await?),
             OutPart::Video(video) if parts.len() == 1 => Some(media.add("video", video, json!({})).await?),
-            OutPart::Voice(_) | OutPart::Video(_) | OutPart::File(_) | OutPart::Forward(_) => {
+            OutPart::Captioned(captioned) if parts.len() == 1 || captioned.media.kind == MediaKind::Image => {
+                let kind = match captioned.media.kind {
+                    MediaKind::Image => "image",
+                    MediaKind::Audio => "record",
+                    MediaKind::Video => "video",
+                };
+                Some(media.add(kind, &captioned.media, json!({})).await?)
+            }
+            OutPart::Voice(_) | OutPart::Video(_) | OutPart::Captioned(_) | OutPart::File(_) | OutPart::Forward(_) => {
                 return Err(PlatformError::Refused(
                     "voice, a video, a file or a merged forward must be sent alone".into(),
                 ));

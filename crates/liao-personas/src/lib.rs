@@ -25,8 +25,8 @@ pub fn read(bytes: &[u8]) -> Result<Persona, BadPersona> {
 }
 
 /// The JSON of a card that is like this one, with another name and other aliases. An empty name leaves it its own.
-pub fn renamed_card(bytes: &[u8], name: &str, aliases: &[&str]) -> Result<String, BadPersona> {
-    Ok(card_in(bytes)?.ok_or(BadPersona::NotACard)?.renamed(name, aliases))
+pub fn renamed_card(bytes: &[u8], name: &str, aliases: &[&str], voice: &str) -> Result<String, BadPersona> {
+    Ok(card_in(bytes)?.ok_or(BadPersona::NotACard)?.renamed(name, aliases, voice))
 }
 
 /// Whether a file is a PNG picture.

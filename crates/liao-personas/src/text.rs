@@ -1,12 +1,14 @@
-//! A persona in plain text. Lines between two `---` at its top may give its name and aliases.
+//! A persona in plain text. Lines between two `---` at its top may give its name, aliases and voice.
 
 use liao_core::{message::safe_name, settings::Persona};
 
 use crate::error::BadPersona;
 
+const QUOTES: [char; 6] = ['"', '\'', '“', '”', '‘', '’'];
 const FENCE: &str = "---";
 const NAME_KEYS: [&str; 3] = ["name", "名字", "名称"];
 const ALIAS_KEYS: [&str; 4] = ["aliases", "alias", "别名", "昵称"];
+const VOICE_KEYS: [&str; 2] = ["voice", "音色"];
 /// Each is looked for in every group message.
 pub const MOST_ALIASES: usize = 32;
 
@@ -18,14 +20,15 @@ pub fn read(text: &str) -> Result<Persona, BadPersona> {
     if persona.text.is_empty() {
         return Err(BadPersona::Empty);
     }
-    Ok(Persona { name: header.name, aliases: header.aliases, ..persona })
+    Ok(Persona { name: header.name, aliases: header.aliases, voice: header.voice, ..persona })
 }
 
-/// The content of a file that gives `text` this name and these aliases.
-pub fn with_header(name: &str, aliases: &[&str], text: &str) -> String {
+/// The content of a file that gives `text` this name, these aliases and this voice.
+pub fn with_header(name: &str, aliases: &[&str], voice: &str, text: &str) -> String {
     let entries = [
         ("name", safe_name(name)),
         ("aliases", aliases.iter().map(|alias| safe_name(alias)).collect::<Vec<_>>().join(", ")),
+        ("voice", voice_name(voice).unwrap_or_default()),
     ];
     let given = entries.iter().filter(|(_, value)| !value.is_empty());
     let header: String = given.map(|(key, value)| format!("{key}: {value}\n")).collect();
@@ -36,11 +39,12 @@ pub fn with_header(name: &str, aliases: &[&str], text: &str) -> String {
 struct Header<'a> {
     name: Option<String>,
     aliases: Vec<String>,
+    voice: Option<String>,
     /// Lines such as `age: 17` describe the character too.
     other_lines: Vec<&'a str>,
 }
 
-/// The header and the lines after it. Without a name or an alias, the fences are only part of the text.
+/// The header and the lines after it. Without a name, an alias or a voice, the fences are only part of the text.
 fn split_header<'a, 'b>(lines: &'b [&'a str]) -> Option<(Header<'a>, &'b [&'a str])> {
     let lines = lines.strip_prefix(&[FENCE])?;
     let end = lines.iter().position(|&line| line == FENCE)?;
@@ -58,12 +62,22 @@ fn split_header<'a, 'b>(lines: &'b [&'a str]) -> Option<(Header<'a>, &'b [&'a st
             header.aliases.extend(names_in(value));
         } else if NAME_KEYS.contains(&key.as_str()) {
             header.name = unquoted(value);
+        } else if let Some(voice) = voice_name(value).filter(|_| VOICE_KEYS.contains(&key.as_str())) {
+            header.voice = Some(voice);
         } else {
             header.other_lines.push(line);
         }
     }
     header.aliases.truncate(MOST_ALIASES);
-    (header.name.is_some() || !header.aliases.is_empty()).then(|| (header, &lines[end + 1..]))
+    let says_something = header.name.is_some() || !header.aliases.is_empty() || header.voice.is_some();
+    says_something.then(|| (header, &lines[end + 1..]))
+}
+
+/// The name of a voice, unless `value` describes one, as "low and husky" does.
+pub fn voice_name(value: &str) -> Option<String> {
+    let words: Vec<_> = value.trim().trim_matches(QUOTES).split_whitespace().collect();
+    let is_name = matches!(words.len(), 1 | 2) && !value.contains([',', '，', '、', '。']);
+    is_name.then(|| words.join(" "))
 }
 
 fn names_in(list: &str) -> impl Iterator<Item = String> {
@@ -71,7 +85,7 @@ fn names_in(list: &str) -> impl Iterator<Item = String> {
 }
 
 fn unquoted(name: &str) -> Option<String> {
-    Some(safe_name(name.trim().trim_matches(['"', '\'', '“', '”', '‘', '’']))).filter(|name| !name.is_empty())
+    Some(safe_name(name.trim().trim_matches(QUOTES))).filter(|name| !name.is_empty())
 }
 
 #[cfg(test)]
@@ -103,11 +117,20 @@ mod tests {
     }
 
     #[test]
+    fn a_voice_is_named_and_its_description_stays_in_the_text() {
+        let named = read("---\n音色：“Eldric Sage”\n---\nA cat.").unwrap();
+        assert_eq!((named.voice.as_deref(), named.text.as_str()), (Some("Eldric Sage"), "A cat."));
+        let described = read("---\nname: Tom\nvoice: low and husky\n---\nA cat.").unwrap();
+        assert_eq!((described.voice, described.text.as_str()), (None, "voice: low and husky\nA cat."));
+    }
+
+    #[test]
     fn a_header_that_is_written_reads_back() {
-        let persona = read(&with_header("Tom\n---", &["T", "Tommy"], "A cat.")).unwrap();
+        let persona = read(&with_header("Tom\n---", &["T", "Tommy"], "model/x:anna", "A cat.")).unwrap();
         assert_eq!(persona.name.as_deref(), Some("Tom ---"));
         assert_eq!(persona.aliases, ["T", "Tommy"]);
+        assert_eq!(persona.voice.as_deref(), Some("model/x:anna"));
         assert_eq!(persona.text, "A cat.");
-        assert_eq!(with_header("", &[], "A cat."), "A cat.");
+        assert_eq!(with_header("", &[], "", "A cat."), "A cat.");
     }
 }

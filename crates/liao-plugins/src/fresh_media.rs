@@ -9,6 +9,26 @@ use liao_core::{
     platform::Download,
 };
 
+/// Our own copy if it is still there, else from the message's link, else from a fresh one.
+pub(crate) async fn obtain(
+    accounts: &dyn Accounts,
+    media: &dyn Media,
+    chat: &ChatId,
+    attachment: &Attachment,
+) -> anyhow::Result<MediaRef> {
+    if let Some(stored) = &attachment.stored
+        && media.is_stored(&stored.hash).await == Ok(true)
+    {
+        return Ok(stored.clone());
+    }
+    if let Some(url) = &attachment.url
+        && let Ok(stored) = media.download(url, attachment.kind).await
+    {
+        return Ok(stored);
+    }
+    fetch(accounts, media, chat, attachment).await
+}
+
 /// Asks the chat's gateway for an attachment, and stores it.
 pub(crate) async fn fetch(
     accounts: &dyn Accounts,

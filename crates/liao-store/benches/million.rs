@@ -46,6 +46,7 @@ async fn turn(store: &dyn Store, talk: &mut Chatter, chat: &ChatId) -> Result<()
             timer: None,
             shadow: false,
             quotes_if_late: None,
+            aloud: None,
         }),
         set(Outcome::Sending),
     ];

@@ -196,6 +196,7 @@ export interface Form {
   own_persona: boolean;
   persona_name: string | null;
   persona_aliases: string[];
+  persona_voice: string | null;
   persona_is_card: boolean;
   persona_file: string | null;
   personas: PersonaChoice[];
@@ -242,7 +243,7 @@ export interface Model {
   context_window?: number;
   max_tokens?: number;
   inputs?: string[];
-  price?: { input: number; cached?: number | null; output: number };
+  price?: { input: number; cached?: number | null; output: number; picture?: number; characters?: number };
 }
 export interface Provider {
   name: string;

@@ -41,8 +41,8 @@ pub trait Operator: Send + Sync {
     /// Adds a file to `personas/`, and replaces none. A refusal is worded in `language`.
     async fn add_persona(&self, source: PersonaSource, language: Language) -> anyhow::Result<PersonaChoice>;
 
-    /// What to save so that the persona `text` has this name and these aliases.
-    fn persona_with_names(&self, name: &str, aliases: &[&str], text: &str) -> String;
+    /// What to save so that the persona `text` has this name, these aliases and this voice.
+    fn persona_with_names(&self, name: &str, aliases: &[&str], voice: &str, text: &str) -> String;
 
     /// The providers that liao knows.
     fn presets(&self) -> Vec<Preset>;
@@ -78,6 +78,8 @@ pub enum PersonaSource {
         name: String,
         /// The copy's aliases.
         aliases: Vec<String>,
+        /// The copy's voice; may be empty.
+        voice: String,
     },
 }
 

@@ -99,8 +99,8 @@ impl Operator for SettingsOperator {
         let library = self.live_config.personas.clone();
         let add = move || match source {
             PersonaSource::Upload { name, bytes } => library.add(&name, &bytes),
-            PersonaSource::RenamedCard { file, name, aliases } => {
-                library.add_renamed(&file, &name, &aliases.iter().map(String::as_str).collect::<Vec<_>>())
+            PersonaSource::RenamedCard { file, name, aliases, voice } => {
+                library.add_renamed(&file, &name, &aliases.iter().map(String::as_str).collect::<Vec<_>>(), &voice)
             }
         };
         match tokio::task::spawn_blocking(add).await? {
@@ -114,8 +114,8 @@ impl Operator for SettingsOperator {
         }
     }
 
-    fn persona_with_names(&self, name: &str, aliases: &[&str], text: &str) -> String {
-        liao_personas::with_header(name, aliases, text)
+    fn persona_with_names(&self, name: &str, aliases: &[&str], voice: &str, text: &str) -> String {
+        liao_personas::with_header(name, aliases, voice, text)
     }
 
     fn presets(&self) -> Vec<Preset> {
@@ -139,7 +139,7 @@ impl Operator for SettingsOperator {
         let provider: ProviderSettings = serde_json::from_value(providers::drafted(&config.file.tree, draft)?)?;
         let model = provider.models.first().context("name a model to try")?;
         let name = format!("{}/{}", provider.name, model.name);
-        // A model's tasks say whether it is asked to talk, to embed or to transcribe.
+        // A model's tasks say whether it is asked to talk, to embed, to draw and so on.
         let served = config.tasks.0.iter().filter(|(_, models)| models.contains(&name));
         let tasks = TaskSettings(served.map(|(task, _)| (task.clone(), vec![name.clone()])).collect());
         match probe(&[provider], &tasks, &name, Depth::Key).await?.key {

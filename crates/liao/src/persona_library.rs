@@ -74,12 +74,18 @@ impl PersonaLibrary {
     }
 
     /// Adds a copy of one of its cards under another name.
-    pub fn add_renamed(&self, file: &str, name: &str, aliases: &[&str]) -> Result<PersonaChoice, NotAdded> {
+    pub fn add_renamed(
+        &self,
+        file: &str,
+        name: &str,
+        aliases: &[&str],
+        voice: &str,
+    ) -> Result<PersonaChoice, NotAdded> {
         if !self.list().iter().any(|choice| choice.file == file) {
             return Err(NotAdded::Refused(BadPersona::Missing));
         }
         let card = read_bytes(&self.folder.join(file)).map_err(NotAdded::Refused)?;
-        let renamed = liao_personas::renamed_card(&card, name, aliases).map_err(NotAdded::Refused)?;
+        let renamed = liao_personas::renamed_card(&card, name, aliases, voice).map_err(NotAdded::Refused)?;
         self.add(file, renamed.as_bytes())
     }
 

@@ -13,10 +13,11 @@ use tokio::sync::broadcast;
 
 pub use self::clock::*;
 use crate::{
+    erasure::Sources,
     host::MediaRef,
     ids::{AccountId, ChatId, Seq, UserId},
     message::{MemberEvent, Message, Notice, Outgoing, Sender, WakeupSource},
-    model::{Embeddings, ModelError, ModelInfo, ModelRequest, Payer, Reply, Task},
+    model::{Embeddings, ModelError, ModelInfo, ModelRequest, Payer, PictureRequest, Reply, Task},
     outcome::{Outcome, RunTrace},
     permissions::Authority,
     platform::{ClockSkew, Platform},
@@ -110,6 +111,9 @@ pub enum BotEvent {
 /// Resolves to what became of a queued message: `Sent`, `SendUnconfirmed`, `SendFailed`, `Blocked` or `Muted`; or
 /// `Sending` if its account is not connected here. Dropping it changes nothing.
 pub type Receipt = BoxFuture<'static, Outcome>;
+
+/// A picture that the day's allowance covers. It is drawn while it is awaited.
+pub type PendingPicture = BoxFuture<'static, Result<MediaRef, ModelError>>;
 
 /// The running bot, in parts. Keep the whole, or only the part that you need.
 ///
@@ -220,6 +224,9 @@ pub trait MeteredModels: Send + Sync {
 
     /// Turns a voice message into words with the `voice` task.
     async fn transcribe(&self, payer: Payer, voice: &MediaRef) -> Result<String, ModelError>;
+
+    /// Orders a picture from the `image` task. It returns at once, with an error if the day's pictures are used up.
+    async fn draw(&self, payer: Payer, request: PictureRequest) -> Result<PendingPicture, ModelError>;
 }
 
 /// The way out. A message is stored, paced, checked for blocked words and sent at most once.
@@ -235,6 +242,9 @@ pub trait Outbox: Send + Sync {
     /// Like [`send`](Self::send), for a message that no model may see, such as a stranger's words for an admin. It is
     /// erased with any of the people whom it is `about`.
     async fn notify(&self, chat: &ChatId, message: Outgoing, about: Vec<UserId>) -> Result<(), StoreError>;
+
+    /// Like [`send`](Self::send), for the result of slow work that the message `to` led to. It is erased with `sources`.
+    async fn send_result(&self, to: &Message, message: Outgoing, sources: Sources) -> Result<Receipt, StoreError>;
 }
 
 /// What can be asked of a chat's conversation.

@@ -40,6 +40,14 @@ pub struct MediaRef {
     pub kind: MediaKind,
 }
 
+impl MediaRef {
+    /// The long picture that it is a slice of, or else itself.
+    pub fn whole(&self) -> Self {
+        let hash = self.hash.split_once('-').map_or(self.hash.as_str(), |(whole, _)| whole);
+        Self { hash: hash.to_owned(), kind: self.kind }
+    }
+}
+
 /// Bytes and their type.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Blob {

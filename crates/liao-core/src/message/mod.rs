@@ -85,6 +85,19 @@ impl Message {
         typed_text(&self.segments)
     }
 
+    /// Its own voice message, if it is one.
+    pub fn voice(&self) -> Option<&Attachment> {
+        self.segments.iter().find_map(|segment| match segment {
+            Segment::Media(attachment) if attachment.kind == MediaKind::Audio => Some(attachment),
+            _ => None,
+        })
+    }
+
+    /// For one of the bot's messages: what it said aloud, or else what it typed.
+    pub fn spoken_or_typed(&self) -> String {
+        self.voice().and_then(|voice| voice.summary.clone()).unwrap_or_else(|| self.typed_text())
+    }
+
     /// The rights that a run triggered by this message alone would have.
     pub fn authority(&self) -> Authority {
         match &self.origin {

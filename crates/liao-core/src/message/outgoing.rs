@@ -35,10 +35,21 @@ pub enum OutPart {
     Voice(MediaRef),
     /// A stored video.
     Video(MediaRef),
+    /// A stored picture, voice message or video, and what it shows or says. Only the media is posted.
+    Captioned(Captioned),
     /// A stored file.
     File(OutFile),
     /// A merged forward of these texts. It is the only part of its message.
     Forward(Vec<String>),
+}
+
+/// Media with its words, which the log keeps and `limits.blocked_words` applies to.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Captioned {
+    /// The media.
+    pub media: MediaRef,
+    /// What it shows or says.
+    pub words: String,
 }
 
 /// A file to send, which the media store holds.
@@ -54,6 +65,11 @@ impl Outgoing {
     /// A message of one text.
     pub fn text(text: impl Into<String>) -> Self {
         Self { reply_to: None, parts: vec![OutPart::Text(text.into())] }
+    }
+
+    /// A message of one picture, voice message or video, which shows or says `words`.
+    pub fn captioned(media: MediaRef, words: impl Into<String>) -> Self {
+        Self { reply_to: None, parts: vec![OutPart::Captioned(Captioned { media, words: words.into() })] }
     }
 
     /// The same message, quoting another.
@@ -73,11 +89,12 @@ impl Outgoing {
         self
     }
 
-    /// Every text in it, a file's name too.
+    /// Every text in it, a file's name and the words of captioned media too.
     pub fn texts(&self) -> impl Iterator<Item = &str> {
         let texts = self.parts.iter().flat_map(|part| match part {
             OutPart::Text(text) => std::slice::from_ref(text),
             OutPart::Forward(texts) => texts,
+            OutPart::Captioned(captioned) => std::slice::from_ref(&captioned.words),
             OutPart::File(file) => std::slice::from_ref(&file.name),
             _ => &[],
         });
@@ -86,10 +103,11 @@ impl Outgoing {
 
     /// The message as the log holds it.
     pub fn segments(&self, bot: &Sender) -> Vec<Segment> {
-        let stored = |media: &MediaRef, sticker| {
+        let stored = |media: &MediaRef, sticker, summary| {
             Segment::Media(Attachment {
                 kind: media.kind,
                 sticker,
+                summary,
                 stored: Some(media.clone()),
                 ..Attachment::default()
             })
@@ -98,9 +116,10 @@ impl Outgoing {
         let parts = self.parts.iter().map(|part| match part {
             OutPart::Text(text) => Segment::text(text),
             OutPart::At(user) => Segment::At { user: user.clone(), name: None },
-            OutPart::Image(media) | OutPart::Voice(media) | OutPart::Video(media) => stored(media, false),
+            OutPart::Image(media) | OutPart::Voice(media) | OutPart::Video(media) => stored(media, false, None),
+            OutPart::Captioned(Captioned { media, words }) => stored(media, false, Some(words.clone())),
             OutPart::File(file) => Segment::File { name: file.name.clone(), id: None, url: None, size: None },
-            OutPart::Sticker(media) => stored(media, true),
+            OutPart::Sticker(media) => stored(media, true, None),
             OutPart::Forward(texts) => {
                 let excerpt = |text| Excerpt { sender: bot.clone(), segments: vec![Segment::text(text)] };
                 Segment::Forward { id: None, messages: texts.iter().map(excerpt).collect() }

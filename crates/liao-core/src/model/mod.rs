@@ -40,13 +40,17 @@ pub enum Task {
     Embedding,
     /// Scores passages by how well they answer a question.
     Rerank,
+    /// Draws pictures, and changes them.
+    Image,
+    /// Reads text aloud.
+    Speech,
     /// A task that the operator named, or one model written as `provider/model`.
     Named(String),
 }
 
 impl Task {
     /// The tasks that liao itself asks for.
-    pub const BUILT_IN: [Self; 9] = [
+    pub const BUILT_IN: [Self; 11] = [
         Self::Actor,
         Self::Gate,
         Self::Worker,
@@ -56,6 +60,8 @@ impl Task {
         Self::Voice,
         Self::Embedding,
         Self::Rerank,
+        Self::Image,
+        Self::Speech,
     ];
 
     /// Its name in the settings.
@@ -70,8 +76,15 @@ impl Task {
             Self::Voice => "voice",
             Self::Embedding => "embedding",
             Self::Rerank => "rerank",
+            Self::Image => "image",
+            Self::Speech => "speech",
             Self::Named(name) => name,
         }
+    }
+
+    /// Whether its models are language models that take a conversation and write a reply.
+    pub fn converses(&self) -> bool {
+        !matches!(self, Self::Voice | Self::Embedding | Self::Rerank | Self::Image | Self::Speech)
     }
 }
 
@@ -277,6 +290,30 @@ pub trait Models: Send + Sync {
     async fn transcribe(&self, _voice: &MediaRef, _observer: &dyn CallObserver) -> Result<String, ModelError> {
         Err(ModelError::NoModel(Task::Voice))
     }
+
+    /// A stored picture, from the `image` task.
+    async fn draw(&self, _request: &PictureRequest, _observer: &dyn CallObserver) -> Result<MediaRef, ModelError> {
+        Err(ModelError::NoModel(Task::Image))
+    }
+
+    /// `text` as a stored voice message, from the `speech` task. A model that lacks `voice` uses its own.
+    async fn speak(
+        &self,
+        _text: &str,
+        _voice: Option<&str>,
+        _observer: &dyn CallObserver,
+    ) -> Result<MediaRef, ModelError> {
+        Err(ModelError::NoModel(Task::Speech))
+    }
+}
+
+/// A picture to draw.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct PictureRequest {
+    /// What it shows, or what is to change.
+    pub prompt: String,
+    /// The stored pictures to start from; none for a new one.
+    pub originals: Vec<MediaRef>,
 }
 
 /// Vectors from one model. Those of different models cannot be compared.

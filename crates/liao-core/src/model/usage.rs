@@ -21,7 +21,16 @@ pub struct Usage {
     pub output: u64,
 }
 
-/// What a million tokens cost, in the operator's currency.
+/// What a call makes that is not paid for by the token.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Output {
+    /// One picture.
+    Picture,
+    /// Speech of this many characters.
+    Speech(u64),
+}
+
+/// What a million tokens cost, in the operator's currency. Pictures and speech have prices of their own.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Price {
@@ -31,9 +40,24 @@ pub struct Price {
     pub cached: Option<f64>,
     /// Output.
     pub output: f64,
+    /// One picture, for the `image` task.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub picture: Option<f64>,
+    /// A million characters, for the `speech` task.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub characters: Option<f64>,
 }
 
 impl Price {
+    /// What `output` comes to, beside the tokens of its call.
+    pub fn of_output(&self, output: Output) -> Amount {
+        let micros = match output {
+            Output::Picture => self.picture.unwrap_or_default() * 1e6,
+            Output::Speech(characters) => self.characters.unwrap_or_default() * characters as f64,
+        };
+        Amount { tokens: 0, micros: micros.round() as i64 }
+    }
+
     /// What `usage` comes to.
     pub fn of(&self, usage: Usage) -> Amount {
         let missed = usage.input.saturating_sub(usage.cached) as f64 * self.input;
@@ -69,7 +93,7 @@ impl std::ops::Sub for Amount {
 }
 
 /// Whom a call is booked to.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Payer {
     /// The chat.
     pub chat: ChatId,
@@ -105,6 +129,10 @@ pub enum BudgetScope {
     Chat(ChatId),
     /// One person's, in all chats.
     Person(UserId),
+    /// The pictures that are drawn for those in the inner scope, each counted as a token.
+    Pictures(Box<BudgetScope>),
+    /// The characters that are spoken for them, likewise.
+    Speech(Box<BudgetScope>),
 }
 
 /// A request to set an amount aside in several budget scopes, in all of them or in none.

@@ -185,6 +185,8 @@ pub enum Update {
     SetAnswer(Option<String>),
     /// Sends a message to the chat as the bot's own speech: Markdown is flattened, and typing takes its time.
     Say(Outgoing),
+    /// Like `Say`, for a text that the `speech` task reads aloud. If that fails, or it cannot be read aloud, it is typed.
+    SayAloud(Outgoing),
     /// Ends the run after this turn's calls.
     End(Ending),
     /// Logs a summary, so that it stays searchable.

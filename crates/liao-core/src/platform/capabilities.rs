@@ -4,6 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use crate::{
     catalogue::Language,
+    host::MediaKind,
     ids::ChatKey,
     message::{OutPart, Outgoing},
 };
@@ -128,6 +129,11 @@ impl PartKind {
             OutPart::Image(_) | OutPart::Sticker(_) => Some(Self::Picture),
             OutPart::Voice(_) => Some(Self::Voice),
             OutPart::Video(_) => Some(Self::Video),
+            OutPart::Captioned(captioned) => Some(match captioned.media.kind {
+                MediaKind::Image => Self::Picture,
+                MediaKind::Audio => Self::Voice,
+                MediaKind::Video => Self::Video,
+            }),
             OutPart::File(_) => Some(Self::File),
             OutPart::Text(_) | OutPart::At(_) | OutPart::Forward(_) => None,
         }

@@ -93,6 +93,8 @@ pub struct ChatSettings {
     /// Whether pictures go into the request, for a model that takes them. If unset, they do unless the `vision`
     /// task is set.
     pub native_multimodal: Option<bool>,
+    /// Whether a voice message is answered by voice, if the `speech` task is set and the answer can be read aloud.
+    pub voice_replies: bool,
     /// Guidance on how to behave.
     pub theme_guide: ThemeGuide,
     /// Whether the list of things never to do is repeated briefly after new messages.
@@ -150,6 +152,7 @@ impl Default for ChatSettings {
             enable_stop_direct_message_wake: false,
             stop_direct_message_wake_probability: 0.0,
             native_multimodal: None,
+            voice_replies: false,
             theme_guide: ThemeGuide::default(),
             negative_behavior_reinforcement: true,
             negative_behaviors: Vec::new(),

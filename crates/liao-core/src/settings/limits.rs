@@ -47,6 +47,14 @@ pub struct Limits {
     pub chat_daily_cost: f64,
     /// The same for one person.
     pub user_daily_cost: f64,
+    /// Pictures drawn in a day, in all.
+    pub daily_pictures: u64,
+    /// The same for one person, and for what a chat gets unasked.
+    pub user_daily_pictures: u64,
+    /// Characters spoken in a day, in all. Beyond that, the bot types.
+    pub daily_speech_chars: u64,
+    /// The same for one person, and for what a chat gets unasked.
+    pub user_daily_speech_chars: u64,
     /// The share of the whole budget, and of each chat's, that learning may use. Here 0 means none.
     pub learning_share: f64,
     /// How many days traces of runs are kept.
@@ -75,6 +83,10 @@ impl Default for Limits {
             daily_cost: 40.0,
             chat_daily_cost: 10.0,
             user_daily_cost: 4.0,
+            daily_pictures: 100,
+            user_daily_pictures: 10,
+            daily_speech_chars: 100_000,
+            user_daily_speech_chars: 3000,
             learning_share: 0.1,
             trace_days: 7,
             retention_days: 0,

@@ -92,6 +92,10 @@ impl Settings {
         match budget_scope {
             BudgetScope::All => limits.amount(limits.daily_tokens, limits.daily_cost),
             BudgetScope::Person(_) => limits.amount(limits.user_daily_tokens, limits.user_daily_cost),
+            BudgetScope::Pictures(of) if **of == BudgetScope::All => limits.amount(limits.daily_pictures, 0.0),
+            BudgetScope::Pictures(_) => limits.amount(limits.user_daily_pictures, 0.0),
+            BudgetScope::Speech(of) if **of == BudgetScope::All => limits.amount(limits.daily_speech_chars, 0.0),
+            BudgetScope::Speech(_) => limits.amount(limits.user_daily_speech_chars, 0.0),
             BudgetScope::Chat(chat) => {
                 let own = self.for_chat(&chat.key);
                 let tokens = own.daily_tokens.unwrap_or(limits.chat_daily_tokens);

@@ -34,6 +34,8 @@ pub struct Persona {
     pub name: Option<String>,
     /// Other names that people call it.
     pub aliases: Vec<String>,
+    /// The name of its voice at the provider of the `speech` task.
+    pub voice: Option<String>,
     /// What it adds to single runs, if it was read from a character card.
     pub card: Option<Arc<dyn Card>>,
 }
@@ -104,7 +106,7 @@ impl Persona {
             }
         }
         let text = text.lines().collect::<Vec<_>>().join("\n").trim().to_owned();
-        Self { text, never, name: None, aliases: Vec::new(), card: None }
+        Self { text, never, name: None, aliases: Vec::new(), voice: None, card: None }
     }
 }
 

@@ -17,7 +17,7 @@ use crate::{
     erasure::Sources,
     ids::{AccountId, ChatId, MessageId, Seq},
     message::{Message, Outgoing},
-    model::{Amount, BudgetScope, Entry, Reservation, UsageRecord},
+    model::{Amount, BudgetScope, Entry, Payer, Reservation, UsageRecord},
     outcome::{Outcome, RunTrace},
     platform::InReplyTo,
     plugin::Timer,
@@ -85,6 +85,9 @@ pub struct OutboxItem {
     /// The position of the message that it quotes if, when it goes out, that is no longer the latest talk.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub quotes_if_late: Option<Seq>,
+    /// Who pays for reading its text aloud, if it is to go out as a voice message.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub aloud: Option<Box<Payer>>,
 }
 
 /// One change. The changes of a commit apply in order, all or none.

@@ -1,8 +1,10 @@
 //! What the settings let everyone, a chat and a person spend in a day.
 
+use jiff::civil::Date;
 use liao_core::{
-    model::{Amount, BudgetScope, Payer},
+    model::{Amount, BudgetScope, ModelError, Payer, Reservation},
     settings::Settings,
+    store::Store,
 };
 
 /// The share of the whole budget that one group may use if its own budget is no smaller than the whole.
@@ -16,7 +18,7 @@ pub struct Budget {
 }
 
 impl Budget {
-    fn of(in_force: &Settings, budget_scope: BudgetScope) -> Self {
+    pub fn of(in_force: &Settings, budget_scope: BudgetScope) -> Self {
         const ALL: [&str; 2] = ["limits.daily_tokens", "limits.daily_cost"];
         let settings = match &budget_scope {
             BudgetScope::All => ALL,
@@ -28,6 +30,10 @@ impl Budget {
                 ]
             }
             BudgetScope::Person(_) => ["limits.user_daily_tokens", "limits.user_daily_cost"],
+            BudgetScope::Pictures(of) if **of == BudgetScope::All => ["limits.daily_pictures"; 2],
+            BudgetScope::Pictures(_) => ["limits.user_daily_pictures"; 2],
+            BudgetScope::Speech(of) if **of == BudgetScope::All => ["limits.daily_speech_chars"; 2],
+            BudgetScope::Speech(_) => ["limits.user_daily_speech_chars"; 2],
         };
         let mut budget = Self { limit: in_force.budget(&budget_scope), budget_scope, settings };
         if matches!(&budget.budget_scope, BudgetScope::Chat(chat) if chat.key.is_group()) {
@@ -56,6 +62,22 @@ impl Budget {
         let halves = [passes(amount.tokens, self.limit.tokens), passes(amount.micros, self.limit.micros)];
         halves.iter().position(|&passed| passed).map(|half| self.settings[half])
     }
+}
+
+/// Sets `amount` aside, or returns the budget that does not cover it, and what that has spent.
+pub async fn reserve<'a>(
+    store: &dyn Store,
+    budgets: &'a [Budget],
+    day: Date,
+    amount: Amount,
+) -> Result<Option<(&'a Budget, Amount)>, ModelError> {
+    let Some(first) = budgets.first() else { return Ok(None) };
+    let limits = budgets.iter().map(|budget| (budget.budget_scope.clone(), budget.limit)).collect();
+    let refused = store.reserve(Reservation { day, amount, limits }).await;
+    let refused = refused.map_err(|error| ModelError::Failed(format!("cannot check the budget: {error}")))?;
+    Ok(refused.map(|(budget_scope, spent)| {
+        (budgets.iter().find(|budget| budget.budget_scope == budget_scope).unwrap_or(first), spent)
+    }))
 }
 
 /// The budgets that a call for `payer` must fit.

@@ -7,14 +7,14 @@ use liao_core::{
     async_trait,
     ids::AccountId,
     model::{
-        Amount, Attempt, BudgetScope, CallObserver, ModelError, ModelInfo, Payer, Reservation, Task, Usage, UsageRecord,
+        Amount, Attempt, BudgetScope, CallObserver, ModelError, ModelInfo, Output, Payer, Task, Usage, UsageRecord,
     },
     store::Write,
 };
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
-use super::budget::{self, Budget};
+use super::budget;
 use crate::services::Services;
 
 /// Tokenisers differ, so more is reserved than is estimated.
@@ -36,6 +36,7 @@ pub struct Meter {
     payer: Payer,
     task: Task,
     input: u64,
+    output: Option<Output>,
     open: Mutex<Open>,
 }
 
@@ -62,28 +63,18 @@ impl Meter {
         task: Task,
         input: u64,
     ) -> Self {
-        Self { services, alerts, payer, task, input, open: Mutex::default() }
+        Self { services, alerts, payer, task, input, output: None, open: Mutex::default() }
+    }
+
+    /// The same, for a call that makes a picture or speech.
+    pub fn making(mut self, output: Output) -> Self {
+        self.output = Some(output);
+        self
     }
 
     /// The bookings so far, for a caller that is about to commit anyway. What is left is committed on drop.
     pub fn take_writes(&self) -> Vec<Write> {
         std::mem::take(&mut self.open.lock().writes)
-    }
-
-    /// Sets `amount` aside, or returns the budget that does not cover it, and what that has spent.
-    async fn reserve<'a>(
-        &self,
-        budgets: &'a [Budget],
-        day: Date,
-        amount: Amount,
-    ) -> Result<Option<(&'a Budget, Amount)>, ModelError> {
-        let Some(first) = budgets.first() else { return Ok(None) };
-        let limits = budgets.iter().map(|budget| (budget.budget_scope.clone(), budget.limit)).collect();
-        let refused = self.services.store.reserve(Reservation { day, amount, limits }).await;
-        let refused = refused.map_err(|error| ModelError::Failed(format!("cannot check the budget: {error}")))?;
-        Ok(refused.map(|(budget_scope, spent)| {
-            (budgets.iter().find(|budget| budget.budget_scope == budget_scope).unwrap_or(first), spent)
-        }))
     }
 
     fn flush(&self) {
@@ -98,10 +89,10 @@ impl Meter {
         }
     }
 
-    fn book(&self, usage: Usage, failed: bool) {
+    fn book(&self, usage: Usage, billable: bool, failed: bool) {
         let open = &mut *self.open.lock();
         let Some((model, Reserved { day, budget_scopes, amount, .. })) = open.attempt.take() else { return };
-        let cost = model.price.of(usage);
+        let cost = model.price.of(usage) + if billable { self.output_cost(&model) } else { Amount::default() };
         let record = UsageRecord {
             at: self.services.clock.now(),
             payer: self.payer.clone(),
@@ -117,6 +108,10 @@ impl Meter {
         }
     }
 
+    fn output_cost(&self, model: &ModelInfo) -> Amount {
+        self.output.map(|output| model.price.of_output(output)).unwrap_or_default()
+    }
+
     /// What a call that the provider did not report on is taken to have cost.
     fn assumed_usage(&self) -> Usage {
         Usage { input: self.input, ..Usage::default() }
@@ -129,12 +124,11 @@ impl CallObserver for Meter {
         self.flush();
         let budgets = budget::all_of(&self.services.settings(), &self.payer);
         let input = Usage { input: (self.input as f64 * ESTIMATE_MARGIN) as u64, ..Usage::default() };
-        let mut output =
-            if matches!(self.task, Task::Embedding | Task::Rerank | Task::Voice) { 0 } else { model.max_tokens };
+        let mut output = if self.task.converses() { model.max_tokens } else { 0 };
         let day = self.services.today();
         loop {
-            let amount = model.price.of(Usage { output, ..input });
-            let Some((budget, spent)) = self.reserve(&budgets, day, amount).await? else {
+            let amount = model.price.of(Usage { output, ..input }) + self.output_cost(model);
+            let Some((budget, spent)) = budget::reserve(&*self.services.store, &budgets, day, amount).await? else {
                 let budget_scopes = budgets.iter().map(|budget| budget.budget_scope.clone()).collect();
                 self.open.lock().attempt = Some((model.clone(), Reserved { day, budget_scopes, amount, output }));
                 return Ok(());
@@ -159,7 +153,7 @@ impl CallObserver for Meter {
     fn after_attempt(&self, attempt: Attempt) {
         let reported = attempt.usage.filter(|usage| *usage != Usage::default());
         let assumed = if attempt.billable { self.assumed_usage() } else { Usage::default() };
-        self.book(reported.unwrap_or(assumed), attempt.error.is_some());
+        self.book(reported.unwrap_or(assumed), attempt.billable, attempt.error.is_some());
     }
 
     fn alert(&self, problem: &str) {
@@ -172,7 +166,7 @@ impl CallObserver for Meter {
 impl Drop for Meter {
     fn drop(&mut self) {
         // A call that is abandoned midway has still been paid for.
-        self.book(self.assumed_usage(), true);
+        self.book(self.assumed_usage(), true, true);
         self.flush();
     }
 }

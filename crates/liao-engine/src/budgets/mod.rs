@@ -1,23 +1,30 @@
 //! Budgets and books. Each attempt at a model call reserves the most that it may cost, and is then booked as it was.
 
+mod allowance;
 mod budget;
 mod learning;
 mod meter;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use liao_core::{
+    async_trait,
+    bot::PendingPicture,
+    host::MediaRef,
     ids::ChatId,
-    model::{ModelError, ModelRequest, Models, Payer, Reply, Task},
+    model::{ModelError, ModelRequest, Models, Output, Payer, PictureRequest, Reply, Task, estimate_tokens},
     store::StoreError,
 };
 use tokio::sync::mpsc;
 
+use self::allowance::Allowance;
 pub use self::meter::{Alert, Meter};
-use crate::services::Services;
+use crate::{outbox::Voice, services::Services};
 
 /// From this share of a budget on, the bot no longer joins in unprompted.
 const NEAR_LIMIT: f64 = 0.8;
+/// A chat's later messages wait behind one that is being spoken.
+const SPEECH_PATIENCE: Duration = Duration::from_secs(25);
 
 pub struct Budgets {
     services: Arc<Services>,
@@ -51,6 +58,13 @@ impl Budgets {
         self.models.complete(&request, &self.meter(payer, Task::Learning, input)).await
     }
 
+    pub async fn draw(&self, payer: Payer, request: PictureRequest) -> Result<PendingPicture, ModelError> {
+        let allowance = Allowance::take(&self.services, &payer, Output::Picture).await?;
+        let meter = self.meter(payer, Task::Image, estimate_tokens(&request.prompt)).making(Output::Picture);
+        let models = self.models.clone();
+        Ok(Box::pin(allowance.spend_on(async move { models.draw(&request, &meter).await })))
+    }
+
     /// The setting of a budget that is nearly spent for this chat, if one is.
     pub async fn nearly_spent(&self, chat: &ChatId) -> Result<Option<&'static str>, StoreError> {
         let services = &self.services;
@@ -61,5 +75,21 @@ impl Budgets {
             }
         }
         Ok(None)
+    }
+}
+
+#[async_trait]
+impl Voice for Budgets {
+    async fn speak(&self, payer: Payer, text: &str) -> Result<MediaRef, ModelError> {
+        let settings = self.services.settings();
+        let voice = settings.for_chat(&payer.chat.key).persona.voice.as_deref();
+        let output = Output::Speech(text.chars().count() as u64);
+        let allowance = Allowance::take(&self.services, &payer, output).await?;
+        let meter = self.meter(payer, Task::Speech, estimate_tokens(text)).making(output);
+        let in_time = async {
+            let spoken = tokio::time::timeout(SPEECH_PATIENCE, self.models.speak(text, voice, &meter)).await;
+            spoken.map_err(|_| ModelError::Failed(format!("no speech within {SPEECH_PATIENCE:?}")))?
+        };
+        allowance.spend_on(in_time).await
     }
 }

@@ -2,6 +2,7 @@
 
 use liao_core::{
     catalogue::{ChatLine, Language, Localize},
+    host::MediaKind,
     message::{OutPart, Outgoing},
     platform::{Capabilities, PartKind, pieces},
 };
@@ -49,6 +50,8 @@ fn shown(part: OutPart, capabilities: &Capabilities, language: Language) -> Vec<
         OutPart::Image(media) | OutPart::Sticker(media) | OutPart::Voice(media) | OutPart::Video(media) => {
             ChatLine::MediaPlaceholder(media.kind).localize(language)
         }
+        OutPart::Captioned(spoken) if spoken.media.kind == MediaKind::Audio => spoken.words,
+        OutPart::Captioned(captioned) => ChatLine::MediaPlaceholder(captioned.media.kind).localize(language),
         OutPart::File(file) => ChatLine::FilePlaceholder(file.name).localize(language),
     };
     pieces(&text, longest).map(|piece| OutPart::Text(piece.to_owned())).collect()
@@ -57,7 +60,7 @@ fn shown(part: OutPart, capabilities: &Capabilities, language: Language) -> Vec<
 #[cfg(test)]
 mod tests {
     use liao_core::{
-        host::{MediaKind, MediaRef},
+        host::MediaRef,
         ids::{MessageId, UserId},
     };
 

@@ -117,6 +117,10 @@ impl Outbox for Dispatcher {
         self.queue(OutboxItem { housekeeping: true, sources, ..outbox::item(chat, message) }).await.map(drop)
     }
 
+    async fn send_result(&self, to: &Message, message: Outgoing, sources: Sources) -> Result<Receipt, StoreError> {
+        self.queue(OutboxItem { sources, ..outbox::reply(to, message) }).await
+    }
+
     async fn reply(&self, to: &Message, messages: Vec<Outgoing>) -> Result<(), StoreError> {
         if messages.is_empty() {
             return Ok(());

@@ -5,12 +5,15 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 use liao_core::{
     async_trait,
-    bot::{Chats, Control, MeteredModels, PinnedText, Wakeup},
+    bot::{Chats, Control, MeteredModels, PendingPicture, PinnedText, Wakeup},
     erasure::{Erased, ErasureCause},
     host::MediaRef,
     ids::{ChatId, Seq, UserId},
     message::{MemberEvent, Sender},
-    model::{Embeddings, MEDIA_TOKENS, ModelError, ModelInfo, ModelRequest, Payer, Reply, Task, estimate_tokens},
+    model::{
+        Embeddings, MEDIA_TOKENS, ModelError, ModelInfo, ModelRequest, Payer, PictureRequest, Reply, Task,
+        estimate_tokens,
+    },
     store::{StoreError, Write},
 };
 
@@ -108,5 +111,10 @@ impl MeteredModels for ModelsPort {
     async fn transcribe(&self, payer: Payer, voice: &MediaRef) -> Result<String, ModelError> {
         self.check_not_muted(&payer)?;
         self.budgets.models.transcribe(voice, &self.budgets.meter(payer, Task::Voice, MEDIA_TOKENS)).await
+    }
+
+    async fn draw(&self, payer: Payer, request: PictureRequest) -> Result<PendingPicture, ModelError> {
+        self.check_not_muted(&payer)?;
+        self.budgets.draw(payer, request).await
     }
 }

@@ -53,6 +53,7 @@ impl ServedAccount {
             alarms: alarms.clone(),
             loop_guard: loop_guard.clone(),
             group_talk: group_talk.clone(),
+            voice: node.sessions.budgets.clone(),
         }));
         let unsaved = Arc::new(UnsavedSteps::new(services.clone(), outbox.clone()));
         let orders = Arc::new(Orders(OrderParts {

@@ -9,6 +9,7 @@ mod queue;
 mod quotas;
 mod sender;
 mod unsaved;
+mod voice;
 mod withdrawals;
 
 use liao_core::{
@@ -26,6 +27,7 @@ pub use self::{
     queue::{Committed, Outbox},
     sender::OutboxParts,
     unsaved::UnsavedSteps,
+    voice::Voice,
     withdrawals::OverheardLine,
 };
 
@@ -46,6 +48,7 @@ pub fn item(chat: &ChatId, message: Outgoing) -> OutboxItem {
         timer: None,
         shadow: false,
         quotes_if_late: None,
+        aloud: None,
     }
 }
 

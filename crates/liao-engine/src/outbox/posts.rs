@@ -96,7 +96,7 @@ impl Posts {
 fn logged(message: &Message) -> Option<Post> {
     let arrived = matches!(message.outcome, Outcome::Sent | Outcome::SendUnconfirmed);
     let forwarded = message.segments.iter().flat_map(Segment::excerpts).next();
-    let text = typed_text(forwarded.map_or(&message.segments, |excerpt| &excerpt.segments));
+    let text = forwarded.map_or_else(|| message.spoken_or_typed(), |excerpt| typed_text(&excerpt.segments));
     let is_post = arrived && message.origin == Origin::Bot && message.run.is_some();
     is_post.then(|| Post { at: message.at, opening: opening(&text) })
 }

@@ -23,6 +23,7 @@ use super::{
     posts::Post,
     quotas::Quotas,
     sender::{OutboxParts, Sender},
+    voice,
     withdrawals::OverheardLine,
 };
 use crate::{account::Lanes, compose, services::Services};
@@ -237,10 +238,12 @@ impl Outbox {
 
     /// What the platform would rather have than a message that it refused. A refusal means that nothing was delivered.
     fn substitutes(&self, item: &OutboxItem, outcome: &Outcome) -> Vec<OutboxItem> {
-        let (Outcome::SendFailed { .. }, Some(forwards)) = (outcome, self.capabilities().merged_forwards.clone())
-        else {
+        if !matches!(outcome, Outcome::SendFailed { .. }) {
             return Vec::new();
-        };
+        }
+        let language = self.services().settings().bot.language;
+        let forwards = self.capabilities().merged_forwards.clone();
+        let unmerged = forwards.into_iter().flat_map(|forwards| forwards.unmerge(&item.message, language));
         let substitute = |(place, message): (usize, Outgoing)| OutboxItem {
             message,
             typing_ms: 0,
@@ -249,12 +252,7 @@ impl Outbox {
             timer: None,
             ..item.clone()
         };
-        forwards
-            .unmerge(&item.message, self.services().settings().bot.language)
-            .into_iter()
-            .enumerate()
-            .map(substitute)
-            .collect()
+        unmerged.chain(voice::as_text(&item.message)).enumerate().map(substitute).collect()
     }
 
     fn closing_writes(&self, item: &OutboxItem, fate: &Fate) -> Vec<Write> {

@@ -17,6 +17,7 @@ use super::{
     pacing::{Pacing, Turn},
     posts::Posts,
     quotas,
+    voice::{self, Voice},
     withdrawals::Withdrawals,
 };
 use crate::{
@@ -36,6 +37,7 @@ pub struct OutboxParts {
     pub alarms: Arc<Alarms>,
     pub loop_guard: Arc<LoopGuard>,
     pub group_talk: Arc<GroupTalk>,
+    pub voice: Arc<dyn Voice>,
 }
 
 pub struct Sender {
@@ -56,6 +58,7 @@ impl Sender {
     pub fn take_turn_now(&self, item: &OutboxItem) -> bool {
         item.typing_ms == 0
             && !item.shadow
+            && item.aloud.is_none()
             && !self.holds.is_held(item)
             && self.parts.link.ready().is_some()
             && self.objection(item).is_none()
@@ -65,6 +68,9 @@ impl Sender {
     /// Nothing if the engine is closing and the message must stay for the next start.
     pub async fn deliver(&self, item: &mut OutboxItem) -> Option<Fate> {
         let closing = &self.services().closing;
+        if item.aloud.is_some() {
+            Box::pin(closing.run_until_cancelled(self.read_aloud(item))).await;
+        }
         if !item.marked && self.objection(item).is_none() {
             closing.run_until_cancelled(sleep(Duration::from_millis(item.typing_ms))).await;
         }
@@ -136,6 +142,16 @@ impl Sender {
             self.services().statuses.update(&item.chat.account, |status| status.can_send = Some(can_send));
         }
         Ok(Fate { at: Some(now), ..fate })
+    }
+
+    async fn read_aloud(&self, item: &mut OutboxItem) {
+        let Some(payer) = item.aloud.take().filter(|_| !item.shadow && self.objection(item).is_none()) else { return };
+        let capabilities = self.parts.link.capabilities();
+        if let Some(spoken) = voice::read_aloud(&*self.parts.voice, *payer, &item.message, &capabilities).await {
+            item.message = spoken;
+            item.typing_ms = 0;
+            item.quotes_if_late = None;
+        }
     }
 
     async fn quote_if_late(&self, item: &mut OutboxItem, question: Seq) {

@@ -9,6 +9,7 @@ mod filler;
 mod fingerprint;
 mod halt;
 mod left_out;
+mod manner;
 mod order;
 mod parts;
 mod plain_text;

@@ -54,7 +54,7 @@ impl Repeats {
                 && matches!(message.outcome, Outcome::Sent | Outcome::SendUnconfirmed | Outcome::ShadowRemark)
         };
         let own = services.store.messages(own).await?;
-        self.recent = Some(own.iter().filter(was_said).map(Message::typed_text).collect());
+        self.recent = Some(own.iter().filter(was_said).map(Message::spoken_or_typed).collect());
         Ok(())
     }
 

@@ -10,7 +10,7 @@ use liao_core::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{fingerprint::fingerprint, subject, transcript::WorkingTranscript, triggers};
+use super::{fingerprint::fingerprint, manner::Manner, subject, transcript::WorkingTranscript, triggers};
 use crate::{
     compose::{self, AnswerSplitter, Format},
     outbox,
@@ -50,7 +50,9 @@ impl Speech {
     }
 
     /// Queues a message from a tool or a hook, or says why not.
-    pub fn say(&mut self, transcript: &mut WorkingTranscript, message: Outgoing) -> Result<(), String> {
+    pub fn say(&mut self, transcript: &mut WorkingTranscript, message: Outgoing, manner: Manner) -> Result<(), String> {
+        let manner = manner.fitting(&message.texts().collect::<String>());
+        let queued = transcript.items.len();
         let scope = &transcript.run.scope;
         let talk = &transcript.state.talk;
         let spoken = with_format(transcript, |format| (format.replies_left, format.spoken(message)));
@@ -70,6 +72,7 @@ impl Speech {
             return Err("the message is empty".into());
         }
         messages.into_iter().for_each(|message| self.queue(transcript, message, true));
+        set_manner(transcript, queued, manner);
         Ok(())
     }
 
@@ -80,6 +83,10 @@ impl Speech {
 
     /// Sends each chunk as soon as the model has closed it.
     pub fn stream(&mut self, transcript: &mut WorkingTranscript, text: &str) {
+        // Only the whole answer shows whether it can be read aloud.
+        if Manner::of_answers(transcript) == Manner::Spoken {
+            return;
+        }
         let begins = self.answer.sent().len() == 0;
         let ready = with_format(transcript, |format| self.answer.feed(text, format)).unwrap_or_default();
         if !ready.is_empty() {
@@ -93,8 +100,14 @@ impl Speech {
     pub fn hand_over(&mut self, transcript: &mut WorkingTranscript, answer: &str) {
         let splitter = std::mem::take(&mut self.answer);
         let begins = splitter.sent().len() == 0;
-        let messages = with_format(transcript, |format| splitter.finish(answer, format)).unwrap_or_default();
-        self.queue_answer(transcript, messages, begins);
+        let manner = Manner::of_answers(transcript).fitting(answer);
+        let messages = with_format(transcript, |format| match manner {
+            Manner::Typed => splitter.finish(answer, format),
+            Manner::Spoken => format.spoken(Outgoing::text(answer)),
+        });
+        let queued = transcript.items.len();
+        self.queue_answer(transcript, messages.unwrap_or_default(), begins);
+        set_manner(transcript, queued, manner);
     }
 
     /// The first message of an answer quotes the question, in a group, and carries its outcome.
@@ -160,6 +173,14 @@ impl Speech {
         let is_words = message.parts.iter().all(|part| matches!(part, OutPart::Text(_) | OutPart::At(_)));
         let may_quote = || unaimed(transcript, Outgoing::default().replying_to(line.id.clone())).reply_to.is_some();
         (message.reply_to.is_none() && is_words && may_quote()).then_some(line.seq)
+    }
+}
+
+/// Applies `manner` to the messages that were queued after the first `queued`.
+fn set_manner(transcript: &mut WorkingTranscript, queued: usize, manner: Manner) {
+    if manner == Manner::Spoken {
+        let payer = transcript.run.scope.payer();
+        transcript.items[queued..].iter_mut().for_each(|item| item.aloud = Some(Box::new(payer.clone())));
     }
 }
 

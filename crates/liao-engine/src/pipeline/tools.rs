@@ -245,7 +245,10 @@ impl Pipeline<'_> {
 
 /// The messages that a call wants sent.
 fn said(output: &ToolOutput) -> impl Iterator<Item = &Outgoing> {
-    output.updates.iter().filter_map(|update| if let Update::Say(message) = update { Some(message) } else { None })
+    output.updates.iter().filter_map(|update| match update {
+        Update::Say(message) | Update::SayAloud(message) => Some(message),
+        _ => None,
+    })
 }
 
 /// Makes calls together, except that one which changes something is made alone and in its place: a model that writes a

@@ -12,7 +12,7 @@ use liao_core::{
     store::Write,
 };
 
-use super::{parts::Pipeline, transcript::WorkingTranscript};
+use super::{manner::Manner, parts::Pipeline, transcript::WorkingTranscript};
 
 impl Pipeline<'_> {
     /// Applies an update from `plugin`, or says why not.
@@ -52,7 +52,11 @@ impl Pipeline<'_> {
             }
             Update::SetReply(reply) => transcript.accept_reply(reply),
             Update::SetAnswer(answer) => transcript.run.answer = answer,
-            Update::Say(message) => return self.speech.say(transcript, message),
+            Update::Say(message) => {
+                let manner = Manner::of_answers(transcript);
+                return self.speech.say(transcript, message, manner);
+            }
+            Update::SayAloud(message) => return self.speech.say(transcript, message, Manner::Spoken),
             // A stop wins over a wait.
             Update::End(Ending::Wait(_)) if matches!(transcript.progress.ending, Some(Ending::Stop(_))) => {}
             Update::End(ending) => transcript.progress.ending = Some(ending),
@@ -107,7 +111,7 @@ pub fn describe(effects: &Effects) -> Vec<String> {
         Update::UseTask(task) => format!("chose the task {task}"),
         Update::SetReply(_) => "supplied the reply".into(),
         Update::SetAnswer(_) => "changed the answer".into(),
-        Update::Say(_) => "sent a message".into(),
+        Update::Say(_) | Update::SayAloud(_) => "sent a message".into(),
         Update::End(_) => "asked to end the run".into(),
         Update::LogSummary { .. } => "logged a summary".into(),
         Update::Attach(_) => "attached a value".into(),

@@ -42,8 +42,8 @@ impl CardJson {
         if self.is_nested { &self.root["data"] } else { &self.root }
     }
 
-    /// The text of the same card with this nickname and these aliases.
-    pub fn renamed(mut self, name: &str, aliases: &[&str]) -> String {
+    /// The text of the same card with this nickname and these aliases, and with this voice unless that is empty.
+    pub fn renamed(mut self, name: &str, aliases: &[&str], voice: &str) -> String {
         if !self.is_nested {
             self.root = json!({ "spec": "chara_card_v3", "spec_version": "3.0", "data": self.root });
         }
@@ -53,6 +53,9 @@ impl CardJson {
         }
         fields["nickname"] = name.into();
         fields["extensions"]["aliases"] = aliases.into();
+        if !voice.is_empty() {
+            fields["extensions"]["voice"] = voice.into();
+        }
         self.root.to_string()
     }
 }

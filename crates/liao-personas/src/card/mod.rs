@@ -24,7 +24,10 @@ use self::{
     lorebook::Lorebook,
     placeholders::{Cast, Chance},
 };
-use crate::{error::BadPersona, text::MOST_ALIASES};
+use crate::{
+    error::BadPersona,
+    text::{MOST_ALIASES, voice_name},
+};
 
 /// A greeting is often a long opening scene, and its start is enough to show the voice.
 const GREETING_CHARS: usize = 500;
@@ -75,7 +78,8 @@ pub fn persona_of(fields: &Value) -> Result<Persona, BadPersona> {
     }
     let persona = Persona::new(&parts.join("\n\n"));
     let card = CharacterCard { cast, lorebook, mentions_user };
-    Ok(Persona { name, aliases: names.collect(), card: Some(Arc::new(card)), ..persona })
+    let voice = voice_name(field(&fields["extensions"], &["voice"]));
+    Ok(Persona { name, aliases: names.collect(), voice, card: Some(Arc::new(card)), ..persona })
 }
 
 fn is_han(c: char) -> bool {

@@ -174,7 +174,9 @@ fn a_renamed_card_keeps_all_else() {
     let fields = json!({ "name": "Flux the Cat", "first_mes": "hi", "extensions": 7, "character_book": book });
     assert_eq!(persona(fields.clone()).aliases, ["Flux"]);
     for card in [json!({ "data": fields }), fields] {
-        let renamed = read(renamed_card(card.to_string().as_bytes(), "小福", &["福福"]).unwrap().as_bytes()).unwrap();
+        let renamed =
+            read(renamed_card(card.to_string().as_bytes(), "小福", &["福福"], "Cherry").unwrap().as_bytes()).unwrap();
+        assert_eq!(renamed.voice.as_deref(), Some("Cherry"));
         assert_eq!(renamed.name.as_deref(), Some("小福"));
         assert_eq!(renamed.aliases, ["福福"]);
         assert_eq!(lore(&renamed, &["a"]), ["小福 knows"]);

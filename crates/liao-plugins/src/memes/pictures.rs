@@ -2,9 +2,9 @@
 
 use liao_core::{bot::Accounts, pipeline::Scope, platform::PartKind};
 
-/// Whether the chat's platform takes pictures. While it is not connected, they count as taken, so that an outage does
-/// not change the prompt's prefix where stickers are in use.
+use crate::platform_media;
+
+/// Whether the chat's platform takes pictures.
 pub fn can_be_sent(accounts: &dyn Accounts, scope: &Scope) -> bool {
-    let platform = accounts.platform(&scope.chat.account);
-    platform.is_none_or(|platform| platform.capabilities().media.contains(&PartKind::Picture))
+    platform_media::takes(accounts, scope, PartKind::Picture)
 }

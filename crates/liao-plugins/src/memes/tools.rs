@@ -72,8 +72,9 @@ impl Tool for Archive {
         if !picture.sticker && !self.collection.settings.allow_photos {
             bail!(Denied("that is a photo, and only stickers can be archived".into()));
         }
+        let stored = fresh_media::obtain(&*self.accounts, &*self.collection.media, &scope.chat, picture).await;
         let sticker = Sticker {
-            hash: self.obtain(scope, picture).await.context("cannot get the picture")?.hash,
+            hash: stored.context("cannot get the picture")?.hash,
             description,
             tags,
             chat: scope.chat.clone(),
@@ -104,22 +105,6 @@ impl Archive {
         let message = self.log.message_called(&scope.chat, id).await?;
         let visible = message.filter(|message| message.is_visible());
         visible.with_context(|| format!("there is no message #{id} in this chat"))
-    }
-
-    /// Our own copy if it is still there, else from the message's link, else from a fresh one.
-    async fn obtain(&self, scope: &Scope, picture: &Attachment) -> anyhow::Result<MediaRef> {
-        let media = &self.collection.media;
-        if let Some(stored) = &picture.stored
-            && media.is_stored(&stored.hash).await == Ok(true)
-        {
-            return Ok(stored.clone());
-        }
-        if let Some(url) = &picture.url
-            && let Ok(stored) = media.download(url, MediaKind::Image).await
-        {
-            return Ok(stored);
-        }
-        fresh_media::fetch(&*self.accounts, &**media, &scope.chat, picture).await
     }
 }
 

@@ -15,6 +15,8 @@ fn name(budget_scope: &BudgetScope) -> String {
         BudgetScope::All => "all".into(),
         BudgetScope::Chat(chat) => chat.to_string(),
         BudgetScope::Person(person) => person.to_string(),
+        BudgetScope::Pictures(of) => format!("pictures {}", name(of)),
+        BudgetScope::Speech(of) => format!("speech {}", name(of)),
     }
 }
 

@@ -96,6 +96,7 @@ pub fn outgoing(id: i64) -> OutboxItem {
         timer: None,
         shadow: false,
         quotes_if_late: None,
+        aloud: None,
     }
 }
 

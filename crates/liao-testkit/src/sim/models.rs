@@ -241,7 +241,7 @@ impl Models for ScriptedModels {
         let has_one = match task {
             Task::Vision | Task::Voice => state.queues.contains_key(task),
             Task::Embedding => state.embedder.is_some(),
-            Task::Rerank => false,
+            Task::Rerank | Task::Image | Task::Speech => false,
             _ => true,
         };
         has_one.then(|| state.model.clone())

@@ -29,6 +29,7 @@ export const SETTINGS = {
   enable_sub_agent_collaboration: [t("允许子代理", "Sub-agents")],
   enable_cooldown: [t("结束对话后休息", "Rest after ending a talk")],
   native_multimodal: [t("把图片直接给模型看", "Show pictures to the model")],
+  voice_replies: [t("用语音回语音", "Answer voice by voice"), t("需要“发语音”的模型", "Needs a model for speaking")],
   enable_llm_stream: [t("流式回复", "Stream replies")],
   wake_prefixes: [t("唤醒前缀", "Wake prefixes"), lines],
   knowledge: [t("知识库", "Knowledge bases"), lines],
@@ -51,6 +52,10 @@ export const SETTINGS = {
   daily_tokens: [t("每日 token", "Tokens a day"), unlimited],
   chat_daily_tokens: [t("每个会话每日 token", "Tokens a day for each chat"), unlimited],
   user_daily_tokens: [t("每人每日 token", "Tokens a day for each person"), unlimited],
+  daily_pictures: [t("每日画图张数", "Pictures a day"), unlimited],
+  user_daily_pictures: [t("每人每日画图张数", "Pictures a day for each person"), unlimited],
+  daily_speech_chars: [t("每日语音字数", "Spoken characters a day"), unlimited],
+  user_daily_speech_chars: [t("每人每日语音字数", "Spoken characters a day for each person"), unlimited],
   user_per_minute: [t("每人每分钟回答数", "Answers a minute for each person"), unlimited],
   chat_per_minute: [t("每个会话每分钟回答数", "Answers a minute for each chat"), unlimited],
   sends_per_minute: [t("每个账号每分钟发送数", "Sends a minute for each account"), unlimited],
@@ -75,6 +80,8 @@ export const SETTINGS = {
   voice: [t("语音转文字", "Transcribing voice")],
   embedding: [t("语义搜索", "Search by meaning")],
   rerank: [t("知识库重排", "Reranking passages")],
+  image: [t("画图、改图", "Drawing and changing pictures")],
+  speech: [t("发语音", "Speaking")],
 };
 
 /** @type {Record<string, string | undefined>} */
@@ -94,6 +101,7 @@ export const PLUGINS = {
   commands: t("/help、/why 等聊天命令", "Chat commands such as /help and /why"),
   compaction: t("把过长的上下文压成摘要", "Summarises a context that grows too long"),
   documents: t("读聊天里发的文件", "Reads the files that people post"),
+  drawing: t("画图，发送工具返回的图片", "Draws, and sends the pictures that tools return"),
   external: t("加载 plugins/ 里的外部插件", "Loads the plugins in plugins/"),
   history: t("按时间段翻看、总结聊天记录", "Reads and digests a span of a chat's past"),
   intents: t("按话题追加提示", "Adds guidance by topic"),
@@ -110,6 +118,7 @@ export const PLUGINS = {
   schedules: t("提醒与定时任务", "Reminders and scheduled tasks"),
   settings: t("让命令和控制台修改设置", "Lets commands and this page change settings"),
   skills: t("用得上时才读的技能说明", "Instructions that are loaded when a task calls for them"),
+  speech: t("发语音", "Sends voice messages"),
   system_tools: t("文件与命令行；只能在 liao.toml 里开启", "Files and a shell; only liao.toml can switch it on"),
   web_search: t("搜索和阅读网页", "Searches and reads the web"),
   welcome: t("欢迎新成员", "Greets newcomers"),

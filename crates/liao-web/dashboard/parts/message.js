@@ -77,8 +77,9 @@ function attachment(media) {
     media.kind === "image"
       ? h("img", { src, alt: plain(media), loading: "lazy", className: media.sticker ? "sticker" : "" })
       : h(media.kind, { src, controls: true, preload: "none" });
-  element.onerror = () => element.replaceWith(placeholder);
-  return element;
+  const shown = media.kind === "audio" && media.summary ? h("div", {}, element, h("div", "muted", media.summary)) : element;
+  element.onerror = () => shown.replaceWith(placeholder);
+  return shown;
 }
 
 /**

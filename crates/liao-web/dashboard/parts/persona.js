@@ -8,13 +8,14 @@ import { t } from "../lib/language.js";
 
 const MOST_MEGABYTES = 20;
 
-/** @typedef {{file: string, name: string, aliases: string, text: string}} Values */
+/** @typedef {{file: string, name: string, aliases: string, voice: string, text: string}} Values */
 
 /** @type {(settings: Form) => Values} */
 const valuesOf = (settings) => ({
   file: settings.persona_file ?? "",
   name: settings.persona_name ?? "",
   aliases: settings.persona_aliases.join(t("、", ", ")),
+  voice: settings.persona_voice ?? "",
   text: settings.persona,
 });
 
@@ -51,17 +52,18 @@ export function personaForm(settings, { path, rows, reset, reload }) {
   const menu = h("select");
   const name = h("input", { maxLength: 32, placeholder: t("留空则用机器人的名字", "If empty, the bot's") });
   const aliases = h("input", { placeholder: t("用顿号或逗号分开", "Separated by commas") });
+  const voice = h("input", { maxLength: 200, spellcheck: false, placeholder: t("语音模型里的音色名，可留空", "A voice of the speech model; optional") });
   const text = h("textarea", { rows, ariaLabel: t("人设", "Persona") });
   const about = hint("");
   const cardNote = hint(
     t("来自角色卡。改写正文会另存为文字人设，不带世界书。", "From a card. If you change its text, that is saved without the lorebook."),
   );
   const names = [labelled(t("人设的名字", "Its name"), name), labelled(t("人设的别名", "Its other names"), aliases)];
-  const editor = h("div", "fields", names, text, cardNote);
+  const editor = h("div", "fields", names, labelled(t("音色", "Its voice"), voice), text, cardNote);
   const unsaved = h("span", "tag", t("未保存", "Not saved"));
 
   /** @type {() => Values} */
-  const typed = () => ({ file: menu.value, name: name.value, aliases: aliases.value, text: text.value });
+  const typed = () => ({ file: menu.value, name: name.value, aliases: aliases.value, voice: voice.value, text: text.value });
   const changes = () => {
     const inForce = new Map(Object.entries(valuesOf(settings)));
     return Object.entries(typed()).filter(([key, value]) => value !== inForce.get(key));
@@ -87,6 +89,7 @@ export function personaForm(settings, { path, rows, reset, reload }) {
     fill(menu, h("option", { value: "" }, t("下面这段文字", "The text below")), settings.personas.map(option));
     name.value = values.name;
     aliases.value = values.aliases;
+    voice.value = values.voice;
     text.value = values.text;
     cardNote.hidden = !settings.persona_is_card;
     undo.hidden = !settings.own_persona;
@@ -110,7 +113,8 @@ export function personaForm(settings, { path, rows, reset, reload }) {
       return toast(t("没有改动", "Nothing has changed"));
     }
     if (picked()) return save(`${path}/file`, { file: menu.value });
-    const called = { name: name.value.trim() || null, aliases: aliases.value.split(/[,，、;；]/).map((alias) => alias.trim()).filter(Boolean) };
+    const others = aliases.value.split(/[,，、;；]/).map((alias) => alias.trim()).filter(Boolean);
+    const called = { name: name.value.trim() || null, aliases: others, voice: voice.value.trim() || null };
     if (!settings.persona_is_card || !menu.value || edited.includes("text")) return save(path, { text: text.value, ...called });
     /** @type {PersonaChoice} */
     const copy = await send("POST", "/personas/copies", { file: menu.value, ...called });

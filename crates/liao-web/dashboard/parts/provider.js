@@ -7,6 +7,13 @@ import { t } from "../lib/language.js";
 import { saved } from "./form.js";
 
 const PROTOCOLS = ["openai-completions", "openai-responses", "anthropic-messages"];
+const PRICES = /** @type {const} */ ([
+  ["input", t("输入", "Input")],
+  ["cached", t("缓存输入", "Cached input")],
+  ["output", t("输出", "Output")],
+  ["picture", t("画图：每张", "Drawing: a picture")],
+  ["characters", t("语音：每百万字", "Speech: a million characters")],
+]);
 /** @type {Provider} */
 const CUSTOM = { name: "custom", protocol: PROTOCOLS[0], base_url: "", models: [] };
 
@@ -16,7 +23,7 @@ function modelEditor(model) {
   const number = (value, step) => h("input", { type: "number", min: "0", step, value: String(value ?? "") });
   const name = h("input", { value: model.name, spellcheck: false, placeholder: t("留空即删除", "Empty removes it") });
   const sizes = [model.context_window, model.max_tokens].map((size) => number(size, "1"));
-  const prices = [model.price?.input, model.price?.cached, model.price?.output].map((price) => number(price, "any"));
+  const prices = PRICES.map(([key]) => number(model.price?.[key], "any"));
   const saw = model.inputs?.includes("image") ?? false;
   const sees = h("input", { type: "checkbox", role: "switch", checked: saw });
   const element = h(
@@ -30,7 +37,7 @@ function modelEditor(model) {
       h(
         "div",
         "grid",
-        [t("输入", "Input"), t("缓存输入", "Cached input"), t("输出", "Output")].map((text, n) => labelled(text, prices[n])),
+        PRICES.map(([, text], n) => labelled(text, prices[n])),
         [t("上下文长度", "Context window"), t("最长输出", "Longest output")].map((text, n) => labelled(text, sizes[n])),
         labelled(t("能看图", "Takes pictures"), sees),
       ),
@@ -38,12 +45,12 @@ function modelEditor(model) {
   );
   /** @returns {Model} */
   const read = () => {
-    const [context_window, max_tokens, input, cached, output] = [...sizes, ...prices].map((field) =>
+    const [context_window, max_tokens, input, cached, output, picture, characters] = [...sizes, ...prices].map((field) =>
       field.value ? field.valueAsNumber : undefined,
     );
     const priced = prices.some((field) => field.value);
     const others = (model.inputs?.length ? model.inputs : ["text"]).filter((kind) => kind !== "image");
-    const price = priced ? { input: input ?? 0, cached, output: output ?? 0 } : undefined;
+    const price = priced ? { input: input ?? 0, cached, output: output ?? 0, picture, characters } : undefined;
     const inputs = sees.checked === saw ? model.inputs : [...others, ...(sees.checked ? ["image"] : [])];
     return { name: name.value.trim(), context_window, max_tokens, price, inputs };
   };

@@ -29,6 +29,8 @@ pub(super) struct PersonaForm {
     persona_name: Option<String>,
     /// Its own aliases.
     persona_aliases: Vec<String>,
+    /// Its voice, if it names one.
+    persona_voice: Option<String>,
     /// Whether it is read from a character card.
     persona_is_card: bool,
     /// Its file, if it is one of `personas`.
@@ -46,6 +48,7 @@ impl PersonaForm {
             own_persona,
             persona_name: table.persona.name.clone(),
             persona_aliases: table.persona.aliases.clone(),
+            persona_voice: table.persona.voice.clone(),
             persona_is_card: table.persona.card.is_some(),
             persona_file: personas.iter().map(|choice| &choice.file).find(is_in_force).cloned(),
             personas,
@@ -64,13 +67,16 @@ pub(super) struct NewPersona {
     /// Other names that people call it.
     #[serde(default)]
     aliases: Vec<Text<32>>,
+    /// The name of its voice at the provider of the `speech` task.
+    voice: Option<Text<200>>,
 }
 
 impl NewPersona {
     fn content(&self, context: &Context) -> Option<String> {
         let name = self.name.as_ref().map_or("", |name| &name.0);
         let aliases: Vec<_> = self.aliases.iter().map(|alias| alias.0.as_str()).collect();
-        Some(context.shared.parts.operator.persona_with_names(name, &aliases, &self.text.as_ref()?.0))
+        let voice = self.voice.as_ref().map_or("", |voice| &voice.0);
+        Some(context.shared.parts.operator.persona_with_names(name, &aliases, voice, &self.text.as_ref()?.0))
     }
 }
 
@@ -133,12 +139,15 @@ pub(super) struct CardCopy {
     /// The copy's aliases.
     #[serde(default)]
     aliases: Vec<Text<32>>,
+    /// The copy's voice. If unset, the card's own.
+    voice: Option<Text<200>>,
 }
 
 pub(super) async fn copy(context: Context, _: Nothing, copy: CardCopy) -> Result<Json<PersonaChoice>> {
     let name = copy.name.map(|name| name.0).unwrap_or_default();
     let aliases = copy.aliases.into_iter().map(|alias| alias.0).collect();
-    add_from(&context, PersonaSource::RenamedCard { file: copy.file.0, name, aliases }).await
+    let voice = copy.voice.map(|voice| voice.0).unwrap_or_default();
+    add_from(&context, PersonaSource::RenamedCard { file: copy.file.0, name, aliases, voice }).await
 }
 
 async fn add_from(context: &Context, source: PersonaSource) -> Result<Json<PersonaChoice>> {

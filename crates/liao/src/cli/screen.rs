@@ -102,6 +102,7 @@ impl Platform for Screen {
                 OutPart::Image(_) | OutPart::Sticker(_) => "[image]",
                 OutPart::Voice(_) => "[voice]",
                 OutPart::Video(_) => "[video]",
+                OutPart::Captioned(shown) => &format!("[{}: {}]", shown.media.kind.noun(), shown.words),
                 OutPart::File(file) => &format!("[file {}]", file.name),
                 OutPart::At(_) => continue,
             };

@@ -8,6 +8,8 @@ pub const BUILT_IN: &[PluginKind] = &[
     PluginKind::of::<liao_plugins::actions::Actions>(),
     PluginKind::of::<liao_plugins::commands::Commands>(),
     PluginKind::of::<liao_plugins::agents::SubAgents>(),
+    PluginKind::of::<liao_plugins::drawing::Drawing>(),
+    PluginKind::of::<liao_plugins::speech::Speech>(),
     // Remembering.
     PluginKind::of::<liao_plugins::compaction::Compaction>(),
     PluginKind::of::<liao_plugins::memory::Memory>(),

@@ -3,6 +3,7 @@
 mod app;
 mod cast;
 mod cluster;
+mod drawing;
 mod engine;
 mod erasure;
 mod files;

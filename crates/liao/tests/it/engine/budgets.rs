@@ -57,7 +57,7 @@ async fn each_budget_names_its_setting_and_leaves_others_their_share() {
     for (limits, setting) in cases {
         let sim = Sim::start().await;
         sim.configure(|settings| settings.limits = limits);
-        sim.model.describe(|model| model.price = Price { input: 1.0, cached: None, output: 1.0 });
+        sim.model.describe(|model| model.price = Price { input: 1.0, output: 1.0, ..Price::default() });
         let mut last = MessageId::default();
         for _ in 0..30 {
             last = sim.mention(LIN, "hello");

@@ -132,7 +132,7 @@ fn week(now: Timestamp) -> Vec<Write> {
             writes.push(said(0, (BOT, "小聊"), Outcome::Sent));
             writes.extend((1..rng.u64(3..7)).map(|second| said(second, (USER + 5, "阿木"), Outcome::NotAddressed)));
             let usage = Usage { input: 9000, cached: rng.u64(6200..8900), output: rng.u64(60..400) };
-            let amount = Price { input: 2.0, cached: Some(0.2), output: 8.0 }.of(usage);
+            let amount = Price { input: 2.0, cached: Some(0.2), output: 8.0, ..Price::default() }.of(usage);
             let payer = Payer { chat: chat.clone(), person: None };
             let model = "main/big".into();
             let micros = amount.micros;
