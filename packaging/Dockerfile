@@ -6,7 +6,7 @@ RUN cargo build --release --locked -p liao
 
 FROM debian:bookworm-slim
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends ca-certificates tzdata \
+    && apt-get install -y --no-install-recommends ca-certificates fonts-noto-cjk tzdata \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 1000 --create-home liao \
     && install -d -o liao -g liao -m 0700 /data

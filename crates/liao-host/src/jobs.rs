@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use crate::{
-    documents,
+    documents, figures,
     worker::{self, Worker},
 };
 
 impl Worker {
     /// The running program. Call this first in `main`: in a child that liao started, it does the job and exits.
     pub fn this_program() -> Self {
-        worker::serve(&[&documents::JOB]);
+        worker::serve(&[&documents::JOB, &figures::JOB]);
         Self::program(own_path())
     }
 }

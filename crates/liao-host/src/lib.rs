@@ -4,6 +4,7 @@ mod blocking;
 mod buffer;
 mod documents;
 mod fetch;
+mod figures;
 mod heap;
 mod jobs;
 mod media;
@@ -15,7 +16,7 @@ use std::{io, path::Path, sync::Arc};
 
 use liao_core::host::{Blobs, Host};
 
-use crate::{documents::Reader, fetch::GuardedFetcher, media::MediaStore, sandbox::Workspace};
+use crate::{documents::Reader, fetch::GuardedFetcher, figures::Drawer, media::MediaStore, sandbox::Workspace};
 pub use crate::{
     fetch::is_public,
     heap::release_free_memory,
@@ -33,5 +34,6 @@ pub fn host(settings: &HostSettings, home: &Path, blobs: Option<Arc<dyn Blobs>>)
     let blobs = blobs.unwrap_or_else(|| Arc::new(DiskBlobs::new(home.join("media"))));
     let media = Arc::new(MediaStore::new(settings.media.clone(), fetcher.clone(), blobs));
     let documents = Arc::new(Reader::new(settings.worker.clone()));
-    Ok(Host { fetcher, media, documents, sandbox: Arc::new(Workspace::new(&home, &settings.private_files)) })
+    let figures = Arc::new(Drawer::new(settings.worker.clone()));
+    Ok(Host { fetcher, media, documents, figures, sandbox: Arc::new(Workspace::new(&home, &settings.private_files)) })
 }

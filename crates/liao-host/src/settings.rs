@@ -19,7 +19,7 @@ pub struct HostSettings {
     /// Files to hide from commands and plugins even if they lie outside the home folder, such as the database.
     #[serde(skip)]
     pub private_files: Vec<PathBuf>,
-    /// The program that reads files.
+    /// The program that reads files and draws formulas.
     #[serde(skip)]
     pub worker: Worker,
 }

@@ -23,6 +23,7 @@ pub fn capabilities() -> Capabilities {
         // QQ has no fixed limit, so the operator's `split.forward_over` decides what is too long.
         longest_message: usize::MAX,
         text: TextFormat::Plain(flatten),
+        shows_figures: true,
         merged_forwards: Some(Arc::new(QqForwards)),
         media: &[PartKind::Picture, PartKind::Voice, PartKind::Video, PartKind::File],
         stand_alone: &[PartKind::Voice, PartKind::Video, PartKind::File],

@@ -4,8 +4,8 @@ use bytes::Bytes;
 use liao_core::{
     host::{MediaKind, MediaRef},
     ids::{ChatKey, MessageId},
-    message::{OutFile, OutPart, Outgoing},
-    platform::{PartKind, PlatformError},
+    message::{DrawnFigure, OutFile, OutPart, Stretch, stretches},
+    platform::{Delivery, PartKind, PlatformError},
 };
 use serde_json::{Value, json};
 
@@ -15,25 +15,24 @@ use crate::{
     staging::{SMALL_BYTES, Staged, stage},
 };
 
-pub(crate) async fn send(
-    gateway: &Gateway,
-    chat: &ChatKey,
-    message: &Outgoing,
-) -> Result<Option<MessageId>, PlatformError> {
+pub(crate) async fn send(gateway: &Gateway, delivery: Delivery<'_>) -> Result<Option<MessageId>, PlatformError> {
+    let Delivery { chat, message, figures, .. } = delivery;
     let reply = match &message.parts[..] {
-        [OutPart::Forward(texts)] => send_forward(gateway, chat, texts).await?,
+        [OutPart::Forward(texts)] => send_forward(gateway, chat, texts, figures).await?,
         // An upload is given no message id.
         [OutPart::File(file)] => return upload(gateway, chat, file).await.map(|()| None),
         // QQ cannot show a quote with these.
         parts @ [part] if matches!(PartKind::of(part), Some(PartKind::Voice | PartKind::Video)) => {
-            send_parts(gateway, chat, None, parts).await?
+            send_parts(gateway, chat, None, parts, figures).await?
         }
-        parts => match (send_parts(gateway, chat, message.reply_to.as_ref(), parts).await, &message.reply_to) {
-            (Err(PlatformError::Refused(_)), Some(quoted)) if refused_for_quote(gateway, quoted).await => {
-                send_parts(gateway, chat, None, parts).await?
+        parts => {
+            match (send_parts(gateway, chat, message.reply_to.as_ref(), parts, figures).await, &message.reply_to) {
+                (Err(PlatformError::Refused(_)), Some(quoted)) if refused_for_quote(gateway, quoted).await => {
+                    send_parts(gateway, chat, None, parts, figures).await?
+                }
+                (result, _) => result?,
             }
-            (result, _) => result?,
-        },
+        }
     };
     Ok(message_id(&reply["message_id"]))
 }
@@ -44,14 +43,24 @@ async fn refused_for_quote(gateway: &Gateway, quoted: &MessageId) -> bool {
         && matches!(gateway.call("get_msg", json!({"message_id": quoted})).await, Err(PlatformError::Refused(_)))
 }
 
-async fn send_forward(gateway: &Gateway, chat: &ChatKey, texts: &[String]) -> Result<Value, PlatformError> {
+async fn send_forward(
+    gateway: &Gateway,
+    chat: &ChatKey,
+    texts: &[String],
+    figures: &[DrawnFigure],
+) -> Result<Value, PlatformError> {
     let uin = gateway.account.to_string();
     let settings = gateway.shared.bot.settings();
     let name = settings.names_in(chat).name;
-    let node = |text| segment("node", json!({"uin": uin, "name": name, "content": [text]}));
-    let nodes: Value = texts.iter().filter_map(|words| text(words)).map(node).collect();
+    let _room = if figures.is_empty() { None } else { gateway.bulk.acquire().await.ok() };
+    let mut media = StagedMedia { gateway, staged: Vec::new(), bytes: 0 };
+    let mut nodes = Vec::new();
+    for words in texts.iter().filter(|words| !words.is_empty()) {
+        let content = media.illustrated(words, figures).await?;
+        nodes.push(segment("node", json!({"uin": uin, "name": name, "content": content})));
+    }
     let actions = ["send_group_forward_msg", "send_private_forward_msg"];
-    match gateway.call_in(chat, actions, json!({"messages": nodes})).await {
+    match gateway.call_with_files(chat, actions, Value::from_iter([("messages", nodes)]), media.bytes).await {
         // Without its packet back end, NapCat swallows a forward's timeout and then stumbles over the nodes.
         Err(PlatformError::Refused(cause)) if cause.starts_with("消息体无法解析") => {
             Err(PlatformError::Unconfirmed(cause))
@@ -80,14 +89,18 @@ async fn send_parts(
     chat: &ChatKey,
     reply_to: Option<&MessageId>,
     parts: &[OutPart],
+    figures: &[DrawnFigure],
 ) -> Result<Value, PlatformError> {
-    let has_media = parts.iter().any(|part| PartKind::of(part).is_some());
+    let has_media = !figures.is_empty() || parts.iter().any(|part| PartKind::of(part).is_some());
     let _room = if has_media { gateway.bulk.acquire().await.ok() } else { None };
     let mut media = StagedMedia { gateway, staged: Vec::new(), bytes: 0 };
     let mut segments = Vec::with_capacity(parts.len() + 1);
     for part in parts {
         segments.extend(match part {
-            OutPart::Text(words) => text(words),
+            OutPart::Text(words) => {
+                segments.extend(media.illustrated(words, figures).await?);
+                continue;
+            }
             OutPart::At(user) => {
                 // Lagrange reads 0 as everyone.
                 let number = user.as_onebot().filter(|&number| chat.is_group() && number > 0);
@@ -132,8 +145,23 @@ struct StagedMedia<'a> {
 
 impl StagedMedia<'_> {
     /// Returns the segment that shows `media`.
-    async fn add(&mut self, kind: &str, media: &MediaRef, mut data: Value) -> Result<Value, PlatformError> {
-        let content = stored(self.gateway, &media.hash).await?;
+    async fn add(&mut self, kind: &str, media: &MediaRef, data: Value) -> Result<Value, PlatformError> {
+        self.add_bytes(kind, stored(self.gateway, &media.hash).await?, data).await
+    }
+
+    /// Returns the segments of a text, with pictures in place of its figures.
+    async fn illustrated(&mut self, text: &str, figures: &[DrawnFigure]) -> Result<Vec<Value>, PlatformError> {
+        let mut segments = Vec::new();
+        for stretch in stretches(text, figures) {
+            segments.push(match stretch {
+                Stretch::Text(text) => segment("text", json!({"text": text})),
+                Stretch::Figure(figure) => self.add_bytes("image", figure.content.clone(), json!({})).await?,
+            });
+        }
+        Ok(segments)
+    }
+
+    async fn add_bytes(&mut self, kind: &str, content: Bytes, mut data: Value) -> Result<Value, PlatformError> {
         self.bytes += content.len();
         let staged =
             if self.bytes <= SMALL_BYTES { Staged::Inline(content) } else { stage(self.gateway, content).await? };
@@ -151,8 +179,4 @@ async fn stored(gateway: &Gateway, hash: &str) -> Result<Bytes, PlatformError> {
 /// Unlike `json!`, it does not copy `data`.
 fn segment(kind: &str, data: Value) -> Value {
     Value::from_iter([("type", kind.into()), ("data", data)])
-}
-
-fn text(text: &str) -> Option<Value> {
-    (!text.is_empty()).then(|| segment("text", json!({"text": text})))
 }

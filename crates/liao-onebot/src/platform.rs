@@ -35,7 +35,7 @@ impl Platform for Gateway {
     }
 
     async fn send(&self, delivery: Delivery<'_>) -> Result<Option<MessageId>, PlatformError> {
-        outgoing::send(self, delivery.chat, delivery.message).await
+        outgoing::send(self, delivery).await
     }
 
     async fn message(&self, chat: &ChatKey, id: &MessageId) -> Result<Excerpt, PlatformError> {

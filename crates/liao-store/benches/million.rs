@@ -47,6 +47,7 @@ async fn turn(store: &dyn Store, talk: &mut Chatter, chat: &ChatId) -> Result<()
             shadow: false,
             quotes_if_late: None,
             aloud: None,
+            figures: Vec::new(),
         }),
         set(Outcome::Sending),
     ];

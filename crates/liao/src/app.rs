@@ -133,9 +133,10 @@ fn check_names(kinds: &[PluginKind], plugins: &[Arc<dyn Plugin>]) -> anyhow::Res
     Ok(())
 }
 
-/// How the playground, API sessions and `liao chat` show an answer: as QQ would, without its name.
+/// How the playground, API sessions and `liao chat` show an answer: as QQ would, without its name, and with formulas
+/// and tables as text.
 pub fn local_capabilities() -> Capabilities {
-    Capabilities { name: "", measures: &[], reactions: &[], ..liao_onebot::capabilities() }
+    Capabilities { name: "", shows_figures: false, measures: &[], reactions: &[], ..liao_onebot::capabilities() }
 }
 
 /// A running bot. End it with [`shutdown`](Self::shutdown).

@@ -1,14 +1,15 @@
-//! What the machine provides: fetching, stored media, reading files and the sandbox.
+//! What the machine provides: fetching, stored media, reading files, drawing formulas and the sandbox.
 
 mod blobs;
 mod documents;
 mod fetch;
+mod figures;
 mod media;
 mod sandbox;
 
 use std::sync::Arc;
 
-pub use self::{blobs::*, documents::*, fetch::*, media::*, sandbox::*};
+pub use self::{blobs::*, documents::*, fetch::*, figures::*, media::*, sandbox::*};
 
 /// The machine, as plugins may use it.
 #[derive(Clone)]
@@ -19,6 +20,8 @@ pub struct Host {
     pub media: Arc<dyn Media>,
     /// Turns files into text.
     pub documents: Arc<dyn Documents>,
+    /// Draws formulas and tables.
+    pub figures: Arc<dyn Figures>,
     /// The workspace and its shell.
     pub sandbox: Arc<dyn Sandbox>,
 }

@@ -1,5 +1,6 @@
 //! Messages, free of any platform's format: as they are logged, sent and shown to a model.
 
+mod figure;
 mod notice;
 mod outgoing;
 mod question;
@@ -10,7 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::{notice::*, outgoing::*, question::*, render::*};
+pub use self::{figure::*, notice::*, outgoing::*, question::*, render::*};
 use crate::{
     erasure::Sources,
     host::{MediaKind, MediaRef, NotShown},

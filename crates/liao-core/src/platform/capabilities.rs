@@ -25,6 +25,8 @@ pub struct Capabilities {
     pub longest_message: usize,
     /// How it shows text.
     pub text: TextFormat,
+    /// Whether it puts the [pictures of formulas and wide tables](super::Delivery::figures) into a plain text.
+    pub shows_figures: bool,
     /// Whether a message can quote another.
     pub quotes: bool,
     /// How it folds a long answer into one message, if it can.
@@ -52,6 +54,7 @@ impl Capabilities {
             name,
             longest_message: usize::MAX,
             text: TextFormat::Markdown,
+            shows_figures: false,
             quotes: true,
             merged_forwards: None,
             media: &[],

@@ -15,7 +15,7 @@ use serde_json::Value;
 pub use self::{capabilities::*, files::*};
 use crate::{
     ids::{AccountId, ChatId, ChatKey, GroupId, MessageId, Seq, UserId},
-    message::{Attachment, Excerpt, Notice, Outgoing, RequestKind, Role, Segment, Sender},
+    message::{Attachment, DrawnFigure, Excerpt, Notice, Outgoing, RequestKind, Role, Segment, Sender},
     plugin::Components,
     store::StoreError,
 };
@@ -181,6 +181,9 @@ pub struct Delivery<'a> {
     pub chat: &'a ChatKey,
     /// The message.
     pub message: &'a Outgoing,
+    /// Pictures for lines of its text, if the platform [shows them](Capabilities::shows_figures).
+    /// [`stretches`](crate::message::stretches) tells where each goes.
+    pub figures: &'a [DrawnFigure],
     /// Its id in the outbox, which stays the same if it is tried again, and grows from one message to the next.
     pub outbox_id: Seq,
     /// The message that caused it, quoted or not. None if none did, or if that one's [`ReplyQuota`]

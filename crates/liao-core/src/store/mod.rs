@@ -16,7 +16,7 @@ pub use self::{archive::*, knowledge::*};
 use crate::{
     erasure::Sources,
     ids::{AccountId, ChatId, MessageId, Seq},
-    message::{Message, Outgoing},
+    message::{Figure, Message, Outgoing},
     model::{Amount, BudgetScope, Entry, Payer, Reservation, UsageRecord},
     outcome::{Outcome, RunTrace},
     platform::InReplyTo,
@@ -56,6 +56,9 @@ pub struct OutboxItem {
     pub id: Seq,
     /// The message.
     pub message: Outgoing,
+    /// The lines of its text that go out as pictures if they can be drawn.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub figures: Vec<Figure>,
     /// How long typing it takes, in milliseconds.
     pub typing_ms: u64,
     /// The logged message whose outcome follows this send's.

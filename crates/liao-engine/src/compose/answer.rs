@@ -49,6 +49,11 @@ impl AnswerSplitter {
         ready
     }
 
+    /// What `feed` has taken.
+    pub fn written(&self) -> &str {
+        &self.written
+    }
+
     /// The messages that `feed` has given out.
     pub fn sent(&self) -> impl ExactSizeIterator<Item = Outgoing> {
         self.sent.iter().map(Outgoing::text)
@@ -124,6 +129,8 @@ mod tests {
             "---",
             "| a |\n|-|\n",
             "> ",
+            "$$\n",
+            "x = 1\n",
         ];
         let mut rng = fastrand::Rng::with_seed(1);
         let split = Split::default();

@@ -5,6 +5,8 @@ use std::ops::Range;
 use liao_core::settings::Split;
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
 
+use super::maths;
+
 /// The default delimiter. Models write it between all blocks, so unlike an operator's own it need not mean a new message.
 const BLANK_LINE: &str = "\n\n";
 
@@ -20,15 +22,22 @@ pub struct Chunks<'a> {
     pub closed: usize,
 }
 
-pub fn chunks<'a>(text: &'a str, split: &Split) -> Chunks<'a> {
-    if !split.enable || !text.contains(&split.delimiter) {
-        return Chunks { all: vec![text], closed: 0 };
+pub fn chunks<'a>(source: &'a str, split: &Split) -> Chunks<'a> {
+    if !split.enable || !source.contains(&split.delimiter) {
+        return Chunks { all: vec![source], closed: 0 };
     }
+    // A formula is one word, whatever blank lines and seeming markup it holds.
+    let maths = maths::find(source);
+    let mut text = source.to_owned();
+    for formula in maths.formulas {
+        text.replace_range(formula.range.clone(), &"x".repeat(formula.range.len()));
+    }
+    let text = text.as_str();
     let blocks = if follows_structure(split) { blocks(text) } else { Vec::new() };
     let unbroken = if follows_structure(split) { passages(&blocks) } else { fenced_code(text) };
     // Later text can join what follows these to them.
     let open_from = blocks.iter().find(|block| matches!(block.kind, Kind::List { .. } | Kind::Verbatim));
-    let open_from = open_from.map_or(text.len(), |block| block.range.start);
+    let open_from = open_from.map_or(text.len(), |block| block.range.start).min(maths.open_from.unwrap_or(usize::MAX));
 
     let mut unbroken = unbroken.into_iter().peekable();
     let mut chunks = Chunks { all: Vec::new(), closed: 0 };
@@ -36,12 +45,12 @@ pub fn chunks<'a>(text: &'a str, split: &Split) -> Chunks<'a> {
     for (at, delimiter) in text.match_indices(&split.delimiter) {
         while unbroken.next_if(|range| range.end <= at).is_some() {}
         if unbroken.peek().is_none_or(|range| at < range.start) {
-            chunks.all.push(&text[start..at]);
+            chunks.all.push(&source[start..at]);
             start = at + delimiter.len();
             chunks.closed += usize::from(at < open_from);
         }
     }
-    chunks.all.push(&text[start..]);
+    chunks.all.push(&source[start..]);
     chunks
 }
 
@@ -192,6 +201,8 @@ mod tests {
             ("a\n\n步骤：\n\n", 1),
             ("a\n\n1. b\n\nc\n\n", 1),
             ("```\na\n\n", 0),
+            ("a\n\n$$\nx = 1\n\n", 1),
+            ("a\n\n$$\nx = 1\n\n- y\n$$\n\n", 2),
             ("# A\n\na\n\n", 0),
             ("# A\n\na\n\n# B\n", 1),
         ] {

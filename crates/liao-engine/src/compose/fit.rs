@@ -3,9 +3,25 @@
 use liao_core::{
     catalogue::{ChatLine, Language, Localize},
     host::MediaKind,
-    message::{OutPart, Outgoing},
+    message::{Figure, OutPart, Outgoing, Stretch, stretches},
     platform::{Capabilities, PartKind, pieces},
 };
+
+/// Any further formulas and tables of one text stay text, since QQ refuses a message with too many pictures.
+const MOST_FIGURES: usize = 20;
+
+/// Those of `figures` that stand in `message`.
+pub fn figures_in(message: &Outgoing, figures: &[Figure]) -> Vec<Figure> {
+    let mut found = Vec::new();
+    for text in message.texts().filter(|_| !figures.is_empty()) {
+        for figure in stretches(text, figures).iter().filter_map(Stretch::figure).take(MOST_FIGURES) {
+            if !found.contains(figure) {
+                found.push(figure.clone());
+            }
+        }
+    }
+    found
+}
 
 /// `message` as one or more messages, with its parts in their order.
 pub fn fit(message: Outgoing, capabilities: &Capabilities, language: Language) -> Vec<Outgoing> {

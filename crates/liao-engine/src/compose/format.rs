@@ -3,11 +3,13 @@
 use std::time::Duration;
 
 use liao_core::{
-    message::{OutPart, Outgoing},
+    message::{Figure, OutPart, Outgoing},
     platform::{Capabilities, TextFormat},
     settings::{Split, Typing},
 };
 use pulldown_cmark::{Event, Parser};
+
+use super::plain::Plain;
 
 /// What the operator and the platform allow an answer.
 pub struct Format<'a> {
@@ -20,7 +22,21 @@ pub struct Format<'a> {
 impl Format<'_> {
     /// A chunk as it is sent, unless nothing is left of it.
     pub fn render(&self, chunk: &str) -> Option<String> {
-        Some(self.capabilities.text.render(without_header(chunk))).filter(|text| !self.shows_nothing(text))
+        let text = match self.capabilities.text {
+            TextFormat::Plain(flatten) => Plain::new(without_header(chunk), flatten).text(),
+            markdown => markdown.render(without_header(chunk)),
+        };
+        Some(text).filter(|text| !self.shows_nothing(text))
+    }
+
+    /// The formulas and tables of `markdown` that the platform would show as pictures.
+    pub fn figures(&self, markdown: &str) -> Vec<Figure> {
+        match self.capabilities.text {
+            TextFormat::Plain(flatten) if self.capabilities.shows_figures && markdown.contains(['$', '\\', '|']) => {
+                Plain::new(without_header(markdown), flatten).figures()
+            }
+            _ => Vec::new(),
+        }
     }
 
     /// A horizontal rule only parts what two messages part anyway.

@@ -4,9 +4,12 @@ mod answer;
 mod chunks;
 mod fit;
 mod format;
+mod maths;
+mod plain;
 
 pub use self::{
     answer::AnswerSplitter,
-    fit::fit,
+    fit::{figures_in, fit},
     format::{Format, typing_time},
+    maths::as_read,
 };

@@ -71,6 +71,7 @@ impl Engine {
         let accounts = Arc::new(ServedAccounts::new(Node {
             sessions: Arc::new(SessionServices::new(services.clone(), budgets.clone())),
             stored: stored.clone(),
+            figures: host.figures.clone(),
             order_news: Arc::default(),
             holds: Arc::default(),
             bursts: Arc::default(),

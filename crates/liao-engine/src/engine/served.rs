@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use liao_core::{ids::AccountId, store::Recovered};
+use liao_core::{host::Figures, ids::AccountId, store::Recovered};
 
 use crate::{
     account::{Alarm, Alarms, Claim, Link, Mutes, Slots, StoredMutes},
@@ -21,6 +21,7 @@ use crate::{
 pub struct Node {
     pub sessions: Arc<SessionServices>,
     pub stored: StoredData,
+    pub figures: Arc<dyn Figures>,
     pub order_news: Arc<OrderNews>,
     pub holds: Arc<Holds>,
     pub bursts: Arc<Bursts>,
@@ -54,6 +55,7 @@ impl ServedAccount {
             loop_guard: loop_guard.clone(),
             group_talk: group_talk.clone(),
             voice: node.sessions.budgets.clone(),
+            figures: node.figures.clone(),
         }));
         let unsaved = Arc::new(UnsavedSteps::new(services.clone(), outbox.clone()));
         let orders = Arc::new(Orders(OrderParts {

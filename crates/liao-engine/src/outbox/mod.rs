@@ -49,6 +49,7 @@ pub fn item(chat: &ChatId, message: Outgoing) -> OutboxItem {
         shadow: false,
         quotes_if_late: None,
         aloud: None,
+        figures: Vec::new(),
     }
 }
 

@@ -165,7 +165,8 @@ impl Outbox {
         };
         let row = |(place, message): (usize, Outgoing)| {
             let in_reply_to = item.in_reply_to.clone().filter(has_quota);
-            let row = OutboxItem { id: services.next_seq(), message, in_reply_to, ..item.clone() };
+            let figures = compose::figures_in(&message, &item.figures);
+            let row = OutboxItem { id: services.next_seq(), message, figures, in_reply_to, ..item.clone() };
             if place == 0 {
                 row
             } else {

@@ -3,7 +3,9 @@
 use std::{sync::Arc, time::Duration};
 
 use liao_core::{
+    host::Figures,
     ids::Seq,
+    message::DrawnFigure,
     outcome::Outcome,
     platform::{Delivery, InReplyTo, Platform, PlatformError},
     store::{OutboxItem, Write},
@@ -38,6 +40,7 @@ pub struct OutboxParts {
     pub loop_guard: Arc<LoopGuard>,
     pub group_talk: Arc<GroupTalk>,
     pub voice: Arc<dyn Voice>,
+    pub figures: Arc<dyn Figures>,
 }
 
 pub struct Sender {
@@ -57,6 +60,7 @@ impl Sender {
     /// Takes a turn for a message, if it has nothing to wait for.
     pub fn take_turn_now(&self, item: &OutboxItem) -> bool {
         item.typing_ms == 0
+            && item.figures.is_empty()
             && !item.shadow
             && item.aloud.is_none()
             && !self.holds.is_held(item)
@@ -71,8 +75,13 @@ impl Sender {
         if item.aloud.is_some() {
             Box::pin(closing.run_until_cancelled(self.read_aloud(item))).await;
         }
+        let mut figures = Vec::new();
         if !item.marked && self.objection(item).is_none() {
-            closing.run_until_cancelled(sleep(Duration::from_millis(item.typing_ms))).await;
+            let typing = sleep(Duration::from_millis(item.typing_ms));
+            if !item.figures.is_empty() && !item.shadow {
+                figures = closing.run_until_cancelled(self.parts.figures.draw(&item.figures)).await.unwrap_or_default();
+            }
+            closing.run_until_cancelled(typing).await;
         }
         if item.shadow {
             return Some(self.last_objection(item).await.unwrap_or(Outcome::ShadowRemark).into());
@@ -100,7 +109,7 @@ impl Sender {
             if let Some(question) = item.quotes_if_late.take() {
                 Box::pin(self.quote_if_late(item, question)).await;
             }
-            match self.send(&*platform, item).await {
+            match self.send(&*platform, item, &figures).await {
                 Ok(fate) => return Some(fate),
                 Err(pause) => {
                     self.mark(item, false).await;
@@ -111,7 +120,12 @@ impl Sender {
     }
 
     /// Puts the message on the wire, or says how long to wait before trying again.
-    async fn send(&self, platform: &dyn Platform, item: &OutboxItem) -> Result<Fate, Duration> {
+    async fn send(
+        &self,
+        platform: &dyn Platform,
+        item: &OutboxItem,
+        figures: &[DrawnFigure],
+    ) -> Result<Fate, Duration> {
         let now = self.services().clock.now();
         if item.run.is_some() {
             self.parts.loop_guard.note_answer(&item.chat.key, now);
@@ -125,8 +139,16 @@ impl Sender {
         let quota = self.parts.link.capabilities().reply_quota;
         let in_time = |to: &&InReplyTo| quota.is_none_or(|quota| quotas::is_open(to, quota, now));
         let in_reply_to = item.in_reply_to.as_ref().filter(in_time).map(|to| &to.id);
-        let delivery = Delivery { chat: &item.chat.key, message: &item.message, outbox_id: item.id, in_reply_to };
-        let fate = match platform.send(delivery).await {
+        let delivery =
+            Delivery { chat: &item.chat.key, message: &item.message, figures, outbox_id: item.id, in_reply_to };
+        let sent = match platform.send(delivery).await {
+            // Nothing was delivered, and words are refused less readily than pictures.
+            Err(PlatformError::Refused(_)) if !figures.is_empty() => {
+                platform.send(Delivery { figures: &[], ..delivery }).await
+            }
+            sent => sent,
+        };
+        let fate = match sent {
             Ok(id) => Fate { outcome: Outcome::Sent, id, at: None },
             Err(PlatformError::NotConnected) => return Err(RETRY),
             Err(PlatformError::RetryAfter(pause)) => return Err(pause.max(RETRY)),

@@ -13,7 +13,7 @@ use liao_core::{
     tool::{ToolKind, ToolStatus},
 };
 
-use crate::outbox::Post;
+use crate::{compose, outbox::Post};
 
 /// How many replies back a message is looked for. One without words would fit any, so it must be near.
 const REPLIES_BACK: usize = 16;
@@ -90,7 +90,8 @@ impl Crossing<'_> {
             let calls = (0..said.calls.len()).filter(|&call| says_it(&said.calls[call])).map(Within::Call);
             let is_earlier = |within: &Within| Place { entry, within: *within } < before;
             let text = || {
-                let starts: Vec<_> = starts_in(&said.text, opening).map(Within::Text).filter(is_earlier).collect();
+                let starts: Vec<_> =
+                    starts_in(&said.text, opening).into_iter().map(Within::Text).filter(is_earlier).collect();
                 let starts_line = |start: &&Within| matches!(start, Within::Text(at) if is_line_start(&said.text, *at));
                 starts.iter().rfind(starts_line).or(starts.last()).copied()
             };
@@ -183,16 +184,18 @@ fn letters(text: &str) -> String {
 fn has_words(call: &ToolCall, opening: &str) -> bool {
     let arguments = call.parsed_arguments().unwrap_or_default();
     let mut texts = arguments.as_object().into_iter().flatten().filter_map(|(_, value)| value.as_str());
-    opening.is_empty() || texts.any(|text| letters(text).contains(opening))
+    opening.is_empty() || texts.any(|text| !starts_in(text, opening).is_empty())
 }
 
-/// The bytes of `text` at which the letters of `opening` follow.
-fn starts_in<'a>(text: &'a str, opening: &'a str) -> impl Iterator<Item = usize> {
-    let follows = move |at: usize| {
-        let rest = text[at..].chars().filter(|&letter| is_letter(letter));
-        rest.take(opening.chars().count()).eq(opening.chars())
+/// The bytes of `text` at which the letters of `opening` follow, with its formulas as written or else as plain text.
+fn starts_in(text: &str, opening: &str) -> Vec<usize> {
+    let starts = |mut read: Vec<(usize, char)>| {
+        read.retain(|&(_, letter)| is_letter(letter));
+        let is_opening = |stretch: &&[(usize, char)]| stretch.iter().map(|&(_, letter)| letter).eq(opening.chars());
+        read.windows(opening.chars().count().max(1)).filter(is_opening).map(|stretch| stretch[0].0).collect::<Vec<_>>()
     };
-    text.char_indices().filter(move |&(at, letter)| opening.starts_with(letter) && follows(at)).map(|(at, _)| at)
+    let as_written = starts(text.char_indices().collect());
+    if as_written.is_empty() && text.contains(['$', '\\']) { starts(compose::as_read(text)) } else { as_written }
 }
 
 fn is_line_start(text: &str, at: usize) -> bool {

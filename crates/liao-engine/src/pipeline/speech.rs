@@ -3,7 +3,7 @@
 use liao_core::{
     catalogue::{ChatLine, Localize},
     ids::Seq,
-    message::{Message, OutPart, Outgoing},
+    message::{Figure, Message, OutPart, Outgoing},
     outcome::Outcome,
     session::OpenRun,
     store::OutboxItem,
@@ -55,6 +55,7 @@ impl Speech {
         let queued = transcript.items.len();
         let scope = &transcript.run.scope;
         let talk = &transcript.state.talk;
+        let figures: Vec<_> = message.texts().flat_map(|text| figures(transcript, text)).collect();
         let spoken = with_format(transcript, |format| (format.replies_left, format.spoken(message)));
         let (replies_left, messages) = spoken.ok_or("a sub-agent cannot speak in the chat")?;
         if transcript.progress.said.len() >= MOST_SAID {
@@ -71,7 +72,7 @@ impl Speech {
         if messages.is_empty() {
             return Err("the message is empty".into());
         }
-        messages.into_iter().for_each(|message| self.queue(transcript, message, true));
+        messages.into_iter().for_each(|message| self.queue(transcript, message, &figures, true));
         set_manner(transcript, queued, manner);
         Ok(())
     }
@@ -90,7 +91,8 @@ impl Speech {
         let begins = self.answer.sent().len() == 0;
         let ready = with_format(transcript, |format| self.answer.feed(text, format)).unwrap_or_default();
         if !ready.is_empty() {
-            self.queue_answer(transcript, ready, begins);
+            let figures = figures(transcript, self.answer.written());
+            self.queue_answer(transcript, ready, &figures, begins);
             // The outbox awaits this commit. Should it fail, the run's next one fails too.
             drop(transcript.queue_commit(true));
         }
@@ -106,21 +108,28 @@ impl Speech {
             Manner::Spoken => format.spoken(Outgoing::text(answer)),
         });
         let queued = transcript.items.len();
-        self.queue_answer(transcript, messages.unwrap_or_default(), begins);
+        let figures = figures(transcript, answer);
+        self.queue_answer(transcript, messages.unwrap_or_default(), &figures, begins);
         set_manner(transcript, queued, manner);
     }
 
     /// The first message of an answer quotes the question, in a group, and carries its outcome.
-    fn queue_answer(&mut self, transcript: &mut WorkingTranscript, messages: Vec<Outgoing>, begins: bool) {
+    fn queue_answer(
+        &mut self,
+        transcript: &mut WorkingTranscript,
+        messages: Vec<Outgoing>,
+        figures: &[Figure],
+        begins: bool,
+    ) {
         for (place, message) in messages.into_iter().enumerate() {
             let first = begins && place == 0;
             let question = triggers::primary(&transcript.run.scope).and_then(|question| question.id_to_quote());
-            self.queue(transcript, message.replying_to(question.filter(|_| first)), first);
+            self.queue(transcript, message.replying_to(question.filter(|_| first)), figures, first);
         }
     }
 
     /// The outcome of the message that is being answered follows this one's, if it `begins` an answer or does not arrive.
-    fn queue(&mut self, transcript: &mut WorkingTranscript, message: Outgoing, begins: bool) {
+    fn queue(&mut self, transcript: &mut WorkingTranscript, message: Outgoing, figures: &[Figure], begins: bool) {
         self.spoken.cancel();
         let message = unaimed(transcript, message);
         let mark = mark_of(&message);
@@ -149,6 +158,7 @@ impl Speech {
         let shadow = transcript.shadow.is_on;
         transcript.items.push(OutboxItem {
             typing_ms: if std::mem::take(&mut self.has_typed) { 0 } else { typing.as_millis() as u64 },
+            figures: compose::figures_in(&message, figures),
             shadow,
             quotes_if_late,
             answers,
@@ -209,6 +219,10 @@ fn with_format<T>(transcript: &WorkingTranscript, compose: impl FnOnce(&Format) 
     let left = question.and_then(|question| outbox.replies_left(&scope.chat, &question));
     let replies_left = left.map(|left| left.saturating_sub(transcript.items.len()));
     Some(compose(&Format { split: &scope.options.split, capabilities: &outbox.capabilities(), replies_left }))
+}
+
+fn figures(transcript: &WorkingTranscript, markdown: &str) -> Vec<Figure> {
+    with_format(transcript, |format| format.figures(markdown)).unwrap_or_default()
 }
 
 /// The message without the quote and the @ that would make another bot answer it, if the loop guard suspects one.

@@ -31,7 +31,7 @@ pub const JOB: Job = Job {
     max_time: Duration::from_secs(60),
     max_memory: 512 << 20,
     max_output: MAX_DOCUMENT_TEXT_BYTES + 10_000_000,
-    work,
+    prepare: || Box::new(work),
 };
 
 pub struct Reader {

@@ -5,7 +5,7 @@ use std::{
     process, thread,
 };
 
-use super::{JOB_FLAG, Job, PANICKED, READY};
+use super::{JOB_FLAG, Job, PANICKED, READY, Work};
 use crate::sandbox::confine_this_process;
 
 /// Parsers recurse, and the main thread's stack is only 1 MB on Windows.
@@ -19,8 +19,9 @@ pub fn serve(jobs: &[&'static Job]) {
     }
     let name = arguments.next().unwrap_or_default();
     let Some(&job) = jobs.iter().find(|job| name == job.name) else { process::exit(2) };
+    let work = (job.prepare)();
     confine_this_process(job.max_time, job.max_memory);
-    let working = thread::Builder::new().stack_size(STACK_BYTES).spawn(|| work(job));
+    let working = thread::Builder::new().stack_size(STACK_BYTES).spawn(|| answer(work));
     process::exit(match working.map(|thread| thread.join()) {
         Ok(Ok(Ok(()))) => 0,
         Ok(Err(_)) => PANICKED,
@@ -28,13 +29,13 @@ pub fn serve(jobs: &[&'static Job]) {
     })
 }
 
-fn work(job: &Job) -> io::Result<()> {
+fn answer(work: Work) -> io::Result<()> {
     let mut output = io::stdout().lock();
     output.write_all(&[READY])?;
     output.flush()?;
     let mut input = Vec::new();
     io::stdin().read_to_end(&mut input)?;
     input.shrink_to_fit();
-    (job.work)(input.into(), &mut output)?;
+    work(input.into(), &mut output)?;
     output.flush()
 }

@@ -26,8 +26,10 @@ const JOB_FLAG: &str = concat!("--job-of-liao-", env!("CARGO_PKG_VERSION"));
 const READY: u8 = b'!';
 /// The exit code of a job that panicked.
 const PANICKED: i32 = 101;
-/// All that a child is told of the environment, which holds keys. Some systems need these to start a program.
-const KEPT_VARIABLES: [&str; 4] = ["PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "SystemRoot"];
+/// All that a child is told of the environment, which holds keys. Some systems need the first four to start a
+/// program, and the others lead to fonts.
+const KEPT_VARIABLES: [&str; 7] =
+    ["PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "SystemRoot", "HOME", "USERPROFILE", "FONTCONFIG_FILE"];
 
 /// One kind of work.
 pub struct Job {
@@ -35,9 +37,12 @@ pub struct Job {
     pub max_time: Duration,
     pub max_memory: u64,
     pub max_output: usize,
-    /// Runs in the child, which has no files and no network.
-    pub work: fn(input: Bytes, output: &mut dyn io::Write) -> io::Result<()>,
+    /// Runs in the child before it is confined and has seen any input, and opens what the work needs.
+    pub prepare: fn() -> Work,
 }
+
+/// Turns a job's input into its output, with no files and no network.
+pub type Work = Box<dyn FnOnce(Bytes, &mut dyn io::Write) -> io::Result<()> + Send>;
 
 /// Why a job has no output.
 #[derive(Debug, thiserror::Error)]

@@ -97,6 +97,7 @@ pub fn outgoing(id: i64) -> OutboxItem {
         shadow: false,
         quotes_if_late: None,
         aloud: None,
+        figures: Vec::new(),
     }
 }
 

@@ -4,14 +4,23 @@ use std::{io, sync::Arc};
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use liao_core::host::{
-    Blob, Document, DocumentFile, Documents, FetchError, FetchRequest, Fetched, Fetcher, Host, Media, MediaError,
-    MediaKind, MediaRef, Sandbox, ShellCommand, ShellOutput, Unreadable,
+use liao_core::{
+    host::{
+        Blob, Document, DocumentFile, Documents, FetchError, FetchRequest, Fetched, Fetcher, Figures, Host, Media,
+        MediaError, MediaKind, MediaRef, Sandbox, ShellCommand, ShellOutput, Unreadable,
+    },
+    message::{DrawnFigure, Figure},
 };
 
 /// A host without a network, media or a workspace: each use of it fails.
 pub fn bare_host() -> Host {
-    Host { fetcher: Arc::new(Bare), media: Arc::new(Bare), documents: Arc::new(Bare), sandbox: Arc::new(Bare) }
+    Host {
+        fetcher: Arc::new(Bare),
+        media: Arc::new(Bare),
+        documents: Arc::new(Bare),
+        figures: Arc::new(Bare),
+        sandbox: Arc::new(Bare),
+    }
 }
 
 struct Bare;
@@ -58,6 +67,13 @@ impl Media for Bare {
 impl Documents for Bare {
     async fn read(&self, _: DocumentFile) -> Result<Document, Unreadable> {
         Err(Unreadable::ReaderFailed)
+    }
+}
+
+#[async_trait]
+impl Figures for Bare {
+    async fn draw(&self, _: &[Figure]) -> Vec<DrawnFigure> {
+        Vec::new()
     }
 }
 

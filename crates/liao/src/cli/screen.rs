@@ -24,6 +24,8 @@ struct Shown {
     /// The letters that were streamed and have yet to come again as a message.
     streamed: VecDeque<char>,
     has_streamed: bool,
+    /// A formula comes again with letters that were never streamed, such as `α` for `\alpha`.
+    may_have_formulas: bool,
     mid_line: bool,
 }
 
@@ -58,7 +60,10 @@ impl Shown {
     /// Whether `text` is a streamed reply that comes again, as a message, less its Markdown.
     fn repeats_stream(&mut self, text: &str) -> bool {
         let mut rest = self.streamed.iter();
-        let repeats = self.has_streamed && letters(text).all(|letter| rest.any(|&streamed| streamed == letter));
+        let is_as_streamed =
+            |letter: &char| !self.may_have_formulas || letter.is_ascii_lowercase() || *letter >= '\u{2e80}';
+        let repeats = self.has_streamed
+            && letters(text).filter(is_as_streamed).all(|letter| rest.any(|&streamed| streamed == letter));
         if repeats {
             let used = self.streamed.len() - rest.len();
             self.streamed.drain(..used);
@@ -78,6 +83,7 @@ impl StreamObserver for Screen {
         match delta {
             Delta::Text(text) => {
                 shown.has_streamed = true;
+                shown.may_have_formulas |= text.contains(['\\', '$']);
                 shown.streamed.extend(letters(text));
                 shown.print(text);
             }

@@ -12,7 +12,8 @@ use std::{
 use liao::{
     Home,
     config::Config,
-    host::Host,
+    host::{Host, HostSettings, Worker},
+    message::{CellPart, Figure, FigureSource},
     plugin::Configurable,
     plugins::system_tools::SystemTools,
     store::{Role, StoreError},
@@ -54,11 +55,13 @@ async fn examine(home: &Home, config: &Config, args: &Args, report: &mut Report)
         report.add(Finding::warn("settings", warning, "correct liao.toml"))?;
     }
     report.add(store(home, config).await)?;
-    let host = liao::host::host(&config.host, home.path(), None)?;
+    let settings = HostSettings { worker: Worker::this_program(), ..config.host.clone() };
+    let host = liao::host::host(&settings, home.path(), None)?;
     if !args.skip_models {
         models::examine(config, report).await?;
     }
     report.add(sandbox(config, &host))?;
+    report.add(fonts(&host).await)?;
     bot::examine(config, &host).await.into_iter().try_for_each(|finding| report.add(finding))?;
     Ok(())
 }
@@ -80,6 +83,20 @@ async fn store(home: &Home, config: &Config) -> Finding {
         }
         Err(error) => Finding::fail("store", error, "check `store.url`, the disk's free space and the database server"),
     }
+}
+
+async fn fonts(host: &Host) -> Finding {
+    let words = String::from("汉字");
+    let content = FigureSource::Table(vec![vec![vec![CellPart::Text(words.clone())]]]);
+    if !host.figures.draw(&[Figure { words, content }]).await.is_empty() {
+        return Finding::ok("fonts", "公式和表格可以画成图片 (formulas and tables can be drawn)");
+    }
+    Finding::warn(
+        "fonts",
+        "没有中文字体，含中文的公式和表格会以文字发出 (no Chinese font, so formulas and tables with Chinese are sent as text)",
+        "安装字体 (install one): `apt install fonts-noto-cjk`, `dnf install google-noto-sans-cjk-fonts` or \
+         `apk add font-noto-cjk`",
+    )
 }
 
 fn sandbox(config: &Config, host: &Host) -> Finding {

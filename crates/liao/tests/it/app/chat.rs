@@ -30,6 +30,13 @@ async fn every_piped_line_is_answered_once_whatever_the_waits_and_limits() {
 }
 
 #[tokio::test]
+async fn an_answer_with_a_formula_is_printed_once() {
+    let live = Live::prepare("").await;
+    live.model.push(Answer::text("First.")).push(Answer::text(r"So $\alpha^n$ it is."));
+    assert_eq!(chat(&live, "hello\nagain\n").await.stdout.matches("it is.").count(), 1);
+}
+
+#[tokio::test]
 async fn text_shows_while_the_model_writes_and_cannot_steer_the_terminal() {
     let live = Live::prepare("").await;
     let hold = Hold::new();

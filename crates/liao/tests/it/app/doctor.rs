@@ -12,7 +12,7 @@ async fn doctor(live: &Live, args: &[&str]) -> (bool, Value) {
     assert_eq!(report["ok"], output.success);
     let checks = report["checks"].as_array().unwrap().iter();
     assert!(checks.clone().all(|check| check["state"] == "ok" || check["fix"].is_string()), "{report}");
-    let states = checks.filter(|check| check["check"] != "sandbox");
+    let states = checks.filter(|check| check["check"] != "sandbox" && check["check"] != "fonts");
     (output.success, states.map(|check| (check["check"].as_str().unwrap(), check["state"].clone())).collect())
 }
 

@@ -39,6 +39,17 @@ async fn assert_lasting_order(sim: &Sim, words: &[&str]) {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_line_stands_before_an_answer_that_it_crossed_though_that_began_with_a_formula() {
+    let sim = Sim::as_shipped().await;
+    sim.model.then([Turn::say(long(r"$\alpha^2$ FIRST"))]);
+    sim.mention(LIN, "QUESTION");
+    sim.pass(secs(3)).await;
+    sim.push(sim.incoming(GROUP, ZHOU, vec![Segment::At { user: ADMIN, name: None }, Segment::text("TYPING")]));
+    sim.pass(secs(30)).await;
+    assert_lasting_order(&sim, &["QUESTION", "TYPING", "FIRST"]).await;
+}
+
+#[tokio::test(start_paused = true)]
 async fn lines_written_while_it_thinks_and_types_stand_before_each_part_that_they_crossed() {
     for is_companion in [false, true] {
         let sim = if is_companion { eager_companion().await } else { Sim::as_shipped().await };

@@ -5,6 +5,7 @@ mod catch_up;
 mod clocks;
 mod connections;
 mod files;
+mod formulas;
 mod frames;
 mod group;
 mod memes;
@@ -83,7 +84,7 @@ async fn send(
     chat: ChatKey,
     message: &Outgoing,
 ) -> Result<Option<MessageId>, PlatformError> {
-    platform.send(Delivery { chat: &chat, message, outbox_id: Seq(1), in_reply_to: None }).await
+    platform.send(Delivery { chat: &chat, message, figures: &[], outbox_id: Seq(1), in_reply_to: None }).await
 }
 
 async fn stored_file(live: &Live, name: &str, content: Vec<u8>) -> OutPart {
