@@ -18,55 +18,35 @@ use futures::{
 use liao_core::{
     Timestamp,
     ids::AccountId,
-    platform::{Mute, Platform, PlatformEvent},
+    platform::{Incoming, Mute, Offer, Platform, PlatformEvent},
 };
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::{
-    io::{AsyncRead, AsyncWrite},
     sync::{Notify, mpsc},
     time::{Instant, MissedTickBehavior, timeout},
 };
-use tokio_tungstenite::{
-    WebSocketStream,
-    tungstenite::{
-        Message,
-        protocol::{
-            WebSocketConfig,
-            frame::{
-                Frame,
-                coding::{Data, OpCode},
-            },
-        },
+use tokio_tungstenite::tungstenite::{
+    Message,
+    protocol::frame::{
+        Frame,
+        coding::{Data, OpCode},
     },
 };
 
 use crate::{
     catch_up,
-    frames::MAX_FRAME_BYTES,
+    downstream::Relay,
     gateway::Gateway,
     link::{Link, Pending, Request},
     notices::NamedNotices,
     parse::{number, read_event, read_json},
     shared::Shared,
+    socket::{PINGS, Socket},
 };
 
-pub(crate) const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// Large requests go out in pieces, so that the socket's buffer stays small and a stall shows.
 const FRAGMENT_BYTES: usize = 64 << 10;
-/// How many pings fit into the silence that ends a connection.
-const PINGS: u32 = 3;
-
-pub(crate) trait Transport: AsyncRead + AsyncWrite + Send + Unpin {}
-
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Transport for T {}
-
-pub(crate) type Socket = WebSocketStream<Box<dyn Transport>>;
-
-pub(crate) fn socket_config() -> WebSocketConfig {
-    let buffers = WebSocketConfig::default().read_buffer_size(8 << 10).write_buffer_size(0);
-    buffers.max_message_size(Some(MAX_FRAME_BYTES)).max_frame_size(Some(MAX_FRAME_BYTES))
-}
 
 /// Whether a gateway may serve this account. The lowest numbers belong to the API and the terminal.
 pub(crate) fn is_qq_account(account: &AccountId) -> bool {
@@ -86,6 +66,8 @@ struct Connection<'a> {
     shared: &'a Shared,
     account: &'a AccountId,
     gateway: Arc<Gateway>,
+    /// The way to the account's downstream bots, if there are any.
+    relay: Option<Arc<Relay>>,
     pending: Pending,
     notices: NamedNotices,
     /// Ticks since the last frame.
@@ -105,6 +87,7 @@ pub(crate) async fn serve(shared: &Arc<Shared>, socket: Socket, account: &Accoun
         shared,
         account,
         gateway,
+        relay: shared.relays.as_ref().map(|relays| relays.open(account, &shared.tasks, &shared.stop)),
         pending: Pending::default(),
         notices: NamedNotices::default(),
         quiet: AtomicU32::new(0),
@@ -143,11 +126,13 @@ impl Connection<'_> {
         self.shared.gaps.note(self.account, self.shared.bot.clock.now());
         announce().await?;
         tracing::info!("account {} is connected", self.account);
+        let _attached = self.relay.as_ref().map(|relay| relay.attach(self.gateway.link.clone()));
         let read_all = async {
             // Two nodes that both dial a gateway would take its account from each other for ever.
             let follows_takeovers = matches!(dialler, Dialler::Gateway);
             if let Dialler::Liao { first } = dialler {
-                self.dispatch(first);
+                let raw = first.to_string();
+                self.dispatch(first, raw.as_bytes());
             }
             while let Some(message) = stream.next().await {
                 self.quiet.store(0, Ordering::Relaxed);
@@ -155,8 +140,9 @@ impl Connection<'_> {
                     bail!("another node has taken the account over, so the gateway must dial again");
                 }
                 if let data @ (Message::Text(_) | Message::Binary(_)) = message? {
-                    match read_json(&data.into_data()) {
-                        Ok(frame) => self.dispatch(frame),
+                    let raw = data.into_data();
+                    match read_json(&raw) {
+                        Ok(frame) => self.dispatch(frame, &raw),
                         Err(error) => self.skip(format_args!("is not JSON ({error})")),
                     }
                 }
@@ -199,7 +185,8 @@ impl Connection<'_> {
         }
     }
 
-    fn dispatch(&self, mut frame: Value) {
+    /// `raw` is the frame as the gateway wrote it.
+    fn dispatch(&self, mut frame: Value, raw: &[u8]) {
         if frame.get("post_type").is_none() {
             match frame.get("retcode") {
                 Some(_) => self.pending.settle(frame),
@@ -210,7 +197,13 @@ impl Connection<'_> {
         } else {
             self.gateway.adjust_time(&mut frame);
             match read_event(self.account, &frame, &self.shared.bot.registry.snapshot()) {
-                Ok(event) => event.into_iter().for_each(|event| self.hand_over(event)),
+                Ok(Some(PlatformEvent::Message(message))) => {
+                    self.hand_over_message(message, self.relay.as_ref().map(|relay| relay.offer(raw)));
+                }
+                Ok(event) => {
+                    event.into_iter().for_each(|event| self.hand_over(event));
+                    self.relay.as_ref().inspect(|relay| relay.pass(&frame, raw));
+                }
                 Err(unreadable) => self.skip(format_args!("is {unreadable}")),
             }
         }
@@ -220,9 +213,6 @@ impl Connection<'_> {
     fn hand_over(&self, event: PlatformEvent) {
         let Shared { inbox, tasks, .. } = self.shared;
         match event {
-            PlatformEvent::Message(poke) if poke.id.is_none() && poke.sender.name.is_empty() => {
-                tasks.spawn(self.gateway.clone().hand_over_named(poke));
-            }
             PlatformEvent::Muted { ref chat, mute: Mute::Everyone(true) } => {
                 let chat = chat.clone();
                 inbox.receive(event);
@@ -234,6 +224,15 @@ impl Connection<'_> {
                 self.note_online(online);
             }
             event => inbox.receive(event),
+        }
+    }
+
+    /// A poke names nobody, so the gateway is asked for the name beside the reader.
+    fn hand_over_message(&self, message: Incoming, offer: Option<Box<dyn Offer>>) {
+        if message.id.is_none() && message.sender.name.is_empty() {
+            self.shared.tasks.spawn(self.gateway.clone().hand_over_named(message, offer));
+        } else {
+            self.shared.inbox.receive_message(message, offer);
         }
     }
 

@@ -1,36 +1,31 @@
 //! The forward WebSocket: liao dials a gateway.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use futures::{SinkExt, StreamExt};
 use liao_core::ids::AccountId;
-use rustls_platform_verifier::ConfigVerifierExt;
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
-use tokio::{net::TcpStream, time::Instant};
+use tokio::time::Instant;
 use tokio_tungstenite::{
     client_async_with_config,
     tungstenite::{Error, Message, client::IntoClientRequest, http::header::AUTHORIZATION},
 };
-use url::{Position, Url};
 
 use crate::{
-    connection::{self, Dialler, HANDSHAKE_TIMEOUT, Socket, Transport},
-    frames::Lenient,
+    connection::{self, Dialler},
     parse::{number, read_json},
     settings::ForwardSettings,
     shared::Shared,
+    socket::{self, Backoff, HANDSHAKE_TIMEOUT, Socket},
 };
 
-const FIRST_PAUSE: Duration = Duration::from_millis(500);
-const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 const WRONG_TOKEN: &str = "it refused the token; make `onebot.forward.token` the token of its WebSocket server";
 
 pub(crate) async fn keep_dialling(shared: Arc<Shared>, target: ForwardSettings) {
-    // The rest of the address may hold a token.
-    let place = &target.url[Position::BeforeHost..Position::AfterPort];
-    let mut pause = FIRST_PAUSE;
+    let place = socket::place(&target.url);
+    let mut backoff = Backoff::new();
     let mut last_cause = String::new();
     while let Some(opened) = shared.stop.run_until_cancelled(open(&shared, &target)).await {
         let began = Instant::now();
@@ -45,11 +40,7 @@ pub(crate) async fn keep_dialling(shared: Arc<Shared>, target: ForwardSettings) 
                 tracing::warn!("cannot connect to the gateway at {place}, and will keep trying: {last_cause}");
             }
         }
-        if began.elapsed() > LONGEST_PAUSE {
-            pause = FIRST_PAUSE;
-        }
-        shared.stop.run_until_cancelled(tokio::time::sleep(pause)).await;
-        pause = LONGEST_PAUSE.min(pause * 2);
+        shared.stop.run_until_cancelled(tokio::time::sleep(backoff.after(began.elapsed()))).await;
     }
 }
 
@@ -59,8 +50,9 @@ async fn open(shared: &Shared, target: &ForwardSettings) -> anyhow::Result<(Sock
     let mut request = target.url.as_str().into_client_request()?;
     request.headers_mut().insert(AUTHORIZATION, format!("Bearer {token}").parse()?);
     let dial = async {
-        let stream: Box<dyn Transport> = Box::new(Lenient::new(reach(&target.url).await?));
-        let handshake = client_async_with_config(request, stream, Some(connection::socket_config()));
+        let unreachable = |error| anyhow!("{error}; start its WebSocket server, or correct `onebot.forward.url`");
+        let stream = socket::reach(&target.url).await.map_err(unreachable)?;
+        let handshake = client_async_with_config(request, stream, Some(socket::socket_config()));
         let (socket, _) = handshake.await.map_err(|error| match error {
             Error::Http(response) if matches!(response.status().as_u16(), 401 | 403) => anyhow!(WRONG_TOKEN),
             error => anyhow!("{error}; `onebot.forward.url` must name its WebSocket server"),
@@ -69,22 +61,6 @@ async fn open(shared: &Shared, target: &ForwardSettings) -> anyhow::Result<(Sock
     };
     let silent = "it stays silent; check that it is logged in and that the path in `onebot.forward.url` is `/`";
     tokio::time::timeout(HANDSHAKE_TIMEOUT, dial).await.ok().context(silent)?
-}
-
-async fn reach(url: &Url) -> anyhow::Result<Box<dyn Transport>> {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    let stream = TcpStream::connect((host, url.port_or_known_default().unwrap_or_default()))
-        .await
-        .map_err(|error| anyhow!("{error}; start its WebSocket server, or correct `onebot.forward.url`"))?;
-    stream.set_nodelay(true)?;
-    if url.scheme() == "ws" {
-        return Ok(Box::new(stream));
-    }
-    // An error only means that it is installed already.
-    #[expect(deprecated, reason = "ring is the one provider that the binary is built with")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let tls = tokio_rustls::TlsConnector::from(Arc::new(rustls::ClientConfig::with_platform_verifier()?));
-    Ok(Box::new(tls.connect(host.to_owned().try_into()?, stream).await.context("TLS failed")?))
 }
 
 /// An open socket proves nothing: NapCat and LLBot refuse a token only after the upgrade.

@@ -9,7 +9,7 @@ use liao_core::{
     Timestamp,
     ids::{AccountId, ChatId, ChatKey, GroupId, UserId},
     message::{Role, Sender},
-    platform::{Incoming, Mute, PlatformError, PlatformEvent},
+    platform::{Incoming, Mute, Offer, PlatformError, PlatformEvent},
     plugin::Components,
     store::MessageQuery,
 };
@@ -33,7 +33,7 @@ pub(crate) enum Brand {
 pub(crate) struct Gateway {
     pub(crate) shared: Arc<Shared>,
     pub(crate) account: AccountId,
-    link: Link,
+    pub(crate) link: Arc<Link>,
     brand: OnceCell<Option<Brand>>,
     clock: Arc<Mutex<GatewayClock>>,
     /// Whether the last reply that could have held a picture's or a voice's bytes did not.
@@ -48,7 +48,7 @@ impl Gateway {
         Self {
             shared,
             account,
-            link,
+            link: Arc::new(link),
             brand: OnceCell::new(),
             clock,
             withholds_media: AtomicBool::new(false),
@@ -147,11 +147,11 @@ impl Gateway {
     }
 
     /// A poke names nobody. It is handed over with the poker's name, or without if that is slow to come by.
-    pub(crate) async fn hand_over_named(self: Arc<Self>, mut poke: Incoming) {
+    pub(crate) async fn hand_over_named(self: Arc<Self>, mut poke: Incoming, offer: Option<Box<dyn Offer>>) {
         if let Ok(Some(sender)) = tokio::time::timeout(NAME_DEADLINE, self.person(&poke.chat, &poke.sender.id)).await {
             poke.sender = sender;
         }
-        self.shared.inbox.receive(PlatformEvent::Message(poke));
+        self.shared.inbox.receive_message(poke, offer);
     }
 
     /// A person under the name that they last had in a chat's log.

@@ -9,6 +9,7 @@ mod catch_up;
 mod clock;
 mod connection;
 mod downloads;
+mod downstream;
 mod forward;
 mod frames;
 mod gaps;
@@ -24,27 +25,38 @@ mod reactions;
 mod reverse;
 mod settings;
 mod shared;
+mod socket;
 mod staging;
 mod target;
 
 use std::{io, net::SocketAddr, sync::Arc};
 
-use liao_core::{bot::Bot, host::Media, platform::Inbox, plugin::Kv, settings::BadSetting};
+use liao_core::{
+    bot::Bot,
+    host::Media,
+    platform::Inbox,
+    plugin::{Kv, RegisterError},
+    settings::BadSetting,
+};
 use tokio::net::TcpListener;
 use tokio_util::{
     sync::{CancellationToken, DropGuard},
     task::TaskTracker,
 };
 
-use self::shared::{OpenConnections, Shared};
 pub use self::{
     capabilities::capabilities,
+    downstream::{DownstreamSettings, DownstreamTool},
     frames::MAX_FRAME_BYTES,
     parse::{
         MAX_FORWARD_DEPTH, MAX_SEGMENTS, MAX_TEXT_CHARS, Unreadable, parsers, read_event, read_json, read_segments,
         register_parsers,
     },
     settings::{ForwardSettings, OneBotSettings},
+};
+use self::{
+    downstream::RelayParts,
+    shared::{OpenConnections, Shared},
 };
 
 /// Why OneBot did not start.
@@ -56,6 +68,9 @@ pub enum StartError {
     /// The address is taken or not this machine's.
     #[error("cannot listen on {0} for the gateway: {1}; stop what uses it, or change `onebot.listen`")]
     Listen(SocketAddr, io::Error),
+    /// A downstream bot's tool has the name of another.
+    #[error("in [[onebot.downstream.tools]], {0}")]
+    Tool(#[from] RegisterError),
 }
 
 /// The listener and the connections. Dropping it ends them.
@@ -79,12 +94,16 @@ impl OneBot {
         let cannot_listen = |error| StartError::Listen(settings.listen, error);
         let listener = TcpListener::bind(settings.listen).await.map_err(cannot_listen)?;
         let address = listener.local_addr().map_err(cannot_listen)?;
+        let parts =
+            || RelayParts { settings: settings.clone(), inbox: inbox.clone(), bot: bot.clone(), media: media.clone() };
+        let relays = (!settings.downstream.is_empty()).then(parts).map(downstream::start).transpose()?;
         let shared = Arc::new(Shared {
             settings: settings.clone(),
             inbox,
             bot,
             media,
             connections: OpenConnections::default(),
+            relays,
             gaps: gaps::Gaps::new(kv.clone()),
             clocks: account_clocks::AccountClocks::load(kv).await,
             stop: CancellationToken::new(),

@@ -2,6 +2,7 @@
 
 use std::{
     collections::HashMap,
+    fmt::Display,
     sync::atomic::{AtomicI64, Ordering},
     time::Duration,
 };
@@ -23,7 +24,7 @@ const MAX_REQUEST_BYTES: usize = 48 << 20;
 const BYTES_PER_SECOND: usize = 256 << 10;
 const QUEUE: usize = 16;
 
-type Caller = oneshot::Sender<Result<Value, PlatformError>>;
+type Caller = oneshot::Sender<Value>;
 
 /// A request on its way to the socket. Dropping it tells its caller that it was never sent.
 pub(crate) struct Request {
@@ -48,6 +49,16 @@ impl Link {
 
     /// Performs an action and returns the `data` of its reply. `staged_bytes` is the size of the files that it names.
     pub(crate) async fn call(&self, action: &str, params: Value, staged_bytes: usize) -> Result<Value, PlatformError> {
+        self.exchange(action, params, staged_bytes).await.and_then(result_of)
+    }
+
+    /// Like [`call`](Self::call), with `params` as anything that displays as JSON. It returns the whole reply.
+    pub(crate) async fn exchange(
+        &self,
+        action: &str,
+        params: impl Display,
+        staged_bytes: usize,
+    ) -> Result<Value, PlatformError> {
         let Ok(Ok(place)) = timeout(self.timeout, self.queue.reserve()).await else {
             return Err(PlatformError::NotConnected);
         };
@@ -70,7 +81,7 @@ impl Link {
             return Err(PlatformError::NotConnected);
         }
         match timeout(patience, reply).await {
-            Ok(Ok(result)) => result,
+            Ok(Ok(reply)) => Ok(reply),
             Ok(Err(_)) => Err(PlatformError::Unconfirmed("the connection ended before the reply".into())),
             Err(_) => Err(PlatformError::Unconfirmed(format!("no reply within {} s", patience.as_secs()))),
         }
@@ -93,7 +104,7 @@ impl Pending {
     pub(crate) fn settle(&self, reply: Value) {
         if let Some(caller) = number(&reply["echo"]).and_then(|echo| self.0.lock().remove(&echo)) {
             // The caller may have given up.
-            let _ = caller.send(result_of(reply));
+            let _ = caller.send(reply);
         }
     }
 
@@ -108,7 +119,7 @@ pub(crate) fn lacking(what: &str) -> PlatformError {
 }
 
 /// Goes by `retcode` alone: Lagrange puts free text into `status`.
-fn result_of(mut reply: Value) -> Result<Value, PlatformError> {
+pub(crate) fn result_of(mut reply: Value) -> Result<Value, PlatformError> {
     let code = number(&reply["retcode"]);
     if code == Some(0) {
         return Ok(reply["data"].take());

@@ -18,9 +18,10 @@ use tokio_tungstenite::{
 };
 
 use crate::{
-    connection::{self, Dialler, HANDSHAKE_TIMEOUT, Socket},
+    connection::{self, Dialler},
     frames::Lenient,
     shared::Shared,
+    socket::{HANDSHAKE_TIMEOUT, Socket, socket_config},
 };
 
 /// How many peers that have shown no token yet are served at once.
@@ -66,8 +67,7 @@ async fn admit(shared: &Shared, stream: TcpStream, peer: SocketAddr) -> Option<(
         }
     };
     stream.set_nodelay(true).ok()?;
-    let handshake =
-        accept_hdr_async_with_config(Box::new(Lenient::new(stream)) as _, judge, Some(connection::socket_config()));
+    let handshake = accept_hdr_async_with_config(Box::new(Lenient::new(stream)) as _, judge, Some(socket_config()));
     let cause = match (tokio::time::timeout(HANDSHAKE_TIMEOUT, handshake).await, verdict) {
         (Ok(Ok(socket)), Some(Ok(account))) => return Some((socket, account)),
         (_, Some(Err((_, cause)))) => cause.into(),

@@ -12,6 +12,8 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use url::Url;
 
+use crate::downstream::{self, DownstreamSettings};
+
 /// `[onebot]`: the connections to gateways.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -23,6 +25,8 @@ pub struct OneBotSettings {
     pub token: SecretString,
     /// Gateways that liao dials.
     pub forward: Vec<ForwardSettings>,
+    /// Bots behind liao, such as NoneBot or AstrBot, which liao dials as a gateway would.
+    pub downstream: Vec<DownstreamSettings>,
     /// Whether messages that were missed while disconnected are fetched from the gateway's history.
     pub catch_up: bool,
     /// How long the gateway has to answer an action, beside one second for each 256 KiB sent.
@@ -39,6 +43,7 @@ impl Default for OneBotSettings {
             listen: (Ipv4Addr::LOCALHOST, 6700).into(),
             token: SecretString::default(),
             forward: Vec::new(),
+            downstream: Vec::new(),
             catch_up: true,
             timeout_seconds: 30,
             silence_seconds: 90,
@@ -73,6 +78,15 @@ impl OneBotSettings {
         for target in &self.forward {
             check(matches!(target.url.scheme(), "ws" | "wss"), "forward.url", "must start with ws:// or wss://")?;
             target.token.iter().try_for_each(|token| check_token("forward.token", token))?;
+        }
+        downstream::validate(&self.downstream, self.listen)?;
+        for token in self.downstream.iter().flat_map(|bot| &bot.token).map(ExposeSecret::expose_secret) {
+            let is_usable = !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic());
+            check(
+                is_usable,
+                "downstream.token",
+                "must be ASCII, without spaces; leave it out if the bot asks for none",
+            )?;
         }
         for (key, seconds) in [("timeout_seconds", self.timeout_seconds), ("silence_seconds", self.silence_seconds)] {
             check((1..=3600).contains(&seconds), key, "must be between 1 and 3600")?;

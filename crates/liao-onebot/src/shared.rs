@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{account_clocks::AccountClocks, gaps::Gaps, settings::OneBotSettings};
+use crate::{account_clocks::AccountClocks, downstream::Relays, gaps::Gaps, settings::OneBotSettings};
 
 pub(crate) struct Shared {
     pub(crate) settings: OneBotSettings,
@@ -15,6 +15,8 @@ pub(crate) struct Shared {
     pub(crate) bot: Arc<Bot>,
     pub(crate) media: Arc<dyn Media>,
     pub(crate) connections: OpenConnections,
+    /// None without a downstream bot.
+    pub(crate) relays: Option<Arc<Relays>>,
     pub(crate) gaps: Gaps,
     pub(crate) clocks: AccountClocks,
     pub(crate) stop: CancellationToken,

@@ -48,6 +48,7 @@ async fn turn(store: &dyn Store, talk: &mut Chatter, chat: &ChatId) -> Result<()
             quotes_if_late: None,
             aloud: None,
             figures: Vec::new(),
+            relayed: None,
         }),
         set(Outcome::Sending),
     ];

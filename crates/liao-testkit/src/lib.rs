@@ -2,6 +2,7 @@
 //! on a paused clock, a real PostgreSQL in a temporary folder, and data for benchmarks.
 
 pub mod bench;
+pub mod downstream;
 pub mod gateway;
 pub mod model;
 #[cfg(unix)]

@@ -22,6 +22,11 @@ export interface Account {
   can_send: boolean | null;
   clock_skew_seconds: number | null;
   media_withheld: boolean | null;
+  downstream: Downstream[];
+}
+export interface Downstream {
+  name: string;
+  state: "waiting" | "connected" | "unreachable" | "refused" | "stalled";
 }
 export interface Status {
   version: string;

@@ -20,7 +20,7 @@ use crate::{
     model::{Embeddings, ModelError, ModelInfo, ModelRequest, Payer, PictureRequest, Reply, Task},
     outcome::{Outcome, RunTrace},
     permissions::Authority,
-    platform::{ClockSkew, Platform},
+    platform::{ClockSkew, DownstreamStatus, Platform},
     plugin::{Registry, Timer},
     settings::{LiveSettings, Settings},
     store::{Directory, KnowledgeStore, Log, Reports, StoreError, Vectors},
@@ -45,6 +45,9 @@ pub struct AccountStatus {
     pub clock_skew_seconds: Option<ClockSkew>,
     /// Whether its gateway kept back the bytes of a picture or a voice when last asked, if it was asked.
     pub media_withheld: Option<bool>,
+    /// The bots behind liao, by name.
+    #[serde(default)]
+    pub downstream: Vec<DownstreamStatus>,
 }
 
 /// Something for the model's eyes that wakes a chat.

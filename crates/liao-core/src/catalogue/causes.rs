@@ -72,6 +72,7 @@ impl Localize for Cause {
             RunUnfinished => pick("读到它的那次处理没有完成", "the run that read it did not finish"),
             Stopped => pick("对话被叫停或重置了", "the chat was told to stop, or was reset"),
             Reset => pick("对话被重置了", "the chat was reset"),
+            Restarted => pick("还没轮到它发送，liao 就重启了", "liao was restarted before its turn came"),
             StoreFailed => pick("数据库出错", "the store failed"),
             Unreadable => pick("保存的处理结果无法读取", "the stored outcome cannot be read"),
             NoModel { task } => {

@@ -15,6 +15,10 @@ impl Outcome {
             NotAddressed => ("没有叫到我", "Not addressed to me"),
             ChatNotAllowed { .. } => ("不在允许的范围内", "This chat or sender is not allowed"),
             Consumed { .. } => ("已由命令或插件处理", "Handled by a command or plugin"),
+            AnsweredBy { .. } => ("已由下游机器人回复", "Answered by a bot behind liao"),
+            LeftTo { .. } => {
+                ("已交给下游机器人，它还没有回复", "Left to a bot behind liao, which has not answered yet")
+            }
             TakenBack => ("消息已撤回", "Recalled by its sender"),
             Merged { .. } => ("和另一条消息一起处理了", "Handled together with another message"),
             Declined { .. } => ("判断后决定不插话", "Decided not to join in"),
@@ -63,6 +67,7 @@ impl Outcome {
         use Outcome::*;
         match self {
             Consumed { by } => Some(by.signature().to_owned()),
+            AnsweredBy { bot } | LeftTo { bot } => Some(bot.clone()),
             Declined { reason, .. } => Some(reason.localize(language)),
             ProviderFailed { cause } | SendFailed { cause } => Some(cause.localize(language)),
             Aborted { by, reason } => Some(format!("{by}: {}", reason.localize(language))),

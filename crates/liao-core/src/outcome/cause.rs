@@ -55,6 +55,8 @@ pub enum Cause {
     Stopped,
     /// The chat was reset.
     Reset,
+    /// liao stopped while a downstream bot's message was waiting to be sent.
+    Restarted,
     /// The store failed.
     StoreFailed,
     /// The stored outcome cannot be read.

@@ -40,6 +40,16 @@ pub enum Outcome {
         #[serde(flatten)]
         by: ConsumedBy,
     },
+    /// A bot behind liao answered it.
+    AnsweredBy {
+        /// That bot's name.
+        bot: String,
+    },
+    /// The operator leaves such messages to a bot behind liao, which has not answered so far.
+    LeftTo {
+        /// That bot's name.
+        bot: String,
+    },
     /// Its sender took it back before it was dealt with. A run in flight goes on.
     #[serde(rename = "recalled")]
     TakenBack,
@@ -171,6 +181,7 @@ impl Outcome {
             Waiting | Unsure { .. } | CoolingDown { .. } | Delayed { .. } => Attention::Due,
             ProviderFailed { .. } => Attention::Held,
             NotAddressed | Declined { .. } | Muted | Quiet | Expired | OverBudget { .. } => Attention::Context,
+            AnsweredBy { .. } | LeftTo { .. } => Attention::Context,
             Merged { .. } | RateLimited { .. } | Passed | Sending | Sent | SendUnconfirmed | SendFailed { .. } => {
                 Attention::Done
             }
@@ -215,6 +226,7 @@ impl Outcome {
             Delayed { setting, .. } => Some(setting),
             Declined { setting, .. } | Merged { setting, .. } => setting.as_deref(),
             NotAddressed => Some("chat.mode"),
+            LeftTo { .. } => Some("onebot.downstream.slow_prefixes"),
             CoolingDown { .. } => Some("chat.enable_cooldown"),
             Expired => Some("limits.max_age_minutes"),
             ProviderFailed { .. } => Some("tasks.actor"),

@@ -1,6 +1,7 @@
 //! Chat platforms: what each can do, the port to it and the way in from it.
 
 mod capabilities;
+mod downstream;
 mod files;
 
 use std::{fmt, sync::Arc, time::Duration};
@@ -12,8 +13,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::{capabilities::*, files::*};
+pub use self::{capabilities::*, downstream::*, files::*};
 use crate::{
+    bot::Receipt,
     ids::{AccountId, ChatId, ChatKey, GroupId, MessageId, Seq, UserId},
     message::{Attachment, DrawnFigure, Excerpt, Notice, Outgoing, RequestKind, Role, Segment, Sender},
     plugin::Components,
@@ -121,6 +123,13 @@ pub enum PlatformEvent {
         /// Whether it kept them back.
         withheld: bool,
     },
+    /// The connection to a downstream bot has a new state.
+    Downstream {
+        /// The account.
+        account: AccountId,
+        /// The bot, and the state.
+        status: DownstreamStatus,
+    },
 }
 
 /// The way into the engine.
@@ -134,6 +143,12 @@ pub trait Inbox: Send + Sync {
 
     /// Hands over an event. It never waits.
     fn receive(&self, event: PlatformEvent);
+
+    /// Like [`receive`](Self::receive), for a message. With an `offer`, downstream bots may answer it in liao's place.
+    fn receive_message(&self, message: Incoming, offer: Option<Box<dyn Offer>>);
+
+    /// Queues a downstream bot's message at once. It is paced, checked and logged like one of liao's own.
+    fn relay(&self, message: Relayed) -> Result<Receipt, StoreError>;
 }
 
 /// Why a platform did not do something, by what the caller may do next.

@@ -19,7 +19,7 @@ use crate::{
     message::{Figure, Message, Outgoing},
     model::{Amount, BudgetScope, Entry, Payer, Reservation, UsageRecord},
     outcome::{Outcome, RunTrace},
-    platform::InReplyTo,
+    platform::{InReplyTo, RelayedLine},
     plugin::Timer,
     session::ChatState,
 };
@@ -91,6 +91,9 @@ pub struct OutboxItem {
     /// Who pays for reading its text aloud, if it is to go out as a voice message.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub aloud: Option<Box<Payer>>,
+    /// What the log gets, if a downstream bot wrote it. `message` then holds only its words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub relayed: Option<Box<RelayedLine>>,
 }
 
 /// One change. The changes of a commit apply in order, all or none.

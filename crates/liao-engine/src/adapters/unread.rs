@@ -115,7 +115,11 @@ fn media_parts<'a>(attachments: impl Iterator<Item = &'a Attachment>, shown: &mu
 
 /// Whether a line is addressed although it has no @ or quote to show it, and others have written since.
 fn is_buried_call(message: &Message, later: &[Arc<Message>]) -> bool {
-    message.is_asked_by_person() && !message.is_aimed() && later.iter().any(|next| next.sender.id != message.sender.id)
+    let is_ours = !matches!(message.outcome, Outcome::AnsweredBy { .. } | Outcome::LeftTo { .. });
+    is_ours
+        && message.is_asked_by_person()
+        && !message.is_aimed()
+        && later.iter().any(|next| next.sender.id != message.sender.id)
 }
 
 /// The oldest line of context, if there are more than may be shown. It stands for all that were not fetched.

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use liao_core::{
     async_trait,
+    bot::Receipt,
     erasure::{Erased, ErasureCause},
     ids::{AccountId, ChatId, MessageId},
-    platform::{Inbox, Platform, PlatformEvent},
+    platform::{Inbox, Incoming, Offer, Platform, PlatformEvent, Relayed},
     store::{StoreError, Write},
 };
 
@@ -62,15 +63,7 @@ impl Inbox for InboxPort {
     fn receive(&self, event: PlatformEvent) {
         let statuses = &self.accounts.services().statuses;
         match event {
-            PlatformEvent::Message(incoming) => {
-                let Some(account) = self.served(&incoming.chat.account) else { return };
-                // Whatever the gateway said last, an account that hears messages is logged in.
-                account.link.set_logged_in(true);
-                if let Some(title) = &incoming.chat_title {
-                    account.sessions.slots.hear_title(&incoming.chat, title);
-                }
-                account.intake.receive(incoming);
-            }
+            PlatformEvent::Message(incoming) => self.receive_message(incoming, None),
             PlatformEvent::TakenBack { chat, id } => self.take_back(chat, id),
             PlatformEvent::Notice(notice) => {
                 let Some(account) = self.served(&notice.chat.account) else { return };
@@ -92,6 +85,25 @@ impl Inbox for InboxPort {
             PlatformEvent::MediaWithheld { account, withheld } => {
                 statuses.update(&account, |status| status.media_withheld = Some(withheld));
             }
+            PlatformEvent::Downstream { account, status: new } => statuses.update(&account, |status| {
+                status.downstream.retain(|other| other.name != new.name);
+                let place = status.downstream.partition_point(|other| other.name < new.name);
+                status.downstream.insert(place, new);
+            }),
         }
+    }
+
+    fn receive_message(&self, incoming: Incoming, offer: Option<Box<dyn Offer>>) {
+        let Some(account) = self.served(&incoming.chat.account) else { return };
+        // Whatever the gateway said last, an account that hears messages is logged in.
+        account.link.set_logged_in(true);
+        if let Some(title) = &incoming.chat_title {
+            account.sessions.slots.hear_title(&incoming.chat, title);
+        }
+        account.intake.receive(incoming, offer);
+    }
+
+    fn relay(&self, message: Relayed) -> Result<Receipt, StoreError> {
+        self.accounts.get(&message.chat.account).ok_or(StoreError::Fenced)?.sessions.outbox.relay(message)
     }
 }

@@ -29,6 +29,12 @@ pub struct Invocation<'a> {
     args: String,
 }
 
+impl Invocation<'_> {
+    pub fn name(&self) -> &str {
+        &self.command.item.0.name
+    }
+}
+
 /// Only a registered name makes a command; any other text that starts with a slash is ordinary talk.
 pub fn parse<'a>(message: &Message, components: &'a Components, settings: &Settings) -> Option<Invocation<'a>> {
     let first = message.segments.iter().find(|segment| match segment {

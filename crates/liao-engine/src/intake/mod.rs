@@ -4,6 +4,7 @@ mod calling;
 mod commands;
 mod hooks;
 mod notices;
+mod offering;
 mod queue;
 mod references;
 mod repeats;

@@ -2,13 +2,13 @@
 
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 
-use futures::future::{BoxFuture, join_all};
+use futures::future::{BoxFuture, OptionFuture, join_all};
 use liao_core::{
     erasure::Sources,
     ids::{ChatId, Seq},
     message::{Message, Origin, Segment},
     outcome::{Attention, Cause, Outcome},
-    platform::Incoming,
+    platform::{Incoming, Offer},
     plugin::Components,
     settings::Settings,
     store::{StoreError, Write},
@@ -19,6 +19,7 @@ use super::{
     calling::{Called, Calls},
     commands::{self, Commands},
     hooks,
+    offering::Offering,
     references::{self, References},
     repeats::Repeats,
 };
@@ -58,7 +59,14 @@ struct Unscreened {
     message: Arc<Message>,
     /// Its outcome if it turns out not to be addressed.
     overheard: Outcome,
+    offer: Option<Box<dyn Offer>>,
     logged: BoxFuture<'static, Result<(), StoreError>>,
+}
+
+struct Screened {
+    message: Message,
+    overheard: Outcome,
+    offer: Option<Box<dyn Offer>>,
 }
 
 impl Intake {
@@ -77,12 +85,12 @@ impl Intake {
         for message in unscreened {
             let overheard = as_other_talk(&message, &settings);
             let logged = Box::pin(std::future::ready(Ok(())));
-            self.queue_screening(Unscreened { message: Arc::new(message), overheard, logged });
+            self.queue_screening(Unscreened { message: Arc::new(message), overheard, offer: None, logged });
         }
     }
 
     /// Logs a message and sends it on its way, without waiting for anything.
-    pub fn receive(self: &Arc<Self>, mut incoming: Incoming) {
+    pub fn receive(self: &Arc<Self>, mut incoming: Incoming, offer: Option<Box<dyn Offer>>) {
         let claim = &self.parts.claim;
         let own = claim.account.is(&incoming.sender.id) && !incoming.simulated;
         let blank = |segment: &Segment| matches!(segment, Segment::Text { text } if text.trim().is_empty());
@@ -98,11 +106,17 @@ impl Intake {
             return;
         }
         let overheard = self.find_addressee(&mut message, &settings);
-        message.outcome = self.first_outcome(&message, &overheard, incomplete, &settings);
+        // No run reads past a message that is being screened, and downstream bots must get a chat's talk in order.
+        let keeps_place = may_wake(&message, &overheard) || offer.is_some();
+        message.outcome = self.first_outcome(&message, &overheard, incomplete, keeps_place, &settings);
+        let takers = self.offering(offer.as_deref(), &settings).and_then(|offering| offering.talk(&mut message));
         let message = Arc::new(message);
         let logged = claim.commit(vec![Write::Log { message: message.clone(), chat_title }]);
         if message.outcome == Outcome::Received {
-            return self.queue_screening(Unscreened { message, overheard, logged });
+            return self.queue_screening(Unscreened { message, overheard, offer, logged });
+        }
+        if let Some(takers) = takers {
+            (takers.hand_over)();
         }
         let intake = self.clone();
         claim.spawn(&message.chat.clone(), async move { logged.await.map(|()| intake.wake_for(&message)) });
@@ -163,7 +177,14 @@ impl Intake {
     }
 
     /// The final outcome if nothing needs to see the message first, which saves it a second write.
-    fn first_outcome(&self, message: &Message, overheard: &Outcome, incomplete: bool, settings: &Settings) -> Outcome {
+    fn first_outcome(
+        &self,
+        message: &Message,
+        overheard: &Outcome,
+        incomplete: bool,
+        keeps_place: bool,
+        settings: &Settings,
+    ) -> Outcome {
         let is_admin = message.is_from_admin(settings);
         if let Some(setting) = settings.limits.shut_out_by(&message.chat, &message.sender.id, is_admin) {
             return Outcome::ChatNotAllowed { setting: setting.into() };
@@ -174,10 +195,7 @@ impl Intake {
             || commands::parse(message, &components, settings).is_some()
             || hooks::any_wants(&components, message);
         match self.screening.backlog(&message.chat) {
-            // No run reads past a message that is being screened, so one that may wake the chat queues behind it.
-            backlog if !wanted && (backlog.is_none() || !may_wake(message, overheard)) => {
-                self.admit(message, overheard)
-            }
+            backlog if !wanted && (backlog.is_none() || !keeps_place) => self.admit(message, overheard),
             Some(MOST_UNSCREENED..) if !message.addressed => Outcome::Flooded,
             Some(backlog) if backlog >= 2 * MOST_UNSCREENED => Outcome::Flooded,
             _ => Outcome::Received,
@@ -214,7 +232,7 @@ impl Intake {
             let screenings = batch.into_iter().map(|unscreened| self.screen(&chat, unscreened, &components));
             for screened in join_all(screenings).await {
                 match screened {
-                    Ok((message, overheard)) => self.settle(message, &overheard, &components).await,
+                    Ok(screened) => self.settle(screened, &components).await,
                     Err(error) => tracing::error!(%chat, "cannot log a message: {error}"),
                 }
             }
@@ -227,23 +245,36 @@ impl Intake {
         chat: &ChatId,
         unscreened: Unscreened,
         components: &Components,
-    ) -> Result<(Message, Outcome), StoreError> {
+    ) -> Result<Screened, StoreError> {
         unscreened.logged.await?;
         let mut message = Arc::unwrap_or_clone(unscreened.message);
         let platform = self.parts.link.platform();
         References { chat, log: &*self.services().store, platform: platform.as_deref() }.resolve(&mut message).await;
         self.parts.group_talk.resolve_quote(&message);
         hooks::run_all(components, &mut message).await;
-        Ok((message, unscreened.overheard))
+        Ok(Screened { message, overheard: unscreened.overheard, offer: unscreened.offer })
     }
 
-    async fn settle(&self, mut message: Message, overheard: &Outcome, components: &Components) {
+    async fn settle(&self, screened: Screened, components: &Components) {
+        let Screened { mut message, overheard, offer } = screened;
         let settings = self.services().settings();
+        let offering = self.offering(offer.as_deref(), &settings);
         let mut reply = None;
+        let mut takers = None;
         if message.outcome == Outcome::Received {
             match commands::parse(&message, components, &settings) {
-                Some(invocation) => (message.outcome, reply) = self.commands.run(&message, invocation, &settings).await,
-                None => message.outcome = self.admit(&message, overheard),
+                Some(invocation) => {
+                    let shared = offering.as_ref().map(|offering| offering.command(&message, invocation.name()));
+                    let answered = OptionFuture::from(shared).await.flatten();
+                    (message.outcome, reply) = match answered {
+                        Some(outcome) => (outcome, None),
+                        None => self.commands.run(&message, invocation, &settings).await,
+                    };
+                }
+                None => {
+                    message.outcome = self.admit(&message, &overheard);
+                    takers = offering.and_then(|offering| offering.talk(&mut message));
+                }
             }
         }
         let message = Arc::new(message);
@@ -251,11 +282,19 @@ impl Intake {
         loop {
             let items = Vec::from_iter(reply.clone());
             match self.parts.outbox.commit_and_send(vec![Write::Revise(message.clone())], items).0.await {
-                Ok(()) => return self.wake_for(&message),
+                Ok(()) => break,
                 Err(error) => tracing::error!(chat = %message.chat, "cannot store a message's outcome: {error}"),
             }
             tokio::time::sleep(STORE_RETRY).await;
         }
+        if let Some(takers) = takers {
+            (takers.hand_over)();
+        }
+        self.wake_for(&message);
+    }
+
+    fn offering<'a>(&'a self, offer: Option<&'a dyn Offer>, settings: &'a Settings) -> Option<Offering<'a>> {
+        offer.map(|offer| Offering { offer, offers: &self.parts.outbox.offers, settings })
     }
 
     fn services(&self) -> &Services {

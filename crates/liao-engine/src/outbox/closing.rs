@@ -85,14 +85,15 @@ fn shadow_writes(item: &OutboxItem, fate: &Fate, services: &Services) -> impl It
 
 fn logged(item: &OutboxItem, fate: &Fate, services: &Services) -> Message {
     let settings = services.settings();
-    let name = settings.names_in(&item.chat.key).name;
+    let name = item.relayed.as_ref().map_or(settings.names_in(&item.chat.key).name, |line| &line.bot);
     let sender = Sender { id: item.chat.account.as_user(), name: name.to_owned(), ..Sender::default() };
+    let segments = item.relayed.as_ref().map_or_else(|| item.message.segments(&sender), |line| line.segments.clone());
     Message {
         id: fate.id.clone(),
         at: fate.at.unwrap_or_else(|| services.clock.now()),
         outcome: fate.outcome.clone(),
         run: item.run,
         sources: item.sources.clone(),
-        ..services.own_message(&item.chat, name, Origin::Bot, item.message.segments(&sender))
+        ..services.own_message(&item.chat, name, Origin::Bot, segments)
     }
 }

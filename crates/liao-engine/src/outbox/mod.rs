@@ -3,6 +3,7 @@
 mod closing;
 mod holds;
 mod lateness;
+mod offers;
 mod pacing;
 mod posts;
 mod queue;
@@ -23,6 +24,7 @@ use liao_core::{
 pub use self::{
     holds::Verdict,
     lateness::LATE,
+    offers::Offers,
     posts::Post,
     queue::{Committed, Outbox},
     sender::OutboxParts,
@@ -50,6 +52,7 @@ pub fn item(chat: &ChatId, message: Outgoing) -> OutboxItem {
         quotes_if_late: None,
         aloud: None,
         figures: Vec::new(),
+        relayed: None,
     }
 }
 

@@ -8,11 +8,11 @@ use futures::{
 };
 use liao_core::{
     bot::Receipt,
-    erasure::Erased,
+    erasure::{Erased, Sources},
     ids::{ChatId, Seq},
     message::{Message, Outgoing},
-    outcome::Outcome,
-    platform::{Capabilities, InReplyTo, Platform},
+    outcome::{Cause, Outcome},
+    platform::{Capabilities, Carrier, InReplyTo, Platform, Relayed},
     store::{OutboxItem, StoreError, Write},
 };
 use tokio::sync::{oneshot, watch};
@@ -20,6 +20,7 @@ use tokio::sync::{oneshot, watch};
 use super::{
     closing::{self, Fate},
     holds::Hold,
+    offers::Offers,
     posts::Post,
     quotas::Quotas,
     sender::{OutboxParts, Sender},
@@ -30,6 +31,8 @@ use crate::{account::Lanes, compose, services::Services};
 
 /// With this many messages waiting, a chat starts no run and takes no more from plugins.
 const MOST_QUEUED: usize = 100;
+/// Fewer, so that a downstream bot that floods a chat keeps no run from starting.
+const MOST_RELAYED: usize = MOST_QUEUED / 2;
 
 pub type Committed = Shared<BoxFuture<'static, Result<(), StoreError>>>;
 
@@ -39,10 +42,12 @@ pub struct Outbox {
     lane_ended: watch::Sender<()>,
     sender: Sender,
     quotas: Quotas,
+    pub offers: Offers,
 }
 
 struct Queued {
     item: OutboxItem,
+    carrier: Option<Box<dyn Carrier>>,
     stored: Committed,
     receipt: oneshot::Sender<Outcome>,
 }
@@ -55,6 +60,7 @@ impl Outbox {
             lanes: Lanes::default(),
             lane_ended: watch::Sender::default(),
             quotas: Quotas::default(),
+            offers: Offers::default(),
         }
     }
 
@@ -66,8 +72,11 @@ impl Outbox {
         for item in items {
             if item.marked {
                 claim.spawn(&item.chat, claim.commit(self.closing_writes(&item, &Outcome::SendUnconfirmed.into())));
+            } else if item.relayed.is_some() {
+                let lost = Outcome::SendFailed { cause: Cause::Restarted };
+                claim.spawn(&item.chat, claim.commit(self.closing_writes(&item, &lost.into())));
             } else {
-                drop(self.queue(item, stored.clone()));
+                drop(self.queue(item, None, stored.clone()));
             }
         }
     }
@@ -145,9 +154,40 @@ impl Outbox {
         }
         writes.extend(rows.iter().flatten().cloned().map(Write::Enqueue));
         let committed = self.parts.claim.commit(writes).shared();
-        let queue_all = |rows: Vec<_>| worst(rows.into_iter().map(|row| self.queue(row, committed.clone())).collect());
+        let queue_all =
+            |rows: Vec<_>| worst(rows.into_iter().map(|row| self.queue(row, None, committed.clone())).collect());
         let receipts = rows.into_iter().map(queue_all).collect();
         (committed, receipts)
+    }
+
+    /// Queues a downstream bot's message as it is. If that answers a message, no run will.
+    pub fn relay(self: &Arc<Self>, relayed: Relayed) -> Result<Receipt, StoreError> {
+        let Relayed { chat, line, words, cause, is_answer, carrier } = relayed;
+        let backlog = self.lanes.backlog(&chat);
+        if backlog >= Some(MOST_RELAYED) {
+            return Err(StoreError::Unavailable("this chat's outbox is full".into()));
+        }
+        let bot = line.bot.clone();
+        let mut item = OutboxItem {
+            id: self.services().next_seq(),
+            answers: cause.filter(|_| is_answer),
+            continues: true,
+            sources: Sources::messages(cause),
+            relayed: Some(Box::new(line)),
+            ..super::item(&chat, Outgoing::text(words))
+        };
+        item.marked = backlog.is_none() && self.sender.take_turn_now(&item);
+        let mut writes = vec![Write::Enqueue(item.clone())];
+        if let Some(seq) = item.answers.filter(|_| self.parts.mutes.silence(&chat).is_none()) {
+            self.offers.note_answer(seq, &bot);
+            writes.push(Write::SetOutcome {
+                chat,
+                messages: vec![seq],
+                outcome: Outcome::AnsweredBy { bot },
+                run: None,
+            });
+        }
+        Ok(self.queue(item, Some(carrier), self.parts.claim.commit(writes).shared()))
     }
 
     /// The rows that `item` takes on this platform.
@@ -176,11 +216,11 @@ impl Outbox {
         messages.into_iter().enumerate().map(row).collect()
     }
 
-    fn queue(self: &Arc<Self>, item: OutboxItem, stored: Committed) -> Receipt {
+    fn queue(self: &Arc<Self>, item: OutboxItem, carrier: Option<Box<dyn Carrier>>, stored: Committed) -> Receipt {
         let chat = item.chat.clone();
         let (receipt, settled) = oneshot::channel();
         self.sender.posts.note_queued(&item);
-        if self.lanes.push(&chat, Queued { item, stored, receipt }) {
+        if self.lanes.push(&chat, Queued { item, carrier, stored, receipt }) {
             self.parts.claim.spawn(&chat, self.clone().send_lane(chat.clone()));
         }
         let down = self.parts.link.until_down();
@@ -194,14 +234,14 @@ impl Outbox {
     }
 
     async fn send_lane(self: Arc<Self>, chat: ChatId) -> Result<(), StoreError> {
-        while let Some(Queued { mut item, stored, receipt }) =
+        while let Some(Queued { mut item, carrier, stored, receipt }) =
             self.lanes.take(&chat, |_| 1).and_then(|mut one| one.pop())
         {
             if stored.await.is_err() {
                 self.sender.posts.note_closed(&chat, item.id);
                 continue;
             }
-            let Some(fate) = self.sender.deliver(&mut item).await else { return Ok(()) };
+            let Some(fate) = self.sender.deliver(&mut item, carrier.as_deref()).await else { return Ok(()) };
             self.close(&item, fate, receipt);
         }
         self.sender.withdrawals.forget(&chat);

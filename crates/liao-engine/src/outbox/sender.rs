@@ -2,12 +2,13 @@
 
 use std::{sync::Arc, time::Duration};
 
+use jiff::Timestamp;
 use liao_core::{
     host::Figures,
-    ids::Seq,
+    ids::{MessageId, Seq},
     message::DrawnFigure,
     outcome::Outcome,
-    platform::{Delivery, InReplyTo, Platform, PlatformError},
+    platform::{Carrier, Delivery, InReplyTo, Platform, PlatformError},
     store::{OutboxItem, Write},
 };
 use tokio::time::{Instant, sleep, sleep_until};
@@ -30,6 +31,9 @@ use crate::{
 };
 
 const RETRY: Duration = Duration::from_secs(1);
+
+/// What a platform made of a message.
+type Sent = Result<Option<MessageId>, PlatformError>;
 
 #[derive(Clone)]
 pub struct OutboxParts {
@@ -70,7 +74,7 @@ impl Sender {
     }
 
     /// Nothing if the engine is closing and the message must stay for the next start.
-    pub async fn deliver(&self, item: &mut OutboxItem) -> Option<Fate> {
+    pub async fn deliver(&self, item: &mut OutboxItem, carrier: Option<&dyn Carrier>) -> Option<Fate> {
         let closing = &self.services().closing;
         if item.aloud.is_some() {
             Box::pin(closing.run_until_cancelled(self.read_aloud(item))).await;
@@ -109,7 +113,12 @@ impl Sender {
             if let Some(question) = item.quotes_if_late.take() {
                 Box::pin(self.quote_if_late(item, question)).await;
             }
-            match self.send(&*platform, item, &figures).await {
+            let now = self.services().clock.now();
+            let sent = match carrier.zip(item.relayed.as_deref_mut()) {
+                Some((carrier, line)) => carrier.send(&mut line.segments).await,
+                None => self.send(&*platform, item, &figures, now).await,
+            };
+            match self.fate_of(item, sent, now) {
                 Ok(fate) => return Some(fate),
                 Err(pause) => {
                     self.mark(item, false).await;
@@ -119,14 +128,8 @@ impl Sender {
         }
     }
 
-    /// Puts the message on the wire, or says how long to wait before trying again.
-    async fn send(
-        &self,
-        platform: &dyn Platform,
-        item: &OutboxItem,
-        figures: &[DrawnFigure],
-    ) -> Result<Fate, Duration> {
-        let now = self.services().clock.now();
+    /// Puts one of liao's own messages on the wire.
+    async fn send(&self, platform: &dyn Platform, item: &OutboxItem, figures: &[DrawnFigure], now: Timestamp) -> Sent {
         if item.run.is_some() {
             self.parts.loop_guard.note_answer(&item.chat.key, now);
         }
@@ -141,13 +144,17 @@ impl Sender {
         let in_reply_to = item.in_reply_to.as_ref().filter(in_time).map(|to| &to.id);
         let delivery =
             Delivery { chat: &item.chat.key, message: &item.message, figures, outbox_id: item.id, in_reply_to };
-        let sent = match platform.send(delivery).await {
+        match platform.send(delivery).await {
             // Nothing was delivered, and words are refused less readily than pictures.
             Err(PlatformError::Refused(_)) if !figures.is_empty() => {
                 platform.send(Delivery { figures: &[], ..delivery }).await
             }
             sent => sent,
-        };
+        }
+    }
+
+    /// What became of a message that went on the wire at `now`, or how long to wait before trying again.
+    fn fate_of(&self, item: &OutboxItem, sent: Sent, now: Timestamp) -> Result<Fate, Duration> {
         let fate = match sent {
             Ok(id) => Fate { outcome: Outcome::Sent, id, at: None },
             Err(PlatformError::NotConnected) => return Err(RETRY),
@@ -160,7 +167,11 @@ impl Sender {
                 }
             }
         };
-        if let Some(can_send) = self.pacing.note_send(fate.outcome == Outcome::Sent) {
+        let got_through = fate.outcome == Outcome::Sent;
+        // A downstream bot's message may be at fault itself, which says nothing of the account.
+        if (got_through || item.relayed.is_none())
+            && let Some(can_send) = self.pacing.note_send(got_through)
+        {
             self.services().statuses.update(&item.chat.account, |status| status.can_send = Some(can_send));
         }
         Ok(Fate { at: Some(now), ..fate })
@@ -219,13 +230,16 @@ impl Sender {
     fn objection(&self, item: &OutboxItem) -> Option<Outcome> {
         let services = self.services();
         let limits = &services.settings().limits;
+        let is_relayed = item.relayed.is_some();
         if self.parts.mutes.is_muted(&item.chat) {
             Some(Outcome::Muted)
+        } else if is_relayed && let Some(quiet) = self.parts.mutes.silence(&item.chat) {
+            Some(quiet)
         } else if let Some(outcome) = self.withdrawals.outcome_of(item) {
             Some(outcome)
         } else if self.holds.is_withdrawn(item) {
             Some(Outcome::Reconsidered)
-        } else if item.run.is_some() && limits.is_too_old(services.clock.since(item.id.issued_at())) {
+        } else if (item.run.is_some() || is_relayed) && limits.is_too_old(services.clock.since(item.id.issued_at())) {
             Some(Outcome::Expired)
         } else {
             limits.blocks(item.message.texts()).then_some(Outcome::Blocked)

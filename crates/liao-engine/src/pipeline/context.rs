@@ -19,7 +19,7 @@ use crate::{
     account::{Alarms, Mutes, Slot},
     budgets::Budgets,
     limits::{LoopGuard, MOST_DUE},
-    outbox::{Committed, Outbox, UnsavedSteps},
+    outbox::{Committed, Offers, Outbox, UnsavedSteps},
     services::Services,
 };
 
@@ -67,6 +67,12 @@ impl Unread {
         let is_for_bot =
             |message: &Arc<Message>| message.addressed || matches!(message.outcome, Outcome::Unsure { .. });
         self.messages.truncate(self.messages.iter().position(is_for_bot).unwrap_or(usize::MAX));
+    }
+
+    /// Keeps what came before the first question that a downstream bot may yet answer.
+    pub fn stop_at_offered(&mut self, offers: &Offers) {
+        let is_offered = |message: &Arc<Message>| !offers.left(message.seq).is_zero();
+        self.messages.truncate(self.messages.iter().position(is_offered).unwrap_or(usize::MAX));
     }
 
     /// What a run that is shown these messages answers: those that are addressed and still open.

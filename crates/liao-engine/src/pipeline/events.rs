@@ -6,6 +6,7 @@ use futures::{FutureExt, future::OptionFuture};
 use liao_core::{
     outcome::{AbortedBy, Attention, Outcome, TraceStep},
     pipeline::{Event, Flow, Priority, Update},
+    platform::AnsweredBy,
     plugin::{EventHook, Registered},
     session::{Phase, Step, Wait},
     store::{StoreError, Write},
@@ -222,7 +223,9 @@ impl Pipeline<'_> {
 
     /// Why the run said nothing, if it did not.
     fn silence(&self) -> Outcome {
-        if self.repeats.found {
+        if let Some(AnsweredBy(bot)) = self.transcript.run.value::<AnsweredBy>() {
+            Outcome::AnsweredBy { bot: bot.clone() }
+        } else if self.repeats.found {
             Outcome::Repeated
         } else if self.second_look.has_withdrawn {
             Outcome::Reconsidered

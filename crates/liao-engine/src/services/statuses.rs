@@ -36,6 +36,7 @@ impl Statuses {
             can_send: None,
             clock_skew_seconds: None,
             media_withheld: None,
+            downstream: Vec::new(),
         };
         let mut by_account = self.by_account.lock();
         let status = by_account.entry(id.clone()).or_insert_with(unknown);

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use liao_core::{bot::Clock, message::Message, outcome::Outcome, settings::ChatSettings};
 
-use crate::pipeline::Unread;
+use crate::{outbox::Offers, pipeline::Unread};
 
 /// However fast someone keeps writing, the answer waits at most this many times `debounce_ms`.
 const MOST_DEBOUNCES: u32 = 5;
@@ -23,6 +23,15 @@ pub fn until_they_finish(lines: &[&Arc<Message>], unread: &Unread, options: &Cha
     let last = unread.messages.iter().rfind(theirs).unwrap_or(first);
     let pause = Duration::from_millis(options.debounce_ms);
     left_of(pause, last, clock).min(left_of(pause * MOST_DEBOUNCES, first, clock))
+}
+
+/// How much longer downstream bots may answer what was asked. They get a message late if it had to be screened.
+pub fn offered(unread: &Unread, offers: &Offers, options: &ChatSettings, clock: Clock) -> Duration {
+    let mut asked = unread.due().filter(|message| message.addressed);
+    let Some(first) = asked.next() else { return Duration::ZERO };
+    let for_later_ones = asked.map(|message| offers.left(message.seq)).max().unwrap_or_default();
+    let at_most = left_of(Duration::from_millis(options.debounce_ms) * MOST_DEBOUNCES, first, clock);
+    offers.left(first.seq).max(for_later_ones.min(at_most))
 }
 
 /// How much longer to wait for the group to pause.

@@ -105,7 +105,10 @@ impl WakeCheck<'_> {
             return Ok(Some(Waking::Wait(unread.incomplete.then_some(HELD_UP))));
         }
         let wait_for_people = if addressed { timing::debounce } else { timing::gather };
-        let left = wait_for_people(unread, &scope.options, context.services.clock);
+        let clock = context.services.clock;
+        let for_bots =
+            context.conversation.map(|own| timing::offered(unread, &own.outbox.offers, &scope.options, clock));
+        let left = wait_for_people(unread, &scope.options, clock).max(for_bots.unwrap_or_default());
         if !left.is_zero() && unread.due().count() < MOST_DUE {
             return Ok(Some(Waking::Wait(Some(left))));
         }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 /// The `type` and `data` of each segment of `message`. A code that is never closed is text.
-pub(super) fn split(mut message: &str) -> impl Iterator<Item = (&str, Value)> {
+pub(crate) fn split(mut message: &str) -> impl Iterator<Item = (&str, Value)> {
     std::iter::from_fn(move || {
         let (plain, rest) = message.split_at(message.find("[CQ:").unwrap_or(message.len()));
         if !plain.is_empty() {

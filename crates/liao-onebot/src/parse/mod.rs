@@ -25,6 +25,7 @@ use serde_json::Value;
 
 use self::contained::contained;
 pub(crate) use self::{
+    cq::split as cq_segments,
     event::chat_key,
     fields::{http_url, label, message_id, number, positive, sender, text},
     message::{read_excerpt, read_forward},

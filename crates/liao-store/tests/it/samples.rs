@@ -98,6 +98,7 @@ pub fn outgoing(id: i64) -> OutboxItem {
         quotes_if_late: None,
         aloud: None,
         figures: Vec::new(),
+        relayed: None,
     }
 }
 

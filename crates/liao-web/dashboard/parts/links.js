@@ -1,6 +1,6 @@
 // The links between liao and the world, and how each is doing.
 
-/** @import { Account, Run, Status } from "../types" */
+/** @import { Account, Downstream, Run, Status } from "../types" */
 import { avatar, h, warning } from "../lib/dom.js";
 import { t } from "../lib/language.js";
 
@@ -32,6 +32,17 @@ export function accountRow({ id, nickname, connected, elsewhere, online, can_sen
   );
 }
 
+/** @param {Downstream} bot */
+function downstreamLamp({ state }) {
+  const trouble = {
+    unreachable: t("连不上", "Cannot be reached"),
+    refused: t("被拒绝，请检查 token 和路径", "Refused; check the token and path"),
+    stalled: t("没有响应", "Does not respond"),
+  };
+  if (state === "waiting") return lamp(null, "", "", t("等待网关", "Waits for the gateway"));
+  return state === "connected" ? lamp(true, t("已连接", "Connected"), "") : lamp(false, "", trouble[state]);
+}
+
 /**
  * The models whose last call in these runs failed, each with the cause. A fallback that answers hides it from the chat.
  * @param {Run[]} runs Newest first.
@@ -53,7 +64,12 @@ export function linkRows({ accounts, model, store_problem, store_damaged }, runs
   const noGateway = t("启动以来没有网关连进来", "No gateway has dialled in since the start");
   const storeState = store_damaged ? t("已损坏", "Damaged") : t("不可用", "Down");
   return [
-    ...accounts.map(accountRow),
+    ...accounts.flatMap((account) => [
+      accountRow(account),
+      ...account.downstream.map((bot) =>
+        row("↳", bot.name, t(`${account.id} 的下游机器人`, `A bot behind ${account.id}`), downstreamLamp(bot)),
+      ),
+    ]),
     accounts.length === 0 && row("?", t("账号", "Account"), noGateway, lamp(false, "", t("未连接", "Not connected"))),
     row("✦", t("模型", "Model"), model ?? "—", lamp(Boolean(model), t("已设置", "Set"), t("未设置", "Not set"))),
     ...failingModels(runs).map(({ name, error }) =>

@@ -19,6 +19,9 @@ use super::{
     problem::{Fault, nearest},
 };
 
+/// Published plugins take up to about 200 ms to answer.
+const LEAST_DOWNSTREAM_WAIT_MS: u64 = 300;
+
 enum Doubt<'a> {
     NoSuchTool { near: Option<&'a str> },
     NamesAPlugin { tools: &'a [&'a str] },
@@ -27,6 +30,7 @@ enum Doubt<'a> {
     OpenEverywhere { tool: &'a str },
     NoSuchMatcher { name: &'a str },
     BudgetOverWhole { whole: &'a str },
+    NoTimeForDownstream,
 }
 
 impl Localize for Doubt<'_> {
@@ -69,6 +73,13 @@ impl Localize for Doubt<'_> {
                 format!("超过了整个机器人的额度 `limits.{whole}`，后者仍然有效"),
                 format!("is more than the whole bot's `limits.{whole}`, which still holds"),
             ),
+            Self::NoTimeForDownstream => language.pick(
+                format!("下游机器人来不及先回复，一条消息会被回答两次；请至少设为 {LEAST_DOWNSTREAM_WAIT_MS}"),
+                format!(
+                    "leaves a downstream bot no time to answer first, so messages get two answers; make it \
+                     {LEAST_DOWNSTREAM_WAIT_MS} or more"
+                ),
+            ),
         }
     }
 }
@@ -107,6 +118,11 @@ impl ChatDoubts<'_> {
         let is_matcher = |name: &str| matchers.into_iter().flatten().any(|matcher| matcher["name"] == name);
         let unknown = chat.intents.iter().flatten().filter(|name| sets("intents") && !is_matcher(name));
         doubts.extend(unknown.map(|name| self.at(&["intents"], &Doubt::NoSuchMatcher { name })));
+
+        let has_downstream = self.tree["onebot"]["downstream"][0].is_object();
+        if has_downstream && sets("debounce_ms") && chat.debounce_ms < LEAST_DOWNSTREAM_WAIT_MS {
+            doubts.push(self.at(&["debounce_ms"], &Doubt::NoTimeForDownstream));
+        }
 
         let limits = &self.settings.limits;
         let budgets = [

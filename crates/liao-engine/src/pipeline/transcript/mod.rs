@@ -155,6 +155,9 @@ impl<'a> WorkingTranscript<'a> {
         if self.shadow.is_on {
             unread.keep_only_talk();
         }
+        if let Some(conversation) = self.context.conversation {
+            unread.stop_at_offered(&conversation.outbox.offers);
+        }
         Ok(unread)
     }
 

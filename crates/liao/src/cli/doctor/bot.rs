@@ -6,6 +6,7 @@ use liao::{
     host::Host,
     ids::Realm,
     mcp::Mcp,
+    platform::{DownstreamState, DownstreamStatus},
     plugin::{Configurable, PluginStatus},
     web::dialable,
 };
@@ -42,6 +43,7 @@ pub(super) async fn examine(config: &Config, host: &Host) -> Vec<Finding> {
         findings.push(Finding::fail("gateway", "none has connected", &dial));
     }
     findings.extend(status.accounts.iter().flat_map(|account| account_findings(account, &dial)));
+    findings.extend(config.onebot.downstream.iter().flat_map(|bot| downstream_findings(bot.name(), &status.accounts)));
     findings.extend(plugins.iter().filter_map(plugin_finding));
     findings
 }
@@ -94,6 +96,46 @@ fn media_finding(account: &AccountStatus) -> Option<Finding> {
     let fix = "在 NapCat 里打开「启用本地文件到URL」，或在 LLBot 里打开「本地文件转URL」 (turn on `enableLocalFile2Url` in the \
                gateway)";
     account.media_withheld?.then(|| Finding::warn(&format!("media {}", account.id), detail, fix))
+}
+
+/// One for each account that has dialled the downstream bot `name`.
+fn downstream_findings(name: &str, accounts: &[AccountStatus]) -> Vec<Finding> {
+    let of_account = |account: &AccountStatus| {
+        let DownstreamStatus { state, .. } = account.downstream.iter().find(|status| status.name == name)?;
+        Some(downstream_finding(&format!("downstream {name} {}", account.id), *state))
+    };
+    let mut findings: Vec<_> = accounts.iter().filter_map(of_account).collect();
+    if findings.is_empty() {
+        findings.push(downstream_finding(&format!("downstream {name}"), DownstreamState::Waiting));
+    }
+    findings
+}
+
+fn downstream_finding(check: &str, state: DownstreamState) -> Finding {
+    match state {
+        DownstreamState::Connected => Finding::ok(check, "已连接 (connected)"),
+        DownstreamState::Waiting => Finding::warn(
+            check,
+            "还没有去连接 (not dialled yet)",
+            "先让协议端连上；改过 [onebot] 之后要重启 liao (connect the gateway first; restart liao if [onebot] has changed)",
+        ),
+        DownstreamState::Unreachable => Finding::fail(
+            check,
+            "连不上 (it cannot be reached)",
+            "启动它，并检查 `onebot.downstream.url` (start it, and check `onebot.downstream.url`)",
+        ),
+        DownstreamState::Refused => Finding::fail(
+            check,
+            "它拒绝了连接 (it refused the connection)",
+            "检查 `onebot.downstream.token` 和 `url` 里的路径，并让协议端不再直接连它 (check `onebot.downstream.token` and the path \
+             in `url`, and stop the gateway from dialling it too)",
+        ),
+        DownstreamState::Stalled => Finding::fail(
+            check,
+            "它没有响应 (it does not respond)",
+            "查看它的日志，或重启它 (read its log, or restart it)",
+        ),
+    }
 }
 
 /// Built-in plugins that work go without saying.

@@ -4,6 +4,7 @@ mod cases;
 mod catch_up;
 mod clocks;
 mod connections;
+mod downstream;
 mod files;
 mod formulas;
 mod frames;

@@ -4,6 +4,7 @@ mod access;
 mod api;
 mod browser;
 mod dashboard;
+mod downstream;
 mod knowledge;
 mod learned;
 mod operating;
