@@ -8,6 +8,7 @@ pub mod catalogue;
 pub mod erasure;
 pub mod host;
 pub mod ids;
+pub mod keyed_locks;
 pub mod message;
 pub mod model;
 pub mod outcome;

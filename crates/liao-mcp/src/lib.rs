@@ -10,8 +10,8 @@ mod text;
 
 pub use crate::{
     external::{
-        External, ExternalSettings, Manifest, PLUGIN_TABLES, PluginTables, PluginTablesService, check_plugin_name,
-        protocol::protocol_schema,
+        External, ExternalSettings, FormField, Manifest, PLUGIN_TABLES, PluginTables, PluginTablesService,
+        SLOW_COMMANDS, SlowCommands, check_plugin_name, protocol::protocol_schema,
     },
     servers::{Mcp, McpSettings, ServerSettings},
 };

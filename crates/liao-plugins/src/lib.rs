@@ -28,7 +28,6 @@ mod embedding;
 #[cfg(test)]
 mod fixtures;
 mod fresh_media;
-mod keyed_locks;
 mod local_time;
 mod long_text;
 mod new_id;
@@ -38,3 +37,5 @@ mod platform_media;
 mod prompt_text;
 mod requester;
 mod scalar;
+
+use liao_core::keyed_locks;

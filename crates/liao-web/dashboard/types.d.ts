@@ -183,6 +183,8 @@ export interface Schema {
   enum?: string[];
   items?: Schema;
   description?: string;
+  description_zh?: string;
+  writeOnly?: boolean;
 }
 export interface Field {
   path: string[];

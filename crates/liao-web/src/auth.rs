@@ -48,6 +48,8 @@ pub(crate) struct Caller {
     /// The plugin that is calling, unless it is the operator.
     pub plugin: Option<String>,
     scopes: Vec<ApiScope>,
+    /// The platform's actions that it may call.
+    pub actions: Vec<String>,
     /// Cancelled when the caller's secret stops working, which ends its streams and sessions.
     pub ended: CancellationToken,
 }
@@ -136,7 +138,7 @@ impl Keys {
             }
             Some((_, token)) => {
                 self.check_token(digest(token.trim()), peer)?;
-                Some(Caller { plugin: None, scopes: Vec::new(), ended: self.stopping.clone() })
+                Some(Caller { plugin: None, scopes: Vec::new(), actions: Vec::new(), ended: self.stopping.clone() })
             }
             None => self.cookie(headers).map_or(Ok(None), |cookie| self.logged_in(&cookie, method, headers))?,
         };
@@ -178,7 +180,8 @@ impl Keys {
 
     fn new_grant(&self, plugin: Option<&str>, scopes: &[ApiScope]) -> Grant {
         let ended = self.stopping.child_token();
-        let caller = Caller { plugin: plugin.map(str::to_owned), scopes: scopes.to_vec(), ended: ended.clone() };
+        let plugin = plugin.map(str::to_owned);
+        let caller = Caller { plugin, scopes: scopes.to_vec(), actions: Vec::new(), ended: ended.clone() };
         Grant { caller, since: Instant::now(), _ends: ended.drop_guard() }
     }
 }
@@ -192,6 +195,13 @@ impl ApiAccess for Keys {
         let token = format!("{PLUGIN_PREFIX}{}", new_secret());
         self.plugins.lock().insert(digest(&token), self.new_grant(Some(plugin), scopes));
         token
+    }
+
+    fn allow_actions(&self, token: &str, actions: &[String]) {
+        if let Some(Grant { caller, .. }) = self.plugins.lock().get_mut(&digest(token)) {
+            caller.scopes.push(ApiScope::Platform);
+            caller.actions = actions.to_vec();
+        }
     }
 
     fn revoke(&self, token: &str) {

@@ -115,6 +115,11 @@ pub(crate) fn fields(settings: &Settings, view: &SettingsView) -> Vec<Field> {
         value: view.tasks.get(task).cloned().unwrap_or_default().into(),
     }));
     fields.extend(view.plugins.iter().flat_map(plugin_fields));
+    fields.extend(view.external.iter().map(|setting| Field {
+        path: path(&["plugins", &setting.plugin], &setting.key),
+        schema: setting.schema.clone(),
+        value: setting.value.clone(),
+    }));
     fields
 }
 

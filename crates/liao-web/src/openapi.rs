@@ -1,7 +1,10 @@
 //! The OpenAPI document, made from the types that the handlers take and return.
 
 use axum::Json;
-use liao_core::routes::{ApiError, Audience, Nothing, Operation, takes_body};
+use liao_core::{
+    routes::{ApiError, Audience, Nothing, Operation, takes_body},
+    services::ApiScope,
+};
 use schemars::{Schema, SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Value, json};
 
@@ -39,6 +42,7 @@ fn describe(operation: &Operation, generator: &mut SchemaGenerator) -> Value {
         "summary": operation.summary,
         "description": match operation.audience {
             Audience::AnyToken => "For any token.".to_owned(),
+            Audience::Scope(ApiScope::Platform) => "For plugins that list the action under `actions`.".to_owned(),
             Audience::Scope(scope) => format!("For the operator, and for plugins with the scope {}.", json!(scope)),
             Audience::Operator => "For the operator only.".to_owned(),
         },

@@ -14,6 +14,7 @@ use serde_json::Value;
 /// |---|---|
 /// | Only keys on an allow-list are changed. None holds a command, a path, an address or a key, or can switch on or widen `system_tools`. | this crate, before it calls [`edit`](Self::edit) |
 /// | Of a plugin's table, only switches and numbers reach the browser. | this crate |
+/// | Of an external plugin's table, only what its manifest puts into the form does, and no secret. | the implementation |
 /// | The gateway's token is withheld while `system_tools` has a table, since it lets its holder speak as an admin. | this crate |
 /// | No [`Connection`] is saved while `system_tools` has a table, since a model's server can call an admin's tools. | this crate |
 /// | No view and no error text holds a provider's key, its headers, or credentials in its address. | the implementation |
@@ -94,6 +95,21 @@ pub struct SettingsView {
     pub tasks: BTreeMap<String, Vec<String>>,
     /// The Rust plugins that have a table, built in or an embedder's, on or off.
     pub plugins: Vec<PluginTable>,
+    /// The settings that external plugins have put into the dashboard's form.
+    pub external: Vec<ExternalSetting>,
+}
+
+/// A setting of an external plugin.
+#[derive(Debug, Clone)]
+pub struct ExternalSetting {
+    /// The plugin's name.
+    pub plugin: String,
+    /// Its key in the plugin's table.
+    pub key: String,
+    /// The JSON Schema of its value.
+    pub schema: Value,
+    /// Its value now; null for a secret.
+    pub value: Value,
 }
 
 /// A Rust plugin's settings.

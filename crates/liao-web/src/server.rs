@@ -32,7 +32,7 @@ use tokio_util::{
 
 use crate::{
     api,
-    auth::Keys,
+    auth::{Keys, new_secret},
     dashboard, metrics,
     routes::{ROOT, serve_plugins},
     state::{Shared, WebParts},
@@ -68,6 +68,13 @@ pub struct WebSettings {
 impl Default for WebSettings {
     fn default() -> Self {
         Self { listen: (Ipv4Addr::LOCALHOST, 6701).into(), token: SecretString::default() }
+    }
+}
+
+impl WebSettings {
+    /// A free port of the loopback, and an operator's token that nobody knows.
+    pub fn for_plugins_alone() -> Self {
+        Self { listen: (Ipv4Addr::LOCALHOST, 0).into(), token: new_secret().into() }
     }
 }
 

@@ -18,7 +18,7 @@ use liao_mcp::External;
 use liao_models::Router;
 use liao_onebot::OneBot;
 use liao_store::{Location, Progress, Role};
-use liao_web::{Web, WebParts};
+use liao_web::{Web, WebParts, WebSettings};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
@@ -41,6 +41,7 @@ pub struct AppBuilder {
     adjust: Adjust,
     progress: Option<Progress>,
     worker: Worker,
+    plugin_api: bool,
 }
 
 impl AppBuilder {
@@ -62,6 +63,11 @@ impl AppBuilder {
         Self { role: Role::Visitor, ..self }
     }
 
+    /// Has a visitor serve the API to its external plugins, on a free port of the loopback that takes only their tokens.
+    pub fn plugin_api(self) -> Self {
+        Self { plugin_api: true, ..self }
+    }
+
     /// Changes the settings each time they are read, and leaves the file as it is.
     pub fn adjust(self, adjust: impl Fn(&mut Settings) + Send + Sync + 'static) -> Self {
         Self { adjust: Box::new(adjust), ..self }
@@ -79,7 +85,7 @@ impl AppBuilder {
 
     /// Starts the bot. A home without `liao.toml` gets a commented one, and missing tokens are generated.
     pub async fn start(self) -> anyhow::Result<App> {
-        let Self { home, role, plugins, kinds, adjust, progress, worker } = self;
+        let Self { home, role, plugins, kinds, adjust, progress, worker, plugin_api } = self;
         check_names(&kinds, &plugins)?;
         home.prepare()?;
         if !home.settings_file().exists() {
@@ -114,7 +120,7 @@ impl AppBuilder {
         let live_config = Arc::new(LiveConfig::new(home, config, engine, router, host.sandbox.clone(), adjust));
         let mut app =
             App { live_config, store, host, token_is_new, admin_code: None, web: None, onebot: None, following: None };
-        if let Err(error) = app.open(plugins, serves).await {
+        if let Err(error) = app.open(plugins, serves, plugin_api).await {
             app.shutdown().await;
             return Err(error);
         }
@@ -162,11 +168,12 @@ impl App {
             adjust: Box::new(|_| ()),
             progress: None,
             worker: Worker::default(),
+            plugin_api: false,
         }
     }
 
     /// Loads the plugins and opens the listeners. Gateways come last, so that no message slips past a guard.
-    async fn open(&mut self, plugins: Vec<Arc<dyn Plugin>>, serves: bool) -> anyhow::Result<()> {
+    async fn open(&mut self, plugins: Vec<Arc<dyn Plugin>>, serves: bool, plugin_api: bool) -> anyhow::Result<()> {
         let config = self.config();
         let own = [liao_onebot::parsers(), Arc::new(Editor(self.live_config.clone()))];
         if serves && config.settings.bot.admins.is_empty() {
@@ -191,7 +198,8 @@ impl App {
             self.plugins().load(plugin).await.with_context(|| format!("the plugin {name} did not load"))?;
         }
         let operator = Arc::new(SettingsOperator::new(self.live_config.clone()));
-        if serves {
+        self.live_config.plugin_tables.send_modify(|tables| tables.is_visitor = !serves);
+        if serves || plugin_api {
             let parts = WebParts {
                 bot: self.bot(),
                 inbox: self.inbox(),
@@ -202,7 +210,8 @@ impl App {
                 operator: operator.clone(),
                 local_capabilities: local_capabilities(),
             };
-            self.web = Some(Web::start(&config.web, parts).await?);
+            let settings = if serves { config.web.clone() } else { WebSettings::for_plugins_alone() };
+            self.web = Some(Web::start(&settings, parts).await?);
         }
         for plugin in external.into_iter().filter_map(|wanted| wanted.plugin.clone()) {
             self.live_config.load(plugin).await;

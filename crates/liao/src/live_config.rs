@@ -55,7 +55,8 @@ impl LiveConfig {
     ) -> Self {
         let started = config.file.tree.clone();
         let reserved = config.kinds().iter().map(|kind| kind.name.to_owned()).collect();
-        let plugin_tables = watch::Sender::new(PluginTables { tables: config.external.clone(), reserved });
+        let plugin_tables =
+            watch::Sender::new(PluginTables { tables: config.external.clone(), reserved, is_visitor: false });
         let config = Mutex::new(Arc::new(config));
         Self {
             personas: Arc::new(PersonaLibrary::of(&home)),

@@ -11,13 +11,17 @@ use liao_core::{
     catalogue::{Language, Localize},
     services::PersonaChoice,
 };
+use liao_mcp::FormField;
 use liao_models::{Check, Depth, ProviderSettings, SuggestedModel, TaskSettings, presets, probe};
-use liao_web::{Edit, Gateway, Model, Operator, PersonaSource, PluginTable, Preset, ProviderDraft, SettingsView};
+use liao_web::{
+    Edit, ExternalSetting, Gateway, Model, Operator, PersonaSource, PluginTable, Preset, ProviderDraft, SettingsView,
+};
 use secrecy::SecretString;
 use serde_json::Value;
 
 use crate::{
-    config::{providers, set_key, table_name},
+    Home,
+    config::{Config, providers, set_key, table_name},
     editor::PersonaOf,
     live_config::LiveConfig,
     persona_library::NotAdded,
@@ -40,6 +44,16 @@ impl SettingsOperator {
     }
 }
 
+fn external_settings(config: &Config, home: &Home) -> Vec<ExternalSetting> {
+    let mut settings = Vec::new();
+    for manifest in config.manifests(home) {
+        for FormField { key, schema, value } in manifest.form(&config.file.tree["plugins"][&manifest.name]) {
+            settings.push(ExternalSetting { plugin: manifest.name.clone(), key, schema, value });
+        }
+    }
+    settings
+}
+
 #[async_trait]
 impl Operator for SettingsOperator {
     fn settings(&self) -> SettingsView {
@@ -56,6 +70,7 @@ impl Operator for SettingsOperator {
             providers: config.providers.iter().map(providers::view).collect(),
             tasks: config.task_lists(),
             plugins: plugins.collect(),
+            external: external_settings(&config, &self.live_config.home),
         }
     }
 
@@ -69,6 +84,12 @@ impl Operator for SettingsOperator {
                     *name = table_name(tree, &name.parse()?);
                 }
                 set_key(tree, &path, value)?;
+            }
+            for manifest in self.live_config.config().manifests(&self.live_config.home) {
+                let table = &tree["plugins"][&manifest.name];
+                if *table != before["plugins"][&manifest.name] {
+                    manifest.settings_from(table)?;
+                }
             }
             self.live_config.config().kinds().iter().try_for_each(|kind| kind.keep_switch(&before, tree))
         };

@@ -215,6 +215,9 @@ pub trait MeteredModels: Send + Sync {
     /// Calls a model.
     async fn complete(&self, payer: Payer, request: ModelRequest) -> Result<Reply, ModelError>;
 
+    /// Calls a model. Whatever its task, the call is booked as `plugin:NAME`.
+    async fn complete_for(&self, plugin: &str, payer: Payer, request: ModelRequest) -> Result<Reply, ModelError>;
+
     /// Calls a model for something that nobody asked for and that can wait. Whatever its task, the call is booked as
     /// `learning`. It is refused as [`ModelError::OverBudget`] beyond `limits.learning_share`, or near a budget's end.
     async fn learn(&self, chat: &ChatId, request: ModelRequest) -> Result<Reply, ModelError>;
@@ -237,6 +240,9 @@ pub trait MeteredModels: Send + Sync {
 pub trait Outbox: Send + Sync {
     /// Queues a message. Its text is sent as it is, with no typing delay.
     async fn send(&self, chat: &ChatId, message: Outgoing) -> Result<Receipt, StoreError>;
+
+    /// Like [`send`](Self::send), for a message that was made from `sources`, and is erased with them.
+    async fn send_derived(&self, chat: &ChatId, message: Outgoing, sources: Sources) -> Result<Receipt, StoreError>;
 
     /// Like [`send`](Self::send), for a plugin's answer to a message. It counts against the sender's rate limit, so it
     /// may go out late, or not at all in a flood.

@@ -28,6 +28,8 @@ pub enum ChatLine {
     LoopGuard,
     /// A command returned an error.
     CommandFailed,
+    /// Too many slow commands are still running.
+    CommandsStillRunning,
     /// The sender may not use the command.
     CommandNotPermitted,
     /// Follows a refusal while the bot has no admin.
@@ -75,6 +77,9 @@ impl Localize for ChatLine {
                 "We have talked for a long time without a pause. Let's rest for a minute; then call me again.",
             ),
             CommandFailed => pick("命令没有执行成功。", "The command failed."),
+            CommandsStillRunning => {
+                pick("之前的命令还没做完，请稍后再试。", "Earlier commands are still running. Try again later.")
+            }
             CommandNotPermitted => pick("你没有权限使用这个命令。", "You may not use this command."),
             NoAdminYet => pick(
                 "现在还没有管理员：把 liao 启动时显示的一次性口令私聊发给我，或者在 liao.toml 里填写 bot.admins。",

@@ -1,6 +1,7 @@
 //! Messages, free of any platform's format: as they are logged, sent and shown to a model.
 
 mod figure;
+mod new;
 mod notice;
 mod outgoing;
 mod question;
@@ -11,7 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::{figure::*, notice::*, outgoing::*, question::*, render::*};
+pub use self::{figure::*, new::*, notice::*, outgoing::*, question::*, render::*};
 use crate::{
     erasure::Sources,
     host::{MediaKind, MediaRef, NotShown},

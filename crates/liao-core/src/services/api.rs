@@ -25,6 +25,10 @@ pub enum ApiScope {
     Kv,
     /// Sessions on chats of its own.
     Sessions,
+    /// Asking a model, with no history and no tools.
+    Model,
+    /// The chat platform's own actions, as far as [`ApiAccess::allow_actions`] names them.
+    Platform,
 }
 
 /// Hands out tokens for the API.
@@ -34,6 +38,9 @@ pub trait ApiAccess: Send + Sync {
 
     /// A new token that acts as `plugin`, within `scopes`.
     fn grant(&self, plugin: &str, scopes: &[ApiScope]) -> String;
+
+    /// Gives a token the scope `platform`, for these actions alone.
+    fn allow_actions(&self, token: &str, actions: &[String]);
 
     /// Ends a token.
     fn revoke(&self, token: &str);

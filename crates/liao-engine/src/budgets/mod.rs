@@ -43,9 +43,19 @@ impl Budgets {
         Meter::new(self.services.clone(), self.alerts.clone(), payer, task, input)
     }
 
-    pub async fn complete(&self, payer: Payer, mut request: ModelRequest) -> Result<Reply, ModelError> {
+    pub async fn complete(&self, payer: Payer, request: ModelRequest) -> Result<Reply, ModelError> {
+        self.complete_as(request.task.clone(), payer, request).await
+    }
+
+    /// Like [`complete`](Self::complete), booked under the task `booked`.
+    pub async fn complete_as(
+        &self,
+        booked: Task,
+        payer: Payer,
+        mut request: ModelRequest,
+    ) -> Result<Reply, ModelError> {
         request.chat = Some(payer.chat.clone());
-        let meter = self.meter(payer, request.task.clone(), request.estimated_tokens());
+        let meter = self.meter(payer, booked, request.estimated_tokens());
         self.models.complete(&request, &meter).await
     }
 

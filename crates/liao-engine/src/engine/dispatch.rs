@@ -121,6 +121,10 @@ impl Outbox for Dispatcher {
         self.queue(OutboxItem { sources, ..outbox::reply(to, message) }).await
     }
 
+    async fn send_derived(&self, chat: &ChatId, message: Outgoing, sources: Sources) -> Result<Receipt, StoreError> {
+        self.queue(OutboxItem { sources, ..outbox::item(chat, message) }).await
+    }
+
     async fn reply(&self, to: &Message, messages: Vec<Outgoing>) -> Result<(), StoreError> {
         if messages.is_empty() {
             return Ok(());

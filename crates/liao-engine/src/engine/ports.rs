@@ -89,6 +89,11 @@ impl MeteredModels for ModelsPort {
         self.budgets.complete(payer, request).await
     }
 
+    async fn complete_for(&self, plugin: &str, payer: Payer, request: ModelRequest) -> Result<Reply, ModelError> {
+        self.check_not_muted(&payer)?;
+        self.budgets.complete_as(Task::Named(format!("plugin:{plugin}")), payer, request).await
+    }
+
     async fn learn(&self, chat: &ChatId, request: ModelRequest) -> Result<Reply, ModelError> {
         let payer = Payer { chat: chat.clone(), person: None };
         self.check_not_muted(&payer)?;

@@ -46,6 +46,19 @@ pub trait Dialer: Send + Sync + 'static {
     fn check(&self, _tools: &[Tool]) -> anyhow::Result<()> {
         Ok(())
     }
+
+    /// After how long without a call the server is ended, until the next call.
+    fn idle_limit(&self) -> Option<Duration> {
+        None
+    }
+
+    /// Its tools, if they are known without it. It is then started only for a call.
+    fn known_tools(&self) -> Option<Vec<Tool>> {
+        None
+    }
+
+    /// Is told of the tools whenever the server is up with new ones.
+    fn note_tools(&self, _tools: &[Tool]) {}
 }
 
 /// What has to be ended when a connection is over, however far it got.

@@ -12,15 +12,17 @@ mod secrets;
 mod state;
 mod supervisor;
 mod tools;
+mod uses;
 
 pub(crate) use self::{
     connection::{Dialer, Endpoint},
     content::{Content, store_media},
-    link::{Link, Links},
+    link::{Link, Links, NoAnswer},
     names::{PREFIX_RULE, is_prefix},
     pipes::written_call,
     process::command,
-    secrets::Secrets,
+    secrets::{Secrets, is_credential},
     state::{START_WAIT, State},
     tools::Offer,
+    uses::Uses,
 };

@@ -46,7 +46,8 @@ impl Secrets {
     }
 }
 
-fn is_credential(name: &str) -> bool {
+/// Whether a value of this name is a key.
+pub fn is_credential(name: &str) -> bool {
     let name = name.to_uppercase();
     let is_lookalike = LOOKALIKES.iter().any(|word| name.ends_with(word));
     !is_lookalike && CREDENTIAL_NAMES.iter().any(|word| name.contains(word))

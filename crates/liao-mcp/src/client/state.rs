@@ -17,8 +17,17 @@ pub enum State {
     Starting,
     /// The server answers.
     Up(Arc<Session>),
-    /// It does not, for this reason.
+    /// It was not needed, and is started for the next call. It has these tools.
+    Asleep(Arc<[Tool]>),
+    /// It does not answer, for this reason.
     Down(String),
+}
+
+impl State {
+    /// Whether a call has to wait for the server's start.
+    pub fn is_pending(&self) -> bool {
+        matches!(self, Self::Starting | Self::Asleep(_))
+    }
 }
 
 /// A connected server.

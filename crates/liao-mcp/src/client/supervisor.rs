@@ -1,4 +1,5 @@
-//! Keeps a link's server connected: it watches it, follows its tools, and reconnects with back-off.
+//! Keeps a link's server connected: it watches it, follows its tools, and reconnects with back-off. One that
+//! has an idle limit is ended when it is not used, and started again when it is.
 
 use std::{convert::Infallible, pin::pin, sync::Arc, time::Duration};
 
@@ -15,6 +16,7 @@ use super::{
     connection::{Client, Connection, Dialer, listen},
     handshake::{Failure, Opening},
     state::{START_WAIT, Session, State},
+    uses::Uses,
 };
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
@@ -31,9 +33,10 @@ const PROBLEM_CHARS: usize = 1000;
 pub struct Supervisor {
     pub name: String,
     pub dialer: Box<dyn Dialer>,
-    /// The longest that a call may keep the server busy.
+    /// How long the server may stay silent once no call is waiting for it.
     pub patience: Duration,
     pub state: watch::Sender<State>,
+    pub uses: Uses,
 }
 
 /// Finds the opening that a process takes. Each is tried in turn, until `initialize` is known to work.
@@ -67,14 +70,27 @@ impl Supervisor {
         let backoff = ExponentialBuilder::new().with_min_delay(FIRST_RETRY).with_max_delay(LAST_RETRY);
         let mut pauses = backoff.without_max_times().build();
         let mut openings = Openings::default();
-        let start_limit = Instant::now() + START_WAIT;
+        let mut start_limit = Instant::now() + START_WAIT;
+        let mut sleeps = matches!(*self.state.borrow(), State::Asleep(_));
         loop {
+            if std::mem::take(&mut sleeps) {
+                tokio::select! {
+                    () = self.uses.some() => start_limit = Instant::now() + START_WAIT,
+                    () = self.state.closed() => return,
+                }
+            }
             let began = Instant::now();
             let mut connection = Connection::default();
             let mut was_up = false;
             let Err(error) = tokio::select! {
                 ended = self.serve(&mut connection, openings.next, &mut was_up) => ended,
                 never = self.limit_start(start_limit) => Ok(never),
+                () = self.fall_asleep() => {
+                    tracing::debug!("{} is idle, and stops until it is needed", self.name);
+                    connection.close().await;
+                    sleeps = true;
+                    continue;
+                }
                 () = self.state.closed() => {
                     connection.close().await;
                     return;
@@ -96,10 +112,29 @@ impl Supervisor {
         }
     }
 
+    /// Returns once the server has been idle for its limit, and calls no longer reach it.
+    async fn fall_asleep(&self) {
+        let Some(limit) = self.dialer.idle_limit() else { return std::future::pending().await };
+        loop {
+            self.uses.none_for(limit).await;
+            // A call counts itself before it reads the state, so under the state's lock none can slip in between.
+            let fell_asleep = self.state.send_if_modified(|state| match &*state {
+                State::Up(session) if self.uses.is_zero() => {
+                    *state = State::Asleep(session.tools.as_slice().into());
+                    true
+                }
+                _ => false,
+            });
+            if fell_asleep {
+                return;
+            }
+        }
+    }
+
     /// The attempt goes on, but is not waited for any more.
     async fn limit_start(&self, limit: Instant) -> Infallible {
         sleep_until(limit).await;
-        if matches!(*self.state.borrow(), State::Starting) {
+        if self.state.borrow().is_pending() {
             self.fail("the server has not answered since its start");
         }
         std::future::pending().await
@@ -143,6 +178,7 @@ impl Supervisor {
             ensure!(tools.len() <= MAX_TOOLS, "the server has {} tools; the limit is {MAX_TOOLS}", tools.len());
             self.dialer.check(&tools)?;
             if !matches!(&*self.state.borrow(), State::Up(session) if session.tools == tools) {
+                self.dialer.note_tools(&tools);
                 self.state.send_replace(State::Up(Arc::new(session(tools))));
             }
             sleep(RELIST_AT_MOST_EVERY).await;
@@ -151,7 +187,7 @@ impl Supervisor {
     }
 
     /// The tools, and how long the list holds. A server may be silent because a call keeps it busy, so it is given up
-    /// only after the time that a call may take.
+    /// only when no call waits for it any more.
     async fn list(&self, client: &Client) -> anyhow::Result<(Vec<Tool>, Duration)> {
         const SILENT: &str = "the server does not answer";
         let mut listing = pin!(client.list_all_tools_with_cache_hint());
@@ -163,7 +199,14 @@ impl Supervisor {
                 if is_up {
                     self.fail(SILENT);
                 }
-                timeout(self.patience.max(SLOW), listing).await.ok().context(SILENT)?
+                let given_up = async {
+                    sleep(self.patience.max(SLOW)).await;
+                    self.uses.none().await;
+                };
+                tokio::select! {
+                    listed = listing => listed,
+                    () = given_up => bail!(SILENT),
+                }
             }
         };
         let listed = listed.context("cannot list the tools")?;

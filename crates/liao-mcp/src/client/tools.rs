@@ -13,7 +13,12 @@ use liao_core::{
 use rmcp::model::{CallToolRequestParams, JsonObject};
 use serde_json::Value;
 
-use super::{arguments::without_forbidden_blanks, link::Link, names::tool_name, state::State};
+use super::{
+    arguments::without_forbidden_blanks,
+    link::Link,
+    names::tool_name,
+    state::{START_WAIT, State},
+};
 
 /// Some providers refuse a description of more than 1024 characters.
 const DESCRIPTION_CHARS: usize = 1000;
@@ -55,13 +60,15 @@ impl Offer {
         let registrar = &self.context.registrar;
         let _at_once = self.context.bot.registry.hold();
         self.registered.drain(..).for_each(|name| registrar.remove(ComponentKind::Tool, &name));
-        let session = match self.server.link.state() {
+        let state = self.server.link.state();
+        let tools = match &state {
             State::Starting => return Vec::new(),
-            State::Down(problem) => return vec![problem],
-            State::Up(session) => session,
+            State::Down(problem) => return vec![problem.clone()],
+            State::Up(session) => &session.tools[..],
+            State::Asleep(tools) => &tools[..],
         };
         let mut problems = Vec::new();
-        for tool in session.tools.iter().filter(|tool| !self.withheld.iter().any(|name| *name == tool.name)) {
+        for tool in tools.iter().filter(|tool| !self.withheld.iter().any(|name| *name == tool.name)) {
             let name = tool_name(&self.server.name, &tool.name);
             match registrar.tool(RemoteTool { server: self.server.clone(), tool: tool.clone() }) {
                 Ok(()) => self.registered.push(name),
@@ -98,7 +105,7 @@ impl Tool for RemoteTool {
         let spec = ToolSpec::with_schema(&name, clip(description.trim(), DESCRIPTION_CHARS), &schema)
             .kind(if only_reads { ToolKind::Reads } else { ToolKind::Changes })
             // The link must be the first to notice, so that it looks into the server's health.
-            .deadline(server.timeout + Duration::from_secs(5));
+            .deadline(START_WAIT + server.timeout + Duration::from_secs(5));
         ToolSpec { mcp_server: Some(server.name.clone()), ..spec }
     }
 

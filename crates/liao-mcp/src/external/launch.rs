@@ -13,7 +13,7 @@ use rmcp::model::Tool;
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
 
-use super::source::Source;
+use super::{known_tools::KnownTools, source::Source};
 use crate::client::{Dialer, Endpoint, Secrets, command};
 
 const TOKEN_VARIABLE: &str = "LIAO_API_TOKEN";
@@ -25,6 +25,7 @@ const API_WAIT: Duration = Duration::from_secs(10);
 pub struct Launcher {
     pub source: Arc<Source>,
     pub data: PathBuf,
+    pub known_tools: KnownTools,
     pub registry: Registry,
     pub sandbox: Arc<dyn Sandbox>,
 }
@@ -52,7 +53,12 @@ impl Launcher {
             }
         });
         let api = api.await.ok().context("the plugin asks for the API, but the web server is not running")?;
-        Ok(Grant { token: api.grant(&self.source.manifest.name, &self.source.manifest.api), api })
+        let manifest = &self.source.manifest;
+        let token = api.grant(&manifest.name, &manifest.api);
+        if !manifest.actions.is_empty() {
+            api.allow_actions(&token, &manifest.actions);
+        }
+        Ok(Grant { token, api })
     }
 }
 
@@ -64,8 +70,11 @@ impl Dialer for Launcher {
         fs::create_dir_all(&self.data).with_context(|| format!("cannot create {}", self.data.display()))?;
         let mut command = command(program, args, folder);
         command.env("LIAO_SETTINGS", serde_json::to_string(settings)?).env("LIAO_DATA_DIR", &self.data);
-        let grant = if manifest.api.is_empty() { None } else { Some(self.grant().await?) };
+        let uses_api = !manifest.api.is_empty() || !manifest.actions.is_empty();
+        let grant = if uses_api { Some(self.grant().await?) } else { None };
         let mut named: Vec<_> = settings.iter().flat_map(|(name, value)| texts(name, value)).collect();
+        let declared_secrets = settings.iter().filter(|(name, _)| manifest.settings.is_secret(name));
+        named.extend(declared_secrets.flat_map(|(_, value)| texts("secret", value)));
         if let Some(Grant { api, token }) = &grant {
             named.push((TOKEN_VARIABLE.to_owned(), token.clone()));
             command.env("LIAO_API_URL", api.url()).env(TOKEN_VARIABLE, token);
@@ -81,6 +90,20 @@ impl Dialer for Launcher {
         match self.source.manifest.named_tools().find(|name| tools.iter().all(|tool| tool.name != **name)) {
             Some(missing) => bail!("plugin.toml names the tool `{missing}`, which the plugin does not have"),
             None => Ok(()),
+        }
+    }
+
+    fn idle_limit(&self) -> Option<Duration> {
+        self.source.manifest.idle_limit()
+    }
+
+    fn known_tools(&self) -> Option<Vec<Tool>> {
+        self.idle_limit().and_then(|_| self.known_tools.read())
+    }
+
+    fn note_tools(&self, tools: &[Tool]) {
+        if self.idle_limit().is_some() {
+            self.known_tools.write(tools);
         }
     }
 }

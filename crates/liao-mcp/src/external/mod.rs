@@ -2,6 +2,7 @@
 
 mod components;
 mod guards;
+mod known_tools;
 mod launch;
 mod manifest;
 mod plugin;
@@ -26,11 +27,12 @@ use tokio::{
 };
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use self::{components::Common, reconciler::Reconciler, source::Scanner};
 pub use self::{
-    manifest::{Manifest, check_plugin_name},
+    components::{SLOW_COMMANDS, SlowCommands},
+    manifest::{FormField, Manifest, check_plugin_name},
     tables::{PLUGIN_TABLES, PluginTables, PluginTablesService},
 };
-use self::{reconciler::Reconciler, source::Scanner};
 
 /// `[plugins.external]`.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -83,12 +85,14 @@ impl Plugin for External {
 
     async fn load(&self, context: PluginContext) -> anyhow::Result<()> {
         let tables = context.bot.registry.snapshot().service::<PluginTablesService>(PLUGIN_TABLES);
+        let is_visitor = tables.as_ref().is_some_and(|tables| tables.borrow().is_visitor);
+        let common = Common::register(&context, is_visitor)?;
         let mut follower = Follower {
             root: self.root.clone(),
             scanner: Scanner::new(self.root.clone()).into(),
             tables: tables.unwrap_or_else(|| watch::channel(PluginTables::default()).1),
             loader: context.loader.clone(),
-            reconciler: Reconciler::new(context, self.data.clone()),
+            reconciler: Reconciler::new(context, self.data.clone(), common),
         };
         // Before this returns, so that the first message already meets the plugins' hooks.
         follower.update().await;

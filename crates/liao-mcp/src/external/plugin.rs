@@ -6,22 +6,25 @@ use anyhow::Context;
 use async_trait::async_trait;
 use liao_core::plugin::{Plugin, PluginContext};
 use parking_lot::Mutex;
-use tokio::task::JoinSet;
 
-use super::{components, protocol::CallerView, source::Source};
-use crate::client::{Link, Offer};
+use super::{
+    components::{Common, Components},
+    source::Source,
+};
+use crate::client::Link;
 
-/// A plugin whose process has been started. That ends when the plugin is unloaded and the last run has let go of it.
+/// A plugin with a link to its process. That ends when the plugin is unloaded and the last run has let go of it.
 pub struct FolderPlugin {
     source: Arc<Source>,
+    common: Common,
     /// Until it is loaded.
     link: Mutex<Option<Link>>,
-    offer: Mutex<JoinSet<()>>,
+    components: Mutex<Option<Components>>,
 }
 
 impl FolderPlugin {
-    pub fn new(source: Arc<Source>, link: Link) -> Self {
-        Self { source, link: Some(link).into(), offer: Mutex::default() }
+    pub fn new(source: Arc<Source>, link: Link, common: Common) -> Self {
+        Self { source, common, link: Some(link).into(), components: Mutex::default() }
     }
 }
 
@@ -32,23 +35,15 @@ impl Plugin for FolderPlugin {
     }
 
     async fn load(&self, context: PluginContext) -> anyhow::Result<()> {
-        let manifest = &self.source.manifest;
         let link = self.link.lock().take().context("it was loaded before")?;
-        let left_out = components::register(manifest, &link, &context);
-        let mut offer = Offer::new(&context, &manifest.name, link, manifest.timeout_ms.get(), Some(CallerView::meta))
-            .without(manifest.named_tools().cloned().collect());
-        let name = manifest.name.clone();
-        let report = move |problems: Vec<String>| {
-            let problems = [problems, left_out.clone()].concat();
-            context.loader.report(&name, (!problems.is_empty()).then(|| problems.join("\n")));
-        };
-        report(offer.update());
-        self.offer.lock().spawn(offer.follow(report));
+        *self.components.lock() = Some(Components::register(self.source.clone(), link, context, self.common.clone()));
         Ok(())
     }
 
     async fn close(&self) {
-        let mut offer = std::mem::take(&mut *self.offer.lock());
-        offer.shutdown().await;
+        let components = self.components.lock().take();
+        if let Some(components) = components {
+            components.close().await;
+        }
     }
 }

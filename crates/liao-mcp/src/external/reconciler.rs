@@ -4,12 +4,14 @@ use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, bail, ensure};
 use liao_core::plugin::{PluginContext, RESERVED_PLUGINS};
-use rmcp::model::JsonObject;
+use serde_json::Value;
 use tokio::sync::Notify;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
+    components::Common,
     guards::Guards,
+    known_tools::KnownTools,
     launch::Launcher,
     plugin::FolderPlugin,
     source::{Found, Source, label},
@@ -21,6 +23,7 @@ use crate::client::{Link, Links, State};
 pub struct Reconciler {
     context: PluginContext,
     data: PathBuf,
+    common: Common,
     links: Links,
     loaded: BTreeMap<String, Version>,
     /// A version takes over only once it answers, so an edit costs no run its hooks, and a broken one changes nothing.
@@ -38,11 +41,12 @@ struct Version {
 }
 
 impl Reconciler {
-    pub fn new(context: PluginContext, data: PathBuf) -> Self {
+    pub fn new(context: PluginContext, data: PathBuf, common: Common) -> Self {
         let guards = Guards::new(&context, &data);
         Self {
             context,
             data,
+            common,
             guards,
             links: Links::default(),
             loaded: BTreeMap::new(),
@@ -80,6 +84,7 @@ impl Reconciler {
         self.change_to(BTreeMap::new(), &mut BTreeMap::new()).await;
         drop(at_once);
         self.report(BTreeMap::new());
+        self.common.stop();
         self.links.ended().await;
     }
 
@@ -139,13 +144,13 @@ impl Reconciler {
         let is_reserved = RESERVED_PLUGINS.contains(&name.as_str()) || tables.reserved.contains(name);
         let is_taken = is_reserved || !self.loaded.contains_key(name) && is_foreign();
         ensure!(!is_taken, "the name `{name}` is taken by a built-in plugin");
-        let mut settings = match tables.tables.get(name) {
-            Some(table) => table.as_object().with_context(|| format!("`plugins.{name}` must be a table"))?.clone(),
-            None => JsonObject::new(),
-        };
-        let enable = settings.remove("enable").map_or(Some(true), |enable| enable.as_bool());
-        let enable = enable.with_context(|| format!("`plugins.{name}.enable` must be true or false"))?;
-        Ok(enable.then(|| Arc::new(Source { folder, manifest, stamps, settings })))
+        let table = tables.tables.get(name).unwrap_or(&Value::Null);
+        let enable = table.get("enable").map_or(Some(true), Value::as_bool);
+        if !enable.with_context(|| format!("`plugins.{name}.enable` must be true or false"))? {
+            return Ok(None);
+        }
+        let settings = manifest.settings_from(table)?;
+        Ok(Some(Arc::new(Source { folder, manifest, stamps, settings })))
     }
 
     /// Takes the next step towards having `source` loaded.
@@ -169,7 +174,7 @@ impl Reconciler {
             (successor, AbortOnDropHandle::new(follower))
         });
         let waiting = match (successor.link.state(), loaded.link.state()) {
-            (State::Up(_), _) | (_, State::Down(_)) => return self.load(name, successor).await,
+            (State::Up(_) | State::Asleep(_), _) | (_, State::Down(_)) => return self.load(name, successor).await,
             (State::Starting, _) => Ok(()),
             (State::Down(problem), _) => Err(anyhow::anyhow!("the last good version stays: {problem}")),
         };
@@ -182,6 +187,7 @@ impl Reconciler {
         let launcher = Launcher {
             source: source.clone(),
             data: self.data.join(name),
+            known_tools: KnownTools::new(&self.data, &source),
             registry: self.context.bot.registry.clone(),
             sandbox: self.context.host.sandbox.clone(),
         };
@@ -190,7 +196,8 @@ impl Reconciler {
 
     async fn load(&mut self, name: String, version: Version) -> anyhow::Result<()> {
         self.loaded.remove(&name);
-        self.context.loader.load(Arc::new(FolderPlugin::new(version.source.clone(), version.link.clone()))).await?;
+        let plugin = FolderPlugin::new(version.source.clone(), version.link.clone(), self.common.clone());
+        self.context.loader.load(Arc::new(plugin)).await?;
         tracing::info!("loaded the plugin {name} {}", version.source.manifest.version);
         self.loaded.insert(name, version);
         Ok(())

@@ -41,7 +41,7 @@ pub struct Source {
     pub folder: PathBuf,
     pub manifest: Manifest,
     pub stamps: Stamps,
-    /// Its table, less `enable`.
+    /// Its table, less `enable` and with the defaults of its manifest.
     pub settings: JsonObject,
 }
 

@@ -18,4 +18,6 @@ pub struct PluginTables {
     pub tables: BTreeMap<String, Value>,
     /// The names of the Rust plugins, also of those that are off or load later.
     pub reserved: BTreeSet<String>,
+    /// Whether another liao may be serving the same home, and so runs the cron entries.
+    pub is_visitor: bool,
 }

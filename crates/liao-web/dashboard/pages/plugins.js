@@ -22,9 +22,10 @@ const LEVELS = [
  * @param {() => Promise<unknown>} redraw
  */
 function pluginCard(name, plugin, fields, redraw) {
-  const [enable, ...options] = fields;
+  const enable = fields.find(({ path }) => path[2] === "enable");
+  const options = fields.filter((field) => field !== enable);
   const box = h("input", { type: "checkbox", role: "switch", ariaLabel: name, checked: Boolean(enable?.value) });
-  box.onchange = () => busy(box, () => edit([{ path: enable.path, value: box.checked }]).finally(redraw));
+  if (enable) box.onchange = () => busy(box, () => edit([{ path: enable.path, value: box.checked }]).finally(redraw));
   const state = h("span", `chip ${plugin?.loaded ? "good" : ""}`, plugin?.loaded ? t("运行中", "On") : t("未运行", "Off"));
   const parts = (plugin?.components ?? []).map((signature) => h("code", {}, signature.slice(name.length + 1)));
   return card(

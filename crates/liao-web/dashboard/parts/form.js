@@ -48,6 +48,7 @@ function control({ path, schema, value }, models) {
   const input = h("input", { value: Array.isArray(value) ? value.join(" ") : String(value ?? "") });
   const numeric = ["integer", "number"].includes(schema.type);
   if (numeric) Object.assign(input, { type: "number", step: schema.type === "number" ? "any" : "1" });
+  if (schema.writeOnly) Object.assign(input, { type: "password", autocomplete: "new-password", placeholder: t("留空则不改", "Empty keeps it") });
   const parse = numeric ? Number : Array.isArray(value) ? parseIds : String;
   return [input, () => (input.value.trim() ? parse(input.value.trim()) : null)];
 }
@@ -62,7 +63,7 @@ export function settingsForm(fields, models = []) {
     const [element, read] = control(field, models);
     const key = field.path.slice(["chats", "plugins"].includes(field.path[0]) ? 2 : 1).join(".");
     const english = field.schema.description ?? "";
-    const described = [key, t(PLUGIN_SETTINGS_ZH[field.path.slice(1).join(".")] ?? english, english)];
+    const described = [key, t(PLUGIN_SETTINGS_ZH[field.path.slice(1).join(".")] ?? field.schema.description_zh ?? english, english)];
     const [label, help] = (field.path[0] !== "plugins" && (SETTINGS[`${field.path[0]}.${key}`] ?? SETTINGS[key])) || described;
     const row = Object.assign(labelled(label, element, help), { title: field.path.join(".") });
     return { path: field.path, row, read, before: JSON.stringify(read()) };

@@ -54,7 +54,7 @@ pub(super) fn wakeup(context: &Context, text: Words) -> Wakeup {
     Wakeup { source, text: text.0, authority: Authority::anonymous() }
 }
 
-fn author(context: &Context) -> &str {
+pub(super) fn author(context: &Context) -> &str {
     context.caller.plugin.as_deref().unwrap_or("api")
 }
 

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use axum::Json;
 use liao_core::{
-    ids::{ChatId, ChatKey, MessageId, Seq, UserId},
-    message::{Message, OutPart, Outgoing},
+    ids::{ChatId, ChatKey, Seq, UserId},
+    message::{Message, NewMessage},
     outcome::{Outcome, RunTrace},
     routes::{ApiError, Count, InChat, Name, Nothing, Words},
     store::MessageQuery,
@@ -18,6 +18,8 @@ use crate::{error::Result, local::Utterance, routes::Context};
 
 /// How long a send is waited for. It is below a hook's deadline, so a hook that sends is not cut off by it.
 const SEND_WAIT: Duration = Duration::from_secs(3);
+/// As much as a plugin may return.
+pub(super) const SEND_BODY: usize = 16 << 20;
 
 /// Something with an outcome, and that outcome in words.
 #[derive(Serialize, JsonSchema)]
@@ -92,18 +94,6 @@ pub(super) async fn get(context: Context, path: InChat<Seq>, _: Nothing) -> Resu
     Ok(Json(explain(message.ok_or_else(|| ApiError::no_such("message"))?, &context)))
 }
 
-/// What the bot is to say.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Draft {
-    /// The text, which is sent as it is.
-    text: Words,
-    /// Someone to @ first.
-    at: Option<UserId>,
-    /// The `id` of a message of this chat, to quote.
-    reply_to: Option<MessageId>,
-}
-
 /// What became of a send.
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Delivery {
@@ -111,7 +101,8 @@ pub(super) struct Delivery {
     outcome: Outcome,
 }
 
-pub(super) async fn send(context: Context, chat: ChatId, draft: Draft) -> Result<Json<Explained<Delivery>>> {
+pub(super) async fn send(context: Context, chat: ChatId, draft: NewMessage) -> Result<Json<Explained<Delivery>>> {
+    draft.joined_text().map(Words::try_from).transpose().map_err(|why| ApiError::bad(format!("text: {why}")))?;
     chats::ensure_account(&context, &chat).await?;
     // The gateway would show a quote from any chat.
     if let Some(id) = &draft.reply_to
@@ -119,8 +110,9 @@ pub(super) async fn send(context: Context, chat: ChatId, draft: Draft) -> Result
     {
         return Err(ApiError::bad(format!("`reply_to`: this chat has no message #{id}")));
     }
-    let message = Outgoing { reply_to: draft.reply_to, parts: vec![OutPart::Text(draft.text.0)] };
-    let receipt = context.bot().outbox.send(&chat, message.mentioning(draft.at)).await?;
+    let message = draft.stored(&*context.shared.parts.host.media).await;
+    let message = message.map_err(|error| ApiError::bad(format!("{error:#}")))?;
+    let receipt = context.bot().outbox.send(&chat, message).await?;
     let mut outcome = tokio::time::timeout(SEND_WAIT, receipt).await.unwrap_or(Outcome::Sending);
     let why = Why::new(&outcome, &chat, &context);
     outcome.spell_out();

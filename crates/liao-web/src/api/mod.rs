@@ -1,5 +1,6 @@
 //! The server's own routes. Plugins bring theirs through the registry.
 
+mod calls;
 mod chats;
 mod events;
 mod media;
@@ -31,6 +32,7 @@ pub(crate) fn routes() -> Routes {
     use Audience::{AnyToken, Operator, Scope};
     let [read, send, wake, kv, sessions] =
         [ApiScope::Read, ApiScope::Send, ApiScope::Wake, ApiScope::Kv, ApiScope::Sessions].map(Scope);
+    let [model, platform] = [ApiScope::Model, ApiScope::Platform].map(Scope);
     let mut routes = routes! {
         GET "/openapi.json" AnyToken openapi::document, "This description";
         GET "/status" read status::get, "The accounts, the database and the model";
@@ -40,12 +42,14 @@ pub(crate) fn routes() -> Routes {
         GET "/chats/{account}/{key}" read chats::get, "One chat";
         GET "/chats/{account}/{key}/messages" read messages::list, "Messages with their outcomes, newest first";
         GET "/chats/{account}/{key}/messages/{id}" read messages::get, "The message with this `seq`";
-        POST "/chats/{account}/{key}/messages" send messages::send, "Send a message as the bot";
         POST "/chats/{account}/{key}/wake" wake chats::wake, "Wake a chat with a note for the model";
         PUT "/chats/{account}/{key}/reminders/{id}" wake chats::remind, "Set text that follows the chat's history";
         DELETE "/chats/{account}/{key}/reminders/{id}" wake chats::stop_reminding, "Remove a reminder";
         POST "/chats/{account}/{key}/orders" Operator chats::order, "Stop a run, or start the conversation afresh";
         POST "/playground/{key}" Operator messages::simulate, "Write in a chat of account 0 as a made-up person";
+
+        POST "/chats/{account}/{key}/completions" model calls::complete, "Ask a model, with no history and no tools";
+        POST "/accounts/{account}/actions/{action}" platform calls::act, "Call an action of the chat platform";
 
         GET "/runs" read runs::list, "Runs with their traces, newest first";
         GET "/chats/{account}/{key}/runs/{id}" read runs::get, "One run with its trace";
@@ -82,6 +86,8 @@ pub(crate) fn routes() -> Routes {
         POST "/provider-tests" Operator providers::test, "Make one small call to a provider, saving nothing";
         GET "/gateway" Operator status::gateway, "What to paste into NapCat";
     };
+    let summary = "Send a message as the bot";
+    routes.add(Method::POST, "/chats/{account}/{key}/messages", send, messages::send, summary, messages::SEND_BODY);
     let summary = "Add a character card or a text to `personas/`, replacing nothing";
     routes.add(Method::POST, "/personas", Operator, personas::add, summary, personas::UPLOAD_BODY);
     routes

@@ -15,6 +15,7 @@ use liao::{
     config::Config,
     host::Worker,
     ids::{AccountId, ChatId, UserId},
+    mcp::{SLOW_COMMANDS, SlowCommands},
     message::{Segment, Sender},
     outcome::{Attention, Outcome},
     platform::{Incoming, PlatformEvent},
@@ -36,7 +37,7 @@ pub async fn run(home: Home) -> anyhow::Result<ExitCode> {
     setup::if_needed(&home).await?;
     ensure!(Config::load(&home)?.has_model(), "no model is set; run `liao` at a terminal, or edit liao.toml");
     let mut stop = Stop::listen()?;
-    let builder = App::builder(home).worker(Worker::this_program()).visitor();
+    let builder = App::builder(home).worker(Worker::this_program()).visitor().plugin_api();
     let app = builder.adjust(for_terminal).upgrade_progress(Some(progress::shown())).start().await?;
     let screen = Arc::new(Screen::default());
     let operator = admin_at_terminal(&app.bot().settings()).cloned().unwrap_or(NAMELESS_ADMIN);
@@ -161,6 +162,9 @@ async fn converse(
             simulated: false,
         }));
         let outcome = last_outcome(events, &chat).await?;
+        if let Some(slow) = bot.registry.snapshot().service::<SlowCommands>(SLOW_COMMANDS) {
+            slow.finished().await;
+        }
         settled(idle).await?;
         screen.end_turn();
         if !matches!(outcome, Outcome::Sent | Outcome::Consumed { .. }) {

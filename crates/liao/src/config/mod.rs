@@ -22,7 +22,7 @@ use std::collections::BTreeMap;
 
 use liao_core::{model::Task, plugin::Configurable, settings::Settings};
 use liao_host::HostSettings;
-use liao_mcp::{External, ExternalSettings, Mcp};
+use liao_mcp::{External, ExternalSettings, Manifest, Mcp};
 use liao_models::{ProviderSettings, TaskSettings};
 use liao_onebot::OneBotSettings;
 use liao_store::{Location, StoreSettings};
@@ -226,7 +226,11 @@ impl Config {
         let mut installed = Vec::new();
         for (folder, manifest) in self.external_settings().installed(home.path()).unwrap_or_default() {
             match manifest {
-                Ok(manifest) => installed.push(manifest.name),
+                Ok(manifest) => {
+                    let wrong = manifest.settings_from(&self.file.tree["plugins"][&manifest.name]).err();
+                    doubts.extend(wrong.map(|error| Fault::at("plugins", format!("{folder} cannot load: {error:#}"))));
+                    installed.push(manifest.name);
+                }
                 Err(error) => doubts.push(Fault::at("plugins", format!("{folder} cannot load: {error:#}"))),
             }
         }
@@ -252,6 +256,13 @@ impl Config {
     pub fn external_settings(&self) -> ExternalSettings {
         let external = self.plugins.iter().find(|plugin| plugin.kind.name == External::NAME);
         external.and_then(|plugin| typed(&plugin.table).ok()).unwrap_or_default()
+    }
+
+    /// The manifests that can be read, less any that has a Rust plugin's name and so is never loaded.
+    pub(crate) fn manifests(&self, home: &Home) -> Vec<Manifest> {
+        let installed = self.external_settings().installed(home.path()).unwrap_or_default();
+        let is_free = |manifest: &Manifest| self.plugins.iter().all(|plugin| plugin.kind.name != manifest.name);
+        installed.into_iter().filter_map(|(_, manifest)| manifest.ok()).filter(is_free).collect()
     }
 
     /// Whether the Rust plugin of this name is switched on.

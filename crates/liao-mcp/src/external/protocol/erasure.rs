@@ -7,7 +7,7 @@ use liao_core::{
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::API_VERSION;
+use crate::external::manifest::API_VERSION;
 
 /// The arguments of an eraser. Any result that is no error means that it is done.
 #[derive(Serialize, JsonSchema)]

@@ -1,7 +1,10 @@
 //! What liao sends to a plugin's tools, and what it takes back. The doc comments here become the published schema.
 
+mod chat_reply;
+mod chat_view;
 mod erasure;
 mod reply;
+mod speech;
 mod view;
 
 use anyhow::{Context, anyhow};
@@ -9,7 +12,8 @@ use schemars::{generate::SchemaSettings, transform::RecursiveTransform};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-pub use self::{erasure::*, reply::*, view::*};
+pub use self::{chat_reply::*, chat_view::*, erasure::*, reply::*, speech::outgoing, view::*};
+use super::manifest::API_VERSION;
 use crate::client::Content;
 
 /// The JSON Schema of views and replies, each under `$defs`.
@@ -24,6 +28,10 @@ pub fn protocol_schema() -> Value {
         generator.subschema_for::<MessageHookReply>(),
         generator.subschema_for::<ParserView>(),
         generator.subschema_for::<CommandView>(),
+        generator.subschema_for::<NoticeView>(),
+        generator.subschema_for::<CronView>(),
+        generator.subschema_for::<AnswerView>(),
+        generator.subschema_for::<ChatReply>(),
         generator.subschema_for::<EraserView>(),
         generator.subschema_for::<CallerView>(),
     ];
@@ -35,6 +43,21 @@ pub fn protocol_schema() -> Value {
     })
 }
 
+/// Whether a command has returned effects, and not its reply itself. Its text never counts, since that may repeat a
+/// stranger's.
+pub fn has_effects(content: &Content) -> bool {
+    let Some(reply) = &content.structured else { return false };
+    let fields = if is_wrapped(reply) { reply["result"].as_object() } else { reply.as_object() };
+    fields.is_some_and(|fields| {
+        fields.is_empty() || ["send", "wait", "state"].iter().any(|key| fields.contains_key(*key))
+    })
+}
+
+/// The Python SDK wraps the value of a function that may also return `None`.
+fn is_wrapped(reply: &Value) -> bool {
+    reply.as_object().is_some_and(|fields| fields.len() == 1 && fields.contains_key("result"))
+}
+
 /// A hook's reply: its structured content, or that as JSON text, which is all that some SDKs send.
 pub fn parse_reply<T: DeserializeOwned + Default>(content: Content) -> anyhow::Result<T> {
     let mut reply = match content.structured {
@@ -42,9 +65,8 @@ pub fn parse_reply<T: DeserializeOwned + Default>(content: Content) -> anyhow::R
         None if content.text.is_empty() => Value::Null,
         None => serde_json::from_str(&content.text).context("the reply is neither structured content nor JSON")?,
     };
-    // The Python SDK wraps the value of a function that may also return `None`.
-    if let Some(wrapped) = reply.as_object_mut().filter(|it| it.len() == 1).and_then(|it| it.remove("result")) {
-        reply = wrapped;
+    if is_wrapped(&reply) {
+        reply = reply["result"].take();
     }
     // A hook that writes only `"abort"` must not be skipped as malformed, which would let the run go on.
     if let Some(flow) = reply.get_mut("flow").filter(|flow| **flow == "abort") {

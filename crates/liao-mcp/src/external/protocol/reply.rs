@@ -9,19 +9,17 @@ use std::{
 use anyhow::{Context, ensure};
 use liao_core::{
     erasure::Sources,
-    host::{Media, MediaKind},
+    host::Media,
     ids::UserId,
-    message::{OutPart, Outgoing, Segment},
     model::{Entry, Reply, Task, ToolCall},
     pipeline::{Effects, Ending, Event, Flow, Run, Section, Update},
 };
 use rmcp::model::JsonObject;
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 
-use crate::client::store_media;
+use super::speech::{Speech, outgoing, present};
 
-const MAX_SENDS: usize = 20;
 const MAX_SECTIONS: usize = 64;
 /// A lasting section that no model can take would silence its chat.
 const SECTION_BYTES: usize = 64 << 10;
@@ -67,22 +65,6 @@ pub struct HookReply {
     flow: Option<NewFlow>,
 }
 
-/// What a hook at `message` returns. Every field is optional.
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct MessageHookReply {
-    /// Keeps the message from later hooks and from every model.
-    #[serde(default)]
-    pub consume: bool,
-    /// Replaces what the message says.
-    pub segments: Option<Vec<Segment>>,
-    /// Sets whether it is meant for the bot.
-    pub addressed: Option<bool>,
-    /// Sends at most 20 messages to the chat.
-    #[serde(default)]
-    pub send: Vec<Speech>,
-}
-
 /// An entry of the transcript. A text stands for a user entry.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a text or an entry of the transcript")]
@@ -99,18 +81,6 @@ struct NewReply {
     text: Option<String>,
     /// The tools that it calls, under the run's permissions.
     calls: Option<Vec<ToolCall>>,
-}
-
-/// A message to send.
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "expected a text, an object with `image`, or an object with `parts`")]
-pub enum Speech {
-    Text(String),
-    Image {
-        /// A picture in Base64.
-        image: String,
-    },
-    Message(Outgoing),
 }
 
 /// How a run ends.
@@ -155,11 +125,6 @@ impl RunValues {
     pub fn of(run: &Run) -> JsonObject {
         run.value::<Self>().map(|values| values.0.clone()).unwrap_or_default()
     }
-}
-
-/// Tells a null from a field that is left out.
-fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Option<String>>, D::Error> {
-    Option::deserialize(deserializer).map(Some)
 }
 
 impl HookReply {
@@ -216,28 +181,6 @@ fn sections(
         Ok(set(key, text))
     };
     changes.into_iter().map(update).collect()
-}
-
-/// Checks messages to send, and stores their pictures.
-pub async fn outgoing(speeches: Vec<Speech>, media: &dyn Media) -> anyhow::Result<Vec<Outgoing>> {
-    ensure!(speeches.len() <= MAX_SENDS, "bad reply: send: more than {MAX_SENDS} messages");
-    let mut messages = Vec::new();
-    for speech in speeches {
-        let message = match speech {
-            Speech::Text(text) => Outgoing::text(text),
-            Speech::Message(message) => message,
-            Speech::Image { image } => {
-                let stored = store_media(media, MediaKind::Image, &image).await.context("bad reply: send: image")?;
-                Outgoing { reply_to: None, parts: vec![OutPart::Image(stored)] }
-            }
-        };
-        let says_something = |part: &OutPart| !matches!(part, OutPart::Text(text) if text.trim().is_empty());
-        ensure!(message.parts.iter().any(says_something), "bad reply: send: an empty message");
-        let has_forward = message.parts.iter().any(|part| matches!(part, OutPart::Forward(_)));
-        ensure!(!has_forward || message.parts.len() == 1, "bad reply: send: a forward must be the only part");
-        messages.push(message);
-    }
-    Ok(messages)
 }
 
 impl NewReply {

@@ -15,9 +15,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::reply::RunValues;
-
-/// The version of this protocol. Fields may be added to views within a version.
-pub const API_VERSION: &str = "1";
+use crate::external::manifest::API_VERSION;
 
 /// The arguments of a hook at one of the pipeline's events.
 #[derive(Serialize, JsonSchema)]
@@ -138,17 +136,6 @@ impl MessageView {
     }
 }
 
-/// The arguments of a hook at `message`.
-#[derive(Serialize, JsonSchema)]
-pub struct MessageHookView {
-    /// The version of this protocol.
-    pub api_version: &'static str,
-    /// Always `message`.
-    pub event: &'static str,
-    /// The message, which no model has seen yet.
-    pub message: MessageView,
-}
-
 /// The arguments of a parser. Its text is what the model reads in the segment's place.
 #[derive(Serialize, JsonSchema)]
 pub struct ParserView<'a> {
@@ -160,19 +147,6 @@ pub struct ParserView<'a> {
     pub segment: &'a str,
     /// Its fields, as the gateway sent them.
     pub data: &'a Value,
-}
-
-/// The arguments of a command. Its text and pictures are the reply.
-#[derive(Serialize, JsonSchema)]
-pub struct CommandView<'a> {
-    /// The version of this protocol.
-    pub api_version: &'static str,
-    /// The command's name.
-    pub command: &'a str,
-    /// The text after the name.
-    pub args: &'a str,
-    /// The message.
-    pub message: MessageView,
 }
 
 /// Where a model's call comes from, under `liao/caller` in its `_meta`.

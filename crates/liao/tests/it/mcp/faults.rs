@@ -2,8 +2,6 @@
 
 use super::*;
 
-const PROCESSES: &str = "plugin-data/puppet/processes";
-
 /// A bot whose puppet is up, with a hook at `before_request` that sets the section `seen`.
 async fn with_hook(more: &str) -> Live {
     let toml =
@@ -36,6 +34,23 @@ async fn a_hook_that_fails_is_skipped() {
     }
     assert!(hook_ran(&live, "junk").await);
     assert_eq!(records(&live, PROCESSES).len(), 1);
+}
+
+#[tokio::test]
+async fn a_hook_that_keeps_hanging_is_no_longer_waited_for_but_a_guard_is() {
+    let live = with_hook("timeout_ms = 200").await;
+    for round in 0..3 {
+        assert!(!hook_ran(&live, &format!("hang {round}")).await);
+    }
+    problem(&live, "puppet", "`hook` ran out of time 3 times in a row").await;
+    assert!(!hook_ran(&live, "and now?").await);
+    assert_eq!(views(&live, "before_request", 3).await.len(), 3);
+
+    let live = with_hook("guard = true\ntimeout_ms = 200").await;
+    for round in 0..4 {
+        assert!(matches!(outcome_of(&live, &format!("hang {round}")).await, Outcome::Aborted { .. }));
+    }
+    views(&live, "before_request", 4).await;
 }
 
 #[tokio::test]

@@ -39,7 +39,9 @@ async fn a_guard_that_never_loaded_fails_closed_until_it_is_switched_off() {
         let live = with_puppet(toml, &more).await.start().await;
         assert_closed(&live).await;
         live.edit("[plugins.puppet]\nenable = false");
-        let is_open = async || status(&live, "external").await.filter(|external| external.components.is_empty());
+        let is_open = async || {
+            status(&live, "external").await.filter(|external| !external.components.concat().contains("puppet"))
+        };
         eventually("the guard is gone", is_open).await;
         assert_eq!(ask(&live, "hello").await, "ok");
     }

@@ -3,14 +3,6 @@
 use super::*;
 use crate::live::{API_KEY, BOT, GROUP, WEB_TOKEN};
 
-const CALLS: &str = "plugin-data/puppet/calls";
-/// A picture of one pixel.
-const PNG: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
-
-fn returning(reply: Value) -> String {
-    format!("return {}", json!({ "content": [], "structuredContent": reply }))
-}
-
 #[tokio::test]
 async fn the_first_message_meets_a_hook_that_sets_a_section_and_null_deletes_it() {
     let toml = replies(json!({ "before_request": { "prompt": { "mood": "sunny" }, "run_prompt": { "now": "late" } } }));
@@ -188,4 +180,16 @@ async fn a_servers_file_that_is_named_while_liao_runs_is_hidden_from_then_on() {
     live.edit(&format!("plugins.mcp.servers_file = {file:?}\nplugins.puppet.word = 'anew'"));
     eventually("it starts anew", async || ask(&live, "/do").await.ends_with("anew").then_some(())).await;
     assert_eq!(can_read().await, live.process().output().contains("no Landlock").to_string());
+}
+
+#[tokio::test]
+async fn a_filtered_hook_hears_only_its_keywords_and_its_pattern() {
+    let filter = "keywords = { setting = 'words' }\nregex = '^[0-9]+d[0-9]+$'";
+    let toml = replies(json!({ "message": { "consume": true, "send": ["heard"] } })) + "words = ['签到', 'Roll']";
+    let live = with_puppet(&toml, &hook("message", filter)).await.start().await;
+    for text in ["hello", "我来签到了", "2d6 please", "rOLL it", "2d6"] {
+        live.gateway.chatter(GROUP, USER, text);
+    }
+    let heard: Vec<_> = views(&live, "message", 3).await.iter().map(|view| view["message"]["text"].clone()).collect();
+    assert_eq!(heard, ["我来签到了", "rOLL it", "2d6"]);
 }

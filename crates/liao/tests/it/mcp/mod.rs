@@ -2,17 +2,23 @@
 #![cfg(target_os = "linux")]
 
 mod arguments;
+mod calls;
 mod cli;
+mod cron;
+mod dialogue;
 mod erasers;
 mod examples;
 mod faults;
 mod folders;
 mod guards;
 mod hooks;
+mod notices;
+mod on_demand;
 mod protocol;
 mod real_servers;
 mod realms;
 mod servers;
+mod slow;
 
 use std::{
     env, fs,
@@ -32,6 +38,10 @@ use crate::live::{Live, USER, eventually};
 
 const PUPPET: &str = include_str!("fixtures/puppet.py");
 const ALLOW_ALL: &str = "[permissions]\n'*__*' = { level = 'anyone' }\n";
+const CALLS: &str = "plugin-data/puppet/calls";
+const PROCESSES: &str = "plugin-data/puppet/processes";
+/// A picture of one pixel.
+const PNG: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
 
 /// A path among the packages that `scripts/install-test-tools` installs.
 fn test_tool(path: &str) -> PathBuf {
@@ -68,6 +78,11 @@ fn replies(by_event: Value) -> String {
     format!("[plugins.puppet]\nreplies = '''{by_event}'''\n")
 }
 
+/// The order that has the puppet return this as structured content.
+fn returning(reply: Value) -> String {
+    format!("return {}", json!({ "content": [], "structuredContent": reply }))
+}
+
 const COMMAND: &str = "[[commands]]\nname = 'do'\ntool = 'command'\n";
 
 /// A home with the plugin `puppet`.
@@ -84,6 +99,13 @@ fn records(live: &Live, path: &str) -> Vec<Value> {
         .filter(|line| line.ends_with('\n'))
         .map(|line| serde_json::from_str(line).unwrap())
         .collect()
+}
+
+/// The arguments of the puppet's calls at `event`, once there are `count`.
+async fn views(live: &Live, event: &str, count: usize) -> Vec<Value> {
+    let all = || records(live, CALLS).into_iter().map(|mut call| call["arguments"].take());
+    let found = || all().filter(|view| view["event"] == event).collect::<Vec<_>>();
+    eventually(&format!("{count} calls at {event}"), async || Some(found()).filter(|it| it.len() >= count)).await
 }
 
 /// Waits until every process that a puppet recorded has ended: its own, its helper and its group's leader.

@@ -41,7 +41,7 @@ async fn a_plugin_reaches_what_its_scopes_name_and_nothing_else() {
     let access = api_access(&live);
     let operations = operations(&Client::operator(&live)).await;
     assert_eq!(access.url(), format!("http://{}/api/v1", live.web_addr()));
-    for scope in [Read, Send, Wake, Kv, Sessions] {
+    for scope in [Read, Send, Wake, Kv, Sessions, Model] {
         // The paths have `plugin` where a plugin's name goes.
         let plugin = Client::with_token(&live, &access.grant("plugin", &[scope]));
         for (method, path, whom) in &operations {

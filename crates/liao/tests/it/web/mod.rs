@@ -10,6 +10,7 @@ mod learned;
 mod operating;
 mod personas;
 mod plugin_routes;
+mod plugin_settings;
 mod providers;
 mod queries;
 mod realms;

@@ -8,7 +8,8 @@ use std::{
 
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
-pub(crate) struct KeyedLocks<Key>(parking_lot::Mutex<HashMap<Key, Weak<Mutex<()>>>>);
+/// Locks that are granted in the order in which they were asked for.
+pub struct KeyedLocks<Key>(parking_lot::Mutex<HashMap<Key, Weak<Mutex<()>>>>);
 
 impl<Key> Default for KeyedLocks<Key> {
     fn default() -> Self {
@@ -17,7 +18,8 @@ impl<Key> Default for KeyedLocks<Key> {
 }
 
 impl<Key: Clone + Eq + Hash> KeyedLocks<Key> {
-    pub(crate) async fn lock(&self, key: &Key) -> OwnedMutexGuard<()> {
+    /// Waits for the lock of `key`.
+    pub async fn lock(&self, key: &Key) -> OwnedMutexGuard<()> {
         self.lock_for(key).lock_owned().await
     }
 
