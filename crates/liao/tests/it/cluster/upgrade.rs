@@ -78,7 +78,17 @@ impl Upgraded {
                 let meaning = |text: &&str| if *text == "passport" { vec![1.0, 0.0] } else { vec![0.0, 1.0] };
                 Answer::vectors(request.inputs().iter().map(meaning).collect())
             }
-            _ => { let t = request.text(); eprintln!("REQ {:?} tools={} {} ... {}", std::time::SystemTime::now(), request.tools().len(), t.chars().take(60).collect::<String>(), &t[t.floor_char_boundary(t.len().saturating_sub(300))..]); next.try_recv().unwrap_or_else(|_| Answer::text("记下了")) }
+            _ => {
+                let t = request.text();
+                eprintln!(
+                    "REQ {:?} tools={} {} ... {}",
+                    std::time::SystemTime::now(),
+                    request.tools().len(),
+                    t.chars().take(60).collect::<String>(),
+                    &t[t.floor_char_boundary(t.len().saturating_sub(300))..]
+                );
+                next.try_recv().unwrap_or_else(|_| Answer::text("记下了"))
+            }
         });
         Self { live: live.spawn().await, answers }
     }
