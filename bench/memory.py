@@ -15,7 +15,6 @@ import shutil
 import statistics
 import tempfile
 import time
-import tomllib
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass, field
@@ -23,6 +22,7 @@ from pathlib import Path
 
 import aiohttp
 import tomli_w
+import tomllib
 from bots import Bot, liao
 from gateway import Gateway
 from harness import running, settled

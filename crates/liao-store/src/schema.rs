@@ -19,10 +19,17 @@ pub(crate) enum Step {
     Only(Dialect, &'static str),
     /// Statements for the rows of `table` whose `id` is between `?1` and `?2`, run over `batch` ids at a time. That
     /// bounds the memory that they take, and shows how far they are.
-    InBatches { stage: Stage, table: &'static str, batch: i64, statements: &'static [&'static str] },
-    /// Code, which tells how many of how many units it has done.
-    Code(Stage, fn(&mut dyn Sql, &dyn Fn(u64, u64)) -> Result<()>),
+    InBatches {
+        stage: Stage,
+        table: &'static str,
+        batch: i64,
+        statements: &'static [&'static str],
+    },
+    Code(Stage, Code),
 }
+
+/// A step that tells how many of how many units it has done.
+type Code = fn(&mut dyn Sql, &dyn Fn(u64, u64)) -> Result<()>;
 
 /// Every migration. A database's version is how many of them it has had.
 pub(crate) const MIGRATIONS: &[Migration] = &[

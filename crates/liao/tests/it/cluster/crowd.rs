@@ -39,7 +39,9 @@ fn questions(text: &str) -> impl Iterator<Item = u64> {
 /// The questions since the model's last answer, and those before it that it is told it had not read.
 fn open_questions(request: &Request) -> Vec<u64> {
     let since_answer = request.messages.iter().rev().take_while(|m| m.role != Role::Assistant || !m.calls.is_empty());
-    let news: Vec<_> = since_answer.filter(|m| m.role == Role::User).flat_map(|m| m.text.lines()).collect();
+    let texts = since_answer.filter(|m| m.role == Role::User).map(|m| m.text.as_str());
+    // The old lines that come along unasked hold questions that have their answers.
+    let news: Vec<_> = texts.flat_map(|text| text.lines().take_while(|line| !line.starts_with("<earlier>"))).collect();
     let listed = news.iter().filter_map(|line| line.split_once("before reading ")?.1.split_once(" above"));
     let headers: Vec<_> = listed.flat_map(|(ids, _)| ids.split(", ")).map(|id| format!("|{id}]")).collect();
     let lines = request.texts(Role::User).into_iter().flat_map(str::lines);
