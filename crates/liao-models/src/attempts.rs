@@ -151,7 +151,7 @@ impl ModelAttempts<'_> {
             _ => return,
         };
         health.rest(LONG_REST);
-        if health.report(name) {
+        if self.observer.takes_alerts() && health.report(name) {
             self.observer.alert(&format!("{problem}. ({why})"));
         }
     }

@@ -38,7 +38,7 @@ use liao_core::{
     plugin::{Kv, RegisterError},
     settings::BadSetting,
 };
-use tokio::net::TcpListener;
+use tokio::{net::TcpListener, sync::watch};
 use tokio_util::{
     sync::{CancellationToken, DropGuard},
     task::TaskTracker,
@@ -106,6 +106,7 @@ impl OneBot {
             relays,
             gaps: gaps::Gaps::new(kv.clone()),
             clocks: account_clocks::AccountClocks::load(kv).await,
+            refusal: watch::Sender::default(),
             stop: CancellationToken::new(),
             tasks: TaskTracker::new(),
         });
@@ -119,6 +120,11 @@ impl OneBot {
     /// Where it listens.
     pub fn local_addr(&self) -> SocketAddr {
         self.address
+    }
+
+    /// Follows why the latest gateway to dial in was refused. It is nothing once one has been let in.
+    pub fn refusal(&self) -> watch::Receiver<Option<String>> {
+        self.shared.refusal.subscribe()
     }
 
     /// Closes the listener and every connection.

@@ -68,7 +68,14 @@ async fn admit(shared: &Shared, stream: TcpStream, peer: SocketAddr) -> Option<(
     };
     stream.set_nodelay(true).ok()?;
     let handshake = accept_hdr_async_with_config(Box::new(Lenient::new(stream)) as _, judge, Some(socket_config()));
-    let cause = match (tokio::time::timeout(HANDSHAKE_TIMEOUT, handshake).await, verdict) {
+    let handshake = tokio::time::timeout(HANDSHAKE_TIMEOUT, handshake).await;
+    // Without a verdict it was no WebSocket client, and so hardly a gateway.
+    if let Some(verdict) = &verdict {
+        let refusal =
+            verdict.as_ref().err().map(|(_, cause)| format!("refused a connection from {}: {cause}", peer.ip()));
+        shared.refusal.send_replace(refusal);
+    }
+    let cause = match (handshake, verdict) {
         (Ok(Ok(socket)), Some(Ok(account))) => return Some((socket, account)),
         (_, Some(Err((_, cause)))) => cause.into(),
         (Ok(Err(error)), _) => format!("{error}; set the gateway up as a WebSocket client of a ws:// address"),

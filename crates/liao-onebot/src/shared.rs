@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use liao_core::{bot::Bot, host::Media, ids::AccountId, platform::Inbox};
 use parking_lot::Mutex;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{account_clocks::AccountClocks, downstream::Relays, gaps::Gaps, settings::OneBotSettings};
@@ -19,6 +19,8 @@ pub(crate) struct Shared {
     pub(crate) relays: Option<Arc<Relays>>,
     pub(crate) gaps: Gaps,
     pub(crate) clocks: AccountClocks,
+    /// Why the latest gateway to dial in was refused, if it was.
+    pub(crate) refusal: watch::Sender<Option<String>>,
     pub(crate) stop: CancellationToken,
     pub(crate) tasks: TaskTracker,
 }

@@ -14,8 +14,8 @@ use liao_core::{
     plugin::Timer,
     store::{
         Activity, CandidateQuery, Candidates, ChatSummary, Directory, Erasing, Erasure, Log, MessageCounts,
-        MessageQuery, Recovered, Reports, RunQuery, Store, StoreError, StoreNotice, StoredChat, UsageQuery, UsageRow,
-        Vectors, Write,
+        MessageQuery, OutboxItem, Recovered, Reports, RunQuery, Store, StoreError, StoreNotice, StoredChat, UsageQuery,
+        UsageRow, Vectors, Write,
     },
 };
 use parking_lot::Mutex;
@@ -27,7 +27,8 @@ use crate::{
     runner::Runner,
     sql::{Result, Sql},
     tables::{
-        accounts, budget_scopes, chats, filter, log, marks, runs, search, sessions, usage, values, vectors, writes,
+        accounts, budget_scopes, chats, filter, log, marks, outcomes, runs, search, sessions, usage, values, vectors,
+        writes,
     },
     writer::{Kind, Writer},
 };
@@ -92,6 +93,11 @@ impl Store for SqlStore {
     async fn timers(&self, chat: &ChatId) -> Result<Vec<Timer>> {
         let chat = chat.clone();
         self.runner.lookup(move |sql| sessions::timers(sql, &chat)).await
+    }
+
+    async fn queued(&self, chat: &ChatId) -> Result<Vec<OutboxItem>> {
+        let chat = chat.clone();
+        self.runner.read(move |sql| outcomes::queued(sql, &chat)).await
     }
 
     async fn reserve(&self, reservation: Reservation) -> Result<Option<(BudgetScope, Amount)>> {
@@ -166,6 +172,12 @@ impl Log for SqlStore {
         self.runner.report(move |sql| chats::speaker_called(sql, &chat, id)).await
     }
 
+    async fn speaker_name(&self, chat: &ChatId, person: &UserId) -> Result<Option<String>> {
+        let chat = chat.clone();
+        let person = person.clone();
+        self.runner.report(move |sql| search::speaker_name(sql, &chat, &person)).await
+    }
+
     async fn was_erased(&self, chat: &ChatId, id: &MessageId, sender: &UserId) -> Result<bool> {
         let chat = chat.clone();
         let id = id.clone();
@@ -183,7 +195,12 @@ impl Log for SqlStore {
 #[async_trait]
 impl Directory for SqlStore {
     async fn chats(&self, offset: usize, limit: usize) -> Result<Vec<ChatSummary>> {
-        self.runner.report(move |sql| chats::list(sql, offset, limit)).await
+        self.chats_matching("", offset, limit).await
+    }
+
+    async fn chats_matching(&self, text: &str, offset: usize, limit: usize) -> Result<Vec<ChatSummary>> {
+        let text = text.to_owned();
+        self.runner.report(move |sql| chats::list(sql, &text, offset, limit)).await
     }
 
     async fn recent_chats(&self, account: &AccountId, limit: usize) -> Result<Vec<ChatId>> {
@@ -208,6 +225,14 @@ impl Directory for SqlStore {
 impl Reports for SqlStore {
     async fn runs(&self, query: RunQuery) -> Result<Vec<RunTrace>> {
         self.runner.read(move |sql| runs::page(sql, &query)).await
+    }
+
+    async fn failed_messages(&self, limit: usize) -> Result<Vec<Message>> {
+        self.runner.read(move |sql| outcomes::failed(sql, limit)).await
+    }
+
+    async fn has_answered(&self) -> Result<bool> {
+        self.runner.read(outcomes::has_answered).await
     }
 
     async fn usage(&self, query: UsageQuery) -> Result<Vec<UsageRow>> {

@@ -1,8 +1,9 @@
 // The frame around the pages. Each page is a module that is loaded when it is first opened.
 
 /** @import { Page } from "./types" */
-import { ApiError, request } from "./lib/api.js";
+import { request } from "./lib/api.js";
 import { button, fill, h, messageOf, warning } from "./lib/dom.js";
+import { discardDrafts, pagesWithDrafts } from "./lib/drafts.js";
 import { icon } from "./lib/icons.js";
 import { language, switchLanguage, t } from "./lib/language.js";
 import { loginPage } from "./pages/login.js";
@@ -33,12 +34,35 @@ const MENU = [
 const root = document.documentElement;
 const stale = Object.assign(warning(""), { id: "stale", hidden: true });
 let leaving = new AbortController();
+/** @type {string | undefined} */
+let loginProblem;
 
 function switchTheme() {
   const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
   root.dataset.theme = (root.dataset.theme || system) === "dark" ? "light" : "dark";
   // A choice that matches the system goes back to following it.
   localStorage.setItem("theme", root.dataset.theme === system ? "" : root.dataset.theme);
+}
+
+async function logOut() {
+  if (pagesWithDrafts().length && !confirm(t("退出会丢掉没保存的修改，继续吗？", "Logging out discards what is not saved. Go on?"))) return;
+  await request("POST", "logout");
+  discardDrafts();
+  showLogin();
+}
+
+/** Leads to another page on which something is not saved, while there is one. */
+function draftNotice() {
+  const page = pagesWithDrafts().find((other) => other !== location.hash);
+  if (page === undefined) return "";
+  const discard = () => {
+    if (!confirm(t("放弃那一页没保存的修改？", "Discard what is not saved on that page?"))) return;
+    discardDrafts(page);
+    element.replaceWith(draftNotice());
+  };
+  const link = h("a", { href: page }, t("别处有未保存的修改", "Unsaved elsewhere"));
+  const element = h("div", "drafts warn", link, button("×", discard, { className: "quiet", ariaLabel: t("放弃那些修改", "Discard those changes") }));
+  return element;
 }
 
 /** @param {boolean} loggedIn */
@@ -48,7 +72,7 @@ const toolbar = (loggedIn) =>
     "toolbar",
     button(t("EN", "中"), switchLanguage, { ariaLabel: t("English", "中文") }),
     button(icon("theme"), switchTheme, { ariaLabel: t("浅色或深色", "Light or dark") }),
-    loggedIn && button(icon("logout"), () => request("POST", "logout").then(show), { ariaLabel: t("退出", "Log out") }),
+    loggedIn && button(icon("logout"), logOut, { ariaLabel: t("退出", "Log out") }),
   );
 
 /** @param {string} current */
@@ -57,33 +81,26 @@ function frame(current) {
     h("a", { href: `#/${name}`, ariaCurrent: name === current ? "page" : null }, icon(name), label),
   );
   const brand = h("a", { className: "brand", href: "#/" }, h("img", { src: "icon.svg", alt: "" }), "liao");
-  return h("aside", "frame", brand, h("nav", "menu", links), toolbar(true));
+  return h("aside", "frame", brand, h("nav", "menu", links), draftNotice(), toolbar(true));
 }
 
-/** @param {string} [problem] */
-function showLogin(problem) {
+function showLogin() {
   leaving.abort();
-  fill(document.body, loginPage(show, toolbar(false), problem));
+  if (!document.querySelector(".login")) fill(document.body, loginPage(show, toolbar(false), loginProblem));
+}
+
+/** A link that is used up does no harm in a browser that is logged in. */
+async function useLoginLink() {
+  const code = /^#login=(.+)/.exec(location.hash)?.[1];
+  if (!code) return undefined;
+  history.replaceState(null, "", "#/");
+  return request("POST", "login", { token: code }).then(() => undefined, messageOf);
 }
 
 async function show() {
   leaving.abort();
   const { signal } = (leaving = new AbortController());
-  const code = /^#login=(.+)/.exec(location.hash)?.[1];
-  if (code) {
-    history.replaceState(null, "", "#/");
-    // A link that is used up does no harm in a browser that is logged in.
-    const problem = await request("POST", "login", { token: code }).then(() => undefined, messageOf);
-    return open(signal, problem);
-  }
-  return open(signal);
-}
-
-/**
- * @param {AbortSignal} signal
- * @param {string} [loginProblem]
- */
-async function open(signal, loginProblem) {
+  loginProblem = await useLoginLink();
   const [first, ...params] = location.hash.slice(2).split("/");
   const name = Object.hasOwn(PAGES, first) ? first : "overview";
   /** @type {Node | undefined} */
@@ -91,24 +108,22 @@ async function open(signal, loginProblem) {
   try {
     content = await (await PAGES[name]?.())?.default({ params, signal });
   } catch (error) {
-    if (!signal.aborted && isLoggedOut(error)) return showLogin(loginProblem);
     content = h("div", "page", warning(messageOf(error)), button(t("重试", "Try again"), show));
   }
   if (signal.aborted) return;
+  loginProblem = undefined;
   stale.hidden = true;
   fill(document.body, frame(name), h("main", {}, content), stale);
   scrollTo(0, 0);
+  document.querySelector(".target")?.scrollIntoView({ block: "center" });
 }
-
-/** @param {unknown} error */
-const isLoggedOut = (error) => error instanceof ApiError && error.status === 401;
 
 addEventListener("refreshed", (event) => {
   const problem = /** @type {CustomEvent<unknown>} */ (event).detail;
-  if (isLoggedOut(problem)) return showLogin();
   stale.hidden = !problem;
   stale.textContent = `${t("页面可能已过时：", "This page may be out of date. ")}${messageOf(problem)}`;
 });
+addEventListener("loggedout", showLogin);
 addEventListener("hashchange", show);
 root.lang = language;
 root.dataset.theme = localStorage.getItem("theme") ?? "";

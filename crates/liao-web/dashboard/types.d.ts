@@ -5,6 +5,9 @@ export type Page = (page: { params: string[]; signal: AbortSignal }) => Promise<
 /** An account's, a person's or a message's id. It is only shown, compared and sent back. */
 export type Id = number | string;
 
+/** What the controls of a form hold, by their names. */
+export type Values = Record<string, string | boolean>;
+
 export interface ChatId {
   account: Id;
   key: string;
@@ -36,6 +39,15 @@ export interface Status {
   time_zone: string | null;
   store_problem: string | null;
   store_damaged: boolean;
+}
+export interface Setup {
+  answered: boolean;
+  refusal: string | null;
+}
+export interface SettingsProblems {
+  mistake: string | null;
+  awaiting_restart: string[];
+  warnings: string[];
 }
 export interface Gateway {
   listen: string;
@@ -87,6 +99,17 @@ export interface Message extends Excerpt, Explained {
   origin: { kind: "person" | "simulated" | "bot" | "note" | "summary" | "event"; event?: MemberEvent };
   addressed: boolean;
   run: number | null;
+  earlier?: { kind: string }[];
+}
+export interface Queued {
+  id: number;
+  segments: Segment[];
+}
+export interface Failure {
+  chat: ChatId;
+  seq: number;
+  at: string;
+  why: Why;
 }
 
 export type MemberEvent =
@@ -136,11 +159,14 @@ export interface Budget {
   spent: { tokens: number; micros: number };
   max_tokens: number | null;
   max_micros: number | null;
+  held_by_whole: boolean;
+  unpriced: string[];
 }
 
 export interface Note {
   id: string;
   about: Id | null;
+  about_name?: string | null;
   text: string;
 }
 export interface LearnedEntry extends Note {
@@ -156,7 +182,7 @@ export interface LearnedPage {
 export interface Schedule {
   id: string;
   text: string;
-  cron: string | null;
+  when: string;
   due: string;
 }
 
@@ -184,12 +210,15 @@ export interface Schema {
   items?: Schema;
   description?: string;
   description_zh?: string;
+  minimum?: number;
+  maximum?: number;
   writeOnly?: boolean;
 }
 export interface Field {
   path: string[];
   schema: Schema;
   value: unknown;
+  own: boolean;
 }
 export interface PersonaChoice {
   file: string;
@@ -208,13 +237,19 @@ export interface Form {
   persona_file: string | null;
   personas: PersonaChoice[];
   models: string[];
-  problem: string | null;
+  plugins: Record<string, boolean>;
 }
 export interface Plugin {
   name: string;
   loaded: boolean;
   problem: string | null;
   components: string[];
+}
+export interface McpServer {
+  name: string;
+  starting: boolean;
+  tools: string[];
+  problem: string | null;
 }
 export interface Permission {
   name: string;

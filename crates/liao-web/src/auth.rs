@@ -17,12 +17,9 @@ use sha2::{Digest as _, Sha256};
 use tokio::time::Instant;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::error::Result;
+use crate::{error::Result, logins::Logins};
 
-/// How long a browser stays logged in.
-pub(crate) const LOGIN_LIFETIME: Duration = Duration::from_secs(30 * 24 * 3600);
 const CODE_LIFETIME: Duration = Duration::from_secs(3600);
-const MAX_LOGINS: usize = 64;
 /// An address that has tried this many different wrong secrets waits out the window.
 const MAX_GUESSES: usize = 10;
 const GUESS_WINDOW: Duration = Duration::from_secs(300);
@@ -55,6 +52,10 @@ pub(crate) struct Caller {
 }
 
 impl Caller {
+    fn operator(ended: CancellationToken) -> Self {
+        Self { plugin: None, scopes: Vec::new(), actions: Vec::new(), ended }
+    }
+
     pub fn check(&self, audience: Audience) -> Result<()> {
         match (&self.plugin, audience) {
             (Some(_), Audience::Operator) => Err(ApiError::forbidden("only the operator may do this")),
@@ -69,7 +70,6 @@ impl Caller {
 /// A caller whose access ends when this is dropped.
 struct Grant {
     caller: Caller,
-    since: Instant,
     _ends: DropGuard,
 }
 
@@ -86,20 +86,20 @@ pub(crate) struct Keys {
     token: Digest,
     stopping: CancellationToken,
     login_code: Mutex<Option<(Digest, Instant)>>,
-    logins: Mutex<LruCache<Digest, Grant>>,
+    logins: Logins,
     plugins: Mutex<HashMap<Digest, Grant>>,
     guesses: Mutex<LruCache<IpAddr, Guesses>>,
 }
 
 impl Keys {
-    pub fn new(token: &str, api_url: String, port: u16, stopping: CancellationToken) -> Self {
+    pub fn new(token: &str, api_url: String, port: u16, logins: Logins, stopping: CancellationToken) -> Self {
         Self {
             api_url,
             cookie_name: format!("liao_{port}"),
             token: digest(token.trim()),
             stopping,
             login_code: Mutex::default(),
-            logins: Mutex::new(LruCache::new(MAX_LOGINS)),
+            logins,
             plugins: Mutex::default(),
             guesses: Mutex::new(LruCache::new(MAX_GUESSERS)),
         }
@@ -113,20 +113,20 @@ impl Keys {
     }
 
     /// Trades the operator's token or the login code for the value of a cookie.
-    pub fn log_in(&self, secret: &str, peer: IpAddr) -> Result<String> {
+    pub async fn log_in(&self, secret: &str, peer: IpAddr) -> Result<String> {
         let secret = digest(secret.trim());
         let code = self.login_code.lock().take_if(|(code, since)| *code == secret && since.elapsed() < CODE_LIFETIME);
         if code.is_none() {
             self.check_token(secret, peer)?;
         }
         let cookie = new_secret();
-        self.logins.lock().insert(digest(&cookie), self.new_grant(None, &[]));
+        self.logins.add(&cookie).await;
         Ok(cookie)
     }
 
-    pub fn log_out(&self, headers: &HeaderMap) {
+    pub async fn log_out(&self, headers: &HeaderMap) {
         if let Some(cookie) = self.cookie(headers) {
-            self.logins.lock().remove(&cookie);
+            self.logins.remove(&cookie).await;
         }
     }
 
@@ -138,18 +138,16 @@ impl Keys {
             }
             Some((_, token)) => {
                 self.check_token(digest(token.trim()), peer)?;
-                Some(Caller { plugin: None, scopes: Vec::new(), actions: Vec::new(), ended: self.stopping.clone() })
+                Some(Caller::operator(self.stopping.clone()))
             }
             None => self.cookie(headers).map_or(Ok(None), |cookie| self.logged_in(&cookie, method, headers))?,
         };
         known.ok_or_else(|| ApiError::new(StatusCode::UNAUTHORIZED, "send a valid `Authorization: Bearer` token"))
     }
 
-    fn logged_in(&self, cookie: &Digest, method: &Method, headers: &HeaderMap) -> Result<Option<Caller>> {
+    fn logged_in(&self, cookie: &str, method: &Method, headers: &HeaderMap) -> Result<Option<Caller>> {
         check_origin(method, headers)?;
-        let mut logins = self.logins.lock();
-        let grant = logins.get(cookie).filter(|grant| grant.since.elapsed() < LOGIN_LIFETIME);
-        Ok(grant.map(|grant| grant.caller.clone()))
+        Ok(self.logins.find(cookie).map(Caller::operator))
     }
 
     fn check_token(&self, token: Digest, peer: IpAddr) -> Result<()> {
@@ -171,18 +169,18 @@ impl Keys {
         Err(ApiError::new(StatusCode::UNAUTHORIZED, "the token is wrong, or the login link is used up"))
     }
 
-    fn cookie(&self, headers: &HeaderMap) -> Option<Digest> {
+    fn cookie(&self, headers: &HeaderMap) -> Option<String> {
         let lines = headers.get_all(header::COOKIE).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
         let cookies = lines.collect::<Vec<_>>().join(";");
         let mut pairs = cookies.split(';').filter_map(|pair| pair.trim().split_once('='));
-        pairs.find(|(name, _)| *name == self.cookie_name).map(|(_, value)| digest(value))
+        pairs.find(|(name, _)| *name == self.cookie_name).map(|(_, value)| value.to_owned())
     }
 
-    fn new_grant(&self, plugin: Option<&str>, scopes: &[ApiScope]) -> Grant {
+    fn new_grant(&self, plugin: &str, scopes: &[ApiScope]) -> Grant {
         let ended = self.stopping.child_token();
-        let plugin = plugin.map(str::to_owned);
+        let plugin = Some(plugin.to_owned());
         let caller = Caller { plugin, scopes: scopes.to_vec(), actions: Vec::new(), ended: ended.clone() };
-        Grant { caller, since: Instant::now(), _ends: ended.drop_guard() }
+        Grant { caller, _ends: ended.drop_guard() }
     }
 }
 
@@ -193,7 +191,7 @@ impl ApiAccess for Keys {
 
     fn grant(&self, plugin: &str, scopes: &[ApiScope]) -> String {
         let token = format!("{PLUGIN_PREFIX}{}", new_secret());
-        self.plugins.lock().insert(digest(&token), self.new_grant(Some(plugin), scopes));
+        self.plugins.lock().insert(digest(&token), self.new_grant(plugin, scopes));
         token
     }
 

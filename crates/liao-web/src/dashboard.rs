@@ -2,6 +2,7 @@
 
 use std::{
     hash::{DefaultHasher, Hasher},
+    io::Read,
     net::SocketAddr,
     sync::Arc,
 };
@@ -14,13 +15,15 @@ use axum::{
     response::{IntoResponse, NoContent, Response},
     routing::post,
 };
+use flate2::{Compression, bufread::GzEncoder};
 use liao_core::routes::{ApiError, read_body};
 use serde::Deserialize;
 
 use crate::{
-    auth::{self, LOGIN_LIFETIME},
+    auth,
     error::{ErrorResponse, Result},
     input::{MAX_BODY, body_bytes},
+    logins::LOGIN_LIFETIME,
     state::Shared,
 };
 
@@ -32,12 +35,14 @@ macro_rules! embed {
 
 const FILES: &[(&str, &str)] = &embed! {
     "base.css" "icon.svg" "index.html" "main.js" "pages.css"
-    "lib/api.js" "lib/chart.js" "lib/dom.js" "lib/format.js" "lib/icons.js" "lib/language.js"
+    "lib/api.js" "lib/chart.js" "lib/dom.js" "lib/drafts.js" "lib/editor.js" "lib/format.js"
+    "lib/icons.js" "lib/language.js"
     "pages/chats.js" "pages/login.js" "pages/overview.js" "pages/playground.js" "pages/plugins.js"
     "pages/settings.js" "pages/setup.js" "pages/stickers.js" "pages/knowledge.js"
     "parts/chat.js" "parts/composer.js" "parts/conversation.js" "parts/form.js" "parts/labels.js" "parts/learned.js"
     "parts/links.js" "parts/message.js" "parts/outcome.js" "parts/persona.js" "parts/provider.js" "parts/replay.js"
     "parts/requests.js" "parts/room.js" "parts/sidebar.js" "parts/sticker.js" "parts/zone.js"
+    "parts/entries.js" "parts/line.js" "parts/order.js" "parts/problems.js" "parts/search.js"
 };
 
 pub(crate) fn router() -> Router<Arc<Shared>> {
@@ -56,10 +61,23 @@ async fn file(method: Method, uri: Uri, headers: HeaderMap) -> Result<Response, 
     };
     let mut hasher = DefaultHasher::new();
     hasher.write(text.as_bytes());
-    let tag = format!("\"{:x}\"", hasher.finish());
-    let unchanged = auth::text(&headers, "if-none-match") == Some(&tag);
-    let headers = [(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, "no-cache"), (header::ETAG, &tag)];
-    Ok(if unchanged { (StatusCode::NOT_MODIFIED, headers).into_response() } else { (headers, *text).into_response() })
+    let tag = format!("W/\"{:x}\"", hasher.finish());
+    let is_unchanged = auth::text(&headers, "if-none-match") == Some(&tag);
+    let takes_gzip = auth::text(&headers, "accept-encoding").is_some_and(|encodings| encodings.contains("gzip"));
+    let headers = [
+        (header::CONTENT_TYPE, kind),
+        (header::CACHE_CONTROL, "no-cache"),
+        (header::VARY, "accept-encoding"),
+        (header::ETAG, &tag),
+    ];
+    if is_unchanged {
+        return Ok((StatusCode::NOT_MODIFIED, headers).into_response());
+    }
+    let mut packed = Vec::new();
+    if takes_gzip && GzEncoder::new(text.as_bytes(), Compression::default()).read_to_end(&mut packed).is_ok() {
+        return Ok((headers, [(header::CONTENT_ENCODING, "gzip")], packed).into_response());
+    }
+    Ok((headers, *text).into_response())
 }
 
 #[derive(Deserialize)]
@@ -76,13 +94,13 @@ async fn log_in(
 ) -> Result<impl IntoResponse, ErrorResponse> {
     auth::check_origin(&Method::POST, &headers)?;
     let login: Login = read_body(&body_bytes(body, MAX_BODY).await?)?;
-    let secret = shared.keys.log_in(&login.token, peer.ip())?;
+    let secret = shared.keys.log_in(&login.token, peer.ip()).await?;
     Ok(set_cookie(&shared, &headers, &secret, LOGIN_LIFETIME.as_secs()))
 }
 
 async fn log_out(State(shared): State<Arc<Shared>>, headers: HeaderMap) -> Result<impl IntoResponse, ErrorResponse> {
     auth::check_origin(&Method::POST, &headers)?;
-    shared.keys.log_out(&headers);
+    shared.keys.log_out(&headers).await;
     Ok(set_cookie(&shared, &headers, "", 0))
 }
 

@@ -80,6 +80,14 @@ pub(crate) struct Field {
     schema: Value,
     /// Its value now.
     value: Value,
+    /// For one chat's setting, whether that chat's table sets it. Null puts it back to the default.
+    own: bool,
+}
+
+impl Field {
+    fn new(path: Vec<String>, schema: Value, value: Value) -> Self {
+        Self { path, schema, value, own: false }
+    }
 }
 
 /// A tool or a command, and who may use it.
@@ -109,22 +117,22 @@ pub(crate) fn fields(settings: &Settings, view: &SettingsView) -> Vec<Field> {
     let mut fields = pick::<BotSettings>(&["bot"], BOT.iter().chain(admins), &settings.bot);
     fields.extend(pick::<ChatSettings>(&["chat"], CHAT, &settings.chat));
     fields.extend(pick::<Limits>(&["limits"], LIMITS, &settings.limits));
-    fields.extend(Task::BUILT_IN.iter().map(Task::as_str).map(|task| Field {
-        path: path(&["tasks"], task),
-        schema: json!({ "type": "array", "items": { "type": "string" } }),
-        value: view.tasks.get(task).cloned().unwrap_or_default().into(),
+    fields.extend(Task::BUILT_IN.iter().map(Task::as_str).map(|task| {
+        let models = view.tasks.get(task).cloned().unwrap_or_default();
+        Field::new(path(&["tasks"], task), json!({ "type": "array", "items": { "type": "string" } }), models.into())
     }));
     fields.extend(view.plugins.iter().flat_map(plugin_fields));
-    fields.extend(view.external.iter().map(|setting| Field {
-        path: path(&["plugins", &setting.plugin], &setting.key),
-        schema: setting.schema.clone(),
-        value: setting.value.clone(),
+    fields.extend(view.external.iter().map(|setting| {
+        Field::new(path(&["plugins", &setting.plugin], &setting.key), setting.schema.clone(), setting.value.clone())
     }));
     fields
 }
 
 pub(crate) fn chat_fields(settings: &Settings, key: &ChatKey) -> Vec<Field> {
-    pick::<ChatSettings>(&["chats", &key.to_string()], CHAT.iter().chain(ONE_CHAT), settings.for_chat(key))
+    let fields =
+        pick::<ChatSettings>(&["chats", &key.to_string()], CHAT.iter().chain(ONE_CHAT), settings.for_chat(key));
+    let own_keys = settings.chats.get(key).map_or(&[][..], |table| &table.own_keys);
+    fields.into_iter().map(|field| Field { own: own_keys.contains(&field.path[2..].join(".")), ..field }).collect()
 }
 
 fn path(table: &[&str], key: &str) -> Vec<String> {
@@ -138,17 +146,17 @@ fn pick<'a, T: JsonSchema + Serialize>(
 ) -> Vec<Field> {
     let schema = portable_schema(&schema_of::<T>());
     let values = json!(values);
-    let field = |key: &&str| Field {
-        path: path(table, key),
-        schema: key.split('.').fold(&schema, |schema, name| &schema["properties"][name]).clone(),
-        value: key.split('.').fold(&values, |value, name| &value[name]).clone(),
+    let field = |key: &&str| {
+        let schema = key.split('.').fold(&schema, |schema, name| &schema["properties"][name]);
+        let value = key.split('.').fold(&values, |value, name| &value[name]);
+        Field::new(path(table, key), schema.clone(), value.clone())
     };
     keys.into_iter().map(field).collect()
 }
 
 /// Of a plugin's table, only switches and numbers are listed: those hold no path, no address and no key.
 fn plugin_fields(plugin: &PluginTable) -> Vec<Field> {
-    let field = |key: &str, schema, value| Field { path: path(&["plugins", &plugin.name], key), schema, value };
+    let field = |key: &str, schema, value| Field::new(path(&["plugins", &plugin.name], key), schema, value);
     let switch = field("enable", json!({ "type": "boolean" }), plugin.enabled.into());
     if plugin.name == SYSTEM_TOOLS {
         return Vec::from_iter(plugin.enabled.then_some(switch));

@@ -7,6 +7,7 @@ mod editable;
 mod error;
 mod input;
 mod local;
+mod logins;
 mod metrics;
 mod openapi;
 mod operator;

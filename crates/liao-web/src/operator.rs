@@ -27,6 +27,9 @@ pub trait Operator: Send + Sync {
     /// The settings in force that [`liao_core::settings::Settings`] does not hold.
     fn settings(&self) -> SettingsView;
 
+    /// What keeps `liao.toml`, as it is on disk, from doing what it says.
+    fn problems(&self) -> SettingsProblems;
+
     /// Makes all of these edits to `liao.toml`, or none. Only an edit of its `enable` switches a plugin on or off.
     async fn edit(&self, edits: Vec<Edit>) -> anyhow::Result<()>;
 
@@ -87,8 +90,8 @@ pub enum PersonaSource {
 /// The settings that belong to the program.
 #[derive(Debug, Clone, Default)]
 pub struct SettingsView {
-    /// Why `liao.toml`, as it is on disk, is not in force.
-    pub problem: Option<String>,
+    /// The plugins that are installed, external ones included, and whether each is switched on.
+    pub installed: BTreeMap<String, bool>,
     /// `[[providers]]`.
     pub providers: Vec<Provider>,
     /// `[tasks]`: the lists that are set, of `provider/model`.
@@ -97,6 +100,17 @@ pub struct SettingsView {
     pub plugins: Vec<PluginTable>,
     /// The settings that external plugins have put into the dashboard's form.
     pub external: Vec<ExternalSetting>,
+}
+
+/// What keeps `liao.toml` from doing what it says.
+#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
+pub struct SettingsProblems {
+    /// Why none of the file is in force, but the last good settings.
+    pub mistake: Option<String>,
+    /// The keys that are valid, and have changed in a way that takes a restart.
+    pub awaiting_restart: Vec<String>,
+    /// What is allowed but probably not meant.
+    pub warnings: Vec<String>,
 }
 
 /// A setting of an external plugin.
@@ -221,4 +235,6 @@ pub struct Gateway {
     pub listen: SocketAddr,
     /// The token.
     pub token: SecretString,
+    /// Why the latest gateway to dial in was refused, if it was.
+    pub refusal: Option<String>,
 }

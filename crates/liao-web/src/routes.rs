@@ -20,8 +20,8 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
-    auth::{self, Caller},
-    error::{ErrorResponse, Result},
+    auth::Caller,
+    error::{ErrorResponse, Result, asked_language},
     input::{MAX_BODY, receive},
     state::Shared,
 };
@@ -34,11 +34,17 @@ pub(crate) struct Context {
     pub caller: Caller,
     /// The language that the request asks for, else the bot's.
     pub language: Language,
+    asked_language: Option<Language>,
 }
 
 impl Context {
     pub fn bot(&self) -> &Bot {
         &self.shared.parts.bot
+    }
+
+    /// An English problem, in the language that the request asks for.
+    pub fn translate(&self, problem: &str) -> String {
+        self.asked_language.unwrap_or(Language::En).translate(problem)
     }
 
     pub fn editor(&self) -> Result<ChatEditorService> {
@@ -139,10 +145,7 @@ pub(crate) async fn serve_plugins(
 pub(crate) fn admit(shared: Arc<Shared>, peer: SocketAddr, request: &Request, audience: Audience) -> Result<Context> {
     let caller = shared.keys.identify(request.method(), request.headers(), peer.ip())?;
     caller.check(audience)?;
-    let language = match auth::text(request.headers(), "accept-language").and_then(|wanted| wanted.get(..2)) {
-        Some("zh") => Language::Zh,
-        Some("en") => Language::En,
-        _ => shared.parts.bot.settings().bot.language,
-    };
-    Ok(Context { shared, caller, language })
+    let asked_language = asked_language(request.headers());
+    let language = asked_language.unwrap_or_else(|| shared.parts.bot.settings().bot.language);
+    Ok(Context { shared, caller, language, asked_language })
 }

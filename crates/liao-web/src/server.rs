@@ -11,13 +11,13 @@ use axum::{
     Router,
     extract::State,
     http::{HeaderName, HeaderValue, StatusCode, header},
-    middleware::map_response,
+    middleware::{from_fn, map_response},
     response::Response,
     routing::{any, get},
     serve::ListenerExt,
 };
 use liao_core::{
-    plugin::{RegisterError, Registrar},
+    plugin::{Kv, RegisterError, Registrar},
     services::ApiAccessService,
     store::StoreError,
 };
@@ -33,7 +33,10 @@ use tokio_util::{
 use crate::{
     api,
     auth::{Keys, new_secret},
-    dashboard, metrics,
+    dashboard,
+    error::translate_errors,
+    logins::Logins,
+    metrics,
     routes::{ROOT, serve_plugins},
     state::{Shared, WebParts},
 };
@@ -114,7 +117,9 @@ impl Web {
 
         let stopping = CancellationToken::new();
         let api_url = format!("http://{}{ROOT}", dialable(address));
-        let keys = Arc::new(Keys::new(settings.token.expose_secret(), api_url, address.port(), stopping.clone()));
+        let token = settings.token.expose_secret();
+        let logins = Logins::load(Kv::new(parts.store.clone(), "web"), token, stopping.clone()).await;
+        let keys = Arc::new(Keys::new(token, api_url, address.port(), logins, stopping.clone()));
         let registrar = parts.bot.registry.registrar("web");
         registrar.service::<ApiAccessService>("api_access", keys.clone())?;
 
@@ -151,7 +156,8 @@ fn router(parts: WebParts, keys: Arc<Keys>) -> Router {
     let shared = Shared::new(parts, keys, routes.operations);
     let router = routes.router.route(&format!("{ROOT}/{{*rest}}"), any(serve_plugins));
     let router = router.route("/healthz", get(health)).route("/metrics", get(metrics::get));
-    router.merge(dashboard::router()).layer(map_response(add_headers)).with_state(Arc::new(shared))
+    let router = router.merge(dashboard::router()).layer(from_fn(translate_errors));
+    router.layer(map_response(add_headers)).with_state(Arc::new(shared))
 }
 
 /// Anyone may ask, so it does not tell the cause.

@@ -23,26 +23,30 @@ fn pages(talk: &mut Chatter, run: Seq) -> Vec<(&'static str, Vec<String>)> {
         let names = (1..7).map(|number| format!("/chats/{}", chat(number)));
         let paths = format!(
             "/status /budget /activity?hours={hours} /usage?hours={hours}&by=hour /usage?hours={hours}&by=chat&limit=6 \
-             /chats?limit=6 /runs?failed=true&limit=6"
+             /chats?limit=6 /failures?limit=6 /runs?limit=20 /settings/problems"
         );
         names.fold(paths, |paths, name| format!("{paths} {name}"))
     };
-    let beside =
-        ["", "/messages", "/settings", "/notes", "/schedules", "/agents"].map(|end| format!("/chats/{id}{end}"));
+    let beside = ["", "/messages", "/outbox", "/settings", "/notes", "/learned", "/schedules", "/agents"]
+        .map(|end| format!("/chats/{id}{end}"));
     let long_ago = talk.seq().0 - 45 * 24 * 3_600_000_000;
     let pages = [
         ("overview, 24 hours", overview(24)),
         ("overview, 30 days", overview(30 * 24)),
         ("chats", "/chats?limit=200".into()),
+        ("chats, filtered", "/chats?limit=200&q=3001".into()),
         ("a chat", format!("{} /budget?chat={id} /usage?chat={id}&hours=168", beside.join(" "))),
-        ("a chat, 45 days back", format!("/chats/{id}/messages?before={long_ago}")),
+        (
+            "a chat, 45 days back",
+            format!("/chats/{id}/messages?before={long_ago} /chats/{id}/messages?after={long_ago}"),
+        ),
         ("a chat, searched", format!("/chats/{id}/messages?q={}", talk.text(2, "+"))),
         ("a trace", format!("/chats/{id}/runs/{run}")),
-        ("set-up", "/providers /gateway /status /chats?limit=10".into()),
+        ("set-up", "/providers /gateway /status /setup /failures /chats?limit=10".into()),
         ("plugins", "/plugins /settings".into()),
         ("tools", "/permissions".into()),
         ("stickers", "/plugins /plugins/memes/kv?prefix=sticker:&limit=10000".into()),
-        ("settings", "/settings /providers".into()),
+        ("settings", "/settings /settings/problems /providers /budget /status".into()),
     ];
     pages.map(|(name, paths)| (name, paths.split(' ').map(str::to_owned).collect())).into()
 }

@@ -219,7 +219,7 @@ impl App {
         if serves {
             let kv = Kv::new(self.store(), "onebot");
             let onebot = OneBot::start(&config.onebot, self.inbox(), self.bot(), self.host.media.clone(), kv).await?;
-            operator.listening(onebot.local_addr(), config.onebot.token.clone());
+            operator.listening(&onebot, config.onebot.token.clone());
             self.onebot = Some(onebot);
         }
         self.following = Some(AbortOnDropHandle::new(tokio::spawn(self.live_config.clone().follow())));

@@ -77,10 +77,14 @@ impl LiveConfig {
         self.config.lock().clone()
     }
 
-    /// Why the files, or some of their keys, are not in force.
+    /// Why the files are not in force.
     pub fn problem(&self) -> Option<Problem> {
-        let problem = self.problem.lock().clone();
-        problem.or_else(|| self.config().awaiting_restart(&self.started).into_iter().next())
+        self.problem.lock().clone()
+    }
+
+    /// The keys that are read only at the start, and have changed since.
+    pub fn awaiting_restart(&self) -> Vec<Problem> {
+        self.config().awaiting_restart(&self.started)
     }
 
     /// Loads a plugin. Its failure is its status and harms nothing else.

@@ -9,18 +9,21 @@ use anyhow::{Context, bail};
 use liao_core::{
     async_trait,
     catalogue::{Language, Localize},
+    plugin::Configurable,
     services::PersonaChoice,
 };
-use liao_mcp::FormField;
+use liao_mcp::{External, FormField, Manifest};
 use liao_models::{Check, Depth, ProviderSettings, SuggestedModel, TaskSettings, presets, probe};
+use liao_onebot::OneBot;
 use liao_web::{
-    Edit, ExternalSetting, Gateway, Model, Operator, PersonaSource, PluginTable, Preset, ProviderDraft, SettingsView,
+    Edit, ExternalSetting, Gateway, Model, Operator, PersonaSource, PluginTable, Preset, ProviderDraft,
+    SettingsProblems, SettingsView,
 };
 use secrecy::SecretString;
 use serde_json::Value;
+use tokio::sync::watch;
 
 use crate::{
-    Home,
     config::{Config, providers, set_key, table_name},
     editor::PersonaOf,
     live_config::LiveConfig,
@@ -30,23 +33,29 @@ use crate::{
 /// The [`Operator`] of a running bot.
 pub(crate) struct SettingsOperator {
     live_config: Arc<LiveConfig>,
-    gateway: OnceLock<Gateway>,
+    listener: OnceLock<Listener>,
+}
+
+struct Listener {
+    address: SocketAddr,
+    token: SecretString,
+    refusal: watch::Receiver<Option<String>>,
 }
 
 impl SettingsOperator {
     pub fn new(live_config: Arc<LiveConfig>) -> Self {
-        Self { live_config, gateway: OnceLock::new() }
+        Self { live_config, listener: OnceLock::new() }
     }
 
     /// Gateways can now dial in.
-    pub fn listening(&self, listen: SocketAddr, token: SecretString) {
-        self.gateway.get_or_init(|| Gateway { listen, token });
+    pub fn listening(&self, onebot: &OneBot, token: SecretString) {
+        self.listener.get_or_init(|| Listener { address: onebot.local_addr(), token, refusal: onebot.refusal() });
     }
 }
 
-fn external_settings(config: &Config, home: &Home) -> Vec<ExternalSetting> {
+fn external_settings(config: &Config, manifests: &[Manifest]) -> Vec<ExternalSetting> {
     let mut settings = Vec::new();
-    for manifest in config.manifests(home) {
+    for manifest in manifests {
         for FormField { key, schema, value } in manifest.form(&config.file.tree["plugins"][&manifest.name]) {
             settings.push(ExternalSetting { plugin: manifest.name.clone(), key, schema, value });
         }
@@ -65,12 +74,24 @@ impl Operator for SettingsOperator {
             schema: (kind.schema)(),
             table: config.file.tree["plugins"][kind.name].clone(),
         });
+        let manifests = config.manifests(&self.live_config.home);
+        let built_in = config.kinds().into_iter().map(|kind| (kind.name.to_owned(), config.is_on(kind.name)));
+        let is_on = |name: &str| config.is_on(External::NAME) && config.file.tree["plugins"][name]["enable"] != false;
         SettingsView {
-            problem: self.live_config.problem().map(|problem| problem.to_string()),
+            installed: built_in.chain(manifests.iter().map(|it| (it.name.clone(), is_on(&it.name)))).collect(),
             providers: config.providers.iter().map(providers::view).collect(),
             tasks: config.task_lists(),
             plugins: plugins.collect(),
-            external: external_settings(&config, &self.live_config.home),
+            external: external_settings(&config, &manifests),
+        }
+    }
+
+    fn problems(&self) -> SettingsProblems {
+        let live_config = &self.live_config;
+        SettingsProblems {
+            mistake: live_config.problem().map(|problem| problem.to_string()),
+            awaiting_restart: live_config.awaiting_restart().into_iter().filter_map(|problem| problem.key).collect(),
+            warnings: live_config.config().warnings.iter().map(ToString::to_string).collect(),
         }
     }
 
@@ -178,6 +199,7 @@ impl Operator for SettingsOperator {
     }
 
     fn gateway(&self) -> Option<Gateway> {
-        self.gateway.get().cloned()
+        let Listener { address, token, refusal } = self.listener.get()?;
+        Some(Gateway { listen: *address, token: token.clone(), refusal: refusal.borrow().clone() })
     }
 }

@@ -64,7 +64,7 @@ impl Localize for Cause {
             Judged { reason } => language.pick(format!("判断模型：{reason}"), format!("judge: {reason}")),
             JudgeFailed => pick("判断模型调用失败", "the judge's model call failed"),
             NoVerdict => pick("判断模型没有给出结论", "the judge's answer was not a verdict"),
-            GateFailed { error } => language.pick(format!("判断是否插话时出错：{error}"), format!("the gate {error}")),
+            GateFailed { error } => pick("判断是否插话时出错：", "the gate ") + &language.translate(error),
             MovedOn { waiting } => language.pick(
                 format!("群里已经聊到别处了：有超过 {waiting} 条消息在等待"),
                 format!("the group has moved on: over {waiting} messages wait"),
@@ -81,7 +81,7 @@ impl Localize for Cause {
             ContextTooLong { words } => pick("上下文太长：", "the context is too long: ") + words,
             GatewayRefused { words } => pick("网关拒绝了：", "the gateway refused: ") + words,
             Unsupported => pick("这个平台不支持", "this platform cannot do that"),
-            Other(words) => words.clone(),
+            Other(words) => language.translate(words),
         }
     }
 }

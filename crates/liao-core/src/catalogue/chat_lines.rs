@@ -91,7 +91,9 @@ impl Localize for ChatLine {
             MediaPlaceholder(MediaKind::Audio) => pick("[语音]", "[voice]"),
             MediaPlaceholder(MediaKind::Video) => pick("[视频]", "[video]"),
             FilePlaceholder(name) => pick("[文件：", "[file: ") + name + "]",
-            ProviderNeedsAdmin(problem) => pick("模型服务需要处理：", "A model provider needs you: ") + problem,
+            ProviderNeedsAdmin(problem) => {
+                pick("模型服务需要处理：", "A model provider needs you: ") + &language.translate(problem)
+            }
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod causes;
 mod chat_lines;
+mod messages;
 mod outcomes;
 mod unreadable;
 

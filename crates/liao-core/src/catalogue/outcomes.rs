@@ -22,6 +22,7 @@ impl Outcome {
             TakenBack => ("消息已撤回", "Recalled by its sender"),
             Merged { .. } => ("和另一条消息一起处理了", "Handled together with another message"),
             Declined { .. } => ("判断后决定不插话", "Decided not to join in"),
+            JoinedIn { .. } => ("判断后决定插话", "Decided to join in"),
             CoolingDown { .. } => ("休息中，稍后处理", "Resting; it will be handled afterwards"),
             Delayed { .. } => ("消息太频繁，稍后处理", "Too many messages, too quickly; it is handled afterwards"),
             RateLimited { .. } | Flooded => ("消息太频繁", "Too many messages, too quickly"),
@@ -68,7 +69,7 @@ impl Outcome {
         match self {
             Consumed { by } => Some(by.signature().to_owned()),
             AnsweredBy { bot } | LeftTo { bot } => Some(bot.clone()),
-            Declined { reason, .. } => Some(reason.localize(language)),
+            Declined { reason, .. } | JoinedIn { reason } => Some(reason.localize(language)),
             ProviderFailed { cause } | SendFailed { cause } => Some(cause.localize(language)),
             Aborted { by, reason } => Some(format!("{by}: {}", reason.localize(language))),
             _ => None,

@@ -256,6 +256,11 @@ pub trait CallObserver: Send + Sync {
     /// Called with streamed text.
     fn delta(&self, _delta: Delta<'_>) {}
 
+    /// Whether an [`alert`](Self::alert) reaches anyone. If not, it is kept for the next call that meets the problem.
+    fn takes_alerts(&self) -> bool {
+        true
+    }
+
     /// Called once when a provider starts to need an admin, as for a bad key or no credit.
     fn alert(&self, _problem: &str) {}
 }

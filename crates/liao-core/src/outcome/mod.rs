@@ -69,6 +69,12 @@ pub enum Outcome {
         /// The setting responsible, if one is.
         setting: Option<String>,
     },
+    /// The gate started a run for it. This is only ever among a message's earlier outcomes.
+    JoinedIn {
+        /// Why, with the numbers that decided.
+        #[schemars(with = "String")]
+        reason: Cause,
+    },
     /// The chat is resting; the message is handled afterwards.
     CoolingDown {
         /// The end of the rest.
@@ -178,7 +184,7 @@ impl Outcome {
         use Outcome::*;
         match self {
             Received => Attention::Screening,
-            Waiting | Unsure { .. } | CoolingDown { .. } | Delayed { .. } => Attention::Due,
+            Waiting | Unsure { .. } | JoinedIn { .. } | CoolingDown { .. } | Delayed { .. } => Attention::Due,
             ProviderFailed { .. } => Attention::Held,
             NotAddressed | Declined { .. } | Muted | Quiet | Expired | OverBudget { .. } => Attention::Context,
             AnsweredBy { .. } | LeftTo { .. } => Attention::Context,
@@ -241,6 +247,7 @@ impl Outcome {
     pub fn spell_out(&mut self) {
         use Outcome::*;
         if let Declined { reason: cause, .. }
+        | JoinedIn { reason: cause }
         | Aborted { reason: cause, .. }
         | ProviderFailed { cause }
         | SendFailed { cause } = self
@@ -272,7 +279,7 @@ mod tests {
             (json!({ "kind": "aborted", "by": "panic", "reason": "oops" }), "panic: oops"),
             (json!({ "kind": "aborted", "by": "p:hook:h", "reason": "no" }), "p:hook:h: no"),
         ] {
-            assert_eq!(read(&stored).detail(Language::Zh).unwrap(), detail);
+            assert_eq!(read(&stored).detail(Language::En).unwrap(), detail);
             assert_eq!(json!(read(&stored)), stored);
         }
         let stopped = read(&json!({ "kind": "aborted", "by": "/stop", "reason": "" }));

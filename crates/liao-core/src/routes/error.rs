@@ -4,7 +4,7 @@ use http::StatusCode;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{host::MediaError, store::StoreError};
+use crate::{catalogue::Language, host::MediaError, store::StoreError};
 
 /// Why a request was not served.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema, thiserror::Error)]
@@ -40,6 +40,11 @@ impl ApiError {
     /// 422: the request is well-formed, and the program will not do it.
     pub fn rejected(error: anyhow::Error) -> Self {
         Self::new(StatusCode::UNPROCESSABLE_ENTITY, format!("{error:#}"))
+    }
+
+    /// The same error, with its cause in `language`.
+    pub fn translated(self, language: Language) -> Self {
+        Self { error: language.translate(&self.error), ..self }
     }
 
     /// Its status.

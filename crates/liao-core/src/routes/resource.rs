@@ -22,7 +22,9 @@ pub(super) enum Place {
 impl Place {
     fn servers_names(self) -> &'static [&'static str] {
         match self {
-            Self::Chat => &["completions", "messages", "orders", "persona", "reminders", "runs", "settings", "wake"],
+            Self::Chat => {
+                &["completions", "messages", "orders", "outbox", "persona", "reminders", "runs", "settings", "wake"]
+            }
             Self::Plugin => &["kv"],
         }
     }

@@ -27,6 +27,9 @@ use crate::{
     tool::ToolSpec,
 };
 
+/// The share of the whole budget that one group may use if its own budget is no smaller than the whole.
+const GROUP_SHARE: f64 = 0.75;
+
 /// The settings in force at one moment, with files read and chats' tables laid over `[chat]`.
 #[derive(Debug, Clone)]
 pub struct Settings {
@@ -102,6 +105,18 @@ impl Settings {
                 limits.amount(tokens, own.daily_cost.unwrap_or(limits.chat_daily_cost))
             }
         }
+    }
+
+    /// Like [`budget`](Self::budget), but a group whose own is no smaller than the whole leaves some of that to others.
+    pub fn budget_in_force(&self, budget_scope: &BudgetScope) -> Amount {
+        let own = self.budget(budget_scope);
+        if !matches!(budget_scope, BudgetScope::Chat(chat) if chat.key.is_group()) {
+            return own;
+        }
+        let whole = self.budget(&BudgetScope::All);
+        let limit =
+            |own, whole| if (whole..i64::MAX).contains(&own) { (whole as f64 * GROUP_SHARE) as i64 } else { own };
+        Amount { tokens: limit(own.tokens, whole.tokens), micros: limit(own.micros, whole.micros) }
     }
 
     /// The name of a setting in the table that sets it for this chat: `chat.mode` may be `chats.group-30001.mode`.

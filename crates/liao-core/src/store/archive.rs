@@ -219,6 +219,9 @@ pub trait Log: Send + Sync {
     /// Whoever has written in a chat under this short id.
     async fn speaker_called(&self, chat: &ChatId, id: ShortId) -> Result<Option<UserId>, StoreError>;
 
+    /// The name under which a person last wrote in a chat.
+    async fn speaker_name(&self, chat: &ChatId, person: &UserId) -> Result<Option<String>, StoreError>;
+
     /// The person whom a model means by this id. A OneBot id is its own short id, so its owner need not have written.
     async fn person_called(&self, chat: &ChatId, id: ShortId) -> Result<Option<UserId>, StoreError> {
         // Made-up senders can be of any realm.
@@ -244,6 +247,9 @@ pub trait Directory: Send + Sync {
     /// Chats, most recently active first.
     async fn chats(&self, offset: usize, limit: usize) -> Result<Vec<ChatSummary>, StoreError>;
 
+    /// Likewise, those whose title or id holds `text`, whatever the case of its ASCII letters.
+    async fn chats_matching(&self, text: &str, offset: usize, limit: usize) -> Result<Vec<ChatSummary>, StoreError>;
+
     /// An account's chats, most recently active first.
     async fn recent_chats(&self, account: &AccountId, limit: usize) -> Result<Vec<ChatId>, StoreError>;
 
@@ -259,6 +265,13 @@ pub trait Directory: Send + Sync {
 pub trait Reports: Send + Sync {
     /// Traces of runs.
     async fn runs(&self, query: RunQuery) -> Result<Vec<RunTrace>, StoreError>;
+
+    /// Of the latest 10,000 messages, the bot's that were refused or blocked, and those that the judge failed on.
+    /// They come newest first.
+    async fn failed_messages(&self, limit: usize) -> Result<Vec<Message>, StoreError>;
+
+    /// Whether a model has answered a person on a chat platform, within the log's first or latest 10,000 messages.
+    async fn has_answered(&self) -> Result<bool, StoreError>;
 
     /// Summed usage.
     async fn usage(&self, query: UsageQuery) -> Result<Vec<UsageRow>, StoreError>;

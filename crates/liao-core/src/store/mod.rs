@@ -107,6 +107,8 @@ pub enum Write {
     Revise(Arc<Message>),
     /// Sets the outcome of logged messages that have not been taken back, and their run if one is given.
     SetOutcome { chat: ChatId, messages: Vec<Seq>, outcome: Outcome, run: Option<Seq> },
+    /// Adds an outcome to the earlier ones of logged messages, and leaves the present one.
+    AddEarlier { chat: ChatId, messages: Vec<Seq>, outcome: Outcome },
     /// Gives the newest message with this id the outcome `TakenBack`, unless its attention is `Done` or `Hidden`,
     /// and marks the id as [erased](crate::store::Log::was_erased).
     TakeBack { chat: ChatId, id: MessageId },
@@ -208,6 +210,9 @@ pub trait Store: Log + Directory + Reports + Vectors + KnowledgeStore + Erasing 
 
     /// A chat's timers, soonest first.
     async fn timers(&self, chat: &ChatId) -> Result<Vec<Timer>, StoreError>;
+
+    /// What waits in a chat's outbox, oldest first.
+    async fn queued(&self, chat: &ChatId) -> Result<Vec<OutboxItem>, StoreError>;
 
     /// Sets an amount aside, atomically across nodes. If a budget would be passed, nothing is set aside, and its
     /// scope is returned with what it has spent.

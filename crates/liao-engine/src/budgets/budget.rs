@@ -7,9 +7,6 @@ use liao_core::{
     store::Store,
 };
 
-/// The share of the whole budget that one group may use if its own budget is no smaller than the whole.
-const GROUP_SHARE: f64 = 0.75;
-
 /// The limit on one scope, and the settings behind its two halves.
 pub struct Budget {
     pub budget_scope: BudgetScope,
@@ -35,18 +32,13 @@ impl Budget {
             BudgetScope::Speech(of) if **of == BudgetScope::All => ["limits.daily_speech_chars"; 2],
             BudgetScope::Speech(_) => ["limits.user_daily_speech_chars"; 2],
         };
-        let mut budget = Self { limit: in_force.budget(&budget_scope), budget_scope, settings };
-        if matches!(&budget.budget_scope, BudgetScope::Chat(chat) if chat.key.is_group()) {
-            let whole = in_force.budget(&BudgetScope::All);
-            let halves = [(&mut budget.limit.tokens, whole.tokens), (&mut budget.limit.micros, whole.micros)];
-            for (half, (own, whole)) in halves.into_iter().enumerate() {
-                if (whole..i64::MAX).contains(own) {
-                    *own = (whole as f64 * GROUP_SHARE) as i64;
-                    budget.settings[half] = ALL[half];
-                }
-            }
-        }
-        budget
+        let own = in_force.budget(&budget_scope);
+        let limit = in_force.budget_in_force(&budget_scope);
+        let settings = [
+            if limit.tokens == own.tokens { settings[0] } else { ALL[0] },
+            if limit.micros == own.micros { settings[1] } else { ALL[1] },
+        ];
+        Self { budget_scope, limit, settings }
     }
 
     /// How many output tokens the budget covers beyond `spent`, at this price for a million.

@@ -156,6 +156,11 @@ impl CallObserver for Meter {
         self.book(reported.unwrap_or(assumed), attempt.billable, attempt.error.is_some());
     }
 
+    /// Nothing that is tried in the playground reaches a chat platform.
+    fn takes_alerts(&self) -> bool {
+        self.payer.chat.account != AccountId::LOCAL
+    }
+
     fn alert(&self, problem: &str) {
         tracing::error!("{problem}");
         // An error only means that the engine has stopped.

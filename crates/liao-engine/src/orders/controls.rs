@@ -5,7 +5,7 @@ use liao_core::{
     ids::{ChatId, Seq},
     message::Message,
     outcome::{Attention, Outcome},
-    session::ChatState,
+    session::{ChatState, TalkStats},
     store::{StoreError, StoredChat, Write},
 };
 
@@ -44,6 +44,10 @@ pub async fn obey(
         state.left_out_before = None;
         state.resting = None;
         state.refused = false;
+        // In a real group, anyone who may reset could otherwise lift the caps on talkativeness.
+        if chat.account.is_local() {
+            state.talk = TalkStats::default();
+        }
         writes.push(Write::DropTranscript { chat: chat.clone(), before: state.view_from });
     }
     Ok(writes)

@@ -4,6 +4,7 @@ use std::{collections::HashSet, sync::Arc};
 
 use liao_core::{
     message::Message,
+    model::Amount,
     outcome::{Outcome, RunTrace, TraceStep},
     pipeline::Scope,
     plugin::Components,
@@ -47,7 +48,7 @@ pub fn pipeline<'a>(
         recovery: Recovery::default(),
         plain_text: PlainText::default(),
         looked_up: HashSet::new(),
-        trace: Trace { began: Instant::now(), steps: Vec::new() },
+        trace: Trace { began: Instant::now(), steps: Vec::new(), cost: Amount::default() },
         components,
         transcript,
     })
@@ -57,6 +58,8 @@ pub fn pipeline<'a>(
 pub(super) struct Trace {
     began: Instant,
     steps: Vec<(u64, TraceStep)>,
+    /// Of its own model calls.
+    pub cost: Amount,
 }
 
 impl Trace {
@@ -66,6 +69,14 @@ impl Trace {
 
     pub fn finish(&mut self, transcript: &WorkingTranscript, outcome: Outcome) -> RunTrace {
         let took = self.began.elapsed();
+        tracing::info!(
+            chat = %transcript.context.chat,
+            outcome = outcome.summary(transcript.run.scope.settings.bot.language),
+            ms = took.as_millis() as u64,
+            tokens = self.cost.tokens,
+            cost = self.cost.micros as f64 / 1e6,
+            "run"
+        );
         RunTrace {
             chat: transcript.context.chat.clone(),
             id: transcript.run.id,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use liao_core::{
     async_trait,
     ids::ChatId,
-    model::{Attempt, CallObserver, Delta, ModelError, ModelInfo, ModelRequest, Reply},
+    model::{Amount, Attempt, CallObserver, Delta, ModelError, ModelInfo, ModelRequest, Reply},
     outcome::TraceStep,
     pipeline::{Event, Flow},
     session::StreamObserver,
@@ -19,7 +19,7 @@ use crate::budgets::Meter;
 enum News {
     Text(String),
     Restart,
-    Attempt { step: Box<TraceStep>, billable: bool },
+    Attempt { step: Box<TraceStep>, cost: Amount, billable: bool },
 }
 
 struct Observer<'a> {
@@ -44,8 +44,9 @@ impl CallObserver for Observer<'_> {
         let Attempt { model, usage, elapsed, error, billable } = attempt;
         let ms = elapsed.as_millis() as u64;
         let step = TraceStep::Model { model: model.name.clone(), usage: usage.unwrap_or_default(), ms, error };
+        let cost = model.price.of(usage.unwrap_or_default());
         // The receiver outlives the call.
-        let _ = self.news.send(News::Attempt { step: Box::new(step), billable });
+        let _ = self.news.send(News::Attempt { step: Box::new(step), cost, billable });
     }
 
     fn delta(&self, delta: Delta<'_>) {
@@ -54,6 +55,10 @@ impl CallObserver for Observer<'_> {
             Delta::Text(text) => News::Text(text.to_owned()),
             Delta::Restart => News::Restart,
         });
+    }
+
+    fn takes_alerts(&self) -> bool {
+        self.meter.takes_alerts()
     }
 
     fn alert(&self, problem: &str) {
@@ -138,7 +143,8 @@ impl Pipeline<'_> {
             News::Text(text) if sends_early => self.speech.stream(&mut self.transcript, &text),
             News::Text(_) => {}
             News::Restart => self.speech.restart_stream(),
-            News::Attempt { step, billable } => {
+            News::Attempt { step, cost, billable } => {
+                self.trace.cost = self.trace.cost + cost;
                 self.recovery.paid |= billable;
                 self.trace.record(*step);
             }

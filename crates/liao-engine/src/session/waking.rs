@@ -136,16 +136,22 @@ impl WakeCheck<'_> {
             close(context, &scope, &scope.triggers, |_| outcome.clone()).await?;
             return Ok(Waking::Wait(unread.incomplete.then_some(Duration::ZERO)));
         }
-        if addressed { Ok(run_for(scope, unread)) } else { Box::pin(self.start_unprompted(scope)).await }
+        if addressed {
+            return Ok(run_for(scope, unread));
+        }
+        Box::pin(self.start_unprompted(scope, decision.reason)).await
     }
 
     /// The run also reads what was said while the judge thought, or it would soon have to reconsider.
-    async fn start_unprompted(&self, scope: Scope) -> Result<Waking, StoreError> {
+    async fn start_unprompted(&self, scope: Scope, reason: Cause) -> Result<Waking, StoreError> {
         let unread = self.context.unread(&scope, self.state.cursor).await?;
         if unread.due().next().is_none() || unread.due().any(|message| message.addressed) {
             return Ok(Waking::Wait(Some(Duration::ZERO)));
         }
         let mut scope = with_triggers(scope, &unread, false);
+        let messages = scope.triggers.iter().map(|message| message.seq).collect();
+        let outcome = Outcome::JoinedIn { reason };
+        self.context.commit(vec![Write::AddEarlier { chat: scope.chat.clone(), messages, outcome }]).await?;
         // Questions that failed are shown to this run too, so it must know that they were asked.
         scope.triggers.extend(unread.asked());
         scope.triggers.sort_by_key(|message| message.seq);

@@ -1,11 +1,11 @@
 //! The plugin `mcp`: the tools of MCP servers.
 
 mod settings;
+mod statuses;
 
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
-    sync::Arc,
 };
 
 use async_trait::async_trait;
@@ -13,8 +13,8 @@ use liao_core::plugin::{Configurable, Plugin, PluginContext};
 use parking_lot::Mutex;
 use tokio::task::JoinSet;
 
-use self::settings::Server;
 pub use self::settings::{McpSettings, ServerSettings};
+use self::{settings::Server, statuses::Statuses};
 use crate::client::{Links, Offer};
 
 /// Offers the tools of MCP servers, each as `server__tool`. It connects in the background.
@@ -49,19 +49,19 @@ impl Plugin for Mcp {
     }
 
     async fn load(&self, context: PluginContext) -> anyhow::Result<()> {
-        let by_server = Arc::new(Mutex::new(BTreeMap::new()));
+        let statuses = Statuses::new(context.bot.registry.clone(), self.servers.keys());
+        if !self.servers.is_empty() {
+            context.registrar.routes(statuses.clone().routes())?;
+        }
         for (name, server) in &self.servers {
             let link = self.links.open(name, server.clone(), server.timeout());
             let offer = Offer::new(&context, name, link, server.timeout(), None);
             let name = name.clone();
-            let by_server = by_server.clone();
+            let statuses = statuses.clone();
             let loader = context.loader.clone();
-            self.offers.lock().spawn(offer.follow(move |problems| {
-                let mut by_server = by_server.lock();
-                by_server.insert(name.clone(), problems.iter().map(|problem| format!("{name}: {problem}")).collect());
-                let all: Vec<String> = by_server.values().flat_map(Vec::clone).collect();
-                loader.report(Self::NAME, (!all.is_empty()).then(|| all.join("\n")));
-            }));
+            self.offers
+                .lock()
+                .spawn(offer.follow(move |problems| loader.report(Self::NAME, statuses.note(&name, problems))));
         }
         Ok(())
     }

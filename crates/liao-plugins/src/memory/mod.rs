@@ -121,8 +121,9 @@ impl Plugin for Memory {
             forget_all: forget_all.clone(),
         })?;
         registrar.timer_handler(forget_all)?;
-        registrar.routes(routes::notes(note_store.clone()))?;
-        registrar.routes(routes::learned(NotesAndLog { store: note_store.clone(), log: bot.log.clone() }))?;
+        let notes_and_log = NotesAndLog { store: note_store.clone(), log: bot.log.clone() };
+        registrar.routes(routes::notes(notes_and_log.clone()))?;
+        registrar.routes(routes::learned(notes_and_log))?;
         registrar.eraser(data)?;
 
         registrar.service(opt_outs::SERVICE, note_store.opt_outs.clone())?;

@@ -1,6 +1,9 @@
 //! A chat's notes, and what was learned there, in the HTTP API.
 
-use std::sync::Arc;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use liao_core::{
     ids::ChatId,
@@ -19,8 +22,8 @@ use super::{
 
 const SOURCE_CHARS: usize = 500;
 
-pub(super) fn notes(store: Arc<NoteStore>) -> Routes<Arc<NoteStore>> {
-    Routes::in_chat("notes", store)
+pub(super) fn notes(state: NotesAndLog) -> Routes<NotesAndLog> {
+    Routes::in_chat("notes", state)
         .get("", Audience::Scope(ApiScope::Read), "What the bot was told to keep in mind", list)
         .put("/{id}", Audience::Operator, "Reword a note, or something that was learned", edit)
         .delete("/{id}", Audience::Operator, "Erase a note, or something that was learned", delete)
@@ -46,16 +49,34 @@ impl From<NoteError> for ApiError {
     }
 }
 
-async fn list(store: Arc<NoteStore>, chat: ChatId, _: Nothing) -> Result<Vec<KeptNote>, ApiError> {
-    Ok(store.table.notes(&chat).await?.iter().filter(|note| note.learned.is_none()).cloned().collect())
+#[derive(Serialize, JsonSchema)]
+struct NamedNote {
+    #[serde(flatten)]
+    note: KeptNote,
+    /// The name under which the person that it is about last wrote here.
+    about_name: Option<String>,
 }
 
-async fn edit(store: Arc<NoteStore>, path: InChat<Name>, body: Rewording) -> Result<KeptNote, ApiError> {
-    Ok(store.edit(&path.chat, &path.id.0, &body.text.0).await?)
+async fn list(state: NotesAndLog, chat: ChatId, _: Nothing) -> Result<Vec<NamedNote>, ApiError> {
+    let all = state.store.table.notes(&chat).await?;
+    let notes = || all.iter().filter(|note| note.learned.is_none());
+    let mut names = BTreeMap::new();
+    for person in notes().flat_map(|note| &note.about).collect::<BTreeSet<_>>() {
+        names.extend(state.log.speaker_name(&chat, person).await?.map(|name| (person, name)));
+    }
+    let named = |note: &KeptNote| NamedNote {
+        about_name: note.about.as_ref().and_then(|person| names.get(person).cloned()),
+        note: note.clone(),
+    };
+    Ok(notes().map(named).collect())
 }
 
-async fn delete(store: Arc<NoteStore>, path: InChat<Name>, _: Nothing) -> Result<(), ApiError> {
-    Ok(store.delete(&path.chat, &path.id.0).await?)
+async fn edit(state: NotesAndLog, path: InChat<Name>, body: Rewording) -> Result<KeptNote, ApiError> {
+    Ok(state.store.edit(&path.chat, &path.id.0, &body.text.0).await?)
+}
+
+async fn delete(state: NotesAndLog, path: InChat<Name>, _: Nothing) -> Result<(), ApiError> {
+    Ok(state.store.delete(&path.chat, &path.id.0).await?)
 }
 
 #[derive(Deserialize, JsonSchema)]

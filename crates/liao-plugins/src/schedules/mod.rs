@@ -54,7 +54,9 @@ impl Plugin for Scheduling {
         registrar.tool(tools::List(store.clone()))?;
         registrar.tool(tools::Cancel(store.clone()))?;
         registrar.timer_handler(FireSchedules { settings: bot.settings.clone(), clock: bot.clock })?;
-        registrar.routes(routes::routes(store.clone()))?;
+        let settings = bot.settings.clone();
+        let api = routes::Api { store: store.clone(), own_settings: self.settings, settings, clock: bot.clock };
+        registrar.routes(routes::routes(api))?;
         Ok(registrar.eraser(store)?)
     }
 }

@@ -104,16 +104,24 @@ impl ScheduleStore {
         Ok(all)
     }
 
-    /// Replaces a schedule's text, and says whether there was one of that id. A task then has only the rights that
-    /// anyone has, since its words are no longer its creator's.
-    pub(super) async fn reword(&self, chat: &ChatId, id: &str, text: &str) -> Result<bool, StoreError> {
+    /// Replaces a schedule's text, its first time and cron pattern, or both, and says whether there was one of that
+    /// id. A task then has only the rights that anyone has, since it is no longer what its creator asked for.
+    pub(super) async fn change(
+        &self,
+        chat: &ChatId,
+        id: &str,
+        text: Option<String>,
+        time: Option<(Timestamp, Option<String>)>,
+    ) -> Result<bool, StoreError> {
         let mut timers = self.timers.list(chat).await?.into_iter();
         let Some(timer) = timers.find(|timer| timer.plugin == PLUGIN && timer.name == id) else {
             return Ok(false);
         };
         let stored = StoredSchedule::deserialize(&timer.payload)?;
-        let stored = StoredSchedule { text: text.into(), task: stored.task.map(|_| Authority::anonymous()), ..stored };
-        self.timers.set(Timer { payload: serde_json::to_value(stored)?, ..timer }).await?;
+        let (due, cron) = time.unwrap_or((timer.due, stored.cron));
+        let task = stored.task.map(|_| Authority::anonymous());
+        let stored = StoredSchedule { text: text.unwrap_or(stored.text), cron, task, ..stored };
+        self.timers.set(Timer { due, payload: serde_json::to_value(stored)?, ..timer }).await?;
         Ok(true)
     }
 

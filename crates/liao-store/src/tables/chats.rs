@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     ids,
-    sql::{Result, Sql, Value, params},
+    sql::{Result, Row, Sql, Value, params},
 };
 
 /// The condition for being a chat of one account. It takes the parameters of [`range_of`].
@@ -40,10 +40,15 @@ pub(crate) fn name(sql: &mut dyn Sql, chat: &ChatId, title: Option<&str>) -> Res
     sql.execute(upsert, params![chat, title])
 }
 
-pub(crate) fn list(sql: &mut dyn Sql, offset: usize, limit: usize) -> Result<Vec<ChatSummary>> {
-    let query = "SELECT chat, title FROM chats ORDER BY last_seq DESC, id DESC LIMIT ?1 OFFSET ?2";
-    let chats =
-        sql.rows(query, params![limit, offset], |row| Some((row.chat(0)?, row.maybe_text(1).map(Into::into))))?;
+pub(crate) fn list(sql: &mut dyn Sql, text: &str, offset: usize, limit: usize) -> Result<Vec<ChatSummary>> {
+    let like = sql.dialect().pick("LIKE", "ILIKE");
+    let query = format!(
+        "SELECT chat, title FROM chats WHERE chat {like} ?3 ESCAPE '!' OR title {like} ?3 ESCAPE '!'
+         ORDER BY last_seq DESC, id DESC LIMIT ?1 OFFSET ?2"
+    );
+    let pattern = format!("%{}%", text.replace('!', "!!").replace('%', "!%").replace('_', "!_"));
+    let read = |row: &dyn Row| Some((row.chat(0)?, row.maybe_text(1).map(Into::into)));
+    let chats = sql.rows(&query, params![limit, offset, &pattern], read)?;
     chats.into_iter().map(|(chat, title)| summary(sql, &chat, title)).collect()
 }
 

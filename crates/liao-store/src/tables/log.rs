@@ -175,6 +175,12 @@ pub(crate) fn set_outcome(
         .try_for_each(|seq| sql.execute(update, params![&chat, *seq, attention(to), &outcome, run, &same_kind, "\n"]))
 }
 
+pub(crate) fn add_earlier(sql: &mut dyn Sql, chat: &ChatId, seqs: &[Seq], outcome: &Outcome) -> Result<()> {
+    let update = "UPDATE messages SET history = coalesce(history, '') || ?3 WHERE chat = ?1 AND seq = ?2";
+    let line = json(outcome)? + "\n";
+    seqs.iter().try_for_each(|seq| sql.execute(update, params![chat, *seq, &line]))
+}
+
 pub(crate) fn keep_unread(sql: &mut dyn Sql, chat: &ChatId, seq: Seq) -> Result<()> {
     sql.execute("UPDATE messages SET attention = 3 WHERE chat = ?1 AND seq = ?2", params![chat, seq])
 }

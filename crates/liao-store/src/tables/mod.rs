@@ -9,6 +9,7 @@ mod hours;
 pub(crate) mod knowledge;
 pub(crate) mod log;
 pub(crate) mod marks;
+pub(crate) mod outcomes;
 pub(crate) mod runs;
 pub(crate) mod search;
 pub(crate) mod sessions;

@@ -124,6 +124,15 @@ pub(crate) fn find(sql: &mut dyn Sql, filter: &MessageQuery, text: &str) -> Resu
     Ok(passing.iter().filter_map(|row| messages.remove(row)).collect())
 }
 
+/// The name on a person's latest message. The index finds that however long ago it was.
+pub(crate) fn speaker_name(sql: &mut dyn Sql, chat: &ChatId, person: &UserId) -> Result<Option<String>> {
+    let label = label_of(person);
+    let rows = Lists::read(sql, &[chat.to_string()], [label].into_iter())?.labelled(&[label]);
+    let latest = log::in_rows(sql, rows.into_iter().rev().take(SPARE))?;
+    let own = latest.into_values().filter(|message| message.sender.id == *person && !message.sender.name.is_empty());
+    Ok(own.max_by_key(|message| message.seq).map(|message| message.sender.name))
+}
+
 /// Whether messages of a chat from before a position may have yet to be indexed.
 pub(crate) fn lags(sql: &mut dyn Sql, filter: &MessageQuery) -> Result<bool> {
     let oldest = "SELECT seq FROM messages WHERE id = (SELECT min(message) FROM pending_messages)";

@@ -24,6 +24,7 @@ pub(crate) fn apply(tx: &mut Tx, write: &Write) -> Result<()> {
         }
         Write::Revise(message) => log::revise(tx.sql, message),
         Write::SetOutcome { chat, messages, outcome, run } => log::set_outcome(tx.sql, chat, messages, outcome, *run),
+        Write::AddEarlier { chat, messages, outcome } => log::add_earlier(tx.sql, chat, messages, outcome),
         Write::KeepUnread { chat, seq } => log::keep_unread(tx.sql, chat, *seq),
         Write::TakeBack { chat, id } => {
             marks::mark_message(tx.sql, chat, id)?;

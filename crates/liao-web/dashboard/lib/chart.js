@@ -1,21 +1,22 @@
 // Bar charts and meters, drawn with CSS so that they fit any width.
 
 /** @import { Budget } from "../types" */
-import { h, styled } from "./dom.js";
+import { h, hint, styled } from "./dom.js";
 import { clock, count, day, money } from "./format.js";
 import { t } from "./language.js";
 
 /**
- * Sorts hourly rows into the last 24 hours, or into local days if `days` is more than one.
+ * Sorts hourly rows into the last `hours`, or into local days if `days` is more than one.
  * @template Row
  * @param {Row[]} rows
  * @param {(row: Row) => string} hourOf
  * @param {number} days
+ * @param {number} hours
  */
-export function periods(rows, hourOf, days) {
+export function periods(rows, hourOf, days, hours) {
   const now = new Date();
   const hour = Math.floor(now.getTime() / 3.6e6);
-  const length = days > 1 ? days : 24;
+  const length = days > 1 ? days : hours;
   const start = (/** @type {number} */ back) =>
     days > 1 ? new Date(now.getFullYear(), now.getMonth(), now.getDate() - back) : new Date((hour - back) * 3.6e6);
   const times = rows.map((row) => Date.parse(hourOf(row)));
@@ -55,7 +56,7 @@ export function chart({ title, total, caption, tone, top }, stacks) {
 export const meter = (share, tone = "") => styled(h("span", `meter ${tone}`), { share: Math.min(share, 1) });
 
 /** @param {Budget} budget */
-export function budgetMeters({ spent, max_tokens, max_micros }) {
+export function budgetMeters({ spent, max_tokens, max_micros, held_by_whole, unpriced }) {
   /** @type {(label: string, used: number, most: number | null, show: (amount: number) => string) => Node} */
   const line = (label, used, most, show) => {
     const share = most ? used / most : 0;
@@ -67,5 +68,14 @@ export function budgetMeters({ spent, max_tokens, max_micros }) {
       meter(share, share > 0.95 ? "bad" : share > 0.75 ? "warn" : ""),
     );
   };
-  return [line(t("费用", "Cost"), spent.micros, max_micros, money), line(t("Token", "Tokens"), spent.tokens, max_tokens, count)];
+  const lines = [line(t("费用", "Cost"), spent.micros, max_micros, money), line(t("Token", "Tokens"), spent.tokens, max_tokens, count)];
+  if (held_by_whole) {
+    lines.push(hint(t("上限来自机器人的总额度；一个群最多用它的四分之三。", "The limit comes from the whole bot's budget, of which one group may use three quarters.")));
+  }
+  if (unpriced.length) {
+    const names = unpriced.join(t("、", ", "));
+    const text = t(`${names} 没有填价格，费用上限管不住它。`, `${names}: no price is set, so the limit on cost does not hold. `);
+    lines.push(h("p", "warning warn", text, h("a", { href: "#/settings/models" }, t("去填价格", "Enter prices"))));
+  }
+  return lines;
 }

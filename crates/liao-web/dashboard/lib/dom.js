@@ -1,7 +1,5 @@
 // Builds elements. A string only ever becomes a text node, so nothing that anyone wrote can become markup.
 
-import { t } from "./language.js";
-
 /** @typedef {Node | string | false | null | undefined} Child */
 
 /**
@@ -37,6 +35,30 @@ export function fill(parent, ...children) {
 export function update(parent, children) {
   if (parent.childNodes.length !== children.length) return void fill(parent, children);
   [...parent.childNodes].forEach((old, index) => old.isEqualNode(children[index]) || old.replaceWith(children[index]));
+}
+
+/**
+ * Keeps a part for each item of a list that changes, so that a refresh takes no draft or focus away.
+ * @template Item
+ * @param {Element} parent
+ * @param {(item: Item) => string} keyOf
+ * @param {(item: Item) => {element: Element, show: (item: Item) => void}} make
+ * @returns {(items: Item[]) => void}
+ */
+export function keyed(parent, keyOf, make) {
+  /** @type {Map<string, ReturnType<typeof make>>} */
+  const parts = new Map();
+  return (items) => {
+    const elements = items.map((item) => {
+      const part = parts.get(keyOf(item)) ?? make(item);
+      parts.set(keyOf(item), part);
+      part.show(item);
+      return part.element;
+    });
+    // Only what has changed is moved, since moving a part takes the focus from its fields.
+    for (const old of [...parent.children]) if (!elements.includes(old)) old.remove();
+    elements.forEach((element, index) => parent.children[index] === element || parent.insertBefore(element, parent.children[index] ?? null));
+  };
 }
 
 /**
@@ -89,6 +111,9 @@ export function toast(text, tone = "good") {
   setTimeout(() => element.remove(), tone === "good" ? 2500 : 10_000);
 }
 
+/** @param {unknown} error */
+export const report = (error) => toast(messageOf(error), "bad");
+
 /**
  * Does something slow while `control` is disabled, and shows its error.
  * @param {{disabled: boolean}} control
@@ -99,7 +124,7 @@ export async function busy(control, action) {
   try {
     await action();
   } catch (error) {
-    toast(messageOf(error), "bad");
+    report(error);
   } finally {
     control.disabled = false;
   }
@@ -117,13 +142,13 @@ export function button(label, action, properties) {
 }
 
 /**
- * A form whose last row holds its submit button and any `others`.
- * @param {{label?: string, submit: () => unknown, others?: Child[], className?: string}} options
+ * A form that asks for something to be done. One that edits something is an `editor`.
+ * @param {{label: string, submit: () => unknown, className?: string}} options
  * @param {...(Child | Child[])} children
  */
-export function form({ label = t("保存", "Save"), submit, others = [], className = "fields" }, ...children) {
+export function form({ label, submit, className = "fields" }, ...children) {
   const send = h("button", "primary", label);
-  const element = h("form", className, ...children, h("div", "actions", send, others));
+  const element = h("form", className, ...children, h("div", "actions", send));
   element.onsubmit = (event) => {
     event.preventDefault();
     if (!send.disabled) busy(send, submit);

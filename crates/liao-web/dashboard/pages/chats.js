@@ -2,7 +2,7 @@
 
 /** @import { ChatId, ChatSummary, Explained, Page } from "../types" */
 import { chatId, chatPath, find, follow, get, send } from "../lib/api.js";
-import { button, h, heading, rows, toast, update } from "../lib/dom.js";
+import { button, h, heading, report, rows, update } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { t } from "../lib/language.js";
 import { chatAvatar, chatName, chatRow } from "../parts/chat.js";
@@ -13,20 +13,21 @@ const PAGE = 200;
 
 /** @param {AbortSignal} signal */
 async function list(signal) {
-  /** @type {ChatSummary[][]} */
-  let pages = [[]];
+  let length = 1;
+  let latest = 0;
   const body = h("section", "card");
-  const filter = h("input", { type: "search", placeholder: t("名字或 ID", "Name or id"), oninput: draw });
-  const more = button(t("更多", "More"), () => load(pages.length + 1));
-  function draw() {
-    const wanted = filter.value.trim().toLowerCase();
-    const chats = pages.flat().filter((chat) => `${chatName(chat)} ${chatId(chat)}`.toLowerCase().includes(wanted));
-    update(body, [rows(chats.map(chatRow), t("没有会话", "No chats"))]);
+  const filter = h("input", { type: "search", maxLength: 200, placeholder: t("名字或 ID", "Name or id") });
+  filter.ariaLabel = filter.placeholder;
+  filter.oninput = () => ((length = 1), load().catch(report));
+  const more = button(t("更多", "More"), () => ((length += 1), load()));
+  async function load() {
+    const turn = ++latest;
+    const q = filter.value.trim();
+    /** @type {ChatSummary[][]} */
+    const pages = await Promise.all(Array.from({ length }, (_, page) => get("/chats", { q, offset: page * PAGE, limit: PAGE })));
+    if (turn !== latest) return;
+    update(body, [rows(pages.flat().map(chatRow), t("没有会话", "No chats"))]);
     more.hidden = pages.at(-1)?.length !== PAGE;
-  }
-  async function load(length = pages.length) {
-    pages = await Promise.all(Array.from({ length }, (_, page) => get("/chats", { offset: page * PAGE, limit: PAGE })));
-    draw();
   }
   await load();
   follow(signal, load);
@@ -36,8 +37,9 @@ async function list(signal) {
 /**
  * @param {ChatId} id
  * @param {AbortSignal} signal
+ * @param {number} at The position in its log to open, or 0 for the end.
  */
-async function one(id, signal) {
+async function one(id, signal, at) {
   /** @type {ChatId} */
   const chat = (await find(chatPath(id))) ?? id;
   const title = [
@@ -45,16 +47,17 @@ async function one(id, signal) {
     chatAvatar(chat),
     h("div", "grow", h("h1", {}, chatName(chat)), h("small", {}, chatId(chat))),
   ];
-  const footer = (/** @type {() => Promise<void>} */ catchUp) =>
-    composer(t("以机器人的身份发言", "Say something as the bot"), async (text) => {
+  const footer = (/** @type {() => void} */ catchUp) =>
+    composer(t("以机器人的身份发言", "Say something as the bot"), (text) => async () => {
       /** @type {Explained} */
       const { outcome, why } = await send("POST", `${chatPath(chat)}/messages`, { text });
-      if (outcome.kind !== "sent") toast([why.summary, why.detail].filter(Boolean).join(": "), "bad");
-      await catchUp();
+      catchUp();
+      // Any other outcome leaves the line on the page: in the log, or waiting to be sent.
+      if (outcome.kind === "muted") throw new Error(t("没有发出：", "Not sent: ") + why.summary);
     });
-  return room(chat, signal, { title, footer, none: t("还没有消息", "No messages yet") });
+  return room(chat, signal, { title, footer, at, none: t("还没有消息", "No messages yet") });
 }
 
 /** @type {Page} */
-export default ({ params: [account, key], signal }) =>
-  key ? one({ account: decodeURIComponent(account), key: decodeURIComponent(key) }, signal) : list(signal);
+export default ({ params: [account, key, at], signal }) =>
+  key ? one({ account: decodeURIComponent(account), key: decodeURIComponent(key) }, signal, Number(at) || 0) : list(signal);

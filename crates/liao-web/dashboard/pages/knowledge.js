@@ -2,7 +2,8 @@
 
 /** @import { Base, BaseFile, Page, Passage } from "../types" */
 import { ApiError, find, get, request, send, url } from "../lib/api.js";
-import { busy, button, card, fill, form, h, heading, hint, messageOf, rows, styled, toast, warning } from "../lib/dom.js";
+import { busy, button, card, fill, form, h, heading, hint, messageOf, report, rows, styled, warning } from "../lib/dom.js";
+import { toggle } from "../lib/editor.js";
 import { count, percent } from "../lib/format.js";
 import { language, t } from "../lib/language.js";
 import { chatName } from "../parts/chat.js";
@@ -189,7 +190,7 @@ async function basePage(name, signal) {
   const list = h("div");
   const filter = h("input", { type: "search", placeholder: t("文件名", "File name"), oninput: () => redraw() });
   const more = button(t("更多", "More"), () => ((wanted += FILES), refresh()));
-  const everywhere = h("input", { type: "checkbox", role: "switch" });
+  const everywhere = toggle(t("所有会话", "Every chat"), attach);
 
   async function refresh() {
     clearTimeout(timer);
@@ -213,19 +214,17 @@ async function basePage(name, signal) {
     clearTimeout(timer);
     timer = window.setTimeout(redraw, now ? 1000 : 10_000);
   }
-  const redraw = () => signal.aborted || refresh().catch((error) => toast(messageOf(error), "bad"));
+  const redraw = () => signal.aborted || refresh().catch(report);
 
-  const attach = async () => {
-    const isOn = everywhere.checked;
-    everywhere.checked = !isOn;
+  /** @param {boolean} isOn */
+  async function attach(isOn) {
     const { fields } = await get("/settings");
     /** @type {string[]} */
     const names = fields.find((/** @type {{path: string[]}} */ field) => field.path.join(".") === "chat.knowledge").value;
     const others = names.filter((other) => other !== name);
     await edit([{ path: ["chat", "knowledge"], value: isOn ? [...others, name] : others }]);
     await refresh();
-  };
-  everywhere.onchange = () => busy(everywhere, attach);
+  }
   const remove = async () => {
     if (!confirm(t(`删除整个知识库“${name}”和它的所有文件？`, `Delete the whole base "${name}" and all its files?`))) return;
     await send("DELETE", pathOf(name));

@@ -1,25 +1,44 @@
 // Whether the bot is reachable, what it does and what that costs.
 
-/** @import { Activity, Budget, ChatSummary, Page, Run, Status, UsageRow } from "../types" */
+/** @import { Activity, Budget, ChatSummary, Failure, Page, Run, Status, UsageRow } from "../types" */
 import { chatId, chatPath, find, follow, get, parseChatId } from "../lib/api.js";
 import { budgetMeters, chart, meter, periods } from "../lib/chart.js";
 import { card, h, heading, hint, rows, tabs, update } from "../lib/dom.js";
-import { cacheShare, count, moment, money, percent, sum, tokens, tokensOf } from "../lib/format.js";
+import { cacheShare, count, money, percent, sum, tokens, tokensOf } from "../lib/format.js";
 import { t } from "../lib/language.js";
-import { chatName, chatRow } from "../parts/chat.js";
+import { chatName, chatRow, failureRow } from "../parts/chat.js";
 import { linkRows } from "../parts/links.js";
+import { settingsProblems } from "../parts/problems.js";
 import { requestsCard } from "../parts/requests.js";
 
-const SPANS = [1, 7, 30];
+/** @typedef {{name: string, label: string, days: number}} Span */
+/** @type {Span[]} */
+const SPANS = [
+  { name: "today", label: t("今天", "Today"), days: 1 },
+  { name: "1", label: t("24 小时", "24 hours"), days: 1 },
+  { name: "7", label: t("7 天", "7 days"), days: 7 },
+  { name: "30", label: t("30 天", "30 days"), days: 30 },
+];
+
+/**
+ * How many hours a span has, the present one included. Today is that of the budgets, in the bot's zone.
+ * @param {Span} span
+ * @param {Status} status
+ */
+function hoursOf({ name, days }, { time_zone }) {
+  if (name !== "today") return days > 1 ? (days - 1) * 24 + new Date().getHours() + 1 : 24;
+  return Number(new Date().toLocaleString("en", { hour: "numeric", hourCycle: "h23", timeZone: time_zone ?? undefined })) + 1;
+}
 
 /**
  * @param {Activity[]} activity
  * @param {UsageRow[]} usage
  * @param {number} days
+ * @param {number} hourCount
  */
-function charts(activity, usage, days) {
-  const talk = periods(activity, (row) => row.hour, days);
-  const spending = periods(usage, (row) => row.key, days);
+function charts(activity, usage, days, hourCount) {
+  const talk = periods(activity, (row) => row.hour, days, hourCount);
+  const spending = periods(usage, (row) => row.key, days, hourCount);
   const said = (/** @type {Activity[]} */ hours) => {
     const heard = sum(hours, (hour) => hour.heard);
     const sent = sum(hours, (hour) => hour.sent);
@@ -82,36 +101,22 @@ function costliest(usage, nameOf) {
   );
 }
 
-/**
- * @param {Run} run
- * @param {(id: string) => string} nameOf
- */
-function failure({ chat, at, why }, nameOf) {
-  const cause = why.detail ?? why.setting ?? "";
-  return h(
-    "a",
-    { className: "row", href: `#${chatPath(chat)}`, title: cause },
-    h("div", "grow", h("b", "failed", why.summary), h("small", {}, `${nameOf(chatId(chat))} · ${cause}`)),
-    h("time", {}, moment(at)),
-  );
-}
-
-/** @param {number} days */
-async function board(days) {
-  const now = new Date();
-  const hours = days > 1 ? (days - 1) * 24 + now.getHours() + 1 : 24;
-  /** @type {[Status, Budget, Activity[], UsageRow[], UsageRow[], ChatSummary[], Run[], Run[]]} */
-  const [status, budget, activity, byHour, byChat, chats, failures, runs] = await Promise.all([
-    get("/status"),
+/** @param {Span} span */
+async function board(span) {
+  /** @type {Status} */
+  const status = await get("/status");
+  const hours = hoursOf(span, status);
+  /** @type {[Budget, Activity[], UsageRow[], UsageRow[], ChatSummary[], Failure[], Run[]]} */
+  const [budget, activity, byHour, byChat, chats, failures, runs] = await Promise.all([
     get("/budget"),
     get("/activity", { hours }),
     get("/usage", { hours, by: "hour" }),
     get("/usage", { hours, by: "chat", limit: 6 }),
     get("/chats", { limit: 6 }),
-    get("/runs", { failed: true, limit: 6 }),
+    get("/failures", { limit: 6 }),
     get("/runs", { limit: 20 }),
   ]);
-  const others = new Set([...byChat.map((row) => row.key), ...failures.map((run) => chatId(run.chat))]);
+  const others = new Set([...byChat.map((row) => row.key), ...failures.map((failure) => chatId(failure.chat))]);
   for (const chat of chats) others.delete(chatId(chat));
   /** @type {(ChatSummary | null)[]} */
   const named = [...chats, ...(await Promise.all([...others].map((id) => find(chatPath(parseChatId(id))))))];
@@ -129,15 +134,15 @@ async function board(days) {
         hint(t("快用完时先停止插话，用完后停止回答。", "Near the limit it stops joining in; at the limit, answering.")),
       ),
     ),
-    h("div", "columns", charts(activity, byHour, days)),
+    h("div", "columns", charts(activity, byHour, span.days, hours)),
     h(
       "div",
       "columns",
       card(t("最近的会话", "Recent chats"), rows(chats.map(chatRow), t("还没有人说话", "Nobody has written yet"))),
-      card(t("花费最多", "Costliest chats"), rows(costliest(byChat, nameOf), t("还没有花费", "Nothing spent"))),
+      card([t("花费最多", "Costliest chats"), h("span", "tag", span.label)], rows(costliest(byChat, nameOf), t("还没有花费", "Nothing spent"))),
       card(
         t("最近的失败", "Recent failures"),
-        rows(failures.map((run) => failure(run, nameOf)), t("一切顺利", "Nothing has failed")),
+        rows(failures.map((failure) => failureRow(failure, nameOf(chatId(failure.chat)))), t("一切顺利", "Nothing has failed")),
       ),
     ),
   ];
@@ -146,14 +151,17 @@ async function board(days) {
 
 /** @type {Page} */
 export default async ({ params, signal }) => {
-  const days = SPANS.find((span) => String(span) === params[0]) ?? 1;
-  const requests = requestsCard();
-  const [{ status, cards }] = await Promise.all([board(days), requests.refresh()]);
+  const span = SPANS.find(({ name }) => name === params[0]) ?? SPANS[1];
+  const parts = [settingsProblems(), requestsCard()];
+  const body = h("div", "stack wide");
+  async function refresh() {
+    const [{ status, cards }] = await Promise.all([board(span), ...parts.map((part) => part.refresh())]);
+    update(body, cards);
+    return status;
+  }
+  const status = await refresh();
   if (!status.model && location.hash.length <= 2) location.replace("#/setup");
-  const body = h("div", "stack wide", cards);
-  const refreshBoard = async () => update(body, (await board(days)).cards);
-  follow(signal, () => Promise.all([refreshBoard(), requests.refresh()]));
-  const label = (/** @type {number} */ span) => (span > 1 ? t(`${span} 天`, `${span} days`) : t("24 小时", "24 hours"));
-  const spans = tabs(SPANS.map((span) => [`#/overview/${span}`, label(span)]), `#/overview/${days}`);
-  return h("div", "page", heading(status.name, spans), requests.element, body, hint(`liao ${status.version}`));
+  follow(signal, refresh);
+  const spans = tabs(SPANS.map(({ name, label }) => [`#/overview/${name}`, label]), `#/overview/${span.name}`);
+  return h("div", "page", heading(status.name, spans), parts.map(({ element }) => element), body, hint(`liao ${status.version}`));
 };

@@ -17,15 +17,14 @@ export default ({ params: [kind], signal }) => {
   const chat = { account: 0, key: `${group ? "group" : "private"}-${FIRST_ID}` };
   const speaker = select(PEOPLE.map((name) => [name]), PEOPLE[0], { ariaLabel: t("发言人", "Speaker") });
   const mention = h("input", { type: "checkbox", role: "switch", checked: true });
-  const footer = (/** @type {() => Promise<void>} */ catchUp) =>
+  const footer = (/** @type {() => void} */ catchUp) =>
     composer(
       t("说点什么", "Say something"),
-      async (text) => {
+      (text) => {
         const who = group
           ? { name: speaker.value, sender: FIRST_ID + speaker.selectedIndex, mention: mention.checked }
           : { name: t("访客", "Visitor") };
-        await send("POST", `/playground/${chat.key}`, { text, ...who });
-        await catchUp();
+        return () => send("POST", `/playground/${chat.key}`, { text, ...who }).then(catchUp);
       },
       group && speaker,
       group && h("label", "check", mention, t("@ 机器人", "@ the bot")),

@@ -1,10 +1,10 @@
 // From nothing to a first answer. Each step ticks itself off when liao sees it done.
 
-/** @import { ChatSummary, Gateway, Page, Providers, Status } from "../types" */
-import { follow, get } from "../lib/api.js";
-import { button, fill, h, heading, hint, labelled, toast } from "../lib/dom.js";
+/** @import { ChatSummary, Failure, Gateway, Page, Providers, Setup, Status } from "../types" */
+import { WATCH_MS, chatId, follow, get } from "../lib/api.js";
+import { button, h, heading, hint, labelled, toast, update, warning } from "../lib/dom.js";
 import { t } from "../lib/language.js";
-import { chatRow, isLocal } from "../parts/chat.js";
+import { chatName, chatRow, failureRow, isLocal } from "../parts/chat.js";
 import { accountRow } from "../parts/links.js";
 import { newProvider } from "../parts/provider.js";
 import { zoneCard } from "../parts/zone.js";
@@ -29,6 +29,7 @@ function copyable(label, value) {
 /** @param {Gateway} gateway */
 function napcat(gateway) {
   const address = gateway.listen.replace(/^(0\.0\.0\.0|\[::\])/, () => location.hostname);
+  const port = address.split(":").at(-1);
   return [
     h(
       "p",
@@ -55,46 +56,83 @@ function napcat(gateway) {
     gateway.loopback &&
       hint(
         t(
-          "这个地址只有本机能连。NapCat 在 Docker 里或别的机器上时，把 liao.toml 的 onebot.listen 改到 0.0.0.0。",
-          "Only this machine can reach that address. For NapCat in Docker or elsewhere, set onebot.listen to 0.0.0.0.",
+          `这个地址只有本机能连。NapCat 在 Docker 里或别的机器上时，在 liao.toml 的 [onebot] 里写 listen = "0.0.0.0:${port}" 并重启 liao，URL 里改用这台机器的 IP。`,
+          `Only this machine can reach that address. For NapCat in Docker or elsewhere, set listen = "0.0.0.0:${port}" under [onebot] in liao.toml, restart liao, and put this machine's IP address into the URL.`,
         ),
       ),
   ];
 }
 
+/** @typedef {{status: Status, setup: Setup, chats: ChatSummary[], failures: Failure[]}} Progress */
+
+/**
+ * @param {string} title
+ * @param {(progress: Progress) => unknown} isDone
+ * @param {(progress: Progress) => (Node | false | null | undefined | "")[]} describe What is said of the progress, below `fixed`.
+ * @param {...import("../lib/dom.js").Child} fixed
+ */
+function step(title, isDone, describe, ...fixed) {
+  const news = h("div", "stack");
+  const element = h("li", "card", h("h2", {}, title), ...fixed, news);
+  const show = (/** @type {Progress} */ progress) => {
+    element.classList.toggle("done", Boolean(isDone(progress)));
+    update(news, describe(progress).filter((line) => line instanceof Node));
+  };
+  return { element, show };
+}
+
+/** @param {Progress} progress */
+const isConnected = ({ status }) => status.accounts.some((account) => account.connected || account.elsewhere);
+
+/** @param {Progress} progress */
+const modelNews = ({ status: { model } }) => [
+  model && h("p", {}, h("code", {}, model), " ", h("a", { href: "#/settings/models" }, t("更改", "Change"))),
+];
+
+/** @param {Progress} progress */
+const connectionNews = (progress) => [
+  ...progress.status.accounts.map(accountRow),
+  progress.setup.refusal && warning(progress.setup.refusal),
+  !isConnected(progress) && h("p", "waiting", t("等待 NapCat 连进来", "Waiting for NapCat")),
+];
+
+/** @param {Progress} progress */
+function answerNews({ setup: { answered }, chats, failures }) {
+  const latest = chats.find((chat) => !isLocal(chat));
+  const failure = !answered && latest && failures.find(({ chat }) => chatId(chat) === chatId(latest));
+  const ask = t("用你自己的账号私聊机器人，或者在群里 @ 它。", "Write to the bot from your own account, or @ it in a group.");
+  const playground = h("a", { href: "#/playground" }, t("也可以先在这里试聊。", "Or try it here first."));
+  const finished = t("它回答了，一切就绪。", "It has answered. You are all set.");
+  const next = h("a", { href: "#/settings" }, t("接下来：把自己设为管理员，给它写个人设。", "Next: make yourself its admin, and give it a persona."));
+  return [
+    h("p", {}, answered ? [finished, " ", next] : [ask, " ", playground]),
+    latest && (failure ? failureRow(failure, chatName(latest)) : chatRow(latest)),
+  ];
+}
+
 /** @type {Page} */
 export default async ({ signal }) => {
-  /** @type {[Providers, Gateway]} */
-  const [providers, gateway] = await Promise.all([get("/providers"), get("/gateway")]);
-  const chooser = newProvider(providers, refresh);
-  const model = h("p");
-  const accounts = h("div", "rows");
-  const first = h("div", "stack");
+  /** @type {Providers} */
+  let providers = await get("/providers");
+  const chooser = newProvider(() => providers, refresh);
+  const zone = zoneCard(refresh);
   const steps = [
-    h("li", "card", h("h2", {}, t("选一个模型", "Choose a model")), chooser, model),
-    h("li", "card", h("h2", {}, t("连上 QQ", "Connect QQ")), napcat(gateway), accounts),
-    h("li", "card", h("h2", {}, t("说第一句话", "Say hello")), first),
+    step(t("选一个模型", "Choose a model"), ({ status }) => status.model, modelNews, chooser),
+    step(t("连上 QQ", "Connect QQ"), isConnected, connectionNews, ...napcat(await get("/gateway"))),
+    step(t("说第一句话", "Say hello"), ({ setup }) => setup.answered, answerNews),
   ];
 
   async function refresh() {
-    /** @type {[Status, ChatSummary[]]} */
-    const [status, chats] = await Promise.all([get("/status"), get("/chats", { limit: 10 })]);
-    const latest = chats.find((chat) => !isLocal(chat));
-    const answered = status.accounts.some((account) => account.can_send);
-    const done = [status.model, status.accounts.some((account) => account.connected || account.elsewhere), answered];
-    steps.forEach((step, index) => step.classList.toggle("done", Boolean(done[index])));
+    const paths = ["/status", "/setup", "/chats?limit=10", "/failures", "/providers"];
+    const [status, setup, chats, failures, known] = await Promise.all(paths.map((path) => get(path)));
+    providers = known;
     chooser.hidden = Boolean(status.model);
-    model.hidden = !status.model;
-    fill(model, h("code", {}, status.model), " ", h("a", { href: "#/settings/models" }, t("更改", "Change")));
-    fill(accounts, status.accounts.map(accountRow), !done[1] && h("p", "waiting", t("等待 NapCat 连进来", "Waiting for NapCat")));
-    const ask = t("用你自己的账号私聊机器人，或者在群里 @ 它。", "Write to the bot from your own account, or @ it in a group.");
-    const playground = h("a", { href: "#/playground" }, t("也可以先在这里试聊。", "Or try it here first."));
-    const finished = t("它回答了，一切就绪。", "It has answered. You are all set.");
-    const next = h("a", { href: "#/settings" }, t("接下来：把自己设为管理员，给它写个人设。", "Next: make yourself its admin, and give it a persona."));
-    fill(first, h("p", {}, answered ? [finished, " ", next] : [ask, " ", playground]), latest && chatRow(latest));
+    steps.forEach((one) => one.show({ status, setup, chats, failures }));
+    zone.show(status);
   }
 
   await refresh();
-  follow(signal, refresh);
-  return h("div", "page slim", heading(t("三步开聊", "Three steps to a first chat")), h("ol", "steps", steps), await zoneCard());
+  follow(signal, refresh, { everyMs: WATCH_MS });
+  const list = h("ol", "steps", steps.map(({ element }) => element));
+  return h("div", "page slim", heading(t("三步开聊", "Three steps to a first chat")), list, zone.element);
 };

@@ -2,7 +2,7 @@
 
 /** @import { Page, Sticker } from "../types" */
 import { find, follow, get } from "../lib/api.js";
-import { button, h, heading, hint } from "../lib/dom.js";
+import { button, h, heading, hint, keyed } from "../lib/dom.js";
 import { t } from "../lib/language.js";
 import { STICKERS, identity, stickerTile } from "../parts/sticker.js";
 
@@ -14,9 +14,8 @@ const PAGE = 120;
  */
 function collection(all, signal) {
   let wanted = PAGE;
-  /** @type {Map<string, ReturnType<typeof stickerTile>>} */
-  const tiles = new Map();
   const gallery = h("div", "gallery");
+  const showTiles = keyed(gallery, identity, (sticker) => stickerTile(sticker, refresh));
   const filter = h("input", { type: "search", placeholder: t("描述或 #标签", "Description or #tag"), oninput: draw });
   const more = button(t("更多", "More"), () => ((wanted += PAGE), draw()));
   const empty = h("p", "card empty");
@@ -30,25 +29,14 @@ function collection(all, signal) {
     draw();
   }
 
-  /** @param {Sticker} sticker */
-  function tileOf(sticker) {
-    const tile = tiles.get(identity(sticker)) ?? stickerTile(sticker, refresh);
-    tiles.set(identity(sticker), tile);
-    tile.show(sticker);
-    return tile.element;
-  }
-
   function draw() {
-    const words = filter.value.toLowerCase().split(/\s+/).filter(Boolean);
+    const words = filter.value.toLowerCase().replaceAll("＃", "#").split(/\s+/).filter(Boolean);
     const matches = (/** @type {Sticker} */ { description, tags }) => {
       const text = [description, ...tags.map((tag) => `#${tag}`)].join(" ").toLowerCase();
       return words.every((word) => text.includes(word));
     };
     const found = all.filter(matches);
-    const shown = found.slice(0, wanted).map(tileOf);
-    // Only what has changed is moved, since moving a tile takes the focus from its fields.
-    for (const old of [...gallery.children]) if (!shown.includes(/** @type {HTMLElement} */ (old))) old.remove();
-    shown.forEach((tile, index) => gallery.children[index] === tile || gallery.insertBefore(tile, gallery.children[index] ?? null));
+    showTiles(found.slice(0, wanted));
     more.hidden = found.length <= wanted;
     empty.hidden = found.length > 0;
     empty.textContent = all.length ? t("没有符合的表情。", "No sticker matches.") : none;

@@ -1,6 +1,6 @@
 // How a chat is named and listed.
 
-/** @import { ChatId, ChatSummary } from "../types" */
+/** @import { ChatId, ChatSummary, Failure } from "../types" */
 import { chatPath } from "../lib/api.js";
 import { avatar, h } from "../lib/dom.js";
 import { moment } from "../lib/format.js";
@@ -35,5 +35,20 @@ export function chatRow(chat) {
     chatAvatar(chat),
     h("div", "grow", h("b", {}, chatName(chat), local), h("small", {}, unsent, chat.last && oneLine(chat.last))),
     h("time", {}, chat.last && moment(chat.last.at)),
+  );
+}
+
+/**
+ * A row that opens the message that it is about.
+ * @param {Failure} failure
+ * @param {string} name Its chat's.
+ */
+export function failureRow({ chat, seq, at, why }, name) {
+  const cause = why.detail ?? why.setting;
+  return h(
+    "a",
+    { className: "row", href: `#${chatPath(chat)}/${seq}`, title: cause ?? "" },
+    h("div", "grow", h("b", "failed", why.summary), h("small", "cause", name, cause && ` · ${cause}`)),
+    h("time", {}, moment(at)),
   );
 }

@@ -1,58 +1,23 @@
-// A chat's log: live at the bottom, paged at the top, searchable.
+// A chat's log: live at its end, and paged both ways from anywhere else.
 
-/** @import { ChatId, Message, Segment } from "../types" */
+/** @import { ChatId, Message, Queued, Segment } from "../types" */
 import { chatPath, get } from "../lib/api.js";
-import { avatar, button, fill, h } from "../lib/dom.js";
-import { moment } from "../lib/format.js";
+import { button, h, update } from "../lib/dom.js";
 import { t } from "../lib/language.js";
-import { content, happening } from "./message.js";
-import { explanation, isShadow, toneOf, verdict } from "./outcome.js";
+import { botAvatar, messageRow } from "./line.js";
+import { content } from "./message.js";
 
 const PAGE = 50;
 /** How many messages stay on a page that follows a busy chat. */
 const KEPT = 300;
 
-const ORIGINS = { note: t("给模型的备注", "Note for the model"), summary: t("摘要", "Summary") };
-const ROLES = { member: "", admin: t("管理员", "admin"), owner: t("群主", "owner") };
-
 /** @param {Segment} segment */
 const isOwn = (segment) => segment.type !== "quote";
 
-/**
- * @param {Message} message
- * @param {Set<number>} opened The messages whose explanation is open.
- */
-function messageRow(message, opened) {
-  const { sender, origin, seq } = message;
-  const panel = h("div", { className: "why", hidden: true });
-  const explain = async (/** @type {boolean} */ open) => {
-    opened[open ? "add" : "delete"](seq);
-    if (open) fill(panel, await explanation(message));
-    panel.hidden = !open;
-    chip.ariaExpanded = String(open);
-  };
-  const toggle = async () => {
-    await explain(!opened.has(seq));
-    // As much of the explanation as fits, with its beginning in view.
-    for (const part of [panel, chip]) part.scrollIntoView({ block: "nearest" });
-  };
-  const chip = button(verdict(message), toggle, { className: `chip ${toneOf(message)}`, ariaExpanded: "false" });
-  if (opened.has(seq)) explain(true).catch(() => opened.delete(seq));
-  const name = origin.kind === "note" || origin.kind === "summary" ? ORIGINS[origin.kind] : sender.name || String(sender.id);
-  const role = ROLES[sender.role] && h("span", "tag", ROLES[sender.role]);
-  const shadow = isShadow(message) && h("span", "tag", t("影子", "shadow"));
-  return h(
-    "article",
-    `message ${origin.kind}${shadow ? " shadow" : ""}`,
-    origin.kind === "bot" ? h("img", { className: "avatar", src: "icon.svg", alt: "" }) : avatar(name, sender.id),
-    h(
-      "div",
-      {},
-      h("header", {}, h("bdi", { title: String(sender.id) }, name), role, shadow, h("time", {}, moment(message.at))),
-      h("div", "said", h("div", "bubble", origin.event ? happening(origin.event) : content(message.segments)), !origin.event && chip),
-      panel,
-    ),
-  );
+/** @param {Queued} item */
+function queuedRow({ segments }) {
+  const waiting = h("span", "chip busy", t("等待发送，不用重发", "Waits to be sent; no need to repeat it"));
+  return h("article", "message queued", botAvatar(), h("div", {}, h("div", "said", h("div", "bubble", content(segments)), waiting)));
 }
 
 /**
@@ -64,69 +29,122 @@ export function conversation(chat, none) {
   const shown = new Map();
   /** @type {Set<number>} */
   const opened = new Set();
-  let words = "";
+  let target = 0;
   const list = h("div", "messages");
-  const empty = h("p", { className: "empty", hidden: true });
-  const earlier = button(t("更早的消息", "Earlier messages"), () => load(Math.min(...shown.keys())), { hidden: true });
+  const waiting = h("div", { className: "messages", hidden: true });
+  const empty = h("p", { className: "empty", hidden: true }, none);
+  const earlier = button(t("更早的消息", "Earlier messages"), () => extend(earlier, { before: Math.min(...shown.keys()) }), { hidden: true });
+  const later = button(t("之后的消息", "Later messages"), () => extend(later, { after: Math.max(...shown.keys()) }));
+  const onwards = h("div", { className: "actions", hidden: true }, later, button(t("回到最新", "To the latest"), catchUp));
   // The column is reversed in CSS, which keeps it at its end while messages come and pictures load.
-  const element = h("div", "log", h("div", {}, earlier, empty, list));
+  const element = h("div", "log", h("div", {}, earlier, empty, list, onwards, waiting));
+  const isFollowing = () => onwards.hidden && element.scrollTop > -2;
 
-  /** @param {(seq: number) => boolean} unwanted */
-  const drop = (unwanted) => {
-    for (const [seq, { row }] of shown) {
-      if (unwanted(seq) && shown.delete(seq)) row.remove();
-    }
-  };
-
-  /** @param {Message} message */
-  const place = (message) => {
-    const json = JSON.stringify(message);
-    const old = shown.get(message.seq);
-    if (old?.json === json) return;
-    const row = messageRow(message, opened);
-    const next = Math.min(...[...shown.keys()].filter((seq) => seq > message.seq));
-    old?.row.remove();
-    list.insertBefore(row, shown.get(next)?.row ?? null);
-    shown.set(message.seq, { json, row });
-  };
-
-  /** @param {number} [before] */
-  async function load(before) {
-    const asked = words;
+  /** @type {(query: {before?: number, after?: number}) => Promise<Message[]>} */
+  async function read(query) {
     /** @type {Message[]} */
-    const page = await get(`${chatPath(chat)}/messages`, { before, q: asked, limit: PAGE });
-    if (asked !== words) return;
-    const positions = page.map((message) => message.seq);
-    const oldest = page.length === PAGE ? Math.min(...positions) : 0;
-    if (!before) {
-      // Older rows stay only if no gap lies between them and this page.
-      const joined = positions.some((seq) => shown.has(seq));
-      const crowded = shown.size > KEPT && element.scrollTop === 0;
-      drop((seq) => !positions.includes(seq) && (seq > oldest || !joined || crowded || Boolean(words)));
-    }
+    const page = await get(`${chatPath(chat)}/messages`, { ...query, limit: PAGE });
     // The log holds only the id of what the bot quotes.
     for (const quote of page.flatMap((message) => message.segments).filter((segment) => segment.type === "quote")) {
       const original = page.find((message) => message.id === quote.id);
       quote.original ??= original ? { sender: original.sender, segments: original.segments.filter(isOwn) } : null;
     }
-    page.forEach(place);
-    if (before || shown.size <= PAGE) earlier.hidden = Boolean(words) || page.length < PAGE;
-    empty.hidden = shown.size > 0;
-    empty.textContent = words ? t("没有找到", "Nothing found") : none;
+    return page;
   }
 
-  /** @param {string} text */
-  function search(text) {
-    words = text.trim();
-    drop(() => true);
-    return load();
+  /** @param {(seq: number) => boolean} unwanted */
+  function drop(unwanted) {
+    for (const [seq, { row }] of shown) {
+      if (unwanted(seq) && shown.delete(seq)) row.remove();
+    }
+  }
+
+  /** @param {Message} message */
+  function place(message) {
+    const json = JSON.stringify(message);
+    const old = shown.get(message.seq);
+    if (old?.json === json) return;
+    const row = messageRow(message, opened);
+    row.classList.toggle("target", message.seq === target);
+    const next = Math.min(...[...shown.keys()].filter((seq) => seq > message.seq));
+    old?.row.remove();
+    list.insertBefore(row, shown.get(next)?.row ?? null);
+    shown.set(message.seq, { json, row });
+  }
+
+  /**
+   * Changes the rows, and leaves the one that is being read where it is.
+   * @param {() => void} change
+   */
+  function steadily(change) {
+    const topOf = (/** @type {number} */ seq) => shown.get(seq)?.row.getBoundingClientRect().top ?? NaN;
+    const reading = Math.min(...[...shown.keys()].filter((seq) => topOf(seq) >= element.getBoundingClientRect().top));
+    const before = topOf(reading);
+    change();
+    element.scrollTop += topOf(reading) - before || 0;
+  }
+
+  /** @type {(control: HTMLElement, query: {before?: number, after?: number}) => Promise<void>} */
+  async function extend(control, query) {
+    const page = await read(query);
+    steadily(() => {
+      page.forEach(place);
+      (control === later ? onwards : earlier).hidden = page.length < PAGE;
+    });
+  }
+
+  /** @param {Message[]} page The end of the log. */
+  function showEnd(page) {
+    const positions = page.map((message) => message.seq);
+    const oldest = page.length === PAGE ? Math.min(...positions) : 0;
+    // Older rows stay only if no gap lies between them and this page.
+    const startsAnew = !positions.some((seq) => shown.has(seq)) || (shown.size > KEPT && isFollowing());
+    drop((seq) => !positions.includes(seq) && (seq > oldest || startsAnew));
+    page.forEach(place);
+    if (startsAnew) earlier.hidden = page.length < PAGE;
+    onwards.hidden = true;
+    empty.hidden = shown.size > 0;
+  }
+
+  async function refresh() {
+    // In this order, a message that goes out meanwhile is in at least one of the two.
+    /** @type {Queued[]} */
+    const queued = await get(`${chatPath(chat)}/outbox`);
+    const page = await read({});
+    const change = () => {
+      const hasGap = page.length === PAGE && !page.some((message) => shown.has(message.seq));
+      if (hasGap && !isFollowing()) onwards.hidden = false;
+      else showEnd(page);
+      update(waiting, queued.map(queuedRow));
+      waiting.hidden = !queued.length || !onwards.hidden;
+    };
+    if (isFollowing()) change();
+    else steadily(change);
   }
 
   /** Shows the end of the log. */
   async function catchUp() {
-    await load();
+    onwards.hidden = true;
     element.scrollTop = 0;
+    await refresh();
   }
 
-  return { element, refresh: () => load(), search, catchUp };
+  /**
+   * Shows a message among its neighbours.
+   * @param {number} seq The message's position, or that of the run that dealt with it.
+   * @param {boolean} explained
+   */
+  async function open(seq, explained) {
+    const [before, after] = await Promise.all([read({ before: seq + 1 }), read({ after: seq })]);
+    const cause = before.find((message) => message.seq === seq || (message.run === seq && message.outcome.kind !== "merged"));
+    target = (cause ?? before[0] ?? after[0])?.seq ?? 0;
+    if (explained) opened.add(target);
+    drop(() => true);
+    [...before, ...after].forEach(place);
+    earlier.hidden = before.length < PAGE;
+    onwards.hidden = after.length < PAGE;
+    shown.get(target)?.row.scrollIntoView({ block: "center" });
+  }
+
+  return { element, refresh, open, catchUp };
 }

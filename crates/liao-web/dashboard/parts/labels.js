@@ -70,7 +70,7 @@ export const SETTINGS = {
 
   actor: [
     t("对话", "Talking"),
-    t("每行一个 服务商/模型，后面的是备用；留空则用第一个模型", "provider/model on each line; later ones are fallbacks. Empty: the first model"),
+    t("首选的模型出错时，依次改用备用的", "If the first one fails, the fallbacks are tried in order"),
   ],
   gate: [t("判断是否插话", "Judging whether to join in"), likeActor],
   worker: [t("子代理", "Sub-agents"), likeActor],
@@ -103,6 +103,7 @@ export const PLUGINS = {
   documents: t("读聊天里发的文件", "Reads the files that people post"),
   drawing: t("画图，发送工具返回的图片", "Draws, and sends the pictures that tools return"),
   external: t("加载 plugins/ 里的外部插件", "Loads the plugins in plugins/"),
+  first_admin: t("用一次性口令认领管理员", "Makes whoever sends the one-time code an admin"),
   history: t("按时间段翻看、总结聊天记录", "Reads and digests a span of a chat's past"),
   intents: t("按话题追加提示", "Adds guidance by topic"),
   knowledge: t("照着知识库回答", "Answers from knowledge bases"),
@@ -163,4 +164,51 @@ export const PLUGIN_SETTINGS_ZH = {
   "web_search.max_results": "给模型看几条结果",
   "web_search.read_page": "允许阅读网页",
   "web_search.read_any_address": "也读模型自己写出的网址（可能把聊天内容带出去）",
+};
+
+/**
+ * What the built-in tools do, in Chinese. Their own descriptions are in English, for the model.
+ * @type {Record<string, string | undefined>}
+ */
+export const TOOLS_ZH = {
+  archive_meme: "把图片收藏为表情",
+  bash: "在沙箱里运行命令",
+  cancel_schedule: "取消提醒或定时任务",
+  create_agent: "把任务交给子代理",
+  delete_qq_message: "撤回自己发的消息",
+  download_qq_file: "把聊天里的文件存到工作区",
+  draw: "画图或改图",
+  forget: "删除一条笔记",
+  get_agent: "查看子代理的进展",
+  kill_agent: "结束子代理",
+  list_schedules: "查看这个会话的日程",
+  mute_member: "应群主或管理员的要求禁言",
+  pass_and_wait: "先不说话，等一等",
+  query_qq_message_id: "查找消息的 ID",
+  react: "给消息贴表情",
+  read_document: "读聊天里发的文件",
+  read_file: "读工作区里的文件",
+  read_history: "翻看一段时间的聊天记录",
+  read_image: "看工作区里的图片",
+  read_page: "阅读网页",
+  recall: "搜索笔记和聊天记录",
+  remember: "记一条笔记",
+  remove_member: "应群主或管理员的要求踢人",
+  remove_meme_by_hash: "删除收藏的表情",
+  replace: "修改工作区里的文件",
+  schedule: "设置提醒或定时任务",
+  search_knowledge: "搜索知识库",
+  search_memes_by_tags: "按标签找表情",
+  send_file_to_qq: "发送工作区里的文件",
+  send_meme_to_qq: "发送表情",
+  send_message_to_qq: "往指定的 QQ 会话发消息",
+  send_picture: "发送工具返回的图片",
+  send_poke: "戳一戳",
+  send_text: "发言",
+  send_voice: "发语音",
+  stop_conversation: "结束对话",
+  take_back_message: "应群主或管理员的要求撤回消息",
+  use_skill: "读取一项技能的说明",
+  web_search: "搜索网页",
+  write: "在工作区里写文件",
 };

@@ -84,11 +84,12 @@ function attachment(media) {
 
 /**
  * @param {Segment[]} segments
+ * @param {RegExp} [marked] What to highlight, as its one group.
  * @returns {(Node | string)[]}
  */
-export function content(segments) {
-  return segments.map((segment) => {
-    if (segment.type === "text") return segment.text;
+export function content(segments, marked) {
+  return segments.flatMap((segment) => {
+    if (segment.type === "text") return marked ? segment.text.split(marked).map((part, n) => (n % 2 ? h("mark", {}, part) : part)) : segment.text;
     if (segment.type === "media") return attachment(segment);
     if (segment.type === "quote") return segment.original ? h("blockquote", {}, oneLine(segment.original)) : "";
     if (segment.type === "forward" && segment.messages.length) {

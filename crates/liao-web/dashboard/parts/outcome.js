@@ -1,7 +1,7 @@
 // What became of a message, and the timeline of the run that dealt with it.
 
 /** @import { Explained, Message, Run, TraceStep, Why } from "../types" */
-import { chatPath, find } from "../lib/api.js";
+import { chatPath, find, get } from "../lib/api.js";
 import { h, hint, styled } from "../lib/dom.js";
 import { count, duration, percent } from "../lib/format.js";
 import { t } from "../lib/language.js";
@@ -13,6 +13,9 @@ const TONES = {
   warn: ["chat_not_allowed", "rate_limited", "flooded", "muted", "quiet", "expired", "send_unconfirmed", "aborted"],
   bad: ["over_budget", "provider_failed", "refused", "too_many_steps", "not_posted", "send_failed", "blocked"],
 };
+
+/** @type {Record<string, string | undefined>} */
+const TOOL_STATES_ZH = { ok: "成功", error: "出错", denied: "不允许", skipped: "已跳过", interrupted: "被打断" };
 
 /** @param {Explained} subject */
 export const toneOf = ({ outcome }) => Object.entries(TONES).find(([, kinds]) => kinds.includes(outcome.kind))?.[0] ?? "";
@@ -33,7 +36,7 @@ function describe(step) {
   if ("hook" in step) return { kind: "hook", name: step.hook.hook, detail: step.hook.changes.join(" · ") };
   if ("tool" in step) {
     const { name, status, ms } = step.tool;
-    return { kind: status === "ok" ? "tool" : "bad", name, ms, detail: status };
+    return { kind: status === "ok" ? "tool" : "bad", name, ms, detail: t(TOOL_STATES_ZH[status] ?? status, status) };
   }
   const { model, usage, ms, error } = step.model;
   const input = count(usage.input);
@@ -82,6 +85,20 @@ const causes = ({ detail, setting }) => [
 ];
 
 /**
+ * Why the bot joined in, if nobody asked for this message of its own. That is noted on the lines that woke it.
+ * @param {Message} message
+ */
+async function reasonToJoin({ chat, origin, run }) {
+  /** @type {Message[]} */
+  const before = origin.kind === "bot" && run ? await get(`${chatPath(chat)}/messages`, { before: run }) : [];
+  for (const line of before.filter((other) => other.run === run)) {
+    const why = line.why_earlier?.[line.earlier?.findLastIndex(({ kind }) => kind === "joined_in") ?? -1];
+    if (why) return [h("p", {}, t("为什么插话：", "Why it joined in: "), why.detail)];
+  }
+  return [];
+}
+
+/**
  * Why a message fared as it did.
  * @param {Message} message
  * @returns {Promise<(Node | null | "")[]>}
@@ -92,7 +109,7 @@ export async function explanation(message) {
     h("p", {}, t("起初：", "At first: "), was.summary),
     ...causes(was),
   ]);
-  const reason = [h("b", {}, verdict(message)), ...causes(why), ...earlier];
+  const reason = [h("b", {}, verdict(message)), ...causes(why), ...earlier, ...(await reasonToJoin(message))];
   /** @type {Message | null} */
   const other = outcome.into ? await find(`${chatPath(chat)}/messages/${outcome.into}`) : null;
   if (other) return [...reason, h("blockquote", {}, oneLine(other)), ...(await explanation(other))];

@@ -1,14 +1,12 @@
 // The persona of the bot or of a chat: one from the library, an uploaded card, or a text.
 
-/** @import { Form, PersonaChoice } from "../types" */
-import { saved } from "./form.js";
+/** @import { Form, PersonaChoice, Values } from "../types" */
 import { send } from "../lib/api.js";
-import { busy, button, fill, form, h, hint, labelled, toast } from "../lib/dom.js";
+import { busy, button, h, hint, labelled, toast, update } from "../lib/dom.js";
+import { editor, saved } from "../lib/editor.js";
 import { t } from "../lib/language.js";
 
 const MOST_MEGABYTES = 20;
-
-/** @typedef {{file: string, name: string, aliases: string, voice: string, text: string}} Values */
 
 /** @type {(settings: Form) => Values} */
 const valuesOf = (settings) => ({
@@ -45,80 +43,52 @@ function summary({ name, aliases, tokens }) {
 
 /**
  * @param {Form} settings
- * @param {{path: string, rows: number, reset: string, reload: () => Promise<Form>}} options
+ * @param {{path: string, rows: number, reset: string, refresh: () => Promise<unknown>}} options
  */
-export function personaForm(settings, { path, rows, reset, reload }) {
-  const draftKey = `draft:${path}`;
-  const menu = h("select");
-  const name = h("input", { maxLength: 32, placeholder: t("留空则用机器人的名字", "If empty, the bot's") });
-  const aliases = h("input", { placeholder: t("用顿号或逗号分开", "Separated by commas") });
-  const voice = h("input", { maxLength: 200, spellcheck: false, placeholder: t("语音模型里的音色名，可留空", "A voice of the speech model; optional") });
-  const text = h("textarea", { rows, ariaLabel: t("人设", "Persona") });
+export function personaForm(settings, { path, rows, reset, refresh }) {
+  const menu = h("select", { name: "file" });
+  const text = h("textarea", { name: "text", rows, ariaLabel: t("人设", "Persona") });
   const about = hint("");
   const cardNote = hint(
     t("来自角色卡。改写正文会另存为文字人设，不带世界书。", "From a card. If you change its text, that is saved without the lorebook."),
   );
-  const names = [labelled(t("人设的名字", "Its name"), name), labelled(t("人设的别名", "Its other names"), aliases)];
-  const editor = h("div", "fields", names, labelled(t("音色", "Its voice"), voice), text, cardNote);
-  const unsaved = h("span", "tag", t("未保存", "Not saved"));
+  const voiceHelp = t("语音模型里的音色名，可留空", "A voice of the speech model; optional");
+  const written = h(
+    "div",
+    "fields",
+    labelled(t("人设的名字", "Its name"), h("input", { name: "name", maxLength: 32, placeholder: t("留空则用机器人的名字", "If empty, the bot's") })),
+    labelled(t("人设的别名", "Its other names"), h("input", { name: "aliases", placeholder: t("用顿号或逗号分开", "Separated by commas") })),
+    labelled(t("音色", "Its voice"), h("input", { name: "voice", maxLength: 200, spellcheck: false, placeholder: voiceHelp })),
+    text,
+    cardNote,
+  );
 
-  /** @type {() => Values} */
-  const typed = () => ({ file: menu.value, name: name.value, aliases: aliases.value, voice: voice.value, text: text.value });
-  const changes = () => {
-    const inForce = new Map(Object.entries(valuesOf(settings)));
-    return Object.entries(typed()).filter(([key, value]) => value !== inForce.get(key));
-  };
-  const picked = () => settings.personas.find(({ file }) => file === menu.value && file !== settings.persona_file);
+  /** Whether another persona of the library is chosen. @param {Values} values */
+  const isPicked = ({ file }) => file !== settings.persona_file && settings.personas.some((choice) => choice.file === file);
 
-  function changed() {
-    const choice = settings.personas.find(({ file }) => file === menu.value);
+  /** @param {Values} values */
+  function arrange(values) {
+    const option = (/** @type {PersonaChoice} */ { file, name }) => h("option", { value: file }, name ? `${name} (${file})` : file);
+    update(menu, [h("option", { value: "" }, t("下面这段文字", "The text below")), ...settings.personas.map(option)]);
+    const choice = settings.personas.find(({ file }) => file === values.file);
     about.textContent = choice ? summary(choice) : "";
     about.hidden = !choice;
-    editor.hidden = Boolean(picked());
-    text.required = !editor.hidden;
-    unsaved.hidden = !changes().length;
-    if (unsaved.hidden) sessionStorage.removeItem(draftKey);
-    else sessionStorage.setItem(draftKey, JSON.stringify(Object.fromEntries(changes())));
-  }
-
-  /** @param {Partial<Values>} [draft] What differs from the persona in force. */
-  function show(draft) {
-    const values = { ...valuesOf(settings), ...draft };
-    const option = (/** @type {PersonaChoice} */ { file, name: called }) =>
-      h("option", { value: file, selected: file === values.file }, called ? `${called} (${file})` : file);
-    fill(menu, h("option", { value: "" }, t("下面这段文字", "The text below")), settings.personas.map(option));
-    name.value = values.name;
-    aliases.value = values.aliases;
-    voice.value = values.voice;
-    text.value = values.text;
+    written.hidden = isPicked(values);
+    text.required = !written.hidden;
     cardNote.hidden = !settings.persona_is_card;
     undo.hidden = !settings.own_persona;
-    changed();
   }
 
-  /** @type {(route: string, body: object) => Promise<void>} */
-  async function save(route, body) {
-    await send("PUT", route, body);
-    settings = await reload();
-    show();
-    saved();
-  }
-
-  async function submit() {
-    const edited = changes().map(([key]) => key);
-    if (!edited.length) {
-      // A command may have changed the persona since the page was opened.
-      settings = await reload();
-      show();
-      return toast(t("没有改动", "Nothing has changed"));
-    }
-    if (picked()) return save(`${path}/file`, { file: menu.value });
-    const others = aliases.value.split(/[,，、;；]/).map((alias) => alias.trim()).filter(Boolean);
-    const called = { name: name.value.trim() || null, aliases: others, voice: voice.value.trim() || null };
-    if (!settings.persona_is_card || !menu.value || edited.includes("text")) return save(path, { text: text.value, ...called });
+  /** @type {(changes: Values, values: Values) => Promise<unknown>} */
+  async function save(changes, values) {
+    const { file } = values;
+    if (isPicked(values)) return send("PUT", `${path}/file`, { file });
+    const aliases = String(values.aliases).split(/[,，、;；]/).map((alias) => alias.trim()).filter(Boolean);
+    const called = { name: String(values.name).trim() || null, aliases, voice: String(values.voice).trim() || null };
+    if (!settings.persona_is_card || !file || "text" in changes) return send("PUT", path, { text: values.text, ...called });
     /** @type {PersonaChoice} */
-    const copy = await send("POST", "/personas/copies", { file: menu.value, ...called });
-    return save(`${path}/file`, { file: copy.file });
+    const copy = await send("POST", "/personas/copies", { file, ...called });
+    return send("PUT", `${path}/file`, { file: copy.file });
   }
 
   const picker = h("input", { type: "file", accept: ".png,.json,.md,.txt", hidden: true });
@@ -129,31 +99,30 @@ export function personaForm(settings, { path, rows, reset, reload }) {
       picker.value = "";
       if (!file) return;
       const added = await upload(file);
-      const draft = { ...Object.fromEntries(changes()), file: added.file };
-      settings = await reload();
-      show(draft);
+      await refresh();
+      form.type({ file: added.file });
       toast(t(`已加入人设库：${added.file}。点“保存人设”启用。`, `Added to the library as ${added.file}. Save to use it.`));
     });
 
-  const sure = t("不再使用现在的人设，继续吗？", "The present persona will no longer be used. Go on?");
-  const undo = button(reset, () => confirm(sure) && save(path, { text: null }));
-  const element = form(
-    { label: t("保存人设", "Save persona"), submit, others: [add, undo, unsaved], className: "fields persona" },
+  const undo = button(reset, async () => {
+    if (!confirm(t("不再使用现在的人设，继续吗？", "The present persona will no longer be used. Go on?"))) return;
+    await send("PUT", path, { text: null });
+    await refresh();
+    saved();
+  });
+  const form = editor(
+    { id: path, refresh, save, arrange, label: t("保存人设", "Save persona"), others: [add, undo], className: "fields persona" },
     labelled(t("从人设库选择", "From the library"), menu),
     about,
-    editor,
+    written,
     picker,
   );
-  element.oninput = changed;
-  element.onkeydown = (event) => {
-    if (event.isComposing) return;
-    if (event.key === "Escape") show();
-    // In the text, Enter alone starts a new line.
-    if (event.key === "Enter" && (event.target === menu || event.ctrlKey || event.metaKey)) {
-      event.preventDefault();
-      element.requestSubmit();
-    }
-  };
-  show(JSON.parse(sessionStorage.getItem(draftKey) ?? "{}"));
-  return element;
+
+  /** @param {Form} now */
+  function show(now) {
+    settings = now;
+    form.show(valuesOf(now));
+  }
+  show(settings);
+  return { element: form.element, show };
 }

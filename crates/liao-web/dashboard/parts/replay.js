@@ -32,12 +32,12 @@ function show(report) {
 
 /**
  * @param {string} path The chat's.
- * @param {{unsaved: () => {path: string[], value: unknown}[]}} settings The form whose values are tried.
+ * @param {() => {path: string[], value: unknown}[]} unsaved The edits that are tried.
  */
-export function replayPanel(path, settings) {
+export function replayPanel(path, unsaved) {
   const result = h("div", "stack");
   async function replay() {
-    const set = Object.fromEntries(settings.unsaved().map((edit) => [edit.path.slice(2).join("."), edit.value]));
+    const set = Object.fromEntries(unsaved().map((edit) => [edit.path.slice(2).join("."), edit.value]));
     fill(result, show(await send("POST", `${path}/replay`, { set, language: t("zh", "en") })));
   }
   const about = t("用上面的设置回放最近的聊天，不必先保存。不发消息，也不花钱。", "Plays the recent talk under the settings above, saved or not. It sends and costs nothing.");

@@ -3,26 +3,27 @@
 /** @import { ChatId } from "../types" */
 /** @import { Child } from "../lib/dom.js" */
 import { chatId, chatPath, follow, send } from "../lib/api.js";
-import { button, h, messageOf, toast } from "../lib/dom.js";
+import { button, h, report, toast } from "../lib/dom.js";
 import { t } from "../lib/language.js";
 import { conversation } from "./conversation.js";
+import { search } from "./search.js";
 import { sidebar } from "./sidebar.js";
 
 /**
  * @param {ChatId} chat
  * @param {AbortSignal} signal
- * @param {{title: Child[], none: string, footer: (catchUp: () => Promise<void>) => Node}} options
+ * @param {{title: Child[], none: string, at?: number, footer: (catchUp: () => void) => Node}} options
  */
-export async function room(chat, signal, { title, none, footer }) {
+export async function room(chat, signal, { title, none, at, footer }) {
   const log = conversation(chat, none);
-  const [side] = await Promise.all([sidebar(chat), log.refresh()]);
+  const [side] = await Promise.all([sidebar(chat), at ? log.open(at, true) : log.refresh()]);
   follow(signal, side.refresh, { chat: chatId(chat), quick: log.refresh });
 
-  const search = h("input", { type: "search", maxLength: 200, placeholder: t("搜索", "Search") });
-  search.ariaLabel = search.placeholder;
-  const find = () => log.search(search.value).catch((error) => toast(messageOf(error), "bad"));
-  search.onchange = find;
-  search.oninput = () => search.value || find();
+  const finder = search(chat, (seq) => log.open(seq, false));
+  const catchUp = () => {
+    finder.clear();
+    log.catchUp().catch(report);
+  };
 
   const reset = async () => {
     if (!confirm(t("让它忘掉当前话题，重新开始？聊天记录会保留。", "Start the conversation afresh? The log stays."))) return;
@@ -34,8 +35,8 @@ export async function room(chat, signal, { title, none, footer }) {
   const element = h(
     "div",
     "room",
-    h("header", {}, title, h("div", "tools", search, button(t("重置", "Reset"), reset), flip)),
-    h("section", "talk", log.element, footer(log.catchUp)),
+    h("header", {}, title, h("div", "tools", finder.tools, button(t("重置", "Reset"), reset), flip), finder.filters),
+    h("section", "talk", log.element, finder.results, footer(catchUp)),
     side.element,
   );
   return element;

@@ -1,18 +1,16 @@
 // One sticker of the collection: its picture, its words to edit, and the messages that it came from.
 
-/** @import { Sticker } from "../types" */
+/** @import { Sticker, Values } from "../types" */
 import { chatName } from "./chat.js";
-import { saved } from "./form.js";
 import { chatId, chatPath, send, url } from "../lib/api.js";
-import { button, form, h, labelled, toast, update } from "../lib/dom.js";
+import { button, h, labelled, update } from "../lib/dom.js";
+import { editor } from "../lib/editor.js";
 import { moment } from "../lib/format.js";
 import { t } from "../lib/language.js";
 
 export const STICKERS = "/plugins/memes/stickers";
 const MOST_TAGS = 5;
 const TAG_LENGTH = 32;
-
-/** @typedef {{description: string, tags: string, shared: boolean}} Values */
 
 /**
  * A sticker's id changes when it is shared; this does not.
@@ -46,93 +44,44 @@ function sourceLines({ chat, sender, added, sources }) {
 }
 
 /**
- * `show` tells the tile what is in force, and leaves what has been typed.
  * @param {Sticker} sticker
  * @param {() => Promise<void>} refresh
  */
 export function stickerTile(sticker, refresh) {
-  const draftKey = `draft:sticker:${identity(sticker)}`;
-  const description = h("textarea", { rows: 2, maxLength: 60, className: "bare", ariaLabel: t("描述", "Description") });
-  const tags = h("input", { ariaLabel: t("标签", "Tags"), placeholder: t("#标签", "#tags") });
-  const shared = h("input", { type: "checkbox", role: "switch" });
   const origin = h("summary");
   const sources = h("div", "stack");
   const path = () => `${STICKERS}/${encodeURIComponent(sticker.id)}`;
-
-  /** @returns {Partial<Values>} */
-  function changes() {
-    const inForce = new Map(Object.entries(valuesOf(sticker)));
-    const typed = { description: description.value, tags: tags.value, shared: shared.checked };
-    return Object.fromEntries(Object.entries(typed).filter(([key, value]) => value !== inForce.get(key)));
-  }
-
-  function keepDraft() {
-    const isChanged = Object.keys(changes()).length > 0;
-    editor.classList.toggle("unsaved", isChanged);
-    if (isChanged) sessionStorage.setItem(draftKey, JSON.stringify(changes()));
-    else sessionStorage.removeItem(draftKey);
-  }
-
-  /** @param {Partial<Values>} draft */
-  function fillIn(draft) {
-    const values = { ...valuesOf(sticker), ...draft };
-    // Setting a value, even the same, would end the word that an input method is composing.
-    if (description.value !== values.description) description.value = values.description;
-    if (tags.value !== values.tags) tags.value = values.tags;
-    shared.checked = values.shared;
-    keepDraft();
-  }
-
-  /** @param {Sticker} inForce */
-  function show(inForce, draft = changes()) {
-    sticker = inForce;
-    origin.textContent = sticker.collected ? t("自动收集", "Collected") : t("聊天中收藏", "Archived");
-    update(sources, sourceLines(sticker));
-    fillIn(draft);
-  }
-
-  async function submit() {
-    const sent = changes();
-    if (!Object.keys(sent).length) return toast(t("没有改动", "Nothing has changed"));
-    if (!/[^\s[\]|<>［］｜]/.test(description.value)) throw new Error(t("描述不能为空", "The description cannot be empty"));
-    const body = { ...sent, tags: sent.tags === undefined ? undefined : parseTags(sent.tags) };
-    const twin = t("这张图已经有一份在那里了", "Another sticker of this picture is there already");
-    const stored = await send("PATCH", path(), body).catch((error) => Promise.reject(error.status === 409 ? new Error(twin) : error));
-    const wasSent = new Map(Object.entries(sent));
-    show(stored, Object.fromEntries(Object.entries(changes()).filter(([key, value]) => value !== wasSent.get(key))));
-    saved();
-    await refresh();
-  }
 
   async function remove() {
     const sure = t("从所有会话删除这个表情？以后不会再收藏它。", "Delete this sticker from every chat? It will never be kept again.");
     if (!confirm(sure)) return;
     await send("DELETE", path());
-    sessionStorage.removeItem(draftKey);
+    form.drop(Object.keys(form.values()));
     await refresh();
   }
 
-  const editor = form(
-    { submit, others: [h("span", "tag", t("未保存", "Not saved"))], className: "fields inline" },
-    description,
-    tags,
-    labelled(t("所有会话可用", "For every chat"), shared),
+  /** @param {Values} changes */
+  const save = (changes) => send("PATCH", path(), { ...changes, tags: "tags" in changes ? parseTags(String(changes.tags)) : undefined });
+  const form = editor(
+    { id: `sticker:${identity(sticker)}`, refresh, save, className: "fields inline compact" },
+    h("textarea", { name: "description", required: true, rows: 2, maxLength: 60, className: "bare", ariaLabel: t("描述", "Description") }),
+    h("input", { name: "tags", ariaLabel: t("标签", "Tags"), placeholder: t("#标签", "#tags") }),
+    labelled(t("所有会话可用", "For every chat"), h("input", { name: "shared", type: "checkbox", role: "switch" })),
   );
-  editor.oninput = keepDraft;
-  editor.onkeydown = (event) => {
-    if (event.isComposing || event.target instanceof HTMLButtonElement) return;
-    if (event.key === "Escape") fillIn({});
-    if (event.key !== "Enter") return;
-    event.preventDefault();
-    editor.requestSubmit();
-  };
+
+  /** @param {Sticker} now */
+  function show(now) {
+    sticker = now;
+    origin.textContent = now.collected ? t("自动收集", "Collected") : t("聊天中收藏", "Archived");
+    update(sources, sourceLines(now));
+    form.show(valuesOf(now));
+  }
   const element = h(
     "figure",
     "card",
     h("img", { src: url(`/media/${sticker.hash}`), alt: "", loading: "lazy" }),
-    editor,
+    form.element,
     h("footer", {}, h("details", {}, origin, sources), button(t("删除", "Delete"), remove, { className: "quiet" })),
   );
-  show(sticker, JSON.parse(sessionStorage.getItem(draftKey) ?? "{}"));
   return { element, show };
 }

@@ -16,6 +16,8 @@ use crate::{error::Result, routes::Context};
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Page {
+    /// Only those whose title or id holds this.
+    q: Option<Name>,
     /// How many to skip.
     #[serde(default)]
     offset: u32,
@@ -24,7 +26,8 @@ pub(super) struct Page {
 }
 
 pub(super) async fn list(context: Context, _: Nothing, page: Page) -> Result<Json<Vec<ChatSummary>>> {
-    let chats = context.bot().directory.chats(page.offset as usize, page.limit.0).await?;
+    let text = page.q.map(|text| text.0).unwrap_or_default();
+    let chats = context.bot().directory.chats_matching(text.trim(), page.offset as usize, page.limit.0).await?;
     Ok(Json(chats.into_iter().map(spelt_out).collect()))
 }
 

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use axum::Json;
+use jiff::Timestamp;
 use liao_core::{
     ids::{ChatId, ChatKey, Seq, UserId},
-    message::{Message, NewMessage},
-    outcome::{Outcome, RunTrace},
+    message::{Message, NewMessage, Segment, Sender, own_words},
+    outcome::{Outcome, RunTrace, TraceStep},
     routes::{ApiError, Count, InChat, Name, Nothing, Words},
     store::MessageQuery,
 };
@@ -18,6 +19,8 @@ use crate::{error::Result, local::Utterance, routes::Context};
 
 /// How long a send is waited for. It is below a hook's deadline, so a hook that sends is not cut off by it.
 const SEND_WAIT: Duration = Duration::from_secs(3);
+/// Those that have the very words are put first among this many hits. Later pages leave their order as it is.
+const SORTED_HITS: usize = 500;
 /// As much as a plugin may return.
 pub(super) const SEND_BODY: usize = 16 << 20;
 
@@ -36,9 +39,9 @@ pub(super) struct Explained<T> {
 
 /// An outcome in words.
 #[derive(Serialize, JsonSchema)]
-struct Why {
+pub(super) struct Why {
     /// One line, in the language of `Accept-Language`, else in the bot's.
-    summary: &'static str,
+    pub summary: &'static str,
     /// Causes and numbers, in that language too.
     detail: Option<String>,
     /// The setting responsible.
@@ -46,7 +49,7 @@ struct Why {
 }
 
 impl Why {
-    fn new(outcome: &Outcome, chat: &ChatId, context: &Context) -> Self {
+    pub fn new(outcome: &Outcome, chat: &ChatId, context: &Context) -> Self {
         let setting = outcome.setting_in(&context.bot().settings(), &chat.key);
         Self { summary: outcome.summary(context.language), detail: outcome.detail(context.language), setting }
     }
@@ -55,6 +58,16 @@ impl Why {
 pub(super) fn explain_run(mut run: RunTrace, context: &Context) -> Explained<RunTrace> {
     let why = Why::new(&run.outcome, &run.chat, context);
     run.outcome.spell_out();
+    for (_, step) in &mut run.steps {
+        let texts = match step {
+            TraceStep::Model { error, .. } => error.as_mut_slice(),
+            TraceStep::Hook { changes, .. } => changes,
+            _ => continue,
+        };
+        for text in texts {
+            *text = context.translate(text);
+        }
+    }
     Explained { subject: run, why, why_earlier: Vec::new() }
 }
 
@@ -67,26 +80,58 @@ fn explain(mut message: Message, context: &Context) -> Explained<Message> {
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Search {
-    /// Words to look for. Messages with all of them come first, then those with some.
+    /// Words to look for. Messages with that very phrase come first, then those with all its words, then with some.
     q: Option<Name>,
     /// Only this person's.
     speaker: Option<UserId>,
+    /// Only those written then or later.
+    #[schemars(with = "Option<String>")]
+    since: Option<Timestamp>,
+    /// Only those written before then.
+    #[schemars(with = "Option<String>")]
+    until: Option<Timestamp>,
     /// Only those with a lower `seq`, for paging.
     before: Option<Seq>,
+    /// Only those with a higher `seq`. Without `q`, they then come oldest first.
+    after: Option<Seq>,
+    /// How many to skip, for paging through the hits of `q`.
+    #[serde(default)]
+    offset: u16,
     #[serde(default)]
     limit: Count<50, 500>,
 }
 
 pub(super) async fn list(context: Context, chat: ChatId, search: Search) -> Result<Json<Vec<Explained<Message>>>> {
-    let query = MessageQuery {
-        text: search.q.map(|words| words.0),
-        speaker: search.speaker,
-        before: search.before,
-        include_hidden: true,
-        ..MessageQuery::latest(&chat, search.limit.0)
-    };
-    let messages = context.bot().log.messages(query).await?;
-    Ok(Json(messages.into_iter().map(|message| explain(message, &context)).collect()))
+    let Search { q, speaker, since, until, before, after, offset, limit } = search;
+    let phrase = q.map(|words| words.0.trim().to_lowercase());
+    let wanted = usize::from(offset) + limit.0;
+    let latest = MessageQuery::latest(&chat, if phrase.is_some() { wanted.max(SORTED_HITS) } else { wanted });
+    let oldest_first = after.is_some();
+    let text = phrase.clone();
+    let query =
+        MessageQuery { text, speaker, since, until, before, after, oldest_first, include_hidden: true, ..latest };
+    let mut messages = context.bot().log.messages(query).await?;
+    if let Some(phrase) = phrase {
+        let sorted = messages.len().min(SORTED_HITS);
+        messages[..sorted].sort_by_cached_key(|hit| !own_words(&hit.segments).to_lowercase().contains(&phrase));
+    }
+    let page = messages.into_iter().take(wanted).skip(offset.into());
+    Ok(Json(page.map(|message| explain(message, &context)).collect()))
+}
+
+/// A message that waits to be sent.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Queued {
+    /// Its place in the chat's queue.
+    id: Seq,
+    /// What it says.
+    segments: Vec<Segment>,
+}
+
+pub(super) async fn queued(context: Context, chat: ChatId, _: Nothing) -> Result<Json<Vec<Queued>>> {
+    let bot = Sender { id: chat.account.as_user(), ..Sender::default() };
+    let items = context.shared.parts.store.queued(&chat).await?.into_iter().filter(|item| !item.shadow);
+    Ok(Json(items.map(|item| Queued { id: item.id, segments: item.message.segments(&bot) }).collect()))
 }
 
 pub(super) async fn get(context: Context, path: InChat<Seq>, _: Nothing) -> Result<Json<Explained<Message>>> {

@@ -3,6 +3,7 @@
 mod calls;
 mod chats;
 mod events;
+mod failures;
 mod media;
 mod messages;
 mod personas;
@@ -42,6 +43,7 @@ pub(crate) fn routes() -> Routes {
         GET "/chats/{account}/{key}" read chats::get, "One chat";
         GET "/chats/{account}/{key}/messages" read messages::list, "Messages with their outcomes, newest first";
         GET "/chats/{account}/{key}/messages/{id}" read messages::get, "The message with this `seq`";
+        GET "/chats/{account}/{key}/outbox" read messages::queued, "What waits to be sent, oldest first";
         POST "/chats/{account}/{key}/wake" wake chats::wake, "Wake a chat with a note for the model";
         PUT "/chats/{account}/{key}/reminders/{id}" wake chats::remind, "Set text that follows the chat's history";
         DELETE "/chats/{account}/{key}/reminders/{id}" wake chats::stop_reminding, "Remove a reminder";
@@ -53,6 +55,7 @@ pub(crate) fn routes() -> Routes {
 
         GET "/runs" read runs::list, "Runs with their traces, newest first";
         GET "/chats/{account}/{key}/runs/{id}" read runs::get, "One run with its trace";
+        GET "/failures" read failures::list, "Failed runs, judgings and sends, newest first";
         GET "/usage" read usage::sum, "Tokens and money, summed";
         GET "/activity" read usage::activity, "Message counts by hour";
         GET "/budget" read usage::budget, "Today's spending and its limits";
@@ -73,6 +76,7 @@ pub(crate) fn routes() -> Routes {
 
         GET "/settings" Operator settings::get, "The settings that can be changed here";
         PATCH "/settings" Operator settings::edit, "Change `liao.toml`";
+        GET "/settings/problems" Operator settings::problems, "What keeps `liao.toml` from being in force";
         PUT "/persona" Operator personas::set, "Set the bot's persona";
         PUT "/persona/file" Operator personas::choose, "Give the bot a persona from `personas/`";
         POST "/personas/copies" Operator personas::copy, "Copy a character card under another name";
@@ -84,6 +88,7 @@ pub(crate) fn routes() -> Routes {
         POST "/providers" Operator providers::save, "Add or change a provider";
         DELETE "/providers/{name}" Operator providers::remove, "Remove a provider";
         POST "/provider-tests" Operator providers::test, "Make one small call to a provider, saving nothing";
+        GET "/setup" Operator status::setup, "How far the set-up has come";
         GET "/gateway" Operator status::gateway, "What to paste into NapCat";
     };
     let summary = "Send a message as the bot";

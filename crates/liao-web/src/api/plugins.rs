@@ -12,7 +12,11 @@ use serde_json::Value;
 use crate::{error::Result, routes::Context};
 
 pub(super) async fn list(context: Context, _: Nothing, _: Nothing) -> Result<Json<Vec<PluginStatus>>> {
-    Ok(Json(context.shared.parts.plugins.statuses()))
+    let worded = |status: PluginStatus| PluginStatus {
+        problem: status.problem.as_deref().map(|problem| context.translate(problem)),
+        ..status
+    };
+    Ok(Json(context.shared.parts.plugins.statuses().into_iter().map(worded).collect()))
 }
 
 #[derive(Deserialize, JsonSchema)]

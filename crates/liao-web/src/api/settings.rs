@@ -1,5 +1,7 @@
 //! Settings and permissions, as far as [`editable`] lists them.
 
+use std::collections::BTreeMap;
+
 use axum::{Json, response::NoContent};
 use liao_core::{
     ids::ChatId,
@@ -10,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::personas::PersonaForm;
 use crate::{
-    Edit,
+    Edit, SettingsProblems,
     editable::{self, Field, Permission},
     error::Result,
     routes::Context,
@@ -26,6 +28,8 @@ pub(super) struct Form {
     persona: PersonaForm,
     /// What `actor_task_name` may be.
     models: Vec<String>,
+    /// The plugins that are installed, running or not, and whether each is switched on.
+    plugins: BTreeMap<String, bool>,
     /// Why `liao.toml`, as it is on disk, is not in force.
     problem: Option<String>,
 }
@@ -39,7 +43,8 @@ pub(super) async fn get(context: Context, _: Nothing, _: Nothing) -> Result<Json
         fields: editable::fields(&settings, &view),
         persona: PersonaForm::new(&settings, &settings.chat, own_persona, personas),
         models: context.editor()?.model_choices(),
-        problem: view.problem,
+        plugins: view.installed,
+        problem: mistake(&context),
     }))
 }
 
@@ -53,8 +58,21 @@ pub(super) async fn of_chat(context: Context, chat: ChatId, _: Nothing) -> Resul
         fields: editable::chat_fields(&settings, &chat.key),
         persona: PersonaForm::new(&settings, own, own.persona_file != inherited.persona_file, personas),
         models: context.editor()?.model_choices(),
-        problem: context.shared.parts.operator.settings().problem,
+        plugins: BTreeMap::new(),
+        problem: mistake(&context),
     }))
+}
+
+fn mistake(context: &Context) -> Option<String> {
+    context.shared.parts.operator.problems().mistake.map(|mistake| context.translate(&mistake))
+}
+
+pub(super) async fn problems(context: Context, _: Nothing, _: Nothing) -> Result<Json<SettingsProblems>> {
+    let mut problems = context.shared.parts.operator.problems();
+    for problem in problems.mistake.iter_mut().chain(&mut problems.warnings) {
+        *problem = context.translate(problem);
+    }
+    Ok(Json(problems))
 }
 
 #[derive(Deserialize, JsonSchema)]

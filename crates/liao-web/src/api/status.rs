@@ -43,8 +43,23 @@ pub(super) async fn get(context: Context, _: Nothing, _: Nothing) -> Result<Json
         model: bot.models.model(&Task::Actor).map(|model| model.name.clone()),
         time_zone: settings.time_zone.iana_name().map(str::to_owned),
         store_damaged: matches!(store_problem, Some(StoreError::Damaged(_))),
-        store_problem: store_problem.map(|problem| problem.to_string()),
+        store_problem: store_problem.map(|problem| context.translate(&problem.to_string())),
     }))
+}
+
+/// How far the set-up has come, beside what the status tells.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Setup {
+    /// Whether a model has answered a person on a chat platform.
+    answered: bool,
+    /// Why the latest gateway to dial in was refused, if it was.
+    refusal: Option<String>,
+}
+
+pub(super) async fn setup(context: Context, _: Nothing, _: Nothing) -> Result<Json<Setup>> {
+    let refusal = context.shared.parts.operator.gateway().and_then(|gateway| gateway.refusal);
+    let answered = context.bot().reports.has_answered().await?;
+    Ok(Json(Setup { answered, refusal: refusal.map(|refusal| context.translate(&refusal)) }))
 }
 
 /// Where a gateway dials in.

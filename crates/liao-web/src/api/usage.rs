@@ -1,11 +1,13 @@
 //! What the bot costs, and how much is said.
 
+use std::collections::BTreeSet;
+
 use axum::Json;
 use jiff::{SignedDuration, Timestamp};
 use liao_core::{
     bot::Bot,
     ids::UserId,
-    model::{Amount, BudgetScope},
+    model::{Amount, BudgetScope, Price, Task},
     routes::{Count, Nothing},
     store::{Activity, UsageBy, UsageQuery, UsageRow},
 };
@@ -77,16 +79,34 @@ pub(crate) struct Budget {
     pub max_tokens: Option<i64>,
     /// The most money, in millionths, if there is a limit.
     pub max_micros: Option<i64>,
+    /// Whether a limit comes from the whole bot's budget, which allows less than the chat's own.
+    held_by_whole: bool,
+    /// The models in use that have no price, while money is limited. That limit does not count their calls.
+    unpriced: BTreeSet<String>,
 }
 
 impl Budget {
     pub async fn of(bot: &Bot, budget_scope: BudgetScope) -> Result<Self> {
         let settings = bot.settings();
         let today = bot.clock.now().to_zoned_datetime(settings.time_zone.clone()).date();
-        let most = settings.budget(&budget_scope);
+        let own = settings.budget_in_force(&budget_scope);
+        let whole = settings.budget(&BudgetScope::All);
+        let most = Amount { tokens: own.tokens.min(whole.tokens), micros: own.micros.min(whole.micros) };
         let finite = |limit| (limit != i64::MAX).then_some(limit);
         let spent = bot.reports.spent(today, &budget_scope).await?;
-        Ok(Self { spent, max_tokens: finite(most.tokens), max_micros: finite(most.micros) })
+        let own_task = match &budget_scope {
+            BudgetScope::Chat(chat) => settings.for_chat(&chat.key).actor_task_name.clone(),
+            _ => settings.chat.actor_task_name.clone(),
+        };
+        let in_use = Task::BUILT_IN.into_iter().chain([own_task]).filter_map(|task| bot.models.model(&task));
+        let unpriced = in_use.filter(|model| most.micros != i64::MAX && model.price == Price::default());
+        Ok(Self {
+            spent,
+            max_tokens: finite(most.tokens),
+            max_micros: finite(most.micros),
+            held_by_whole: most != settings.budget(&budget_scope),
+            unpriced: unpriced.map(|model| model.name.clone()).collect(),
+        })
     }
 }
 

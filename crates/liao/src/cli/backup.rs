@@ -8,12 +8,14 @@ use std::{
 
 use anyhow::{bail, ensure};
 use liao::{
-    Home, config,
+    Home,
+    catalogue::Language,
+    config,
     host::DiskBlobs,
     store::{self, BACKUP_PREFIX, Contents, Site, StoreError, StoreSettings, Unpacked},
 };
 
-use super::{progress, stop::Stop};
+use super::{language, progress, stop::Stop};
 
 #[derive(clap::Args)]
 pub struct BackupArgs {
@@ -44,9 +46,11 @@ pub async fn backup(home: Home, args: BackupArgs) -> anyhow::Result<()> {
     let site = site(&home, config::read_store(&home)?);
     home.remove_drafts();
     let contents = unless_stopped(store::backup(&site, &file, progress::shown())).await?;
-    contents.left_out.iter().try_for_each(|file| writeln!(io::stderr(), "warning: left out {file}"))?;
-    warn_of_damage(&contents, &file)?;
-    Ok(writeln!(io::stdout(), "wrote {} to {}", counts(&contents), file.display())?)
+    let language = language::of(&home);
+    contents.left_out.iter().try_for_each(|file| warn(language, &format!("left out {file}")))?;
+    warn_of_damage(&contents, &file, language)?;
+    let done = format!("wrote {} to {}", counts(&contents), file.display());
+    Ok(writeln!(io::stdout(), "{}", language.translate(&done))?)
 }
 
 pub async fn restore(home: Home, args: RestoreArgs) -> anyhow::Result<()> {
@@ -56,22 +60,25 @@ pub async fn restore(home: Home, args: RestoreArgs) -> anyhow::Result<()> {
     home.remove_drafts();
     store::remove_leftovers(home.path(), &store);
     let contents = unpacked.restore(&site(&home, store), args.force).await?;
-    Ok(writeln!(io::stdout(), "restored {} to {}", counts(&contents), home.path().display())?)
+    let done = format!("restored {} to {}", counts(&contents), home.path().display());
+    Ok(writeln!(io::stdout(), "{}", language::of(&home).translate(&done))?)
 }
 
-fn warn_of_damage(contents: &Contents, archive: &Path) -> io::Result<()> {
+fn warn(language: Language, warning: &str) -> io::Result<()> {
+    writeln!(io::stderr(), "{}", language.translate(&format!("warning: {warning}")))
+}
+
+fn warn_of_damage(contents: &Contents, archive: &Path, language: Language) -> io::Result<()> {
     let Some(lost) = &contents.damage else { return Ok(()) };
-    let mut out = io::stderr();
-    writeln!(out, "warning: 数据库已损坏 (the database is damaged)")?;
+    warn(language, "the database is damaged")?;
     if lost.is_empty() {
-        writeln!(out, "warning: 但没有丢失任何内容 (but nothing was lost)")?;
+        warn(language, "but nothing was lost")?;
     }
-    lost.iter().try_for_each(|table| writeln!(out, "warning: {table}"))?;
+    lost.iter().try_for_each(|table| warn(language, &table.to_string()))?;
     if let Some(earlier) = &contents.earlier_archive {
-        writeln!(out, "warning: 之前的备份保留为 (the earlier archive is kept as) {}", earlier.display())?;
+        warn(language, &format!("the earlier archive is kept as {}", earlier.display()))?;
     }
-    let restore = format!("liao restore {} --force", archive.display());
-    writeln!(out, "warning: 要换掉损坏的数据库，请停止 liao 后运行 (to replace it, stop liao and run) `{restore}`")
+    warn(language, &format!("to replace it, stop liao and run `liao restore {} --force`", archive.display()))
 }
 
 /// Lets Ctrl-C end `work` and remove its temporary files. Afterwards Ctrl-C is ignored, which keeps a restore whole.

@@ -24,7 +24,10 @@ use liao::{
     store::{self, Role, Store},
 };
 
-use super::progress::{self, Steps};
+use super::{
+    language,
+    progress::{self, Steps},
+};
 
 #[derive(clap::Subcommand)]
 pub enum Args {
@@ -79,7 +82,7 @@ const SHOWN: usize = 8;
 pub async fn run(home: Home, args: Args) -> anyhow::Result<ExitCode> {
     let mut config = Config::load(&home)?;
     config.host.worker = Worker::this_program();
-    let language = config.settings.bot.language;
+    let language = language::of(&home);
     let database = store::open_with_progress(&config.store, home.path(), Role::Visitor, progress::shown()).await?;
     let host = liao::host::host(&config.host, home.path(), database.blobs())?;
     let store = database.store();

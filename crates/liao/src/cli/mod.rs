@@ -7,6 +7,7 @@ mod completions;
 mod doctor;
 mod export;
 mod knowledge;
+mod language;
 mod listeners;
 mod logging;
 mod plugin;
@@ -91,9 +92,14 @@ impl Command {
 }
 
 pub fn main() -> ExitCode {
-    start(Cli::parse()).unwrap_or_else(|error| {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(usage) => return language::print_usage(&usage),
+    };
+    start(cli).unwrap_or_else(|error| {
+        let error = language::of_this_call().translate(&format!("{error:#}"));
         // With standard error closed there is nobody left to tell.
-        let _ = writeln!(io::stderr(), "liao: {error:#}");
+        let _ = writeln!(io::stderr(), "liao: {error}");
         ExitCode::FAILURE
     })
 }

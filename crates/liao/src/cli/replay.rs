@@ -9,6 +9,7 @@ use std::{
 use anyhow::{Context, ensure};
 use liao::{
     App, Home,
+    catalogue::Language,
     config::{Config, trial_settings},
     ids::{AccountId, ChatId, ChatKey},
     replay::{FileLine, Listener, LogFile, Options, Report, Spoken, USUAL_DAYS},
@@ -16,7 +17,7 @@ use liao::{
 };
 use serde_json::{Value, json};
 
-use super::{progress, screen, stored};
+use super::{language, progress, screen, stored};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -54,7 +55,8 @@ fn setting(written: &str) -> Result<(String, Value), &'static str> {
 
 pub async fn run(home: Home, args: Args) -> anyhow::Result<()> {
     let config = Config::load(&home)?;
-    let options = Options { set: args.set.iter().cloned().collect(), judge: args.judge, language: None };
+    let language = language::of(&home);
+    let options = Options { set: args.set.iter().cloned().collect(), judge: args.judge, language: Some(language) };
     let file = Path::new(&args.source);
     let report = match &args.bot {
         Some(bot) if args.json => {
@@ -75,7 +77,7 @@ pub async fn run(home: Home, args: Args) -> anyhow::Result<()> {
             with_bot(home, async |app| app.replays().stored(chat, args.days, args.lines, &options).await).await?
         }
     };
-    let text = if args.json { serde_json::to_string(&report)? } else { in_words(&report, &config.settings) };
+    let text = if args.json { serde_json::to_string(&report)? } else { in_words(&report, &config.settings, language) };
     writeln!(io::stdout(), "{text}").map_err(anyhow::Error::from).or_else(screen::unless_unread)
 }
 
@@ -109,7 +111,8 @@ fn read_file(path: &Path, bot: &str, mut take: impl FnMut(FileLine) -> io::Resul
         }
     }
     if !log.has_met_bot() {
-        writeln!(io::stderr(), "warning: `{bot}` neither writes nor is named in {}", path.display())?;
+        let warning = format!("warning: `{bot}` neither writes nor is named in {}", path.display());
+        writeln!(io::stderr(), "{}", language::of_this_call().translate(&warning))?;
     }
     Ok(())
 }
@@ -124,8 +127,7 @@ fn print_decisions(path: &Path, bot: &str, settings: &Settings) -> anyhow::Resul
     Ok(out.flush()?)
 }
 
-fn in_words(report: &Report, settings: &Settings) -> String {
-    let language = settings.bot.language;
+fn in_words(report: &Report, settings: &Settings, language: Language) -> String {
     let Report { lines, days, answers, follow_ups, remarks, remarks_per_hour: hourly, judgings, guesses, .. } = report;
     let mut text = Vec::new();
     for moment in &report.moments {

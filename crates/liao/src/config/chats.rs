@@ -30,7 +30,7 @@ pub(super) fn resolve(tree: &Value, home: &Path, stamps: &mut Stamps) -> Result<
     let limits: Limits = table(tree, "limits")?;
     limits.validate().map_err(|bad| Fault::from(bad).within(&["limits"]))?;
 
-    let mut personas = Personas { home, language: bot.language, stamps, read: HashMap::new() };
+    let mut personas = Personas { home, stamps, read: HashMap::new() };
     let persona = personas.named(bot.persona_file.as_deref()).map_err(|fault| fault.within(&["bot"]))?;
     let persona = persona.unwrap_or_default();
     let mut chat_from = |table: &Value, own_keys| -> Result<Arc<ChatSettings>, Fault> {
@@ -100,7 +100,6 @@ fn dotted_keys(table: &Value) -> Vec<String> {
 /// Reads each persona file once, however many chats share it.
 struct Personas<'a> {
     home: &'a Path,
-    language: Language,
     stamps: &'a mut Stamps,
     read: HashMap<PathBuf, Persona>,
 }
@@ -110,15 +109,13 @@ impl Personas<'_> {
         let Some(path) = file.map(|file| self.home.join(file)) else { return Ok(None) };
         if !self.read.contains_key(&path) {
             self.stamps.note(&path);
-            let persona = read_persona(&path).map_err(|why| self.fault(&path, &why))?;
+            let persona = read_persona(&path).map_err(|why| fault(&path, &why))?;
             self.read.insert(path.clone(), persona);
         }
         Ok(self.read.get(&path).cloned())
     }
+}
 
-    fn fault(&self, path: &Path, why: &BadPersona) -> Fault {
-        let english = format!("{} {}", path.display(), why.localize(Language::En));
-        let both = format!("人设文件{}。{english}", why.localize(Language::Zh));
-        Fault::at("persona_file", self.language.pick(both, english))
-    }
+fn fault(path: &Path, why: &BadPersona) -> Fault {
+    Fault::at("persona_file", format!("{} {}", path.display(), why.localize(Language::En)))
 }

@@ -9,17 +9,17 @@ const FREE_TEXT: [&str; 4] = ["negative_behaviors", "examples", "args", "extra_b
 
 /// Each character that people part words with, and its name.
 const SEPARATORS: [(char, &str); 11] = [
-    ('，', "全角逗号 (a full-width comma) `，`"),
-    ('、', "顿号 (an enumeration comma) `、`"),
-    ('､', "顿号 (an enumeration comma) `､`"),
-    ('；', "全角分号 (a full-width semicolon) `；`"),
-    ('｜', "全角竖线 (a full-width bar) `｜`"),
-    ('\u{3000}', "全角空格 (a full-width space)"),
-    (',', "逗号 (a comma) `,`"),
-    (';', "分号 (a semicolon) `;`"),
-    ('|', "竖线 (a bar) `|`"),
-    ('\n', "换行 (a line break)"),
-    ('\t', "制表符 (a tab)"),
+    ('，', "a full-width comma `，`"),
+    ('、', "an enumeration comma `、`"),
+    ('､', "an enumeration comma `､`"),
+    ('；', "a full-width semicolon `；`"),
+    ('｜', "a full-width bar `｜`"),
+    ('\u{3000}', "a full-width space"),
+    (',', "a comma `,`"),
+    (';', "a semicolon `;`"),
+    ('|', "a bar `|`"),
+    ('\n', "a line break"),
+    ('\t', "a tab"),
 ];
 
 /// A fault for each such item. It never quotes the item, which may be a key.
@@ -38,7 +38,7 @@ pub(super) fn explain(fault: Fault, tree: &Value) -> Fault {
     }
 }
 
-const ADVICE: &str = "如果是多项，请写成 (if it is several, write) [\"a\", \"b\"]";
+const ADVICE: &str = "if it is several, write [\"a\", \"b\"]";
 
 fn search(value: &Value, path: &mut KeyPath, faults: &mut Vec<Fault>) {
     let children: Vec<_> = match value {
@@ -49,7 +49,7 @@ fn search(value: &Value, path: &mut KeyPath, faults: &mut Vec<Fault>) {
     for (step, child) in children.into_iter().filter(|(step, _)| !FREE_TEXT.contains(&step.as_str())) {
         path.push(step);
         if let Some(separator) = child.as_str().filter(|_| value.is_array()).and_then(separator_in) {
-            let message = format!("这只算一项，其中有 (this is one item, which holds) {separator}");
+            let message = format!("this is one item, which holds {separator}");
             faults.push(Fault { path: path.clone(), message, suggestion: Some(ADVICE.into()) });
         }
         search(child, path, faults);
@@ -64,8 +64,8 @@ fn separator_in(item: &str) -> Option<&'static str> {
     let is_chinese = |c: &char| ('\u{4e00}'..='\u{9fff}').contains(c);
     let between_chinese = chars.windows(3).find_map(|three| match three {
         [before, _, after] if !(is_chinese(before) && is_chinese(after)) => None,
-        [_, ' ', _] => Some("空格 (a space)"),
-        [_, '/' | '／', _] => Some("斜杠 (a slash)"),
+        [_, ' ', _] => Some("a space"),
+        [_, '/' | '／', _] => Some("a slash"),
         _ => None,
     });
     named.map(|(_, name)| *name).or(between_chinese)

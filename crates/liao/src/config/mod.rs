@@ -6,6 +6,7 @@ mod chats;
 mod file;
 mod first;
 mod knowledge;
+mod language;
 mod list_layout;
 mod lists;
 mod plugins;
@@ -32,6 +33,7 @@ use serde_json::{Map, Value};
 pub use self::{
     builtin::BUILT_IN,
     first::{FirstModel, FirstSettings},
+    language::written_language,
     plugins::PluginKind,
     problem::Problem,
     store::{adopt_store, read_store},

@@ -15,7 +15,7 @@ pub(super) fn unknown(tree: &Value, home: &Home) -> Vec<Fault> {
     for (place, table) in [(vec!["chat"], &tree["chat"])].into_iter().chain(chats) {
         let given = table["skills"].as_array().into_iter().flatten().filter_map(Value::as_str);
         for name in given.filter(|name| !installed.contains(name)) {
-            let fault = Fault::at("skills", format!("没有这个技能 (there is no such skill): skills/{name}"));
+            let fault = Fault::at("skills", format!("there is no such skill: skills/{name}"));
             faults.push(fault.within(&place).suggest_among(name, &installed));
         }
     }

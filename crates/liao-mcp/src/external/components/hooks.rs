@@ -11,6 +11,7 @@ use liao_core::{
 
 use super::{
     dialogue::{Dialogue, Occasion},
+    problems::Problems,
     remote::Remote,
     waits::Asker,
 };
@@ -24,13 +25,16 @@ pub struct RemoteHook {
     pub event: Event,
     pub history: usize,
     pub media: Arc<dyn Media>,
+    pub problems: Arc<Problems>,
 }
 
 #[async_trait]
 impl Hook for RemoteHook {
     async fn run(&self, run: &Run) -> anyhow::Result<Effects> {
         let view = HookView::new(run, self.event, self.history);
-        parse_reply::<HookReply>(self.remote.call(view).await?)?.effects(run, &*self.media).await
+        let called =
+            async { parse_reply::<HookReply>(self.remote.call(view).await?)?.effects(run, &*self.media).await };
+        self.problems.note_hook(&self.remote.tool, called.await)
     }
 }
 
@@ -38,11 +42,12 @@ pub struct RemoteMessageHook {
     dialogue: Arc<Dialogue>,
     asker: Asker,
     filter: Option<TextFilter>,
+    problems: Arc<Problems>,
 }
 
 impl RemoteMessageHook {
-    pub fn new(dialogue: Arc<Dialogue>, remote: Remote, filter: Option<TextFilter>) -> Self {
-        Self { dialogue, asker: remote.into(), filter }
+    pub fn new(dialogue: Arc<Dialogue>, remote: Remote, filter: Option<TextFilter>, problems: Arc<Problems>) -> Self {
+        Self { dialogue, asker: remote.into(), filter, problems }
     }
 
     async fn call(&self, message: &Message) -> anyhow::Result<MessageHookReply> {
@@ -62,7 +67,8 @@ impl MessageHook for RemoteMessageHook {
     }
 
     async fn run(&self, message: &mut Message) -> anyhow::Result<Verdict> {
-        let reply = self.dialogue.in_turn(&self.asker.remote, message, self.call(message)).await?;
+        let reply = self.dialogue.in_turn(&self.asker.remote, message, self.call(message)).await;
+        let reply = self.problems.note_hook(&self.asker.remote.tool, reply)?;
         if let Some(segments) = reply.segments {
             message.segments = segments;
         }

@@ -119,12 +119,13 @@ impl Components {
         match entry.event {
             Point::Message => {
                 let filter = entry.filter(&dialogue.source.settings)?;
-                registrar.message_hook(&entry.name(), options, RemoteMessageHook::new(dialogue, remote, filter))?;
+                let hook = RemoteMessageHook::new(dialogue, remote, filter, self.problems.clone());
+                registrar.message_hook(&entry.name(), options, hook)?;
             }
             Point::Notice => RemoteNoticeHook::register(dialogue, remote, entry, self.problems.clone())?,
             Point::Run(event) => {
-                let hook =
-                    RemoteHook { remote, event, history: entry.history, media: dialogue.context.host.media.clone() };
+                let media = dialogue.context.host.media.clone();
+                let hook = RemoteHook { remote, event, history: entry.history, media, problems: self.problems.clone() };
                 registrar.hook(&entry.name(), event, options, hook)?;
             }
         }

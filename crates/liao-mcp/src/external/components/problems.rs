@@ -34,6 +34,13 @@ impl Problems {
         self.set(part, problem);
     }
 
+    /// Notes how a hook's latest call went. The engine logs a failure, and goes on without the hook.
+    pub fn note_hook<T>(&self, tool: &str, result: anyhow::Result<T>) -> anyhow::Result<T> {
+        let problem = result.as_ref().err().map(|error| format!("the latest call of `{tool}` failed: {error:#}"));
+        self.set(&format!("{tool} as a hook"), problem);
+        result
+    }
+
     pub fn close(&self) {
         *self.known.lock() = None;
         self.loader.report(&self.plugin, None);

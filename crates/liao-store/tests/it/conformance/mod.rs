@@ -65,6 +65,8 @@ cases! {
     reports::usage_is_summed_every_way,
     reports::a_budget_is_never_overshot,
     reports::chats_and_activity_are_counted,
+    reports::failures_answers_and_queues_are_found,
+    reports::chats_and_speakers_are_found_by_name,
     reports::runs_are_paged_and_expire,
     realms::a_message_id_means_something_only_in_its_chat,
     realms::a_short_id_is_not_the_id_itself,

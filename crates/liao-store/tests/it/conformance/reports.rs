@@ -103,3 +103,33 @@ pub async fn runs_are_paged_and_expire(store: &dyn Store) {
     store.erase(Erasure::TracesBefore(minute(3))).await.unwrap();
     assert_eq!(ids(all).await, [3]);
 }
+
+pub async fn failures_answers_and_queues_are_found(store: &dyn Store) {
+    let refused = || Outcome::SendFailed { cause: "no".into() };
+    let own = |seq, outcome| Message { origin: Origin::Bot, outcome, ..line(GROUP, seq, UserId::onebot(10001), "好") };
+    let declined = |setting: &str| Outcome::Declined { reason: "why".into(), setting: Some(setting.to_owned()) };
+    let asked = [(1, refused()), (2, declined("tasks.gate")), (3, declined("chat.gate"))];
+    write(store, asked.map(|(seq, outcome)| log(with_outcome(seq, outcome)))).await;
+    write(store, [own(4, refused()), own(5, Outcome::Blocked), own(6, Outcome::Sent)].map(log)).await;
+    assert_eq!(seqs(&store.failed_messages(9).await.unwrap()), [5, 4, 2]);
+    assert!(!store.has_answered().await.unwrap());
+
+    let joined_in = Outcome::JoinedIn { reason: "why".into() };
+    let explain = Write::AddEarlier { chat: GROUP, messages: vec![Seq(7)], outcome: joined_in.clone() };
+    write(store, [log(with_outcome(7, Outcome::Sent)), explain, Write::Enqueue(outgoing(8))]).await;
+    assert!(store.has_answered().await.unwrap());
+    assert_eq!(store.message_at(&GROUP, Seq(7)).await.unwrap().unwrap().earlier, [joined_in]);
+    assert_eq!(store.queued(&GROUP).await.unwrap(), [outgoing(8)]);
+    assert_eq!(store.queued(&PRIVATE).await.unwrap(), []);
+}
+
+pub async fn chats_and_speakers_are_found_by_name(store: &dyn Store) {
+    let titled = Write::Log { message: Arc::new(line(GROUP, 1, ANN, "你好")), chat_title: Some("Rust 100%".into()) };
+    write(store, [titled, log(line(PRIVATE, 2, ANN, "你好"))]).await;
+    for (text, chats) in [("rust", &[GROUP][..]), ("%", &[GROUP]), ("private-2", &[PRIVATE]), ("_", &[])] {
+        let found = store.chats_matching(text, 0, 9).await.unwrap();
+        assert_eq!(found.into_iter().map(|summary| summary.chat).collect::<Vec<_>>(), chats, "{text}");
+    }
+    assert_eq!(store.speaker_name(&GROUP, &ANN).await.unwrap().as_deref(), Some("某人"));
+    assert_eq!(store.speaker_name(&GROUP, &BOB).await.unwrap(), None);
+}

@@ -56,7 +56,7 @@ fn account_findings(account: &AccountStatus, dial: &str) -> Vec<Finding> {
     // Advice about NapCat and QQ would mislead whoever has attached another platform.
     let advice = |for_qq| match account.id.realm() == Realm::ONEBOT {
         true => for_qq,
-        false => "请检查这个账号和它的平台的连接 (check this account, and its connection to its platform)",
+        false => "check this account, and its connection to its platform",
     };
     if !account.connected {
         return vec![Finding::fail(&gateway, "was connected, and no longer is", advice(dial))];
@@ -73,10 +73,8 @@ fn account_findings(account: &AccountStatus, dial: &str) -> Vec<Finding> {
         None => Finding::warn(&sending, "nothing was sent since the start", "write to the bot, and check again"),
     };
     let connected = match account.media_withheld {
-        None if account.id.realm() == Realm::ONEBOT => {
-            "已连接；图片和语音需要打开 `enableLocalFile2Url` (connected; pictures and voice need `enableLocalFile2Url`)"
-        }
-        _ => "已连接 (connected)",
+        None if account.id.realm() == Realm::ONEBOT => "connected; pictures and voice need `enableLocalFile2Url`",
+        _ => "connected",
     };
     let findings = [Finding::ok(&gateway, connected), login, sending];
     findings.into_iter().chain(clock_finding(account)).chain(media_finding(account)).collect()
@@ -84,17 +82,14 @@ fn account_findings(account: &AccountStatus, dial: &str) -> Vec<Finding> {
 
 fn clock_finding(account: &AccountStatus) -> Option<Finding> {
     let skew = account.clock_skew_seconds?;
-    let direction = if skew.0 > 0 { "快" } else { "慢" };
-    let detail = format!("协议端的时钟比本机{direction} {:#} ({skew})", skew.size());
-    let fix = "校准不准的那台机器，例如 `timedatectl set-ntp true`；提醒按本机时钟触发 (set the clock that is wrong, as with \
-               `timedatectl set-ntp true`; reminders go by this machine's)";
-    Some(Finding::warn(&format!("clock {}", account.id), detail, fix))
+    let fix = "set the clock that is wrong, as with \
+               `timedatectl set-ntp true`; reminders go by this machine's";
+    Some(Finding::warn(&format!("clock {}", account.id), skew, fix))
 }
 
 fn media_finding(account: &AccountStatus) -> Option<Finding> {
-    let detail = "协议端不转交图片或语音的内容 (the gateway does not hand over pictures or voice)";
-    let fix = "在 NapCat 里打开「启用本地文件到URL」，或在 LLBot 里打开「本地文件转URL」 (turn on `enableLocalFile2Url` in the \
-               gateway)";
+    let detail = "the gateway does not hand over pictures or voice";
+    let fix = "turn on `enableLocalFile2Url` in the gateway";
     account.media_withheld?.then(|| Finding::warn(&format!("media {}", account.id), detail, fix))
 }
 
@@ -113,38 +108,31 @@ fn downstream_findings(name: &str, accounts: &[AccountStatus]) -> Vec<Finding> {
 
 fn downstream_finding(check: &str, state: DownstreamState) -> Finding {
     match state {
-        DownstreamState::Connected => Finding::ok(check, "已连接 (connected)"),
-        DownstreamState::Waiting => Finding::warn(
-            check,
-            "还没有去连接 (not dialled yet)",
-            "先让协议端连上；改过 [onebot] 之后要重启 liao (connect the gateway first; restart liao if [onebot] has changed)",
-        ),
-        DownstreamState::Unreachable => Finding::fail(
-            check,
-            "连不上 (it cannot be reached)",
-            "启动它，并检查 `onebot.downstream.url` (start it, and check `onebot.downstream.url`)",
-        ),
+        DownstreamState::Connected => Finding::ok(check, "connected"),
+        DownstreamState::Waiting => {
+            Finding::warn(check, "not dialled yet", "connect the gateway first; restart liao if [onebot] has changed")
+        }
+        DownstreamState::Unreachable => {
+            Finding::fail(check, "it cannot be reached", "start it, and check `onebot.downstream.url`")
+        }
         DownstreamState::Refused => Finding::fail(
             check,
-            "它拒绝了连接 (it refused the connection)",
-            "检查 `onebot.downstream.token` 和 `url` 里的路径，并让协议端不再直接连它 (check `onebot.downstream.token` and the path \
-             in `url`, and stop the gateway from dialling it too)",
+            "it refused the connection",
+            "check `onebot.downstream.token` and the path \
+             in `url`, and stop the gateway from dialling it too",
         ),
-        DownstreamState::Stalled => Finding::fail(
-            check,
-            "它没有响应 (it does not respond)",
-            "查看它的日志，或重启它 (read its log, or restart it)",
-        ),
+        DownstreamState::Stalled => Finding::fail(check, "it does not respond", "read its log, or restart it"),
     }
 }
 
 /// Built-in plugins that work go without saying.
 fn plugin_finding(plugin: &PluginStatus) -> Option<Finding> {
     let check = format!("plugin {}", plugin.name);
+    let tools = plugin.components.iter().filter(|signature| signature.contains(":tool:")).count();
     match &plugin.problem {
         Some(problem) => Some(Finding::fail(&check, problem, "correct its settings or its files; it is retried")),
-        None if plugin.name == Mcp::NAME && !plugin.components.is_empty() => {
-            Some(Finding::ok("MCP servers", format!("{} tools on offer", plugin.components.len())))
+        None if plugin.name == Mcp::NAME && tools > 0 => {
+            Some(Finding::ok("MCP servers", format!("{tools} tools on offer")))
         }
         None => None,
     }

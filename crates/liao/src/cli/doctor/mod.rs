@@ -21,7 +21,7 @@ use liao::{
 use serde_json::json;
 
 use self::report::{Finding, Report, State};
-use super::progress;
+use super::{language, progress};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,7 +34,7 @@ pub struct Args {
 }
 
 pub async fn run(home: Home, args: Args) -> anyhow::Result<ExitCode> {
-    let mut report = Report { findings: Vec::new(), json: args.json };
+    let mut report = Report { findings: Vec::new(), json: args.json, language: language::of(&home) };
     match Config::load(&home) {
         Ok(config) => examine(&home, &config, &args, &mut report).await?,
         Err(problem) if home.settings_file().exists() => {
@@ -75,10 +75,9 @@ async fn store(home: &Home, config: &Config) -> Finding {
         verdict
     };
     match examined.await {
-        Ok(()) => Finding::ok("store", "数据库可以完整读出 (all of the database can be read)"),
+        Ok(()) => Finding::ok("store", "all of the database can be read"),
         Err(error @ StoreError::Damaged(_)) => {
-            let fix = "`liao backup` 保存还能读出的内容，`liao restore` 把它放回去 (`liao backup` saves what can be \
-                       read, and `liao restore` puts that back)";
+            let fix = "`liao backup` saves what can be read, and `liao restore` puts that back";
             Finding::fail("store", error, fix)
         }
         Err(error) => Finding::fail("store", error, "check `store.url`, the disk's free space and the database server"),
@@ -89,12 +88,12 @@ async fn fonts(host: &Host) -> Finding {
     let words = String::from("汉字");
     let content = FigureSource::Table(vec![vec![vec![CellPart::Text(words.clone())]]]);
     if !host.figures.draw(&[Figure { words, content }]).await.is_empty() {
-        return Finding::ok("fonts", "公式和表格可以画成图片 (formulas and tables can be drawn)");
+        return Finding::ok("fonts", "formulas and tables can be drawn");
     }
     Finding::warn(
         "fonts",
-        "没有中文字体，含中文的公式和表格会以文字发出 (no Chinese font, so formulas and tables with Chinese are sent as text)",
-        "安装字体 (install one): `apt install fonts-noto-cjk`, `dnf install google-noto-sans-cjk-fonts` or \
+        "no Chinese font, so formulas and tables with Chinese are sent as text",
+        "install one with `apt install fonts-noto-cjk`, `dnf install google-noto-sans-cjk-fonts` or \
          `apk add font-noto-cjk`",
     )
 }

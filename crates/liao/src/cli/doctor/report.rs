@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use liao::catalogue::Language;
 use serde::Serialize;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -13,7 +14,7 @@ pub enum State {
     Fail,
 }
 
-/// What was found out about one link.
+/// What was found out about one link, in English. It is translated when it is printed.
 #[derive(Serialize)]
 pub struct Finding {
     check: String,
@@ -40,18 +41,21 @@ impl Finding {
 pub struct Report {
     pub findings: Vec<Finding>,
     pub json: bool,
+    pub language: Language,
 }
 
 impl Report {
     pub fn add(&mut self, finding: Finding) -> io::Result<()> {
         if !self.json {
+            let language = self.language;
             let state = match finding.state {
-                State::Ok => "ok",
-                State::Warn => "warn",
-                State::Fail => "FAIL",
+                State::Ok => language.pick("正常", "ok  "),
+                State::Warn => language.pick("注意", "warn"),
+                State::Fail => language.pick("失败", "FAIL"),
             };
-            writeln!(io::stdout(), "{state:<5} {}: {}", finding.check, finding.detail)?;
-            finding.fix.iter().try_for_each(|fix| writeln!(io::stdout(), "      → {fix}"))?;
+            let check: Vec<_> = finding.check.split(' ').map(|word| language.translate(word)).collect();
+            writeln!(io::stdout(), "{state}  {}: {}", check.join(" "), language.translate(&finding.detail))?;
+            finding.fix.iter().try_for_each(|fix| writeln!(io::stdout(), "      → {}", language.translate(fix)))?;
         }
         self.findings.push(finding);
         Ok(())

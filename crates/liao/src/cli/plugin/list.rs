@@ -10,7 +10,7 @@ use liao::{
 };
 use serde::Serialize;
 
-use crate::cli::listeners::ask;
+use crate::cli::{language, listeners::ask};
 
 #[derive(Serialize)]
 struct Row {
@@ -24,10 +24,14 @@ struct Row {
 
 pub async fn run(home: &Home, json: bool) -> anyhow::Result<()> {
     let config = Config::load(home)?;
+    let language = language::of(home);
     let mut rows = installed(home, &config)?;
     match ask::<Vec<PluginStatus>>(&config, &liao::host::host(&config.host, home.path(), None)?, "plugins").await {
         Ok(statuses) => statuses.into_iter().for_each(|status| add_status(&mut rows, status)),
-        Err(error) => writeln!(io::stderr(), "liao does not answer ({error}), so this is what the files say")?,
+        Err(error) => {
+            let note = format!("liao does not answer, so this is what the files say: {error}");
+            writeln!(io::stderr(), "{}", language.translate(&note))?;
+        }
     }
     rows.sort_by(|left, right| left.name.cmp(&right.name));
     let mut out = io::stdout();
@@ -35,6 +39,8 @@ pub async fn run(home: &Home, json: bool) -> anyhow::Result<()> {
         return Ok(writeln!(out, "{}", serde_json::to_string(&rows)?)?);
     }
     for Row { name, version, state, problem, components } in rows {
+        let state = language.translate(state);
+        let problem = problem.map(|problem| language.translate(&problem));
         writeln!(out, "{name}{}: {state}", version.map(|version| format!(" {version}")).unwrap_or_default())?;
         problem.iter().flat_map(|problem| problem.lines()).try_for_each(|line| writeln!(out, "  ! {line}"))?;
         components.iter().try_for_each(|signature| writeln!(out, "    {signature}"))?;

@@ -10,10 +10,13 @@ use std::{
 use anyhow::{Context, ensure};
 use liao::{
     BUILT_IN, Home,
+    catalogue::Language,
     config::Config,
     mcp::{ExternalSettings, Manifest, check_plugin_name},
     plugin::RESERVED_PLUGINS,
 };
+
+use crate::cli::language;
 
 const REQUIREMENTS: &str = "mcp>=2.4,<3\n";
 const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
@@ -32,8 +35,9 @@ pub fn run(home: &Home, name: &str) -> anyhow::Result<()> {
     fs::write(folder.join("main.py"), include_str!("main.py"))?;
     fs::write(folder.join("requirements.txt"), REQUIREMENTS)?;
 
+    let language = language::of(home);
     let python = python_with_sdk();
-    let installed = if python.is_some() { Ok(()) } else { install_sdk(&folder) };
+    let installed = if python.is_some() { Ok(()) } else { install_sdk(&folder, language) };
     let python = toml_edit::Value::from(python.as_deref().unwrap_or(OWN_PYTHON)).to_string();
     // Last, since a running bot loads the folder as soon as it has a manifest.
     let manifest = include_str!("plugin.toml").replace("NAME", name).replace("\"PYTHON\"", &python);
@@ -45,12 +49,10 @@ pub fn run(home: &Home, name: &str) -> anyhow::Result<()> {
             folder.display()
         )
     })?;
-    Ok(writeln!(
-        io::stdout(),
-        "Made {}\nTry /{name} in a chat. To offer its tools to the model, add to liao.toml:\n\n\
-         [permissions]\n\"{name}__*\" = {{ level = \"anyone\" }}",
-        folder.display()
-    )?)
+    let made =
+        format!("Made {}\nTry /{name} in a chat. To offer its tools to the model, add to liao.toml:", folder.display());
+    let made = language.translate(&made);
+    Ok(writeln!(io::stdout(), "{made}\n\n[permissions]\n\"{name}__*\" = {{ level = \"anyone\" }}")?)
 }
 
 /// The path of the user's Python if it has the SDK. The bot may run with another `PATH`.
@@ -60,8 +62,9 @@ fn python_with_sdk() -> Option<String> {
     Some(String::from_utf8(output.stdout).ok()?.trim_end().to_owned())
 }
 
-fn install_sdk(folder: &Path) -> anyhow::Result<()> {
-    writeln!(io::stderr(), "Installing the MCP SDK into {}", folder.join(".venv").display())?;
+fn install_sdk(folder: &Path, language: Language) -> anyhow::Result<()> {
+    let doing = format!("Installing the MCP SDK into {}", folder.join(".venv").display());
+    writeln!(io::stderr(), "{}", language.translate(&doing))?;
     let run = |program: &Path, args: &str| {
         let what = format!("`{} {args}`", program.display());
         let status = Command::new(program).args(args.split(' ')).current_dir(folder).status().context(what.clone())?;

@@ -1,5 +1,6 @@
 //! Character cards as personas, and what the model is told of them.
 
+use liao::catalogue::Language;
 use liao_testkit::model::{Answer, Request};
 use serde_json::json;
 
@@ -101,6 +102,6 @@ fn a_file_that_is_no_card_is_refused_with_its_reason() {
     ];
     for (bytes, chinese, english) in cases {
         let problem = load(&[("liao.toml", b"bot.persona_file = 'c'"), ("c", bytes)]).err().unwrap().to_string();
-        assert!(problem.contains(chinese) && problem.contains(english), "{problem}");
+        assert!(Language::Zh.translate(&problem).contains(chinese) && problem.contains(english), "{problem}");
     }
 }

@@ -5,6 +5,7 @@ mod cards;
 mod chat;
 mod chat_rules;
 mod check;
+mod chinese;
 pub mod damage;
 mod doctor;
 mod editing;

@@ -84,7 +84,7 @@ async fn a_wrong_line_setting_or_chat_is_named() {
 
 /// An assistant that has overheard two hours of a group, with a question every ten minutes.
 pub async fn overheard_group() -> Live {
-    let live = Live::prepare("limits.enable = true\ntasks.gate = ['fake/judge']").await;
+    let live = Live::prepare("limits.enable = true\ntasks.gate = ['fake/judge']").await.env("LIAO_LANGUAGE", "zh");
     let mut settings = live.settings();
     settings["providers"][0]["models"][0]["price"] = json!({ "input": 2.0, "output": 8.0 });
     let live = live.file("liao.toml", toml_edit::ser::to_string(&settings).unwrap()).start().await;

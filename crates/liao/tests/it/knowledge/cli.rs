@@ -15,7 +15,7 @@ use crate::{files::samples::docx, live::LOOPBACK_ALLOWED};
 
 #[tokio::test]
 async fn files_are_added_searched_and_removed_beside_a_running_bot() {
-    let live = Live::prepare(ATTACHED).await.spawn().await;
+    let live = Live::prepare(ATTACHED).await.env("LIAO_LANGUAGE", "zh").spawn().await;
     let outside = tempfile::tempdir().unwrap();
     let path = |name: &str| outside.path().join(name).display().to_string();
     fs::create_dir_all(path("手册/门店")).unwrap();
@@ -44,7 +44,7 @@ async fn files_are_added_searched_and_removed_beside_a_running_bot() {
 
 #[tokio::test]
 async fn a_word_file_is_read_without_a_running_bot() {
-    let live = Live::prepare("").await;
+    let live = Live::prepare("").await.env("LIAO_LANGUAGE", "zh");
     let outside = tempfile::tempdir().unwrap();
     let path = outside.path().join("售后.docx");
     fs::write(&path, docx(&format!("<w:p><w:r><w:t>{REFUND}</w:t></w:r></w:p>"))).unwrap();

@@ -273,7 +273,7 @@ impl Live {
         for name in ["OPENAI_BASE_URL", "OPENAI_API_KEY", "LIAO_MODEL", "LIAO_LISTEN_IP", "LIAO_LOG"] {
             command.env_remove(name);
         }
-        command.env("LIAO_HOME", self.home()).envs(self.env.clone());
+        command.env("LIAO_HOME", self.home()).env("LIAO_LANGUAGE", "en").envs(self.env.clone());
     }
 
     /// The binary with these arguments, for this home.

@@ -51,11 +51,11 @@ fn test_tool(path: &str) -> PathBuf {
     path
 }
 
-fn python() -> PathBuf {
+pub fn python() -> PathBuf {
     test_tool("venv/bin/python")
 }
 
-fn fixture(name: &str) -> PathBuf {
+pub fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/it/mcp/fixtures").join(name)
 }
 
@@ -68,7 +68,7 @@ fn manifest(name: &str, more: &str) -> String {
 }
 
 /// A manifest's entry for the puppet's hook, patient enough for a loaded machine unless `more` has a timeout.
-fn hook(event: &str, more: &str) -> String {
+pub fn hook(event: &str, more: &str) -> String {
     let timeout = if more.contains("timeout_ms") { "" } else { "timeout_ms = 30000" };
     format!("[[hooks]]\nevent = '{event}'\ntool = 'hook'\n{timeout}\n{more}\n")
 }
@@ -86,7 +86,7 @@ fn returning(reply: Value) -> String {
 const COMMAND: &str = "[[commands]]\nname = 'do'\ntool = 'command'\n";
 
 /// A home with the plugin `puppet`.
-async fn with_puppet(toml: &str, more_manifest: &str) -> Live {
+pub async fn with_puppet(toml: &str, more_manifest: &str) -> Live {
     let live = Live::prepare(toml).await;
     live.file("plugins/puppet/main.py", PUPPET).file("plugins/puppet/plugin.toml", manifest("puppet", more_manifest))
 }

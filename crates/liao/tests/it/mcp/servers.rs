@@ -14,7 +14,7 @@ pub(super) fn server(name: &str, settings: Value, more: &str) -> String {
 
 async fn tools(live: &Live) -> Vec<String> {
     let components = status(live, "mcp").await.unwrap().components;
-    components.iter().map(|signature| signature.replace("mcp:tool:", "")).collect()
+    components.iter().filter_map(|signature| signature.strip_prefix("mcp:tool:")).map(String::from).collect()
 }
 
 #[tokio::test]

@@ -156,7 +156,7 @@ async fn check_and_doctor_name_a_broken_skill_and_the_others_load() {
             "the skill skills/bare is not loaded: SKILL.md must start",
             "skills/mute is not loaded: SKILL.md has no description",
             "skills/nested is not loaded: its folder has no SKILL.md",
-            "没有这个技能",
+            "there is no such skill",
             "did you mean `refunds`?",
         ] {
             assert!(said.contains(wanted), "{wanted} in {said}");

@@ -6,6 +6,7 @@ import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
 
+const PATIENCE_MS = 60_000;
 const tools = process.env.LIAO_TEST_TOOLS ?? join(homedir(), ".cache/liao-test-tools");
 const { chromium } = createRequire(join(tools, "index.js"))("playwright-core");
 
@@ -23,20 +24,30 @@ const page = await browser.newPage({
   viewport: { width: 1360, height: 860 },
   permissions: ["clipboard-read", "clipboard-write"],
 });
-page.setDefaultTimeout(60_000);
+page.setDefaultTimeout(PATIENCE_MS);
 
 const faults = [];
 page.on("pageerror", (error) => faults.push(error.stack));
 page.on("console", (message) => {
-  // The API says with 4xx that nobody is logged in, or that a plugin is off.
-  if (message.type() === "error" && !/status of 4\d\d/.test(message.text())) faults.push(message.text());
+  // The API says with 4xx that nobody is logged in, or that a plugin is off. Some tests restart liao.
+  if (message.type() === "error" && !/status of 4\d\d|net::ERR_(CONNECTION|INCOMPLETE|EMPTY)/.test(message.text())) faults.push(message.text());
 });
 page.on("dialog", (dialog) => {
   if (dialog.type() !== "confirm") faults.push(`a dialog said: ${dialog.message()}`);
   return dialog.accept();
 });
 
+/** Waits until a control holds `wanted`. */
+async function holds(selector, wanted) {
+  const deadline = Date.now() + PATIENCE_MS;
+  for (let found; (found = await page.locator(selector).inputValue()) !== wanted; await page.waitForTimeout(25)) {
+    if (Date.now() > deadline) throw new Error(`it holds ${JSON.stringify(found)}`);
+  }
+}
+
 const commands = {
+  holds,
+  reload: async () => void (await page.reload()),
   open: async (url) => void (await page.goto(url)),
   click: (selector) => page.locator(selector).click(),
   fill: (selector, text) => page.locator(selector).fill(text),

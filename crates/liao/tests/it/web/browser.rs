@@ -10,7 +10,7 @@ use tokio::{
     process::{Child, ChildStdin, ChildStdout, Command},
 };
 
-use crate::live::Live;
+use crate::live::{Live, WEB_TOKEN};
 
 pub struct Browser {
     driver: Child,
@@ -33,7 +33,7 @@ impl Browser {
     /// On the dashboard's first page, with no steps counted yet.
     pub async fn logged_in(live: &Live, locale: &str) -> Self {
         let mut browser = Self::start(locale);
-        browser.open(&live.app().web().unwrap().login_link()).await;
+        browser.visit(live, &format!("login={WEB_TOKEN}")).await;
         browser.text(".menu").await;
         Self { steps: 0, ..browser }
     }
@@ -54,6 +54,46 @@ impl Browser {
 
     pub async fn open(&mut self, url: &str) {
         self.step(json!(["open", url])).await;
+    }
+
+    /// Opens a page of the dashboard, such as `/settings/models`.
+    pub async fn visit(&mut self, live: &Live, page: &str) {
+        self.open(&format!("http://{}/#{page}", live.web_addr())).await;
+    }
+
+    /// Presses the button that saves the form around an element.
+    pub async fn save(&mut self, selector: &str) {
+        self.click(&format!("form:has({selector}) button.primary")).await;
+    }
+
+    /// Waits until the form around an element has nothing unsaved.
+    pub async fn settled(&mut self, selector: &str) {
+        self.gone(&format!("form.unsaved:has({selector})")).await;
+    }
+
+    pub async fn key(&mut self, selector: &str, key: &str) {
+        self.step(json!(["key", selector, key])).await;
+    }
+
+    /// Waits until a control has this value.
+    pub async fn holds(&mut self, selector: &str, value: &str) {
+        self.run(json!(["holds", selector, value])).await;
+    }
+
+    pub async fn gone(&mut self, selector: &str) {
+        self.run(json!(["gone", selector])).await;
+    }
+
+    /// Waits until an element is visible that has these words.
+    pub async fn shows(&mut self, selector: &str, words: &str) -> String {
+        self.text(&format!("{selector}:has-text({words:?})")).await
+    }
+
+    /// Saves what the page looks like, if `LIAO_SCREENSHOTS` names a folder.
+    pub async fn screenshot(&mut self, name: &str) {
+        if let Ok(folder) = std::env::var("LIAO_SCREENSHOTS") {
+            self.run(json!(["screenshot", format!("{folder}/{name}.png")])).await;
+        }
     }
 
     pub async fn click(&mut self, selector: &str) {

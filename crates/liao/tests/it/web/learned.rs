@@ -48,7 +48,7 @@ async fn what_was_learned_is_shown_with_its_source_and_edited() {
     browser.fill(".learned input", "渡劫").await;
     browser.run(json!(["gone", FACT])).await;
     browser.fill(".learned input", "").await;
-    browser.text(".learned button:has-text('保存修改')").await;
+    browser.text(".learned button:has-text('保存')").await;
     if let Ok(folder) = std::env::var("LIAO_SCREENSHOTS") {
         browser.click(FACT).await;
         browser.run(json!(["screenshot", format!("{folder}/learned.png")])).await;

@@ -3,8 +3,11 @@
 mod access;
 mod api;
 mod browser;
+mod claims;
 mod dashboard;
 mod downstream;
+mod finding;
+mod forms;
 mod knowledge;
 mod learned;
 mod operating;

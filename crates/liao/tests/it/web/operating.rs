@@ -26,7 +26,7 @@ async fn words_typed_on_one_line_become_items_and_a_stored_phrase_stays() {
     let mut browser = Browser::logged_in(&live, "en").await;
     browser.open(&format!("http://{}/#/settings", live.web_addr())).await;
     browser.fill("[title='bot.aliases'] textarea", "喂，你\n聊聊，小助手、阿聊").await;
-    browser.click("form:has([title='bot.aliases']) button").await;
+    browser.save("[title='bot.aliases']").await;
     browser.text("text=Saved, and in force").await;
     assert_eq!(live.settings()["bot"]["aliases"], json!(["喂，你", "聊聊", "小助手", "阿聊"]));
     browser.close().await;

@@ -29,7 +29,7 @@ async fn the_dashboard_makes_a_form_of_them() {
     browser.fill(&(field("greeting") + " input"), "你好").await;
     browser.fill(&(field("groups") + " input"), "30001, private-20001").await;
     browser.choose(&(field("size") + " select"), "large").await;
-    browser.click(&format!("form:has({}) button", field("size"))).await;
+    browser.save(&field("size")).await;
     browser.text("text=已保存").await;
     let saved = json!({ "greeting": "你好", "groups": [30001, "private-20001"], "size": "large", "pin": "old-secret" });
     assert_eq!(live.settings()["plugins"]["shop"], saved);

@@ -9,9 +9,9 @@ use crate::live::Live;
 async fn every_route_names_a_parameter_that_it_does_not_have() {
     let live = Live::prepare("").await.spawn().await;
     let client = Client::operator(&live);
-    let (status, refusal) = client.call("GET", &format!("{CHAT}/messages?limit=5&since=2027"), Value::Null).await;
+    let (status, refusal) = client.call("GET", &format!("{CHAT}/messages?limit=5&newer=2027"), Value::Null).await;
     assert_eq!(status, 400);
-    assert_eq!(refusal["error"].as_str().unwrap().split('`').nth(1), Some("since"));
+    assert_eq!(refusal["error"].as_str().unwrap().split('`').nth(1), Some("newer"));
 
     let described = client.get("/openapi.json").await;
     for (path, methods) in described["paths"].as_object().unwrap() {

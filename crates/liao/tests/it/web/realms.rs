@@ -133,7 +133,7 @@ async fn the_dashboard_shows_and_edits_a_thread_of_another_realm() {
     assert_eq!(browser.text(".room h1").await, "Hikers › thread 7");
     assert_eq!(browser.text(".room header small").await, THREAD);
     assert_eq!(browser.text(&format!("bdi[title='{PERSON}']")).await, "Ann");
-    browser.text(&format!(".sidebar small:has-text('About {PERSON}')")).await;
+    browser.text(&format!(".sidebar small:has-text('About Ann ({PERSON})')")).await;
     browser.click(".message.person .chip").await;
     browser.text(".timeline .tool").await;
 
@@ -168,13 +168,13 @@ async fn forms_take_ids_with_and_without_a_realm() {
     for (table, key, id) in [("bot", "admins", "telegram:12345"), ("limits", "deny_groups", "telegram:-100")] {
         browser.open(&page(&format!("/settings/{table}"))).await;
         browser.fill(&format!("[title='{table}.{key}'] input"), &format!("20000, {id}")).await;
-        browser.click(&format!("form:has([title='{table}.{key}']) button")).await;
+        browser.save(&format!("[title='{table}.{key}']")).await;
         saved(&format!("/{table}/{key}"), json!([20000, id])).await;
     }
 
     browser.open(&page("/plugins/tools")).await;
     browser.fill(".rule:has([aria-label=recall]) > input", "20001 telegram:12345").await;
-    browser.click("main h1").await;
+    browser.save("[aria-label=recall]").await;
     saved("/permissions/recall/white_list", json!([20001, "telegram:12345"])).await;
     browser.close().await;
 }

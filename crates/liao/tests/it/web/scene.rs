@@ -32,11 +32,11 @@ const OTHER_GROUPS: [(&str, &str); 4] = [
 ];
 const HOUR: Duration = Duration::from_secs(3600);
 
-fn group(offset: i64) -> ChatId {
+pub fn group(offset: i64) -> ChatId {
     ChatId::group(AccountId::onebot(BOT), GroupId::onebot(GROUP + offset))
 }
 
-fn line(chat: ChatId, at: Timestamp, (id, name): (i64, &str), segments: Vec<Segment>, outcome: Outcome) -> Message {
+pub fn line(chat: ChatId, at: Timestamp, (id, name): (i64, &str), segments: Vec<Segment>, outcome: Outcome) -> Message {
     let seq = Seq::at(at);
     let sender = Sender { id: UserId::onebot(id), name: name.into(), role: Role::Member };
     let origin = if id == BOT { Origin::Bot } else { Origin::Person };
@@ -56,7 +56,7 @@ fn line(chat: ChatId, at: Timestamp, (id, name): (i64, &str), segments: Vec<Segm
     }
 }
 
-fn log(message: Message, title: &str) -> Write {
+pub fn log(message: Message, title: &str) -> Write {
     Write::Log { message: Arc::new(message), chat_title: Some(title.into()) }
 }
 

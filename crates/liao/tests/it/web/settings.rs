@@ -48,7 +48,8 @@ async fn every_listed_setting_takes_the_value_that_it_shows() {
         for edits in edits.chunks(100) {
             client.ok("PATCH", "/settings", json!({ "edits": edits })).await;
         }
-        assert_eq!(client.get(&path).await["fields"], fields);
+        let edits_now: Vec<_> = client.get(&path).await["fields"].as_array().unwrap().iter().map(edit).collect();
+        assert_eq!(edits_now, edits);
     }
 }
 

@@ -38,7 +38,7 @@ async fn a_collected_sticker_shows_its_sources_and_is_edited_shared_and_removed(
 
     browser.fill(TAGS, "一 二 三 四 五 六").await;
     browser.press("保存").await;
-    assert!(browser.text(".toast.bad").await.contains("最多 5 个标签"));
+    assert!(browser.text("figure .warning").await.contains("最多 5 个标签"));
     browser.fill(TAGS, "#难过 #撒娇").await;
     browser.run(json!(["key", TAGS, "Enter"])).await;
     browser.text(".toast.good").await;

@@ -39,7 +39,7 @@ async fn a_dead_bot_takes_nothing_and_doctor_says_so() {
     drop(bot);
     until_state(&live, DownstreamState::Unreachable).await;
     run(&live, |gateway| gateway.whisper(USER, "/draw 猫"), []).await;
-    assert!(doctor(&live).await.contains(&format!("FAIL  downstream games {BOT}: 连不上")));
+    assert!(doctor(&live).await.contains(&format!("FAIL  downstream games {BOT}: it cannot be reached")));
 }
 
 #[tokio::test]
