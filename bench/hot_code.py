@@ -22,14 +22,7 @@ WITH_WAITS: Json = {
     "chats": {"group-30001": {"mode": "companion"}},
     "limits": {"enable": None},
 }
-
-
-def pattern(symbol: str) -> str:
-    """A symbol with wildcards for the parts that differ from one build to the next."""
-    symbol = re.sub(r"17h[0-9a-f]{16}E.*", "17h*", symbol)
-    if symbol.startswith("_R"):
-        symbol = re.sub(r"Cs[0-9A-Za-z]+?_|B[0-9A-Za-z]{0,2}_", "*", symbol)
-    return re.sub(r"\*+", "*", re.sub(r"(\.(llvm|part|isra|constprop|cold)|\.\d+$).*", "*", symbol))
+COMPACTING: Json = {"plugins": {"compaction": {"compact_at": 5000}}}
 
 
 async def restart(bot: Bot, gateway: Gateway) -> None:
@@ -85,15 +78,14 @@ async def write_list(seed: int) -> None:
 
             return launch_traced
 
-        for launch, talk in ((launch_over_tls, with_waits), (configured({}), in_bulk)):
+        for launch, talk in ((launch_over_tls, with_waits), (configured(COMPACTING), in_bulk)):
             async with running(traced(launch)) as (bot, gateway, model):
                 await restart(bot, gateway)
                 await talk(gateway, model, rng)
                 await stop(bot)
         traces = "".join(trace.read_text() for trace in Path(folder).iterdir())
-    own_parts = [part for part in re.split(r"^ob=", traces, flags=re.M) if "liao" in part.partition("\n")[0]]
-    symbols = re.findall(r"^fn=([A-Za-z_][\w.$]*)$", "".join(own_parts), flags=re.M)
-    patterns = sorted({pattern(symbol) for symbol in symbols})
-    assert patterns, "the binary has no symbols"
-    LIST.write_text("".join(f"{line}\n" for line in patterns))
-    print(f"{len(patterns)} functions are in {LIST}")
+    own_parts = [part for part in re.split(r"^ob=", traces, flags=re.M) if ".so" not in part.partition("\n")[0]]
+    symbols = sorted(set(re.findall(r"^fn=([A-Za-z_][\w.$]*)$", "".join(own_parts), flags=re.M)))
+    assert symbols, "the binary has no symbols"
+    LIST.write_text("".join(f"{symbol}\n" for symbol in symbols))
+    print(f"{len(symbols)} functions are in {LIST}")

@@ -1,6 +1,7 @@
 //! Has the binary linked so that little of it need be in memory.
 
 use std::{
+    collections::BTreeSet,
     env, fs, io,
     path::{Path, PathBuf},
     process::Command,
@@ -22,14 +23,24 @@ fn main() -> io::Result<()> {
     Ok(())
 }
 
-/// The system reads and maps code in blocks of 64 kB or more. If the few functions in everyday use lie scattered, they keep
-/// most of the binary in memory. A name that is out of date matches nothing, and does no harm.
+/// The system reads and maps code in blocks of 64 kB to 2 MB. If the few functions in everyday use lie scattered, they keep
+/// most of the binary in memory.
+///
+/// A symbol ends in a hash that another compiler or lock file changes. So a second section takes all functions of the same
+/// names, which for a generic one are many more than are used.
 fn gather_hot_functions(script: &Path) -> io::Result<()> {
-    let names = fs::read_to_string(HOT_FUNCTIONS)?;
-    let sections: String = names.lines().map(|name| format!(".text.{name} .text.unlikely.{name}\n")).collect();
-    fs::write(script, format!("SECTIONS {{ .text.hot : {{ *(\n{sections}) }} }} INSERT BEFORE .text;\n"))?;
+    let symbols = fs::read_to_string(HOT_FUNCTIONS)?;
+    let exact = section("hot", symbols.lines().map(str::to_owned).collect());
+    let names = symbols.lines().filter_map(|symbol| symbol.rsplit_once("17h"));
+    let alike = section("warm", names.map(|(name, _hash)| format!("{name}17h*")).collect());
+    fs::write(script, format!("SECTIONS {{\n{exact}{alike}}} INSERT BEFORE .text;\n"))?;
     println!("cargo::rustc-link-arg-bins=-T{}", script.display());
     Ok(())
+}
+
+fn section(name: &str, functions: BTreeSet<String>) -> String {
+    let inputs: String = functions.iter().map(|it| format!(".text.{it} .text.unlikely.{it}\n")).collect();
+    format!(".text.{name} : {{ *(\n{inputs}) }}\n")
 }
 
 /// Unpacked, they take over 1 MB of memory. Only a new enough C library can read them packed.

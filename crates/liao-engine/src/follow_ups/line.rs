@@ -88,9 +88,14 @@ impl Words {
             words.add(word.chars().map(|c| c.to_ascii_lowercase()));
         }
         // Other scripts may have no spaces, so there each pair of characters stands for a word.
-        let is_other_script = |c: &char| !c.is_ascii() && c.is_alphabetic();
-        let pairs = text.chars().zip(text.chars().skip(1)).map(<[char; 2]>::from);
-        pairs.filter(|pair| pair.iter().all(is_other_script)).for_each(|pair| words.add(pair.into_iter()));
+        let mut previous = None;
+        for c in text.chars() {
+            let letter = is_other_script(c).then_some(c);
+            if let Some(pair) = previous.zip(letter) {
+                words.add(<[char; 2]>::from(pair).into_iter());
+            }
+            previous = letter;
+        }
         words
     }
 
@@ -108,4 +113,9 @@ impl Words {
         let shared = self.0.iter().filter(|&&word| word != Self::NONE && other.0.contains(&word));
         (shared.count() as f32).ln_1p()
     }
+}
+
+fn is_other_script(c: char) -> bool {
+    // The common Chinese characters need no look-up in Unicode's tables, which is slow.
+    matches!(c, '\u{4E00}'..='\u{9FFF}') || (!c.is_ascii() && c.is_alphabetic())
 }

@@ -81,15 +81,16 @@ pub(crate) fn count(value: &Value) -> u64 {
 /// Usage under any of the names that OpenAI and its imitators give it, unless it is empty.
 pub(crate) fn openai_usage(usage: &Value) -> Option<Usage> {
     usage.as_object()?;
-    let most = |paths: &[&str]| paths.iter().filter_map(|path| usage.pointer(path)).map(count).max().unwrap_or(0);
-    let input = most(&["/prompt_tokens", "/input_tokens"]);
+    let most = |values: &[&Value]| values.iter().map(|value| count(value)).max().unwrap_or(0);
+    let input = most(&[&usage["prompt_tokens"], &usage["input_tokens"]]);
     let cached = most(&[
-        "/prompt_tokens_details/cached_tokens",
-        "/input_tokens_details/cached_tokens",
-        "/prompt_cache_hit_tokens",
-        "/cached_tokens",
+        &usage["prompt_tokens_details"]["cached_tokens"],
+        &usage["input_tokens_details"]["cached_tokens"],
+        &usage["prompt_cache_hit_tokens"],
+        &usage["cached_tokens"],
     ]);
     // Gemini bills its thinking, but counts it only in the total.
-    let output = most(&["/completion_tokens", "/output_tokens"]).max(most(&["/total_tokens"]).saturating_sub(input));
+    let beyond_input = count(&usage["total_tokens"]).saturating_sub(input);
+    let output = most(&[&usage["completion_tokens"], &usage["output_tokens"]]).max(beyond_input);
     (input + output > 0).then_some(Usage { input, cached: cached.min(input), output })
 }

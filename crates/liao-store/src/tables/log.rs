@@ -162,8 +162,12 @@ pub(crate) fn set_outcome(
     to: &Outcome,
     run: Option<Seq>,
 ) -> Result<()> {
+    // For a list after `IN`, SQLite would build a temporary table each time.
     let update = r#"UPDATE messages SET attention = ?3, outcome = ?4, run = coalesce(?5, run), history = CASE
-            WHEN outcome IN ('{"kind":"received"}', '{"kind":"waiting"}', '{"kind":"sending"}', '{"kind":"sent"}') THEN history
+            WHEN outcome = '{"kind":"received"}' THEN history
+            WHEN outcome = '{"kind":"waiting"}' THEN history
+            WHEN outcome = '{"kind":"sending"}' THEN history
+            WHEN outcome = '{"kind":"sent"}' THEN history
             WHEN outcome LIKE ?6 THEN history
             ELSE coalesce(history, '') || outcome || ?7 END
         WHERE chat = ?1 AND seq = ?2 AND outcome <> '{"kind":"recalled"}'
