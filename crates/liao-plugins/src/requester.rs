@@ -29,9 +29,17 @@ pub(crate) fn acts_as(scope: &Scope, person: &UserId) -> bool {
 /// The person's message that most likely made the model write `text`: one that is addressed to the bot, then the one
 /// with most of its wording, then the last. In doubt it is not `subject`'s, since their own word counts for more.
 pub(crate) fn request<'a>(scope: &'a Scope, text: &str, subject: Option<ShortId>) -> Option<&'a Message> {
+    likeliest(scope.triggers.iter().map(|trigger| &**trigger), text, subject)
+}
+
+/// As [`request`], among some of a run's messages.
+pub(crate) fn likeliest<'a>(
+    triggers: impl Iterator<Item = &'a Message>,
+    text: &str,
+    subject: Option<ShortId>,
+) -> Option<&'a Message> {
     let wording = Wording::of(text);
     let shared_phrases = |message: &Message| wording.shared_with(&Wording::of(&message.typed_text()));
-    let triggers = scope.triggers.iter().map(|trigger| &**trigger);
     let by_people = triggers.filter(|trigger| trigger.is_from_person() && owner(trigger).is_some());
     by_people
         .max_by_key(|said| (said.addressed, shared_phrases(said), Some(said.sender.id.short()) != subject, said.seq))

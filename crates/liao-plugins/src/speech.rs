@@ -66,8 +66,7 @@ impl Tool for SendVoice {
     type Args = SendVoiceArgs;
 
     fn spec(&self) -> ToolSpec {
-        let description =
-            "Post a voice message when asked to speak, or when a voice says it better. Do not also type it.";
+        let description = "Post a voice message when asked to speak, or when a voice says it better. It is typed if speech fails, so do not type it too.";
         ToolSpec::new::<SendVoiceArgs>("send_voice", description)
             .kind(ToolKind::Action)
             .only_updates()

@@ -32,7 +32,10 @@ impl Format<'_> {
     /// The formulas and tables of `markdown` that the platform would show as pictures.
     pub fn figures(&self, markdown: &str) -> Vec<Figure> {
         match self.capabilities.text {
-            TextFormat::Plain(flatten) if self.capabilities.shows_figures && markdown.contains(['$', '\\', '|']) => {
+            TextFormat::Plain(flatten)
+                if self.capabilities.shows_figures
+                    && (markdown.contains('|') || super::maths::may_have_formula(markdown)) =>
+            {
                 Plain::new(without_header(markdown), flatten).figures()
             }
             _ => Vec::new(),

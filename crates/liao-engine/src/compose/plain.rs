@@ -86,7 +86,7 @@ impl Plain {
     fn hold_tables(&mut self, mut text: String) -> String {
         for table in tables(&text).into_iter().rev() {
             let source = text[table.range.clone()].trim_end();
-            let words = self.words_of(&(self.flatten)(source));
+            let words = self.words_of(&(self.flatten)(&with_breaks_as(source, "; ")));
             let is_wide =
                 table.rows[0].len() > MOST_COLUMNS_AS_TEXT || words.lines().any(|line| width(line) > LINE_WIDTH);
             let range = table.range.start..table.range.start + source.len();
@@ -104,7 +104,7 @@ impl Plain {
     }
 
     fn cell(&self, markdown: &str) -> TableCell {
-        let markdown = markdown.replace("<br/>", "<br>").replace("<br />", "<br>").replace("<br>", "\n");
+        let markdown = with_breaks_as(markdown, "\n");
         let mut parts = Vec::new();
         for c in (self.flatten)(&markdown).replace("\\|", "|").chars() {
             let held = self.held_for(c);
@@ -165,6 +165,10 @@ impl Plain {
         }
         text
     }
+}
+
+fn with_breaks_as(cells: &str, separator: &str) -> String {
+    cells.replace("<br/>", "<br>").replace("<br />", "<br>").replace("<br>", separator)
 }
 
 fn is_stand_in(c: char) -> bool {

@@ -3,6 +3,7 @@
 use liao_core::{
     catalogue::{Language, Localize},
     message::RequestKind,
+    outcome::Cause,
     platform::PlatformError,
 };
 
@@ -31,11 +32,16 @@ impl Localize for GroupLine {
             Self::BetweenNames => ("、", ", "),
             Self::ConfirmRemoval => (" 将被移出本群。", " will be removed from the group. "),
             Self::ConfirmMute(minutes) => {
+                let (count, chinese, english) = match minutes {
+                    _ if minutes % 1440 == 0 => (minutes / 1440, "天", "d"),
+                    _ if minutes % 60 == 0 => (minutes / 60, "小时", "h"),
+                    _ => (*minutes, "分钟", "min"),
+                };
                 return language
-                    .pick(format!(" 将被禁言 {minutes} 分钟。"), format!(" will be muted for {minutes} min. "));
+                    .pick(format!(" 将被禁言 {count} {chinese}。"), format!(" will be muted for {count} {english}. "));
             }
             Self::ConfirmUnmute => (" 将被解除禁言。", " will be unmuted. "),
-            Self::ConfirmTakeBack => (" 的一条消息将被撤回。", " will have a message taken back. "),
+            Self::ConfirmTakeBack => (" 的这条消息将被撤回。", " will have this message taken back. "),
             Self::HowToConfirm => {
                 ("请在两分钟内回复「确认」或「取消」。", "Reply \"confirm\" or \"cancel\" within two minutes.")
             }
@@ -113,7 +119,10 @@ impl Localize for RequestLine<'_> {
                 "The account that got this request is not connected. Try again later.",
             ),
             Self::Failed(error) => language.pick(
-                format!("没有成功（{error}）。如果它已过期或已在别处处理，拒绝即可把它从列表里去掉。"),
+                format!(
+                    "没有成功（{}）。如果它已过期或已在别处处理，拒绝即可把它从列表里去掉。",
+                    Cause::from(*error).localize(language)
+                ),
                 format!(
                     "That did not work ({error}). If it has expired or was decided elsewhere, reject it to drop it."
                 ),

@@ -8,6 +8,7 @@ use liao_core::{
     bot::{Accounts, Bot, MeteredModels},
     host::{Media, MediaKind, MediaRef},
     ids::{Seq, ShortId},
+    message::Message,
     model::{ModelError, PictureRequest, Task},
     permissions::Rule,
     pipeline::Scope,
@@ -25,6 +26,9 @@ use crate::{fresh_media, platform_media, requester};
 const PROMPT_CHARS: usize = 2000;
 /// Qwen and SiliconFlow take no more.
 const MOST_ORIGINALS: usize = 3;
+const PICTURE_WORDS: &[&str] =
+    &["画", "畫", "绘", "繪", "图", "圖", "照片", "头像", "draw", "paint", "pic", "image", "photo"];
+const DESCRIPTION: &str = "When asked: draw a picture, or change one of this chat (seen or not), and post it.";
 const STARTED: &str = "Drawing has begun. The picture is posted by itself when ready, so do not wait or call again.";
 
 pub struct Draw {
@@ -83,9 +87,7 @@ impl Tool for Draw {
     type Args = DrawArgs;
 
     fn spec(&self) -> ToolSpec {
-        ToolSpec::new::<DrawArgs>("draw", "When asked: draw a picture, or change one of this chat, and post it.")
-            .kind(ToolKind::Action)
-            .allowed(Rule::ANYONE)
+        ToolSpec::new::<DrawArgs>("draw", DESCRIPTION).kind(ToolKind::Action).allowed(Rule::ANYONE)
     }
 
     fn applies(&self, scope: &Scope) -> bool {
@@ -100,8 +102,7 @@ impl Tool for Draw {
         ensure!(prompt.chars().nth(PROMPT_CHARS).is_none(), "`prompt` is longer than {PROMPT_CHARS} characters");
         ensure!(!scope.settings.limits.blocks([prompt]), "`prompt` holds a word that you may not use");
         ensure!(self.jobs.has_room(), "too many pictures are being drawn; it can be asked for again in a minute");
-        let asked = requester::request(scope, prompt, None).or(scope.triggers.last().map(|it| &**it));
-        let asked = asked.context("nobody is there to draw for")?;
+        let asked = request(scope, prompt).context("nobody is there to draw for")?;
         let (originals, original) = match args.original()? {
             Some(id) => self.originals(scope, id).await.map(|(pictures, at)| (pictures, Some(at)))?,
             None => (Vec::new(), None),
@@ -115,5 +116,30 @@ impl Tool for Draw {
         };
         self.jobs.start(scope, Job { asked: asked.clone(), prompt: prompt.into(), original }, picture).await?;
         Ok(ToolOutput::new(STARTED))
+    }
+}
+
+/// The message that asked for the picture. A prompt is often in other words, or in another language.
+fn request<'a>(scope: &'a Scope, prompt: &str) -> Option<&'a Message> {
+    let triggers = || scope.triggers.iter().map(|trigger| &**trigger);
+    let is_about_picture = |message: &&Message| {
+        let text = message.typed_text().to_lowercase();
+        message.addressed
+            && (message.attachments().next().is_some() || PICTURE_WORDS.iter().any(|word| text.contains(word)))
+    };
+    requester::likeliest(triggers().filter(is_about_picture), prompt, None)
+        .or_else(|| requester::request(scope, prompt, None))
+        .or_else(|| triggers().next_back())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::{LIN, ZHOU, message, run};
+
+    #[test]
+    fn a_picture_is_not_counted_for_a_bystander() {
+        let scope = run(vec![message(1, LIN, "画狗"), message(2, ZHOU, "你好")], Vec::new()).scope;
+        assert_eq!(request(&scope, "a happy dog").unwrap().sender.id, LIN);
     }
 }

@@ -3,38 +3,17 @@
 use std::time::Duration;
 
 use liao_core::{
-    ids::UserId,
-    message::{Message, Origin, Role, Segment, Sender, is_question},
+    ids::{Seq, UserId},
+    message::{Message, Origin, Role, Segment, Sender},
     pipeline::Scope,
     settings::Settings,
     tool::Denied,
 };
 
-use super::order::Deed;
+use super::{order::Deed, plain_order::PlainOrder};
 
 /// For how long someone whom the asker named to the bot can still be meant.
 const STILL_MEANT: Duration = Duration::from_secs(300);
-/// The length of a mute is the model's reading, so a long one is shown to the asker first.
-const LONGEST_UNCONFIRMED_MINUTES: u32 = 24 * 60;
-
-const NEGATIONS: &[&str] =
-    &["不要", "不用", "不必", "不该", "不许", "别", "別", "don't", "don’t", "dont", "not", "never"];
-const MUTE_WORDS: &[&str] =
-    &["禁言", "禁了", "禁掉", "闭嘴", "閉嘴", "口球", "小黑屋", "mute", "silence", "timeout", "ban"];
-const UNMUTE_WORDS: &[&str] = &["解禁", "解除", "解开", "解封", "取消禁言", "放出来", "unmute", "unban", "lift"];
-const TAKE_BACK_WORDS: &[&str] = &[
-    "撤",
-    "删",
-    "刪",
-    "recall",
-    "unsend",
-    "delete",
-    "remove",
-    "take back",
-    "take it back",
-    "take this back",
-    "take that back",
-];
 
 /// Who asked for a measure.
 pub(super) struct Asking<'a> {
@@ -54,34 +33,35 @@ pub(super) fn requests(scope: &Scope) -> impl DoubleEndedIterator<Item = &Messag
     triggers.filter(|message| message.addressed && is_by_moderator(message, &scope.settings))
 }
 
-/// Refuses a run that anyone but moderators is behind.
+/// Refuses a run that no moderator is behind.
 pub(super) fn check_rights(scope: &Scope) -> Result<(), Denied> {
-    if requests(scope).next().is_none() {
-        return Err(Denied("only the group's owner or admins, or your admins, can ask for this".into()));
+    match requests(scope).next() {
+        Some(_) => Ok(()),
+        None => Err(Denied("only the group's owner or admins, or your admins, can ask for this".into())),
     }
-    if !scope.authority.all(|person| requests(scope).any(|message| message.sender.id == *person)) {
-        return Err(Denied("a member wrote to you at the same time, so the admin must ask again".into()));
-    }
-    Ok(())
 }
 
-/// The moderator who named or quoted `target`. `recent` is the end of the chat's log.
+/// The moderator who named or quoted `target`. `recent` is the end of the chat's log, and `lost_quotes` are the
+/// requests whose quote of the target has gone with the message that they had taken back.
 pub(super) fn find<'a>(
     scope: &'a Scope,
     recent: &[Message],
+    lost_quotes: &[Seq],
     target: &Sender,
     deed: &Deed,
 ) -> Result<Asking<'a>, Denied> {
+    // A run that also answers a member has no rights of its own, so the moderator confirms.
+    let is_unmixed = scope.authority.all(|person| requests(scope).any(|message| message.sender.id == *person));
     let asking = |message: &'a Message| {
-        if points_at(message, target) {
-            return Some(Asking { message, is_plain: asks_for(message, deed) && !points_elsewhere(message, target) });
+        let is_plain = is_unmixed && asks_for(scope, message, target, deed) && !points_elsewhere(message, target);
+        if points_at(message, target) || lost_quotes.contains(&message.seq) {
+            return Some(Asking { message, is_plain });
         }
         if has_name(message, target) {
             // Members choose their names, so one can be part of another.
             let is_other = |line: &&Message| line.sender.id != target.id && !line.chat.account.is(&line.sender.id);
             let is_ambiguous = recent.iter().filter(is_other).any(|line| has_name(message, &line.sender));
-            let is_plain = asks_for(message, deed) && !is_ambiguous && !points_elsewhere(message, target);
-            return Some(Asking { message, is_plain });
+            return Some(Asking { message, is_plain: is_plain && !is_ambiguous });
         }
         let is_lead_in = |line: &&Message| {
             line.is_asked_by_person() && line.authority() == message.authority() && line.at + STILL_MEANT >= message.at
@@ -115,17 +95,16 @@ fn has_name(message: &Message, person: &Sender) -> bool {
     name.chars().count() >= 2 && has_word(&message.typed_text(), name)
 }
 
-/// Naming someone is not yet asking for this. A removal is never taken for granted.
-fn asks_for(message: &Message, deed: &Deed) -> bool {
-    let text = message.typed_text();
-    let says = |words: &[&str]| words.iter().any(|word| has_word(&text, word));
-    match deed {
-        _ if says(NEGATIONS) || is_question(&text) => false,
-        Deed::Mute(minutes) => says(MUTE_WORDS) && !says(UNMUTE_WORDS) && *minutes <= LONGEST_UNCONFIRMED_MINUTES,
-        Deed::Unmute => says(UNMUTE_WORDS),
-        Deed::TakeBack(_) => says(TAKE_BACK_WORDS),
-        Deed::Remove => false,
+/// Naming someone is not yet asking for this, and only a quote says which of their messages is meant.
+fn asks_for(scope: &Scope, message: &Message, target: &Sender, deed: &Deed) -> bool {
+    if let Deed::TakeBack(id) = deed
+        && message.quote().is_none_or(|quote| quote.id != *id)
+    {
+        return false;
     }
+    let id = target.id.short().to_string();
+    let names = scope.names().all().chain([target.name.as_str(), &id]);
+    PlainOrder::read(&message.typed_text(), names).is_some_and(|order| order.asks_for(deed))
 }
 
 /// Whether `word` is in `text` in any case, and not as a part of a longer Latin word or number.
@@ -154,7 +133,7 @@ mod tests {
         asked.sender.role = Role::Owner;
         let other = Message { sender: named(UserId::onebot(20003), other_name), ..message(1, ZHOU, "…") };
         let scope = run(vec![asked], Vec::new()).scope;
-        find(&scope, &[other], &named(ZHOU, name), &Deed::Mute(10)).ok().map(|asking| asking.is_plain)
+        find(&scope, &[other], &[], &named(ZHOU, name), &Deed::Mute(10)).ok().map(|asking| asking.is_plain)
     }
 
     #[test]

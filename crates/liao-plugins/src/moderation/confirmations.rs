@@ -27,6 +27,8 @@ const SEND_PATIENCE: Duration = Duration::from_secs(30);
 
 const CONFIRMING: &[&str] = &["确认", "確認", "确定", "確定", "confirm", "confirmed"];
 const CANCELLING: &[&str] = &["取消", "cancel"];
+/// What may follow one of those, as in `确认踢出`.
+const ENDINGS: &[&str] = &["踢出", "踢", "移出", "移除", "撤回", "解禁", "禁言", "吧"];
 /// These count only when they are said to the bot.
 const AGREEING: &[&str] = &["是", "是的", "对", "yes"];
 const DECLINING: &[&str] = &["不", "不要", "算了", "否", "no"];
@@ -56,7 +58,11 @@ impl Confirmations {
 
     /// Asks the sender of `request` whether they mean this order.
     pub async fn ask(&self, request: &Message, order: Order) -> anyhow::Result<()> {
-        let question = self.question(&order).replying_to(request.id_to_quote());
+        let quoted = match &order.deed {
+            Deed::TakeBack(id) => Some(id.clone()),
+            _ => request.id_to_quote(),
+        };
+        let question = self.question(&order).replying_to(quoted);
         let receipt = self.bot.outbox.send(&order.chat, question).await?;
         self.close(&order);
         self.open.lock().push(Question { order: order.clone(), asked: self.bot.clock.now() });
@@ -156,7 +162,8 @@ fn answer_in(message: &Message) -> Option<bool> {
     }
     let text = message.typed_text().to_lowercase();
     let word = text.trim_matches(|letter: char| !letter.is_alphanumeric() && !"?？".contains(letter));
+    let opening = ENDINGS.iter().find_map(|ending| word.strip_suffix(ending)).unwrap_or(word);
     let is_among =
-        |plain: &[&str], vague: &[&str]| plain.contains(&word) || (message.is_aimed() && vague.contains(&word));
+        |plain: &[&str], vague: &[&str]| plain.contains(&opening) || (message.is_aimed() && vague.contains(&word));
     is_among(CONFIRMING, AGREEING).then_some(true).or(is_among(CANCELLING, DECLINING).then_some(false))
 }

@@ -5,8 +5,10 @@
 
 mod asking;
 mod confirmations;
+mod lost_quotes;
 mod offering;
 mod order;
+mod plain_order;
 mod tools;
 
 use std::{path::Path, sync::Arc};
@@ -21,6 +23,7 @@ use serde::Deserialize;
 
 use self::{
     confirmations::Confirmations,
+    lost_quotes::LostQuotes,
     offering::Offering,
     tools::{Moderator, MuteMember, RemoveMember, TakeBackMessage},
 };
@@ -56,7 +59,7 @@ impl Plugin for Moderation {
         // After the built-in step, which admits the messages that came during the run.
         registrar.hook("offer", Event::TurnStart, Priority::LOW, offering.clone())?;
         registrar.message_hook("confirm", Priority::HIGH, confirmations.clone())?;
-        let moderator = Arc::new(Moderator { bot, offering, confirmations });
+        let moderator = Arc::new(Moderator { bot, offering, confirmations, lost_quotes: LostQuotes::default() });
         registrar.tool(MuteMember(moderator.clone()))?;
         registrar.tool(RemoveMember(moderator.clone()))?;
         Ok(registrar.tool(TakeBackMessage(moderator))?)

@@ -20,6 +20,7 @@ use serde::Deserialize;
 use super::{
     asking,
     confirmations::Confirmations,
+    lost_quotes::LostQuotes,
     offering::Offering,
     order::{Deed, Order},
 };
@@ -34,6 +35,7 @@ pub(super) struct Moderator {
     pub bot: Arc<Bot>,
     pub offering: Offering,
     pub confirmations: Confirmations,
+    pub lost_quotes: LostQuotes,
 }
 
 impl Moderator {
@@ -60,10 +62,14 @@ impl Moderator {
         deed: Deed,
     ) -> anyhow::Result<ToolOutput> {
         let target = Sender { name: name_of(&person, recent), id: person, ..Sender::default() };
-        let asking = asking::find(scope, recent, &target, &deed)?;
+        let lost_quotes = self.lost_quotes.of(&scope.chat, &target.id);
+        let asking = asking::find(scope, recent, &lost_quotes, &target, &deed)?;
         let order = Order { chat: scope.chat.clone(), asker: asking.message.sender.clone(), target, deed };
         order.check_ranks(&self.bot).await?;
         if asking.is_plain {
+            if matches!(order.deed, Deed::TakeBack(_)) {
+                self.lost_quotes.add(asking.message, &order.target.id);
+            }
             return done(order.carry_out(self.bot.clone()).await);
         }
         self.confirmations.ask(asking.message, order).await?;

@@ -5,7 +5,7 @@ use liao_core::{
     catalogue::{Language, Localize},
     message::{OutPart, Outgoing, Sender, WakeupSource, safe_name},
     permissions::Authority,
-    settings::{Welcome, WelcomePiece},
+    settings::{Limits, Welcome, WelcomePiece},
 };
 
 use crate::catalogue::GroupLine;
@@ -15,6 +15,7 @@ pub(super) struct Greeting<'a> {
     pub newcomers: Vec<&'a Sender>,
     pub group: Option<&'a str>,
     pub language: Language,
+    pub limits: &'a Limits,
 }
 
 impl Greeting<'_> {
@@ -37,7 +38,8 @@ impl Greeting<'_> {
 
     /// What has the model greet. Newcomers choose their names, so the run has nobody's rights.
     pub fn wakeup(&self, plugin: &str) -> Wakeup {
-        let label = |person: &&Sender| format!("{}({})", safe_name(&person.name), person.id.short());
+        let label =
+            |person: &&Sender| format!("{}({})", self.name_or(&person.name, &GroupLine::Newcomer), person.id.short());
         let newcomers = self.newcomers.iter().map(label).collect::<Vec<_>>().join(", ");
         let mut text = format!("New in the group: {newcomers}. Welcome them by name in one short message.");
         if !self.template.is_empty() {
@@ -63,7 +65,9 @@ impl Greeting<'_> {
         }
     }
 
+    /// A blocked word in one name would stop everybody's greeting.
     fn name_or(&self, name: &str, stand_in: &GroupLine) -> String {
-        Some(safe_name(name)).filter(|name| !name.is_empty()).unwrap_or_else(|| stand_in.localize(self.language))
+        let can_be_said = |name: &String| !name.is_empty() && !self.limits.blocks([name.as_str()]);
+        Some(safe_name(name)).filter(can_be_said).unwrap_or_else(|| stand_in.localize(self.language))
     }
 }

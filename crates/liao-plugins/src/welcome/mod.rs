@@ -135,6 +135,7 @@ impl TimerHandler for Greeter {
             newcomers: joins.iter().map(|join| &join.sender).collect(),
             group: group.as_deref(),
             language: settings.bot.language,
+            limits: &settings.limits,
         };
         Ok(TimerEffects {
             send: (!options.welcome_in_persona).then(|| greeting.message()),

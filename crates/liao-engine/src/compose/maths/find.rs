@@ -10,6 +10,7 @@ use super::symbols;
 const LONGEST_BYTES: usize = 8000;
 /// After this many delimiters that open nothing, a text is not worth that search any more.
 const MOST_MISSES: usize = 300;
+const MATH_FENCE: &str = "```math";
 /// Those that are a formula without any delimiter around them.
 const ENVIRONMENTS: &str = "align alignat aligned array Bmatrix bmatrix cases eqnarray equation gather gathered \
                             matrix multline pmatrix split Vmatrix vmatrix";
@@ -32,18 +33,35 @@ pub struct Found {
 /// The formulas of a Markdown text, outside its code.
 pub fn find(text: &str) -> Found {
     let mut finder = Finder { text, found: Found::default(), misses: 0 };
-    if !text.contains(['$', '\\']) {
+    if !may_have_formula(text) {
         return finder.found;
     }
-    let mut code = code(text).into_iter().peekable();
+    let code = code(text);
+    let fenced: Vec<_> = code.iter().filter_map(|block| fenced_formula(text, block)).collect();
+    let mut code = code.into_iter().peekable();
     let mut done = 0;
-    for (at, _) in text.match_indices(['$', '\\']) {
+    for (at, _) in text.match_indices(['$', '\\', '{']) {
         while code.next_if(|code| code.end <= at).is_some() {}
         if at >= done && code.peek().is_none_or(|code| at < code.start) {
             done = finder.read(at);
         }
     }
+    finder.found.formulas.extend(fenced);
+    finder.found.formulas.sort_by_key(|formula| formula.range.start);
     finder.found
+}
+
+/// A quick test, which most answers fail.
+pub fn may_have_formula(text: &str) -> bool {
+    text.contains(['$', '\\', '{']) || text.contains(MATH_FENCE)
+}
+
+/// GitHub's way to set a formula apart. A block that is marked `latex` is code that someone wants to copy.
+fn fenced_formula(text: &str, block: &Range<usize>) -> Option<Formula> {
+    let source = text[block.clone()].trim_end();
+    let (info, body) = source.strip_prefix(MATH_FENCE)?.split_once('\n')?;
+    let latex = body.strip_suffix("```")?.trim().to_owned();
+    info.trim().is_empty().then(|| Formula { range: block.start..block.start + source.len(), latex, is_display: true })
 }
 
 fn code(text: &str) -> Vec<Range<usize>> {
@@ -63,11 +81,12 @@ struct Finder<'a> {
 }
 
 impl<'a> Finder<'a> {
-    /// Reads what the `$` or `\` at `at` begins, and returns where that ends.
+    /// Reads what the `$`, `\` or `{` at `at` belongs to, and returns where that ends.
     fn read(&mut self, at: usize) -> usize {
         let rest = &self.text[at..];
         let dollars = rest.len() - rest.trim_start_matches('$').len();
         let (formula, mark) = match rest.as_bytes() {
+            [b'{', ..] => (self.bare_scripts(at), 1),
             [b'$', ..] if dollars > 2 => (None, dollars),
             [b'$', b'$', ..] | [b'\\', b'[' | b'(', ..] if self.misses >= MOST_MISSES => (None, 2),
             [b'$', b'$', ..] => (self.display(at, "$$"), 2),
@@ -76,6 +95,7 @@ impl<'a> Finder<'a> {
             [_, b'(', ..] => (self.between_parentheses(at), 2),
             // A price, from a model that knows what a dollar sign would begin.
             [_, b'$', b'0'..=b'9', ..] => (Some(self.inline(at..at + 2, "\\$")), 2),
+            [_, b'\\', b'[' | b'(', ..] if self.misses < MOST_MISSES => (self.escaped_twice(at), 2),
             [_, b'$' | b'\\', ..] => (None, 2),
             _ => (self.environment(at).or_else(|| self.bare_command(at)), 1),
         };
@@ -120,6 +140,31 @@ impl<'a> Finder<'a> {
         (is_maths && !is_face).then(|| self.inline(at..at + latex.len() + 4, latex))
     }
 
+    /// From a model that wrote its answer as if within JSON.
+    fn escaped_twice(&self, at: usize) -> Option<Formula> {
+        let is_display = self.text[at..].starts_with(r"\\[");
+        let (source, _) = paragraph(self.reach(at + 3)).split_once(if is_display { r"\\]" } else { r"\\)" })?;
+        let latex = source.replace(r"\\", r"\");
+        let has_known_command = latex.split('\\').skip(1).any(|rest| symbols::is_known(command_name(rest)));
+        let is_maths = has_known_command || latex.contains(['=', '^']);
+        is_maths.then(|| self.formula(at..at + source.len() + 6, &latex, is_display))
+    }
+
+    /// A letter with its scripts, such as `x^{2}`, found by its first brace. Neither `HEAD^{tree}` nor `file_{n}` is one.
+    fn bare_scripts(&self, brace: usize) -> Option<Formula> {
+        let is_base = |c: char| c.is_ascii_alphanumeric() || c == ')';
+        let before = self.text[..brace].strip_suffix(['^', '_'])?;
+        let start = before.strip_suffix(is_base)?.len();
+        let is_in_word = before.bytes().rev().take(2).filter(u8::is_ascii_alphabetic).count() == 2;
+        let rest = paragraph(self.reach(start));
+        let mut length = 1;
+        while let Some(script) = argument_length(&rest[length..]) {
+            length += script;
+        }
+        let is_free = self.found.formulas.last().is_none_or(|formula| formula.range.end <= start);
+        (length > 1 && is_free && !is_in_word).then(|| self.inline(start..start + length, &rest[..length]))
+    }
+
     fn between_dollars(&self, at: usize) -> Option<Formula> {
         let rest = paragraph(self.reach(at + 1));
         let (length, _) = rest.match_indices('$').find(|&(end, _)| !rest[..end].ends_with('\\'))?;
@@ -151,6 +196,9 @@ impl<'a> Finder<'a> {
         let rest = paragraph(self.reach(at));
         let name = command_name(&rest[1..]);
         let mut length = 1 + name.len();
+        if symbols::sizes_a_bracket(name) && rest[length..].starts_with(['(', ')', '[', ']', '|']) {
+            return Some(self.inline(at..at + length, ""));
+        }
         while let Some(argument) = argument_length(&rest[length..]) {
             length += argument;
         }

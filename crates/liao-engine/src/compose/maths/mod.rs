@@ -11,7 +11,7 @@ mod unicode;
 use std::ops::Range;
 
 pub use self::{
-    find::{Formula, find},
+    find::{Formula, find, may_have_formula},
     unicode::to_unicode,
 };
 

@@ -56,6 +56,11 @@ fn formulas_are_found_however_a_model_marks_them() {
             (r"得 $$a=1$$。再看 $$b$$ 的值", "得\na = 1\n再看 b 的值"),
             ("> $$\n> a > b\n> $$", "a > b"),
             (r"所以 3 \times 4 = \boxed{12}，\sqrt{2}", "所以 3 × 4 = 【12】，√2"),
+            ("so\n```math\n\\frac{1}{3}\n```\nand $x$", "so\n1/3\nand x"),
+            (r"x^{2}+y_{1}=3，\left(a+b\right)，\sin x", "x²+y₁=3，(a+b)，sin x"),
+            (r"if \\(x \\le 3\\), \\[\\frac{a}{b}\\]", "if x ≤ 3,\na/b"),
+            (r"$\underbrace{a+a}_{n}=na$", "(a + a) [← n] = na"),
+            ("| a | b |\n|-|-|\n| x<br>y | z |", "| a | b |\n|-|-|\n| x; y | z |"),
             ("cut off: \\[ \\frac{a}{b", "cut off:\na/b"),
             ("𠀀 $a*b*c$ 𠀁", "𠀀 a * b * c 𠀁"),
         ],
@@ -71,6 +76,8 @@ fn prices_variables_paths_faces_and_code_are_not_formulas() {
         "rated $$ or $$$, and cheap is $$",
         "echo $HOME/$USER ${a}${b} $1 $2 $$",
         "$a = $b + $c; $x->y($z)",
+        r"HEAD^{tree}, file_{n}.txt, {a}_{b}, \\(\\d+\\)",
+        "```latex\n\\frac{1}{2}\n```",
         "=SUM($A$1:$B$2)",
         r"C:\temp\pi, dir\alpha, \beta\notes.txt, a\nb, \d{3}, $HOME\bin;$PATH",
         r"($_$) \(^o^)/ \(≧▽≦)/ ¯\_(ツ)_/¯ see \[1\]",
@@ -83,7 +90,7 @@ fn prices_variables_paths_faces_and_code_are_not_formulas() {
 fn no_input_leaves_a_command_or_breaks_the_reader() {
     let pieces: Vec<_> = r"\frac \sqrt \text \begin \end \left \ce { } { } [ ] ^ _ & \\ $ \( \) \[ \] x 字 | \over"
         .split(' ')
-        .chain([" ", "\n", "\n\n", "{cases}", "\n|-|\n"])
+        .chain([" ", "\n", "\n\n", "\n```math\n", "\n```\n", "x^{", "{cases}", "\n|-|\n"])
         .collect();
     let mut rng = fastrand::Rng::with_seed(1);
     for _ in 0..5000 {

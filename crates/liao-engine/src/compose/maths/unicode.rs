@@ -145,7 +145,7 @@ impl<'a> Reader<'a> {
                 let label = self.argument();
                 Atom::new(Class::Relation, format!("{}({label})", self.argument()))
             }
-            "overbrace" | "underbrace" => Atom::new(Class::Operator, as_product(self.argument())),
+            "overbrace" | "underbrace" => self.braced(),
             "quad" | "qquad" => Atom::new(Class::Space, "  "),
             "," | ";" | ":" | " " | "\n" | "enspace" | "thinspace" => Atom::space(),
             "" | "newline" | "\\" => Atom::new(Class::Space, "\n"),
@@ -186,6 +186,13 @@ impl<'a> Reader<'a> {
             index => symbols::raised(index).unwrap_or(format!("({index})")) + "√",
         };
         Atom::new(Class::OpenEnded, sign + &as_factor(self.argument()))
+    }
+
+    /// A label in parentheses would read as a factor.
+    fn braced(&mut self) -> Atom {
+        let body = as_product(self.argument());
+        let has_label = self.skip("_") || self.skip("^");
+        Atom::ordinary(if has_label { format!("{body} [← {}]", self.argument()) } else { body })
     }
 
     /// An arrow with the conditions of a reaction, say.

@@ -99,15 +99,16 @@ async fn naming_someone_without_asking_for_a_mute_takes_a_confirmation() {
 async fn so_does_a_request_that_names_two_people_is_negated_or_gets_a_long_mute() {
     let (sim, platform) = start().await;
     let cases = [
-        (vec![Segment::text(" mute "), at(LIN), Segment::text(" for insulting "), at(ZHOU)], 5),
-        (vec![Segment::text(" do not mute "), at(ZHOU)], 6),
-        (vec![Segment::text(" mute "), at(ZHOU)], 43_200),
+        (vec![Segment::text(" mute "), at(LIN), Segment::text(" for insulting "), at(ZHOU)], 5, "5 min"),
+        (vec![Segment::text(" do not mute "), at(ZHOU)], 6, "6 min"),
+        (vec![Segment::text(" mute "), at(ZHOU)], 43_200, "30 d"),
+        (vec![Segment::text(" mute for one minute "), at(ZHOU)], 120, "2 h"),
     ];
-    for (segments, minutes) in cases {
+    for (segments, minutes, length) in cases {
         sim.model.then([Turn::call("mute_member", json!({ "user_id": ZHOU.short(), "minutes": minutes }))]);
         sim.push(sim.incoming(GROUP, ADMIN, [vec![at_bot()], segments].concat()));
         sim.pass(secs(3)).await;
-        assert!(sim.sent().last().unwrap().contains(&format!("will be muted for {minutes} min")));
+        assert!(sim.sent().last().unwrap().contains(&format!("will be muted for {length}")));
     }
     assert_eq!(platform.take_deeds(), [""; 0]);
 }

@@ -109,3 +109,13 @@ async fn erasure_reaches_the_join_and_the_greeting_of_someone_who_never_wrote_th
     sim.pass(secs(30)).await;
     assert_eq!(logged_text(&sim, &GROUP).await, "");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_blocked_word_in_a_name_costs_only_that_name() {
+    let sim = greeting_with("Welcome, {name}!").await;
+    sim.configure(|settings| settings.limits.blocked_words = vec!["casino".into()]);
+    join(&sim, ZHOU, "Best casino");
+    join(&sim, LIN, "Lin");
+    sim.pass(secs(60)).await;
+    assert_eq!(sim.sent(), ["Welcome, newcomer, Lin!"]);
+}

@@ -6,7 +6,7 @@ use liao_core::{
 };
 use liao_testkit::{
     gateway::{Draft, Flavor, Gateway, Handling},
-    model::Answer,
+    model::{Answer, Hold},
 };
 use serde_json::{Value, json};
 
@@ -95,7 +95,7 @@ async fn each_gateway_removes_someone_after_the_askers_confirmation() {
         settled(&live, IN_GROUP, asked).await;
         assert_nothing_done(&live);
 
-        gateway.chatter(GROUP, GROUP_ADMIN, "确认");
+        gateway.chatter(GROUP, GROUP_ADMIN, "确认踢出");
         gateway.sent_containing("已执行").await;
         let kick = json!({"group_id": GROUP, "user_id": TARGET, "reject_add_request": false});
         assert_eq!(gateway.calls("set_group_kick"), [kick]);
@@ -134,14 +134,48 @@ async fn no_member_has_anyone_muted_or_removed() {
 }
 
 #[tokio::test]
-async fn a_member_who_writes_along_with_the_owner_borrows_no_rights() {
+async fn a_member_who_writes_along_with_the_owner_neither_borrows_rights_nor_stops_a_mute() {
     let live = start(Flavor::NapCat, "chat.debounce_ms = 1500").await;
-    let both = |gateway: &Gateway| {
-        to_bot(gateway, USER, "禁言一个月").at(TARGET).push();
-        to_bot(gateway, OWNER, "不要禁言").at(TARGET).push()
-    };
-    assert_eq!(run(&live, both, [mute(TARGET, 43_200)]).await.last_result()["status"], "denied");
+    let gateway = &live.gateway;
+    live.model.push(mute(TARGET, 10));
+    to_bot(gateway, TARGET, "刷屏").push();
+    let asked = to_bot(gateway, OWNER, "禁言").at(TARGET).push();
+    gateway.sent_containing("将被禁言 10 分钟").await;
+    settled(&live, IN_GROUP, asked).await;
+    gateway.chatter(GROUP, TARGET, "确认");
+    drained(&live).await;
     assert_nothing_done(&live);
+
+    gateway.chatter(GROUP, OWNER, "确认");
+    gateway.sent_containing("已执行").await;
+    assert_eq!(gateway.calls("set_group_ban").len(), 1);
+}
+
+#[tokio::test]
+async fn a_message_other_than_the_quoted_one_is_shown_before_it_is_taken_back() {
+    let live = start(Flavor::NapCat, "").await;
+    let gateway = &live.gateway;
+    let [older, quoted] = ["正事", "广告"].map(|text| gateway.chatter(GROUP, TARGET, text));
+    live.model.push(Answer::call("take_back_message", json!({"message_id": older})));
+    gateway.group(GROUP, OWNER).reply(quoted).at(BOT).text(" 撤回").push();
+    assert_eq!(gateway.sent_containing("的这条消息将被撤回").await.quote(), Some(older));
+    assert_nothing_done(&live);
+}
+
+#[tokio::test]
+async fn the_author_of_a_quote_can_be_muted_after_it_was_taken_back() {
+    let live = start(Flavor::NapCat, "").await;
+    let gateway = &live.gateway;
+    let spam = gateway.chatter(GROUP, TARGET, "广告");
+    let hold = Hold::new();
+    live.model.push(Answer::call("take_back_message", json!({"message_id": spam})));
+    live.model.push(Answer::text("never sent").held(&hold));
+    live.model.push(mute(TARGET, 10));
+    gateway.group(GROUP, OWNER).reply(spam).at(BOT).text(" 撤回并禁言").push();
+    eventually("the model is asked again", async || (live.model.requests().len() == 2).then_some(())).await;
+    let taken_back = json!({"group_id": GROUP, "user_id": TARGET, "operator_id": BOT, "message_id": spam});
+    gateway.notice("group_recall", taken_back);
+    is_logged(&live, MemberEvent::Muted { minutes: 10, asked_by: UserId::onebot(OWNER) }).await;
 }
 
 #[tokio::test]
