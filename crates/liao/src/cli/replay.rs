@@ -24,7 +24,7 @@ pub struct Args {
     /// A stored group, such as group-30001 or its number; or with --as, a file of JSON lines
     #[arg(value_name = "CHAT|FILE")]
     source: String,
-    /// Read a file of {"id", "time", "user", "text", "at": [users]}, and take this user's lines as the bot's
+    /// Read a file of {"id", "time", "user", "text", "at":[users]}, and take this user's lines as the bot's
     #[arg(long = "as", value_name = "USER", allow_hyphen_values = true)]
     bot: Option<String>,
     /// Try a setting of [chat], such as mode=companion or talkativeness.unprompted_per_hour=20

@@ -10,6 +10,7 @@ mod finding;
 mod forms;
 mod knowledge;
 mod learned;
+mod newcomer;
 mod operating;
 mod personas;
 mod plugin_routes;
