@@ -11,7 +11,10 @@ use crate::{
     runner::blocking,
     sql::{Result, Sql},
     store::SqlStore,
-    tables::knowledge::{self, NewPassages, shelf},
+    tables::{
+        digest,
+        knowledge::{self, NewPassages, shelf},
+    },
     transaction::Tx,
     writer::Kind,
 };
@@ -20,7 +23,7 @@ use crate::{
 async fn delete_hidden(store: &SqlStore, base: &str) -> Result<()> {
     let base = base.to_owned();
     let step = move |tx: &mut Tx| knowledge::delete_some(tx.sql, &base);
-    while store.runner.submit(Kind::Chore, step.clone()).await? {}
+    while store.runner.in_a_gap(step.clone()).await? {}
     Ok(())
 }
 
@@ -48,7 +51,7 @@ impl KnowledgeStore for SqlStore {
         };
         let title = file.title.clone();
         let new = blocking(move || Ok(NewPassages::new(first_id, &title, passages))).await?;
-        self.runner.submit(Kind::Chore, move |tx| knowledge::extend(tx.sql, version, &file, &new)).await
+        self.runner.in_a_gap(move |tx| knowledge::extend(tx.sql, version, &file, &new)).await
     }
 
     async fn forget_file(&self, base: &str, name: &str) -> Result<()> {
@@ -59,7 +62,8 @@ impl KnowledgeStore for SqlStore {
     }
 
     async fn tidy_knowledge(&self) -> Result<()> {
-        self.runner.tidy_indexes().await
+        while self.runner.in_a_gap(digest::tidy).await? {}
+        Ok(())
     }
 
     async fn passages_of(&self, base: &str, name: &str, offset: usize, limit: usize) -> Result<Vec<StoredPassage>> {
@@ -89,7 +93,7 @@ impl KnowledgeStore for SqlStore {
     async fn store_passage_vectors(&self, base: &str, model: &str, vectors: Vec<(i64, Vec<f32>)>) -> Result<()> {
         let base = base.to_owned();
         let model = model.to_owned();
-        self.runner.submit(Kind::Chore, move |tx| knowledge::store_vectors(tx.sql, &base, &model, &vectors)).await
+        self.runner.in_a_gap(move |tx| knowledge::store_vectors(tx.sql, &base, &model, &vectors)).await
     }
 
     async fn nearest_passages(

@@ -25,6 +25,10 @@ const HELD_BYTES: usize = 32 << 20;
 const QUEUED_BYTES: usize = 4 * HELD_BYTES;
 /// So long without a job is a lull.
 const LULL: Duration = Duration::from_millis(20);
+/// A turn's commits come in bursts. Work on the indexes waits for so long a gap, or else each of them would wait for it.
+const GAP: Duration = Duration::from_millis(4);
+/// It waits no longer than this, however busy the chats are.
+pub(crate) const LONGEST_WAIT_FOR_GAP: Duration = Duration::from_millis(40);
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 /// How long closing waits for a database that is down.
@@ -39,11 +43,17 @@ struct State {
     closing_since: Option<Instant>,
     /// When the write-ahead log is to be emptied, if it holds erased text.
     empty_log_at: Option<Instant>,
+    /// When the last job came that was not a chore.
+    last_urgent: Option<Instant>,
 }
 
 impl State {
     fn is_idle(&self) -> bool {
         self.jobs.is_empty() && self.closing_since.is_none()
+    }
+
+    fn until_gap(&self) -> Duration {
+        self.last_urgent.map_or(Duration::ZERO, |last| GAP.saturating_sub(last.elapsed()))
     }
 }
 
@@ -67,7 +77,7 @@ impl Queue {
     pub fn start(writer: Writer) -> Result<Self> {
         let shared = Arc::<Shared>::default();
         let (alive, running) = watch::channel(());
-        let worker = Worker { shared: shared.clone(), writer, _alive: alive };
+        let worker = Worker { shared: shared.clone(), writer, tidied: Instant::now(), _alive: alive };
         let spawned = thread::Builder::new().name("liao-store".into()).spawn(move || worker.work());
         spawned.map_err(|error| StoreError::Failed(format!("cannot start the store's thread: {error}")))?;
         Ok(Self { shared, running })
@@ -85,12 +95,20 @@ impl Queue {
                 job.finish(Err(StoreError::Unavailable("it cannot keep up".into())));
             }
             _ => {
+                if job.kind() != Kind::Chore {
+                    state.last_urgent = Some(Instant::now());
+                }
                 state.bytes += size;
                 state.jobs.push_back(job);
                 drop(state);
                 self.shared.changed.notify_one();
             }
         }
+    }
+
+    /// How long until the chats will have left a gap, if no more jobs come.
+    pub fn until_gap(&self) -> Duration {
+        self.shared.state.lock().until_gap()
     }
 
     pub fn empty_log_soon(&self) {
@@ -129,6 +147,7 @@ impl Shared {
 struct Worker {
     shared: Arc<Shared>,
     writer: Writer,
+    tidied: Instant,
     _alive: watch::Sender<()>,
 }
 
@@ -136,14 +155,22 @@ impl Worker {
     fn work(mut self) {
         while let Some(batch) = self.next_batch() {
             self.settle(batch);
-            let in_a_lull = self.writer.undigested() >= DIGEST_IN_A_LULL && self.stays_idle();
+            let in_a_lull = self.writer.undigested() >= DIGEST_IN_A_LULL && self.stays_idle(LULL);
             self.writer.digest_from(if in_a_lull { DIGEST_IN_A_LULL } else { DIGEST_AT_LATEST });
-            while self.writer.tidy() && self.shared.state.lock().is_idle() {}
+            while self.writer.is_untidy() && self.may_tidy() {
+                self.writer.tidy();
+                self.tidied = Instant::now();
+            }
         }
     }
 
-    fn stays_idle(&self) -> bool {
-        self.shared.changed.wait_while_for(&mut self.shared.state.lock(), |state| state.is_idle(), LULL).timed_out()
+    fn may_tidy(&self) -> bool {
+        let until_gap = self.shared.state.lock().until_gap();
+        self.tidied.elapsed() > LONGEST_WAIT_FOR_GAP || self.stays_idle(until_gap)
+    }
+
+    fn stays_idle(&self, time: Duration) -> bool {
+        self.shared.changed.wait_while_for(&mut self.shared.state.lock(), |state| state.is_idle(), time).timed_out()
     }
 
     /// Waits for a job, or for the store to close. Meanwhile it empties the write-ahead log when that is due.

@@ -1,6 +1,6 @@
 //! Where queries run: on the caller's thread for `memory`, else on the writer's thread or a pool of readers.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use liao_core::store::StoreError;
 use parking_lot::Mutex;
@@ -8,7 +8,7 @@ use tokio::sync::Semaphore;
 
 use crate::{
     damage::Damage,
-    queue::Queue,
+    queue::{LONGEST_WAIT_FOR_GAP, Queue},
     sql::{Result, Sql},
     tables::digest,
     transaction::Tx,
@@ -51,7 +51,9 @@ impl Runner {
                 let result = writer.run(std::slice::from_mut(&mut job));
                 job.finish(result);
                 writer.digest_from(DIGEST_IN_A_LULL);
-                while writer.tidy() {}
+                while writer.is_untidy() {
+                    writer.tidy();
+                }
             }
             Self::Threaded { queue, .. } => queue.push(job),
         }
@@ -61,6 +63,22 @@ impl Runner {
     /// A small write that waits for a database that is down.
     pub async fn write<T: Send + 'static>(&self, work: impl FnMut(&mut Tx) -> Result<T> + Send + 'static) -> Result<T> {
         self.submit(Kind::Held(512), work).await
+    }
+
+    /// One of many writes that take some milliseconds each. It lets the chats' commits go first.
+    pub async fn in_a_gap<T: Send + 'static>(
+        &self,
+        work: impl FnMut(&mut Tx) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        if let Self::Threaded { queue, .. } = self {
+            let gap = async {
+                while queue.until_gap() > Duration::ZERO {
+                    tokio::time::sleep(queue.until_gap()).await;
+                }
+            };
+            let _ = tokio::time::timeout(LONGEST_WAIT_FOR_GAP, gap).await;
+        }
+        self.submit(Kind::Chore, work).await
     }
 
     /// A read of a few rows. It goes with the commits, whose connection has those rows in its cache.

@@ -134,15 +134,16 @@ impl Writer {
         self.known.undigested
     }
 
-    /// Merges a little of the word index if that is due, and says whether more is.
-    pub fn tidy(&mut self) -> bool {
-        if self.known.untidy
-            && let Err(error) = self.run(&mut [job(Kind::Chore, digest::tidy).0])
-        {
+    pub fn is_untidy(&self) -> bool {
+        self.known.untidy
+    }
+
+    /// Merges a little of the word index.
+    pub fn tidy(&mut self) {
+        if let Err(error) = self.run(&mut [job(Kind::Chore, digest::tidy).0]) {
             self.known.untidy = false;
             tracing::warn!(%error, "cannot tidy the search index; trying again later");
         }
-        self.known.untidy
     }
 
     /// Digests a batch if at least `rows` have piled up.

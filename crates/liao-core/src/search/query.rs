@@ -26,6 +26,8 @@ pub(super) struct Wanted {
     pub weight: f32,
     /// Whether it makes a text a hit. The others only add to a hit's score.
     pub decides: bool,
+    /// Whether it is only a character of a longer word.
+    is_fragment: bool,
 }
 
 /// What to look for.
@@ -105,6 +107,11 @@ impl Query {
         self.wanted.iter().map(|wanted| wanted.term)
     }
 
+    /// Those of its terms that are only characters of longer words. A common one adds next to nothing to a score.
+    pub fn fragments(&self) -> impl Iterator<Item = Term> {
+        self.wanted.iter().filter(|wanted| wanted.is_fragment).map(|wanted| wanted.term)
+    }
+
     /// The words and single characters that say what it is about.
     pub fn subjects(&self) -> &[Term] {
         &self.subjects
@@ -115,12 +122,15 @@ impl Query {
     }
 
     fn add(&mut self, term: Term, weight: f32, decides: bool) {
-        match self.place_of(term).map(|place| &mut self.wanted[place]) {
-            Some(known) => {
-                *known = Wanted { term, weight: known.weight.max(weight), decides: known.decides || decides }
-            }
-            None => self.wanted.push(Wanted { term, weight, decides }),
-        }
+        self.merge(Wanted { term, weight, decides, is_fragment: false });
+    }
+
+    fn merge(&mut self, new: Wanted) {
+        let Some(place) = self.place_of(new.term) else { return self.wanted.push(new) };
+        let known = &mut self.wanted[place];
+        known.weight = known.weight.max(new.weight);
+        known.decides |= new.decides;
+        known.is_fragment &= new.is_fragment;
     }
 
     fn add_single(&mut self, term: Term, role: Role) {
@@ -151,7 +161,7 @@ impl Query {
                 self.add_single(term(place, 1), if is_vague { Role::Common(SmallTalk) } else { role });
             } else if role == Subject {
                 self.subjects.push(term(place, 1));
-                self.add(term(place, 1), SUPPORTING, false);
+                self.merge(Wanted { term: term(place, 1), weight: SUPPORTING, decides: false, is_fragment: true });
             }
             let Some(next) = next else { continue };
             match (role, next) {

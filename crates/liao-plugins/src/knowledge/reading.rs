@@ -21,7 +21,7 @@ use super::{
 use crate::passages::{self, Passage};
 
 /// How much text is stored at once. Chats' commits go in between.
-const BATCH_BYTES: usize = 128_000;
+const BATCH_BYTES: usize = 64_000;
 /// The index is compacted after this many batches. After each, a changed file would have the same part rewritten often.
 const TIDY_EVERY: usize = 32;
 const TITLE_CHARS: usize = 80;

@@ -113,7 +113,7 @@ pub(crate) fn rebuild(sql: &mut dyn Sql, progress: &dyn Fn(u64, u64)) -> Result<
 /// The messages with all of the terms of `text`, newest first; then those with the rarest of them.
 pub(crate) fn find(sql: &mut dyn Sql, filter: &MessageQuery, text: &str) -> Result<Vec<Message>> {
     let query = Query::literal(text);
-    let search = Search::new(sql, filter, query.terms())?;
+    let search = Search::new(sql, filter, query.terms(), &[])?;
     let mut best = Best::new(MOST_CHECKED.max(filter.limit));
     // Rounded, since sums of the same terms differ in their last bits.
     search.lists.each_hit(&query, &search.lists.statistics(), &mut |hit| {
@@ -127,7 +127,7 @@ pub(crate) fn find(sql: &mut dyn Sql, filter: &MessageQuery, text: &str) -> Resu
 /// The name on a person's latest message. The index finds that however long ago it was.
 pub(crate) fn speaker_name(sql: &mut dyn Sql, chat: &ChatId, person: &UserId) -> Result<Option<String>> {
     let label = label_of(person);
-    let rows = Lists::read(sql, &[chat.to_string()], [label].into_iter())?.labelled(&[label]);
+    let rows = Lists::read(sql, &[chat.to_string()], [label].into_iter(), &[])?.labelled(&[label]);
     let latest = log::in_rows(sql, rows.into_iter().rev().take(SPARE))?;
     let own = latest.into_values().filter(|message| message.sender.id == *person && !message.sender.name.is_empty());
     Ok(own.max_by_key(|message| message.seq).map(|message| message.sender.name))
@@ -142,7 +142,8 @@ pub(crate) fn lags(sql: &mut dyn Sql, filter: &MessageQuery) -> Result<bool> {
 pub(crate) fn candidates(sql: &mut dyn Sql, wanted: &CandidateQuery) -> Result<Candidates> {
     let CandidateQuery { among, query, floor, skips_everyday_talk, favoured, except } = wanted;
     let labels: Vec<_> = favoured.iter().map(label_of).chain(query.terms().map(label_of_name)).collect();
-    let search = Search::new(sql, among, query.terms().chain(labels.iter().copied()))?;
+    let fragments: Vec<_> = query.fragments().flat_map(|term| [term, label_of_name(term)]).collect();
+    let search = Search::new(sql, among, query.terms().chain(labels.iter().copied()), &fragments)?;
     let statistics = search.lists.statistics();
     if *skips_everyday_talk && search.is_everyday_talk(query, &statistics) {
         return Ok(Candidates { statistics, stretches: Vec::new() });
@@ -173,10 +174,15 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(sql: &mut dyn Sql, query: &'a MessageQuery, terms: impl Iterator<Item = Term>) -> Result<Self> {
+    fn new(
+        sql: &mut dyn Sql,
+        query: &'a MessageQuery,
+        terms: impl Iterator<Item = Term>,
+        fragments: &[Term],
+    ) -> Result<Self> {
         let filter = Filter::new(sql, query)?;
         let label = query.speaker.as_ref().map(label_of);
-        let lists = Lists::read(sql, &[query.chat.to_string()], terms.chain(label))?;
+        let lists = Lists::read(sql, &[query.chat.to_string()], terms.chain(label), fragments)?;
         let speakers_rows = label.map(|label| lists.labelled(&[label]));
         Ok(Self { query, rows: filter.narrowed_rows(sql)?, filter, lists, speakers_rows })
     }
@@ -243,12 +249,12 @@ fn stretches_around(sql: &mut dyn Sql, chat: &ChatId, rows: &[i64]) -> Result<Ve
         end(">", "ASC"),
         i64::MAX
     );
-    // The limit and the offset keep each database from working out a span again for every row in it.
-    let query = format!(
-        "SELECT {}, low FROM ({spans} LIMIT {} OFFSET 0) spans CROSS JOIN messages WHERE chat = ?1 AND seq BETWEEN low AND high",
-        log::COLUMNS,
-        i32::MAX
-    );
+    // The limit and the offsets keep each database from working out a span again for every row in it, and PostgreSQL
+    // from walking the chat.
+    let within = "messages WHERE chat = ?1 AND seq BETWEEN low AND high";
+    let within = sql.dialect().pick(within.to_owned(), format!("LATERAL (SELECT * FROM {within} OFFSET 0) messages"));
+    let query =
+        format!("SELECT {}, low FROM ({spans} LIMIT {} OFFSET 0) spans CROSS JOIN {within}", log::COLUMNS, i32::MAX);
     let mut by_start = HashMap::<i64, Vec<Message>>::new();
     sql.each(&query, &[chat.into(), list], &mut |row| {
         by_start.entry(row.int(log::COLUMN_COUNT)).or_default().extend(log::read(row));

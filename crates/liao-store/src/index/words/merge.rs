@@ -18,7 +18,7 @@ const SMALL_BYTES: i64 = 1024;
 /// A segment this large is merged no further, which bounds the work of removing a text from it.
 const FULL_BYTES: i64 = 4 << 20;
 /// About how many bytes a step moves. Commits wait while it runs.
-const STEP_BYTES: i64 = 128 << 10;
+const STEP_BYTES: i64 = 64 << 10;
 /// Looking at a shelf takes about as long as moving this many bytes.
 const SHELF_BYTES: i64 = 2048;
 

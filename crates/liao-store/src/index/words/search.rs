@@ -10,8 +10,13 @@ use super::{
 };
 use crate::{
     index::Best,
-    sql::{Result, Sql, Value, numbers},
+    sql::{Dialect, Result, Sql, Value, numbers},
 };
+
+/// In a large shelf, the lists of common characters are most of what a search would read.
+const LONGEST_FOR_FRAGMENT: i64 = 4096;
+/// What a posting takes in a long list.
+const POSTING_BYTES: u64 = 2;
 
 /// The best `limit` texts of some shelves, among which ids are unique, and how many texts they hold.
 pub(crate) fn search(
@@ -20,7 +25,7 @@ pub(crate) fn search(
     query: &Query,
     limit: usize,
 ) -> Result<(Ranking, u64)> {
-    let lists = Lists::read(sql, shelves, query.terms())?;
+    let lists = Lists::read(sql, shelves, query.terms(), &query.fragments().collect::<Vec<_>>())?;
     let statistics = lists.statistics();
     let mut best = Best::new(limit);
     lists.each_hit(query, &statistics, &mut |hit| best.offer(hit));
@@ -34,32 +39,51 @@ pub(crate) struct Lists {
     /// Each list's segment and term, and where it lies in `postings`.
     lists: Vec<(i64, Term, Range<usize>)>,
     postings: Vec<u8>,
+    /// The lists that were left unread, each with about how many postings it has.
+    unread: Vec<(Term, u64)>,
 }
 
 impl Lists {
-    pub fn read(sql: &mut dyn Sql, shelves: &[impl AsRef<str>], terms: impl Iterator<Item = Term>) -> Result<Self> {
+    /// Of `terms`, those among `fragments` are left unread where their lists are long. They still count in the statistics.
+    pub fn read(
+        sql: &mut dyn Sql,
+        shelves: &[impl AsRef<str>],
+        terms: impl Iterator<Item = Term>,
+        fragments: &[Term],
+    ) -> Result<Self> {
         let mut terms: Vec<_> = terms.map(|term| (lists::key_of(term), term)).collect();
         terms.sort_unstable();
         terms.dedup();
-        let (keys, key_list) = numbers(sql.dialect(), terms.iter().map(|(key, _)| i64::from(*key)), 2);
-        let places = format!(
-            "SELECT word_segments.id * {MOST_BUCKETS} + value / width FROM word_segments, {keys} WHERE shelf = ?1"
-        );
-        let listed = sql.dialect().pick(format!("IN ({places})"), format!("= ANY (ARRAY({places}))"));
+        let (fragments, terms): (Vec<_>, Vec<_>) = terms.into_iter().partition(|(_, term)| fragments.contains(term));
+        let (of_terms, term_keys) = buckets_of(sql.dialect(), &terms, 2);
+        let (of_fragments, fragment_keys) = buckets_of(sql.dialect(), &fragments, 3);
         // One statement, so that no merge comes between the segments and their buckets.
         let query = format!(
             "SELECT {COLUMNS} FROM word_segments WHERE shelf = ?1 UNION ALL
-             SELECT place, lists, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL FROM word_buckets WHERE place {listed}"
+             SELECT place, lists, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL {of_terms} UNION ALL
+             SELECT place, CASE WHEN length(lists) <= {LONGEST_FOR_FRAGMENT} THEN lists END, NULL, length(lists),
+                NULL, NULL, NULL, NULL, NULL, NULL {of_fragments}"
         );
         let mut all = Self::default();
+        let mut long_buckets = Vec::new();
         for shelf in shelves {
-            sql.each(&query, &[Value::from(shelf.as_ref()), key_list.clone()], &mut |row| {
-                match row.maybe_int(2) {
-                    Some(_) => all.segments.push(Segment::read(row)),
-                    None => all.keep_wanted(row.int(0) / MOST_BUCKETS, &row.bytes(1), &terms),
+            sql.each(&query, &[Value::from(shelf.as_ref()), term_keys.clone(), fragment_keys.clone()], &mut |row| {
+                let place = row.int(0);
+                match (row.maybe_int(2), row.maybe_int(3)) {
+                    (Some(_), _) => all.segments.push(Segment::read(row)),
+                    (None, None) => all.keep_wanted(place / MOST_BUCKETS, &row.bytes(1), &terms),
+                    (None, Some(bytes)) if bytes > LONGEST_FOR_FRAGMENT => long_buckets.push((place, bytes)),
+                    (None, Some(_)) => all.keep_wanted(place / MOST_BUCKETS, &row.bytes(1), &fragments),
                 }
                 Ok(())
             })?;
+        }
+        for (place, bytes) in long_buckets {
+            let Some(segment) = all.segments.iter().find(|segment| segment.id == place / MOST_BUCKETS) else {
+                continue;
+            };
+            let in_bucket = fragments.iter().filter(|(key, _)| segment.place_of((*key).into()) == place);
+            all.unread.extend(in_bucket.map(|(_, term)| (*term, bytes as u64 / POSTING_BYTES)));
         }
         all.lists.sort_unstable_by_key(|(segment, ..)| *segment);
         Ok(all)
@@ -90,11 +114,11 @@ impl Lists {
             statistics.texts += segment.extent.texts.max(0) as u64;
             statistics.length += segment.extent.length.max(0) as u64;
         }
-        for (_, term, range) in &self.lists {
-            let count = lists::count(&self.postings[range.clone()]);
-            match statistics.holders.iter_mut().find(|(held, _)| held == term) {
+        let counts = self.lists.iter().map(|(_, term, range)| (*term, lists::count(&self.postings[range.clone()])));
+        for (term, count) in counts.chain(self.unread.iter().copied()) {
+            match statistics.holders.iter_mut().find(|(held, _)| *held == term) {
                 Some((_, holders)) => *holders += count,
-                None => statistics.holders.push((*term, count)),
+                None => statistics.holders.push((term, count)),
             }
         }
         statistics
@@ -114,9 +138,8 @@ impl Lists {
     /// Whether a text with an id up to `highest` holds a term.
     pub fn is_held_up_to(&self, term: Term, highest: i64) -> bool {
         let lists = self.lists.iter().filter(|(_, held, _)| *held == term);
-        lists
-            .filter_map(|(.., range)| Postings::new(&self.postings[range.clone()]).next())
-            .any(|first| first.id <= highest)
+        let mut firsts = lists.filter_map(|(.., range)| Postings::new(&self.postings[range.clone()]).next());
+        firsts.any(|first| first.id <= highest) || self.unread.iter().any(|(common, _)| *common == term)
     }
 
     /// The ids of the texts that have any of `labels`, in order. Those must be among the terms that were read.
@@ -127,4 +150,13 @@ impl Lists {
         ids.sort();
         ids
     }
+}
+
+/// The `FROM` and `WHERE` of the buckets that hold these terms on the shelf `?1`, and the parameter that they take at `slot`.
+fn buckets_of(dialect: Dialect, terms: &[(lists::Key, Term)], slot: usize) -> (String, Value<'static>) {
+    let (keys, key_list) = numbers(dialect, terms.iter().map(|(key, _)| i64::from(*key)), slot);
+    let places =
+        format!("SELECT word_segments.id * {MOST_BUCKETS} + value / width FROM word_segments, {keys} WHERE shelf = ?1");
+    let listed = dialect.pick(format!("IN ({places})"), format!("= ANY (ARRAY({places}))"));
+    (format!("FROM word_buckets WHERE place {listed}"), key_list)
 }

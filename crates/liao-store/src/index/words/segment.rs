@@ -104,7 +104,7 @@ impl Segment {
         Live { postings: Postings::new(postings), removed: &self.removed }
     }
 
-    fn place_of(&self, key: i64) -> i64 {
+    pub fn place_of(&self, key: i64) -> i64 {
         self.id * MOST_BUCKETS + key / self.width
     }
 

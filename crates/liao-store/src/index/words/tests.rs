@@ -24,7 +24,7 @@ fn assert_finds_as_a_scan_does(sql: &mut dyn Sql, texts: &BTreeMap<i64, String>,
     scanned.sort();
     found.sort();
     assert_eq!(found, scanned, "round {round}");
-    assert_eq!(Lists::read(sql, &["shelf"], query.terms()).unwrap().statistics().texts, texts.len() as u64);
+    assert_eq!(Lists::read(sql, &["shelf"], query.terms(), &[]).unwrap().statistics().texts, texts.len() as u64);
 }
 
 #[test]
@@ -56,4 +56,20 @@ fn texts_come_and_go_in_the_middle_of_merges() {
     remove(sql, "shelf", &texts.keys().copied().collect::<Vec<_>>()).unwrap();
     while tidy_step(sql).unwrap() {}
     assert_eq!(sql.number("SELECT count(*) FROM word_buckets", &[]), Ok(Some(1)));
+}
+
+#[test]
+fn a_common_character_of_a_longer_word_is_counted_but_not_read() {
+    let sql: &mut dyn Sql = &mut Sqlite::memory().unwrap();
+    let texts = (0..5000).map(|id| (id, if id == 7 { "大熊猫" } else { "大雨" }));
+    add(sql, "shelf", &Batch::of(texts)).unwrap();
+    let query = Query::new("大熊猫");
+    let lists = Lists::read(sql, &["shelf"], query.terms(), &query.fragments().collect::<Vec<_>>()).unwrap();
+    let common = search::Term::spelled("大");
+    assert!(lists.labelled(&[common]).is_empty());
+    assert!((5000..5100).contains(&lists.statistics().holders_of(common)));
+
+    let (found, _) = search(sql, &["shelf"], &query, 10).unwrap();
+    assert!(matches!(found.hits(), [only] if only.id == 7 && only.coverage > 0.99));
+    assert_eq!(search(sql, &["shelf"], &Query::literal("大"), usize::MAX).unwrap().0.hits().len(), 5000);
 }
