@@ -9,6 +9,7 @@ pub mod erasure;
 pub mod host;
 pub mod ids;
 pub mod keyed_locks;
+pub mod markdown;
 pub mod message;
 pub mod model;
 pub mod outcome;

@@ -2,12 +2,14 @@
 
 mod blocking;
 mod buffer;
+mod client;
 mod documents;
 mod fetch;
 mod figures;
 mod heap;
 mod jobs;
 mod media;
+mod network;
 mod sandbox;
 mod settings;
 mod worker;
@@ -21,6 +23,7 @@ pub use crate::{
     fetch::is_public,
     heap::release_free_memory,
     media::DiskBlobs,
+    network::PlatformNetwork,
     settings::{AllowedHost, FetchSettings, HostSettings, MediaSettings},
     worker::Worker,
 };

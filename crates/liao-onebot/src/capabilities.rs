@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use liao_core::{
     catalogue::Language,
+    markdown::flatten,
     message::{OutPart, Outgoing},
     platform::{Capabilities, Measure, MergedForwards, PartKind, TextFormat, pieces},
 };
 
-use crate::{markdown::flatten, reactions};
+use crate::reactions;
 
 /// QQ refuses long texts unpredictably from about this length on.
 const PIECE_CHARS: usize = 1500;

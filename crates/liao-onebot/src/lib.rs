@@ -15,7 +15,6 @@ mod frames;
 mod gaps;
 mod gateway;
 mod link;
-mod markdown;
 mod notices;
 mod outgoing;
 mod parse;

@@ -18,6 +18,8 @@ use crate::downstream::{self, DownstreamSettings};
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct OneBotSettings {
+    /// Whether OneBot is used and its port open. If unset, it is where this table is written or no other platform is.
+    pub enable: Option<bool>,
     /// Where gateways dial in.
     pub listen: SocketAddr,
     /// What gateways must present. It cannot be empty.
@@ -40,6 +42,7 @@ pub struct OneBotSettings {
 impl Default for OneBotSettings {
     fn default() -> Self {
         Self {
+            enable: None,
             listen: (Ipv4Addr::LOCALHOST, 6700).into(),
             token: SecretString::default(),
             forward: Vec::new(),
@@ -67,8 +70,7 @@ pub struct ForwardSettings {
 impl OneBotSettings {
     /// Checks each value.
     pub fn validate(&self) -> Result<(), BadSetting> {
-        let check =
-            |holds, key, problem: &str| if holds { Ok(()) } else { Err(BadSetting { key, problem: problem.into() }) };
+        let check = BadSetting::unless;
         let check_token = |key, token: &SecretString| {
             let token = token.expose_secret();
             check(!token.is_empty(), key, "must not be empty: whoever connects can speak as any admin")?;

@@ -49,6 +49,7 @@ async fn turn(store: &dyn Store, talk: &mut Chatter, chat: &ChatId) -> Result<()
             aloud: None,
             figures: Vec::new(),
             relayed: None,
+            postponed: None,
         }),
         set(Outcome::Sending),
     ];

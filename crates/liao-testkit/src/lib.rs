@@ -1,10 +1,11 @@
-//! Strict fakes of a model server and a OneBot gateway on real loopback sockets, their in-process twins for tests
+//! Strict fakes of a model server and of each platform on real loopback sockets, their in-process twins for tests
 //! on a paused clock, a real PostgreSQL in a temporary folder, and data for benchmarks.
 
 pub mod bench;
 pub mod downstream;
 pub mod gateway;
 pub mod model;
+pub mod platforms;
 #[cfg(unix)]
 pub mod postgres;
 pub mod sim;

@@ -6,9 +6,10 @@ use anyhow::{bail, ensure};
 use liao_core::{
     async_trait,
     bot::{AccountStatus, Bot, BotEvent},
-    catalogue::Language,
+    catalogue::{Language, Localize},
     host::{FetchRequest, Fetcher},
     ids::{AccountId, Realm},
+    platform::Trouble,
     plugin::{Configurable, Plugin, PluginContext},
     store::{Store, StoreError},
 };
@@ -95,6 +96,7 @@ enum State {
     Disconnected,
     LoggedOut,
     CannotSend,
+    Troubled,
     DatabaseDown,
     DatabaseDamaged,
 }
@@ -105,6 +107,7 @@ impl State {
             // The node that serves it tells of its troubles.
             AccountStatus { elsewhere: true, .. } => Self::Working,
             AccountStatus { connected: false, .. } => Self::Disconnected,
+            AccountStatus { trouble: Some(trouble), .. } if !trouble.is_warning() => Self::Troubled,
             AccountStatus { online: Some(false), .. } => Self::LoggedOut,
             AccountStatus { can_send: Some(false), .. } => Self::CannotSend,
             _ => Self::Working,
@@ -117,6 +120,7 @@ impl State {
             Self::Disconnected => language.pick("的网关已断开", "has lost its gateway"),
             Self::LoggedOut => language.pick("已掉线，需要重新登录", "is logged out"),
             Self::CannotSend => language.pick("发不出消息，可能被风控", "cannot send messages"),
+            Self::Troubled => language.pick("无法正常工作", "does not work as it should"),
             Self::DatabaseDown => language.pick("写不进去，请检查磁盘和数据库", "takes no writes; check the disk and the server"),
             Self::DatabaseDamaged => language.pick(
                 "已损坏。请停止 liao，用 `liao backup` 保存还能读出的内容，再用 `liao restore` 放回去",
@@ -180,6 +184,9 @@ struct Watched {
     told: State,
     /// When to tell them, while the two differ.
     due: Option<Instant>,
+    /// Whether it is an account that has had a status.
+    was_listed: bool,
+    trouble: Option<Trouble>,
 }
 
 struct Monitor {
@@ -210,7 +217,10 @@ impl Monitor {
                     Err(RecvError::Closed) => return,
                 },
                 () = sleep_until(due), if is_due => self.tell(subject).await,
-                _ = looks.tick() => self.look_at_database(),
+                _ = looks.tick() => {
+                    self.look_at_database();
+                    self.forget_retired();
+                }
             }
         }
     }
@@ -242,7 +252,20 @@ impl Monitor {
     }
 
     fn look_at(&mut self, account: &AccountStatus) {
-        self.note(Subject::Account(account.id.clone()), State::of(account));
+        let subject = Subject::Account(account.id.clone());
+        self.note(subject.clone(), State::of(account));
+        let watched = self.watched.entry(subject).or_default();
+        watched.was_listed = true;
+        watched.trouble = account.trouble.clone().filter(|trouble| !trouble.is_warning());
+    }
+
+    /// An account that was taken out of the settings is not missed. If they heard of its trouble, they hear of the end.
+    fn forget_retired(&mut self) {
+        let listed: Vec<_> =
+            self.bot.accounts.statuses().into_iter().map(|status| Subject::Account(status.id)).collect();
+        let is_retired = |(subject, watched): &(&Subject, &Watched)| watched.was_listed && !listed.contains(subject);
+        let retired: Vec<_> = self.watched.iter().filter(is_retired).map(|(subject, _)| subject.clone()).collect();
+        retired.into_iter().for_each(|subject| self.note(subject, State::Working));
     }
 
     fn note(&mut self, subject: Subject, state: State) {
@@ -276,7 +299,10 @@ impl Monitor {
             Subject::Account(id) if id.realm() == Realm::ONEBOT => (format!("QQ {id}"), Some(id)),
             Subject::Account(id) => (id.to_string(), Some(id)),
         };
-        let text = format!("liao: {name} {}", state.words(language));
+        let mut text = format!("liao: {name} {}", state.words(language));
+        if let Some(trouble) = self.watched[subject].trouble.as_ref().filter(|_| state != State::Working) {
+            text += &format!("\n{} → {}", trouble.localize(language), trouble.remedy(language));
+        }
         match self.format {
             Format::Json => json!({ "text": text, "account": account, "state": state }),
             Format::Feishu => json!({ "msg_type": "text", "content": { "text": text } }),

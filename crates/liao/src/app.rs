@@ -26,9 +26,10 @@ use crate::{
     alerts::WatchedDatabase,
     config::{BUILT_IN, Config, FirstSettings, PluginKind, Problem},
     editor::Editor,
-    first_admin::FirstAdmin,
+    first_admin::{AdminCode, AdminCodes},
     live_config::{Adjust, LiveConfig},
     operator::SettingsOperator,
+    platforms::{Platforms, PlatformsParts},
     replay::{self, Replays},
 };
 
@@ -118,8 +119,17 @@ impl AppBuilder {
             seed: None,
         });
         let live_config = Arc::new(LiveConfig::new(home, config, engine, router, host.sandbox.clone(), adjust));
-        let mut app =
-            App { live_config, store, host, token_is_new, admin_code: None, web: None, onebot: None, following: None };
+        let mut app = App {
+            live_config,
+            store,
+            host,
+            token_is_new,
+            admin_codes: Vec::new(),
+            web: None,
+            onebot: None,
+            platforms: None,
+            following: None,
+        };
         if let Err(error) = app.open(plugins, serves, plugin_api).await {
             app.shutdown().await;
             return Err(error);
@@ -151,9 +161,10 @@ pub struct App {
     store: Arc<dyn Store>,
     host: Host,
     token_is_new: bool,
-    admin_code: Option<String>,
+    admin_codes: Vec<AdminCode>,
     web: Option<Web>,
-    onebot: Option<OneBot>,
+    onebot: Option<Arc<OneBot>>,
+    platforms: Option<Platforms>,
     following: Option<AbortOnDropHandle<()>>,
 }
 
@@ -176,10 +187,10 @@ impl App {
     async fn open(&mut self, plugins: Vec<Arc<dyn Plugin>>, serves: bool, plugin_api: bool) -> anyhow::Result<()> {
         let config = self.config();
         let own = [liao_onebot::parsers(), Arc::new(Editor(self.live_config.clone()))];
-        if serves && config.settings.bot.admins.is_empty() {
-            let first_admin = FirstAdmin::new(self.live_config.clone(), self.store())?;
-            self.admin_code = Some(first_admin.code());
-            self.live_config.load(Arc::new(first_admin)).await;
+        let admin_codes = AdminCodes::new(self.live_config.clone(), self.store());
+        if serves {
+            self.admin_codes = admin_codes.vacant()?;
+            admin_codes.load_if_needed().await;
         }
         let is_shared = matches!(config.store.location(self.live_config.home.path()), Ok(Location::Postgres));
         if serves {
@@ -216,11 +227,20 @@ impl App {
         for plugin in external.into_iter().filter_map(|wanted| wanted.plugin.clone()) {
             self.live_config.load(plugin).await;
         }
-        if serves {
+        if serves && config.uses_onebot() {
             let kv = Kv::new(self.store(), "onebot");
             let onebot = OneBot::start(&config.onebot, self.inbox(), self.bot(), self.host.media.clone(), kv).await?;
             operator.listening(&onebot, config.onebot.token.clone());
-            self.onebot = Some(onebot);
+            self.onebot = Some(Arc::new(onebot));
+        }
+        if serves {
+            self.platforms = Some(Platforms::start(PlatformsParts {
+                live_config: self.live_config.clone(),
+                store: self.store(),
+                media: self.host.media.clone(),
+                admin_codes,
+                onebot: self.onebot.clone(),
+            }));
         }
         self.following = Some(AbortOnDropHandle::new(tokio::spawn(self.live_config.clone().follow())));
         Ok(())
@@ -285,12 +305,17 @@ impl App {
 
     /// The code that makes its first sender an admin, if the bot started without one.
     pub fn admin_code(&self) -> Option<&str> {
-        self.admin_code.as_deref()
+        self.admin_codes.first().map(|first| first.code.as_str())
+    }
+
+    /// Such a code for each platform that had no admin at the start.
+    pub fn admin_codes(&self) -> &[AdminCode] {
+        &self.admin_codes
     }
 
     /// Where gateways dial in, if they can.
     pub fn onebot_addr(&self) -> Option<SocketAddr> {
-        self.onebot.as_ref().map(OneBot::local_addr)
+        self.onebot.as_deref().filter(|_| self.config().uses_onebot()).map(OneBot::local_addr)
     }
 
     /// The dashboard and the API, unless this is a visitor.
@@ -313,6 +338,9 @@ impl App {
         self.live_config.engine.shutdown().await;
         if let Some(onebot) = self.onebot {
             onebot.shutdown().await;
+        }
+        if let Some(platforms) = self.platforms {
+            platforms.shutdown().await;
         }
         self.store.close().await;
     }

@@ -22,11 +22,12 @@ mod live_config;
 mod operator;
 mod persona_files;
 mod persona_library;
+mod platforms;
 pub mod replay;
 
 pub use liao_core::{
-    Timestamp, async_trait, bot, catalogue, erasure, ids, message, model, outcome, permissions, pipeline, platform,
-    plugin, prelude, routes, search, services, session, settings, tool, wording,
+    Timestamp, async_trait, bot, catalogue, erasure, ids, markdown, message, model, outcome, permissions, pipeline,
+    platform, plugin, prelude, routes, search, services, session, settings, tool, wording,
 };
 pub use liao_engine::{self as engine, Engine, EngineParts};
 pub use liao_mcp as mcp;
@@ -34,11 +35,15 @@ pub use liao_models as models;
 pub use liao_onebot as onebot;
 pub use liao_personas as personas;
 pub use liao_plugins as plugins;
+pub use liao_qq_official as qq_official;
+pub use liao_satori as satori;
+pub use liao_telegram as telegram;
 pub use liao_web as web;
 
 pub use crate::{
     app::{App, AppBuilder, local_capabilities},
     config::BUILT_IN,
+    first_admin::AdminCode,
     home::Home,
 };
 

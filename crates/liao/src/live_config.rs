@@ -33,6 +33,8 @@ pub(crate) struct LiveConfig {
     pub personas: Arc<PersonaLibrary>,
     pub engine: Engine,
     pub plugin_tables: watch::Sender<PluginTables>,
+    /// Changes each time that new settings are in force.
+    pub applied: watch::Sender<()>,
     router: Arc<Router>,
     sandbox: Arc<dyn Sandbox>,
     adjust: Adjust,
@@ -63,6 +65,7 @@ impl LiveConfig {
             home,
             engine,
             plugin_tables,
+            applied: watch::Sender::default(),
             router,
             sandbox,
             adjust,
@@ -166,6 +169,7 @@ impl LiveConfig {
             tracing::warn!("{warning}");
         }
         *self.config.lock() = Arc::new(new);
+        self.applied.send_replace(());
         tracing::info!("applied the changed settings");
         Ok(())
     }

@@ -20,7 +20,7 @@ use crate::{
     model::{Embeddings, ModelError, ModelInfo, ModelRequest, Payer, PictureRequest, Reply, Task},
     outcome::{Outcome, RunTrace},
     permissions::Authority,
-    platform::{ClockSkew, DownstreamStatus, Platform},
+    platform::{ClockSkew, DownstreamStatus, Platform, Trouble},
     plugin::{Registry, Timer},
     settings::{LiveSettings, Settings},
     store::{Directory, KnowledgeStore, Log, Reports, StoreError, Vectors},
@@ -33,6 +33,15 @@ pub struct AccountStatus {
     pub id: AccountId,
     /// Its nickname, once the gateway has told it.
     pub nickname: Option<String>,
+    /// What people call its platform, once it has connected.
+    #[serde(default)]
+    pub platform: String,
+    /// Whether anyone can find it on its platform and write to it.
+    #[serde(default)]
+    pub public: bool,
+    /// What keeps it from working as it should, if its platform can tell.
+    #[serde(default)]
+    pub trouble: Option<Trouble>,
     /// Whether its gateway is connected to this node.
     pub connected: bool,
     /// Whether another node has taken it over since.
@@ -111,8 +120,8 @@ pub enum BotEvent {
     Control(ChatId, Control),
 }
 
-/// Resolves to what became of a queued message: `Sent`, `SendUnconfirmed`, `SendFailed`, `Blocked` or `Muted`; or
-/// `Sending` if its account is not connected here. Dropping it changes nothing.
+/// Resolves to what became of a queued message: `Sent`, `SendUnconfirmed`, `SendFailed`, `Postponed`, `Blocked` or
+/// `Muted`; or `Sending` if its account is not connected here. Dropping it changes nothing.
 pub type Receipt = BoxFuture<'static, Outcome>;
 
 /// A picture that the day's allowance covers. It is drawn while it is awaited.
@@ -199,7 +208,7 @@ impl Events {
 
 /// The bot's accounts.
 pub trait Accounts: Send + Sync {
-    /// Those that have connected since the start.
+    /// Those that have connected since the start, or have failed to.
     fn statuses(&self) -> Vec<AccountStatus>;
 
     /// An account's connection, while it has one here.

@@ -4,6 +4,7 @@ mod causes;
 mod chat_lines;
 mod messages;
 mod outcomes;
+mod troubles;
 mod unreadable;
 
 use schemars::JsonSchema;

@@ -55,6 +55,10 @@ impl Outcome {
             TooManySteps => ("步骤太多，没有做完", "It took too many steps"),
             Aborted { .. } => ("处理被中止", "The run was ended early"),
             Sending => ("回复等待发送", "The answer is about to be sent"),
+            Postponed => (
+                "平台不允许在这里主动发消息，等有人再发消息时发出",
+                "The platform allows only replies here, so it waits for the next message",
+            ),
             Sent => ("已发送", "Sent"),
             SendUnconfirmed => ("已发出，但没有收到确认", "Sent, but never confirmed"),
             SendFailed { .. } => ("发送被平台拒绝", "The platform refused the answer"),

@@ -5,11 +5,12 @@ mod documents;
 mod fetch;
 mod figures;
 mod media;
+mod network;
 mod sandbox;
 
 use std::sync::Arc;
 
-pub use self::{blobs::*, documents::*, fetch::*, figures::*, media::*, sandbox::*};
+pub use self::{blobs::*, documents::*, fetch::*, figures::*, media::*, network::*, sandbox::*};
 
 /// The machine, as plugins may use it.
 #[derive(Clone)]

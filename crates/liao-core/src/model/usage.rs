@@ -129,6 +129,8 @@ pub enum BudgetScope {
     Chat(ChatId),
     /// One person's, in all chats.
     Person(UserId),
+    /// That of all chats on public platforms which the settings do not name.
+    Strangers,
     /// The pictures that are drawn for those in the inner scope, each counted as a token.
     Pictures(Box<BudgetScope>),
     /// The characters that are spoken for them, likewise.

@@ -142,6 +142,8 @@ pub enum Outcome {
     },
     /// The answer is in the outbox.
     Sending,
+    /// The platform allows only replies in this chat, so it is sent when someone next writes there.
+    Postponed,
     /// The platform confirmed the answer.
     Sent,
     /// The answer went on the wire and no confirmation came. It is not sent again.
@@ -191,7 +193,7 @@ impl Outcome {
             Merged { .. } | RateLimited { .. } | Passed | Sending | Sent | SendUnconfirmed | SendFailed { .. } => {
                 Attention::Done
             }
-            Acted | Blocked | Flooded | TooManySteps | NotPosted | Reconsidered | Repeated | Shadowed => {
+            Acted | Blocked | Postponed | Flooded | TooManySteps | NotPosted | Reconsidered | Repeated | Shadowed => {
                 Attention::Done
             }
             ShadowRemark => Attention::Hidden,

@@ -39,6 +39,12 @@ pub struct Capabilities {
     pub sends_per_minute: Option<u32>,
     /// How many replies a message allows, if that is limited.
     pub reply_quota: Option<ReplyQuota>,
+    /// The same for a private message, if that differs.
+    pub private_reply_quota: Option<ReplyQuota>,
+    /// Whether a message's id never comes round again in its chat, so that a repeat is known however late it comes.
+    pub unique_ids: bool,
+    /// Whether anyone can find the bot and write to it, so that `limits.strangers_share` applies.
+    pub is_public: bool,
     /// What the bot can do to the members of a group in which it is an admin.
     pub measures: &'static [Measure],
     /// The emoji with which a message in a group can be reacted to, without variation selectors.
@@ -61,10 +67,18 @@ impl Capabilities {
             stand_alone: &[],
             sends_per_minute: None,
             reply_quota: None,
+            private_reply_quota: None,
+            unique_ids: false,
+            is_public: false,
             measures: &[],
             reactions: &[],
             reacts_in_private: false,
         }
+    }
+
+    /// How many replies a message in `chat` allows, if that is limited.
+    pub fn reply_quota_in(&self, chat: &ChatKey) -> Option<ReplyQuota> {
+        self.private_reply_quota.filter(|_| !chat.is_group()).or(self.reply_quota)
     }
 
     /// The emoji with which a message in `chat` can be reacted to.
@@ -89,6 +103,8 @@ pub enum Measure {
 pub enum TextFormat {
     /// It renders Markdown.
     Markdown,
+    /// It renders Markdown without formulas and wide tables, so those are written as readable lines.
+    BasicMarkdown,
     /// It would show Markdown raw, so what a model wrote goes through this function.
     Plain(fn(&str) -> String),
 }
@@ -97,7 +113,7 @@ impl TextFormat {
     /// A model's Markdown as it is sent.
     pub fn render(self, markdown: &str) -> String {
         match self {
-            Self::Markdown => markdown.trim_start_matches('\n').trim_end().to_owned(),
+            Self::Markdown | Self::BasicMarkdown => markdown.trim_start_matches('\n').trim_end().to_owned(),
             Self::Plain(flatten) => flatten(markdown),
         }
     }

@@ -1,21 +1,27 @@
 //! Chat platforms: what each can do, the port to it and the way in from it.
 
+mod bookmark;
 mod capabilities;
 mod downstream;
 mod files;
+mod presence;
+mod recent;
+mod trouble;
 
 use std::{fmt, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use futures::future::BoxFuture;
 use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::{capabilities::*, downstream::*, files::*};
+pub use self::{bookmark::*, capabilities::*, downstream::*, files::*, presence::*, recent::*, trouble::*};
 use crate::{
     bot::Receipt,
+    host::{MediaError, NetworkError},
     ids::{AccountId, ChatId, ChatKey, GroupId, MessageId, Seq, UserId},
     message::{Attachment, DrawnFigure, Excerpt, Notice, Outgoing, RequestKind, Role, Segment, Sender},
     plugin::Components,
@@ -123,6 +129,18 @@ pub enum PlatformEvent {
         /// Whether it kept them back.
         withheld: bool,
     },
+    /// Something keeps the account from working as it should, or no longer does. It need never have connected.
+    Trouble {
+        /// The account.
+        account: AccountId,
+        /// What it is.
+        trouble: Option<Trouble>,
+    },
+    /// The account is no longer in use, so its absence is no fault.
+    Retired {
+        /// The account.
+        account: AccountId,
+    },
     /// The connection to a downstream bot has a new state.
     Downstream {
         /// The account.
@@ -131,6 +149,9 @@ pub enum PlatformEvent {
         status: DownstreamStatus,
     },
 }
+
+/// Resolves once an event is in the store. After an error it is not, and may be handed over again.
+pub type Stored = BoxFuture<'static, Result<(), StoreError>>;
 
 /// The way into the engine.
 #[async_trait]
@@ -143,6 +164,10 @@ pub trait Inbox: Send + Sync {
 
     /// Hands over an event. It never waits.
     fn receive(&self, event: PlatformEvent);
+
+    /// Like [`receive`](Self::receive), for a platform that delivers an event again until it is acknowledged. Do that only
+    /// once the result has resolved. The event is handed over by this call, not by awaiting it.
+    fn receive_and_store(&self, account: &AccountId, event: PlatformEvent) -> Stored;
 
     /// Like [`receive`](Self::receive), for a message. With an `offer`, downstream bots may answer it in liao's place.
     fn receive_message(&self, message: Incoming, offer: Option<Box<dyn Offer>>);
@@ -160,6 +185,9 @@ pub enum PlatformError {
     /// It did not happen, and may be tried again after this long.
     #[error("the platform asks to wait {0:?}")]
     RetryAfter(Duration),
+    /// It did not happen, since the bot may write in this chat only in reply. The outbox waits for a message there.
+    #[error("the platform allows only replies in this chat")]
+    OnlyReplies,
     /// It did not happen.
     #[error("the gateway refused: {0}")]
     Refused(String),
@@ -169,6 +197,28 @@ pub enum PlatformError {
     /// This platform cannot do it.
     #[error("this platform cannot do that")]
     Unsupported,
+}
+
+impl From<NetworkError> for PlatformError {
+    fn from(error: NetworkError) -> Self {
+        match error {
+            NetworkError::Unreachable(_) => Self::NotConnected,
+            NetworkError::Broken(cause) => Self::Unconfirmed(cause),
+        }
+    }
+}
+
+impl From<MediaError> for PlatformError {
+    fn from(error: MediaError) -> Self {
+        Self::Refused(error.to_string())
+    }
+}
+
+impl PlatformError {
+    /// The same error, of a message whose beginning has arrived and must not be sent again.
+    pub fn after_a_part(self) -> Self {
+        Self::Unconfirmed(format!("only its beginning is known to have arrived: {self}"))
+    }
 }
 
 /// Where the bytes of an attachment or a file can be had.
@@ -196,6 +246,8 @@ pub struct Delivery<'a> {
     pub chat: &'a ChatKey,
     /// The message.
     pub message: &'a Outgoing,
+    /// Whether a model wrote its text. Any other text is to be shown as it is, on a platform that renders Markdown too.
+    pub is_markdown: bool,
     /// Pictures for lines of its text, if the platform [shows them](Capabilities::shows_figures).
     /// [`stretches`](crate::message::stretches) tells where each goes.
     pub figures: &'a [DrawnFigure],

@@ -98,7 +98,8 @@ pub trait Configurable: Plugin + Sized {
 pub const OWN_PLUGIN: &str = "liao";
 
 /// The names under which liao's own parts register services and store values, and which no plugin may take.
-pub const RESERVED_PLUGINS: [&str; 5] = [OWN_PLUGIN, "default_chatter", "onebot", "settings", "web"];
+pub const RESERVED_PLUGINS: [&str; 8] =
+    [OWN_PLUGIN, "default_chatter", "onebot", "qq_official", "satori", "settings", "telegram", "web"];
 
 /// How a plugin is doing.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

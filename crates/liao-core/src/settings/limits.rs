@@ -57,6 +57,9 @@ pub struct Limits {
     pub user_daily_speech_chars: u64,
     /// The share of the whole budget, and of each chat's, that learning may use. Here 0 means none.
     pub learning_share: f64,
+    /// The share of the whole budgets that strangers on QQ's official API, Telegram and Satori may use together. A chat is
+    /// theirs unless it has a table under `[chats]`, is in an allow list or is an admin's. Here 0 means none.
+    pub strangers_share: f64,
     /// How many days traces of runs are kept.
     pub trace_days: u32,
     /// How many days messages are kept.
@@ -88,6 +91,7 @@ impl Default for Limits {
             daily_speech_chars: 100_000,
             user_daily_speech_chars: 3000,
             learning_share: 0.1,
+            strangers_share: 0.25,
             trace_days: 7,
             retention_days: 0,
         }
@@ -98,6 +102,7 @@ impl Limits {
     /// Checks that each value is in its range.
     pub fn validate(&self) -> Result<(), BadSetting> {
         check_range("learning_share", self.learning_share, 1.0)?;
+        check_range("strangers_share", self.strangers_share, 1.0)?;
         let costs = [
             ("daily_cost", self.daily_cost),
             ("chat_daily_cost", self.chat_daily_cost),
@@ -137,6 +142,15 @@ impl Limits {
         let unmarked = text.replace(['*', '_', '~', '`'], "");
         let mut words = self.blocked_words.iter().map(|word| word.trim().to_lowercase());
         words.any(|word| !word.is_empty() && (text.contains(&word) || unmarked.contains(&word)))
+    }
+
+    /// What strangers may use of a `whole` budget.
+    pub(super) fn for_strangers(&self, whole: Amount) -> Amount {
+        let share = |whole: i64| match whole {
+            i64::MAX if !self.enable || self.strangers_share > 0.0 => whole,
+            _ => (whole as f64 * self.strangers_share) as i64,
+        };
+        Amount { tokens: share(whole.tokens), micros: share(whole.micros) }
     }
 
     /// A budget of so many tokens and so much money. No limit is `i64::MAX`.

@@ -95,6 +95,13 @@ impl Settings {
         match budget_scope {
             BudgetScope::All => limits.amount(limits.daily_tokens, limits.daily_cost),
             BudgetScope::Person(_) => limits.amount(limits.user_daily_tokens, limits.user_daily_cost),
+            BudgetScope::Strangers => limits.for_strangers(self.budget(&BudgetScope::All)),
+            BudgetScope::Pictures(of) if **of == BudgetScope::Strangers => {
+                limits.for_strangers(limits.amount(limits.daily_pictures, 0.0))
+            }
+            BudgetScope::Speech(of) if **of == BudgetScope::Strangers => {
+                limits.for_strangers(limits.amount(limits.daily_speech_chars, 0.0))
+            }
             BudgetScope::Pictures(of) if **of == BudgetScope::All => limits.amount(limits.daily_pictures, 0.0),
             BudgetScope::Pictures(_) => limits.amount(limits.user_daily_pictures, 0.0),
             BudgetScope::Speech(of) if **of == BudgetScope::All => limits.amount(limits.daily_speech_chars, 0.0),
@@ -131,6 +138,15 @@ impl Settings {
     /// Whether this id is one of the bot's admins. To judge a message, ask its `authority()`: a sender can be simulated.
     pub fn is_admin(&self, user: &UserId) -> bool {
         self.bot.admins.contains(user)
+    }
+
+    /// Whether the operator has named this chat or this person anywhere but in a deny list.
+    pub fn knows(&self, chat: &ChatKey, person: Option<&UserId>) -> bool {
+        let is_named = |person: &UserId| self.is_admin(person) || self.limits.allow_users.contains(person);
+        self.chats.contains_key(chat)
+            || self.chats.contains_key(&chat.without_thread())
+            || chat.group().is_some_and(|group| self.limits.allow_groups.contains(group))
+            || chat.person().or(person).is_some_and(is_named)
     }
 
     /// A refusal for want of rights, followed by the way to get them while the bot has no admin.
@@ -208,6 +224,13 @@ pub struct BadSetting {
     pub key: &'static str,
     /// What it must be.
     pub problem: String,
+}
+
+impl BadSetting {
+    /// Fails with `problem` unless the value under `key` is as it must be.
+    pub fn unless(holds: bool, key: &'static str, problem: &str) -> Result<(), Self> {
+        if holds { Ok(()) } else { Err(Self { key, problem: problem.into() }) }
+    }
 }
 
 fn check_range(key: &'static str, value: f64, most: f64) -> Result<(), BadSetting> {

@@ -94,6 +94,9 @@ pub struct OutboxItem {
     /// What the log gets, if a downstream bot wrote it. `message` then holds only its words.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub relayed: Option<Box<RelayedLine>>,
+    /// Its line in the log, if it was postponed. That line holds its words, so that erasure finds them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub postponed: Option<Seq>,
 }
 
 /// One change. The changes of a commit apply in order, all or none.

@@ -28,7 +28,8 @@ impl Allowance {
             Output::Speech(characters) => (BudgetScope::Speech, characters),
         };
         let own = payer.person.clone().map_or_else(|| BudgetScope::Chat(payer.chat.clone()), BudgetScope::Person);
-        let limited = [own, BudgetScope::All].into_iter().filter(|_| settings.limits.enable);
+        let strangers = budget::as_stranger(services, &settings, payer);
+        let limited = [own, BudgetScope::All].into_iter().chain(strangers).filter(|_| settings.limits.enable);
         let budgets: Vec<_> = limited.map(|whose| Budget::of(&settings, counted_for(Box::new(whose)))).collect();
         let day = services.today();
         let amount = Amount { tokens: count as i64, micros: 0 };

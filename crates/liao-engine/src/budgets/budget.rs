@@ -7,6 +7,10 @@ use liao_core::{
     store::Store,
 };
 
+use crate::services::Services;
+
+const STRANGERS_SHARE: &str = "limits.strangers_share";
+
 /// The limit on one scope, and the settings behind its two halves.
 pub struct Budget {
     pub budget_scope: BudgetScope,
@@ -27,6 +31,10 @@ impl Budget {
                 ]
             }
             BudgetScope::Person(_) => ["limits.user_daily_tokens", "limits.user_daily_cost"],
+            BudgetScope::Strangers => [STRANGERS_SHARE; 2],
+            BudgetScope::Pictures(of) | BudgetScope::Speech(of) if **of == BudgetScope::Strangers => {
+                [STRANGERS_SHARE; 2]
+            }
             BudgetScope::Pictures(of) if **of == BudgetScope::All => ["limits.daily_pictures"; 2],
             BudgetScope::Pictures(_) => ["limits.user_daily_pictures"; 2],
             BudgetScope::Speech(of) if **of == BudgetScope::All => ["limits.daily_speech_chars"; 2],
@@ -72,10 +80,18 @@ pub async fn reserve<'a>(
     }))
 }
 
+/// The scope of strangers, if `payer` is one.
+pub fn as_stranger(services: &Services, settings: &Settings, payer: &Payer) -> Option<BudgetScope> {
+    let is_public = services.statuses.is_public(&payer.chat.account);
+    (is_public && !settings.knows(&payer.chat.key, payer.person.as_ref())).then_some(BudgetScope::Strangers)
+}
+
 /// The budgets that a call for `payer` must fit.
-pub fn all_of(settings: &Settings, payer: &Payer) -> Vec<Budget> {
+pub fn all_of(services: &Services, payer: &Payer) -> Vec<Budget> {
+    let settings = &services.settings();
     let budget_scopes = [BudgetScope::All, BudgetScope::Chat(payer.chat.clone())]
         .into_iter()
-        .chain(payer.person.clone().map(BudgetScope::Person));
+        .chain(payer.person.clone().map(BudgetScope::Person))
+        .chain(as_stranger(services, settings, payer));
     budget_scopes.filter(|_| settings.limits.enable).map(|budget_scope| Budget::of(settings, budget_scope)).collect()
 }

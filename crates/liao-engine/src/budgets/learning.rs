@@ -24,7 +24,7 @@ pub async fn check_share(
     let share = settings.limits.learning_share;
     let cost = model.price.of(Usage { input, cached: 0, output: EXPECTED_OUTPUT });
     let unchecked = |error: StoreError| ModelError::Failed(format!("cannot check the budget: {error}"));
-    for budget in budget::all_of(&settings, payer) {
+    for budget in budget::all_of(services, payer) {
         let spent = services.store.spent(services.today(), &budget.budget_scope).await.map_err(unchecked)?;
         let learned = spent_on_learning(services, &budget.budget_scope).await.map_err(unchecked)?;
         let past_share = budget.passed_by(learned + cost, share).map(|_| SETTING);
@@ -36,6 +36,10 @@ pub async fn check_share(
 }
 
 async fn spent_on_learning(services: &Services, budget_scope: &BudgetScope) -> Result<Amount, StoreError> {
+    // The books do not say who was a stranger. The shares of the whole and of each chat bound their learning.
+    if *budget_scope == BudgetScope::Strangers {
+        return Ok(Amount::default());
+    }
     let midnight = services.today().at(0, 0, 0, 0).to_zoned_datetime(services.settings().time_zone.clone());
     let query = UsageQuery {
         since: midnight.map_err(|error| StoreError::Failed(error.to_string()))?.timestamp(),

@@ -122,7 +122,7 @@ impl Meter {
 impl CallObserver for Meter {
     async fn before_attempt(&self, model: &Arc<ModelInfo>) -> Result<(), ModelError> {
         self.flush();
-        let budgets = budget::all_of(&self.services.settings(), &self.payer);
+        let budgets = budget::all_of(&self.services, &self.payer);
         let input = Usage { input: (self.input as f64 * ESTIMATE_MARGIN) as u64, ..Usage::default() };
         let mut output = if self.task.converses() { model.max_tokens } else { 0 };
         let day = self.services.today();

@@ -78,7 +78,7 @@ impl Budgets {
     /// The setting of a budget that is nearly spent for this chat, if one is.
     pub async fn nearly_spent(&self, chat: &ChatId) -> Result<Option<&'static str>, StoreError> {
         let services = &self.services;
-        for budget in budget::all_of(&services.settings(), &Payer { chat: chat.clone(), person: None }) {
+        for budget in budget::all_of(services, &Payer { chat: chat.clone(), person: None }) {
             let spent = services.store.spent(services.today(), &budget.budget_scope).await?;
             if let Some(setting) = budget.passed_by(spent, NEAR_LIMIT) {
                 return Ok(Some(setting));

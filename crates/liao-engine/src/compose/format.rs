@@ -24,7 +24,10 @@ impl Format<'_> {
     pub fn render(&self, chunk: &str) -> Option<String> {
         let text = match self.capabilities.text {
             TextFormat::Plain(flatten) => Plain::new(without_header(chunk), flatten).text(),
-            markdown => markdown.render(without_header(chunk)),
+            TextFormat::BasicMarkdown => {
+                Plain::new(without_header(chunk), |text| TextFormat::Markdown.render(text)).text()
+            }
+            TextFormat::Markdown => TextFormat::Markdown.render(without_header(chunk)),
         };
         Some(text).filter(|text| !self.shows_nothing(text))
     }
@@ -44,7 +47,7 @@ impl Format<'_> {
 
     /// A horizontal rule only parts what two messages part anyway.
     fn shows_nothing(&self, text: &str) -> bool {
-        let may_be_rule = matches!(self.capabilities.text, TextFormat::Markdown) && text.starts_with(['-', '*', '_']);
+        let may_be_rule = !matches!(self.capabilities.text, TextFormat::Plain(_)) && text.starts_with(['-', '*', '_']);
         text.trim().is_empty() || (may_be_rule && Parser::new(text).all(|event| event == Event::Rule))
     }
 

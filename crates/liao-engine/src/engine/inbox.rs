@@ -7,12 +7,12 @@ use liao_core::{
     bot::Receipt,
     erasure::{Erased, ErasureCause},
     ids::{AccountId, ChatId, MessageId},
-    platform::{Inbox, Incoming, Offer, Platform, PlatformEvent, Relayed},
+    platform::{Inbox, Incoming, Offer, Platform, PlatformEvent, Relayed, Stored},
     store::{StoreError, Write},
 };
 
 use super::{accounts::ServedAccounts, served::ServedAccount};
-use crate::erasure::Erasures;
+use crate::{erasure::Erasures, outbox::Committed};
 
 pub struct InboxPort {
     pub accounts: Arc<ServedAccounts>,
@@ -26,6 +26,17 @@ impl InboxPort {
             tracing::warn!(account = %id, "dropped an event of an account that this node does not serve");
         }
         account
+    }
+
+    /// The commit that logs the message, unless it is dropped.
+    fn hear(&self, incoming: Incoming, offer: Option<Box<dyn Offer>>) -> Option<Committed> {
+        let account = self.served(&incoming.chat.account)?;
+        // Whatever the gateway said last, an account that hears messages is logged in.
+        account.link.set_logged_in(true);
+        if let Some(title) = &incoming.chat_title {
+            account.sessions.slots.hear_title(&incoming.chat, title);
+        }
+        account.intake.receive(incoming, offer)
     }
 
     fn take_back(&self, chat: ChatId, id: MessageId) {
@@ -44,7 +55,10 @@ impl Inbox for InboxPort {
         let account = self.accounts.claim(&id).await?;
         account.link.attach(platform.clone());
         account.sessions.mutes.verify(&platform);
+        let capabilities = account.link.capabilities();
         self.accounts.services().statuses.update(&id, |status| {
+            status.platform = capabilities.name.to_owned();
+            status.public = capabilities.is_public;
             status.connected = true;
             status.elsewhere = false;
         });
@@ -85,6 +99,8 @@ impl Inbox for InboxPort {
             PlatformEvent::MediaWithheld { account, withheld } => {
                 statuses.update(&account, |status| status.media_withheld = Some(withheld));
             }
+            PlatformEvent::Trouble { account, trouble } => statuses.update(&account, |status| status.trouble = trouble),
+            PlatformEvent::Retired { account } => statuses.forget(&account),
             PlatformEvent::Downstream { account, status: new } => statuses.update(&account, |status| {
                 status.downstream.retain(|other| other.name != new.name);
                 let place = status.downstream.partition_point(|other| other.name < new.name);
@@ -93,14 +109,24 @@ impl Inbox for InboxPort {
         }
     }
 
-    fn receive_message(&self, incoming: Incoming, offer: Option<Box<dyn Offer>>) {
-        let Some(account) = self.served(&incoming.chat.account) else { return };
-        // Whatever the gateway said last, an account that hears messages is logged in.
-        account.link.set_logged_in(true);
-        if let Some(title) = &incoming.chat_title {
-            account.sessions.slots.hear_title(&incoming.chat, title);
+    fn receive_and_store(&self, account: &AccountId, event: PlatformEvent) -> Stored {
+        let Some(account) = self.accounts.get(account) else {
+            return Box::pin(std::future::ready(Err(StoreError::Fenced)));
+        };
+        match event {
+            PlatformEvent::Message(incoming) => {
+                if let Some(logged) = self.hear(incoming, None) {
+                    return Box::pin(logged);
+                }
+            }
+            other => self.receive(other),
         }
-        account.intake.receive(incoming, offer);
+        // Commits apply in order, so this one ends after whatever the event, or its first delivery, has queued.
+        account.claim().commit(Vec::new())
+    }
+
+    fn receive_message(&self, incoming: Incoming, offer: Option<Box<dyn Offer>>) {
+        drop(self.hear(incoming, offer));
     }
 
     fn relay(&self, message: Relayed) -> Result<Receipt, StoreError> {

@@ -2,7 +2,10 @@
 
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 
-use futures::future::{BoxFuture, OptionFuture, join_all};
+use futures::{
+    FutureExt,
+    future::{OptionFuture, join_all},
+};
 use liao_core::{
     erasure::Sources,
     ids::{ChatId, Seq},
@@ -21,13 +24,13 @@ use super::{
     hooks,
     offering::Offering,
     references::{self, References},
-    repeats::Repeats,
+    repeats::{Fingerprint, Repeats},
 };
 use crate::{
     account::{Claim, Lanes, Link, Mutes},
     follow_ups::{GroupTalk, Route},
     limits::{LoopGuard, Throttle},
-    outbox::Outbox,
+    outbox::{Committed, Outbox},
     scheduler::Scheduler,
     services::Services,
 };
@@ -60,7 +63,7 @@ struct Unscreened {
     /// Its outcome if it turns out not to be addressed.
     overheard: Outcome,
     offer: Option<Box<dyn Offer>>,
-    logged: BoxFuture<'static, Result<(), StoreError>>,
+    logged: Committed,
 }
 
 struct Screened {
@@ -78,32 +81,36 @@ impl Intake {
     pub fn resume(self: &Arc<Self>, recent: &[Message], unscreened: Vec<Message>) {
         let mut repeats = self.repeats.lock();
         for message in recent.iter().filter(|message| message.is_from_person()) {
-            repeats.seen_before(message, message.seq.issued_at());
+            if let Some(fingerprint) = Fingerprint::of(message) {
+                repeats.seen_before(fingerprint, message.seq.issued_at(), false);
+            }
         }
         self.parts.group_talk.resume(recent);
         let settings = self.services().settings();
         for message in unscreened {
             let overheard = as_other_talk(&message, &settings);
-            let logged = Box::pin(std::future::ready(Ok(())));
+            let logged = std::future::ready(Ok(())).boxed().shared();
             self.queue_screening(Unscreened { message: Arc::new(message), overheard, offer: None, logged });
         }
     }
 
-    /// Logs a message and sends it on its way, without waiting for anything.
-    pub fn receive(self: &Arc<Self>, mut incoming: Incoming, offer: Option<Box<dyn Offer>>) {
+    /// Logs a message and sends it on its way, without waiting for anything. Nothing if it is dropped.
+    pub fn receive(self: &Arc<Self>, mut incoming: Incoming, offer: Option<Box<dyn Offer>>) -> Option<Committed> {
         let claim = &self.parts.claim;
         let own = claim.account.is(&incoming.sender.id) && !incoming.simulated;
         let blank = |segment: &Segment| matches!(segment, Segment::Text { text } if text.trim().is_empty());
         if own || incoming.segments.iter().all(blank) {
-            return;
+            return None;
         }
         let settings = self.services().settings();
         let person_name = || (!incoming.chat.key.is_group()).then(|| incoming.sender.name.clone());
         let chat_title = incoming.chat_title.take().or_else(person_name);
         let incomplete = incoming.incomplete;
         let mut message = self.message_of(incoming, &settings);
-        if self.repeats.lock().seen_before(&message, self.services().clock.now()) {
-            return;
+        let fingerprint = Fingerprint::of(&message);
+        let unique_ids = self.parts.link.capabilities().unique_ids;
+        if fingerprint.is_some_and(|it| self.repeats.lock().seen_before(it, self.services().clock.now(), unique_ids)) {
+            return None;
         }
         let overheard = self.find_addressee(&mut message, &settings);
         // No run reads past a message that is being screened, and downstream bots must get a chat's talk in order.
@@ -111,15 +118,35 @@ impl Intake {
         message.outcome = self.first_outcome(&message, &overheard, incomplete, keeps_place, &settings);
         let takers = self.offering(offer.as_deref(), &settings).and_then(|offering| offering.talk(&mut message));
         let message = Arc::new(message);
-        let logged = claim.commit(vec![Write::Log { message: message.clone(), chat_title }]);
+        let logged = self.log(message.clone(), chat_title, fingerprint);
+        self.parts.outbox.hear(&message);
         if message.outcome == Outcome::Received {
-            return self.queue_screening(Unscreened { message, overheard, offer, logged });
+            self.queue_screening(Unscreened { message, overheard, offer, logged: logged.clone() });
+            return Some(logged);
         }
         if let Some(takers) = takers {
             (takers.hand_over)();
         }
         let intake = self.clone();
-        claim.spawn(&message.chat.clone(), async move { logged.await.map(|()| intake.wake_for(&message)) });
+        let stored = logged.clone();
+        claim.spawn(&message.chat.clone(), async move { stored.await.map(|()| intake.wake_for(&message)) });
+        Some(logged)
+    }
+
+    /// A message that cannot be stored is no repeat when its platform delivers it again.
+    fn log(
+        self: &Arc<Self>,
+        message: Arc<Message>,
+        chat_title: Option<String>,
+        known_by: Option<Fingerprint>,
+    ) -> Committed {
+        let intake = self.clone();
+        let forget_if_lost = move |logged: &Result<(), StoreError>| {
+            if let (Err(_), Some(fingerprint)) = (logged, known_by) {
+                intake.repeats.lock().forget(fingerprint);
+            }
+        };
+        self.parts.claim.commit(vec![Write::Log { message, chat_title }]).inspect(forget_if_lost).boxed().shared()
     }
 
     /// The position at which an order given now takes effect. That of a command is the command's own, since the message

@@ -9,34 +9,55 @@ use hashlink::LinkedHashMap;
 use jiff::Timestamp;
 use liao_core::message::{Message, Segment, describe};
 
-/// Message ids come round again, so one counts as a repeat only this long.
+/// On most platforms message ids come round again, so one counts as a repeat only this long.
 const WINDOW: Duration = Duration::from_secs(600);
 const MOST_REMEMBERED: usize = 4096;
 
-#[derive(Default)]
-pub struct Repeats(LinkedHashMap<u64, Timestamp>);
+/// What a message is known by.
+#[derive(Clone, Copy)]
+pub struct Fingerprint {
+    identity: u64,
+    text: u64,
+    has_id: bool,
+}
 
-impl Repeats {
-    /// Whether the message has been seen lately. From now on it has.
-    pub fn seen_before(&mut self, message: &Message, now: Timestamp) -> bool {
+impl Fingerprint {
+    /// Nothing for a program's message without an id, since that may well say the same thing twice in a second.
+    pub fn of(message: &Message) -> Option<Self> {
         let mut hasher = DefaultHasher::new();
         (&message.chat, &message.id, &message.sender.id).hash(&mut hasher);
+        if message.id.is_none() {
+            if message.chat.account.is_local() {
+                return None;
+            }
+            (message.at.as_second(), describe(&message.segments)).hash(&mut hasher);
+        }
+        let identity = hasher.finish();
         for segment in &message.segments {
             if let Segment::Text { text } = segment {
                 text.hash(&mut hasher);
             }
         }
-        if message.id.is_none() {
-            // A program may well say the same thing twice in a second.
-            if message.chat.account.is_local() {
-                return false;
-            }
-            (message.at.as_second(), describe(&message.segments)).hash(&mut hasher);
-        }
-        let seen = self.0.insert(hasher.finish(), now);
+        Some(Self { identity, text: hasher.finish(), has_id: message.id.is_some() })
+    }
+}
+
+/// By identity, the text of each message and when it was last seen.
+#[derive(Default)]
+pub struct Repeats(LinkedHashMap<u64, (u64, Timestamp)>);
+
+impl Repeats {
+    /// Whether the message has been seen. From now on it has. With `unique_ids`, neither its age nor its text matters.
+    pub fn seen_before(&mut self, message: Fingerprint, now: Timestamp, unique_ids: bool) -> bool {
+        let seen = self.0.insert(message.identity, (message.text, now));
         if self.0.len() > MOST_REMEMBERED {
             self.0.pop_front();
         }
-        seen.is_some_and(|seen| now < seen + WINDOW)
+        seen.is_some_and(|(text, seen)| (unique_ids && message.has_id) || (text == message.text && now < seen + WINDOW))
+    }
+
+    /// The message was not stored after all.
+    pub fn forget(&mut self, message: Fingerprint) {
+        self.0.remove(&message.identity);
     }
 }

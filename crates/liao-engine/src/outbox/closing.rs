@@ -4,12 +4,13 @@ use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use liao_core::{
-    ids::MessageId,
+    ids::{MessageId, Seq},
     message::{Message, Origin, Sender},
     outcome::Outcome,
     store::{OutboxItem, Write},
 };
 
+use super::postponed;
 use crate::{
     account::{Alarm, Alarms},
     services::Services,
@@ -49,6 +50,10 @@ pub fn writes(item: &OutboxItem, fate: &Fate, services: &Services, alarms: &Alar
         writes.push(Write::SetTimer(timer.clone()));
         return writes;
     }
+    if let Some(line) = item.postponed {
+        writes.extend(postponed_writes(item, line, outcome));
+        return writes;
+    }
     if item.shadow {
         writes.extend(shadow_writes(item, fate, services));
         return writes;
@@ -70,6 +75,48 @@ pub fn writes(item: &OutboxItem, fate: &Fate, services: &Services, alarms: &Alar
     let leaves_hole = went_astray || *outcome == Outcome::Waiting;
     if let Some(seq) = item.answers.filter(|_| leaves_hole || !item.continues) {
         writes.push(Write::SetOutcome { chat: chat.clone(), messages: vec![seq], outcome: outcome.clone(), run: None });
+    }
+    writes
+}
+
+/// Logs a message that has to wait for the next one in its chat, unless that was done before, and returns its row.
+pub fn postpone(item: &OutboxItem, services: &Services) -> (OutboxItem, Vec<Write>) {
+    let chat = &item.chat;
+    let mut writes = vec![Write::Dequeue { chat: chat.clone(), id: item.id }];
+    let line = item.postponed.unwrap_or_else(|| {
+        let message = logged(item, &Outcome::Postponed.into(), services);
+        let seq = message.seq;
+        writes.push(Write::Log { message: Arc::new(message), chat_title: None });
+        // It goes out before the next run reads it.
+        if item.run.is_none() && !item.housekeeping {
+            writes.push(Write::KeepUnread { chat: chat.clone(), seq });
+        }
+        if let Some(answered) = item.answers.filter(|_| !item.continues) {
+            let messages = vec![answered];
+            writes.push(Write::SetOutcome { chat: chat.clone(), messages, outcome: Outcome::Postponed, run: None });
+        }
+        seq
+    });
+    let row = postponed::row(item, line);
+    writes.push(Write::Enqueue(row.clone()));
+    (row, writes)
+}
+
+/// A message that was postponed has its line already.
+fn postponed_writes(item: &OutboxItem, line: Seq, outcome: &Outcome) -> Vec<Write> {
+    let chat = &item.chat;
+    // A line of the bot's must not become due, as the question of a withdrawn answer does.
+    let outcome = if outcome.is_open() { Outcome::Expired } else { outcome.clone() };
+    let has_arrived = matches!(outcome, Outcome::Sent | Outcome::SendUnconfirmed);
+    let is_erased = outcome == Outcome::TakenBack;
+    let answered = item.answers.filter(|_| !item.continues);
+    let (messages, outcome) = match is_erased {
+        true => (Vec::from_iter(answered), Outcome::Expired),
+        false => (answered.into_iter().chain([line]).collect(), outcome),
+    };
+    let mut writes = vec![Write::SetOutcome { chat: chat.clone(), messages, outcome, run: None }];
+    if !item.housekeeping && !is_erased && (!has_arrived || item.run.is_none()) {
+        writes.push(Write::KeepUnread { chat: chat.clone(), seq: line });
     }
     writes
 }

@@ -5,6 +5,7 @@ mod holds;
 mod lateness;
 mod offers;
 mod pacing;
+mod postponed;
 mod posts;
 mod queue;
 mod quotas;
@@ -53,6 +54,7 @@ pub fn item(chat: &ChatId, message: Outgoing) -> OutboxItem {
         aloud: None,
         figures: Vec::new(),
         relayed: None,
+        postponed: None,
     }
 }
 

@@ -21,6 +21,7 @@ use super::{
     closing::{self, Fate},
     holds::Hold,
     offers::Offers,
+    postponed::Postponed,
     posts::Post,
     quotas::Quotas,
     sender::{OutboxParts, Sender},
@@ -34,6 +35,9 @@ const MOST_QUEUED: usize = 100;
 /// Fewer, so that a downstream bot that floods a chat keeps no run from starting.
 const MOST_RELAYED: usize = MOST_QUEUED / 2;
 
+/// Postponed messages leave this many of a new message's replies for its own answer.
+const KEPT_FOR_ANSWER: usize = 2;
+
 pub type Committed = Shared<BoxFuture<'static, Result<(), StoreError>>>;
 
 pub struct Outbox {
@@ -42,6 +46,7 @@ pub struct Outbox {
     lane_ended: watch::Sender<()>,
     sender: Sender,
     quotas: Quotas,
+    postponed: Postponed,
     pub offers: Offers,
 }
 
@@ -60,6 +65,7 @@ impl Outbox {
             lanes: Lanes::default(),
             lane_ended: watch::Sender::default(),
             quotas: Quotas::default(),
+            postponed: Postponed::default(),
             offers: Offers::default(),
         }
     }
@@ -67,11 +73,16 @@ impl Outbox {
     /// A row that was marked may have gone out before the crash, so it is closed rather than sent.
     pub fn resume(self: &Arc<Self>, items: Vec<OutboxItem>, recent: &[Message]) {
         self.quotas.resume(&items, recent);
+        let mut heard: Vec<_> = recent.iter().filter(|message| message.is_from_person()).collect();
+        heard.sort_by_key(|message| message.seq);
+        heard.into_iter().for_each(|message| self.postponed.hear(message));
         let claim = &self.parts.claim;
         let stored = std::future::ready(Ok(())).boxed().shared();
         for item in items {
             if item.marked {
                 claim.spawn(&item.chat, claim.commit(self.closing_writes(&item, &Outcome::SendUnconfirmed.into())));
+            } else if item.postponed.is_some() {
+                self.park(item);
             } else if item.relayed.is_some() {
                 let lost = Outcome::SendFailed { cause: Cause::Restarted };
                 claim.spawn(&item.chat, claim.commit(self.closing_writes(&item, &lost.into())));
@@ -92,7 +103,49 @@ impl Outbox {
 
     /// How many more replies a message allows, if the platform limits them.
     pub fn replies_left(&self, chat: &ChatId, to: &InReplyTo) -> Option<usize> {
-        Some(self.quotas.left(&chat.key, to, self.capabilities().reply_quota?, self.services().clock.now()))
+        let quota = self.capabilities().reply_quota_in(&chat.key)?;
+        Some(self.quotas.left(&chat.key, to, quota, self.services().clock.now()))
+    }
+
+    /// Someone has written, so what was postponed in the chat can go out as a reply to that.
+    pub fn hear(self: &Arc<Self>, message: &Message) {
+        if self.capabilities().reply_quota_in(&message.chat.key).is_some() {
+            self.postponed.hear(message);
+            self.release(&message.chat, KEPT_FOR_ANSWER);
+        }
+    }
+
+    /// Queues postponed messages as replies to the chat's latest, while that allows more than `kept`.
+    fn release(self: &Arc<Self>, chat: &ChatId, kept: usize) {
+        let Some(to) = self.postponed.latest(&chat.key) else { return };
+        let may_go = || {
+            self.replies_left(chat, &to) > Some(kept)
+                && self.quotas.take(&chat.key, &to, &self.capabilities(), self.services().clock.now())
+        };
+        while let Some(row) = self.postponed.take_if(&chat.key, may_go) {
+            let stored = std::future::ready(Ok(())).boxed().shared();
+            drop(self.queue(OutboxItem { in_reply_to: Some(to.clone()), ..row }, None, stored));
+        }
+    }
+
+    fn park(&self, row: OutboxItem) {
+        if let Some(oldest) = self.postponed.park(row) {
+            let claim = &self.parts.claim;
+            claim.spawn(&oldest.chat, claim.commit(self.closing_writes(&oldest, &Outcome::Expired.into())));
+        }
+    }
+
+    /// The chat's latest message may still allow a reply, unless the platform has just refused one to it.
+    fn postpone(self: &Arc<Self>, item: &OutboxItem, receipt: oneshot::Sender<Outcome>) {
+        let chat = &item.chat;
+        let (row, writes) = closing::postpone(item, self.services());
+        let committed = self.parts.claim.commit(writes);
+        self.sender.posts.note_closed(chat, item.id);
+        self.park(row);
+        if self.postponed.latest(&chat.key) != item.in_reply_to {
+            self.release(chat, 0);
+        }
+        self.parts.claim.spawn(chat, async { committed.await.map(|()| drop(receipt.send(Outcome::Postponed))) });
     }
 
     pub fn is_full(&self, chat: &ChatId) -> bool {
@@ -199,10 +252,7 @@ impl Outbox {
             true => vec![std::mem::take(&mut item.message)],
             false => compose::fit(std::mem::take(&mut item.message), &capabilities, services.settings().bot.language),
         };
-        let has_quota = |to: &InReplyTo| {
-            let take = |quota| self.quotas.take(&item.chat.key, to, quota, services.clock.now());
-            capabilities.reply_quota.is_none_or(take)
-        };
+        let has_quota = |to: &InReplyTo| self.quotas.take(&item.chat.key, to, &capabilities, services.clock.now());
         let row = |(place, message): (usize, Outgoing)| {
             let in_reply_to = item.in_reply_to.clone().filter(has_quota);
             let figures = compose::figures_in(&message, &item.figures);
@@ -251,6 +301,9 @@ impl Outbox {
 
     /// The next message need not wait for this row to close, but whoever waits for the receipt may read the log.
     fn close(self: &Arc<Self>, item: &OutboxItem, fate: Fate, receipt: oneshot::Sender<Outcome>) {
+        if fate.outcome == Outcome::Postponed {
+            return self.postpone(item, receipt);
+        }
         if fate.outcome == Outcome::Blocked {
             tracing::warn!(chat = %item.chat, "a message was not sent, as it holds one of limits.blocked_words");
         }
@@ -279,7 +332,7 @@ impl Outbox {
 
     /// What the platform would rather have than a message that it refused. A refusal means that nothing was delivered.
     fn substitutes(&self, item: &OutboxItem, outcome: &Outcome) -> Vec<OutboxItem> {
-        if !matches!(outcome, Outcome::SendFailed { .. }) {
+        if !matches!(outcome, Outcome::SendFailed { .. }) || item.postponed.is_some() {
             return Vec::new();
         }
         let language = self.services().settings().bot.language;

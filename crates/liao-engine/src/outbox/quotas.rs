@@ -6,7 +6,7 @@ use liao_core::{
     ids::{ChatKey, MessageId},
     message::{Message, Origin},
     outcome::Outcome,
-    platform::{InReplyTo, ReplyQuota},
+    platform::{Capabilities, InReplyTo, ReplyQuota},
     store::OutboxItem,
 };
 use parking_lot::Mutex;
@@ -43,9 +43,13 @@ impl Quotas {
     }
 
     /// Counts a reply, if the message allows another.
-    pub fn take(&self, chat: &ChatKey, to: &InReplyTo, quota: ReplyQuota, now: Timestamp) -> bool {
+    pub fn take(&self, chat: &ChatKey, to: &InReplyTo, capabilities: &Capabilities, now: Timestamp) -> bool {
+        let Some(quota) = capabilities.reply_quota_in(chat) else { return true };
         let replies = &mut *self.0.lock();
-        while replies.front().is_some_and(|(_, (_, written))| *written + quota.window <= now) {
+        let has_closed = |chat: &ChatKey, written: Timestamp| {
+            capabilities.reply_quota_in(chat).is_none_or(|quota| written + quota.window <= now)
+        };
+        while replies.front().is_some_and(|((chat, _), (_, written))| has_closed(chat, *written)) {
             replies.pop_front();
         }
         let (used, _) = replies.entry((chat.clone(), to.id.clone())).or_insert((0, to.at));

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use liao_core::{
     host::Figures,
     ids::{MessageId, Seq},
-    message::DrawnFigure,
+    message::{DrawnFigure, Outgoing},
     outcome::Outcome,
     platform::{Carrier, Delivery, InReplyTo, Platform, PlatformError},
     store::{OutboxItem, Write},
@@ -18,6 +18,7 @@ use super::{
     holds::Holds,
     lateness,
     pacing::{Pacing, Turn},
+    postponed,
     posts::Posts,
     quotas,
     voice::{self, Voice},
@@ -76,6 +77,12 @@ impl Sender {
     /// Nothing if the engine is closing and the message must stay for the next start.
     pub async fn deliver(&self, item: &mut OutboxItem, carrier: Option<&dyn Carrier>) -> Option<Fate> {
         let closing = &self.services().closing;
+        if let Some(line) = item.postponed {
+            match Box::pin(closing.run_until_cancelled(self.postponed_message(item, line))).await? {
+                Some(message) => item.message = message,
+                None => return Some(Outcome::TakenBack.into()),
+            }
+        }
         if item.aloud.is_some() {
             Box::pin(closing.run_until_cancelled(self.read_aloud(item))).await;
         }
@@ -139,11 +146,18 @@ impl Sender {
         }
         self.withdrawals.note_sending(item);
         self.posts.note_sending(item, now);
-        let quota = self.parts.link.capabilities().reply_quota;
+        let quota = self.parts.link.capabilities().reply_quota_in(&item.chat.key);
         let in_time = |to: &&InReplyTo| quota.is_none_or(|quota| quotas::is_open(to, quota, now));
         let in_reply_to = item.in_reply_to.as_ref().filter(in_time).map(|to| &to.id);
-        let delivery =
-            Delivery { chat: &item.chat.key, message: &item.message, figures, outbox_id: item.id, in_reply_to };
+        let is_markdown = item.run.is_some() && !item.housekeeping;
+        let delivery = Delivery {
+            chat: &item.chat.key,
+            message: &item.message,
+            is_markdown,
+            figures,
+            outbox_id: item.id,
+            in_reply_to,
+        };
         match platform.send(delivery).await {
             // Nothing was delivered, and words are refused less readily than pictures.
             Err(PlatformError::Refused(_)) if !figures.is_empty() => {
@@ -159,6 +173,9 @@ impl Sender {
             Ok(id) => Fate { outcome: Outcome::Sent, id, at: None },
             Err(PlatformError::NotConnected) => return Err(RETRY),
             Err(PlatformError::RetryAfter(pause)) => return Err(pause.max(RETRY)),
+            Err(PlatformError::OnlyReplies) if postponed::can_wait(&item.message) => {
+                return Ok(Outcome::Postponed.into());
+            }
             Err(error) => {
                 tracing::warn!(chat = %item.chat, "a message was not sent: {error}");
                 match error {
@@ -175,6 +192,19 @@ impl Sender {
             self.services().statuses.update(&item.chat.account, |status| status.can_send = Some(can_send));
         }
         Ok(Fate { at: Some(now), ..fate })
+    }
+
+    /// Nothing if its line has been erased meanwhile.
+    async fn postponed_message(&self, item: &OutboxItem, line: Seq) -> Option<Outgoing> {
+        loop {
+            // An empty commit ends after the one that logs the line.
+            let logged = self.parts.claim.commit(Vec::new()).await;
+            match logged.and(self.services().store.message_at(&item.chat, line).await) {
+                Ok(line) => return line.and_then(postponed::message_of),
+                Err(error) => tracing::error!(chat = %item.chat, "cannot read a postponed message: {error}"),
+            }
+            sleep(RETRY).await;
+        }
     }
 
     async fn read_aloud(&self, item: &mut OutboxItem) {
@@ -231,6 +261,7 @@ impl Sender {
         let services = self.services();
         let limits = &services.settings().limits;
         let is_relayed = item.relayed.is_some();
+        let grows_stale = (item.run.is_some() || is_relayed) && item.postponed.is_none();
         if self.parts.mutes.is_muted(&item.chat) {
             Some(Outcome::Muted)
         } else if is_relayed && let Some(quiet) = self.parts.mutes.silence(&item.chat) {
@@ -239,7 +270,7 @@ impl Sender {
             Some(outcome)
         } else if self.holds.is_withdrawn(item) {
             Some(Outcome::Reconsidered)
-        } else if (item.run.is_some() || is_relayed) && limits.is_too_old(services.clock.since(item.id.issued_at())) {
+        } else if grows_stale && limits.is_too_old(services.clock.since(item.id.issued_at())) {
             Some(Outcome::Expired)
         } else {
             limits.blocks(item.message.texts()).then_some(Outcome::Blocked)

@@ -214,6 +214,9 @@ impl Pipeline<'_> {
             {
                 None => continue,
                 Some(Outcome::Reconsidered) => (ToolStatus::Error, second_look::NOT_SENT.into()),
+                Some(Outcome::Postponed) => {
+                    (ToolStatus::Ok, "It will be sent when someone next writes here. Do not send it again.".into())
+                }
                 Some(Outcome::SendUnconfirmed) => {
                     (ToolStatus::Ok, "Sent, but the platform did not confirm it. Do not send it again.".into())
                 }

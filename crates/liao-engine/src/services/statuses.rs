@@ -22,6 +22,14 @@ impl Statuses {
         self.by_account.lock().values().cloned().collect()
     }
 
+    pub fn is_public(&self, id: &AccountId) -> bool {
+        self.by_account.lock().get(id).is_some_and(|status| status.public)
+    }
+
+    pub fn forget(&self, id: &AccountId) {
+        self.by_account.lock().remove(id);
+    }
+
     /// Changes an account's status, and tells whoever listens if that made a difference.
     pub fn update(&self, id: &AccountId, change: impl FnOnce(&mut AccountStatus)) {
         if id.is_local() {
@@ -30,6 +38,9 @@ impl Statuses {
         let unknown = || AccountStatus {
             id: id.clone(),
             nickname: None,
+            platform: String::new(),
+            public: false,
+            trouble: None,
             connected: false,
             elsewhere: false,
             online: None,

@@ -2,17 +2,17 @@
 
 mod guard;
 
-use std::{error::Error, io, net::IpAddr, time::Duration};
+use std::{error::Error, io, net::IpAddr};
 
 use async_trait::async_trait;
 use liao_core::host::{FetchError, FetchRequest, Fetched, Fetcher, is_own_network};
-use reqwest::{Client, Response, StatusCode, header, redirect};
+use reqwest::{Client, Response, StatusCode, header};
 use tokio::sync::OnceCell;
 use url::{Host, Url};
 
 pub use self::guard::is_public;
 use self::guard::{Guard, Refusal};
-use crate::{FetchSettings, blocking::blocking, buffer};
+use crate::{FetchSettings, buffer, client};
 
 const MAX_REDIRECTS: usize = 5;
 
@@ -59,21 +59,11 @@ impl GuardedFetcher {
 
     async fn client(&self, route: Route) -> io::Result<&Client> {
         let build = || {
-            let builder = Client::builder()
-                .user_agent(concat!("liao/", env!("CARGO_PKG_VERSION")))
-                .redirect(redirect::Policy::none())
-                .pool_max_idle_per_host(2)
-                .pool_idle_timeout(Duration::from_secs(30));
-            let builder = match route {
+            let builder = client::builder().pool_max_idle_per_host(2);
+            client::build(match route {
                 Route::Guarded => builder.no_proxy().dns_resolver(self.guard.clone()),
                 Route::Direct => builder.no_proxy(),
                 Route::Proxied => builder,
-            };
-            blocking(|| {
-                // An error only says that a provider is installed already.
-                #[expect(deprecated, reason = "ring is far smaller than the provider with post-quantum algorithms")]
-                let _ = rustls::crypto::ring::default_provider().install_default();
-                builder.build().map_err(io::Error::other)
             })
         };
         self.clients[route as usize].get_or_try_init(build).await
@@ -119,7 +109,7 @@ impl Fetcher for GuardedFetcher {
     }
 }
 
-async fn read(mut response: Response, max_bytes: usize) -> Result<Fetched, FetchError> {
+pub(crate) async fn read_body(response: &mut Response, max_bytes: usize) -> Result<Vec<u8>, FetchError> {
     if response.content_length().is_some_and(|length| length > max_bytes as u64) {
         return Err(FetchError::TooLarge(max_bytes));
     }
@@ -131,6 +121,11 @@ async fn read(mut response: Response, max_bytes: usize) -> Result<Fetched, Fetch
         buffer::reserve(&mut body, chunk.len());
         body.extend_from_slice(&chunk);
     }
+    Ok(body)
+}
+
+async fn read(mut response: Response, max_bytes: usize) -> Result<Fetched, FetchError> {
+    let body = read_body(&mut response, max_bytes).await?;
     let content_type = response.headers().get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
     Ok(Fetched {
         url: response.url().to_string(),

@@ -14,7 +14,7 @@ pub fn expect(bytes: &[u8], kind: MediaKind) -> Result<(), MediaError> {
     match identify(bytes) {
         Some((found, _)) if found == kind => Ok(()),
         Some((_, mime)) => Err(MediaError::Unusable(format!("it is {mime}, not {}", kind.noun()))),
-        None => Err(MediaError::Unusable("it is not JPEG, PNG, GIF, WebP, WAV, MP3, MP4 or WebM".into())),
+        None => Err(MediaError::Unusable("it is not JPEG, PNG, GIF, WebP, WAV, MP3, Ogg, MP4 or WebM".into())),
     }
 }
 
@@ -26,6 +26,7 @@ fn identify(bytes: &[u8]) -> Option<(MediaKind, &'static str)> {
         _ if has(0, b"GIF8") => (MediaKind::Image, "image/gif"),
         _ if has(0, b"RIFF") && has(8, b"WEBP") => (MediaKind::Image, "image/webp"),
         _ if has(0, b"RIFF") && has(8, b"WAVE") => (MediaKind::Audio, "audio/wav"),
+        _ if has(0, b"OggS") => (MediaKind::Audio, "audio/ogg"),
         [b'I', b'D', b'3', ..] | [0xff, 0xe3 | 0xf2 | 0xf3 | 0xfa | 0xfb, ..] => (MediaKind::Audio, "audio/mpeg"),
         _ if has(4, b"ftyp") && !has(8, b"hei") && !has(8, b"avi") && !has(8, b"mif") => {
             (MediaKind::Video, "video/mp4")

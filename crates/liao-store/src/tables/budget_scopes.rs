@@ -13,6 +13,7 @@ pub(crate) fn sane(number: impl Into<i128>) -> i64 {
 fn name(budget_scope: &BudgetScope) -> String {
     match budget_scope {
         BudgetScope::All => "all".into(),
+        BudgetScope::Strangers => "strangers".into(),
         BudgetScope::Chat(chat) => chat.to_string(),
         BudgetScope::Person(person) => person.to_string(),
         BudgetScope::Pictures(of) => format!("pictures {}", name(of)),

@@ -99,6 +99,7 @@ pub fn outgoing(id: i64) -> OutboxItem {
         aloud: None,
         figures: Vec::new(),
         relayed: None,
+        postponed: None,
     }
 }
 

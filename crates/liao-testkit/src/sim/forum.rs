@@ -144,7 +144,10 @@ mod tests {
     }
 
     async fn takes(forum: &Forum, chat: &ChatKey, message: &Outgoing, in_reply_to: Option<&MessageId>) -> bool {
-        forum.send(Delivery { chat, message, figures: &[], outbox_id: Seq(1), in_reply_to }).await.is_ok()
+        forum
+            .send(Delivery { chat, message, is_markdown: true, figures: &[], outbox_id: Seq(1), in_reply_to })
+            .await
+            .is_ok()
     }
 
     #[tokio::test]

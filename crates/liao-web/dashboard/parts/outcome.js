@@ -10,7 +10,7 @@ import { oneLine } from "./message.js";
 const TONES = {
   good: ["sent", "acted", "answered_by"],
   busy: ["received", "waiting", "unsure", "sending", "cooling_down", "delayed"],
-  warn: ["chat_not_allowed", "rate_limited", "flooded", "muted", "quiet", "expired", "send_unconfirmed", "aborted"],
+  warn: ["chat_not_allowed", "rate_limited", "flooded", "muted", "quiet", "expired", "send_unconfirmed", "postponed", "aborted"],
   bad: ["over_budget", "provider_failed", "refused", "too_many_steps", "not_posted", "send_failed", "blocked"],
 };
 

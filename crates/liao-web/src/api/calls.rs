@@ -79,7 +79,9 @@ fn refusal(error: PlatformError) -> ApiError {
         PlatformError::NotConnected => StatusCode::SERVICE_UNAVAILABLE,
         PlatformError::RetryAfter(_) => StatusCode::TOO_MANY_REQUESTS,
         PlatformError::Unconfirmed(_) => StatusCode::GATEWAY_TIMEOUT,
-        PlatformError::Refused(_) | PlatformError::Unsupported => StatusCode::UNPROCESSABLE_ENTITY,
+        PlatformError::Refused(_) | PlatformError::OnlyReplies | PlatformError::Unsupported => {
+            StatusCode::UNPROCESSABLE_ENTITY
+        }
     };
     ApiError::new(status, error)
 }

@@ -34,7 +34,7 @@ use super::{progress, screen::Screen, setup, stop::Stop};
 const NAMELESS_ADMIN: UserId = UserId::onebot(2);
 
 pub async fn run(home: Home) -> anyhow::Result<ExitCode> {
-    setup::if_needed(&home).await?;
+    setup::if_needed(&home, setup::Purpose::Chatting).await?;
     ensure!(Config::load(&home)?.has_model(), "no model is set; run `liao` at a terminal, or edit liao.toml");
     let mut stop = Stop::listen()?;
     let builder = App::builder(home).worker(Worker::this_program()).visitor().plugin_api();

@@ -12,10 +12,12 @@ mod listeners;
 mod logging;
 mod plugin;
 mod progress;
+mod questions;
 mod replay;
 mod run;
 mod screen;
 mod setup;
+mod setup_platform;
 mod stop;
 mod stored;
 

@@ -2,13 +2,13 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use liao::{App, Home, host::Worker, web::dialable};
+use liao::{AdminCode, App, Home, host::Worker, web::dialable};
 use secrecy::ExposeSecret;
 
 use super::{listeners::gateway_url, progress, setup, stop::Stop};
 
 pub async fn run(home: Home) -> anyhow::Result<()> {
-    setup::if_needed(&home).await?;
+    setup::if_needed(&home, setup::Purpose::Serving).await?;
     let mut stop = Stop::listen()?;
     let builder = App::builder(home.clone()).worker(Worker::this_program());
     let app = tokio::select! {
@@ -49,10 +49,11 @@ fn welcome(app: &App, home: &Home) -> String {
                       (turn on enableLocalFile2Url, for pictures and voice)";
         lines.push(switch.into());
     }
-    if let Some(code) = app.admin_code() {
+    for AdminCode { realm, code } in app.admin_codes() {
+        let place = realm.as_ref().map(|realm| format!("{realm}: ")).unwrap_or_default();
         let title = "还没有管理员，把这个一次性口令私聊发给机器人即可成为管理员 \
                      (No admin yet: send the bot this one-time code in private to become one)";
-        lines.push(format!("\n{title}\n  {code}"));
+        lines.push(format!("\n{place}{title}\n  {code}"));
     }
     if let Some(web) = app.web() {
         let title = match config.has_model() {

@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::Context;
-use dialoguer::{Input, Password};
+use dialoguer::Password;
 use liao::{
     Home,
     catalogue::Language,
@@ -16,13 +16,27 @@ use liao::{
     settings::BotSettings,
 };
 
+use super::{
+    questions::{ask, choose},
+    setup_platform,
+};
+
 const OPENAI: &str = "https://api.openai.com/v1";
 
+/// What liao was started for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Serving,
+    /// At the terminal, which needs no platform.
+    Chatting,
+}
+
 /// Writes `liao.toml` if there is none, and looks for a model while it has no provider.
-pub async fn if_needed(home: &Home) -> anyhow::Result<()> {
+pub async fn if_needed(home: &Home, purpose: Purpose) -> anyhow::Result<()> {
     let is_new = !home.settings_file().exists();
     let at_terminal = io::stdin().is_terminal() && io::stderr().is_terminal();
     let from_environment = from_environment();
+    let mut needs_platform = purpose == Purpose::Serving;
     let bot = if is_new {
         BotSettings::default()
     } else if from_environment.is_some() || at_terminal {
@@ -30,6 +44,7 @@ pub async fn if_needed(home: &Home) -> anyhow::Result<()> {
         if !config.providers.is_empty() {
             return Ok(());
         }
+        needs_platform &= config.platforms.is_empty();
         config.settings.bot
     } else {
         return Ok(());
@@ -40,7 +55,11 @@ pub async fn if_needed(home: &Home) -> anyhow::Result<()> {
     if asks {
         eprintln!("liao 初次设置 (first start): {}", home.settings_file().display());
         first.model = ask_for_model()?;
-        if first.model.is_some() && bot.admins.is_empty() {
+        if first.model.is_some() && needs_platform {
+            first.platform = setup_platform::ask()?;
+        }
+        // On the other platforms a one-time code makes the admin.
+        if first.model.is_some() && first.platform.is_none() && bot.admins.is_empty() {
             first.admin = ask_for_admin()?;
         }
         if first.model.is_some() && bot.time_zone.is_none() {
@@ -86,12 +105,7 @@ fn ask_for_model() -> anyhow::Result<Option<FirstModel>> {
     let others =
         ["其他 OpenAI 兼容服务 (another OpenAI-compatible service)", "稍后在浏览器里设置 (later, in the browser)"];
     let labels: Vec<_> = presets().iter().map(|preset| preset.label).chain(others).collect();
-    for (number, label) in (1..).zip(&labels) {
-        eprintln!("{number:>4}  {label}");
-    }
-    let is_listed = |number: &usize| (1..=labels.len()).contains(number).then_some(()).ok_or("没有这一项 (not listed)");
-    let chosen =
-        Input::new().with_prompt("模型服务 (provider)").default(1).validate_with(is_listed).interact_text()? - 1;
+    let chosen = choose("模型服务 (provider)", &labels)?;
     if chosen > presets().len() {
         return Ok(None);
     }
@@ -114,10 +128,6 @@ fn ask_for_model() -> anyhow::Result<Option<FirstModel>> {
         base_url: base_url.trim().into(),
         api_key: api_key.trim().into(),
     }))
-}
-
-fn ask<'a>(prompt: &str, default: Option<&str>) -> Input<'a, String> {
-    default.into_iter().fold(Input::new().with_prompt(prompt), |input, default| input.default(default.into()))
 }
 
 fn ask_for_admin() -> anyhow::Result<Option<UserId>> {

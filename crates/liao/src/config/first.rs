@@ -10,7 +10,7 @@ use liao_web::WebSettings;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 
-use super::{BUILT_IN, Config, SettingsFile, Stamps, set_key};
+use super::{BUILT_IN, Config, PlatformTable, SettingsFile, Stamps, set_key};
 use crate::Home;
 
 const TEMPLATE: &str = include_str!("template.toml");
@@ -21,6 +21,8 @@ const PROVIDER: &str = "main";
 pub struct FirstSettings {
     /// The model that talks.
     pub model: Option<FirstModel>,
+    /// The platform that it uses in place of OneBot.
+    pub platform: Option<PlatformTable>,
     /// The bot's admin.
     pub admin: Option<UserId>,
     /// The name of its time zone.
@@ -62,6 +64,10 @@ impl FirstSettings {
             });
             set_key(&mut tree, &["providers"], json!([provider]))?;
             set_key(&mut tree, &["tasks", "actor"], json!([actor]))?;
+        }
+        if let Some(platform) = self.platform {
+            platform.add_to(&mut tree)?;
+            set_key(&mut tree, &["onebot", "enable"], false.into())?;
         }
         if let Some(admin) = self.admin {
             set_key(&mut tree, &["bot", "admins"], json!([admin]))?;

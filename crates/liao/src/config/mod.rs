@@ -9,6 +9,7 @@ mod knowledge;
 mod language;
 mod list_layout;
 mod lists;
+mod platforms;
 mod plugins;
 mod problem;
 pub(crate) mod providers;
@@ -34,6 +35,7 @@ pub use self::{
     builtin::BUILT_IN,
     first::{FirstModel, FirstSettings},
     language::written_language,
+    platforms::{ConfiguredPlatform, PlatformKind, PlatformSettings, PlatformTable},
     plugins::PluginKind,
     problem::Problem,
     store::{adopt_store, read_store},
@@ -44,12 +46,17 @@ use self::{
     chat_doubts::ChatDoubts,
     problem::{Fault, table, typed},
 };
-pub(crate) use self::{chats::table_name, file::SettingsFile, plugins::Configured, rewrite::set_key, stamps::Stamps};
+pub(crate) use self::{
+    chats::table_name, file::SettingsFile, platforms::is_within, plugins::Configured, rewrite::set_key, stamps::Stamps,
+};
 use crate::Home;
 
-const TABLES: [&str; 13] = [
+const TABLES: [&str; 16] = [
     "bot",
     "onebot",
+    "qq_official",
+    "telegram",
+    "satori",
     "web",
     "providers",
     "tasks",
@@ -73,6 +80,8 @@ pub struct Config {
     pub settings: Settings,
     /// `[onebot]`.
     pub onebot: OneBotSettings,
+    /// `[[qq_official]]`, `[[telegram]]` and `[[satori]]`.
+    pub platforms: Vec<ConfiguredPlatform>,
     /// `[web]`.
     pub web: WebSettings,
     /// `[[providers]]`.
@@ -137,6 +146,7 @@ impl Config {
         let mut config = Self {
             settings: chats::resolve(tree, home.path(), &mut stamps)?,
             onebot: table(tree, "onebot")?,
+            platforms: platforms::resolve(tree)?,
             web: table(tree, "web")?,
             providers: table(tree, "providers")?,
             tasks: table(tree, "tasks")?,
@@ -167,7 +177,7 @@ impl Config {
 
     fn check_onebot(&self) -> Result<(), Fault> {
         let mut onebot = self.onebot.clone();
-        if self.missing_tokens().any(|name| name == "onebot") {
+        if self.file.tree["onebot"]["token"].is_null() {
             onebot.token = "yet-to-be-generated".into();
         }
         onebot.validate().map_err(|bad| Fault::from(bad).within(&["onebot"]))
@@ -272,6 +282,11 @@ impl Config {
         self.plugins.iter().any(|wanted| wanted.kind.name == plugin && wanted.plugin.is_some())
     }
 
+    /// Whether OneBot's gateways are let in.
+    pub fn uses_onebot(&self) -> bool {
+        self.onebot.enable.unwrap_or(self.platforms.is_empty() || self.file.tree.get("onebot").is_some())
+    }
+
     /// Whether any model is set to talk.
     pub fn has_model(&self) -> bool {
         !self.tasks.actors(&self.providers).is_empty()
@@ -312,7 +327,8 @@ impl Config {
     }
 
     fn missing_tokens(&self) -> impl Iterator<Item = &'static str> {
-        TOKEN_TABLES.into_iter().filter(|&name| self.file.tree[name]["token"].is_null())
+        let needed = TOKEN_TABLES.into_iter().filter(|&name| name != "onebot" || self.uses_onebot());
+        needed.filter(|&name| self.file.tree[name]["token"].is_null())
     }
 
     /// Checks that these settings can follow `running`. A file that has lost a token may be only half written.
@@ -327,7 +343,8 @@ impl Config {
     /// The keys that differ from those that liao was `started` with, and are read only at the start.
     pub(crate) fn awaiting_restart(&self, started: &Value) -> Vec<Problem> {
         let mut waiting = Vec::new();
-        for name in START_TABLES {
+        // OneBot's port is closed at once.
+        for name in START_TABLES.into_iter().filter(|&name| name != "onebot" || self.uses_onebot()) {
             let now = &self.file.tree[name];
             let then = &started[name];
             let removed = keys(then).filter(|key| now.get(key).is_none());

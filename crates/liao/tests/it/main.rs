@@ -3,6 +3,7 @@
 mod app;
 mod cast;
 mod cluster;
+mod dialled;
 mod drawing;
 mod engine;
 mod erasure;

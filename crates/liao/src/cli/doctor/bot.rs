@@ -2,6 +2,7 @@
 
 use liao::{
     bot::AccountStatus,
+    catalogue::Language,
     config::Config,
     host::Host,
     ids::Realm,
@@ -12,7 +13,7 @@ use liao::{
 };
 use serde::Deserialize;
 
-use super::report::Finding;
+use super::{platforms, report::Finding};
 use crate::cli::listeners::{ask, gateway_url};
 
 #[derive(Deserialize)]
@@ -21,7 +22,7 @@ struct Status {
     store_problem: Option<String>,
 }
 
-pub(super) async fn examine(config: &Config, host: &Host) -> Vec<Finding> {
+pub(super) async fn examine(config: &Config, host: &Host, language: Language) -> Vec<Finding> {
     let address = dialable(config.web.listen);
     let asked = async { anyhow::Ok((ask(config, host, "status").await?, ask(config, host, "plugins").await?)) };
     let (status, plugins): (Status, Vec<PluginStatus>) = match asked.await {
@@ -39,10 +40,18 @@ pub(super) async fn examine(config: &Config, host: &Host) -> Vec<Finding> {
          1000; liao's log names the cause of each refusal",
         gateway_url(config.onebot.listen)
     );
-    if status.accounts.is_empty() {
-        findings.push(Finding::fail("gateway", "none has connected", &dial));
+    let is_dialled = |account: &&AccountStatus| config.platforms.iter().any(|it| it.settings.brings(&account.id));
+    let (dialled, others): (Vec<_>, Vec<_>) = status.accounts.iter().partition(is_dialled);
+    if others.is_empty() && config.uses_onebot() {
+        findings.push(match config.platforms.is_empty() {
+            true => Finding::fail("gateway", "none has connected", &dial),
+            false => {
+                Finding::warn("gateway", "none has connected", "if you use no NapCat, set `onebot.enable = false`")
+            }
+        });
     }
-    findings.extend(status.accounts.iter().flat_map(|account| account_findings(account, &dial)));
+    findings.extend(others.into_iter().flat_map(|account| account_findings(account, &dial)));
+    findings.extend(platforms::examine(config, &dialled, language));
     findings.extend(config.onebot.downstream.iter().flat_map(|bot| downstream_findings(bot.name(), &status.accounts)));
     findings.extend(plugins.iter().filter_map(plugin_finding));
     findings

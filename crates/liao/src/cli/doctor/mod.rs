@@ -2,6 +2,7 @@
 
 mod bot;
 mod models;
+mod platforms;
 mod report;
 
 use std::{
@@ -11,6 +12,7 @@ use std::{
 
 use liao::{
     Home,
+    catalogue::Language,
     config::Config,
     host::{Host, HostSettings, Worker},
     message::{CellPart, Figure, FigureSource},
@@ -62,7 +64,10 @@ async fn examine(home: &Home, config: &Config, args: &Args, report: &mut Report)
     }
     report.add(sandbox(config, &host))?;
     report.add(fonts(&host).await)?;
-    bot::examine(config, &host).await.into_iter().try_for_each(|finding| report.add(finding))?;
+    bot::examine(config, &host, if args.json { Language::En } else { config.settings.bot.language })
+        .await
+        .into_iter()
+        .try_for_each(|finding| report.add(finding))?;
     Ok(())
 }
 

@@ -7,7 +7,7 @@ use tokio::sync::mpsc;
 use crate::live::{BOT, GATEWAY_TOKEN, Live};
 
 /// A webhook that gives this answer, and the bodies that are posted to it.
-pub(super) async fn webhook(answer: &'static str) -> (String, mpsc::UnboundedReceiver<Value>) {
+pub async fn webhook(answer: &'static str) -> (String, mpsc::UnboundedReceiver<Value>) {
     let (post, posts) = mpsc::unbounded_channel();
     let receive = async move |axum::Json(body): axum::Json<Value>| {
         post.send(body).unwrap();

@@ -68,7 +68,7 @@ async fn with_no_model_and_no_terminal_it_starts_and_prints_a_login_link() {
 /// Runs a command at a pseudo-terminal. Like a person, it types only once the command reads: a password prompt
 /// discards what came before.
 #[cfg(unix)]
-const TERMINAL: &str = "
+pub const TERMINAL: &str = "
 import os, pty, sys, termios, time
 terminal = []
 def shown(fd):

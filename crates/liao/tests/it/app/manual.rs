@@ -8,8 +8,11 @@ use liao::{
     models::ProviderSettings,
     onebot::OneBotSettings,
     permissions::Rule,
+    qq_official::QqOfficialSettings,
+    satori::SatoriSettings,
     settings::{BotSettings, ChatSettings, Limits},
     store::StoreSettings,
+    telegram::TelegramSettings,
     tool::schema_of,
     web::WebSettings,
 };
@@ -107,6 +110,9 @@ fn reference() -> String {
     let tables = [
         ("[bot]", schema_of::<BotSettings>()),
         ("[onebot]", schema_of::<OneBotSettings>()),
+        ("[[qq_official]]", schema_of::<QqOfficialSettings>()),
+        ("[[telegram]]", schema_of::<TelegramSettings>()),
+        ("[[satori]]", schema_of::<SatoriSettings>()),
         ("[web]", schema_of::<WebSettings>()),
         ("[[providers]]", schema_of::<ProviderSettings>()),
         ("[store]", schema_of::<StoreSettings>()),

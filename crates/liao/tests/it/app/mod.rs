@@ -1,17 +1,17 @@
 //! Settings, wiring and the command line, mostly through the real binary.
 
-mod alerts;
+pub mod alerts;
 mod cards;
 mod chat;
 mod chat_rules;
-mod check;
+pub mod check;
 mod chinese;
 pub mod damage;
 mod doctor;
 mod editing;
 mod embedding;
 mod first_admin;
-mod first_start;
+pub mod first_start;
 #[cfg(unix)]
 mod leftovers;
 mod lists;

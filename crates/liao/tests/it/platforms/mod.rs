@@ -2,6 +2,7 @@
 
 mod markdown;
 mod plain_text;
+mod postponed;
 mod realms;
 mod reply_quota;
 mod short_ids;

@@ -85,7 +85,9 @@ async fn send(
     chat: ChatKey,
     message: &Outgoing,
 ) -> Result<Option<MessageId>, PlatformError> {
-    platform.send(Delivery { chat: &chat, message, figures: &[], outbox_id: Seq(1), in_reply_to: None }).await
+    platform
+        .send(Delivery { chat: &chat, message, is_markdown: true, figures: &[], outbox_id: Seq(1), in_reply_to: None })
+        .await
 }
 
 async fn stored_file(live: &Live, name: &str, content: Vec<u8>) -> OutPart {

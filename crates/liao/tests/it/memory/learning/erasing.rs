@@ -131,7 +131,7 @@ async fn what_another_node_erases_is_gone_from_the_next_run() {
     let memory = Memory::new(Default::default(), std::path::Path::new(".")).unwrap();
     other.plugins().load(std::sync::Arc::new(memory)).await.unwrap();
     let components = other.bot().registry.snapshot();
-    let method = liao_core::routes::Method::DELETE;
+    let method = Method::DELETE;
     let (route, params) = components.route(&method, &format!("/chats/{GROUP}/notes/{}", first_id(&sim).await)).unwrap();
     route.call(&liao_core::routes::ApiRequest { method, params, ..Default::default() }).await.unwrap();
     assert_eq!(shown(&sim, GROUP, LIN, "吃什么").await, "");

@@ -1,4 +1,4 @@
-//! Flattens Markdown for QQ, which shows it raw.
+//! Flattens Markdown for a platform that would show it raw, or that takes styles beside a plain text.
 //!
 //! Only markup is cut out of the source, and the rest stays as it was written: most chat text is not Markdown, and
 //! `长*宽*高`, `__init__`, `C:\dir` or `(*^_^*)` must arrive unharmed.
@@ -14,14 +14,48 @@ use self::inline::{Marked, bold_marks};
 /// A stretch of the source, and what takes its place.
 type Edit = (Range<usize>, String);
 
+/// What markup made of a stretch of text.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Style {
+    /// Bold, or a heading.
+    Bold,
+    /// Emphasis.
+    Italic,
+    /// Struck through.
+    Struck,
+    /// Code within a line.
+    Code,
+    /// A block of code in this language, which may be empty.
+    CodeBlock(String),
+}
+
+/// A text without its markup.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Styled {
+    /// The text.
+    pub text: String,
+    /// The styles of its stretches, by their bytes. None is empty, and they may overlap.
+    pub styles: Vec<(Range<usize>, Style)>,
+}
+
+/// `source` as plain text.
 pub fn flatten(source: &str) -> String {
+    styled(source).text
+}
+
+/// `source` as plain text, and what its markup meant. Any text can be read so.
+pub fn styled(source: &str) -> Styled {
     let mut flattener = Flattener { source, ..Flattener::default() };
     if source.contains(['*', '#', '`', '[', '|', '~', '-', '+', '_']) {
         let starts_a_line = |marker| source.lines().any(|line| line.starts_with(marker));
         flattener.is_sum_or_diff = starts_a_line("+ ") && starts_a_line("- ");
         let parser = Parser::new_ext(source, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH);
         parser.into_offset_iter().for_each(|(event, range)| flattener.visit(event, range));
-        bold_marks(source, &flattener.verbatim).into_iter().for_each(|mark| flattener.cut(mark));
+        for [opener, closer] in bold_marks(source, &flattener.verbatim) {
+            flattener.styles.push((opener.end..closer.start, Style::Bold));
+            flattener.cut(opener);
+            flattener.cut(closer);
+        }
     }
     flattener.finish()
 }
@@ -31,6 +65,8 @@ struct Flattener<'a> {
     source: &'a str,
     is_sum_or_diff: bool,
     edits: Vec<Edit>,
+    /// By the bytes of the source.
+    styles: Vec<(Range<usize>, Style)>,
     /// Code, in the order of the source.
     verbatim: Vec<Range<usize>>,
     /// The links and pictures that are open, each with its address.
@@ -44,7 +80,8 @@ impl<'a> Flattener<'a> {
         self.edits.push((range, String::new()));
     }
 
-    fn cut_ends(&mut self, range: &Range<usize>, length: usize) {
+    fn cut_ends(&mut self, range: &Range<usize>, length: usize, style: Style) {
+        self.styles.push((range.clone(), style));
         self.cut(range.start..range.start + length);
         self.cut(range.end - length..range.end);
     }
@@ -61,9 +98,11 @@ impl<'a> Flattener<'a> {
         let marked = |mark: char| Marked::new(source, &range, mark);
         match event {
             Event::Start(Tag::Heading { .. }) => self.heading(range),
-            Event::Start(Tag::Emphasis) if leading('*') <= 3 && marked('*').is_emphasis() => self.cut_ends(&range, 1),
+            Event::Start(Tag::Emphasis) if leading('*') <= 3 && marked('*').is_emphasis() => {
+                self.cut_ends(&range, 1, Style::Italic)
+            }
             Event::Start(Tag::Strikethrough) if leading('~') == 2 && marked('~').is_struck_aside() => {
-                self.cut_ends(&range, 2);
+                self.cut_ends(&range, 2, Style::Struck);
             }
             Event::Start(Tag::List(_)) => self.lists.push(Vec::new()),
             Event::Start(Tag::Item) => self.item(range.start),
@@ -77,7 +116,7 @@ impl<'a> Flattener<'a> {
             Event::Start(Tag::CodeBlock(kind)) => self.code_block(&kind, range),
             Event::Start(Tag::Table(_)) => self.table(range),
             Event::Code(_) if marked('`').is_code() => {
-                self.cut_ends(&range, leading('`'));
+                self.cut_ends(&range, leading('`'), Style::Code);
                 self.verbatim.push(range);
             }
             Event::Rule => self.rule(range),
@@ -91,6 +130,7 @@ impl<'a> Flattener<'a> {
         let words = text.trim_start_matches('#').strip_prefix(' ').map(str::trim_start);
         if let Some(words) = words.filter(|words| !words.ends_with(" #")) {
             self.cut(range.start..range.start + text.len() - words.len());
+            self.styles.push((range, Style::Bold));
         }
     }
 
@@ -146,9 +186,12 @@ impl<'a> Flattener<'a> {
         let text = &self.source[range.clone()];
         // What follows a real fence names a language. `~~~好开心~~~` is a line of chat.
         let is_fence = |language: &str| language.is_ascii() && !language.contains('~');
-        if matches!(kind, CodeBlockKind::Fenced(language) if is_fence(language))
+        if let CodeBlockKind::Fenced(language) = kind
+            && is_fence(language)
             && let Some((first, last)) = text.find('\n').zip(text.trim_end().rfind('\n'))
         {
+            let language = language.split_whitespace().next().unwrap_or_default();
+            self.styles.push((range.clone(), Style::CodeBlock(language.to_owned())));
             let before = self.line_before(range.start);
             let indent = if before.trim().is_empty() { before.len() } else { 0 };
             self.cut(range.start - indent..range.start + first + 1);
@@ -177,28 +220,59 @@ impl<'a> Flattener<'a> {
         }
     }
 
-    fn finish(mut self) -> String {
+    fn finish(mut self) -> Styled {
         self.edits.sort_by_key(|(range, _)| range.start);
         let mut flat = String::with_capacity(self.source.len());
+        // The stretches of the source that stay, each with the place to which it moves.
+        let mut kept = Vec::new();
         let mut at = 0;
         for (range, replacement) in &self.edits {
             if range.start >= at {
+                kept.push((at..range.start, flat.len()));
                 flat.push_str(&self.source[at..range.start]);
                 flat.push_str(replacement);
             }
             at = at.max(range.end);
         }
+        kept.push((at..self.source.len(), flat.len()));
         flat.push_str(&self.source[at..]);
         // Only code keeps the indent of its first line.
-        let flat =
+        let trimmed =
             if self.source.trim_start().starts_with("```") { flat.trim_start_matches('\n') } else { flat.trim_start() };
-        flat.trim_end().to_owned()
+        let text = trimmed.trim_end();
+        let moved = |place: usize| {
+            let (stretch, to) = &kept[kept.partition_point(|(stretch, _)| stretch.start <= place) - 1];
+            let in_flat = to + place.min(stretch.end) - stretch.start;
+            in_flat.saturating_sub(flat.len() - trimmed.len()).min(text.len())
+        };
+        let styles = self.styles.into_iter().filter_map(|(range, style)| {
+            let start = moved(range.start);
+            let length = text.get(start..moved(range.end))?.trim_end().len();
+            (length > 0).then_some((start..start + length, style))
+        });
+        Styled { styles: styles.collect(), text: text.to_owned() }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::flatten;
+    use super::*;
+
+    #[test]
+    fn styles_stay_on_their_words() {
+        let Styled { text, styles } =
+            styled("\n## 标题\n- 😀**注意：**别用 `rm`，*ok*\n\n```rust\nlet a = b**2;\n```\n**未完");
+        let mut styled: Vec<_> = styles.into_iter().map(|(range, style)| (&text[range], style)).collect();
+        styled.sort_by_key(|(words, _)| text.find(words));
+        let expected = [
+            ("标题", Style::Bold),
+            ("注意：", Style::Bold),
+            ("rm", Style::Code),
+            ("ok", Style::Italic),
+            ("let a = b**2;", Style::CodeBlock("rust".into())),
+        ];
+        assert_eq!(styled, expected);
+    }
 
     #[test]
     fn text_that_only_looks_like_markup_is_left_alone() {

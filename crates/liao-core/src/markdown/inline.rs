@@ -82,7 +82,7 @@ impl<'a> Marked<'a> {
 
 /// The stars of bold text, outside `code`. CommonMark does not see bold where Chinese punctuation touches the stars,
 /// as in `**注意：**别`, so they are paired here.
-pub fn bold_marks(source: &str, code: &[Range<usize>]) -> Vec<Range<usize>> {
+pub fn bold_marks(source: &str, code: &[Range<usize>]) -> Vec<[Range<usize>; 2]> {
     let mut code = code.iter().peekable();
     let mut marks = Vec::new();
     let mut opener: Option<Range<usize>> = None;
@@ -97,9 +97,9 @@ pub fn bold_marks(source: &str, code: &[Range<usize>]) -> Vec<Range<usize>> {
             !marked.inner.contains('\n') && marked.is_bold() && (opener.len() == 2 || marked.is_emphasis())
         };
         match opener.take().filter(is_bold) {
-            Some(opener) if opener.len() == stars.len() => marks.extend([opener, stars]),
+            Some(opener) if opener.len() == stars.len() => marks.push([opener, stars]),
             // The third star is emphasis, or a mask.
-            Some(opener) => marks.extend([opener.end - 2..opener.end, stars.end - 2..stars.end]),
+            Some(opener) => marks.push([opener.end - 2..opener.end, stars.end - 2..stars.end]),
             None => opener = Some(stars),
         }
     }
