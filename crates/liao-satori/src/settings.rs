@@ -22,7 +22,7 @@ impl SatoriSettings {
     /// Checks each value.
     pub fn validate(&self) -> Result<(), BadSetting> {
         let is_address = matches!(self.url.scheme(), "http" | "https" | "ws" | "wss");
-        BadSetting::unless(is_address, "url", "must start with http:// or https://")?;
+        BadSetting::unless(is_address, "url", "must start with https:// or http://")?;
         let is_token = |token: &SecretString| token.expose_secret().bytes().all(|byte| byte.is_ascii_graphic());
         BadSetting::unless(self.token.iter().all(is_token), "token", "must be ASCII, without spaces")
     }

@@ -35,7 +35,7 @@ impl TelegramSettings {
         BadSetting::unless(
             self.bot_id().is_some(),
             "token",
-            "must be as @BotFather gave it: digits, a colon and letters",
+            "must be the digits, the colon and the letters that @BotFather gave",
         )?;
         let is_http = has_scheme(&self.api_url, &["http", "https"]);
         BadSetting::unless(is_http, "api_url", "must start with https:// or http://")?;

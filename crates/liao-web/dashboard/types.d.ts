@@ -19,6 +19,8 @@ export interface ChatSummary extends ChatId {
 export interface Account {
   id: Id;
   nickname: string | null;
+  platform: string;
+  advice: string | null;
   connected: boolean;
   elsewhere: boolean;
   online: boolean | null;
@@ -48,6 +50,11 @@ export interface SettingsProblems {
   mistake: string | null;
   awaiting_restart: string[];
   warnings: string[];
+}
+export interface Platforms {
+  platforms: { kind: string; account: Id }[];
+  onebot: boolean;
+  admin_codes: { realm: string | null; code: string }[];
 }
 export interface Gateway {
   listen: string;

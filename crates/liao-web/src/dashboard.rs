@@ -42,7 +42,7 @@ const FILES: &[(&str, &str)] = &embed! {
     "parts/chat.js" "parts/composer.js" "parts/conversation.js" "parts/form.js" "parts/labels.js" "parts/learned.js"
     "parts/links.js" "parts/message.js" "parts/outcome.js" "parts/persona.js" "parts/provider.js" "parts/replay.js"
     "parts/requests.js" "parts/room.js" "parts/sidebar.js" "parts/sticker.js" "parts/zone.js"
-    "parts/entries.js" "parts/line.js" "parts/order.js" "parts/problems.js" "parts/search.js"
+    "parts/entries.js" "parts/line.js" "parts/order.js" "parts/platforms.js" "parts/problems.js" "parts/search.js"
 };
 
 pub(crate) fn router() -> Router<Arc<Shared>> {

@@ -51,6 +51,7 @@ const LIMITS: &[&str] = &[
     "chat_daily_cost",
     "user_daily_cost",
     "learning_share",
+    "strangers_share",
     "daily_tokens",
     "chat_daily_tokens",
     "user_daily_tokens",

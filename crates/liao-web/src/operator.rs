@@ -2,11 +2,11 @@
 
 use std::{collections::BTreeMap, net::SocketAddr};
 
-use liao_core::{async_trait, catalogue::Language, model::Price, services::PersonaChoice};
+use liao_core::{async_trait, catalogue::Language, ids::AccountId, model::Price, services::PersonaChoice};
 use schemars::JsonSchema;
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 /// What the program does for the dashboard. One chat's settings go through [`liao_core::services::ChatEditor`] instead.
 ///
@@ -17,6 +17,7 @@ use serde_json::Value;
 /// | Of an external plugin's table, only what its manifest puts into the form does, and no secret. | the implementation |
 /// | The gateway's token is withheld while `system_tools` has a table, since it lets its holder speak as an admin. | this crate |
 /// | No [`Connection`] is saved while `system_tools` has a table, since a model's server can call an admin's tools. | this crate |
+/// | Likewise no platform is saved and no [`AdminCode`] shown, since either makes an admin. | this crate |
 /// | No view and no error text holds a provider's key, its headers, or credentials in its address. | the implementation |
 /// | A stored key goes to no new address. | both: an address only comes in a [`Connection`], with a key; the implementation drops all stored credentials when the address is new |
 /// | A change is checked first, keeps the file's comments, and is in force when the call returns. | the implementation |
@@ -60,7 +61,19 @@ pub trait Operator: Send + Sync {
     /// Removes a provider. It is an error while a task or a chat names one of its models.
     async fn remove_provider(&self, name: &str) -> anyhow::Result<()>;
 
-    /// What to paste into NapCat, or nothing while the bot is starting.
+    /// The platforms beside OneBot.
+    fn platforms(&self) -> Vec<PlatformEntry>;
+
+    /// Adds a platform's table, in place of one for the same account.
+    async fn save_platform(&self, draft: PlatformDraft) -> anyhow::Result<()>;
+
+    /// Removes the table for this account.
+    async fn remove_platform(&self, account: &AccountId) -> anyhow::Result<()>;
+
+    /// A code for each platform that has no admin.
+    fn admin_codes(&self) -> anyhow::Result<Vec<AdminCode>>;
+
+    /// What to paste into NapCat, or nothing while its port is closed.
     fn gateway(&self) -> Option<Gateway>;
 }
 
@@ -226,6 +239,37 @@ pub struct Connection {
     /// The key; empty for a server that wants none.
     #[schemars(with = "String")]
     pub api_key: SecretString,
+}
+
+/// A platform's table, without its secrets.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct PlatformEntry {
+    /// `qq_official`, `telegram` or `satori`.
+    pub kind: String,
+    /// Its account, or what stands for those of a Satori server.
+    pub account: AccountId,
+}
+
+/// A platform's table as the operator wants it.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PlatformDraft {
+    /// `qq_official`, `telegram` or `satori`.
+    pub kind: String,
+    /// Its keys, as in `liao.toml`.
+    pub values: Map<String, Value>,
+    /// Whether OneBot is switched off with it.
+    #[serde(default)]
+    pub closes_onebot: bool,
+}
+
+/// A code that makes its first sender an admin.
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct AdminCode {
+    /// The realm in which it works, such as `telegram`. Without one it works in any.
+    pub realm: Option<String>,
+    /// The code.
+    pub code: String,
 }
 
 /// Where a gateway dials in.

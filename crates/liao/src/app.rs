@@ -18,7 +18,7 @@ use liao_mcp::External;
 use liao_models::Router;
 use liao_onebot::OneBot;
 use liao_store::{Location, Progress, Role};
-use liao_web::{Web, WebParts, WebSettings};
+use liao_web::{AdminCode, Web, WebParts, WebSettings};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
@@ -26,7 +26,7 @@ use crate::{
     alerts::WatchedDatabase,
     config::{BUILT_IN, Config, FirstSettings, PluginKind, Problem},
     editor::Editor,
-    first_admin::{AdminCode, AdminCodes},
+    first_admin::AdminCodes,
     live_config::{Adjust, LiveConfig},
     operator::SettingsOperator,
     platforms::{Platforms, PlatformsParts},
@@ -208,7 +208,7 @@ impl App {
             let name = plugin.name().to_owned();
             self.plugins().load(plugin).await.with_context(|| format!("the plugin {name} did not load"))?;
         }
-        let operator = Arc::new(SettingsOperator::new(self.live_config.clone()));
+        let operator = Arc::new(SettingsOperator::new(self.live_config.clone(), admin_codes.clone()));
         self.live_config.plugin_tables.send_modify(|tables| tables.is_visitor = !serves);
         if serves || plugin_api {
             let parts = WebParts {

@@ -24,9 +24,8 @@ use liao_core::{
     plugin::{Command, CommandSpec, Plugin, PluginContext},
     store::{Store, StoreError, Write},
 };
+use liao_web::AdminCode;
 use parking_lot::Mutex;
-use schemars::JsonSchema;
-use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::sync::broadcast::{Receiver, error::RecvError};
 use tokio_util::sync::CancellationToken;
@@ -42,15 +41,6 @@ const PREFIX: &str = "liao-admin-";
 const MOST_REFUSED: usize = 256;
 /// A code from `/admin` stands in a chat's log, so it does not last.
 const INVITATION_LASTS: Duration = Duration::from_mins(10);
-
-/// A code that makes its first sender an admin.
-#[derive(Clone, Serialize, JsonSchema)]
-pub struct AdminCode {
-    /// The realm in which it works, such as `telegram`. Without one it works in any.
-    pub realm: Option<String>,
-    /// The code.
-    pub code: String,
-}
 
 /// Whom a code can make an admin.
 #[derive(Clone, PartialEq)]

@@ -43,7 +43,6 @@ pub use liao_web as web;
 pub use crate::{
     app::{App, AppBuilder, local_capabilities},
     config::BUILT_IN,
-    first_admin::AdminCode,
     home::Home,
 };
 

@@ -5,10 +5,11 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use liao_core::{
     async_trait,
     catalogue::{Language, Localize},
+    ids::AccountId,
     plugin::Configurable,
     services::PersonaChoice,
 };
@@ -16,16 +17,17 @@ use liao_mcp::{External, FormField, Manifest};
 use liao_models::{Check, Depth, ProviderSettings, SuggestedModel, TaskSettings, presets, probe};
 use liao_onebot::OneBot;
 use liao_web::{
-    Edit, ExternalSetting, Gateway, Model, Operator, PersonaSource, PluginTable, Preset, ProviderDraft,
-    SettingsProblems, SettingsView,
+    AdminCode, Edit, ExternalSetting, Gateway, Model, Operator, PersonaSource, PlatformDraft, PlatformEntry,
+    PluginTable, Preset, ProviderDraft, SettingsProblems, SettingsView,
 };
 use secrecy::SecretString;
 use serde_json::Value;
 use tokio::sync::watch;
 
 use crate::{
-    config::{Config, providers, set_key, table_name},
+    config::{Config, FILE_ONLY, PlatformTable, providers, set_key, table_name},
     editor::PersonaOf,
+    first_admin::AdminCodes,
     live_config::LiveConfig,
     persona_library::NotAdded,
 };
@@ -33,6 +35,7 @@ use crate::{
 /// The [`Operator`] of a running bot.
 pub(crate) struct SettingsOperator {
     live_config: Arc<LiveConfig>,
+    admin_codes: AdminCodes,
     listener: OnceLock<Listener>,
 }
 
@@ -43,8 +46,8 @@ struct Listener {
 }
 
 impl SettingsOperator {
-    pub fn new(live_config: Arc<LiveConfig>) -> Self {
-        Self { live_config, listener: OnceLock::new() }
+    pub fn new(live_config: Arc<LiveConfig>, admin_codes: AdminCodes) -> Self {
+        Self { live_config, admin_codes, listener: OnceLock::new() }
     }
 
     /// Gateways can now dial in.
@@ -198,8 +201,38 @@ impl Operator for SettingsOperator {
         self.live_config.edit(|tree| providers::remove(tree, name)).await
     }
 
+    fn platforms(&self) -> Vec<PlatformEntry> {
+        let config = self.live_config.config();
+        let entries = config.platforms.iter();
+        entries.map(|it| PlatformEntry { kind: it.table.kind.name().into(), account: it.settings.account() }).collect()
+    }
+
+    async fn save_platform(&self, draft: PlatformDraft) -> anyhow::Result<()> {
+        ensure!(!draft.values.contains_key(FILE_ONLY), "`{FILE_ONLY}` can only be set in liao.toml");
+        let table = PlatformTable { kind: serde_json::from_value(draft.kind.into())?, values: draft.values.into() };
+        let change = |tree: &mut Value| {
+            if draft.closes_onebot {
+                set_key(tree, &["onebot", "enable"], false.into())?;
+            }
+            table.add_to(tree)
+        };
+        self.live_config.edit(change).await
+    }
+
+    async fn remove_platform(&self, account: &AccountId) -> anyhow::Result<()> {
+        let config = self.live_config.config();
+        let platform = config.platforms.iter().find(|platform| platform.settings.account() == *account);
+        let table = &platform.context("no platform has that account")?.table;
+        self.live_config.edit(|tree| table.remove_from(tree)).await
+    }
+
+    fn admin_codes(&self) -> anyhow::Result<Vec<AdminCode>> {
+        self.admin_codes.vacant()
+    }
+
     fn gateway(&self) -> Option<Gateway> {
-        let Listener { address, token, refusal } = self.listener.get()?;
+        let Listener { address, token, refusal } =
+            self.listener.get().filter(|_| self.live_config.config().uses_onebot())?;
         Some(Gateway { listen: *address, token: token.clone(), refusal: refusal.borrow().clone() })
     }
 }

@@ -1,11 +1,12 @@
 // From nothing to a first answer. Each step ticks itself off when liao sees it done.
 
-/** @import { ChatSummary, Failure, Gateway, Page, Providers, Setup, Status } from "../types" */
+/** @import { ChatSummary, Failure, Gateway, Page, Platforms, Providers, Setup, Status } from "../types" */
 import { WATCH_MS, chatId, follow, get } from "../lib/api.js";
 import { button, h, heading, hint, labelled, toast, update, warning } from "../lib/dom.js";
 import { t } from "../lib/language.js";
 import { chatName, chatRow, failureRow, isLocal } from "../parts/chat.js";
-import { accountRow } from "../parts/links.js";
+import { accountRows } from "../parts/links.js";
+import { platformChooser } from "../parts/platforms.js";
 import { newProvider } from "../parts/provider.js";
 import { zoneCard } from "../parts/zone.js";
 
@@ -14,7 +15,8 @@ import { zoneCard } from "../parts/zone.js";
  * @param {string} value
  */
 function copyable(label, value) {
-  const input = h("input", { value, readOnly: true });
+  // As an attribute, the value counts when `update` compares it.
+  const input = h("input", { defaultValue: value, readOnly: true });
   const copy = async () => {
     input.select();
     // The clipboard API is missing on plain HTTP, as on a home network.
@@ -63,7 +65,7 @@ function napcat(gateway) {
   ];
 }
 
-/** @typedef {{status: Status, setup: Setup, chats: ChatSummary[], failures: Failure[]}} Progress */
+/** @typedef {{status: Status, setup: Setup, chats: ChatSummary[], failures: Failure[], platforms: Platforms}} Progress */
 
 /**
  * @param {string} title
@@ -91,22 +93,30 @@ const modelNews = ({ status: { model } }) => [
 
 /** @param {Progress} progress */
 const connectionNews = (progress) => [
-  ...progress.status.accounts.map(accountRow),
+  ...progress.status.accounts.flatMap(accountRows),
   progress.setup.refusal && warning(progress.setup.refusal),
-  !isConnected(progress) && h("p", "waiting", t("等待 NapCat 连进来", "Waiting for NapCat")),
+  !isConnected(progress) && h("p", "waiting", t("等待连接", "Waiting for a connection")),
 ];
 
+/** @param {Platforms} platforms */
+function adminCodes({ admin_codes }) {
+  const label = t("管理员口令", "Admin code");
+  const how = t("把这个一次性口令私聊发给机器人，你就是它的管理员。", "Send the bot this one-time code in private to become its admin.");
+  return [admin_codes.length > 0 && hint(how), ...admin_codes.map(({ realm, code }) => copyable(realm ? `${label} (${realm})` : label, code))];
+}
+
 /** @param {Progress} progress */
-function answerNews({ setup: { answered }, chats, failures }) {
+function answerNews({ setup: { answered }, chats, failures, platforms }) {
   const latest = chats.find((chat) => !isLocal(chat));
   const failure = !answered && latest && failures.find(({ chat }) => chatId(chat) === chatId(latest));
   const ask = t("用你自己的账号私聊机器人，或者在群里 @ 它。", "Write to the bot from your own account, or @ it in a group.");
   const playground = h("a", { href: "#/playground" }, t("也可以先在这里试聊。", "Or try it here first."));
   const finished = t("它回答了，一切就绪。", "It has answered. You are all set.");
-  const next = h("a", { href: "#/settings" }, t("接下来：把自己设为管理员，给它写个人设。", "Next: make yourself its admin, and give it a persona."));
+  const next = h("a", { href: "#/settings" }, t("接下来：给它写个人设。", "Next: give it a persona."));
   return [
     h("p", {}, answered ? [finished, " ", next] : [ask, " ", playground]),
     latest && (failure ? failureRow(failure, chatName(latest)) : chatRow(latest)),
+    ...adminCodes(platforms),
   ];
 }
 
@@ -116,18 +126,24 @@ export default async ({ signal }) => {
   let providers = await get("/providers");
   const chooser = newProvider(() => providers, refresh);
   const zone = zoneCard(refresh);
+  /** @type {Platforms} */
+  const first = await get("/platforms");
+  const closed = t("OneBot 已关闭。要用 NapCat，请在 liao.toml 的 [onebot] 里写 enable = true 并重启 liao。", "OneBot is off. For NapCat, set enable = true under [onebot] in liao.toml, and restart liao.");
+  const forNapCat = h("div", "stack", first.onebot ? napcat(await get("/gateway")) : hint(closed));
+  const platform = platformChooser(first, forNapCat, refresh);
   const steps = [
     step(t("选一个模型", "Choose a model"), ({ status }) => status.model, modelNews, chooser),
-    step(t("连上 QQ", "Connect QQ"), isConnected, connectionNews, ...napcat(await get("/gateway"))),
+    step(t("连上聊天平台", "Connect a platform"), isConnected, connectionNews, platform.element),
     step(t("说第一句话", "Say hello"), ({ setup }) => setup.answered, answerNews),
   ];
 
   async function refresh() {
-    const paths = ["/status", "/setup", "/chats?limit=10", "/failures", "/providers"];
-    const [status, setup, chats, failures, known] = await Promise.all(paths.map((path) => get(path)));
+    const paths = ["/status", "/setup", "/chats?limit=10", "/failures", "/providers", "/platforms"];
+    const [status, setup, chats, failures, known, platforms] = await Promise.all(paths.map((path) => get(path)));
     providers = known;
     chooser.hidden = Boolean(status.model);
-    steps.forEach((one) => one.show({ status, setup, chats, failures }));
+    steps.forEach((one) => one.show({ status, setup, chats, failures, platforms }));
+    platform.show({ platforms, status, answered: setup.answered });
     zone.show(status);
   }
 

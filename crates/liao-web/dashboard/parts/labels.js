@@ -47,6 +47,10 @@ export const SETTINGS = {
   "chats.daily_cost": [t("每日费用", "Cost a day"), ownBudget],
   "chats.daily_tokens": [t("每日 token", "Tokens a day"), ownBudget],
   chat_daily_cost: [t("每个会话每日费用", "Cost a day for each chat"), unlimited],
+  strangers_share: [
+    t("陌生人最多用掉预算的比例", "Share of the budget for strangers"),
+    t("0 到 1。指官方机器人、Telegram 和 Satori 上没有单独设置过的会话", "From 0 to 1. Chats on QQ's official API, Telegram and Satori that have no settings of their own"),
+  ],
   learning_share: [t("学习最多用掉预算的比例", "Share of the budget for learning"), t("0 到 1", "From 0 to 1")],
   user_daily_cost: [t("每人每日费用", "Cost a day for each person"), unlimited],
   daily_tokens: [t("每日 token", "Tokens a day"), unlimited],
@@ -103,6 +107,7 @@ export const PLUGINS = {
   documents: t("读聊天里发的文件", "Reads the files that people post"),
   drawing: t("画图，发送工具返回的图片", "Draws, and sends the pictures that tools return"),
   external: t("加载 plugins/ 里的外部插件", "Loads the plugins in plugins/"),
+  more_admins: t("用 /admin 获取新的管理员口令", "Gives an admin another one-time code, with /admin"),
   first_admin: t("用一次性口令认领管理员", "Makes whoever sends the one-time code an admin"),
   history: t("按时间段翻看、总结聊天记录", "Reads and digests a span of a chat's past"),
   intents: t("按话题追加提示", "Adds guidance by topic"),

@@ -14,8 +14,8 @@ const lamp = (state, yes, no, unknown = "") =>
   h("span", `chip ${state === null ? "" : state ? "good" : "bad"}`, state === null ? unknown : state ? yes : no);
 
 /** @param {Account} account */
-export function accountRow({ id, nickname, connected, elsewhere, online, can_send }) {
-  const name = nickname ?? t("账号", "Account");
+function accountRow({ id, nickname, platform, connected, elsewhere, online, can_send }) {
+  const name = nickname ?? (platform || t("账号", "Account"));
   const away = t("在另一个节点上", "On another node");
   const link = lamp(elsewhere ? null : connected, t("已连接", "Connected"), t("连接已断开", "Disconnected"), away);
   // What the gateway said before it went away no longer holds.
@@ -31,6 +31,12 @@ export function accountRow({ id, nickname, connected, elsewhere, online, can_sen
     h("div", "chips", link, further),
   );
 }
+
+/**
+ * An account, and below it what keeps it from working.
+ * @param {Account} account
+ */
+export const accountRows = (account) => [accountRow(account), ...(account.advice ? [warning(account.advice)] : [])];
 
 /** @param {Downstream} bot */
 function downstreamLamp({ state }) {
@@ -61,11 +67,11 @@ export function linkRows({ accounts, model, store_problem, store_damaged }, runs
   /** @type {(mark: string, name: string, detail: string, state: Node) => Node} */
   const row = (mark, name, detail, state) =>
     h("div", "row", avatar(mark, name), h("div", "grow", h("b", {}, name), h("small", { title: detail }, detail)), state);
-  const noGateway = t("启动以来没有网关连进来", "No gateway has dialled in since the start");
+  const noGateway = t("启动以来没有账号连上", "No account has connected since the start");
   const storeState = store_damaged ? t("已损坏", "Damaged") : t("不可用", "Down");
   return [
     ...accounts.flatMap((account) => [
-      accountRow(account),
+      ...accountRows(account),
       ...account.downstream.map((bot) =>
         row("↳", bot.name, t(`${account.id} 的下游机器人`, `A bot behind ${account.id}`), downstreamLamp(bot)),
       ),

@@ -7,6 +7,7 @@ mod failures;
 mod media;
 mod messages;
 mod personas;
+mod platforms;
 mod plugins;
 mod providers;
 mod runs;
@@ -88,6 +89,9 @@ pub(crate) fn routes() -> Routes {
         POST "/providers" Operator providers::save, "Add or change a provider";
         DELETE "/providers/{name}" Operator providers::remove, "Remove a provider";
         POST "/provider-tests" Operator providers::test, "Make one small call to a provider, saving nothing";
+        GET "/platforms" Operator platforms::list, "The platforms, without their tokens, and the codes for becoming admin";
+        POST "/platforms" Operator platforms::save, "Add a platform, or replace the one of the same account";
+        DELETE "/platforms/{account}" Operator platforms::remove, "Remove a platform";
         GET "/setup" Operator status::setup, "How far the set-up has come";
         GET "/gateway" Operator status::gateway, "What to paste into NapCat";
     };

@@ -3,6 +3,7 @@
 use axum::{Json, http::StatusCode};
 use liao_core::{
     bot::AccountStatus,
+    catalogue::Localize,
     model::Task,
     routes::{ApiError, Nothing},
     store::StoreError,
@@ -20,8 +21,8 @@ pub(super) struct Status {
     version: &'static str,
     /// The bot's name.
     name: String,
-    /// The accounts that have connected to this node since it started.
-    accounts: Vec<AccountStatus>,
+    /// The accounts that have connected to this node since it started, or have failed to.
+    accounts: Vec<Account>,
     /// The model that talks, if one is set.
     model: Option<String>,
     /// The time zone in force, if it has a name.
@@ -32,14 +33,27 @@ pub(super) struct Status {
     store_damaged: bool,
 }
 
+#[derive(Serialize, JsonSchema)]
+struct Account {
+    #[serde(flatten)]
+    status: AccountStatus,
+    /// Its `trouble` and the remedy, in words.
+    advice: Option<String>,
+}
+
 pub(super) async fn get(context: Context, _: Nothing, _: Nothing) -> Result<Json<Status>> {
     let bot = context.bot();
     let settings = bot.settings();
     let store_problem = context.shared.parts.store.health().err();
+    let language = context.language;
+    let explained = |status: AccountStatus| {
+        let advice = status.trouble.as_ref().map(|it| format!("{} → {}", it.localize(language), it.remedy(language)));
+        Account { status, advice }
+    };
     Ok(Json(Status {
         version: env!("CARGO_PKG_VERSION"),
         name: settings.bot.name.clone(),
-        accounts: bot.accounts.statuses(),
+        accounts: bot.accounts.statuses().into_iter().map(explained).collect(),
         model: bot.models.model(&Task::Actor).map(|model| model.name.clone()),
         time_zone: settings.time_zone.iana_name().map(str::to_owned),
         store_damaged: matches!(store_problem, Some(StoreError::Damaged(_))),
@@ -76,7 +90,7 @@ pub(super) struct GatewayListener {
 pub(super) async fn gateway(context: Context, _: Nothing, _: Nothing) -> Result<Json<GatewayListener>> {
     let operator = &context.shared.parts.operator;
     let gateway =
-        operator.gateway().ok_or_else(|| ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "liao is still starting"))?;
+        operator.gateway().ok_or_else(|| ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "OneBot's port is closed"))?;
     Ok(Json(GatewayListener {
         listen: gateway.listen.to_string(),
         loopback: gateway.listen.ip().is_loopback(),

@@ -2,7 +2,11 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use liao::{AdminCode, App, Home, host::Worker, web::dialable};
+use liao::{
+    App, Home,
+    host::Worker,
+    web::{AdminCode, dialable},
+};
 use secrecy::ExposeSecret;
 
 use super::{listeners::gateway_url, progress, setup, stop::Stop};

@@ -2,6 +2,7 @@
 
 use dialoguer::Password;
 use liao::{
+    catalogue::Language,
     config::{PlatformKind, PlatformTable},
     qq_official::QqOfficialSettings,
     telegram::TelegramSettings,
@@ -37,7 +38,9 @@ pub fn ask() -> anyhow::Result<Option<PlatformTable>> {
         }
         let table = PlatformTable { kind, values: values.into() };
         match table.problem() {
-            Some(problem) => eprintln!("{problem}\n请重新输入 (once more, please)"),
+            Some(problem) => {
+                eprintln!("{} ({problem})\n请重新输入 (once more, please)", Language::Zh.translate(&problem))
+            }
             None => return Ok(Some(table)),
         }
     }

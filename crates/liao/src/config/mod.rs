@@ -47,7 +47,12 @@ use self::{
     problem::{Fault, table, typed},
 };
 pub(crate) use self::{
-    chats::table_name, file::SettingsFile, platforms::is_within, plugins::Configured, rewrite::set_key, stamps::Stamps,
+    chats::table_name,
+    file::SettingsFile,
+    platforms::{FILE_ONLY, is_within},
+    plugins::Configured,
+    rewrite::set_key,
+    stamps::Stamps,
 };
 use crate::Home;
 

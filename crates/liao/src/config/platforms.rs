@@ -7,8 +7,7 @@ use liao_core::{
 use liao_qq_official::QqOfficialSettings;
 use liao_satori::SatoriSettings;
 use liao_telegram::TelegramSettings;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
@@ -16,8 +15,11 @@ use super::{
     rewrite::set_key,
 };
 
+/// The key that opens a port, which set-up never writes.
+pub(crate) const FILE_ONLY: &str = "webhook_listen";
+
 /// A platform that liao dials.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PlatformKind {
     /// QQ's official Bot API.
@@ -43,8 +45,7 @@ impl PlatformKind {
 }
 
 /// One table of a platform, as it is written.
-#[derive(Clone, PartialEq, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, PartialEq)]
 pub struct PlatformTable {
     /// Its platform.
     pub kind: PlatformKind,
@@ -68,17 +69,30 @@ impl PlatformTable {
         Ok(settings)
     }
 
-    /// Adds it to the settings in `tree`, in place of one for the same account.
+    /// Adds it to the settings in `tree`, in place of one for the same account. That one's listener stays.
     pub(crate) fn add_to(&self, tree: &mut Value) -> anyhow::Result<()> {
-        let account_of =
-            |values: &Value| Self { kind: self.kind, values: values.clone() }.read().ok().map(|it| it.account());
-        let account = account_of(&self.values);
+        let account = self.account();
         let mut tables = tree[self.kind.name()].as_array().cloned().unwrap_or_default();
-        match tables.iter_mut().find(|other| account.is_some() && account_of(other) == account) {
-            Some(earlier) => earlier.clone_from(&self.values),
+        let is_earlier = |values: &Value| Self { kind: self.kind, values: values.clone() }.account() == account;
+        match tables.iter_mut().find(|other| account.is_some() && is_earlier(other)) {
+            Some(earlier) => {
+                let kept = std::mem::replace(earlier, self.values.clone())[FILE_ONLY].take();
+                set_key(earlier, &[FILE_ONLY], kept)?;
+            }
             None => tables.push(self.values.clone()),
         }
         set_key(tree, &[self.kind.name()], tables.into())
+    }
+
+    /// Takes it out of the settings in `tree`.
+    pub(crate) fn remove_from(&self, tree: &mut Value) -> anyhow::Result<()> {
+        let mut tables = tree[self.kind.name()].as_array().cloned().unwrap_or_default();
+        tables.retain(|other| *other != self.values);
+        set_key(tree, &[self.kind.name()], if tables.is_empty() { Value::Null } else { tables.into() })
+    }
+
+    fn account(&self) -> Option<AccountId> {
+        self.read().ok().map(|settings| settings.account())
     }
 }
 

@@ -64,7 +64,7 @@ async fn examine(home: &Home, config: &Config, args: &Args, report: &mut Report)
     }
     report.add(sandbox(config, &host))?;
     report.add(fonts(&host).await)?;
-    bot::examine(config, &host, if args.json { Language::En } else { config.settings.bot.language })
+    bot::examine(config, &host, if args.json { Language::En } else { report.language })
         .await
         .into_iter()
         .try_for_each(|finding| report.add(finding))?;

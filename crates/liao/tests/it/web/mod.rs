@@ -13,6 +13,7 @@ mod learned;
 mod newcomer;
 mod operating;
 mod personas;
+mod platforms;
 mod plugin_routes;
 mod plugin_settings;
 mod providers;
