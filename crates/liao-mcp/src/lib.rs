@@ -9,9 +9,11 @@ mod servers;
 mod text;
 
 pub use crate::{
+    client::prefix_of,
     external::{
-        External, ExternalSettings, FormField, Manifest, PLUGIN_TABLES, PluginTables, PluginTablesService,
-        SLOW_COMMANDS, SlowCommands, check_plugin_name, protocol::protocol_schema,
+        External, ExternalSettings, Fetched, FormField, Installed, Installer, Manifest, Origin, PLUGIN_TABLES,
+        PluginTables, PluginTablesService, SLOW_COMMANDS, SlowCommands, Wish, check_plugin_name, erase_stored,
+        protocol::protocol_schema,
     },
     servers::{Mcp, McpSettings, ServerSettings},
 };

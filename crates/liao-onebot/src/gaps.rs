@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 const MAX_UNSTORED: usize = 8;
 /// How many chats are searched for a sign that an account was served before.
 const CHATS_SEARCHED: usize = 50;
+const LINES_SEARCHED: usize = 20;
 
 /// An absence that no catch-up has got through yet.
 #[derive(Clone, Copy)]
@@ -88,10 +89,15 @@ impl Gaps {
 /// When something was last logged before `moment`, for a log that is older than its account's [`Record`].
 async fn last_logged(bot: &Bot, account: &AccountId, moment: Timestamp) -> Result<Option<Timestamp>, StoreError> {
     for chat in bot.directory.recent_chats(account, CHATS_SEARCHED).await? {
-        let query =
-            MessageQuery { before: Some(Seq::at(moment)), include_hidden: true, ..MessageQuery::latest(&chat, 1) };
-        if let Some(message) = bot.log.messages(query).await?.first() {
-            return Ok(Some(message.seq.issued_at()));
+        let query = MessageQuery {
+            before: Some(Seq::at(moment)),
+            include_hidden: true,
+            ..MessageQuery::latest(&chat, LINES_SEARCHED)
+        };
+        // Imported lines have no id. Another bot heard those, and may have answered what followed them.
+        let heard = bot.log.messages(query).await?.into_iter().filter(|message| message.id.is_some());
+        if let Some(last) = heard.map(|message| message.seq).max() {
+            return Ok(Some(last.issued_at()));
         }
     }
     Ok(None)

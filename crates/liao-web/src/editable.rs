@@ -67,6 +67,7 @@ const LIMITS: &[&str] = &[
     "allow_groups",
     "deny_groups",
     "allow_users",
+    "allow_private",
     "deny_users",
     "blocked_words",
     "trace_days",

@@ -53,7 +53,7 @@ async fn measure() -> Result<()> {
     let turns = liao_testkit::knob("LIAO_BENCH_TURNS", 500);
     let this = env::current_exe()?;
     let server = format!(
-        "[permissions]\n'many__*' = {{ level = 'anyone' }}\n\
+        "[permissions]\n'many__*' = {{ level = 'anyone' }}\nsearch_tools = 'nobody'\n\
          [plugins.mcp.servers.many]\ncommand = {this:?}\nargs = ['serve', '{TOOLS}']"
     );
     let mut bots = vec![

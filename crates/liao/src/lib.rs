@@ -18,6 +18,7 @@ pub mod config;
 mod editor;
 mod first_admin;
 mod home;
+pub mod import;
 mod live_config;
 mod operator;
 mod persona_files;

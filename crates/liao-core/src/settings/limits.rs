@@ -31,6 +31,8 @@ pub struct Limits {
     pub deny_groups: Vec<GroupId>,
     /// If not empty, the only people beside the admins who are heard.
     pub allow_users: Vec<UserId>,
+    /// If not empty, the only people beside the admins who are heard in private. Groups are not affected.
+    pub allow_private: Vec<UserId>,
     /// People who are never heard.
     pub deny_users: Vec<UserId>,
     /// A message that holds one of these words is never sent.
@@ -78,6 +80,7 @@ impl Default for Limits {
             allow_groups: Vec::new(),
             deny_groups: Vec::new(),
             allow_users: Vec::new(),
+            allow_private: Vec::new(),
             deny_users: Vec::new(),
             blocked_words: Vec::new(),
             daily_tokens: 20_000_000,
@@ -122,6 +125,9 @@ impl Limits {
             _ if self.deny_users.contains(sender) => Some("limits.deny_users"),
             _ if !is_admin && !self.allow_users.is_empty() && !self.allow_users.contains(sender) => {
                 Some("limits.allow_users")
+            }
+            None if !is_admin && !self.allow_private.is_empty() && !self.allow_private.contains(sender) => {
+                Some("limits.allow_private")
             }
             _ => None,
         }

@@ -33,10 +33,15 @@ impl Offering<'_> {
         Some(takers)
     }
 
-    /// Offers one of liao's own commands to the bots that share it. Returns its outcome if one answers in time.
+    /// Offers one of liao's own commands to the bots that share it. Returns its outcome if it is left to one, or
+    /// one answers in time.
     pub async fn command(&self, message: &Message, name: &str) -> Option<Outcome> {
-        let wait = Some(self.wait(message)).filter(|wait| !wait.is_zero())?;
         let takers = self.offer.takers(message, Some(name))?;
+        if let Some(bot) = takers.left_to {
+            (takers.hand_over)();
+            return Some(Outcome::LeftTo { bot });
+        }
+        let wait = Some(self.wait(message)).filter(|wait| !wait.is_zero())?;
         let answer = self.offers.open(message.seq, wait);
         (takers.hand_over)();
         let bot = tokio::time::timeout(wait, answer).await.ok()?.ok()?;

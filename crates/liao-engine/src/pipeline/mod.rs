@@ -21,6 +21,7 @@ mod second_look;
 mod shadow;
 mod speech;
 mod subject;
+mod tool_search;
 mod tools;
 mod transcript;
 mod triggers;

@@ -7,10 +7,11 @@ use liao_core::{
     pipeline::Section,
     plugin::Components,
     session::SectionEdit,
-    tool::{ToolKind, ToolSpec},
+    tool::{AnyTool, ToolKind, ToolSpec},
 };
 
 use super::{
+    tool_search,
     transcript::WorkingTranscript,
     triggers::{self, MOST_SELF_WAKES},
 };
@@ -22,11 +23,13 @@ pub struct Prompt {
     /// The prompt adapter's sections, before hooks' edits. None until the prompt is first prepared.
     base_sections: Option<Vec<Section>>,
     hidden_tools: HashSet<String>,
+    /// The tools that the run may call, and for which its request lists a search.
+    pub folded_tools: Vec<AnyTool>,
 }
 
 impl Prompt {
     pub fn new(components: Arc<Components>) -> Self {
-        Self { components, base_sections: None, hidden_tools: HashSet::new() }
+        Self { components, base_sections: None, hidden_tools: HashSet::new(), folded_tools: Vec::new() }
     }
 
     pub fn prepare_once(&mut self, transcript: &mut WorkingTranscript) {
@@ -45,6 +48,8 @@ impl Prompt {
         if transcript.state.talk.self_wakes >= MOST_SELF_WAKES && triggers::woke_itself(scope) {
             tools.retain(|tool| tool.spec.kind == ToolKind::Action);
         }
+        self.folded_tools = tool_search::fold(&mut tools, &transcript.run);
+        tools.retain(|tool| !self.hidden_tools.contains(&tool.spec.name));
         transcript.run.tools = tools;
         for section in adapters.prompt.run_sections(&transcript.run) {
             transcript.run.run_sections.retain(|earlier| earlier.key != section.key);
@@ -55,6 +60,7 @@ impl Prompt {
 
     pub fn hide_tool(&mut self, transcript: &mut WorkingTranscript, name: String) {
         transcript.run.tools.retain(|tool| tool.spec.name != name);
+        self.folded_tools.retain(|tool| tool.spec.name != name);
         self.hidden_tools.insert(name);
     }
 

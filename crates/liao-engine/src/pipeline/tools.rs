@@ -103,7 +103,8 @@ impl Pipeline<'_> {
         if place >= MOST_CALLS {
             return Err((ToolStatus::Error, format!("at most {MOST_CALLS} calls can be made at once")));
         }
-        let Some(tool) = self.transcript.run.tools.iter().find(|tool| tool.spec.name == call.name) else {
+        let mut offered = self.transcript.run.tools.iter().chain(&self.prompt.folded_tools);
+        let Some(tool) = offered.find(|tool| tool.spec.name == call.name) else {
             let exists = self.components.tools.iter().any(|tool| tool.item.spec.name == call.name);
             return Err(if exists { denied() } else { (ToolStatus::Error, format!("unknown tool `{name}`")) });
         };

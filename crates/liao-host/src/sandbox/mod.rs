@@ -77,7 +77,9 @@ impl Sandbox for Workspace {
 
     fn confine_plugin(&self, command: &mut Command, readable: &[PathBuf], writable: &[PathBuf]) -> io::Result<()> {
         if !kernel::confine_plugin(&self.layout, command, readable, writable)? {
-            tracing::warn!("this system has no Landlock, so external plugins can read liao's settings and database");
+            tracing::warn!(
+                "this system has no Landlock, so plugins and MCP servers can read liao's settings and database"
+            );
         }
         Ok(())
     }

@@ -14,6 +14,7 @@ mod supervisor;
 mod tools;
 mod uses;
 
+pub use self::names::prefix_of;
 pub(crate) use self::{
     connection::{Dialer, Endpoint},
     content::{Content, store_media},

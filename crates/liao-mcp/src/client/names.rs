@@ -20,14 +20,18 @@ pub fn is_prefix(name: &str) -> bool {
         && !name.ends_with('_')
 }
 
+/// What stands before the `__` in the names of a server's tools.
+pub fn prefix_of(server: &str) -> String {
+    if is_prefix(server) {
+        return server.to_owned();
+    }
+    let words = server.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    fingerprinted(["mcp"].into_iter().chain(words).collect::<Vec<_>>().join("-"), server, PREFIX_LENGTH)
+}
+
 /// What the model calls `tool` of `server`.
 pub fn tool_name(server: &str, tool: &str) -> String {
-    let prefix = if is_prefix(server) {
-        server.to_owned()
-    } else {
-        let words = server.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-        fingerprinted(["mcp"].into_iter().chain(words).collect::<Vec<_>>().join("-"), server, PREFIX_LENGTH)
-    };
+    let prefix = prefix_of(server);
     match NAME_LENGTH - prefix.len() - "__".len() {
         room if fits(tool, room) => format!("{prefix}__{tool}"),
         room => format!("{prefix}__{}", fingerprinted(tool.replace(|c| !is_legal(c), "_"), tool, room)),

@@ -2,6 +2,7 @@
 
 mod components;
 mod guards;
+mod install;
 mod known_tools;
 mod launch;
 mod manifest;
@@ -29,10 +30,14 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use self::{components::Common, reconciler::Reconciler, source::Scanner};
 pub use self::{
-    components::{SLOW_COMMANDS, SlowCommands},
+    components::{SLOW_COMMANDS, SlowCommands, erase_stored},
+    install::{Fetched, Installed, Installer, Origin, Wish},
     manifest::{FormField, Manifest, check_plugin_name},
     tables::{PLUGIN_TABLES, PluginTables, PluginTablesService},
 };
+
+/// The folder in the home that holds each plugin's data.
+const DATA: &str = "plugin-data";
 
 /// `[plugins.external]`.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -66,14 +71,14 @@ pub struct External {
 }
 
 impl Configurable for External {
-    const NAME: &str = "external";
+    const NAME: &str = components::OWNER;
     const ON_BY_DEFAULT: bool = true;
     const IN_DASHBOARD: bool = false;
     type Settings = ExternalSettings;
 
     fn new(settings: ExternalSettings, home: &Path) -> anyhow::Result<Self> {
         let home = std::path::absolute(home)?;
-        Ok(Self { root: home.join(settings.load_from), data: home.join("plugin-data"), running: Mutex::default() })
+        Ok(Self { root: home.join(settings.load_from), data: home.join(DATA), running: Mutex::default() })
     }
 }
 

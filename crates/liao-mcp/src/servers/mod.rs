@@ -1,5 +1,6 @@
 //! The plugin `mcp`: the tools of MCP servers.
 
+mod confinement;
 mod settings;
 mod statuses;
 
@@ -14,7 +15,10 @@ use parking_lot::Mutex;
 use tokio::task::JoinSet;
 
 pub use self::settings::{McpSettings, ServerSettings};
-use self::{settings::Server, statuses::Statuses};
+use self::{
+    settings::{Launcher, Server},
+    statuses::Statuses,
+};
 use crate::client::{Links, Offer};
 
 /// Offers the tools of MCP servers, each as `server__tool`. It connects in the background.
@@ -27,6 +31,7 @@ pub struct Mcp {
 
 impl Configurable for Mcp {
     const NAME: &str = "mcp";
+    const OFFERS: &[&str] = &["search_tools"];
     const ON_BY_DEFAULT: bool = true;
     const IN_DASHBOARD: bool = false;
     type Settings = McpSettings;
@@ -54,7 +59,8 @@ impl Plugin for Mcp {
             context.registrar.routes(statuses.clone().routes())?;
         }
         for (name, server) in &self.servers {
-            let link = self.links.open(name, server.clone(), server.timeout());
+            let launcher = Launcher { server: server.clone(), sandbox: context.host.sandbox.clone() };
+            let link = self.links.open(name, launcher, server.timeout());
             let offer = Offer::new(&context, name, link, server.timeout(), None);
             let name = name.clone();
             let statuses = statuses.clone();

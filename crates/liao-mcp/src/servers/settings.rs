@@ -4,16 +4,19 @@ use std::{
     collections::{BTreeMap, HashMap},
     env,
     path::{Path, PathBuf},
+    sync::Arc,
     time::Duration,
 };
 
 use anyhow::{Context, bail, ensure};
 use async_trait::async_trait;
+use liao_core::host::Sandbox;
 use reqwest::header::{HeaderName, HeaderValue};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use url::{Position, Url};
 
+use super::confinement::Folders;
 use crate::{
     client::{Dialer, Endpoint, Secrets, command},
     text::read_text,
@@ -42,8 +45,13 @@ pub struct ServerSettings {
     pub args: Vec<String>,
     /// Its environment variables, beside the few such as `PATH` that it inherits.
     pub env: BTreeMap<String, String>,
-    /// The folder that it starts in. liao's home if unset.
+    /// The folder that it starts in. If unset, `mcp-data/NAME` in liao's home.
     pub cwd: Option<PathBuf>,
+    /// More folders that it may read and write, such as `workspace`.
+    pub writable: Vec<PathBuf>,
+    /// Whether it is kept out of liao's home, and from writing outside its folders.
+    #[schemars(extend("default" = true))]
+    pub confine: bool,
     /// The address of a streamable HTTP server.
     pub url: Option<String>,
     /// The headers of each request to it.
@@ -63,6 +71,8 @@ impl Default for ServerSettings {
             args: Vec::new(),
             env: BTreeMap::new(),
             cwd: None,
+            writable: Vec::new(),
+            confine: true,
             url: None,
             headers: BTreeMap::new(),
             timeout_seconds: DEFAULT_TIMEOUT_SECONDS,
@@ -96,7 +106,7 @@ struct FileEntry {
 #[derive(Clone)]
 pub struct Server {
     settings: ServerSettings,
-    home: PathBuf,
+    folders: Folders,
     /// Whether a file marks it with the HTTP+SSE transport of 2024. That fails this server and no other.
     is_sse: bool,
 }
@@ -107,19 +117,22 @@ pub fn servers(
     file: Option<&Path>,
     home: &Path,
 ) -> anyhow::Result<BTreeMap<String, Server>> {
-    let server = |settings, is_sse| Server { settings, home: home.into(), is_sse };
+    let server = |name: String, settings, is_sse| {
+        let folders = Folders::of(&name, home);
+        (name, Server { settings, folders, is_sse })
+    };
     let mut servers = BTreeMap::new();
     if let Some(file) = file {
         let parsed: ServersFile = serde_json::from_str(&read_text(file)?)
             .with_context(|| format!("{} must be plain JSON, with no comments", file.display()))?;
         for (name, FileEntry { disabled, transport, command, args, env, cwd, url, headers }) in parsed.servers {
             let enable = !disabled;
-            let timeout_seconds = DEFAULT_TIMEOUT_SECONDS;
-            let settings = ServerSettings { enable, command, args, env, cwd, url, headers, timeout_seconds };
-            servers.insert(name, server(settings, transport == "sse"));
+            let settings =
+                ServerSettings { enable, command, args, env, cwd, url, headers, ..ServerSettings::default() };
+            servers.extend([server(name, settings, transport == "sse")]);
         }
     }
-    servers.extend(tables.into_iter().map(|(name, settings)| (name, server(settings, false))));
+    servers.extend(tables.into_iter().map(|(name, settings)| server(name, settings, false)));
     servers.retain(|_, server| server.settings.enable);
     for (name, Server { settings, .. }) in &servers {
         let has_one = settings.command.is_some() != settings.url.is_some();
@@ -136,19 +149,26 @@ impl Server {
     }
 }
 
+/// Starts or dials a server.
+pub struct Launcher {
+    pub server: Server,
+    pub sandbox: Arc<dyn Sandbox>,
+}
+
 #[async_trait]
-impl Dialer for Server {
+impl Dialer for Launcher {
     async fn endpoint(&self) -> anyhow::Result<(Endpoint, Secrets)> {
-        ensure!(!self.is_sse, "the HTTP+SSE transport is not supported; use the server's streamable HTTP address");
-        let settings = &self.settings;
+        let Server { settings, folders, is_sse } = &self.server;
+        ensure!(!is_sse, "the HTTP+SSE transport is not supported; use the server's streamable HTTP address");
         let mut named = Vec::new();
         let mut in_url = Vec::new();
         let endpoint = match (&settings.command, &settings.url) {
             (Some(program), _) => {
                 let args: Vec<_> = settings.args.iter().map(|arg| expand(arg, &mut named)).collect::<Result<_, _>>()?;
-                let folder = settings.cwd.as_ref().map_or_else(|| self.home.clone(), |cwd| self.home.join(cwd));
-                ensure!(folder.is_dir(), "`cwd`: {} is not a folder", folder.display());
-                let mut command = command(program, &args, &folder);
+                let mut command = command(program, &args, &folders.start(settings.cwd.as_deref())?);
+                if settings.confine {
+                    folders.confine(&mut command, &settings.writable, &*self.sandbox)?;
+                }
                 for (name, value) in &settings.env {
                     let value = expand(value, &mut named)?;
                     command.env(name, &value);

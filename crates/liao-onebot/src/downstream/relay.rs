@@ -177,7 +177,7 @@ impl Offer for FrameOffer {
             return None;
         }
         let text = message.typed_text();
-        let sole = bots.iter().copied().find(|&place| command.is_none() && relay.bot(place).is_slow(&text));
+        let sole = bots.iter().copied().find(|&place| relay.bot(place).is_slow(&text, command));
         let kind = match sole {
             Some(_) => Kind::Slow,
             None if prompts::looks_like_command(&text) => Kind::Command,

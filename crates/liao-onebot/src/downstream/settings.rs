@@ -78,8 +78,12 @@ impl DownstreamSettings {
         self.shared_commands.iter().any(|shared| shared.trim_start_matches('/').eq_ignore_ascii_case(command))
     }
 
-    pub(super) fn is_slow(&self, text: &str) -> bool {
-        self.slow_prefixes.iter().any(|prefix| text.starts_with(prefix))
+    /// One of liao's own commands must be named in full: a prefix such as `/` does not give it away.
+    pub(super) fn is_slow(&self, text: &str, command: Option<&str>) -> bool {
+        self.slow_prefixes.iter().any(|prefix| match command {
+            Some(command) => prefix.strip_prefix('/') == Some(command),
+            None => text.starts_with(prefix),
+        })
     }
 }
 

@@ -7,6 +7,7 @@
 mod collection;
 mod collector;
 mod describe;
+mod given;
 mod labels;
 mod pictures;
 mod postings;
@@ -34,6 +35,7 @@ use self::{
     tally::Tally,
 };
 pub use self::{
+    given::GivenStickers,
     postings::{Posting, Postings},
     settings::MemesSettings,
     sticker::Sticker,

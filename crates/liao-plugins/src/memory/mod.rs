@@ -45,6 +45,7 @@ use self::{
     vectors::{EmbedLater, Embedder, Workers},
 };
 pub use self::{
+    learning::{GivenNote, adopt_notes},
     note::{KeptNote, Learned, Lesson},
     opt_outs::has_opted_out,
     settings::MemorySettings,

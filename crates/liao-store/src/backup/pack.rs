@@ -30,6 +30,8 @@ use crate::{
 
 /// Folders that lie deeper than this are left out.
 const DEPTH: usize = 100;
+/// Holds what `npx` and `uvx` have downloaded for MCP servers, and will download again.
+const MCP_CACHE: &str = "mcp-cache";
 
 /// Writes everything of a site, which may be in use, to a file that only its owner can read. It appears whole or not
 /// at all, and replaces what was there.
@@ -174,7 +176,11 @@ impl<W: Write> Packer<W> {
             let path = PathBuf::from(entry?.file_name());
             let full = self.home.join(&path);
             let is_backup = path.to_string_lossy().starts_with(BACKUP_PREFIX);
-            if is_backup || path == Path::new(MEDIA) || self.is_excluded(full.canonicalize().as_ref().unwrap_or(&full))
+            let is_cache = path == Path::new(MCP_CACHE);
+            if is_backup
+                || is_cache
+                || path == Path::new(MEDIA)
+                || self.is_excluded(full.canonicalize().as_ref().unwrap_or(&full))
             {
                 continue;
             }

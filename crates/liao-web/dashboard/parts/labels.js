@@ -68,6 +68,7 @@ export const SETTINGS = {
   allow_groups: [t("只服务这些群", "Only these groups"), ids],
   deny_groups: [t("不服务这些群", "Never these groups"), ids],
   allow_users: [t("只理这些人", "Only these people"), ids],
+  allow_private: [t("私聊只理这些人", "Only these people in private"), ids],
   deny_users: [t("不理这些人", "Never these people"), ids],
   blocked_words: [t("屏蔽词", "Blocked words"), lines],
   trace_days: [t("运行记录保留天数", "Days to keep traces"), unlimited],

@@ -4,8 +4,10 @@ mod backup;
 mod chat;
 mod check;
 mod completions;
+mod consent;
 mod doctor;
 mod export;
+mod import;
 mod knowledge;
 mod language;
 mod listeners;
@@ -67,9 +69,11 @@ enum Command {
     /// Fill, list, search or empty the knowledge bases
     #[command(subcommand)]
     Knowledge(knowledge::Args),
-    /// Make a plugin, or list them
+    /// Install, update, remove, make or list plugins
     #[command(subcommand)]
     Plugin(plugin::Args),
+    /// Bring over the settings, conversations and knowledge of an AstrBot or a MaiBot
+    Import(import::Args),
     /// Print a script that completes liao's commands in a shell
     Completions(completions::Args),
 }
@@ -87,6 +91,7 @@ impl Command {
             Self::Replay(args) => replay::run(home, args).await?,
             Self::Knowledge(args) => return knowledge::run(home, args).await,
             Self::Plugin(args) => plugin::run(&home, args).await?,
+            Self::Import(args) => import::run(&home, args).await?,
             Self::Completions(args) => completions::run(args)?,
         }
         Ok(ExitCode::SUCCESS)

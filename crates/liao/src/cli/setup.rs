@@ -49,7 +49,7 @@ pub async fn if_needed(home: &Home, purpose: Purpose) -> anyhow::Result<()> {
     } else {
         return Ok(());
     };
-    let listen_ip = variable("LIAO_LISTEN_IP").map(|ip| ip.parse()).transpose().context("LIAO_LISTEN_IP")?;
+    let listen_ip = listen_ip()?;
     let mut first = FirstSettings { model: from_environment, listen_ip, ..FirstSettings::default() };
     let asks = first.model.is_none() && at_terminal;
     if asks {
@@ -71,6 +71,11 @@ pub async fn if_needed(home: &Home, purpose: Purpose) -> anyhow::Result<()> {
     home.prepare()?;
     first.write(home)?;
     if asks { try_model(&Config::load(home)?).await } else { Ok(()) }
+}
+
+/// The address that a new `liao.toml` listens on, if that is not the loopback.
+pub fn listen_ip() -> anyhow::Result<Option<std::net::IpAddr>> {
+    variable("LIAO_LISTEN_IP").map(|ip| ip.parse()).transpose().context("LIAO_LISTEN_IP")
 }
 
 /// A key that was pasted wrongly shows here, rather than at the first message in QQ.

@@ -10,6 +10,7 @@ mod erasure;
 mod files;
 mod forum;
 mod group;
+mod import;
 mod knowledge;
 mod live;
 mod mcp;

@@ -46,8 +46,8 @@ pub fn for_plugin(layout: &Layout, readable: &[PathBuf], writable: &[PathBuf]) -
     // The device of a disk would give away all that is on it.
     grants.hidden.push("/dev".into());
     grants.public(["/"], reading());
-    readable.iter().try_for_each(|path| grants.exactly(path, reading()))?;
-    writable.iter().try_for_each(|path| grants.exactly(path, writing()))?;
+    readable.iter().try_for_each(|path| grants.named(path, reading()))?;
+    writable.iter().try_for_each(|path| grants.named(path, writing()))?;
     Ok(grants.ruleset.into())
 }
 
@@ -77,6 +77,16 @@ impl Grants {
         for path in paths.into_iter().filter_map(|path| path.as_ref().canonicalize().ok()) {
             self.around_hidden(&path, rights);
         }
+    }
+
+    /// Grants a path although it may lie in a hidden folder, less whatever is hidden at or beneath it.
+    fn named(&mut self, path: &Path, rights: BitFlags<AccessFs>) -> io::Result<()> {
+        let path = path.canonicalize()?;
+        let beneath = self.hidden.iter().filter(|hidden| hidden.starts_with(&path)).cloned().collect();
+        let all = std::mem::replace(&mut self.hidden, beneath);
+        self.around_hidden(&path, rights);
+        self.hidden = all;
+        Ok(())
     }
 
     /// Landlock cannot take a right back, so a folder that holds something hidden is granted entry by entry.

@@ -35,6 +35,7 @@ use self::{
 pub use self::{
     common::Common,
     slow::{SLOW_COMMANDS, SlowCommands},
+    states::{OWNER, erase_stored},
 };
 use super::{
     manifest::{CronEntry, HookEntry, Point},

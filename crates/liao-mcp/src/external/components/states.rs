@@ -1,15 +1,20 @@
 //! What liao keeps for a plugin about a person in a chat, and erases with them.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use liao_core::{
     erasure::{Erased, Eraser, ErasureCause},
     ids::Seq,
     message::Message,
     plugin::Kv,
-    store::StoreError,
+    store::{Store, StoreError},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+/// The plugin in whose key-value store the states lie.
+pub const OWNER: &str = "external";
 
 #[derive(Clone)]
 pub struct States(Kv);
@@ -42,6 +47,17 @@ impl States {
 
 fn key(plugin: &str, message: &Message) -> String {
     format!("state/{}/{}/{plugin}", message.chat, message.sender.id)
+}
+
+/// Deletes what the database holds for a plugin: its key-value store, and its `state` about each person.
+pub async fn erase_stored(store: Arc<dyn Store>, plugin: &str) -> Result<(), StoreError> {
+    let own_state = format!("/{plugin}");
+    for (owner, prefix, suffix) in [(plugin, "", ""), (OWNER, "state/", own_state.as_str())] {
+        let kv = Kv::new(store.clone(), owner);
+        let keys = kv.list::<Value>(prefix, usize::MAX).await?.into_iter().map(|(key, _)| key);
+        kv.commit(keys.filter(|key| key.ends_with(suffix)).map(|key| (key, None)).collect()).await?;
+    }
+    Ok(())
 }
 
 #[async_trait]

@@ -35,8 +35,8 @@ pub struct HookEntry {
     /// How many earlier entries of the transcript its view holds.
     #[serde(default, deserialize_with = "history")]
     pub history: usize,
-    keywords: Option<Given>,
-    regex: Option<Given>,
+    pub keywords: Option<Given>,
+    pub regex: Option<Given>,
     /// The notices that it wants; if none, all that liao knows.
     pub kinds: Option<Vec<String>>,
 }

@@ -21,7 +21,7 @@ const MOST_LINES: usize = 2000;
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct CronEntry {
-    when: Given,
+    pub when: Given,
     pub tool: String,
     chats: Option<Given>,
     /// How many of the chat's latest lines its view holds.

@@ -180,6 +180,15 @@ impl Given {
     }
 }
 
+impl fmt::Display for Given {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.0["setting"].as_str() {
+            Some(key) => write!(f, "settings.{key}"),
+            None => self.0.fmt(f),
+        }
+    }
+}
+
 /// A chat as an operator writes it: a group's id, a chat's key, or that with its account.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ChatName {

@@ -14,9 +14,7 @@ const STYLES_PER_CHAT: usize = 3;
 
 /// Adds `note` unless it is known. `contradicted` are the ids of the notes that the model would have it replace.
 pub(super) fn keep(notes: &mut Vec<KeptNote>, mut note: KeptNote, contradicted: &[&str], facts_per_person: usize) {
-    let is_same_term =
-        |old: &KeptNote| old.term().zip(note.term()).is_some_and(|(old, new)| old.to_lowercase() == new.to_lowercase());
-    let is_known = |old: &KeptNote| match is_same_term(old) {
+    let is_known = |old: &KeptNote| match is_same_term(old, &note) {
         true => old.is_edited() || old.text == note.text,
         false => {
             is_same_kind(old, &note) && note.term().is_none() && old.text.to_lowercase() == note.text.to_lowercase()
@@ -24,19 +22,33 @@ pub(super) fn keep(notes: &mut Vec<KeptNote>, mut note: KeptNote, contradicted: 
     };
     let is_contradicted = |old: &KeptNote| contradicted.contains(&old.id.as_str()) && may_replace(&note, old);
     let was_known = notes.iter().any(is_known);
-    notes.retain(|old| is_known(old) || !(is_same_term(old) || is_contradicted(old)));
+    notes.retain(|old| is_known(old) || !(is_same_term(old, &note) || is_contradicted(old)));
     if was_known {
         return;
     }
     note.id = new_id(|id| notes.iter().any(|other| other.id == id));
     notes.push(note.clone());
-    let most = match note.term() {
+    trim(notes, most_like(&note, facts_per_person), |other| is_same_kind(other, &note));
+    trim(notes, LEARNED_PER_CHAT, |_| true);
+}
+
+/// Whether `note` can be kept without another giving way.
+pub(super) fn has_room(notes: &[KeptNote], note: &KeptNote, facts_per_person: usize) -> bool {
+    let learned = || notes.iter().filter(|other| other.learned.is_some());
+    learned().count() < LEARNED_PER_CHAT
+        && learned().filter(|other| is_same_kind(other, note)).count() < most_like(note, facts_per_person)
+}
+
+fn most_like(note: &KeptNote, facts_per_person: usize) -> usize {
+    match note.term() {
         Some(_) => TERMS_PER_CHAT,
         None if note.is_style() => STYLES_PER_CHAT,
         None => facts_per_person,
-    };
-    trim(notes, most, |other| is_same_kind(other, &note));
-    trim(notes, LEARNED_PER_CHAT, |_| true);
+    }
+}
+
+pub(super) fn is_same_term(old: &KeptNote, new: &KeptNote) -> bool {
+    old.term().zip(new.term()).is_some_and(|(old, new)| old.to_lowercase() == new.to_lowercase())
 }
 
 /// Whether both are terms, both are habits, or both are what one person said of themselves.

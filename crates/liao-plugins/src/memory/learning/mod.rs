@@ -1,6 +1,7 @@
 //! Learning: in a lull, a model reads each new stretch of a chat once, for what people say of themselves and for the
 //! group's ways. What it finds is checked here, and kept as notes.
 
+mod adopting;
 mod answer;
 mod keeping;
 mod lulls;
@@ -20,6 +21,7 @@ use liao_core::{
     store::StoreError,
 };
 
+pub use self::adopting::{GivenNote, adopt_notes};
 use self::{
     lulls::Lulls,
     reader::{Next, Reader},

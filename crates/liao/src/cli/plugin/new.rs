@@ -22,10 +22,13 @@ const REQUIREMENTS: &str = "mcp>=2.4,<3\n";
 const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
 const OWN_PYTHON: &str = if cfg!(windows) { ".venv/Scripts/python.exe" } else { ".venv/bin/python" };
 
+pub fn is_built_in(name: &str) -> bool {
+    RESERVED_PLUGINS.contains(&name) || BUILT_IN.iter().any(|kind| kind.name == name)
+}
+
 pub fn run(home: &Home, name: &str) -> anyhow::Result<()> {
     check_plugin_name(name)?;
-    let is_taken = RESERVED_PLUGINS.contains(&name) || BUILT_IN.iter().any(|kind| kind.name == name);
-    ensure!(!is_taken, "`{name}` is the name of a built-in plugin");
+    ensure!(!is_built_in(name), "`{name}` is the name of a built-in plugin");
     let has_settings = home.settings_file().exists();
     let settings = if has_settings { Config::load(home)?.external_settings() } else { ExternalSettings::default() };
     let folder = home.path().join(settings.load_from).join(name);

@@ -10,5 +10,5 @@ async fn an_empty_optional_argument_is_left_out_where_the_schema_forbids_it() {
     let live = Live::prepare(&toml).await.start().await;
     tool_appears(&live, "s__act").await;
     live.obey(USER, "s__act", json!({ "count": "", "note": "" })).await;
-    assert_eq!(records(&live, "calls")[0]["arguments"], json!({ "note": "" }));
+    assert_eq!(records(&live, "mcp-data/s/calls")[0]["arguments"], json!({ "note": "" }));
 }

@@ -12,6 +12,7 @@ mod faults;
 mod folders;
 mod guards;
 mod hooks;
+mod install;
 mod notices;
 mod on_demand;
 mod protocol;

@@ -3,7 +3,7 @@
 use super::*;
 use crate::live::API_KEY;
 
-/// The table of a puppet that records in the home.
+/// The table of a puppet that records in its own folder.
 pub(super) fn server(name: &str, settings: Value, more: &str) -> String {
     let python = python();
     let puppet = fixture("puppet.py");
@@ -26,16 +26,20 @@ async fn paged_lists_are_read_once_and_the_connection_is_kept() {
     for tool in ["a", "e"] {
         assert_eq!(live.obey(USER, &format!("s__{tool}"), json!({})).await, ok(format!("{tool} first")));
     }
-    assert_eq!(records(&live, "lists"), [json!(null), json!(""), json!("xx")]);
-    assert_eq!(records(&live, "processes").len(), 1);
-    assert_eq!(records(&live, "calls")[0]["_meta"]["liao/caller"], Value::Null, "a server is not told who asks");
+    assert_eq!(records(&live, "mcp-data/s/lists"), [json!(null), json!(""), json!("xx")]);
+    assert_eq!(records(&live, "mcp-data/s/processes").len(), 1);
+    assert_eq!(
+        records(&live, "mcp-data/s/calls")[0]["_meta"]["liao/caller"],
+        Value::Null,
+        "a server is not told who asks"
+    );
 }
 
 #[tokio::test]
 async fn a_server_that_answers_the_probe_with_an_older_revision_is_initialised() {
     let live = Live::prepare(&server("s", json!({ "knows_probe": true }), "")).await.start().await;
     tool_appears(&live, "s__act").await;
-    assert_eq!(records(&live, "processes").len(), 1);
+    assert_eq!(records(&live, "mcp-data/s/processes").len(), 1);
 }
 
 #[tokio::test]
@@ -43,10 +47,10 @@ async fn a_server_that_exits_at_the_probe_is_started_again_without_it_from_then_
     let toml = ALLOW_ALL.to_owned() + &server("s", json!({ "exits_at_probe": true }), "");
     let live = Live::prepare(&toml).await.start().await;
     tool_appears(&live, "s__act").await;
-    assert_eq!(records(&live, "processes").len(), 2);
+    assert_eq!(records(&live, "mcp-data/s/processes").len(), 2);
     live.obey(USER, "s__act", json!({ "order": "crash" })).await;
-    eventually("it is listed again", async || (records(&live, "lists").len() > 2).then_some(())).await;
-    assert_eq!(records(&live, "processes").len(), 3);
+    eventually("it is listed again", async || (records(&live, "mcp-data/s/lists").len() > 2).then_some(())).await;
+    assert_eq!(records(&live, "mcp-data/s/processes").len(), 3);
 }
 
 #[tokio::test]
@@ -72,7 +76,7 @@ async fn a_tool_is_denied_until_a_permission_covers_it() {
     let (result, request) = call_with_request(&live, "closed__act", json!({})).await;
     assert_ne!(result["status"], "ok");
     assert!(request.tools().contains(&"open__act") && !request.tools().contains(&"closed__act"));
-    assert!(records(&live, "calls").is_empty());
+    assert!(records(&live, "mcp-data/closed/calls").is_empty());
 }
 
 #[tokio::test]
@@ -85,7 +89,7 @@ async fn a_server_inherits_no_keys_and_does_not_outlive_a_killed_liao() {
     assert!(env["PATH"].is_string() && env["GIVEN"] == "shared", "{env}");
     assert!(!env.to_string().contains(API_KEY) && env["LIAO_HOME"].is_null(), "{env}");
     live.kill().await;
-    no_process_left(&live, "processes").await;
+    no_process_left(&live, "mcp-data/s/processes").await;
 }
 
 #[tokio::test]
@@ -111,7 +115,9 @@ async fn bad_servers_cost_their_own_tools_only() {
     assert!(!problems.contains("key-in-the-address"), "{problems}");
     assert!(tools(&live).await.iter().all(|tool| tool.starts_with("good__")));
     live.stop().await;
-    no_process_left(&live, "processes").await;
+    for server in ["good", "silent", "endless"] {
+        no_process_left(&live, &format!("mcp-data/{server}/processes")).await;
+    }
 }
 
 #[tokio::test]
@@ -130,7 +136,8 @@ async fn a_server_that_crashes_or_freezes_is_restarted() {
     for (starts, order) in [(2, "crash"), (3, "freeze")] {
         tool_appears(&live, "s__act").await;
         assert_eq!(live.obey(USER, "s__act", json!({ "order": order })).await["status"], "error");
-        eventually("it restarts", async || (records(&live, "processes").len() == starts).then_some(())).await;
+        eventually("it restarts", async || (records(&live, "mcp-data/s/processes").len() == starts).then_some(()))
+            .await;
     }
     tool_appears(&live, "s__act").await;
     assert_eq!(live.obey(USER, "s__act", json!({})).await, ok("act first"));
@@ -150,7 +157,7 @@ async fn odd_results_are_errors_for_the_model_and_keep_the_connection() {
     let result = live.obey(USER, "s__act", json!({ "order": damaged })).await;
     assert!(result["result"].as_str().unwrap().contains("image left out"), "{result}");
     assert_eq!(live.obey(USER, "s__act", json!({ "order": "junk" })).await, ok("act first"));
-    assert_eq!(records(&live, "processes").len(), 1);
+    assert_eq!(records(&live, "mcp-data/s/processes").len(), 1);
 }
 
 #[tokio::test]
@@ -189,4 +196,63 @@ async fn a_result_shows_settings_but_no_credentials() {
     let structured = json!({ "structuredContent": { "sk-of-the-server": ["far-far-away sk-of-the-server"] } });
     let result = live.obey(USER, "s__act", json!({ "order": format!("return {structured}") })).await;
     assert_eq!(result["result"], json!({ "***": ["far-far-away ***"] }));
+}
+
+#[tokio::test]
+async fn a_server_cannot_read_the_home_and_writes_only_where_it_is_told() {
+    let outside = tempfile::tempdir().unwrap();
+    let named = outside.path();
+    let live = Live::prepare(ALLOW_ALL).await.file("workspace/shared", "").file("personas/cat.md", "cat");
+    let home = live.home().to_owned();
+    live.edit(
+        &(server("s", json!({}), "writable = ['workspace', '.']") + &server("free", json!({}), "confine = false")),
+    );
+    let args = json!(["-S", fixture("puppet.py"), named, home.join("personas")]);
+    live.edit(&format!("plugins.mcp.servers.s.args = {args}"));
+    let live = live.start().await;
+    let can = async |tool: &str, path: PathBuf, mode: &str| {
+        tool_appears(&live, tool).await;
+        live.obey(USER, tool, json!({ "order": format!("open {}", json!([path, mode])) })).await == ok("true")
+    };
+    for private in ["liao.toml", "liao.db", "personas/cat.md", "mcp-data/s/../../liao.toml"] {
+        assert!(!can("s__act", home.join(private), "r").await, "{private}");
+    }
+    for open in [home.join("workspace/shared"), "own".into(), named.join("new")] {
+        assert!(can("s__act", open.clone(), "w").await, "{open:?}");
+    }
+    let elsewhere = test_tool("python.installed");
+    assert!(can("s__act", elsewhere.clone(), "r").await && !can("s__act", elsewhere, "a").await);
+    assert!(can("free__act", home.join("liao.toml"), "r").await);
+}
+
+#[tokio::test]
+async fn many_tools_are_offered_through_a_search() {
+    let mut names: Vec<_> = (0..40).map(|n| format!("filler_{n}")).collect();
+    names.extend(["get_weather".into(), "secret_weather".into()]);
+    let schema =
+        json!({ "type": "object", "properties": { "city": { "type": "string", "description": "x".repeat(99) } } });
+    let toml = format!(
+        "{ALLOW_ALL}s__secret_weather = 'nobody'\n{}",
+        server("s", json!({ "tools": names, "schema": schema }), "")
+    );
+    let live = Live::prepare(&toml).await.start().await;
+    tool_appears(&live, "s__get_weather").await;
+    let remote = |request: &Request| {
+        Vec::from_iter(request.tools().into_iter().filter(|it| it.contains("__")).map(str::to_owned))
+    };
+
+    let (found, request) = call_with_request(&live, "search_tools", json!({ "query": "weather today" })).await;
+    assert_eq!(found, ok(json!({ "found": ["s__get_weather"] })));
+    assert_eq!((remote(&live.model.requests()[0]).len(), remote(&request)), (0, vec!["s__get_weather".to_owned()]));
+    assert_eq!(live.obey(USER, "s__get_weather", json!({})).await, ok("get_weather first"));
+    assert_eq!(live.model.last().tools(), request.tools(), "the list stays until the next search");
+
+    assert_eq!(live.obey(USER, "s__filler_7", json!({})).await, ok("filler_7 first"));
+    assert_eq!(live.obey(USER, "s__secret_weather", json!({})).await["status"], "denied");
+    let nothing = live.obey(USER, "search_tools", json!({ "query": "天气" })).await;
+    assert_eq!(nothing["result"]["search_by_name"].as_array().unwrap().len(), 41);
+
+    live.edit("permissions.search_tools = 'nobody'");
+    live.app().reload().await.unwrap();
+    assert_eq!(remote(&call_with_request(&live, "s__filler_1", json!({})).await.1).len(), 41);
 }

@@ -89,6 +89,16 @@ async fn help_is_the_downstream_bots_if_it_has_one_and_other_commands_stay_liaos
 }
 
 #[tokio::test]
+async fn help_is_left_to_a_bot_that_names_it_as_slow() {
+    let (live, mut bot) = behind("chat.debounce_ms = 50", "slow_prefixes = ['/help']").await;
+    let help = live.gateway.whisper(USER, "/help");
+    let event = bot.event().await;
+    assert_eq!(settled(&live, IN_PRIVATE, help).await, Outcome::LeftTo { bot: "games".into() });
+    bot.answer(&event, "AstrBot v4").await;
+    assert_eq!(sent_texts(&live), ["AstrBot v4"]);
+}
+
+#[tokio::test]
 async fn of_two_bots_the_first_to_answer_is_heard() {
     let [games, tools] = [Downstream::listen().await, Downstream::listen().await];
     let live = start(&format!("{LONG_WAIT}\n{}{}", table(&games, "games", ""), table(&tools, "tools", ""))).await;
