@@ -61,3 +61,23 @@ impl Repeats {
         self.0.remove(&message.identity);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_late_or_reworded_repeat_is_known_only_where_ids_are_unique() {
+        let first = Fingerprint { identity: 1, text: 1, has_id: true };
+        let start = Timestamp::UNIX_EPOCH;
+        for unique_ids in [false, true] {
+            for (again, at) in [(first, start + Duration::from_hours(6)), (Fingerprint { text: 2, ..first }, start)] {
+                let mut repeats = Repeats::default();
+                assert!(!repeats.seen_before(first, start, unique_ids));
+                assert_eq!(repeats.seen_before(again, at, unique_ids), unique_ids);
+                repeats.forget(again);
+                assert!(!repeats.seen_before(again, at, unique_ids));
+            }
+        }
+    }
+}

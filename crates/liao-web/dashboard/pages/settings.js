@@ -77,6 +77,7 @@ export default async ({ params, signal }) => {
   follow(signal, refresh);
 
   const links = Object.entries(SECTIONS).map(([other, [label]]) => [`#/settings/${other}`, label]);
+  links.push(["#/setup", t("平台", "Platforms")]);
   const note = t(
     "修改会写进 liao.toml，注释不受影响。命令、路径和监听地址只能在文件里改。",
     "Changes go into liao.toml and keep its comments. Commands, paths and listeners can only be set in the file.",

@@ -15,8 +15,8 @@ async fn set_up_connects_telegram_names_its_troubles_and_makes_an_admin() {
     let app = liao::App::builder(liao::Home::at(live.home()).unwrap()).start().await.unwrap();
     let mut browser = Browser::start("zh-CN");
     browser.open(&app.web().unwrap().login_link()).await;
-    browser.text(".menu").await;
-    browser.open(&format!("http://{}/#/setup", app.web().unwrap().local_addr())).await;
+    browser.click(".menu a:has-text('设置')").await;
+    browser.click(".tabs a:has-text('平台')").await;
     browser.press("Telegram").await;
     let attempts = [("no token", "@BotFather 给的"), ("7001:wrong", "平台不接受"), (FakeTelegram::TOKEN, "隐私模式")];
     for (token, warning) in attempts {
