@@ -9,11 +9,15 @@ use serde_json::Value;
 
 /// No tag is longer.
 const LONGEST_TAG: usize = 512;
+const CARD: u64 = 3;
 
 /// The segments of a message or of a quoted one. `mention` says whom an id stands for; anything else stays text.
 pub fn segments(message: &Value, mention: impl Fn(&str) -> Option<Segment>) -> Vec<Segment> {
     let mut segments = Vec::new();
-    let text = message["content"].as_str().unwrap_or_default();
+    let card = card(&message["ark_data"]);
+    // The text of a card's message is QQ's own description of the card.
+    let is_only_card = card.is_some() && message["message_type"] == CARD;
+    let text = message["content"].as_str().filter(|_| !is_only_card).unwrap_or_default();
     let mut done = 0;
     for (start, _) in text.match_indices('<') {
         let length = text.as_bytes()[start..].iter().take(LONGEST_TAG).position(|&byte| byte == b'>');
@@ -30,7 +34,7 @@ pub fn segments(message: &Value, mention: impl Fn(&str) -> Option<Segment>) -> V
         }
     }
     segments.extend((text.len() > done).then(|| Segment::text(&text[done..])));
-    segments.extend(card(&message["ark_data"]));
+    segments.extend(card);
     segments.extend(message["attachments"].as_array().into_iter().flatten().map(attachment));
     segments
 }
@@ -47,10 +51,14 @@ fn face(tag: &str) -> Option<Segment> {
 }
 
 fn card(card: &Value) -> Option<Segment> {
-    let text = |pointer: &str| card.pointer(pointer).and_then(Value::as_str).map(str::to_owned);
+    let text =
+        |pointer: &str| card.pointer(pointer).and_then(Value::as_str).filter(|it| !it.is_empty()).map(str::to_owned);
     Some(Segment::Card {
         title: text("/fields/title").or_else(|| text("/prompt"))?,
-        description: text("/fields/desc").unwrap_or_default(),
+        description: ["/fields/desc", "/fields/address", "/fields/nickname"]
+            .into_iter()
+            .find_map(text)
+            .unwrap_or_default(),
         url: text("/fields/jump_url"),
     })
 }

@@ -13,6 +13,9 @@ use crate::{app::App, content};
 
 /// Someone whose name QQ does not tell goes by this much of their openid.
 const NAME_CHARS: usize = 6;
+/// The `message_type` of several messages in one, and of a forwarded chat record.
+const BUNDLE: u64 = 101;
+const RECORD: u64 = 102;
 
 /// What the gateway and the webhook send.
 #[derive(Deserialize)]
@@ -58,7 +61,7 @@ impl Reader<'_> {
         if let Some(handle) = self.scene("msg_idx").or(data["msg_idx"].as_str()) {
             app.handles.add(&id, handle);
         }
-        let mut segments = content::segments(data, |id| self.mention(id));
+        let mut segments = self.content(data, &|id| self.mention(id));
         let bot = app.account.as_user();
         if (mentions_bot || self.mentions().any(is_bot)) && !segments.iter().any(|it| it.aimed_at() == Some(&bot)) {
             segments.insert(0, Segment::At { user: bot, name: None });
@@ -144,15 +147,45 @@ impl Reader<'_> {
     fn quote(&self, chat: &ChatKey) -> Option<Segment> {
         let handle = self.scene("ref_msg_idx")?;
         let id = self.app.handles.id_of(handle).or_else(|| handle.parse().ok())?;
-        let elements = self.data["msg_elements"].as_array().map(Vec::as_slice).unwrap_or_default();
+        let elements = elements_of(self.data);
         let original = elements.iter().find(|element| element["msg_idx"] == handle).or(elements.first());
-        let original = original.and_then(|original| {
-            let unknown = || Some(Sender { id: UserId::new(&self.app.realm, "0").ok()?, ..Sender::default() });
-            let sender = self.sender(&original["author"]).or_else(unknown)?;
-            Some(Excerpt { sender, segments: content::segments(original, |_| None) })
-        });
-        Some(self.app.quoted.quote(chat, id, original))
+        Some(self.app.quoted.quote(chat, id, original.and_then(|original| self.excerpt(original))))
     }
+
+    fn content(&self, message: &Value, mention: &dyn Fn(&str) -> Option<Segment>) -> Vec<Segment> {
+        let mut segments = content::segments(message, mention);
+        let elements = elements_of(message).iter().filter_map(|element| self.excerpt(element));
+        match message["message_type"].as_u64() {
+            Some(BUNDLE) => segments.extend(elements.flat_map(|element| element.segments)),
+            // A name or a command in it is not the sender's. QQ lists its messages, or writes them out as one text.
+            Some(RECORD) => {
+                let written_out =
+                    self.nobody().filter(|_| !segments.is_empty()).map(|sender| Excerpt { sender, segments });
+                return vec![Segment::Forward {
+                    id: None,
+                    messages: written_out.into_iter().chain(elements).collect(),
+                }];
+            }
+            _ => {}
+        }
+        segments
+    }
+
+    fn excerpt(&self, element: &Value) -> Option<Excerpt> {
+        let author = &element["author"];
+        let name = author["username"].as_str().unwrap_or_default().to_owned();
+        let sender = self.sender(author).or_else(|| Some(Sender { name, ..self.nobody()? }))?;
+        Some(Excerpt { sender, segments: self.content(element, &|_| None) })
+    }
+
+    /// Stands for an author whose id QQ does not tell.
+    fn nobody(&self) -> Option<Sender> {
+        Some(Sender { id: UserId::new(&self.app.realm, "0").ok()?, ..Sender::default() })
+    }
+}
+
+fn elements_of(message: &Value) -> &[Value] {
+    message["msg_elements"].as_array().map(Vec::as_slice).unwrap_or_default()
 }
 
 /// The bot has another id in each group than the one that `READY` tells, and QQ marks an @ of everyone as `is_you` too.

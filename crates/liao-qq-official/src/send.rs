@@ -49,9 +49,12 @@ pub async fn send(app: &App, delivery: Delivery<'_>) -> Result<Option<MessageId>
     let mut left = Vec::from_iter(words.map(Content::Words));
     for part in &delivery.message.parts {
         let Some(upload) = Upload::of(&*app.parts.media, part).await? else { continue };
-        let file_info = upload.put(&app.api, &path).await.map_err(|error| match failure(error) {
-            PlatformError::Unconfirmed(cause) => PlatformError::Refused(cause),
-            error => error,
+        let file_info = upload.put(&app.api, &path).await.map_err(|error| match error {
+            ApiError::Refused(Reason::TooFast, _) => slow_down(app, delivery, delivery.in_reply_to.is_some()),
+            error => match failure(error) {
+                PlatformError::Unconfirmed(cause) => PlatformError::Refused(cause),
+                error => error,
+            },
         })?;
         left.insert(0, Content::Media(file_info));
     }
@@ -79,6 +82,14 @@ pub fn failure(error: ApiError) -> PlatformError {
         }
         ApiError::Refused(Reason::OnlyReplies, _) => PlatformError::OnlyReplies,
         ApiError::Refused(_, words) => PlatformError::Refused(words),
+    }
+}
+
+fn slow_down(app: &App, delivery: Delivery<'_>, is_reply: bool) -> PlatformError {
+    let waited = app.parts.bot.clock.since(delivery.outbox_id.issued_at());
+    match !is_reply && waited > LONGEST_WAIT {
+        true => PlatformError::OnlyReplies,
+        false => PlatformError::RetryAfter((waited / 2).clamp(SHORTEST_PAUSE, WHILE_SHUT_OUT)),
     }
 }
 
@@ -147,13 +158,7 @@ impl Sending<'_> {
     async fn give_up(&self, error: ApiError) -> PlatformError {
         let App { parts, account, .. } = self.app;
         match error {
-            ApiError::Refused(Reason::TooFast, _) => {
-                let waited = parts.bot.clock.since(self.delivery.outbox_id.issued_at());
-                return match self.cause.is_none() && waited > LONGEST_WAIT {
-                    true => PlatformError::OnlyReplies,
-                    false => PlatformError::RetryAfter((waited / 2).clamp(SHORTEST_PAUSE, WHILE_SHUT_OUT)),
-                };
-            }
+            ApiError::Refused(Reason::TooFast, _) => return slow_down(self.app, self.delivery, self.cause.is_some()),
             ApiError::Refused(Reason::Muted, _) => {
                 let chat = ChatId { account: account.clone(), key: self.delivery.chat.clone() };
                 parts

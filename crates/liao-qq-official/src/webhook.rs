@@ -21,6 +21,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     app::App,
+    codes::{ApiError, Reason},
     events::{self, Frame},
 };
 
@@ -61,6 +62,10 @@ pub async fn run(app: Arc<App>, mut presence: Presence, address: SocketAddr, sec
     let _stop_on_drop = stop.drop_guard();
     // A wrong secret or a missing entry in the allowlist shows now, rather than at the first reply.
     while let Err(error) = app.learn_name(&presence).await {
+        // QQ denies look-ups to some apps, which work all the same.
+        if matches!(error, ApiError::Refused(Reason::Other, _)) {
+            break;
+        }
         presence.troubles().report(Some(error.into()));
         reconnects.pause().await;
     }

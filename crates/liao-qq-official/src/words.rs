@@ -14,6 +14,7 @@ const TEXT: u8 = 0;
 const MARKDOWN: u8 = 2;
 /// What QQ would read as a mention or a button, after a `<`.
 const TAGS: [&str; 5] = ["@", "#", "qqbot-", "emoji:", "facetype"];
+const COMMON_ENDINGS: [&str; 12] = ["com", "cn", "net", "org", "edu", "gov", "io", "cc", "tv", "me", "top", "xyz"];
 /// A text that is refused as too long at this length has some other fault.
 const SHORTEST_HALVED: usize = 200;
 
@@ -73,14 +74,26 @@ impl Words {
         !self.plain.is_empty() && self.markdown.take().is_some()
     }
 
-    /// Takes out the links, or if there are none, whatever else QQ may take for one. False if there is nothing left to try.
+    /// Takes out the links, or if there are none, ever more of what QQ may take for one. Code such as `os.path` is
+    /// touched last. False if there is nothing left to try.
     pub fn drop_links(&mut self, language: Language) -> bool {
-        let mut without = without_urls(&self.plain, language.pick("[链接已省略]", "[link removed]"));
-        if without == self.plain {
-            without = without_domains(&self.plain);
+        let placeholder = language.pick("[链接已省略]", "[link removed]");
+        let as_target = format!("]({placeholder})");
+        self.rewrite(|text| without_urls(text, placeholder).replace(&as_target, &format!("] {placeholder}")))
+            || self.rewrite(|text| without_domains(text, |ending| COMMON_ENDINGS.contains(&ending)))
+            || self.drop_markdown()
+            || self.rewrite(|text| without_domains(text, |ending| !ending.is_empty()))
+    }
+
+    /// Whether that changed anything.
+    fn rewrite(&mut self, change: impl Fn(&str) -> String) -> bool {
+        let mut has_changed = false;
+        for text in self.markdown.iter_mut().chain([&mut self.plain]) {
+            let changed = change(text);
+            has_changed |= changed != *text;
+            *text = changed;
         }
-        let has_changed = std::mem::replace(&mut self.plain, without) != self.plain;
-        self.drop_markdown() || has_changed
+        has_changed
     }
 
     /// The same text in about two messages, unless it is short.
@@ -111,16 +124,16 @@ fn without_urls(mut text: &str, placeholder: &str) -> String {
     while let Some(at) = text.find("://") {
         without += text[..at].trim_end_matches(|c: char| c.is_ascii_alphabetic());
         without += placeholder;
-        text = text[at..].trim_start_matches(|c: char| c.is_ascii_graphic() && !")]>\"".contains(c));
+        text = text[at..].trim_start_matches(|c: char| c.is_ascii_graphic() && !")]>\"*`".contains(c));
     }
     without + text
 }
 
-/// `example.com` and `main.py` get a dot that looks the same.
-fn without_domains(text: &str) -> String {
+/// A dot within a word gets one that looks the same, if the letters after it are an ending.
+fn without_domains(text: &str, is_ending: impl Fn(&str) -> bool) -> String {
     let is_in_domain = |at: usize| {
         text[..at].ends_with(|c: char| c.is_ascii_alphanumeric())
-            && text[at + 1..].starts_with(|c: char| c.is_ascii_alphabetic())
+            && text[at + 1..].split(|c: char| !c.is_ascii_alphabetic()).next().is_some_and(&is_ending)
     };
     text.char_indices().map(|(at, c)| if c == '.' && is_in_domain(at) { '\u{2024}' } else { c }).collect()
 }

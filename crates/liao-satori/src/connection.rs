@@ -43,13 +43,17 @@ struct Connection {
     server: Arc<Server>,
     logins: Logins,
     bookmark: Bookmark<u64>,
+    /// When liao first connected, in milliseconds, if this connection has no stored event to resume after. It then asks
+    /// for all that the server keeps, and steps over what is older.
+    since: Option<i64>,
     is_ready: bool,
 }
 
 pub async fn run(server: Server) -> Infallible {
     let bookmark = Bookmark::load(server.parts.kv.clone(), format!("{}/sn", server.stand_in)).await;
     let server = Arc::new(server);
-    let mut connection = Connection { logins: Logins::new(server.clone()), server, bookmark, is_ready: false };
+    let mut connection =
+        Connection { logins: Logins::new(server.clone()), server, bookmark, since: None, is_ready: false };
     let mut reconnects = Reconnects::default();
     loop {
         let Err(end) = connection.listen().await;
@@ -71,6 +75,10 @@ pub async fn run(server: Server) -> Infallible {
 
 impl Connection {
     async fn listen(&mut self) -> Result<Infallible, End> {
+        self.since = match self.bookmark.place() {
+            None => self.server.parts.kv.get(&self.since_key()).await.map_err(End::NotStored)?,
+            Some(_) => None,
+        };
         let url = format!("{}/events", self.server.base);
         let socket = self.server.parts.network.dial(&url).await;
         let mut socket = socket.map_err(|error| End::Failed(Trouble::unreachable(error)))?;
@@ -96,13 +104,17 @@ impl Connection {
         }
     }
 
+    fn since_key(&self) -> String {
+        format!("{}/since", self.server.stand_in)
+    }
+
     fn identification(&self) -> Value {
         let mut body = json!({});
         if let Some(token) = &self.server.token {
             body["token"] = token.expose_secret().into();
         }
         // satori-python reads only the older name.
-        if let Some(last) = self.bookmark.place() {
+        if let Some(last) = self.bookmark.place().or(self.since.map(|_| 0)) {
             body["sn"] = last.into();
             body["sequence"] = last.into();
         }
@@ -114,6 +126,10 @@ impl Connection {
             Ok(Frame { op: EVENT, body }) => self.hand_over(&body).await?,
             Ok(Frame { op: READY, body }) => {
                 self.is_ready = true;
+                if self.since.is_none() && self.bookmark.place().is_none() {
+                    let parts = &self.server.parts;
+                    parts.kv.put(&self.since_key(), &parts.bot.clock.now().as_millisecond()).await?;
+                }
                 self.logins.replace(body["logins"].as_array().map(Vec::as_slice).unwrap_or_default()).await?;
             }
             Ok(_) => {}
@@ -123,12 +139,18 @@ impl Connection {
     }
 
     async fn hand_over(&mut self, event: &Value) -> Result<(), StoreError> {
+        if self.since.zip(event["timestamp"].as_i64()).is_some_and(|(since, moment)| moment < since) {
+            return Ok(());
+        }
         let mut stored = None;
         match event["type"].as_str() {
             Some("login-added" | "login-updated") => self.logins.update(&event["login"]).await?,
             Some("login-removed") => self.logins.remove(&event["login"]),
             _ => {
                 if let Some(login) = self.logins.of_event(event).await? {
+                    if let Some((person, channel)) = events::private_channel(&login, event) {
+                        login.channels.put(&person, channel).await?;
+                    }
                     let inbox = &self.server.parts.inbox;
                     stored = events::read(&login, event).map(|event| inbox.receive_and_store(&login.account, event));
                 }

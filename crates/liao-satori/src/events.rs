@@ -33,6 +33,14 @@ pub fn read(login: &Login, event: &Value) -> Option<PlatformEvent> {
     }
 }
 
+/// The person and the channel of a private message.
+pub fn private_channel<'a>(login: &Login, event: &'a Value) -> Option<(UserId, &'a str)> {
+    let is_private = event["type"] == "message-created" && event["channel"]["type"] == DIRECT_CHANNEL;
+    let channel = text(&event["channel"]["id"]).filter(|_| is_private)?;
+    let person = Reader { login, event }.user(&event["user"])?;
+    Some((person, channel))
+}
+
 fn id_of(message: &Value) -> Option<MessageId> {
     message["id"].as_str()?.parse().ok()
 }
@@ -52,9 +60,6 @@ impl Reader<'_> {
         let message = &event["message"];
         let chat = self.chat()?;
         let id = id_of(message);
-        if let Some((person, channel)) = chat.key.person().zip(text(&event["channel"]["id"])) {
-            login.channels.put(person.clone(), channel.to_owned());
-        }
         if let Some(id) = id.as_ref().filter(|_| !event["referrer"].is_null()) {
             login.referrers.put((chat.key.clone(), id.clone()), event["referrer"].clone());
         }

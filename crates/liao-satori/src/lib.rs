@@ -1,5 +1,6 @@
 //! The Satori protocol for liao, through which Koishi and others lend it their platforms. Run [`serve`] for each server.
 
+mod channels;
 mod connection;
 mod events;
 mod login;

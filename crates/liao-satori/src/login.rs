@@ -16,7 +16,7 @@ use liao_core::{
 };
 use serde_json::{Value, json};
 
-use crate::{markup::escape, server::Server};
+use crate::{channels::Channels, markup::escape, server::Server};
 
 const MOST_REMEMBERED: usize = 1024;
 
@@ -25,8 +25,7 @@ pub struct Login {
     pub account: AccountId,
     pub realm: Realm,
     pub quoted: QuotedMessages,
-    /// The channel of each private chat.
-    pub channels: Recent<UserId, String>,
+    pub channels: Channels,
     /// What the server wants back with an answer to each message.
     pub referrers: Recent<(ChatKey, MessageId), Value>,
     platform: String,
@@ -38,12 +37,13 @@ impl Login {
         let is_allowed = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
         let realm =
             format!("satori.{}", platform.to_ascii_lowercase().replace(|c| !is_allowed(c), "-")).parse().ok()?;
+        let account = AccountId::new(&realm, user).ok()?;
         Some(Self {
+            channels: Channels::new(server.parts.kv.clone(), &account),
             server,
-            account: AccountId::new(&realm, user).ok()?,
+            account,
             realm,
             quoted: QuotedMessages::default(),
-            channels: Recent::new(MOST_REMEMBERED),
             referrers: Recent::new(MOST_REMEMBERED),
             platform: platform.to_owned(),
         })
@@ -70,7 +70,7 @@ impl Login {
     }
 
     async fn private_channel(&self, person: &UserId) -> Result<String, PlatformError> {
-        if let Some(channel) = self.channels.get(person) {
+        if let Some(channel) = self.channels.get(person).await.map_err(|_| PlatformError::NotConnected)? {
             return Ok(channel);
         }
         let channel = match self.ask("user.channel.create", &json!({ "user_id": person.native() })).await {
@@ -79,7 +79,7 @@ impl Login {
         };
         let channel =
             channel["id"].as_str().ok_or_else(|| PlatformError::Refused("it opens no private channel".into()))?;
-        self.channels.put(person.clone(), channel.to_owned());
+        self.channels.put(person, channel).await.map_err(|_| PlatformError::NotConnected)?;
         Ok(channel.to_owned())
     }
 

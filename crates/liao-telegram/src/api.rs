@@ -51,6 +51,7 @@ pub struct Parameters {
 
 #[derive(Deserialize)]
 struct Success<T> {
+    ok: bool,
     result: T,
 }
 
@@ -109,7 +110,7 @@ impl Api {
 
     async fn exchange<T: DeserializeOwned>(&self, request: HttpRequest) -> Result<T, ApiError> {
         let response = self.network.request(request).await.map_err(ApiError::Network)?;
-        if let Ok(Success { result }) = serde_json::from_slice(&response.body) {
+        if let Ok(Success { ok: true, result }) = serde_json::from_slice(&response.body) {
             return Ok(result);
         }
         let refusal: Refusal =

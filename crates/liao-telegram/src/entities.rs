@@ -14,8 +14,8 @@ pub struct Words {
 impl Words {
     pub fn read(telegram: &Telegram, text: &str, entities: &[Entity]) -> Self {
         let mut words = Self::default();
-        // Whoever opens the chat for the first time sends this.
-        let text = if text == "/start" { "/help" } else { text };
+        // Whoever opens the chat for the first time sends this, and a link to the bot may add a word to it.
+        let text = if text.split(' ').next() == Some("/start") { "/help" } else { text };
         let mut done = 0;
         for entity in entities {
             let start = byte_offset(text, entity.offset).filter(|&start| start >= done);

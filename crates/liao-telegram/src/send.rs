@@ -57,6 +57,11 @@ impl Post {
             self.files[0].field = "document".into();
             return true;
         }
+        if self.params["media"][0]["type"] == "photo" {
+            let album = self.params["media"].as_array_mut().into_iter().flatten();
+            album.for_each(|picture| picture["type"] = "document".into());
+            return true;
+        }
         let entities = self.params.get_mut("entities").and_then(Value::as_array_mut);
         entities.is_some_and(|entities| !std::mem::take(entities).is_empty())
     }

@@ -101,6 +101,8 @@ fn media_parts<'a>(attachments: impl Iterator<Item = &'a Attachment>, shown: &mu
                 continue;
             }
             Some(_) => NotShown::TooMany.notice(kind),
+            // Its line has the platform's own transcript.
+            None if kind == MediaKind::Audio && attachment.summary.is_some() => continue,
             // Voice and video are fetched only for a model that can use them.
             None if kind != MediaKind::Image => attachment.failure.unwrap_or(NotShown::NoModel).notice(kind),
             None => attachment.failure.unwrap_or(NotShown::NotFetched).notice(kind),

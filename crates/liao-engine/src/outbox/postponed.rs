@@ -6,7 +6,7 @@ use std::collections::{HashMap, VecDeque};
 use liao_core::{
     host::MediaKind,
     ids::{ChatKey, Seq},
-    message::{Attachment, Captioned, Message, OutPart, Outgoing, Segment},
+    message::{Attachment, Captioned, Message, OutFile, OutPart, Outgoing, Segment},
     platform::{InReplyTo, Recent},
     store::OutboxItem,
 };
@@ -59,15 +59,16 @@ impl Postponed {
     }
 }
 
-/// Whether the log can hold all of it.
+/// Whether the log and a row can hold all of it.
 pub fn can_wait(message: &Outgoing) -> bool {
-    !message.parts.iter().any(|part| matches!(part, OutPart::File(_) | OutPart::Forward(_)))
+    !message.parts.iter().any(|part| matches!(part, OutPart::Forward(_)))
 }
 
-/// The row that stands for `item`, whose line is at `line`.
+/// The row that stands for `item`, whose line is at `line`. The log has a file's name, and the row its hash.
 pub fn row(item: &OutboxItem, line: Seq) -> OutboxItem {
+    let nameless = |file: &OutFile| OutPart::File(OutFile { name: String::new(), hash: file.hash.clone() });
     OutboxItem {
-        message: Outgoing::default(),
+        message: Outgoing { reply_to: None, parts: files_of(&item.message).map(nameless).collect() },
         figures: Vec::new(),
         typing_ms: 0,
         in_reply_to: None,
@@ -79,9 +80,15 @@ pub fn row(item: &OutboxItem, line: Seq) -> OutboxItem {
     }
 }
 
-/// The message that a line of the bot's stands for. Nothing if it has been erased.
-pub fn message_of(line: Message) -> Option<Outgoing> {
+fn files_of(message: &Outgoing) -> impl Iterator<Item = &OutFile> {
+    message.parts.iter().filter_map(|part| if let OutPart::File(file) = part { Some(file) } else { None })
+}
+
+/// The message that a line of the bot's and its row stand for. Nothing if the line has been erased.
+pub fn message_of(line: Message, row: &OutboxItem) -> Option<Outgoing> {
+    let mut files = files_of(&row.message);
     let part = |segment| match segment {
+        Segment::File { name, .. } => Some(OutPart::File(OutFile { name, hash: files.next()?.hash.clone() })),
         Segment::Text { text } => Some(OutPart::Text(text)),
         Segment::At { user, .. } => Some(OutPart::At(user)),
         Segment::Media(Attachment { stored: Some(media), summary, sticker, .. }) => Some(match (summary, media.kind) {

@@ -200,7 +200,7 @@ impl Sender {
             // An empty commit ends after the one that logs the line.
             let logged = self.parts.claim.commit(Vec::new()).await;
             match logged.and(self.services().store.message_at(&item.chat, line).await) {
-                Ok(line) => return line.and_then(postponed::message_of),
+                Ok(line) => return postponed::message_of(line?, item),
                 Err(error) => tracing::error!(chat = %item.chat, "cannot read a postponed message: {error}"),
             }
             sleep(RETRY).await;

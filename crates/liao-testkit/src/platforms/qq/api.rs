@@ -52,6 +52,9 @@ pub(super) async fn serve(State(shared): State<Arc<Shared>>, uri: Uri, headers: 
     let authorization = headers.get("authorization").and_then(|value| value.to_str().ok());
     let body: Value = serde_json::from_slice(&bytes).unwrap_or_default();
     shared.ledger.note_call(steps[steps.len() - 1], &body);
+    if let Some(code) = shared.world.lock().denies.remove(steps[steps.len() - 1]) {
+        return respond(Err(refusal(code, "denied")));
+    }
     let admitted = shared.admit(authorization);
     match steps[..] {
         ["app", "getAppAccessToken"] => respond(Ok(shared.world.lock().issue_token(&body))),

@@ -44,6 +44,8 @@ pub struct World {
     pub token_life: u64,
     /// Each token that is good, with its end.
     pub tokens: HashMap<String, Instant>,
+    /// The code with which the next call is refused whose path ends in each of these steps.
+    pub denies: HashMap<&'static str, u64>,
     session: Session,
     uploads: Uploads,
     /// The data of each message's event, the bot's own included.

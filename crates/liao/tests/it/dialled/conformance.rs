@@ -190,7 +190,7 @@ async fn kills_under_load_lose_no_stored_message_and_double_no_answer(mut stage:
         Answer::text(request.text().split("number-").nth(1).unwrap_or("").split('!').next().unwrap())
     });
     stage = stage.spawn("").await;
-    // Satori can resume only after an event that it has seen.
+    // Satori cannot be asked for the event that has the number 0.
     stage.until_outcome(&stage.say(Line::mention(GROUP, USER, "number-0!")).await, "sent").await;
     let mut people = 40_000..40_000;
     for _ in 0..KILLS {

@@ -1,6 +1,8 @@
 //! The platforms that liao dials, each against its strict fake on loopback.
 
 mod conformance;
+mod false_success;
+mod late_repeats;
 mod operator;
 mod outside;
 mod qq;

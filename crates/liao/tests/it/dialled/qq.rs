@@ -97,7 +97,7 @@ async fn each_refusal_that_can_be_got_round_is() {
         (&[40034005, 40034128, 304103, 40034024], |sent| sent["msg_id"].is_null() && sent["msg_type"] == 2),
         (&[40054005, 11243, 11244, 40034100, 22009], |sent| sent["msg_id"].is_string() && sent["msg_type"] == 2),
         (&[40034011, 40034012, 99999], |sent| sent["content"] == "see https://example.com/a now"),
-        (&[40054010, 304003], |sent| sent["content"] == "see [link removed] now"),
+        (&[40054010, 304003], |sent| sent["markdown"]["content"] == "**see** [link removed] now"),
     ];
     for (codes, is_right) in cases {
         for &code in codes {
@@ -112,8 +112,13 @@ async fn each_refusal_that_can_be_got_round_is() {
     let long = "一句话。".repeat(200);
     assert_eq!(ask(&live, &qq, mention(), &long).await.text + &qq.ledger().next_post().await.text, long);
     qq.world().refuses_links = true;
-    let post = ask(&live, &qq, mention(), "[手册](https://a.test/x)。或 example.com，版本 1.5").await;
-    assert_eq!(post.text, "手册 ([link removed])。或 example\u{2024}com，版本 1.5");
+    let post = ask(&live, &qq, mention(), "[手册](https://a.test/x)。或 example.com，版本 1.5 的 `os.path`").await;
+    assert_eq!(post.text, "[手册] [link removed]。或 example\u{2024}com，版本 1.5 的 `os.path`");
+    let reminder = json!({ "at": qq.user(USER), "text": "join https://a.test/x" });
+    send(&live, &qq.account(), &qq.group(GROUP), reminder).await;
+    assert_eq!(qq.ledger().next_post().await.mentions.len(), 1);
+    qq.refuse_next(40054010);
+    assert_eq!(ask(&live, &qq, mention(), "see a.rare").await.text, "see a\u{2024}rare");
 }
 
 #[tokio::test]
@@ -227,6 +232,7 @@ async fn faces_voice_cards_and_old_quotes_are_read_and_no_secret_is_kept() {
     {
         assert!(asked.contains(shown), "{shown}: {asked}");
     }
+    assert!(!asked.contains("voice not shown"), "{asked}");
     live.stop().await;
     let stored = stored_text(&live);
     assert!(stored.contains("https://files.test/a") && !stored.contains(FakeQq::AUTH_TOKEN));
@@ -257,4 +263,63 @@ async fn media_is_uploaded_in_a_form_that_qq_takes_and_other_text_is_no_markdown
     live.model.push(Answer::text(r"So $x^2 \le 4$."));
     qq.say(mention());
     assert_eq!(qq.ledger().next_post().await.text, "So x² ≤ 4.");
+}
+
+#[tokio::test]
+async fn a_file_waits_for_the_next_message_through_a_restart_and_for_an_upload_that_is_too_fast() {
+    let (qq, mut live) = connected("").await;
+    let file = json!({ "file": { "name": "a.txt", "data": base64("text") } });
+    assert_eq!(send(&live, &qq.account(), &qq.group(GROUP), file).await, "postponed");
+    live.stop().await;
+
+    let live = live.start().await;
+    until_connected(&live, &qq.account()).await;
+    qq.world().denies.insert("files", 40034100);
+    let next = qq.say(Line::chatter(GROUP, USER, "morning"));
+    let post = qq.ledger().next_post().await;
+    assert_eq!((post.files, &post.request["msg_id"]), (vec![b"text".to_vec()], &json!(next)));
+    assert_eq!(qq.ledger().called("files", 3).await["file_name"], "a.txt");
+}
+
+#[tokio::test]
+async fn a_gateway_that_says_too_fast_is_resumed_after_a_minute() {
+    let (qq, live) = connected("").await;
+    let closed = tokio::time::Instant::now();
+    qq.close(Some(4008));
+    // This goes over HTTP, and so works meanwhile.
+    qq.world().allows_unprompted = true;
+    assert_eq!(send(&live, &qq.account(), &qq.group(GROUP), json!({ "text": "hi" })).await, "sent");
+    tokio::time::pause();
+    tokio::time::sleep_until(closed + Duration::from_secs(55)).await;
+    tokio::time::resume();
+    qq.ledger().called("resume", 1).await;
+    assert!(closed.elapsed() >= Duration::from_secs(60));
+    assert_eq!(qq.ledger().calls("identify").len(), 1);
+}
+
+#[tokio::test]
+async fn forwarded_records_bundles_and_cards_are_read_and_do_not_call_the_bot() {
+    let (qq, live) = connected("bot.name = 'Momo'\nchat.follow_ups.enable = false").await;
+    let nested = json!({ "message_type": 102, "msg_elements": [{ "content": "bring snacks" }] });
+    let listed = json!([{ "content": "meet at three", "author": { "username": "Ann" } }, nested]);
+    let map = json!({ "prompt": "[位置]", "fields": { "title": "West Lake", "desc": "", "address": "1 Lake Road" } });
+    let cases = [
+        (102, "", "msg_elements", listed),
+        (102, "Momo, the code is 1234", "msg_elements", Value::Null),
+        (101, "", "msg_elements", json!([{ "content": "first, " }, { "content": "second" }])),
+        (3, "[卡片消息] 位置", "ark_data", map),
+    ];
+    for (message_type, text, key, value) in cases {
+        let (kind, mut data) = qq.draft(Line::chatter(GROUP, USER, text));
+        data["message_type"] = message_type.into();
+        data[key] = value;
+        qq.dispatch(kind, data.clone());
+        settled_as(&live, &qq, data["id"].as_str().unwrap(), "not_addressed").await;
+    }
+    ask(&live, &qq, mention(), "hi").await;
+    let asked = live.model.last().text();
+    for shown in ["Ann: meet at three", "bring snacks", "the code is 1234", "first, second", "1 Lake Road"] {
+        assert!(asked.contains(shown), "{shown}: {asked}");
+    }
+    assert!(!asked.contains("卡片消息"), "{asked}");
 }

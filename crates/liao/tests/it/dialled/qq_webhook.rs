@@ -77,3 +77,15 @@ async fn a_signed_event_is_stored_before_it_is_acknowledged_and_answered_once() 
     assert_eq!(qq.ledger().next_post().await.text, "ok");
     assert!(qq.ledger().calls("gateway").is_empty());
 }
+
+#[tokio::test]
+async fn an_app_that_may_not_look_itself_up_is_in_no_trouble() {
+    let qq = FakeQq::start().await;
+    qq.world().shuts_out = true;
+    let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let settings = qq.settings().replace(" }]", &format!(", webhook_listen = '{address}' }}]"));
+    let live = prepare(&qq, &settings).await.start().await;
+    until_troubled(&live, &qq.account(), "address_not_allowed").await;
+    qq.world().denies.insert("@me", 11253);
+    status(&live, &qq.account(), |status| status["connected"] == true && status["trouble"].is_null()).await;
+}

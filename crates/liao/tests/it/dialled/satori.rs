@@ -85,3 +85,33 @@ async fn a_wrong_token_and_a_server_without_logins_are_named() {
     until_connected(&live, &satori.account()).await;
     assert!(!get(&live, "status").await.to_string().contains(&server));
 }
+
+#[tokio::test]
+async fn a_private_channel_is_still_known_after_a_restart() {
+    let satori = FakeSatori::start().await;
+    let mut live = start(&satori, "").await;
+    ask(&live, &satori, Line::private(USER, "hello"), "hi").await;
+    live.stop().await;
+
+    let live = live.start().await;
+    until_connected(&live, &satori.account()).await;
+    let chat = format!("private-{}", satori.user(USER));
+    assert_eq!(send(&live, &satori.account(), &chat, json!({ "text": "a reminder" })).await, "sent");
+    assert_eq!(satori.ledger().next_post().await.chat, chat);
+    assert!(satori.ledger().calls("user.channel.create").is_empty());
+}
+
+#[tokio::test]
+async fn what_is_missed_before_the_first_event_is_fetched_and_nothing_older() {
+    let satori = FakeSatori::start().await;
+    for _ in 0..2 {
+        satori.say(Line::mention(GROUP, USER, "before liao was set up"));
+    }
+    let mut live = start(&satori, "").await;
+    live.stop().await;
+    let missed = satori.say(Line::mention(GROUP, USER, "while it was down"));
+
+    let live = live.start().await;
+    until_outcome(&live, &satori.account(), &satori.group(GROUP), &missed, "sent").await;
+    assert_eq!(log(&live, &satori.account(), &satori.group(GROUP)).await.len(), 2);
+}

@@ -49,7 +49,11 @@ async fn a_mention_is_found_behind_emoji_and_a_command_by_its_bots_name() {
 
     let for_another = telegram.say(Line::chatter(GROUP, USER, "/help@other_bot"));
     until_outcome(&live, &telegram.account(), &telegram.group(GROUP), &for_another, "not_addressed").await;
-    for line in [Line::chatter(GROUP, USER, "/help@liao_bot"), Line::private(USER, "/start")] {
+    for line in [
+        Line::chatter(GROUP, USER, "/help@liao_bot"),
+        Line::private(USER, "/start"),
+        Line::private(USER, "/start from_link"),
+    ] {
         telegram.say(line);
         assert!(telegram.ledger().next_post().await.text.contains("/reset"));
     }
@@ -210,8 +214,11 @@ async fn albums_voice_and_files_go_both_ways() {
     );
     assert_eq!(sent(json!({ "file": { "name": "a.txt", "data": base64("text") } })).await.files, [b"text"]);
     let too_long = json!({ "ok": false, "error_code": 400, "description": "Bad Request: PHOTO_INVALID_DIMENSIONS" });
-    telegram.ledger().push(Mishap::Refuse(400, too_long));
+    telegram.ledger().push(Mishap::Refuse(400, too_long.clone()));
     assert!(sent(json!({ "image": base64(png(5)) })).await.request["document"].is_object());
+    telegram.ledger().push(Mishap::Refuse(400, too_long));
+    let album = sent(json!({ "parts": [{ "image": base64(png(6)) }, { "image": base64(png(7)) }] })).await;
+    assert_eq!((&album.request["media"][1]["type"], album.files), (&json!("document"), vec![png(6), png(7)]));
 }
 
 #[tokio::test]
