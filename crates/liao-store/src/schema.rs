@@ -73,6 +73,7 @@ pub(crate) const MIGRATIONS: &[Migration] = &[
         Step::Script(include_str!("schema/3.search.sql")),
         Step::Only(Dialect::Postgres, include_str!("schema/3.search.postgres.sql")),
         Step::Script(include_str!("schema/3.knowledge.sql")),
+        Step::Code(Stage::Indexing, tables::outcomes::note_past_answer),
         Step::Code(Stage::Indexing, tables::search::rebuild),
         Step::Code(Stage::IndexingVectors, index::vectors::rebuild),
     ],

@@ -17,6 +17,8 @@ pub(crate) struct NodeState {
     pub undigested: usize,
     /// Whether it has left segments of the word index to be merged.
     pub untidy: bool,
+    /// Whether it has noted that a person was answered.
+    pub has_answered: bool,
 }
 
 /// A transaction.

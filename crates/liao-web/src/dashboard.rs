@@ -2,7 +2,6 @@
 
 use std::{
     hash::{DefaultHasher, Hasher},
-    io::Read,
     net::SocketAddr,
     sync::Arc,
 };
@@ -15,7 +14,6 @@ use axum::{
     response::{IntoResponse, NoContent, Response},
     routing::post,
 };
-use flate2::{Compression, bufread::GzEncoder};
 use liao_core::routes::{ApiError, read_body};
 use serde::Deserialize;
 
@@ -63,19 +61,9 @@ async fn file(method: Method, uri: Uri, headers: HeaderMap) -> Result<Response, 
     hasher.write(text.as_bytes());
     let tag = format!("W/\"{:x}\"", hasher.finish());
     let is_unchanged = auth::text(&headers, "if-none-match") == Some(&tag);
-    let takes_gzip = auth::text(&headers, "accept-encoding").is_some_and(|encodings| encodings.contains("gzip"));
-    let headers = [
-        (header::CONTENT_TYPE, kind),
-        (header::CACHE_CONTROL, "no-cache"),
-        (header::VARY, "accept-encoding"),
-        (header::ETAG, &tag),
-    ];
+    let headers = [(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, "no-cache"), (header::ETAG, &tag)];
     if is_unchanged {
         return Ok((StatusCode::NOT_MODIFIED, headers).into_response());
-    }
-    let mut packed = Vec::new();
-    if takes_gzip && GzEncoder::new(text.as_bytes(), Compression::default()).read_to_end(&mut packed).is_ok() {
-        return Ok((headers, [(header::CONTENT_ENCODING, "gzip")], packed).into_response());
     }
     Ok((headers, *text).into_response())
 }

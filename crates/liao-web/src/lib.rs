@@ -2,6 +2,7 @@
 
 mod api;
 mod auth;
+mod compression;
 mod dashboard;
 mod editable;
 mod error;

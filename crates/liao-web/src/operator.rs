@@ -225,6 +225,13 @@ pub struct ProviderDraft {
     pub connection: Option<Connection>,
     /// All of its models. One that is stored under the same name keeps the keys that this type does not have.
     pub models: Vec<Model>,
+    /// The models that the caller last read. With these, only what differs in `models` is changed, and whatever else
+    /// was changed meanwhile stays.
+    #[serde(default)]
+    pub based_on: Option<Vec<Model>>,
+    /// Refuses to change a provider that has this name already.
+    #[serde(default)]
+    pub only_new: bool,
 }
 
 /// An address with its key. A new address inherits nothing of the stored provider but its models: `api_key_env`,

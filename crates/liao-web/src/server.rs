@@ -33,6 +33,7 @@ use tokio_util::{
 use crate::{
     api,
     auth::{Keys, new_secret},
+    compression::compress,
     dashboard,
     error::translate_errors,
     logins::Logins,
@@ -156,7 +157,7 @@ fn router(parts: WebParts, keys: Arc<Keys>) -> Router {
     let shared = Shared::new(parts, keys, routes.operations);
     let router = routes.router.route(&format!("{ROOT}/{{*rest}}"), any(serve_plugins));
     let router = router.route("/healthz", get(health)).route("/metrics", get(metrics::get));
-    let router = router.merge(dashboard::router()).layer(from_fn(translate_errors));
+    let router = router.merge(dashboard::router()).layer(from_fn(translate_errors)).layer(from_fn(compress));
     router.layer(map_response(add_headers)).with_state(Arc::new(shared))
 }
 

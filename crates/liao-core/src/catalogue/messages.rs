@@ -10,6 +10,9 @@ use super::Language;
 /// What ends a clause, in English and in Chinese.
 const SEPARATORS: [(&str, &str); 4] = [("\n", "\n"), (": ", "："), ("; ", "；"), (". ", "。")];
 const HOLE: &str = "{}";
+/// The only words that liao uses as a whole clause of a longer message. Any other such word is somebody's name.
+const LONE_WORDS: [&str; 11] =
+    ["error", "warning", "tip", "Usage", "default", "env", "connected", "stopped", "cancelled", "failed", "panicked"];
 
 /// The most specific first.
 static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
@@ -46,22 +49,27 @@ impl Entry {
 
     fn translate(&self, clause: &str) -> Option<String> {
         let values = self.values_in(clause)?;
-        // What stands in backticks is a name.
-        let worded = |place: usize| match self.around_holes[place].ends_with('`') {
-            true => values[place].to_owned(),
-            false => translate_clause(values[place]).unwrap_or_else(|| values[place].to_owned()),
+        let worded = |place: usize, before: &str| {
+            let value = values[place];
+            let runs_on = before.ends_with(|letter: char| letter.is_alphabetic() && !letter.is_ascii());
+            let is_name = self.around_holes[place].ends_with('`') || (is_word(value) && !runs_on);
+            translate_clause(value).filter(|_| !is_name).unwrap_or_else(|| value.to_owned())
         };
         let mut pieces = self.chinese.split('{');
         let mut chinese = pieces.next()?.to_owned();
         for (next, piece) in pieces.enumerate() {
             let hole = piece.split_once('}').and_then(|(number, after)| {
                 let place = if number.is_empty() { next } else { number.parse::<usize>().ok()?.checked_sub(1)? };
-                (place < values.len()).then(|| worded(place) + after)
+                (place < values.len()).then(|| worded(place, &chinese) + after)
             });
             chinese += &hole.unwrap_or_else(|| format!("{{{piece}"));
         }
         Some(chinese)
     }
+}
+
+fn is_word(text: &str) -> bool {
+    !text.contains(' ')
 }
 
 fn translate_clause(clause: &str) -> Option<String> {
@@ -98,7 +106,8 @@ impl Language {
         let mut rest = english;
         while !rest.is_empty() {
             let (clause, (separator, wide)) = first_clause(rest);
-            match translate_clause(clause) {
+            let is_name = is_word(clause) && clause != english && !LONE_WORDS.contains(&clause);
+            match translate_clause(clause).filter(|_| !is_name) {
                 Some(words) => chinese.extend([&words, wide]),
                 None => chinese.extend([clause, separator]),
             }
@@ -125,6 +134,24 @@ mod tests {
         for (english, chinese) in cases {
             assert_eq!(Language::Zh.translate(english), chinese);
             assert_eq!(Language::En.translate(english), english);
+        }
+    }
+
+    #[test]
+    fn a_name_stays_although_it_is_also_a_word_of_liaos() {
+        let cases = [
+            ("Try /note in a chat", "在聊天里试试 /note"),
+            ("cannot open settings", "无法打开 settings"),
+            ("chose the task default", "改用任务 default"),
+            ("unrecognized subcommand 'login'", "没有 'login' 这个命令"),
+            ("error: key: unknown key", "错误：key: 没有这个设置项"),
+            ("Unsupported parameter: tools", "Unsupported parameter: tools"),
+            ("there is no such note", "没有这个笔记"),
+            ("the hook `note` is left out", "这个钩子 `note` 没有启用"),
+            ("settings", "设置"),
+        ];
+        for (english, chinese) in cases {
+            assert_eq!(Language::Zh.translate(english), chinese);
         }
     }
 }

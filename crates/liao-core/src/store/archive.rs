@@ -270,7 +270,7 @@ pub trait Reports: Send + Sync {
     /// They come newest first.
     async fn failed_messages(&self, limit: usize) -> Result<Vec<Message>, StoreError>;
 
-    /// Whether a model has answered a person on a chat platform, within the log's first or latest 10,000 messages.
+    /// Whether a model has answered a person on a chat platform, ever. Erasing the messages does not undo it.
     async fn has_answered(&self) -> Result<bool, StoreError>;
 
     /// Summed usage.

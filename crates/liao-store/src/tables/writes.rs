@@ -2,10 +2,13 @@
 
 use std::io;
 
-use liao_core::store::{StoreError, Write};
+use liao_core::{
+    outcome::Outcome,
+    store::{StoreError, Write},
+};
 use serde_json::to_string as json;
 
-use super::{accounts, budget_scopes, chats, log, marks, runs, sessions, usage, values};
+use super::{accounts, budget_scopes, chats, log, marks, outcomes, runs, sessions, usage, values};
 use crate::{
     sql::{News, Result, params},
     transaction::Tx,
@@ -23,7 +26,10 @@ pub(crate) fn apply(tx: &mut Tx, write: &Write) -> Result<()> {
             log::append(tx.sql, message)
         }
         Write::Revise(message) => log::revise(tx.sql, message),
-        Write::SetOutcome { chat, messages, outcome, run } => log::set_outcome(tx.sql, chat, messages, outcome, *run),
+        Write::SetOutcome { chat, messages, outcome, run } => {
+            log::set_outcome(tx.sql, chat, messages, outcome, *run)?;
+            if *outcome == Outcome::Sent { outcomes::note_answer(tx, chat, messages) } else { Ok(()) }
+        }
         Write::AddEarlier { chat, messages, outcome } => log::add_earlier(tx.sql, chat, messages, outcome),
         Write::KeepUnread { chat, seq } => log::keep_unread(tx.sql, chat, *seq),
         Write::TakeBack { chat, id } => {

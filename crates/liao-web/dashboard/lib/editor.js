@@ -31,12 +31,13 @@ function complaint({ validity, min, max, title }) {
 /**
  * Shows a control that is folded away or out of view, and says what is wrong with it.
  * @param {Control} control
+ * @param {string} [words]
  */
-function refusal(control) {
+function refusal(control, words = complaint(control)) {
   control.closest("details")?.setAttribute("open", "");
   control.focus();
   const label = control.ariaLabel ?? control.labels?.[0]?.firstChild?.firstChild?.textContent;
-  return new Error(`${label}${t("：", ": ")}${complaint(control)}`);
+  return new Error(`${label}${t("：", ": ")}${words}`);
 }
 
 /**
@@ -112,13 +113,23 @@ export function editor({ id, refresh, save, arrange, creates, label, others = []
     if (wrong) throw refusal(wrong);
   }
 
+  /**
+   * The server names a setting by its key in liao.toml, and the page by its label.
+   * @param {unknown} error
+   */
+  function blame(error) {
+    const [, name, words] = /^liao\.toml: `(.+?)(?:\[\d+])?`: (.*)/s.exec(messageOf(error)) ?? [];
+    const control = controls().find((control) => control.name === name && control.labels?.length);
+    throw control ? refusal(control, words) : error;
+  }
+
   async function store(how = save) {
     check();
     // A command or another tab may have changed something since the page last looked.
     await refresh();
     const sent = changes();
     if (!creates && !Object.keys(sent).length) return toast(t("没有改动", "Nothing has changed"));
-    await how(sent, values());
+    await how(sent, values()).catch(blame);
     await refresh().catch(() => (inForce = { ...inForce, ...sent }));
     drop(Object.keys(typed).filter((name) => !(name in sent) ? !differs(name) : typed[name] === sent[name]));
     saved();
@@ -133,6 +144,8 @@ export function editor({ id, refresh, save, arrange, creates, label, others = []
     try {
       await action();
     } catch (error) {
+      // It is an earlier save's, but would be read as this one's.
+      document.querySelector(".toast.good")?.remove();
       Object.assign(problem, { hidden: false, textContent: messageOf(error) });
       if (!element.isConnected) throw error;
       if (!element.querySelector(":focus:invalid")) problem.scrollIntoView({ block: "nearest" });

@@ -3,6 +3,9 @@
 /** @import { UsageRow } from "../types" */
 import { language, t } from "./language.js";
 
+/** A Chinese input method types wide digits and punctuation. @param {string} text */
+export const narrow = (text) => text.normalize("NFKC");
+
 export const count = new Intl.NumberFormat(language, { notation: "compact", maximumFractionDigits: 1 }).format;
 
 export const percent = new Intl.NumberFormat(language, { style: "percent" }).format;

@@ -9,7 +9,7 @@ import { chatAvatar, chatName, chatRow } from "../parts/chat.js";
 import { composer } from "../parts/composer.js";
 import { room } from "../parts/room.js";
 
-const PAGE = 200;
+const PAGE = 100;
 
 /** @param {AbortSignal} signal */
 async function list(signal) {

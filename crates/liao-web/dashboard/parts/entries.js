@@ -1,11 +1,11 @@
 // What the bot has in mind and in hand in a chat: notes, schedules and sub-agents.
 
-/** @import { Agent, Note, Schedule } from "../types" */
+/** @import { Agent, Note, Schedule, Values } from "../types" */
 /** @import { Child } from "../lib/dom.js" */
 import { find, send } from "../lib/api.js";
 import { button, card, fill, h, keyed, labelled } from "../lib/dom.js";
 import { editor } from "../lib/editor.js";
-import { moment } from "../lib/format.js";
+import { moment, narrow } from "../lib/format.js";
 import { t } from "../lib/language.js";
 
 const AGENT_STATES = { running: t("进行中", "at work"), finished: t("已完成", "finished"), failed: t("失败", "failed") };
@@ -21,7 +21,8 @@ export const entryText = (label) => h("textarea", { name: "text", required: true
  * @param {...Child} children
  */
 export function entryRow(path, refresh, { remove, question = t(`确定${remove}？`, `${remove} it?`) }, ...children) {
-  const form = editor({ id: path, refresh, save: (changes) => send("PUT", path, changes), className: "fields compact grow" }, ...children);
+  const save = (/** @type {Values} */ changes) => send("PUT", path, changes.when ? { ...changes, when: narrow(String(changes.when)) } : changes);
+  const form = editor({ id: path, refresh, save, className: "fields compact grow" }, ...children);
   const drop = async () => {
     if (!confirm(question)) return;
     await send("DELETE", path);

@@ -4,6 +4,7 @@
 import { send } from "../lib/api.js";
 import { button, h, labelled, select, update } from "../lib/dom.js";
 import { editor, saved, secret } from "../lib/editor.js";
+import { narrow } from "../lib/format.js";
 import { t } from "../lib/language.js";
 import { CHOICES, PLUGIN_SETTINGS_ZH, SETTINGS } from "./labels.js";
 import { modelOrder } from "./order.js";
@@ -16,7 +17,7 @@ export const edit = (edits) => send("PATCH", "/settings", { edits });
  * @param {string} text
  */
 export const parseIds = (text) =>
-  text.split(/[\s,，、]+/).flatMap((id) => (id ? [/^\d{1,15}$/.test(id) ? Number(id) : id] : []));
+  narrow(text).split(/[\s,;、]+/).flatMap((id) => (id ? [/^\d{1,15}$/.test(id) ? Number(id) : id] : []));
 
 /** @param {Field} field */
 const nameOf = ({ path }) => path.join(".");
@@ -47,6 +48,7 @@ function parsed(field, typed) {
   // One chat may do without what all others have.
   if (!text && path[0] === "chats" && (Array.isArray(value) || path[2] === "welcome")) return Array.isArray(value) ? [] : "";
   if (!text) return null;
+  if (path.at(-1) === "quiet_hours") return narrow(text).replace(/\s*[-~–—到至]+\s*/, "-");
   if (!Array.isArray(value)) return schema.type === "string" ? text : isThreeWay(field) ? text === "true" : Number(text);
   if (!holdsWords(field)) return parseIds(text);
   // A phrase that is stored already stays whole.

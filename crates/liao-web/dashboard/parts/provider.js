@@ -125,7 +125,7 @@ export function providerForm(provider, { refresh, create }) {
   const showRows = keyed(models, String, modelRow);
   const { results, cancel, test } = tester();
 
-  /** What is in force with what was typed laid over it, so that it keeps what others have changed meanwhile. */
+  /** What the form shows, as the API takes it. */
   function drafted(values = form.values()) {
     const moved = values.base_url !== provider.base_url || values.protocol !== provider.protocol;
     if (moved && provider.has_key && !values.key) {
@@ -137,7 +137,7 @@ export function providerForm(provider, { refresh, create }) {
   }
 
   /** @type {(changes: Values, values: Values) => Promise<unknown>} */
-  const store = (_, values) => (create ? create(drafted(values)) : send("POST", "/providers", drafted(values)));
+  const store = (_, values) => (create ? create(drafted(values)) : send("POST", "/providers", { ...drafted(values), based_on: provider.models }));
   /** @type {typeof store} */
   async function testAndStore(changes, values) {
     if (await test(drafted(values))) return store(changes, values);
@@ -201,8 +201,7 @@ export function newProvider(known, refresh) {
 
   /** @param {{name: string}} draft */
   async function create(draft) {
-    if (known().providers.some(({ name }) => name === draft.name)) throw new Error(t("已经有同名的服务商。", "A provider has that name already."));
-    await send("POST", "/providers", draft);
+    await send("POST", "/providers", { ...draft, only_new: true });
     open(undefined);
   }
 

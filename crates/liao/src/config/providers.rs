@@ -36,6 +36,7 @@ pub(crate) fn remove(tree: &mut Value, name: &str) -> anyhow::Result<()> {
 /// The table that a draft makes of the provider of its name. A new address inherits nothing that may be a credential.
 pub(crate) fn drafted(tree: &Value, draft: &ProviderDraft) -> anyhow::Result<Value> {
     let stored = named(&tree["providers"], &draft.name);
+    ensure!(!(draft.only_new && stored.is_some()), "a provider is called `{}` already", draft.name);
     let address = draft.connection.as_ref().map(|connection| connection.base_url.trim());
     let unmoved = stored.filter(|stored| address.is_none_or(|address| is_at(stored, address)));
     let mut table = unmoved
@@ -48,7 +49,14 @@ pub(crate) fn drafted(tree: &Value, draft: &ProviderDraft) -> anyhow::Result<Val
         let key = Some(connection.api_key.expose_secret().trim()).filter(|key| !key.is_empty());
         set_key(&mut table, &["api_key"], key.into())?;
     }
-    let models = draft.models.iter().map(|model| {
+    let wanted = match draft.based_on.as_ref().zip(stored) {
+        Some((seen, stored)) => {
+            let now = view(&serde_json::from_value(stored.clone())?).models;
+            merged_models(seen, &draft.models, &now)
+        }
+        None => draft.models.clone(),
+    };
+    let models = wanted.iter().map(|model| {
         let mut kept = stored.and_then(|stored| named(&stored["models"], &model.name)).cloned().unwrap_or_default();
         let set = serde_json::to_value(model)?;
         for key in MODEL_KEYS.into_iter().chain(PRIVATE_MODEL_KEYS.into_iter().filter(|_| unmoved.is_none())) {
@@ -58,6 +66,41 @@ pub(crate) fn drafted(tree: &Value, draft: &ProviderDraft) -> anyhow::Result<Val
     });
     table["models"] = models.collect::<anyhow::Result<_>>()?;
     Ok(table)
+}
+
+/// The models as they are `now`, with the changes that lead from `seen` to `wanted`.
+fn merged_models(seen: &[Model], wanted: &[Model], now: &[Model]) -> Vec<Model> {
+    let twin = |models: &[Model], model: &Model| models.iter().find(|other| other.name == model.name).cloned();
+    let edited = wanted.iter().filter_map(|wanted| match (twin(seen, wanted), twin(now, wanted)) {
+        (Some(seen), None) if seen == *wanted => None,
+        (seen, Some(now)) => Some(merged_model(&seen.unwrap_or_default(), wanted, &now)),
+        (_, None) => Some(wanted.clone()),
+    });
+    let added_meanwhile = now.iter().filter(|model| twin(seen, model).or(twin(wanted, model)).is_none());
+    edited.chain(added_meanwhile.cloned()).collect()
+}
+
+fn merged_model(seen: &Model, wanted: &Model, now: &Model) -> Model {
+    fn merged<Whole, Part: PartialEq>(versions: [Whole; 3], part: impl Fn(Whole) -> Part) -> Part {
+        let [seen, wanted, now] = versions.map(part);
+        if wanted == seen { now } else { wanted }
+    }
+    let models = [seen, wanted, now];
+    let prices = models.map(|model| model.price.unwrap_or_default());
+    let price = Price {
+        input: merged(prices, |price| price.input),
+        cached: merged(prices, |price| price.cached),
+        output: merged(prices, |price| price.output),
+        picture: merged(prices, |price| price.picture),
+        characters: merged(prices, |price| price.characters),
+    };
+    Model {
+        name: wanted.name.clone(),
+        context_window: merged(models, |model| model.context_window),
+        max_tokens: merged(models, |model| model.max_tokens),
+        inputs: merged(models, |model| model.inputs.clone()),
+        price: Some(price).filter(|price| *price != Price::default()),
+    }
 }
 
 /// Whether `address` is that of a provider's table, in full or as [`view`] shows it.

@@ -112,15 +112,22 @@ pub async fn failures_answers_and_queues_are_found(store: &dyn Store) {
     write(store, asked.map(|(seq, outcome)| log(with_outcome(seq, outcome)))).await;
     write(store, [own(4, refused()), own(5, Outcome::Blocked), own(6, Outcome::Sent)].map(log)).await;
     assert_eq!(seqs(&store.failed_messages(9).await.unwrap()), [5, 4, 2]);
+    let sent = |seq| Write::SetOutcome { chat: GROUP, messages: vec![Seq(seq)], outcome: Outcome::Sent, run: None };
+    write(store, [sent(6)]).await;
     assert!(!store.has_answered().await.unwrap());
 
     let joined_in = Outcome::JoinedIn { reason: "why".into() };
     let explain = Write::AddEarlier { chat: GROUP, messages: vec![Seq(7)], outcome: joined_in.clone() };
-    write(store, [log(with_outcome(7, Outcome::Sent)), explain, Write::Enqueue(outgoing(8))]).await;
+    write(store, [log(with_outcome(7, Outcome::Waiting)), sent(7), explain, Write::Enqueue(outgoing(8))]).await;
     assert!(store.has_answered().await.unwrap());
     assert_eq!(store.message_at(&GROUP, Seq(7)).await.unwrap().unwrap().earlier, [joined_in]);
     assert_eq!(store.queued(&GROUP).await.unwrap(), [outgoing(8)]);
     assert_eq!(store.queued(&PRIVATE).await.unwrap(), []);
+
+    // The log no longer shows the answer.
+    write(store, [Write::SetOutcome { chat: GROUP, messages: vec![Seq(7)], outcome: Outcome::TakenBack, run: None }])
+        .await;
+    assert!(store.has_answered().await.unwrap());
 }
 
 pub async fn chats_and_speakers_are_found_by_name(store: &dyn Store) {

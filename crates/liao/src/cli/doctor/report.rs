@@ -53,7 +53,10 @@ impl Report {
                 State::Warn => language.pick("注意", "warn"),
                 State::Fail => language.pick("失败", "FAIL"),
             };
-            let check: Vec<_> = finding.check.split(' ').map(|word| language.translate(word)).collect();
+            let check = match finding.check.split_once(' ') {
+                Some((kind @ ("plugin" | "downstream"), name)) => vec![language.translate(kind), name.to_owned()],
+                _ => finding.check.split(' ').map(|word| language.translate(word)).collect(),
+            };
             writeln!(io::stdout(), "{state}  {}: {}", check.join(" "), language.translate(&finding.detail))?;
             finding.fix.iter().try_for_each(|fix| writeln!(io::stdout(), "      → {}", language.translate(fix)))?;
         }

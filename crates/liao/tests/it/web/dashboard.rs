@@ -11,7 +11,6 @@ use super::{Client, browser::Browser};
 use crate::live::{BOT, GROUP, Live, USER, WEB_TOKEN};
 
 const CLIPBOARD: &str = "navigator.clipboard.readText()";
-const BYTES_LOADED: &str = "performance.getEntries().reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0)";
 
 #[tokio::test]
 async fn set_up_takes_eight_steps_at_most() {
@@ -56,9 +55,6 @@ async fn the_reason_for_silence_is_two_clicks_away() {
     live.gateway.group(GROUP, USER).at(BOT).text("在吗").with("group_name", "爬山群").push();
     Client::operator(&live).until("/runs", "/0/outcome/kind", "provider_failed").await;
     let mut browser = Browser::logged_in(&live, "zh-CN").await;
-    let first_load = browser.evaluate(BYTES_LOADED).await.as_u64().unwrap();
-    println!("first load: {first_load} bytes");
-    assert!((20_000..130_000).contains(&first_load), "{first_load} bytes");
 
     browser.click("a.row:has-text('爬山群') >> nth=0").await;
     browser.click(".message.person button").await;

@@ -11,7 +11,7 @@ use super::{
     browser::Browser,
     scene::{group, line, log},
 };
-use crate::live::{BOT, GROUP, Live, USER};
+use crate::live::{BOT, GROUP, Live, USER, WEB_TOKEN};
 
 const WORDS: &str = ".tools input[type=search]";
 const WANTED: &str = "red apple";
@@ -118,7 +118,7 @@ async fn a_note_names_its_subject_and_is_corrected_and_a_schedule_is_retimed() {
     browser.key(when, "Enter").await;
     browser.shows(".entry .warning", "这个时间已经过去了").await;
     for time in ["30 6 * * 6", "2099-03-01 08:00"] {
-        browser.fill(when, time).await;
+        browser.fill(when, &time.replace(':', "：")).await;
         browser.key(when, "Enter").await;
         client.until(&format!("{CHAT}/schedules"), "/0/when", time).await;
         browser.settled(when).await;
@@ -126,4 +126,21 @@ async fn a_note_names_its_subject_and_is_corrected_and_a_schedule_is_retimed() {
     let schedule = &client.get(&format!("{CHAT}/schedules")).await[0];
     assert!(schedule["text"] == "出发" && schedule["cron"].is_null(), "{schedule}");
     browser.close().await;
+}
+
+#[tokio::test]
+async fn a_link_straight_to_a_page_loads_under_130_kb() {
+    const BYTES_LOADED: &str = "performance.getEntries().reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0)";
+    let live = with_history(Timestamp::now()).await;
+    for page in ["/overview/30", "/chats", CHAT, "/playground", "/plugins", "/settings/models", "/setup"] {
+        // A new browser has nothing in its cache.
+        let mut browser = Browser::start("zh-CN");
+        browser.visit(&live, page).await;
+        browser.fill(".login input", WEB_TOKEN).await;
+        browser.press("登录").await;
+        browser.text(".menu").await;
+        let bytes = browser.evaluate(BYTES_LOADED).await.as_u64().unwrap();
+        assert!((20_000..130_000).contains(&bytes), "{page}: {bytes} bytes");
+        browser.close().await;
+    }
 }

@@ -143,6 +143,9 @@ async fn a_login_and_a_draft_outlive_a_restart_and_the_draft_outlives_the_login(
     save(&mut browser, &named("bot.name")).await;
     browser.shows(".toast", "还有别的修改没保存").await;
     browser.visit(&live, "/chats").await;
+    browser.run(json!(["view", 375, 760, "light"])).await;
+    browser.text(".drafts").await;
+    assert_eq!(browser.evaluate("document.querySelector('.toolbar').getBoundingClientRect().right <= 375").await, true);
     browser.click(".drafts a").await;
     browser.run(json!(["reload"])).await;
     browser.holds(PERSONA, "一只猫").await;
@@ -189,4 +192,48 @@ async fn a_login_that_was_ended_stays_ended_after_a_restart() {
     for (cookie, expected) in cookies.iter().zip([401, 200]) {
         assert_eq!(status(client.bare("GET", "/api/v1/status").header("cookie", cookie)).await, expected);
     }
+}
+
+#[tokio::test]
+async fn a_refusal_names_its_field_and_wide_characters_are_understood() {
+    let live = Live::prepare("").await.spawn().await;
+    let mut browser = Browser::logged_in(&live, "zh-CN").await;
+    browser.visit(&live, CHAT).await;
+    let hours = named("chats.group-30001.talkativeness.quiet_hours");
+    browser.fill(&hours, "23：00～7：00").await;
+    save(&mut browser, &hours).await;
+    browser.holds(&hours, "23:00-07:00").await;
+
+    browser.visit(&live, "/settings/limits").await;
+    let groups = named("limits.allow_groups");
+    browser.fill(&groups, "３０００１；30002").await;
+    save(&mut browser, &groups).await;
+    assert_eq!(live.settings()["limits"]["allow_groups"], json!([30001, 30002]));
+    browser.fill(&groups, "爬山群").await;
+    browser.key(&groups, "Enter").await;
+    browser.shows("form .warning", "只服务这些群：`爬山群` 不是有效的群号").await;
+    assert_eq!(browser.evaluate("document.querySelectorAll('.toast.good').length").await, 0);
+    browser.close().await;
+}
+
+#[tokio::test]
+async fn a_provider_keeps_a_change_that_crosses_its_save() {
+    let live = Live::prepare(TWO_PROVIDERS).await.spawn().await;
+    let mut browser = Browser::logged_in(&live, "zh-CN").await;
+    browser.visit(&live, "/settings/models").await;
+    unfold(&mut browser, "input:=big").await;
+    browser.fill(&named("input:=big"), "3").await;
+    // Another tab's save arrives just before this one's.
+    let cross = "const plain = fetch;
+        const models = [{ name: 'big', price: { output: 8 } }, { name: 'new' }];
+        window.fetch = async (url, options) => {
+            if (options.method === 'POST') await plain(url, { ...options, body: JSON.stringify({ name: 'spare', models }) });
+            return plain(url, options);
+        };
+        0";
+    browser.evaluate(cross).await;
+    save(&mut browser, &named("input:=big")).await;
+    let both = json!([{ "name": "big", "price": { "input": 3.0, "output": 8.0 } }, { "name": "new" }]);
+    assert_eq!(live.settings()["providers"][1]["models"], both);
+    browser.close().await;
 }

@@ -120,3 +120,21 @@ async fn models_in_brackets_keep_their_comments() {
     Client::operator(&live).ok("POST", "/providers", draft).await;
     assert_eq!(live.read("liao.toml"), file("  { name = 'b', max_tokens = 9 }, # dear\n  { name = \"c\" },\n"));
 }
+
+#[tokio::test]
+async fn a_save_from_an_old_reading_undoes_no_removal_and_a_new_provider_replaces_none() {
+    let live = Live::prepare("").await.start().await;
+    let client = Client::operator(&live);
+    let models = |names: &[&str]| -> Value { names.iter().map(|name| json!({ "name": name })).collect() };
+    let connection = connection(live.model.url(), "sk-spare");
+    let new =
+        json!({ "name": "spare", "connection": connection, "models": models(&["a", "b", "c"]), "only_new": true });
+    client.ok("POST", "/providers", new.clone()).await;
+    for kept in [["b", "c"], ["a", "c"]] {
+        let draft = json!({ "name": "spare", "models": models(&kept), "based_on": new["models"] });
+        client.ok("POST", "/providers", draft).await;
+    }
+    let (status, answer) = client.call("POST", "/providers", new).await;
+    assert!(status == 422 && answer["error"].as_str().unwrap().contains("`spare` already"), "{answer}");
+    assert_eq!(live.settings()["providers"][1]["models"], models(&["c"]));
+}
