@@ -4,7 +4,7 @@ use std::{ops::Range, path::PathBuf};
 
 use jiff::Timestamp;
 use liao_core::{
-    ids::{ChatId, ChatKey, Seq, UserId},
+    ids::{AccountId, ChatId, ChatKey, GroupId, Seq, UserId},
     message::Sender,
 };
 use serde_json::{Value, json};
@@ -19,6 +19,8 @@ use crate::{
 pub struct Found {
     /// Its models. Settings name one as `provider/model`.
     pub models: Vec<Model>,
+    /// Its accounts on platforms other than OneBot.
+    pub platforms: Vec<Platform>,
     /// Keys for `liao.toml`.
     pub settings: Vec<Setting>,
     /// MCP servers by name, each as its table.
@@ -35,6 +37,16 @@ pub struct Found {
     pub stickers: Vec<Sticker>,
     /// What liao cannot take.
     pub left: Vec<Left>,
+}
+
+/// An account on a platform.
+pub struct Platform {
+    /// The name of its table, such as `telegram`.
+    pub key: &'static str,
+    /// The account.
+    pub account: AccountId,
+    /// Its table, which holds a secret.
+    pub table: Value,
 }
 
 /// A model.
@@ -164,10 +176,10 @@ pub struct Sticker {
 /// Who is heard, as a source's lists say. A list that is none does not limit.
 #[derive(Default)]
 pub(crate) struct Lists {
-    pub groups: Option<Vec<i64>>,
-    pub private: Option<Vec<i64>>,
-    pub denied_groups: Vec<i64>,
-    pub denied_people: Vec<i64>,
+    pub groups: Option<Vec<GroupId>>,
+    pub private: Option<Vec<UserId>>,
+    pub denied_groups: Vec<GroupId>,
+    pub denied_people: Vec<UserId>,
 }
 
 impl Found {
@@ -195,11 +207,11 @@ impl Found {
 
     pub(crate) fn set_lists(&mut self, lists: Lists) {
         // In liao an empty list lets all in, so one that lets none in names an id that nobody has.
-        let allowed = |ids: Vec<i64>| if ids.is_empty() { vec![0] } else { ids };
-        self.add("limits.allow_groups", lists.groups.map(allowed));
-        self.add("limits.allow_private", lists.private.map(allowed));
-        self.add("limits.deny_groups", lists.denied_groups);
-        self.add("limits.deny_users", lists.denied_people);
+        let allowed = |ids: Value| if ids == json!([]) { json!([0]) } else { ids };
+        self.add("limits.allow_groups", allowed(json!(lists.groups)));
+        self.add("limits.allow_private", allowed(json!(lists.private)));
+        self.add("limits.deny_groups", json!(lists.denied_groups));
+        self.add("limits.deny_users", json!(lists.denied_people));
     }
 
     /// Adds a model and returns its name. One that is set up twice in different ways gets a second provider.

@@ -26,11 +26,13 @@ pub enum Why {
     SetUpAnew(&'static str),
     /// So many entries of a kind that liao does not have.
     Entries(usize),
-    /// It is, or belongs to, a platform other than OneBot.
+    /// It is, or belongs to, a platform or a kind of chat that is not brought over.
     OtherPlatform,
+    /// It is an admin whose id would fit several platforms.
+    WhichPlatform,
     /// It is a model whose API liao does not speak.
     OtherApi,
-    /// It is a model that is switched off, or whose key is an example's.
+    /// It is a model or a connection that is switched off, or whose key is an example's.
     Unused,
     /// It is a server with the HTTP+SSE transport.
     Sse,
@@ -75,8 +77,12 @@ impl Localize for Left {
                 format!("{count}, of a kind that liao does not keep"),
             ),
             Why::OtherPlatform => {
-                fixed("只导入 OneBot（QQ）的会话和账号", "only OneBot's (QQ's) chats and people are imported")
+                fixed("这个平台或这类会话不能导入", "that platform, or that kind of chat, is not imported")
             }
+            Why::WhichPlatform => fixed(
+                "看不出这是哪个平台的账号。请照 docs/platforms.md 把它加到 bot.admins",
+                "it could be on several platforms. Add it to bot.admins, as docs/platforms.md says",
+            ),
             Why::OtherApi => fixed("liao 不支持这种接口", "liao does not speak its API"),
             Why::Unused => fixed("没有启用，或者密钥还是示例", "it is switched off, or its key is the example's"),
             Why::Sse => fixed(

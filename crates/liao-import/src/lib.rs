@@ -11,7 +11,7 @@ mod request;
 mod values;
 
 pub use crate::{
-    found::{Conversation, Document, Found, Line, Merge, Model, Note, Persona, Setting, Sticker, Subject},
+    found::{Conversation, Document, Found, Line, Merge, Model, Note, Persona, Platform, Setting, Sticker, Subject},
     left::{Left, Why},
     request::{Account, Request},
 };

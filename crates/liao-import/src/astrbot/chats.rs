@@ -44,10 +44,14 @@ pub fn read(
         found.personas.push(Persona { name, text: text_of(row, language), is_default, chats: Vec::new() });
     }
 
-    // One member's session does not speak for their group.
-    let is_whole_chat = |session: &Session| !session.chat.is_group() || session.person.is_none();
+    // One member's session does not speak for their group, and nor does one topic.
+    let is_whole_chat = |session: &Session| match session.chat {
+        ChatKey::Private(_) => true,
+        ChatKey::Group(_) => session.person.is_none(),
+        ChatKey::Thread(..) => false,
+    };
     let mut seen = BTreeSet::new();
-    for session in sessions.on_onebot().into_iter().filter(is_whole_chat) {
+    for session in sessions.all().into_iter().filter(is_whole_chat) {
         if seen.insert(session.chat.clone()) {
             Choices::of_session(sessions, &session, models, bases).set_differences(&usual, &session.chat, found);
         }

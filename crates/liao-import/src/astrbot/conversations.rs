@@ -16,7 +16,7 @@ use crate::{
     found::{Conversation, Found, Line, positions_at},
     left::Why,
     request::Request,
-    values::{Loose, positive},
+    values::Loose,
 };
 
 /// One of a chat's conversations.
@@ -30,7 +30,7 @@ pub fn read(database: &Database, sessions: &Sessions, request: &Request, found: 
     let mut reader = LineReader::new(zone, request.language.pick("某人", "someone"))?;
     let mut chats = BTreeMap::<ChatId, Vec<Thread>>::new();
     let mut without_account = BTreeMap::<&str, usize>::new();
-    for session in sessions.on_onebot() {
+    for session in sessions.all() {
         let (conversations, current) = sessions.conversations(&session);
         let Some(account) = account_of(&session, sessions, request) else {
             *without_account.entry(session.connection).or_default() += usize::from(!conversations.is_empty());
@@ -52,13 +52,20 @@ pub fn read(database: &Database, sessions: &Sessions, request: &Request, found: 
     for (connection, chats) in without_account.into_iter().filter(|(_, chats)| *chats > 0) {
         found.leave(connection, Why::NoAccount(chats));
     }
-    sessions.other_connections().for_each(|connection| found.leave(connection, Why::OtherPlatform));
+    for connection in sessions.other_connections() {
+        if found.left.iter().all(|left| left.what != connection) {
+            found.leave(connection, Why::OtherPlatform);
+        }
+    }
     found.leave("conversations", Why::NotText(reader.not_text));
     Ok(())
 }
 
 /// A number without a name is for the only connection: two accounts must not have their private chats mixed.
 fn account_of(session: &Session, sessions: &Sessions, request: &Request) -> Option<AccountId> {
+    if let Some(account) = session.link.account() {
+        return Some(account.clone());
+    }
     let named = |name: Option<&str>| request.accounts.iter().find(|account| account.connection.as_deref() == name);
     let unnamed = named(None).filter(|_| sessions.connections().len() <= 1);
     named(Some(session.connection)).or(unnamed).map(|account| account.id.clone())
@@ -91,7 +98,7 @@ impl LineReader {
             zone,
             someone,
             remark: Regex::new("(?s)<system_reminder>.*?</system_reminder>")?,
-            speaker: Regex::new(r"^<system_reminder>User ID: ([0-9]+), Nickname: ([^\n<]*)")?,
+            speaker: Regex::new(r"^<system_reminder>User ID: ([0-9A-Fa-f]+), Nickname: ([^\n<]*)")?,
             time: Regex::new("Current datetime: ([0-9-]{10} [0-9:]{5})")?,
             not_text: 0,
         })
@@ -141,7 +148,7 @@ impl LineReader {
     /// Unless AstrBot was told to name the speakers, a group's lines are nobody's.
     fn sender(&self, session: &Session, remark: &str) -> Sender {
         let named = self.speaker.captures(remark);
-        let id = session.person.clone().or_else(|| positive(&named.as_ref()?[1]).map(UserId::onebot));
+        let id = session.person.clone().or_else(|| session.link.person(&named.as_ref()?[1]));
         let unnamed = || id.as_ref().map_or_else(|| self.someone.to_owned(), UserId::to_string);
         let name = named.map_or_else(unnamed, |named| named[2].to_owned());
         Sender { id: id.unwrap_or(UserId::onebot(0)), name, ..Sender::default() }

@@ -5,6 +5,7 @@ mod conversations;
 mod knowledge;
 mod lists;
 mod models;
+mod platforms;
 mod sessions;
 
 use std::path::Path;
@@ -44,17 +45,18 @@ pub fn read(request: &Request) -> anyhow::Result<Found> {
     let profile = sessions.main_profile();
     let mut found = Found::default();
 
-    found.add("bot.admins", Vec::from_iter(profile["admins_id"].items().iter().filter_map(Loose::number)));
+    platforms::read(&settings, &mut found);
+    lists::read_admins(&sessions, &mut found);
     found.set("bot.time_zone", settings["timezone"].text());
     let models = Models::read(&settings, &mut found);
     let bases = knowledge::read(&data.join("knowledge_base"), &mut found)?;
     models.set_tasks(profile, &sessions.global("curr_provider"), &bases.rows, &mut found);
     chats::read(&sessions, &database.table("personas")?, &models, &bases, request.language, &mut found);
-    found.set_lists(lists::read(&sessions));
+    lists::read(&sessions, &mut found);
     read_servers(&data, &mut found)?;
     conversations::read(&database, &sessions, request, &mut found)?;
 
-    list_the_rest(&data, &settings, profile, &mut found);
+    list_the_rest(&data, profile, &mut found);
     if !database.table("cron_jobs")?.is_empty() {
         found.leave("cron_jobs", Why::SetUpAnew("memory"));
     }
@@ -74,13 +76,7 @@ fn read_servers(data: &Path, found: &mut Found) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn list_the_rest(data: &Path, settings: &Value, profile: &Value, found: &mut Found) {
-    for platform in settings["platform"].items().iter().filter(|it| it["type"] != sessions::ONEBOT) {
-        found.leave(platform["id"].text(), Why::OtherPlatform);
-    }
-    for admin in profile["admins_id"].items().iter().filter(|it| it.number().is_none() && *it != "astrbot") {
-        found.leave(format!("admins_id {admin}"), Why::OtherPlatform);
-    }
+fn list_the_rest(data: &Path, profile: &Value, found: &mut Found) {
     if !["", "local"].contains(&profile["agent_runner"]["runner_type"].text()) {
         found.leave(profile["agent_runner"]["runner_type"].text(), Why::OtherApi);
     }

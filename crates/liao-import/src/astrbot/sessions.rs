@@ -5,22 +5,21 @@ use std::{
     path::Path,
 };
 
-use liao_core::ids::{ChatKey, GroupId, UserId};
+use liao_core::ids::{ChatKey, UserId};
 use serde_json::Value;
 use wildmatch::WildMatch;
 
+use super::platforms::{Link, ONEBOT};
 use crate::{
     database::Database,
-    values::{self, Loose, positive},
+    values::{self, Loose},
 };
 
-/// The type of a OneBot connection.
-pub const ONEBOT: &str = "aiocqhttp";
-
-/// A session on OneBot.
+/// A session on a platform that liao has.
 pub struct Session<'a> {
     pub written: &'a str,
     pub connection: &'a str,
+    pub link: Link,
     pub chat: ChatKey,
     /// The one person who writes in it: in private, or where each member of a group has a session of their own.
     pub person: Option<UserId>,
@@ -67,22 +66,28 @@ impl<'a> Sessions<'a> {
         onebot.map(|platform| platform["id"].text()).collect()
     }
 
+    /// The platforms that are brought over. Settings that name none are taken to be for OneBot.
+    pub fn links(&self) -> Vec<Link> {
+        let links: Vec<_> = self.settings["platform"].items().iter().flat_map(Link::of).collect();
+        if links.is_empty() { vec![Link::OneBot] } else { links }
+    }
+
     pub fn parse<'b>(&self, written: &'b str) -> Option<Session<'b>> {
         let (connection, rest) = written.split_once(':')?;
-        if connection != ONEBOT && !self.connections().contains(&connection) {
-            return None;
-        }
-        let person = |id: &str| positive(id).map(UserId::onebot);
-        let group = |id: &str| positive(id).map(GroupId::onebot).map(ChatKey::Group);
+        let link = match self.settings["platform"].items().iter().find(|entry| entry["id"].text() == connection) {
+            Some(entry) => Link::of(entry).ok()?,
+            None if connection == ONEBOT => Link::OneBot,
+            None => return None,
+        };
         let (chat, person) = match rest.split_once(':')? {
-            ("FriendMessage", id) => (ChatKey::Private(person(id)?), person(id)),
+            ("FriendMessage", id) => (ChatKey::Private(link.person(id)?), link.person(id)),
             ("GroupMessage", id) => match id.split_once('_') {
-                Some((member, id)) => (group(id)?, person(member)),
-                None => (group(id)?, None),
+                Some((member, id)) => (link.group(id)?, link.person(member)),
+                None => (link.group(id)?, None),
             },
             _ => return None,
         };
-        Some(Session { written, connection, chat, person })
+        Some(Session { written, connection, link, chat, person })
     }
 
     /// Every session that is named anywhere, whatever its platform.
@@ -92,11 +97,11 @@ impl<'a> Sessions<'a> {
         talked_in.chain(routed).chain(self.preferences.keys().map(|(session, _)| session.as_str())).collect()
     }
 
-    pub fn on_onebot(&self) -> Vec<Session<'_>> {
+    pub fn all(&self) -> Vec<Session<'_>> {
         self.names().into_iter().filter_map(|name| self.parse(name)).collect()
     }
 
-    /// The connections of other platforms that have conversations.
+    /// The connections that have conversations which are not brought over.
     pub fn other_connections(&self) -> impl Iterator<Item = &str> {
         let sessions = self.conversations.iter().map(|conversation| conversation["user_id"].text());
         sessions.filter(|name| self.parse(name).is_none()).filter_map(|name| name.split(':').next())
@@ -126,8 +131,10 @@ impl<'a> Sessions<'a> {
         self.routes.iter().find(|(pattern, _)| fits(pattern)).map_or(self.settings, |(_, profile)| profile)
     }
 
-    /// The profile of a QQ group that nothing singles out.
+    /// The profile of a group that nothing singles out, on OneBot if that is in use.
     pub fn main_profile(&self) -> &Value {
-        self.profile(&format!("{}:GroupMessage:", self.connections().first().unwrap_or(&ONEBOT)))
+        let other = self.settings["platform"].items().iter().find(|entry| Link::of(entry).is_ok());
+        let connection = self.connections().first().copied().or(other.map(|entry| entry["id"].text()));
+        self.profile(&format!("{}:GroupMessage:", connection.unwrap_or(ONEBOT)))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use liao_core::ids::{GroupId, UserId};
 use serde_json::Value;
 
 use super::QQ;
@@ -73,11 +74,13 @@ pub fn read(top: &Path, config: &Path, plugins: &[PathBuf], found: &mut Found) -
         filter
     });
     private.denied.extend(numbers(&adapter["ban_user_id"]));
+    let group_ids = |numbers: Vec<i64>| numbers.into_iter().map(GroupId::onebot).collect::<Vec<_>>();
+    let user_ids = |numbers: Vec<i64>| numbers.into_iter().map(UserId::onebot).collect::<Vec<_>>();
     found.set_lists(Lists {
-        groups: groups.allowed,
-        private: private.allowed,
-        denied_groups: groups.denied,
-        denied_people: private.denied,
+        groups: groups.allowed.map(group_ids),
+        private: private.allowed.map(user_ids),
+        denied_groups: group_ids(groups.denied),
+        denied_people: user_ids(private.denied),
     });
     Ok(())
 }

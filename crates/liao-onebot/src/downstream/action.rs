@@ -19,6 +19,9 @@ const CREDENTIALS: [&str; 10] =
 const WORDS: [&str; 8] = ["text", "title", "desc", "name", "nickname", "summary", "prompt", "source"];
 /// The fields that hold a message, which may be a CQ string.
 const MESSAGES: [&str; 4] = ["message", "messages", "content", "reply"];
+/// The parameters that stay on show without being posted, such as a member's card.
+const LABELS: [&str; 7] =
+    ["card", "special_title", "group_name", "folder_name", "nickname", "personal_note", "longNick"];
 const QUICK_OPERATION: &str = "handle_quick_operation";
 
 pub(super) struct Action<'a> {
@@ -102,6 +105,12 @@ impl<'a> Action<'a> {
         };
         gather_words(params, "", &mut words);
         Some(Post { segments, words })
+    }
+
+    /// The names and titles that it sets.
+    pub fn labels(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let params = self.params;
+        LABELS.into_iter().filter_map(move |key| params[key].as_str())
     }
 
     /// For each picture of the [`post`](Self::post), its content in base64 if that is in the action.

@@ -73,6 +73,9 @@ impl Caller {
         {
             return Err(Refusal(FORBIDDEN, format!("`{setting}` shuts out {chat}")));
         }
+        if post.is_none() && self.relay.parts.bot.settings().limits.blocks(action.labels()) {
+            return Err(Refusal(FORBIDDEN, format!("`{}` holds a blocked word", action.name())));
+        }
         let call = Call { relay: self.relay.clone(), name: name.to_owned(), params };
         match (post, chat) {
             (Some(post), Some(chat)) => self.post(call, &chat, post),

@@ -13,7 +13,9 @@ use liao::{
 
 use super::{
     consent::{self, show},
-    language, progress, setup,
+    language,
+    progress::{self, Steps},
+    setup,
 };
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -64,11 +66,21 @@ async fn import(destination: &mut Destination, home: &Home, args: Args) -> anyho
         return Ok(());
     }
     consent::require(args.yes, language)?;
-    show_left(&destination.apply(plan).await?, language)?;
+    show_left(&apply(destination, plan, language).await?, language)?;
     Ok(show(language.pick(
         "导入完成。运行 `liao`，再照它的提示让 NapCat 改连 liao。",
         "Imported. Run `liao`, and point NapCat at it as it says.",
     ))?)
+}
+
+/// Shows how far it is, until it is done.
+async fn apply(destination: &mut Destination, plan: Plan, language: Language) -> anyhow::Result<Vec<Left>> {
+    let steps = Steps::new();
+    let written = |done: usize, total: usize| {
+        let step = language.pick(format!("已导入 {done}/{total} 条消息"), format!("{done} of {total} messages"));
+        steps.show(&step, done as u64, total as u64);
+    };
+    destination.apply(plan, written).await
 }
 
 /// Asks for the QQ numbers that turn out to be needed, if there is somebody to ask.

@@ -56,6 +56,7 @@ impl Pending {
         settings: &Settings,
         source: Source,
         ledger: &Ledger,
+        mut advance: impl FnMut(usize),
     ) -> anyhow::Result<()> {
         let Conversation { chat, title, positions, lines, .. } = &self.conversation;
         let mut start = self.lines.start;
@@ -71,6 +72,7 @@ impl Pending {
             }
             writes.push(ledger.advancing(chat, positions[end - 1]));
             store.commit(None, writes).await?;
+            advance(end - start);
             start = end;
         }
         Ok(())

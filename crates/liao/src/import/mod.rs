@@ -61,11 +61,22 @@ impl Destination {
         let accounts = if accounts.is_empty() { sole_account(&*database.store()).await? } else { accounts };
         let language = self.draft.config.settings.bot.language;
         let zone = self.draft.config.settings.time_zone.clone();
-        let Found { models, settings, servers, personas, documents, conversations, notes, stickers, mut left } =
-            source.read(&Request { folder, accounts, zone, language })?;
+        let Found {
+            models,
+            platforms,
+            settings,
+            servers,
+            personas,
+            documents,
+            conversations,
+            notes,
+            stickers,
+            mut left,
+        } = source.read(&Request { folder, accounts, zone, language })?;
 
         let mut draft = self.draft.clone();
         draft.add_models(models, &mut ledger, &mut left);
+        platforms.into_iter().for_each(|platform| draft.add_platform(platform, &mut ledger, &mut left));
         settings.into_iter().for_each(|setting| draft.add(setting, &mut ledger, &mut left));
         servers.into_iter().for_each(|(name, table)| draft.add_server(name, table, &mut ledger, &mut left));
         let mut files = Files::new(&self.home);
@@ -85,7 +96,8 @@ impl Destination {
     }
 
     /// Carries a plan out, and returns what turned out not to fit. After an interruption, a new plan has the rest.
-    pub async fn apply(&mut self, plan: Plan) -> anyhow::Result<Vec<Left>> {
+    /// `written` is told how many of how many messages are in the log.
+    pub async fn apply(&mut self, plan: Plan, written: impl Fn(usize, usize)) -> anyhow::Result<Vec<Left>> {
         let Plan { source, draft, files, conversations, learned, ledger, .. } = plan;
         let home = &self.home;
         home.prepare()?;
@@ -98,8 +110,14 @@ impl Destination {
             }
         };
         let store = self.database.insert(database.clone()).store();
+        let total = conversations.iter().map(|pending| pending.lines.len()).sum();
+        let mut done = 0;
         for conversation in conversations {
-            conversation.write(&*store, &config.settings, source, &ledger).await?;
+            let advance = |lines: usize| {
+                done += lines;
+                written(done, total);
+            };
+            conversation.write(&*store, &config.settings, source, &ledger, advance).await?;
         }
         let host = liao_host::host(&config.host, home.path(), database.blobs())?;
         let left = learned.write(&store, host.media, &config).await?;

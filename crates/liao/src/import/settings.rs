@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, fs};
 
-use liao_import::{Left, Merge, Model, Persona, Setting, Why};
+use liao_import::{Left, Merge, Model, Persona, Platform, Setting, Why};
 use liao_mcp::prefix_of;
 use serde_json::{Value, json};
 
@@ -68,6 +68,30 @@ impl Draft {
                 }
                 Err(why) => left.push(Left { what: name, why }),
             }
+        }
+    }
+
+    /// An account that liao has already keeps its table.
+    pub fn add_platform(
+        &mut self,
+        Platform { key, account, table }: Platform,
+        ledger: &mut Ledger,
+        left: &mut Vec<Left>,
+    ) {
+        let thing = json!([key, account]);
+        let is_present = self.config.platforms.iter().any(|other| other.settings.account() == account);
+        if is_present || ledger.get(&thing).is_some() {
+            return;
+        }
+        let mut tables = self.tree[key].as_array().cloned().unwrap_or_default();
+        tables.push(table);
+        let what = format!("[[{key}]] {account}");
+        match self.set(&[key.into()], tables.into()) {
+            Ok(()) => {
+                ledger.note(&thing, true.into());
+                self.changes.push(what);
+            }
+            Err(why) => left.push(Left { what, why }),
         }
     }
 

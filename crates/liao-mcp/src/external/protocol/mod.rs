@@ -75,6 +75,6 @@ pub fn parse_reply<T: DeserializeOwned + Default>(content: Content) -> anyhow::R
     match reply {
         Value::Null => Ok(T::default()),
         Value::Object(_) => serde_path_to_error::deserialize(reply).map_err(|error| anyhow!("bad reply: {error}")),
-        _ => Err(anyhow!("bad reply: expected an object")),
+        _ => Err(anyhow!("bad reply: expected an object; to say something, return it in a list under `send`")),
     }
 }

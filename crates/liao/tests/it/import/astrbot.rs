@@ -1,5 +1,15 @@
 //! From AstrBot.
 
+use std::sync::Arc;
+
+use liao::{
+    Home,
+    config::FirstSettings,
+    import::{Destination, Source},
+    store::Role,
+};
+use parking_lot::Mutex;
+
 use super::*;
 use crate::live::{API_KEY, eventually};
 
@@ -208,4 +218,70 @@ async fn a_new_home_gets_commented_settings_and_imported_words_can_be_erased() {
     let is_gone = async || logged(&live, "10001/private-20001").await.iter().all(|line| !line.contains("团子"));
     eventually("the words are erased", async || is_gone().await.then_some(())).await;
     assert!(!request_for(&live, None, "你记得什么").await.text().contains("团子"));
+}
+
+const OPENID: &str = "0123456789ABCDEF0123456789ABCDEF";
+const GROUP_OPENID: &str = "FEDCBA9876543210FEDCBA9876543210";
+
+#[tokio::test]
+async fn telegram_and_official_qq_come_over_with_the_ids_that_leave_no_doubt() {
+    let live = home().await;
+    let prepared = live.read("liao.toml");
+    let folder = Folder::new();
+    let settings = json!({
+        "admins_id": ["555", "666", OPENID],
+        "platform_settings": { "id_whitelist": ["30001", "-100", "-100#7", GROUP_OPENID, "tg:FriendMessage:555"] },
+        "platform": [
+            { "id": "qq", "type": "aiocqhttp" },
+            { "id": "tg", "type": "telegram", "telegram_token": "123:tg-secret", "telegram_api_base_url": "http://127.0.0.1:9/bot" },
+            { "id": "spare", "type": "telegram", "telegram_token": "124:tg-secret", "enable": false },
+            { "id": "app", "type": "qq_official", "appid": "102", "secret": "qq-secret" },
+        ],
+    });
+    folder.write("data/cmd_config.json", settings.to_string());
+    let said = |session: &str, remark: &str| conversation(session, session, 2, json!([user("你好", remark)]));
+    let conversations = json!([
+        said("tg:FriendMessage:555", ""),
+        said("tg:GroupMessage:-100#7", "User ID: 556, Nickname: Lin\n"),
+        said(&format!("app:GroupMessage:{OPENID}_{GROUP_OPENID}"), ""),
+        said("app:GroupMessage:7777", ""),
+    ]);
+    folder.insert(DATABASE, "conversations", conversations);
+
+    let imported = folder.import(&live, "astrbot", &["--yes"]).await;
+    assert!(imported.success && !imported.stdout.contains("-secret"), "{imported:?}");
+    let (brought, left) = imported.stdout.split_once("Not imported:").unwrap();
+    assert_has(brought, &["[[telegram]] telegram:123", "[[qq_official]] qq.102:bot", "3 messages in 3 chats"]);
+    assert_has(left, &["admins_id 666: it could be", "spare: it is switched off", "app: that", "-100~7 id_whitelist"]);
+    let settings = live.settings();
+    assert_eq!(settings["telegram"], json!([{ "token": "123:tg-secret", "api_url": "http://127.0.0.1:9" }]));
+    assert_eq!(settings["qq_official"], json!([{ "app_id": "102", "secret": "qq-secret" }]));
+    assert_eq!(settings["bot"]["admins"], json!([20000, "telegram:555", format!("qq.102:{OPENID}")]));
+    assert_eq!(settings["limits"]["allow_groups"], json!([30001, format!("qq.102:{GROUP_OPENID}"), "telegram:-100"]));
+    assert_eq!(settings["limits"]["allow_private"], json!(["telegram:555"]));
+    assert_has(&folder.import(&live, "astrbot", &["--yes"]).await.stdout, &["There is nothing new"]);
+
+    // Without the new tables, so that nothing is dialled.
+    live.write("liao.toml", &prepared);
+    let live = live.start().await;
+    assert_eq!(logged(&live, "telegram:123/private-telegram:555").await, ["telegram:555: 你好"]);
+    assert_eq!(logged(&live, "telegram:123/group-telegram:-100~7").await, ["telegram:556: 你好"]);
+    let in_group = logged(&live, &format!("qq.102:bot/group-qq.102:{GROUP_OPENID}")).await;
+    assert_eq!(in_group, [format!("qq.102:{OPENID}: 你好")]);
+}
+
+#[tokio::test]
+async fn a_long_import_tells_how_far_it_is() {
+    let folder = Folder::new();
+    folder.write("data/cmd_config.json", r#"{"platform": [{"id": "qq", "type": "aiocqhttp"}]}"#);
+    let lines = json!(vec![assistant("话"); 1200]);
+    folder.insert(DATABASE, "conversations", json!([conversation("long", PRIVATE, 1, lines)]));
+    let scratch = TempDir::new().unwrap();
+    let home = Home::at(scratch.path()).unwrap();
+    let opened = Destination::open(&home, FirstSettings::default(), Role::Server, Arc::new(|_, _, _| ()));
+    let mut destination = opened.await.unwrap();
+    let plan = destination.plan(Source::AstrBot, folder.0.path().into(), vec!["10001".parse().unwrap()]).await.unwrap();
+    let told = Mutex::new(Vec::new());
+    destination.apply(plan, |done, total| told.lock().push((done, total))).await.unwrap();
+    assert_eq!(told.into_inner(), [(200, 1200), (1200, 1200)]);
 }

@@ -35,8 +35,14 @@ async fn the_python_example() {
     let (result, request) = call_with_request(&live, "mood__set_mood", json!({ "mood": "grumpy" })).await;
     assert_eq!(result, ok("You are grumpy now."));
     assert!(request.system().contains("<mood>grumpy</mood>"));
-    assert_eq!(ask(&live, "/roll 1").await, "🎲 1");
-    assert_eq!(ask(&live, "/roll many").await, "/roll [sides]");
+}
+
+#[test]
+fn each_python_example_has_under_40_lines() {
+    for name in ["checkin", "greeter", "guess", "digest", "mood"] {
+        let source = fs::read_to_string(Path::new(EXAMPLES).join(name).join("main.py")).unwrap();
+        assert!(source.lines().count() < 40, "{name}");
+    }
 }
 
 #[tokio::test]

@@ -75,6 +75,9 @@ async fn a_blocked_word_is_stopped_in_any_way_of_posting() {
         ("send_forward_msg", json!({"messages": [], "news": [{"text": "赌博"}]})),
         ("upload_group_file", json!({"file": "/tmp/a", "name": "赌博.txt"})),
         ("_send_group_notice", json!({"content": "赌博"})),
+        ("set_group_card", json!({"user_id": USER, "card": "赌博"})),
+        ("set_group_special_title", json!({"user_id": USER, "special_title": "赌博"})),
+        ("set_group_name", json!({"group_name": "赌博"})),
         (".handle_quick_operation", json!({"context": event, "operation": {"reply": "赌博"}})),
     ] {
         params["group_id"] = GROUP.into();
