@@ -8,6 +8,7 @@ use std::{
 };
 
 const FIRST_GLIBC_THAT_UNPACKS: (u32, u32) = (2, 36);
+const STACK_BYTES: u32 = 8 << 20;
 /// `bench/run --hot-code` writes it.
 const HOT_FUNCTIONS: &str = "hot_functions.txt";
 
@@ -19,6 +20,11 @@ fn main() -> io::Result<()> {
     if is("PROFILE", "release") && is("CARGO_CFG_TARGET_OS", "linux") {
         let folder = PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default());
         gather_hot_functions(&folder.join("hot_functions.ld"))?;
+    }
+    if is("CARGO_CFG_TARGET_OS", "windows") {
+        // The runtime runs on the main thread, whose stack is far smaller there than on Linux.
+        let flag = if is("CARGO_CFG_TARGET_ENV", "msvc") { "/STACK:" } else { "-Wl,--stack," };
+        println!("cargo::rustc-link-arg-bins={flag}{STACK_BYTES}");
     }
     Ok(())
 }

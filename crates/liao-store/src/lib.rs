@@ -28,7 +28,7 @@ mod write_ahead_log;
 mod writer;
 
 pub use crate::{
-    backup::{BACKUP_PREFIX, Contents, Site, Unpacked, backup, remove_leftovers},
+    backup::{BACKUP_PREFIX, Contents, LOGS, Site, Unpacked, backup, remove_leftovers},
     database::{Database, open, open_with_progress},
     progress::{Progress, Stage, progress_lines},
     settings::{Location, Role, StoreSettings},

@@ -14,8 +14,6 @@ pub struct Words {
 impl Words {
     pub fn read(telegram: &Telegram, text: &str, entities: &[Entity]) -> Self {
         let mut words = Self::default();
-        // Whoever opens the chat for the first time sends this, and a link to the bot may add a word to it.
-        let text = if text.split(' ').next() == Some("/start") { "/help" } else { text };
         let mut done = 0;
         for entity in entities {
             let start = byte_offset(text, entity.offset).filter(|&start| start >= done);
@@ -47,6 +45,8 @@ impl Words {
                 let user = entity.user.as_ref()?;
                 Some(Segment::At { user: telegram.user_id(user.id), name: Some(user.name()) })
             }
+            // Whoever opens the chat for the first time sends this, and a link to the bot may add a word to it.
+            "bot_command" if text == "/start" => Some(Segment::text("/help")),
             // With another bot's name it is no command of liao's, and so only talk.
             "bot_command" => {
                 let (command, _) = text.split_once('@').filter(|(_, name)| is_bot(name))?;

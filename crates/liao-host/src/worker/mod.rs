@@ -80,6 +80,8 @@ impl Worker {
         // A panic's message can quote the input, which must stay out of the log.
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true);
         let mut child = command.spawn().map_err(JobError::NotStarted)?;
+        #[cfg(windows)]
+        let _leash = end_with_this_process(&child).map_err(JobError::NotStarted)?;
         let ended = tokio::time::timeout(job.max_time, converse(&mut child, input, job.max_output)).await;
         match ended.map_err(|_| JobError::OverLimit)?? {
             (status, output) if status.success() => Ok(output),
@@ -88,6 +90,14 @@ impl Worker {
             _ => Err(JobError::OverLimit),
         }
     }
+}
+
+/// Windows kills the child when the returned handle closes, as it does however liao ends.
+#[cfg(windows)]
+fn end_with_this_process(child: &Child) -> io::Result<win32job::Job> {
+    let leash = win32job::Job::create_with_limit_info(win32job::ExtendedLimitInfo::new().limit_kill_on_job_close())?;
+    leash.assign_process(child.raw_handle().ok_or(io::ErrorKind::NotFound)? as isize)?;
+    Ok(leash)
 }
 
 async fn converse(child: &mut Child, input: Vec<Bytes>, max_output: usize) -> Result<(ExitStatus, Vec<u8>), JobError> {

@@ -3,6 +3,7 @@
 mod arguments;
 mod connection;
 mod content;
+mod family;
 mod handshake;
 mod link;
 mod names;

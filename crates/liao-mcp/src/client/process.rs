@@ -3,7 +3,7 @@
 use std::{
     collections::VecDeque,
     env,
-    path::Path,
+    path::{Path, PathBuf},
     process::{Command, Stdio},
     sync::Arc,
     time::Duration,
@@ -18,11 +18,11 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::secrets::Secrets;
+use super::{family::Family, secrets::Secrets};
 
 /// The only variables that a server inherits: those that programs need in order to run.
 const INHERITED: &str = "PATH HOME USER LANG LC_ALL TZ TMPDIR SSL_CERT_FILE SSL_CERT_DIR \
-    APPDATA LOCALAPPDATA PATHEXT PROGRAMFILES SYSTEMDRIVE SYSTEMROOT TEMP USERPROFILE";
+    APPDATA COMSPEC LOCALAPPDATA PATHEXT PROGRAMDATA PROGRAMFILES SYSTEMDRIVE SYSTEMROOT TEMP TMP USERPROFILE WINDIR";
 /// How long a server may take to exit once its input is closed.
 const EXIT_GRACE: Duration = Duration::from_secs(1);
 const LINE_BYTES: u64 = 2000;
@@ -31,19 +31,33 @@ const LAST_LINES: usize = 5;
 
 /// A command that starts in `folder` and inherits none of liao's keys.
 pub fn command(program: &str, args: &[String], folder: &Path) -> Command {
-    // Platforms disagree on where a relative path such as `venv/bin/python` starts.
-    let is_path = Path::new(program).components().count() > 1;
-    let mut command = Command::new(if is_path { folder.join(program) } else { program.into() });
+    let mut command = Command::new(locate(program, folder));
     let inherited = INHERITED.split_whitespace().filter_map(|name| Some((name, env::var_os(name)?)));
     command.args(args).current_dir(folder).env_clear().envs(inherited);
+    if cfg!(windows) {
+        // Python would read and write in the system's code page, which is GBK in China.
+        command.env("PYTHONUTF8", "1");
+    }
     command
+}
+
+/// Systems disagree on where a relative path such as `.venv/bin/python` starts.
+#[cfg(unix)]
+fn locate(program: &str, folder: &Path) -> PathBuf {
+    if program.contains('/') { folder.join(program) } else { program.into() }
+}
+
+/// Takes a command as it is written for Unix: `npx` is `npx.cmd` here, and a virtual environment has no `bin`.
+#[cfg(windows)]
+fn locate(program: &str, folder: &Path) -> PathBuf {
+    let program = program.replace(".venv/bin/", ".venv/Scripts/");
+    which::which_in(&program, env::var_os("PATH"), folder).unwrap_or(program.into())
 }
 
 /// A running server. Dropping it kills it.
 pub struct Process {
     child: Child,
-    #[cfg(unix)]
-    warden: Child,
+    family: Family,
     /// Keeps its output open after the connection has closed, so that its last answers do not break a pipe.
     #[cfg(unix)]
     _output: std::os::fd::OwnedFd,
@@ -57,17 +71,15 @@ impl Process {
         let program = command.get_program().display().to_string();
         let mut command = tokio::process::Command::from(command);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
-        #[cfg(unix)]
-        let warden = guard(&mut command).context("cannot start /bin/sh")?;
-        let mut child = command.spawn().with_context(|| format!("cannot start `{program}`"))?;
+        let family = Family::new()?;
+        let mut child = family.spawn(&mut command).with_context(|| format!("cannot start `{program}`"))?;
         let pipes = child.stdout.take().zip(child.stdin.take()).zip(child.stderr.take());
         let (wire, stderr) = pipes.context("the process has no pipes")?;
         let last_lines = Arc::default();
         let logger = AbortOnDropHandle::new(tokio::spawn(log(name.into(), stderr, secrets, Arc::clone(&last_lines))));
         let process = Self {
             child,
-            #[cfg(unix)]
-            warden,
+            family,
             #[cfg(unix)]
             _output: std::os::fd::AsFd::as_fd(&wire.0).try_clone_to_owned()?,
             last_lines,
@@ -85,25 +97,12 @@ impl Process {
     pub async fn end(mut self) -> Option<String> {
         let status = timeout(EXIT_GRACE, self.child.wait()).await;
         let _ = self.child.kill().await;
-        // Waiting closes the warden's input.
-        #[cfg(unix)]
-        let _ = timeout(EXIT_GRACE, self.warden.wait()).await;
+        let _ = timeout(EXIT_GRACE, self.family.end()).await;
         let _ = timeout(EXIT_GRACE, &mut self.logger).await;
         let status = status.ok()?.ok().filter(|status| !status.success())?;
         let last_lines = self.last_lines.lock().drain(..).collect::<Vec<_>>();
         Some([vec![format!("the process ended with {status}")], last_lines].concat().join("\n"))
     }
-}
-
-/// Puts `command` into the process group of a shell that kills the group when its input closes. Only liao holds that
-/// pipe, so the kernel closes it however liao ends; and the group includes what launchers such as `npx` start.
-#[cfg(unix)]
-fn guard(command: &mut tokio::process::Command) -> anyhow::Result<Child> {
-    let mut warden = tokio::process::Command::new("/bin/sh");
-    warden.args(["-c", "trap '' HUP INT TERM; read -r _; kill -s KILL 0"]).env_clear().current_dir("/");
-    let warden = warden.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0).spawn()?;
-    command.process_group(warden.id().context("it has ended")?.try_into()?);
-    Ok(warden)
 }
 
 async fn log(name: String, stderr: ChildStderr, secrets: Secrets, last_lines: Arc<Mutex<VecDeque<String>>>) {

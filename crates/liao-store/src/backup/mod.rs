@@ -14,7 +14,7 @@ mod scratch;
 
 pub use self::{
     layout::{BACKUP_PREFIX, Contents, Site},
-    pack::backup,
+    pack::{LOGS, backup},
     restore::Unpacked,
     scratch::remove_leftovers,
 };

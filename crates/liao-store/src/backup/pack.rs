@@ -32,6 +32,8 @@ use crate::{
 const DEPTH: usize = 100;
 /// Holds what `npx` and `uvx` have downloaded for MCP servers, and will download again.
 const MCP_CACHE: &str = "mcp-cache";
+/// The folder in the home that holds the log on Windows. Backups leave it out, so a restore does not overwrite it.
+pub const LOGS: &str = "logs";
 
 /// Writes everything of a site, which may be in use, to a file that only its owner can read. It appears whole or not
 /// at all, and replaces what was there.
@@ -176,7 +178,7 @@ impl<W: Write> Packer<W> {
             let path = PathBuf::from(entry?.file_name());
             let full = self.home.join(&path);
             let is_backup = path.to_string_lossy().starts_with(BACKUP_PREFIX);
-            let is_cache = path == Path::new(MCP_CACHE);
+            let is_cache = path == Path::new(MCP_CACHE) || (cfg!(windows) && path == Path::new(LOGS));
             if is_backup
                 || is_cache
                 || path == Path::new(MEDIA)

@@ -26,6 +26,19 @@ use crate::{
     sqlite::{self, Sqlite},
 };
 
+fn unpack(archive: File, folder: &Path) -> io::Result<()> {
+    for entry in tar::Archive::new(BufReader::with_capacity(1 << 16, archive)).entries()? {
+        let mut entry = entry?;
+        // Windows lets only administrators make one, and every Python plugin from Linux has some.
+        if cfg!(windows) && entry.header().entry_type().is_symlink() {
+            tracing::warn!("left out the symbolic link {}", entry.path()?.display());
+            continue;
+        }
+        entry.unpack_in(folder)?;
+    }
+    Ok(())
+}
+
 /// An archive that has been checked and unpacked into a temporary folder.
 pub struct Unpacked {
     folder: Scratch,
@@ -50,8 +63,7 @@ impl Unpacked {
         let told = progress.clone();
         let messages = blocking(move || {
             let parts = [HOME, MEDIA, PINNED].into_iter().try_for_each(|part| create_folder(&path.join(part)));
-            let mut tar = tar::Archive::new(BufReader::with_capacity(1 << 16, file));
-            parts.and_then(|()| tar.unpack(&path)).map_err(about(&archive))?;
+            parts.and_then(|()| unpack(file, &path)).map_err(about(&archive))?;
             copy::messages(&mut Sqlite::writer(&path.join(DATABASE), Role::Visitor, MIGRATIONS, &told)?)
         });
         Ok(Self { messages: messages.await?, folder, progress })

@@ -92,7 +92,7 @@ export const SETTINGS = {
 /** @type {Record<string, string | undefined>} */
 export const CHOICES = {
   assistant: t("助手：叫到才答", "Assistant: when asked"),
-  companion: t("群友：自己插话", "Companion: joins in"),
+  companion: t("陪伴：自己插话", "Companion: joins in"),
   actor: t("默认的对话模型", "The bot's talking model"),
   zh: "中文",
   en: "English",

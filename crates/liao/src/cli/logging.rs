@@ -1,4 +1,4 @@
-//! The log, on standard error.
+//! The log: on standard error, and on Windows also in files, since a window that closes takes its lines along.
 
 use std::{
     env, fmt,
@@ -7,11 +7,52 @@ use std::{
 
 use anyhow::Context;
 use jiff::ZonedDateTime;
+use liao::Home;
 use tracing::level_filters::LevelFilter;
-use tracing_subscriber::{filter::Targets, fmt::format::Writer, layer::SubscriberExt};
+use tracing_subscriber::{
+    filter::Targets,
+    fmt::{MakeWriter, format::Writer},
+    layer::SubscriberExt,
+};
+
+/// The log of a command that soon ends.
+pub fn start(level: LevelFilter) -> anyhow::Result<()> {
+    install(level, io::stderr)
+}
+
+/// The log of a running bot.
+pub struct BotLog {
+    /// Writes the last lines to the console when it is dropped.
+    #[cfg(windows)]
+    _console: tracing_appender::non_blocking::WorkerGuard,
+}
+
+impl BotLog {
+    #[cfg(not(windows))]
+    pub fn start(_: &Home) -> anyhow::Result<Self> {
+        start(LevelFilter::INFO).map(|()| Self {})
+    }
+
+    #[cfg(windows)]
+    pub fn start(home: &Home) -> anyhow::Result<Self> {
+        use tracing_appender::{non_blocking::NonBlockingBuilder, rolling};
+        use tracing_subscriber::fmt::writer::MakeWriterExt;
+
+        const DAYS_KEPT: usize = 7;
+        const LINES_HELD: usize = 2000;
+        let folder = home.path().join(liao::store::LOGS);
+        let failed = || format!("cannot write {}", folder.display());
+        std::fs::create_dir_all(&folder).with_context(failed)?;
+        let files = rolling::Builder::new().rotation(rolling::Rotation::DAILY).max_log_files(DAYS_KEPT);
+        let files = files.filename_prefix("liao").filename_suffix("log").build(&folder).with_context(failed)?;
+        // A console takes no output while text in it is selected, which must not stop the bot.
+        let (console, guard) = NonBlockingBuilder::default().buffered_lines_limit(LINES_HELD).finish(io::stderr());
+        install(LevelFilter::INFO, files.and(console)).map(|()| Self { _console: guard })
+    }
+}
 
 /// Logs liao's own lines from `level` up and its libraries' warnings, unless `LIAO_LOG` says otherwise.
-pub fn start(level: LevelFilter) -> anyhow::Result<()> {
+fn install(level: LevelFilter, writer: impl for<'a> MakeWriter<'a> + Send + Sync + 'static) -> anyhow::Result<()> {
     let ours = |level| Targets::new().with_default(LevelFilter::WARN.min(level)).with_target("liao", level);
     let mut filter = match env::var("LIAO_LOG").ok().filter(|wanted| !wanted.is_empty()) {
         None => ours(level),
@@ -24,8 +65,8 @@ pub fn start(level: LevelFilter) -> anyhow::Result<()> {
         filter = filter.with_target("rmcp", LevelFilter::OFF);
     }
     let lines = tracing_subscriber::fmt::layer()
-        .with_writer(io::stderr)
-        .with_ansi(io::stderr().is_terminal() && env::var_os("NO_COLOR").is_none())
+        .with_writer(writer)
+        .with_ansi(cfg!(unix) && io::stderr().is_terminal() && env::var_os("NO_COLOR").is_none())
         .with_target(false)
         .with_timer(local_time as fn(&mut Writer<'_>) -> fmt::Result)
         .log_internal_errors(false);

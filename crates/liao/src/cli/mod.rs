@@ -12,6 +12,8 @@ mod knowledge;
 mod language;
 mod listeners;
 mod logging;
+#[cfg(all(target_env = "gnu", target_os = "linux", target_feature = "crt-static"))]
+mod name_service;
 mod plugin;
 mod progress;
 mod questions;
@@ -22,6 +24,7 @@ mod setup;
 mod setup_platform;
 mod stop;
 mod stored;
+mod window;
 
 use std::{
     io::{self, Write},
@@ -99,30 +102,41 @@ impl Command {
 }
 
 pub fn main() -> ExitCode {
+    #[cfg(all(target_env = "gnu", target_os = "linux", target_feature = "crt-static"))]
+    name_service::use_built_in();
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(usage) => return language::print_usage(&usage),
     };
     start(cli).unwrap_or_else(|error| {
-        let error = language::of_this_call().translate(&format!("{error:#}"));
+        let language = language::of_this_call();
+        let error = language.translate(&format!("{error:#}"));
         // With standard error closed there is nobody left to tell.
         let _ = writeln!(io::stderr(), "liao: {error}");
+        window::keep_open(language);
         ExitCode::FAILURE
     })
 }
 
 fn start(cli: Cli) -> anyhow::Result<ExitCode> {
     let command = cli.command.unwrap_or(Command::Run);
-    logging::start(match command {
-        Command::Run => LevelFilter::INFO,
-        Command::Doctor(_) => LevelFilter::OFF,
-        _ => LevelFilter::WARN,
-    })?;
     let home = cli.home.map_or_else(Home::standard, Home::at)?;
+    let bot_log = match command {
+        Command::Run => Some(logging::BotLog::start(&home)?),
+        Command::Doctor(_) => logging::start(LevelFilter::OFF).map(|()| None)?,
+        _ => logging::start(LevelFilter::WARN).map(|()| None)?,
+    };
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(BLOCKING_THREADS).build()?;
     let result = runtime.block_on(command.run(home));
     // A name look-up that hangs must not keep the process.
     runtime.shutdown_timeout(Duration::from_secs(1));
+    if cfg!(windows)
+        && bot_log.is_some()
+        && let Err(error) = &result
+    {
+        // For the log's file: as a scheduled task, liao has no window.
+        tracing::error!("{error:#}");
+    }
     result
 }

@@ -9,7 +9,7 @@ use liao::{
 };
 use secrecy::ExposeSecret;
 
-use super::{listeners::gateway_url, progress, setup, stop::Stop};
+use super::{listeners::gateway_url, progress, setup, stop::Stop, window};
 
 pub async fn run(home: Home) -> anyhow::Result<()> {
     setup::if_needed(&home, setup::Purpose::Serving).await?;
@@ -33,7 +33,7 @@ pub async fn run(home: Home) -> anyhow::Result<()> {
     }
 }
 
-/// What to paste into NapCat, and where the dashboard is.
+/// What to paste into NapCat, and where the dashboard is. After a double click, this also opens the set-up page.
 fn welcome(app: &App, home: &Home) -> String {
     let config = app.config();
     // Output that is no terminal ends up in a log, so it gets a secret only when there is no other way in yet.
@@ -69,6 +69,9 @@ fn welcome(app: &App, home: &Home) -> String {
             false => format!("http://{}/", dialable(web.local_addr())),
         };
         lines.push(format!("\n{title}\n  {link}"));
+        if !config.has_model() {
+            window::show_page(&link);
+        }
     }
     lines.join("\n") + "\n\n"
 }

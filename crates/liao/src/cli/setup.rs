@@ -18,7 +18,7 @@ use liao::{
 
 use super::{
     questions::{ask, choose},
-    setup_platform,
+    setup_platform, window,
 };
 
 const OPENAI: &str = "https://api.openai.com/v1";
@@ -34,7 +34,8 @@ pub enum Purpose {
 /// Writes `liao.toml` if there is none, and looks for a model while it has no provider.
 pub async fn if_needed(home: &Home, purpose: Purpose) -> anyhow::Result<()> {
     let is_new = !home.settings_file().exists();
-    let at_terminal = io::stdin().is_terminal() && io::stderr().is_terminal();
+    // After a double click, the browser asks.
+    let at_terminal = io::stdin().is_terminal() && io::stderr().is_terminal() && !window::is_from_double_click();
     let from_environment = from_environment();
     let mut needs_platform = purpose == Purpose::Serving;
     let bot = if is_new {

@@ -1,38 +1,66 @@
 //! Being asked to stop.
 
-use std::io;
+pub use self::system::Stop;
 
-/// Takes over Ctrl-C and SIGTERM, and resolves each time one comes.
-pub struct Stop {
-    #[cfg(unix)]
-    signals: [tokio::signal::unix::Signal; 2],
-}
+#[cfg(unix)]
+mod system {
+    use std::io;
 
-impl Stop {
-    #[cfg(unix)]
-    pub fn listen() -> io::Result<Self> {
-        use tokio::signal::unix::{SignalKind, signal};
-        Ok(Self { signals: [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?] })
+    use tokio::signal::unix::{Signal, SignalKind, signal};
+
+    /// Takes over Ctrl-C and SIGTERM, and resolves each time one comes.
+    pub struct Stop {
+        interrupt: Signal,
+        terminate: Signal,
     }
 
-    #[cfg(unix)]
-    pub async fn asked(&mut self) {
-        let [interrupt, terminate] = &mut self.signals;
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
+    impl Stop {
+        pub fn listen() -> io::Result<Self> {
+            Ok(Self { interrupt: signal(SignalKind::interrupt())?, terminate: signal(SignalKind::terminate())? })
+        }
+
+        pub async fn asked(&mut self) {
+            tokio::select! {
+                _ = self.interrupt.recv() => {}
+                _ = self.terminate.recv() => {}
+            }
         }
     }
+}
 
-    #[cfg(not(unix))]
-    pub fn listen() -> io::Result<Self> {
-        Ok(Self {})
+#[cfg(windows)]
+mod system {
+    use std::io;
+
+    use tokio::signal::windows::{
+        CtrlBreak, CtrlC, CtrlClose, CtrlShutdown, ctrl_break, ctrl_c, ctrl_close, ctrl_shutdown,
+    };
+
+    /// Takes over Ctrl-C, Ctrl-Break, the closing of the window and a shutdown, and resolves each time one comes.
+    pub struct Stop {
+        interrupt: CtrlC,
+        breaking: CtrlBreak,
+        closing: CtrlClose,
+        shutdown: CtrlShutdown,
     }
 
-    #[cfg(not(unix))]
-    pub async fn asked(&mut self) {
-        if tokio::signal::ctrl_c().await.is_err() {
-            std::future::pending().await
+    impl Stop {
+        pub fn listen() -> io::Result<Self> {
+            Ok(Self {
+                interrupt: ctrl_c()?,
+                breaking: ctrl_break()?,
+                closing: ctrl_close()?,
+                shutdown: ctrl_shutdown()?,
+            })
+        }
+
+        pub async fn asked(&mut self) {
+            tokio::select! {
+                _ = self.interrupt.recv() => {}
+                _ = self.breaking.recv() => {}
+                _ = self.closing.recv() => {}
+                _ = self.shutdown.recv() => {}
+            }
         }
     }
 }

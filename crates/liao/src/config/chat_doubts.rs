@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use liao_core::{
-    catalogue::{Language, Localize},
     ids::ChatKey,
     permissions::{Level, Permissions, Rule},
     plugin::Configurable,
@@ -33,52 +32,28 @@ enum Doubt<'a> {
     NoTimeForDownstream,
 }
 
-impl Localize for Doubt<'_> {
-    fn localize(&self, language: Language) -> String {
+impl Doubt<'_> {
+    fn message(&self) -> String {
         match self {
-            Self::NoSuchTool { near: None } => language.pick(
-                "没有这个工具或命令；MCP 工具写作 `服务名__工具名`".into(),
-                "no plugin has such a tool or command; an MCP server's is written `server__tool`".into(),
-            ),
-            Self::NoSuchTool { near: Some(near) } => language.pick(
-                format!("没有这个工具或命令；是不是 `{near}`？"),
-                format!("no plugin has such a tool or command; did you mean `{near}`?"),
-            ),
-            Self::NamesAPlugin { tools } => {
-                let tools = tools.join("`, `");
-                language.pick(
-                    format!("这是插件的名字；请写它的工具：`{tools}`"),
-                    format!("is a plugin; name its tools instead: `{tools}`"),
-                )
+            Self::NoSuchTool { near: None } => {
+                "no plugin has such a tool or command; an MCP server's is written `server__tool`".into()
             }
-            Self::PluginIsOff { plugin } => language.pick(
-                format!("不起作用，因为 [plugins.{plugin}] 没有启用"),
-                format!("has no effect, since [plugins.{plugin}] is off"),
+            Self::NoSuchTool { near: Some(near) } => {
+                format!("no plugin has such a tool or command; did you mean `{near}`?")
+            }
+            Self::NamesAPlugin { tools } => format!("is a plugin; name its tools instead: `{}`", tools.join("`, `")),
+            Self::PluginIsOff { plugin } => format!("has no effect, since [plugins.{plugin}] is off"),
+            Self::NoSearchService => "has no effect, since [plugins.web_search] has no `backend`".into(),
+            Self::OpenEverywhere { tool } => format!(
+                "every other chat has it too; to keep it to this one, add `{tool} = \"nobody\"` under [permissions]"
             ),
-            Self::NoSearchService => language.pick(
-                "不起作用，因为 [plugins.web_search] 没有设置 `backend`".into(),
-                "has no effect, since [plugins.web_search] has no `backend`".into(),
-            ),
-            Self::OpenEverywhere { tool } => language.pick(
-                format!("其他会话也都能用它；若只给这里，请在 [permissions] 下加 `{tool} = \"nobody\"`"),
-                format!(
-                    "every other chat has it too; to keep it to this one, add `{tool} = \"nobody\"` under [permissions]"
-                ),
-            ),
-            Self::NoSuchMatcher { name } => language.pick(
-                format!("[[plugins.intents.matchers]] 里没有名为 `{name}` 的规则"),
-                format!("[[plugins.intents.matchers]] has none named `{name}`"),
-            ),
-            Self::BudgetOverWhole { whole } => language.pick(
-                format!("超过了整个机器人的额度 `limits.{whole}`，后者仍然有效"),
-                format!("is more than the whole bot's `limits.{whole}`, which still holds"),
-            ),
-            Self::NoTimeForDownstream => language.pick(
-                format!("下游机器人来不及先回复，一条消息会被回答两次；请至少设为 {LEAST_DOWNSTREAM_WAIT_MS}"),
-                format!(
-                    "leaves a downstream bot no time to answer first, so messages get two answers; make it \
-                     {LEAST_DOWNSTREAM_WAIT_MS} or more"
-                ),
+            Self::NoSuchMatcher { name } => format!("[[plugins.intents.matchers]] has none named `{name}`"),
+            Self::BudgetOverWhole { whole } => {
+                format!("is more than the whole bot's `limits.{whole}`, which still holds")
+            }
+            Self::NoTimeForDownstream => format!(
+                "leaves a downstream bot no time to answer first, so messages get two answers; make it \
+                 {LEAST_DOWNSTREAM_WAIT_MS} or more"
             ),
         }
     }
@@ -107,7 +82,7 @@ impl ChatDoubts<'_> {
     }
 
     fn at(&self, path: &[&str], doubt: &Doubt<'_>) -> Fault {
-        Fault::at("", doubt.localize(self.settings.bot.language)).within(path)
+        Fault::at("", doubt.message()).within(path)
     }
 
     fn of_table(&self, chat: &ChatSettings, key: Option<&ChatKey>) -> Vec<Fault> {

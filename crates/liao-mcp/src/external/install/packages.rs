@@ -8,8 +8,7 @@ use liao_core::host::Sandbox;
 use crate::{client::command, external::Manifest};
 
 const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
-const OWN_PYTHON: &str = if cfg!(windows) { ".venv/Scripts/python.exe" } else { ".venv/bin/python" };
-const NPM: &str = if cfg!(windows) { "npm.cmd" } else { "npm" };
+const OWN_PYTHON: &str = ".venv/bin/python";
 
 /// A list of packages among a plugin's files.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,7 +39,7 @@ impl Packages {
                 (PYTHON, "-m venv .venv"),
                 (OWN_PYTHON, "-m pip install --quiet --no-cache-dir --disable-pip-version-check -r requirements.txt"),
             ],
-            Self::Npm => &[(NPM, "install --omit=dev --no-save --no-audit --no-fund --loglevel=error")],
+            Self::Npm => &[("npm", "install --omit=dev --no-save --no-audit --no-fund --loglevel=error")],
         }
     }
 

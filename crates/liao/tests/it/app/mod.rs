@@ -12,6 +12,8 @@ mod editing;
 mod embedding;
 mod first_admin;
 pub mod first_start;
+#[cfg(target_os = "linux")]
+mod install_script;
 #[cfg(unix)]
 mod leftovers;
 mod lists;

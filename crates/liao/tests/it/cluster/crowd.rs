@@ -23,10 +23,11 @@ use serde_json::json;
 
 use crate::live::{GROUP, Live, USER, eventually};
 
-/// Settings under which a chat compacts often, and some chats take time to type.
+/// Settings under which a chat compacts and is learned from often, and some chats take time to type.
 pub const SETTINGS: &str = "
     tasks = { utility = ['fake/helper'] }
     plugins.compaction = { compact_at = 3000 }
+    plugins.memory = { lull_seconds = 1 }
     chats.group-30001 = { debounce_ms = 20, typing = { enable = true, base_speed = 0.002, speed_offset = 0.001 } }
     chats.group-30002 = { typing = { enable = true, base_speed = 0.004, speed_offset = 0.0 } }
 ";
@@ -52,7 +53,9 @@ fn open_questions(request: &Request) -> Vec<u64> {
 /// Answers the open questions, sometimes after a tool call, and after a while.
 pub fn answer(request: &Request, rng: &mut Rng) -> Answer {
     let asked = open_questions(request).into_iter();
-    let answer = if request.model() == "helper" {
+    let answer = if request.model() == "helper" && request.system().contains("JSON array") {
+        Answer::text("[]")
+    } else if request.model() == "helper" {
         Answer::text("They asked and were answered.")
     } else if request.messages.last().is_some_and(|last| last.role == Role::User) && rng.u8(..4) == 0 {
         Answer::call("recall", json!({ "query": "天气" }))

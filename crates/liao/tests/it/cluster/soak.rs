@@ -1,10 +1,16 @@
-//! A long run over many chats, with faults, that watches the process's memory.
+//! A long run over many chats and all platforms, with faults, that watches the process's memory.
 
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use liao::outcome::Outcome;
-use liao_testkit::{bench::megabytes, gateway::Handling, knob, model::Answer};
+use liao_testkit::{
+    bench::megabytes,
+    gateway::Handling,
+    knob,
+    model::Answer,
+    platforms::{FakePlatform, FakeQq, FakeSatori, FakeTelegram, Line},
+};
 use tokio::time::sleep;
 
 use super::{
@@ -15,6 +21,8 @@ use crate::live::{GROUP, Live, USER};
 
 const CHATS: i64 = 10_000;
 const SAMPLES: u32 = 40;
+/// For each sample, on each platform beside OneBot.
+const MENTIONS: i64 = 50;
 /// About 200 messages a second, half of them questions.
 const GAP: Duration = Duration::from_millis(8);
 
@@ -40,7 +48,11 @@ fn script_faults(live: &Live, rng: &mut Rng) {
 async fn memory_stays_flat() {
     let provider = "[[providers]]\nname = 'fake'\nbase_url = '{MODEL_URL}'\napi_key = 'sk-soak'\ntimeout_seconds = 5\n\
         retry_delay_ms = 20\nmodels = [{ name = 'actor' }, { name = 'helper' }]";
-    let live = Live::prepare(&format!("{SETTINGS}\n{provider}")).await;
+    let platforms: [&dyn FakePlatform; 3] =
+        [&FakeQq::start().await, &FakeTelegram::start().await, &FakeSatori::start().await];
+    let tables = platforms.map(|platform| platform.settings()).concat();
+    let live = Live::prepare(&format!("{tables}{SETTINGS}\nchat.knowledge = ['faq']\n{provider}")).await;
+    let live = live.file("knowledge/faq/help.md", "# 请问怎么办\n\n先重启，再看日志。");
     let mut crowd = Crowd::new(&live);
     script_faults(&live, &mut crowd.rng);
     let node = Node::spawn(&live);
@@ -50,13 +62,17 @@ async fn memory_stays_flat() {
     let stretch = Duration::from_secs(knob("LIAO_SOAK_SECS", 1200)) / SAMPLES;
     let mut memory = Vec::new();
     for sample in 0..SAMPLES {
+        for platform in platforms {
+            (0..MENTIONS).for_each(|n| _ = platform.say(Line::mention(GROUP + n, USER + n, "请问怎么办")));
+        }
         let fault_time = (stretch / 4).min(Duration::from_secs(3));
         let fault = match sample % 4 {
             0 => {
                 live.gateway.disconnect();
+                platforms.iter().for_each(|platform| platform.drop_connection());
                 sleep(fault_time).await;
                 node.take_gateway(&live).await;
-                "the gateway reconnects"
+                "every connection drops"
             }
             1 => {
                 live.gateway.set_reading(false);
@@ -89,6 +105,12 @@ async fn memory_stays_flat() {
     let (stored, unanswered) = crowd.audit(&live, told).await;
     let quarters: Vec<_> = memory.chunks(memory.len() / 4).map(|mb| mb.iter().sum::<f64>() / mb.len() as f64).collect();
     println!("{} asked, {stored} stored, {unanswered} closed by a fault; MB by quarter {quarters:.1?}", crowd.asked);
+    for platform in platforms {
+        let answers = platform.ledger().posts().len();
+        println!("{}: {answers} posts", platform.account());
+        // Satori is not asked for what came before its first connection.
+        assert!(answers as i64 >= MENTIONS * i64::from(SAMPLES - 1));
+    }
     assert!(quarters[3] < quarters[1] * 1.1, "memory grows");
     node.kill().await;
 }

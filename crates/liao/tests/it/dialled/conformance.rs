@@ -13,7 +13,6 @@ use super::{base64, png, send, stage::Stage};
 use crate::live::{ADMIN, GROUP, USER, eventually};
 
 const OTHER: i64 = 20002;
-const KILLS: usize = 5;
 
 macro_rules! on_every_platform {
     ($($scenario:ident,)*) => {
@@ -193,7 +192,7 @@ async fn kills_under_load_lose_no_stored_message_and_double_no_answer(mut stage:
     // Satori cannot be asked for the event that has the number 0.
     stage.until_outcome(&stage.say(Line::mention(GROUP, USER, "number-0!")).await, "sent").await;
     let mut people = 40_000..40_000;
-    for _ in 0..KILLS {
+    for _ in 0..knob("LIAO_KILLS", 5) {
         for _ in 0..8 {
             stage.say(Line::private(people.end, &format!("number-{}!", people.end))).await;
             people.end += 1;

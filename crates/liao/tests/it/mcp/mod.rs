@@ -45,7 +45,7 @@ const PROCESSES: &str = "plugin-data/puppet/processes";
 const PNG: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
 
 /// A path among the packages that `scripts/install-test-tools` installs.
-fn test_tool(path: &str) -> PathBuf {
+pub fn test_tool(path: &str) -> PathBuf {
     let standard = || env::home_dir().unwrap().join(".cache/liao-test-tools");
     let path = env::var_os("LIAO_TEST_TOOLS").map_or_else(standard, PathBuf::from).join(path);
     assert!(path.exists(), "{} is missing: run scripts/install-test-tools", path.display());

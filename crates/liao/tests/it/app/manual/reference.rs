@@ -1,9 +1,10 @@
-//! `docs/settings.md` against the settings' types. `UPDATE_DOCS=1` rewrites its reference.
+//! The reference of the settings, in both languages, against their types. `UPDATE_DOCS=1` rewrites it.
 
-use std::{env, fs};
+use std::{env, fs, path::Path};
 
 use liao::{
     BUILT_IN,
+    catalogue::Language,
     host::{FetchSettings, MediaSettings},
     models::ProviderSettings,
     onebot::OneBotSettings,
@@ -18,9 +19,11 @@ use liao::{
 };
 use serde_json::{Value, json};
 
-use super::check::load;
+use super::{Page, TOP};
+use crate::app::check::load;
 
-const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/settings.md");
+/// Each doc comment of a setting, and its Chinese.
+const CHINESE: &str = include_str!("chinese.txt");
 const MARK: &str = "<!-- The rest is generated: UPDATE_DOCS=1 cargo nextest run -p liao app::manual -->\n";
 
 /// The rows of one table of the reference.
@@ -28,6 +31,7 @@ struct Rows<'a> {
     root: &'a Value,
     /// The table's key, in which `[]` marks a list.
     table: String,
+    language: Language,
     rows: String,
 }
 
@@ -46,19 +50,22 @@ impl<'a> Rows<'a> {
         let Some(properties) = table["properties"].as_object() else { return };
         let mut properties: Vec<_> = properties.iter().collect();
         let declared = declared_keys(&format!("{}.{prefix}", self.table));
-        properties.sort_by_key(|(name, _)| declared.find(&format!("`{name}`")));
+        let is_switch = |name: &str| name == "enable" && prefix.is_empty() && self.table.starts_with("plugins.");
+        properties.sort_by_key(|(name, _)| (!is_switch(name), declared.find(&format!("`{name}`"))));
         for (name, property) in properties {
             let key = format!("{prefix}{name}");
             let schema = self.resolved(property);
             let meaning = property["description"].as_str().unwrap_or_else(|| panic!("`{key}` has no doc comment"));
             let is_required = table["required"].as_array().is_some_and(|required| required.contains(&name[..].into()));
             let default = match &property["default"] {
-                _ if is_required => "required".into(),
+                _ if is_required => self.language.pick("必填", "required").into(),
                 Value::Null | Value::Object(_) => String::new(),
                 Value::Number(number) if number.is_f64() => format!("`{:?}`", number.as_f64().unwrap() as f32),
                 default => format!("`{default}`"),
             };
-            let cells = [format!("`{key}`"), self.kind(schema), default, meaning.replace('\n', " ")];
+            let meaning = meaning.replace('\n', " ");
+            let meaning = self.language.pick(in_chinese(&meaning), &meaning).to_owned();
+            let cells = [format!("`{key}`"), self.kind(schema), default, meaning];
             self.rows += &format!("| {} |\n", cells.map(|cell| cell.replace('|', "\\|")).join(" | "));
             self.add_keys(&format!("{key}."), schema);
             self.add_keys(&format!("{key}[]."), self.resolved(&schema["items"]));
@@ -71,18 +78,25 @@ impl<'a> Rows<'a> {
         let alternatives = |key: &str, word: &dyn Fn(&'a Value) -> String| {
             let mut words: Vec<_> = schema[key].as_array()?.iter().filter(|one| !one.is_null()).map(word).collect();
             words.dedup();
-            Some(words.join(" or "))
+            Some(words.join(self.language.pick(" 或 ", " or ")))
         };
         let literal = |value: &Value| format!("`{value}`");
         let listed = alternatives("enum", &literal)
             .or_else(|| schema.get("const").map(literal))
             .or_else(|| ["oneOf", "anyOf"].iter().find_map(|key| alternatives(key, &|one| self.kind(one))));
+        let word = |chinese: &str, english: &str| self.language.pick(chinese, english).to_owned();
         listed.unwrap_or_else(|| match schema["type"].as_str().or(schema["type"][0].as_str()) {
-            Some("integer") if schema["type"][1] == "string" => "id".into(),
-            Some("array") => format!("list of {}", self.kind(&schema["items"])),
-            Some("object") => "table".into(),
-            Some("string") => "text".into(),
-            other => other.unwrap_or("any").into(),
+            Some("integer") if schema["type"][1] == "string" => word("账号", "id"),
+            Some("array") => {
+                let items = self.kind(&schema["items"]);
+                word(&format!("列表（{items}）"), &format!("list of {items}"))
+            }
+            Some("object") => word("表", "table"),
+            Some("string") => word("文字", "text"),
+            Some("integer") => word("整数", "integer"),
+            Some("number") => word("数字", "number"),
+            Some("boolean") => word("开关", "boolean"),
+            _ => word("任意", "any"),
         })
     }
 }
@@ -98,15 +112,16 @@ fn declared_keys(table: &str) -> String {
     problem.and_then(|problem| problem.suggestion).unwrap_or_default()
 }
 
-fn section(header: &str, schema: &Value, first_row: &str) -> String {
+fn section(header: &str, schema: &Value, language: Language) -> String {
     let table = header.replace("]]", "[]").replace("[[", "");
     let table = table.strip_prefix('[').map_or(&table[..], |plain| plain.trim_end_matches(']')).to_owned();
-    let mut rows = Rows { root: schema, table, rows: first_row.into() };
+    let mut rows = Rows { root: schema, table, language, rows: String::new() };
     rows.add_keys("", schema);
-    format!("\n### `{header}`\n\n| Key | Type | Default | Meaning |\n|---|---|---|---|\n{}", rows.rows)
+    let head = language.pick("| 设置项 | 类型 | 默认值 | 含义 |", "| Key | Type | Default | Meaning |");
+    format!("\n### `{header}`\n\n{head}\n|---|---|---|---|\n{}", rows.rows)
 }
 
-fn reference() -> String {
+fn reference(language: Language) -> String {
     let tables = [
         ("[bot]", schema_of::<BotSettings>()),
         ("[onebot]", schema_of::<OneBotSettings>()),
@@ -124,31 +139,38 @@ fn reference() -> String {
     ];
     let plugins = BUILT_IN.iter().map(|kind| {
         let implied = if kind.on_when_configured { " If unset, it is on once its table sets anything." } else { "" };
-        let enable =
-            format!("| `enable` | boolean | `{}` | Whether the plugin is on.{implied} |\n", kind.on_by_default);
-        section(&format!("[plugins.{}]", kind.name), &(kind.schema)(), &enable)
+        let meaning = format!("Whether the plugin is on.{implied}");
+        let mut schema = (kind.schema)();
+        schema["properties"]["enable"] =
+            json!({ "type": "boolean", "default": kind.on_by_default, "description": meaning });
+        section(&format!("[plugins.{}]", kind.name), &schema, language)
     });
-    tables.iter().map(|(header, schema)| section(header, schema, "")).chain(plugins).collect()
+    tables.iter().map(|(header, schema)| section(header, schema, language)).chain(plugins).collect()
+}
+
+fn in_chinese(meaning: &str) -> &'static str {
+    let found = CHINESE.lines().find_map(|line| line.strip_prefix(meaning)?.strip_prefix(" => "));
+    found.unwrap_or_else(|| panic!("chinese.txt lacks the line: {meaning} => …"))
 }
 
 #[test]
-fn the_reference_lists_every_key() {
-    let page = fs::read_to_string(PAGE).unwrap();
-    let (written, generated) = page.split_once(MARK).unwrap();
-    let reference = reference();
-    if env::var_os("UPDATE_DOCS").is_some() {
-        return fs::write(PAGE, format!("{written}{MARK}{reference}")).unwrap();
+fn the_reference_lists_every_key_in_both_languages() {
+    for (name, language) in [("docs/settings.md", Language::En), ("docs/zh/settings.md", Language::Zh)] {
+        let page = Page::read(name.into());
+        let (written, generated) = page.text.split_once(MARK).unwrap();
+        let reference = reference(language);
+        if env::var_os("UPDATE_DOCS").is_some() {
+            fs::write(Path::new(TOP).join(name), format!("{written}{MARK}{reference}")).unwrap();
+            continue;
+        }
+        let missing: Vec<_> = reference.lines().filter(|line| !generated.contains(line)).collect();
+        assert!(generated == reference, "{name} is stale. {MARK}It lacks: {missing:#?}");
     }
-    let missing: Vec<_> = reference.lines().filter(|line| !generated.contains(line)).collect();
-    assert!(generated == reference, "docs/settings.md is stale. {MARK}It lacks: {missing:#?}");
 }
 
 #[test]
-fn every_example_is_valid() {
-    let page = fs::read_to_string(PAGE).unwrap();
-    let examples: Vec<_> = page.split("```toml\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
-    assert!(!examples.is_empty());
-    for example in examples {
-        assert_eq!(load(&[("liao.toml", example.as_bytes()), ("persona.md", b"A friend.")]).err(), None);
-    }
+fn no_chinese_is_left_over() {
+    let english = reference(Language::En).replace("\\|", "|");
+    let unused = CHINESE.lines().filter(|line| !english.contains(line.split(" => ").next().unwrap()));
+    assert_eq!(unused.collect::<Vec<_>>(), [""; 0]);
 }
