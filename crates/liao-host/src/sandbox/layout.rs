@@ -23,6 +23,7 @@ impl Layout {
         self.private.lock().insert(self.home.join(file));
     }
 
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Landlock hides files"))]
     pub fn private(&self) -> Vec<PathBuf> {
         self.private.lock().iter().cloned().collect()
     }

@@ -90,10 +90,14 @@ impl Crowd {
         Self { rng, asked: 0, answers: HashMap::new(), replies: HashSet::new() }
     }
 
+    pub fn next_question(&mut self) -> String {
+        self.asked += 1;
+        format!("请问 Q{}Q 怎么办", self.asked)
+    }
+
     /// Asks a question in one of the chats, every fourth of which is private.
     pub fn ask(&mut self, live: &Live, chat: i64) -> u64 {
-        self.asked += 1;
-        let text = format!("请问 Q{}Q 怎么办", self.asked);
+        let text = self.next_question();
         match chat % 4 {
             3 => live.gateway.whisper(USER + chat, &text),
             _ => live.gateway.mention(GROUP + chat, USER + self.rng.i64(0..3), &text),
@@ -117,7 +121,11 @@ impl Crowd {
     /// Notes what has reached QQ, and has the fakes forget it so that a long run does not fill the memory.
     pub fn listen(&mut self, live: &Live) {
         live.model.clear_requests();
-        for text in live.gateway.take_sent().iter().map(|sent| sent.text()).filter(|text| text.starts_with("answer")) {
+        live.gateway.take_sent().iter().for_each(|sent| self.hear(sent.text()));
+    }
+
+    pub fn hear(&mut self, text: String) {
+        if text.starts_with("answer") {
             questions(&text).for_each(|number| *self.answers.entry(number).or_default() += 1);
             assert!(self.replies.insert(text.clone()), "sent twice: {text}");
         }

@@ -63,7 +63,7 @@ async fn memory_stays_flat() {
     let mut memory = Vec::new();
     for sample in 0..SAMPLES {
         for platform in platforms {
-            (0..MENTIONS).for_each(|n| _ = platform.say(Line::mention(GROUP + n, USER + n, "请问怎么办")));
+            (0..MENTIONS).for_each(|n| _ = platform.say(Line::mention(GROUP + n, USER + n, &crowd.next_question())));
         }
         let fault_time = (stretch / 4).min(Duration::from_secs(3));
         let fault = match sample % 4 {
@@ -99,18 +99,16 @@ async fn memory_stays_flat() {
         println!("{:>5} s {resident:>6.1} MB {:>7} asked  {fault}", start.elapsed().as_secs(), crowd.asked);
     }
 
+    for platform in platforms {
+        println!("{}: {} posts", platform.account(), platform.ledger().posts().len());
+        platform.ledger().posts().into_iter().for_each(|post| crowd.hear(post.text));
+    }
     let told = |outcome: &Outcome| {
         matches!(outcome, Outcome::SendUnconfirmed | Outcome::SendFailed { .. } | Outcome::ProviderFailed { .. })
     };
     let (stored, unanswered) = crowd.audit(&live, told).await;
     let quarters: Vec<_> = memory.chunks(memory.len() / 4).map(|mb| mb.iter().sum::<f64>() / mb.len() as f64).collect();
     println!("{} asked, {stored} stored, {unanswered} closed by a fault; MB by quarter {quarters:.1?}", crowd.asked);
-    for platform in platforms {
-        let answers = platform.ledger().posts().len();
-        println!("{}: {answers} posts", platform.account());
-        // Satori is not asked for what came before its first connection.
-        assert!(answers as i64 >= MENTIONS * i64::from(SAMPLES - 1));
-    }
     assert!(quarters[3] < quarters[1] * 1.1, "memory grows");
     node.kill().await;
 }
