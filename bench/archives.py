@@ -1,4 +1,4 @@
-"""Takes a release archive through set-up, an answer, a kill, a plugin and a backup, under qemu or Wine where it must."""
+"""Takes a release archive through set-up, an answer, a kill, a plugin and a backup, under qemu or Wine if need be."""
 
 from __future__ import annotations
 
@@ -10,12 +10,12 @@ import signal
 import subprocess
 import sys
 import tempfile
-import tomllib
 from collections.abc import Callable
 from pathlib import Path
 
 import aiohttp
 import psutil
+import tomllib
 from bots import Bot
 from gateway import Gateway
 from model import Model

@@ -18,5 +18,5 @@ impl Worker {
 fn own_path() -> PathBuf {
     // This link still leads to the running binary after an upgrade has replaced its file.
     let link = Path::new("/proc/self/exe");
-    if link.exists() { link.into() } else { std::env::current_exe().unwrap_or_default() }
+    if cfg!(target_os = "linux") && link.exists() { link.into() } else { std::env::current_exe().unwrap_or_default() }
 }

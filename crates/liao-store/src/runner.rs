@@ -1,4 +1,4 @@
-//! Where queries run: on the caller's thread for `memory`, else on the writer's thread or a pool of readers.
+//! Where queries run: on the caller's thread for `memory`, else with the writer or on a pool of readers.
 
 use std::{sync::Arc, time::Duration};
 
@@ -8,7 +8,7 @@ use tokio::sync::Semaphore;
 
 use crate::{
     damage::Damage,
-    queue::{LONGEST_WAIT_FOR_GAP, Queue},
+    queue::{LONGEST_WAIT_FOR_GAP, Length, Queue},
     sql::{Result, Sql},
     tables::digest,
     transaction::Tx,
@@ -44,6 +44,24 @@ impl Runner {
         kind: Kind,
         work: F,
     ) -> impl Future<Output = Result<T>> + use<T, F> {
+        self.queue(kind, Length::Any, work)
+    }
+
+    /// The same for a step of a turn, which touches a few rows.
+    pub fn submit_short<T: Send + 'static, F: FnMut(&mut Tx) -> Result<T> + Send + 'static>(
+        &self,
+        kind: Kind,
+        work: F,
+    ) -> impl Future<Output = Result<T>> + use<T, F> {
+        self.queue(kind, Length::Short, work)
+    }
+
+    fn queue<T: Send + 'static, F: FnMut(&mut Tx) -> Result<T> + Send + 'static>(
+        &self,
+        kind: Kind,
+        length: Length,
+        work: F,
+    ) -> impl Future<Output = Result<T>> + use<T, F> {
         let (mut job, answer) = job(kind, work);
         match self {
             Self::Inline(writer) => {
@@ -55,7 +73,7 @@ impl Runner {
                     writer.tidy();
                 }
             }
-            Self::Threaded { queue, .. } => queue.push(job),
+            Self::Threaded { queue, .. } => queue.push(job, length),
         }
         answer
     }
@@ -87,7 +105,7 @@ impl Runner {
         read: impl Fn(&mut dyn Sql) -> Result<T> + Clone + Send + 'static,
     ) -> Result<T> {
         let again = read.clone();
-        match self.submit(Kind::Read, move |tx| read(tx.sql)).await {
+        match self.submit_short(Kind::Read, move |tx| read(tx.sql)).await {
             // A database that is locked or full can still be read.
             Err(StoreError::Unavailable(_)) => self.read(again).await,
             result => result,

@@ -72,6 +72,9 @@ pub(crate) trait Sql: Send {
         Ok(false)
     }
 
+    /// Whether a transaction waits a while for a database that another process has locked.
+    fn wait_for_locks(&mut self, _waits: bool) {}
+
     /// Holds a lock until the transaction ends.
     fn lock(&mut self, _lock: Lock) -> Result<()> {
         Ok(())

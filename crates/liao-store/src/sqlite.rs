@@ -28,10 +28,11 @@ use crate::{
 
 /// How much is copied between two reports of progress.
 const PAGES_PER_STEP: i32 = 2048;
+const LOCK_WAIT: Duration = Duration::from_secs(1);
 
 /// A commit writes every page that it touches whole, so pages are small. Deleted text is overwritten.
 const WRITER_PRAGMAS: &str = "PRAGMA page_size = 512; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
-    PRAGMA wal_autocheckpoint = 8000; PRAGMA journal_size_limit = 16777216; PRAGMA secure_delete = ON;
+    PRAGMA wal_autocheckpoint = 30000; PRAGMA journal_size_limit = 16777216; PRAGMA secure_delete = ON;
     PRAGMA cache_size = -1600; PRAGMA temp_store = MEMORY;";
 
 pub(crate) struct Sqlite {
@@ -45,7 +46,7 @@ impl Sqlite {
     fn new(connection: rusqlite::Result<Connection>) -> Result<Self> {
         let connection = connection.map_err(classify)?;
         connection.set_prepared_statement_cache_capacity(96);
-        connection.busy_timeout(Duration::from_secs(1)).map_err(classify)?;
+        connection.busy_timeout(LOCK_WAIT).map_err(classify)?;
         // Otherwise a statement with a LIMIT or a partial index is planned anew for each set of parameters.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true).map_err(classify)?;
         Ok(Self { syncer: None, connection, _server_lock: None })
@@ -210,6 +211,11 @@ impl Sql for Sqlite {
             syncer.note(self.connection.total_changes());
         }
         Ok(())
+    }
+
+    fn wait_for_locks(&mut self, waits: bool) {
+        // It fails only for a connection that is closed.
+        let _ = self.connection.busy_timeout(if waits { LOCK_WAIT } else { Duration::ZERO });
     }
 
     fn rollback(&mut self) {

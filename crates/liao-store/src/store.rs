@@ -56,7 +56,7 @@ impl SqlStore {
 #[async_trait]
 impl Store for SqlStore {
     fn commit(&self, fence: Option<AccountId>, changes: Vec<Write>) -> BoxFuture<'static, Result<()>> {
-        let applied = self.runner.submit(Kind::Held(changes.iter().map(writes::weight).sum()), move |tx| {
+        let applied = self.runner.submit_short(Kind::Held(changes.iter().map(writes::weight).sum()), move |tx| {
             let allowed = fence.as_ref().map_or(Ok(true), |account| accounts::holds(tx, account))?;
             if allowed {
                 changes.iter().try_for_each(|write| writes::apply(tx, write))?;
@@ -101,7 +101,7 @@ impl Store for SqlStore {
     }
 
     async fn reserve(&self, reservation: Reservation) -> Result<Option<(BudgetScope, Amount)>> {
-        self.runner.write(move |tx| budget_scopes::reserve(tx.sql, &reservation)).await
+        self.runner.submit_short(Kind::Held(512), move |tx| budget_scopes::reserve(tx.sql, &reservation)).await
     }
 
     async fn value(&self, plugin: &str, key: &str) -> Result<Option<Value>> {

@@ -7,15 +7,19 @@ use tokio::sync::{broadcast, oneshot};
 
 use crate::{
     damage::Damage,
-    sql::{Result, Sql},
+    sql::{Dialect, Result, Sql},
     tables::{accounts, digest},
     transaction::{NodeState, Tx},
+    write_ahead_log,
 };
 
 /// How many rows may wait before they are digested unasked: in a lull, and at the latest. A larger batch shares more of
 /// its work, and in a lull no commit waits for it.
 pub(crate) const DIGEST_IN_A_LULL: usize = 256;
 pub(crate) const DIGEST_AT_LATEST: usize = 1024;
+/// So many bytes of jobs fill about ten megabytes of the write-ahead log. SQLite's own checkpoint comes later, and so
+/// does not fall into a commit that must not wait.
+const CHECKPOINT_BYTES: usize = 3 << 20;
 
 /// How a job is treated.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -35,6 +39,10 @@ pub(crate) trait Job: Send {
     fn kind(&self) -> Kind;
     fn run(&mut self, tx: &mut Tx) -> Result<()>;
     fn finish(self: Box<Self>, result: Result<()>);
+
+    fn bytes(&self) -> usize {
+        if let Kind::Held(bytes) = self.kind() { bytes } else { 0 }
+    }
 }
 
 struct Call<F, T> {
@@ -80,16 +88,41 @@ pub(crate) struct Writer {
     /// What will be known if the commit whose answer was lost turns out to have taken effect.
     in_doubt: Option<NodeState>,
     notices: broadcast::Sender<StoreNotice>,
+    /// The bytes of the jobs since the last checkpoint.
+    written: usize,
 }
 
 impl Writer {
     pub fn new(sql: Box<dyn Sql>, notices: broadcast::Sender<StoreNotice>) -> Self {
-        Self { sql, damage: Damage::default(), known: NodeState::default(), in_doubt: None, notices }
+        Self { sql, damage: Damage::default(), known: NodeState::default(), in_doubt: None, notices, written: 0 }
     }
 
     /// Runs jobs in one transaction. After [`StoreError::Unavailable`], call it again with the same held jobs.
     pub fn run(&mut self, jobs: &mut [Box<dyn Job>]) -> Result<()> {
+        self.written = self.written.saturating_add(jobs.iter().map(|job| job.bytes()).sum());
         self.transact(jobs).inspect_err(|error| self.damage.note(error))
+    }
+
+    /// Whether a short job would wait for neither the network nor the syncing of a disk.
+    pub fn is_prompt(&self) -> bool {
+        self.sql.dialect() == Dialect::Sqlite && self.written < CHECKPOINT_BYTES
+    }
+
+    /// Like [`run`](Self::run), but it fails at once if another process has locked the database.
+    pub fn run_without_waiting(&mut self, jobs: &mut [Box<dyn Job>]) -> Result<()> {
+        self.sql.wait_for_locks(false);
+        let result = self.run(jobs);
+        self.sql.wait_for_locks(true);
+        result
+    }
+
+    pub fn checkpoint_if_due(&mut self) {
+        if self.written >= CHECKPOINT_BYTES {
+            self.written = 0;
+            if let Err(error) = write_ahead_log::checkpoint(&mut *self.sql) {
+                tracing::debug!(%error, "the write-ahead log grows until the next checkpoint");
+            }
+        }
     }
 
     fn transact(&mut self, jobs: &mut [Box<dyn Job>]) -> Result<()> {

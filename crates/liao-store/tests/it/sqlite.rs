@@ -108,6 +108,30 @@ async fn commits_are_held_within_a_bound_while_the_file_is_locked() {
     assert_eq!(store.health(), Ok(()));
 }
 
+#[test]
+fn a_commit_outlives_the_runtime_that_asked_for_it() {
+    let runtime = || tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let home = tempdir().unwrap();
+    let lasting = runtime();
+    let store = lasting.block_on(store_in(home.path(), Role::Server)).unwrap();
+    let commit = {
+        let passing = runtime();
+        let _entered = passing.enter();
+        store.commit(None, vec![spend(1)])
+    };
+    assert_eq!(lasting.block_on(commit), Ok(()));
+}
+
+#[tokio::test]
+async fn the_write_ahead_log_starts_over_under_small_commits() {
+    let home = tempdir().unwrap();
+    let store = store_in(home.path(), Role::Server).await.unwrap();
+    for number in 0..12_000 {
+        write(&*store, [set(&number.to_string(), "x".repeat(100))]).await;
+    }
+    assert!(fs::metadata(home.path().join("liao.db-wal")).unwrap().len() < 14 << 20);
+}
+
 #[tokio::test]
 async fn closing_gives_up_on_a_file_that_stays_locked() {
     let home = tempdir().unwrap();

@@ -232,7 +232,7 @@ async function basePage(name, signal) {
   };
 
   await refresh();
-  const single = t("只给某个会话用：打开那个会话，在设置的“知识库”里写上这个名字。", "For one chat only: open that chat, and enter this name under Knowledge bases in its settings.");
+  const single = t("只给某个会话用：打开那个会话，在“行为 → 更多 → 知识库”里写上这个名字。", "For one chat only: open that chat, and enter this name under Behaviour → More → Knowledge bases.");
   return h(
     "div",
     "page slim",

@@ -112,7 +112,7 @@ function answerNews({ setup: { answered }, chats, failures, platforms }) {
   const ask = t("用你自己的账号私聊机器人，或者在群里 @ 它。", "Write to the bot from your own account, or @ it in a group.");
   const playground = h("a", { href: "#/playground" }, t("也可以先在这里试聊。", "Or try it here first."));
   const finished = t("它回答了，一切就绪。", "It has answered. You are all set.");
-  const next = h("a", { href: "#/settings" }, t("接下来：把自己设为管理员，给它写个人设。", "Next: make yourself its admin, and give it a persona."));
+  const next = h("a", { href: "#/settings" }, t("接下来：看看管理员是不是你，再给它写个人设。", "Next: check that you are its admin, and give it a persona."));
   return [
     h("p", {}, answered ? [finished, " ", next] : [ask, " ", playground]),
     latest && (failure ? failureRow(failure, chatName(latest)) : chatRow(latest)),

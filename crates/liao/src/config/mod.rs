@@ -215,9 +215,11 @@ impl Config {
 
     fn doubts(&self, home: &Home) -> Vec<Fault> {
         let mut doubts = lists::run_together(&self.file.tree);
-        // Only its plugin knows what an external table means, and a task's models have been found to exist.
+        // Only its plugin knows what an external table means, a task's models have been found to exist, and
+        // a base that does not is named below.
         doubts.retain(|doubt| match &doubt.path[..] {
             [table, name, ..] if table == "plugins" => !self.external.contains_key(name),
+            [.., list, _] if list == "knowledge" => false,
             path => path[0] != "tasks",
         });
         if !matches!(self.store.location(home.path()), Ok(Location::Postgres)) {

@@ -20,21 +20,28 @@ impl Plan {
             }
         }
         for (base, count) in bases {
-            lines.push(language.pick(format!("{base}/：{count} 个文档"), format!("{base}/: {count} documents")));
+            lines.push(
+                language.pick(format!("{base}/：{count} 个文档"), format!("{base}/: {}", counted(count, "document"))),
+            );
         }
         let chats = self.conversations.len();
         let messages: usize = self.conversations.iter().map(|pending| pending.lines.len()).sum();
         let terms = self.learned.notes.iter().filter(|note| matches!(note.subject, Subject::Term(_))).count();
         let facts = self.learned.notes.len() - terms;
         let stickers = self.learned.stickers.len();
-        let counted = [
-            (chats, format!("{chats} 个会话的 {messages} 条消息"), format!("{messages} messages in {chats} chats")),
-            (facts, format!("{facts} 条关于群友的记忆"), format!("{facts} facts about people")),
-            (terms, format!("{terms} 个黑话"), format!("{terms} words of slang")),
-            (stickers, format!("{stickers} 个表情包"), format!("{stickers} stickers")),
+        let talk = format!("{} in {}", counted(messages, "message"), counted(chats, "chat"));
+        let kinds = [
+            (chats, format!("{chats} 个会话的 {messages} 条消息"), talk),
+            (facts, format!("{facts} 条关于群友的记忆"), counted(facts, "fact") + " about people"),
+            (terms, format!("{terms} 个黑话"), counted(terms, "word") + " of slang"),
+            (stickers, format!("{stickers} 个表情包"), counted(stickers, "sticker")),
         ];
-        let some = counted.into_iter().filter(|(count, ..)| *count > 0);
+        let some = kinds.into_iter().filter(|(count, ..)| *count > 0);
         lines.extend(some.map(|(_, chinese, english)| language.pick(chinese, english)));
         lines
     }
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -35,3 +35,9 @@ async fn sentences_and_english_phrases_are_no_mistake() {
     let toml = "chat.negative_behaviors = ['不说脏话，不骂人']\nlimits.blocked_words = ['free money', '赌博', '|']";
     assert_eq!(check(toml).await, "");
 }
+
+#[tokio::test]
+async fn a_base_may_have_a_space_in_its_name() {
+    let live = Live::prepare("chat.knowledge = ['售后 资料']").await.file("knowledge/售后 资料/a.md", "七天内可以退款");
+    assert_eq!(live.cli(&["check"]).await.stderr, "");
+}

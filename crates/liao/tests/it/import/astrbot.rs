@@ -118,7 +118,7 @@ async fn everything_comes_over_and_the_conversation_goes_on() {
     assert!(imported.success && !imported.stdout.contains(API_KEY), "{imported:?}");
     assert!(snapshot(folder.0.path()) == source, "the source is only read");
     let (brought, left) = imported.stdout.split_once("Not imported:").unwrap();
-    assert_has(brought, &["[[providers]] relay/actor", "6 messages in 2 chats", "knowledge/门店_FAQ/: 1 documents"]);
+    assert_has(brought, &["[[providers]] relay/actor", "6 messages in 2 chats", "knowledge/门店_FAQ/: 1 document\n"]);
     assert_has(left, &["astrbot_plugin_checkin: a plugin", "feishu:", "webchat:", "edge:", "MCP old:", "claude/big:"]);
 
     let settings = live.settings();
@@ -180,7 +180,7 @@ async fn a_second_run_brings_only_what_is_new_and_undoes_nothing() {
     let append =
         "UPDATE conversations SET content = json_insert(content, '$[#]', json(?1)) WHERE conversation_id = 'now'";
     running.execute(append, [user("它三岁了", "").to_string()]).unwrap();
-    assert_has(&folder.import(&live, "astrbot", &["--yes"]).await.stdout, &["1 messages in 1 chats"]);
+    assert_has(&folder.import(&live, "astrbot", &["--yes"]).await.stdout, &["1 message in 1 chat\n"]);
     let live = live.start().await;
     let text = request_for(&live, None, "几岁").await.text();
     assert_eq!((text.matches("我的猫叫团子").count(), text.matches("它三岁了").count()), (1, 1), "{text}");

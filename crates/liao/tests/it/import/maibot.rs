@@ -73,7 +73,7 @@ async fn version_1_comes_over_with_facts_slang_stickers_and_documents() {
     assert!(imported.success && !imported.stdout.contains("map-token"), "{imported:?}");
     assert_has(
         &imported.stdout,
-        &["1102 messages in 1 chats", "2 facts", "1 words", "1 stickers", "telegram:", "Sample:"],
+        &["1102 messages in 1 chat\n", "2 facts", "1 word of", "1 sticker\n", "telegram:", "Sample:"],
     );
     let settings = live.settings();
     assert_eq!(settings["tasks"], json!({ "actor": ["Relay/actor"], "utility": ["Relay-2/actor"] }));
@@ -120,7 +120,7 @@ async fn the_tables_from_before_version_1_are_read_too() {
     folder.write("data/openie/01.json", json!({ "docs": [{ "passage": "不许发广告。" }] }).to_string());
 
     let imported = folder.import(&live, "maibot", &["--yes"]).await;
-    assert_has(&imported.stdout, &["32 facts", "memory: 2 are beyond the limit", "knowledge/maibot/: 1 documents"]);
+    assert_has(&imported.stdout, &["32 facts", "memory: 2 are beyond the limit", "knowledge/maibot/: 1 document\n"]);
     let live = live.start().await;
     let text = request_for(&live, Some(GROUP), "烧钱山").await.text();
     assert_has(&text, &["看这张 [image]", ": 去过第 ", "很贵", "笑脸"]);

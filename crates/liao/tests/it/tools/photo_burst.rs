@@ -64,8 +64,10 @@ async fn photo_burst() {
     let busy = converse(&live, 2_000_000, |_, others| others == count).await;
 
     let shown = live.model.requests().iter().filter(|request| !request.media().is_empty()).count();
-    let (peak, after) = (megabytes(pid, "VmHWM:"), megabytes(pid, "VmRSS:"));
     println!("{shown} of {count} photos ({encoded} bytes of JPEG each) reached the model in {:.1?}", began.elapsed());
+    // Free memory goes back to the system once the chats are quiet.
+    tokio::time::sleep(std::time::Duration::from_secs(15)).await;
+    let (peak, after) = (megabytes(pid, "VmHWM:"), megabytes(pid, "VmRSS:"));
     println!("memory: {before:.0} MB before, {peak:.0} MB at the peak, {after:.0} MB after");
     for (name, percent) in [("median", 50), ("95th percentile", 95)] {
         let [calm, busy] = [&calm, &busy].map(|waits| waits[waits.len() * percent / 100]);
