@@ -66,7 +66,7 @@ async fn photo_burst() {
     let shown = live.model.requests().iter().filter(|request| !request.media().is_empty()).count();
     println!("{shown} of {count} photos ({encoded} bytes of JPEG each) reached the model in {:.1?}", began.elapsed());
     // Free memory goes back to the system once the chats are quiet.
-    tokio::time::sleep(std::time::Duration::from_secs(15)).await;
+    tokio::time::sleep(Duration::from_secs(15)).await;
     let (peak, after) = (megabytes(pid, "VmHWM:"), megabytes(pid, "VmRSS:"));
     println!("memory: {before:.0} MB before, {peak:.0} MB at the peak, {after:.0} MB after");
     for (name, percent) in [("median", 50), ("95th percentile", 95)] {
