@@ -28,7 +28,7 @@ async fn a_bot_is_set_up_and_a_group_is_run() {
     browser.press("测试并保存").await;
     browser.text(".steps > .done:nth-child(1)").await;
     live.gateway.group(GROUP, USER).at(BOT).text("在吗").with("group_name", "爬山群").push();
-    browser.click("text=把自己设为管理员").await;
+    browser.click("text=看看管理员是不是你").await;
 
     let admins = "role=textbox[name=/管理员/]";
     browser.fill(admins, &ADMIN.to_string()).await;
