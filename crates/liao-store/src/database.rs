@@ -10,6 +10,7 @@ use liao_core::{
 };
 
 use crate::{
+    checkpoints::Checkpoints,
     damage, files, postgres,
     progress::{Progress, progress_lines},
     runner::{Connect, Runner, blocking},
@@ -48,7 +49,10 @@ pub async fn open_with_progress(
             let sqlite = blocking(move || Sqlite::writer(&file, role, schema::MIGRATIONS, &progress)).await?;
             let real_file = path.canonicalize().map_err(files::about(&path))?;
             let connect: Connect = Box::new(move || Ok(Box::new(Sqlite::reader(&path)?)));
-            let store = SqlStore::new(sqlite, |writer| Runner::threaded(writer, pool_size, connect))?;
+            let checkpoints = Checkpoints::new(real_file.clone());
+            let store = SqlStore::new(sqlite, |writer| {
+                Runner::threaded(writer.with_checkpoints(checkpoints), pool_size, connect)
+            })?;
             if role == Role::Server {
                 upgrade_copy::expire_while_open(real_file, &store);
             }
@@ -64,7 +68,7 @@ pub async fn open_with_progress(
 impl Database {
     /// An empty database in memory. It runs on its caller's thread and sets no timer, so it suits a paused clock.
     pub fn memory() -> Self {
-        let inline = |sqlite| SqlStore::new(sqlite, |writer| Ok(Runner::Inline(writer.into())));
+        let inline = |sqlite| SqlStore::new(sqlite, |writer| Ok(Runner::Inline(Box::new(writer.into()))));
         let store = Sqlite::memory().and_then(inline).expect("SQLite in memory fails only when memory has run out");
         Self { store, blobs: None }
     }

@@ -4,6 +4,7 @@
 //! that arrive while it is busy share its next transaction. Slow reads have connections of their own.
 
 mod backup;
+mod checkpoints;
 mod damage;
 mod database;
 mod erase;

@@ -19,7 +19,7 @@ use crate::{
 pub(crate) type Connect = Box<dyn Fn() -> Result<Box<dyn Sql>> + Send + Sync>;
 
 pub(crate) enum Runner {
-    Inline(Mutex<Writer>),
+    Inline(Box<Mutex<Writer>>),
     Threaded { queue: Queue, pool: Arc<Pool> },
 }
 

@@ -52,7 +52,7 @@ impl Sqlite {
         Ok(Self { syncer: None, connection, _server_lock: None })
     }
 
-    fn connect(path: &Path) -> Result<Self> {
+    pub fn connect(path: &Path) -> Result<Self> {
         Self::new(Connection::open_with_flags(
             path,
             OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,

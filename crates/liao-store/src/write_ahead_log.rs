@@ -19,11 +19,3 @@ pub(crate) fn empty(sql: &mut dyn Sql) -> Result<()> {
     }
     Ok(())
 }
-
-/// Copies as much of it into the database as no reader still needs, so that it can start over.
-pub(crate) fn checkpoint(sql: &mut dyn Sql) -> Result<()> {
-    match sql.dialect() {
-        Dialect::Sqlite => sql.script("PRAGMA wal_checkpoint(PASSIVE)"),
-        Dialect::Postgres => Ok(()),
-    }
-}

@@ -6,8 +6,9 @@ use liao_core::store::{StoreError, StoreNotice};
 use tokio::sync::{broadcast, oneshot};
 
 use crate::{
+    checkpoints::Checkpoints,
     damage::Damage,
-    sql::{Dialect, Result, Sql},
+    sql::{Result, Sql},
     tables::{accounts, digest},
     transaction::{NodeState, Tx},
     write_ahead_log,
@@ -17,9 +18,6 @@ use crate::{
 /// its work, and in a lull no commit waits for it.
 pub(crate) const DIGEST_IN_A_LULL: usize = 256;
 pub(crate) const DIGEST_AT_LATEST: usize = 1024;
-/// So many bytes of jobs fill about ten megabytes of the write-ahead log. SQLite's own checkpoint comes later, and so
-/// does not fall into a commit that must not wait.
-const CHECKPOINT_BYTES: usize = 3 << 20;
 
 /// How a job is treated.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -82,30 +80,39 @@ pub(crate) fn closed() -> StoreError {
 }
 
 pub(crate) struct Writer {
+    /// Only of an SQLite file. It drops first, since the last connection to close folds the log into the file.
+    checkpoints: Option<Checkpoints>,
     pub sql: Box<dyn Sql>,
     pub damage: Damage,
     known: NodeState,
     /// What will be known if the commit whose answer was lost turns out to have taken effect.
     in_doubt: Option<NodeState>,
     notices: broadcast::Sender<StoreNotice>,
-    /// The bytes of the jobs since the last checkpoint.
-    written: usize,
 }
 
 impl Writer {
     pub fn new(sql: Box<dyn Sql>, notices: broadcast::Sender<StoreNotice>) -> Self {
-        Self { sql, damage: Damage::default(), known: NodeState::default(), in_doubt: None, notices, written: 0 }
+        Self { checkpoints: None, sql, damage: Damage::default(), known: NodeState::default(), in_doubt: None, notices }
+    }
+
+    pub fn with_checkpoints(self, checkpoints: Checkpoints) -> Self {
+        Self { checkpoints: Some(checkpoints), ..self }
     }
 
     /// Runs jobs in one transaction. After [`StoreError::Unavailable`], call it again with the same held jobs.
     pub fn run(&mut self, jobs: &mut [Box<dyn Job>]) -> Result<()> {
-        self.written = self.written.saturating_add(jobs.iter().map(|job| job.bytes()).sum());
+        if let Some(checkpoints) = &mut self.checkpoints {
+            checkpoints.note_written(jobs.iter().map(|job| job.bytes()).sum());
+            if jobs.iter().any(|job| job.kind() == Kind::Alone) {
+                checkpoints.wait();
+            }
+        }
         self.transact(jobs).inspect_err(|error| self.damage.note(error))
     }
 
     /// Whether a short job would wait for neither the network nor the syncing of a disk.
     pub fn is_prompt(&self) -> bool {
-        self.sql.dialect() == Dialect::Sqlite && self.written < CHECKPOINT_BYTES
+        self.checkpoints.as_ref().is_some_and(|checkpoints| !checkpoints.needs_tending())
     }
 
     /// Like [`run`](Self::run), but it fails at once if another process has locked the database.
@@ -116,13 +123,20 @@ impl Writer {
         result
     }
 
-    pub fn checkpoint_if_due(&mut self) {
-        if self.written >= CHECKPOINT_BYTES {
-            self.written = 0;
-            if let Err(error) = write_ahead_log::checkpoint(&mut *self.sql) {
-                tracing::debug!(%error, "the write-ahead log grows until the next checkpoint");
-            }
+    /// How many pages of the write-ahead log wait for a checkpoint.
+    pub fn uncopied_pages(&self) -> i64 {
+        self.checkpoints.as_ref().map_or(0, Checkpoints::waiting_pages)
+    }
+
+    /// Starts a checkpoint if at least `pages` wait for one.
+    pub fn checkpoint_from(&mut self, pages: i64) {
+        if let Some(checkpoints) = &mut self.checkpoints {
+            checkpoints.tend(&mut *self.sql, pages);
         }
+    }
+
+    pub fn empty_log(&mut self) -> Result<()> {
+        self.run(&mut [job(Kind::Alone, |tx| write_ahead_log::empty(tx.sql)).0])
     }
 
     fn transact(&mut self, jobs: &mut [Box<dyn Job>]) -> Result<()> {

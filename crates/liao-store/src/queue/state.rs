@@ -7,7 +7,10 @@ use std::{
 
 use liao_core::store::StoreError;
 
-use crate::writer::{DIGEST_AT_LATEST, DIGEST_IN_A_LULL, Job, Kind, Writer, closed};
+use crate::{
+    checkpoints::COPIED_IN_A_LULL,
+    writer::{DIGEST_AT_LATEST, DIGEST_IN_A_LULL, Job, Kind, Writer, closed},
+};
 
 /// The most jobs in one transaction.
 const BATCH: usize = 256;
@@ -19,6 +22,8 @@ const HELD_BYTES: usize = 32 << 20;
 const QUEUED_BYTES: usize = 4 * HELD_BYTES;
 /// So long without a job is a lull.
 const LULL: Duration = Duration::from_millis(20);
+/// So long after the last task, a checkpoint is likely to have the disk to itself.
+const LONG_LULL: Duration = Duration::from_millis(100);
 /// A turn's commits come in bursts. Work on the indexes waits for so long a gap, or else each of them would wait for it.
 const GAP: Duration = Duration::from_millis(4);
 /// It waits no longer than this, however busy the chats are.
@@ -31,6 +36,7 @@ pub(super) enum Task {
     EmptyLog,
     Digest,
     Tidy,
+    Checkpoint,
     Jobs,
     Close,
 }
@@ -52,6 +58,7 @@ pub(super) struct State {
     /// When the last job came that was not a chore.
     last_urgent: Instant,
     last_task: Task,
+    last_task_ended: Instant,
     tidied: Instant,
 }
 
@@ -68,6 +75,7 @@ impl State {
             bytes: 0,
             last_urgent: Instant::now(),
             last_task: Task::Jobs,
+            last_task_ended: Instant::now(),
             tidied: Instant::now(),
         }
     }
@@ -141,12 +149,14 @@ impl State {
         };
         let tidy_at_latest = self.tidied + LONGEST_WAIT_FOR_GAP;
         let tidy_at = if has_jobs { tidy_at_latest } else { tidy_at_latest.min(self.next_gap()) };
+        let checkpoint_at = self.last_task_ended + LONG_LULL;
         let tasks = [
             (Task::EmptyLog, self.empty_log_at),
             (Task::Close, self.closing_since.filter(|_| !has_jobs)),
             (Task::Digest, digest_at),
             (Task::Tidy, writer.is_untidy().then_some(tidy_at)),
             (Task::Jobs, has_jobs.then_some(now)),
+            (Task::Checkpoint, (writer.uncopied_pages() >= COPIED_IN_A_LULL).then_some(checkpoint_at)),
         ];
         // Of those that are due, the first.
         tasks.into_iter().filter_map(|(task, due)| Some((task, due?.max(now)))).min_by_key(|(_, due)| *due)
@@ -155,8 +165,9 @@ impl State {
     pub fn note_done(&mut self, task: Task, writer: Box<Writer>) {
         self.writer = Some(writer);
         self.last_task = task;
+        self.last_task_ended = Instant::now();
         if task == Task::Tidy {
-            self.tidied = Instant::now();
+            self.tidied = self.last_task_ended;
         }
     }
 }

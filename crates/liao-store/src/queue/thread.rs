@@ -12,6 +12,7 @@ use super::{
     state::{Batch, Task},
 };
 use crate::{
+    checkpoints::{COPIED_AT_LATEST, COPIED_IN_A_LULL},
     write_ahead_log,
     writer::{DIGEST_IN_A_LULL, Kind, Writer},
 };
@@ -25,13 +26,14 @@ const CLOSING_PATIENCE: Duration = Duration::from_secs(3);
 pub(super) fn work(shared: &Shared) {
     loop {
         let (task, mut writer) = wait_for_task(shared);
+        writer.checkpoint_from(COPIED_AT_LATEST);
         match task {
             Task::Close => return,
             Task::EmptyLog => empty_log(shared, &mut writer),
             Task::Digest => writer.digest_from(DIGEST_IN_A_LULL),
             Task::Tidy => writer.tidy(),
+            Task::Checkpoint => writer.checkpoint_from(COPIED_IN_A_LULL),
             Task::Jobs => {
-                writer.checkpoint_if_due();
                 let batch = shared.state.lock().take_batch();
                 settle(shared, &mut writer, batch);
             }
@@ -56,7 +58,7 @@ fn wait_for_task(shared: &Shared) -> (Task, Box<Writer>) {
 
 fn empty_log(shared: &Shared, writer: &mut Writer) {
     shared.state.lock().empty_log_at = None;
-    if let Err(error) = write_ahead_log::empty(&mut *writer.sql) {
+    if let Err(error) = writer.empty_log() {
         tracing::warn!(%error, "erased text stays in the write-ahead log until that can be emptied");
         shared.empty_log_after(write_ahead_log::BETWEEN_TRIES);
     }

@@ -133,6 +133,21 @@ async fn the_write_ahead_log_starts_over_under_small_commits() {
 }
 
 #[tokio::test]
+async fn a_lull_is_used_to_copy_the_write_ahead_log_into_the_file() {
+    let home = tempdir().unwrap();
+    let store = store_in(home.path(), Role::Server).await.unwrap();
+    for number in 0..50 {
+        write(&*store, [set(&number.to_string(), "x".repeat(100_000))]).await;
+    }
+    let copied = async {
+        while fs::metadata(home.path().join("liao.db")).unwrap().len() < 5_000_000 {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(30), copied).await.expect("the file gets the rows");
+}
+
+#[tokio::test]
 async fn closing_gives_up_on_a_file_that_stays_locked() {
     let home = tempdir().unwrap();
     let store = store_in(home.path(), Role::Server).await.unwrap();

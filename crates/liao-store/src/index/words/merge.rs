@@ -16,7 +16,7 @@ const FAN_IN: usize = 4;
 /// Segments up to [`FAN_IN`] times this size are of the first class.
 const SMALL_BYTES: i64 = 1024;
 /// A segment this large is merged no further, which bounds the work of removing a text from it.
-const FULL_BYTES: i64 = 4 << 20;
+const FULL_BYTES: i64 = 8 << 20;
 /// About how many bytes a step moves. Commits wait while it runs.
 const STEP_BYTES: i64 = 64 << 10;
 /// Looking at a shelf takes about as long as moving this many bytes.

@@ -1,0 +1,101 @@
+//! Copies SQLite's write-ahead log into the database, so that the log can start over.
+//!
+//! That takes tens of milliseconds, so a thread does it on a connection of its own while commits go on. The writer then
+//! copies only what was committed meanwhile.
+
+use std::{
+    path::PathBuf,
+    thread::{self, JoinHandle},
+};
+
+use crate::{
+    sql::{Result, Sql},
+    sqlite::Sqlite,
+};
+
+/// How many pages may wait to be copied: in a lull, and at the latest. A page that is written often is copied only once
+/// in each checkpoint. SQLite's own checkpoint, which holds up a commit, comes later than these.
+pub(crate) const COPIED_IN_A_LULL: i64 = 6000;
+pub(crate) const COPIED_AT_LATEST: i64 = 18_000;
+/// So many bytes of jobs fill about 2,000 pages.
+const BYTES_BETWEEN_LOOKS: usize = 256 << 10;
+
+pub(crate) struct Checkpoints {
+    database: PathBuf,
+    copying: Option<JoinHandle<()>>,
+    /// How many pages the log had at the last look.
+    pages: i64,
+    /// How many of those a checkpoint has tried to copy. A long read may have kept it from them.
+    tried: i64,
+    bytes_since_look: usize,
+}
+
+impl Checkpoints {
+    pub fn new(database: PathBuf) -> Self {
+        Self { database, copying: None, pages: 0, tried: 0, bytes_since_look: 0 }
+    }
+
+    pub fn note_written(&mut self, bytes: usize) {
+        self.bytes_since_look = self.bytes_since_look.saturating_add(bytes);
+    }
+
+    /// Whether [`tend`](Self::tend) should come before the next commit.
+    pub fn needs_tending(&self) -> bool {
+        self.copying.is_some() || self.bytes_since_look >= BYTES_BETWEEN_LOOKS
+    }
+
+    pub fn waiting_pages(&self) -> i64 {
+        self.pages - self.tried
+    }
+
+    /// Completes a checkpoint whose thread has ended, and starts one if at least `least` pages wait.
+    pub fn tend(&mut self, writer: &mut dyn Sql, least: i64) {
+        self.bytes_since_look = 0;
+        if self.copying.take_if(|thread| thread.is_finished()).is_some() {
+            warn_of_failure(copy(writer));
+        }
+        self.pages = pages_in_log(writer).unwrap_or_default();
+        // The log has started over.
+        if self.pages < self.tried {
+            self.tried = 0;
+        }
+        if self.waiting_pages() >= least {
+            self.tried = self.pages;
+            self.copying = self.copying.take().or_else(|| self.start());
+        }
+    }
+
+    fn start(&self) -> Option<JoinHandle<()>> {
+        let database = self.database.clone();
+        let work = move || warn_of_failure(Sqlite::connect(&database).and_then(|mut sql| copy(&mut sql)));
+        thread::Builder::new().name("liao-checkpoint".into()).spawn(work).ok()
+    }
+
+    /// SQLite refuses a second checkpoint while one runs.
+    pub fn wait(&mut self) {
+        if let Some(thread) = self.copying.take() {
+            let _ = thread.join();
+        }
+    }
+}
+
+impl Drop for Checkpoints {
+    fn drop(&mut self) {
+        self.wait();
+    }
+}
+
+fn pages_in_log(sql: &mut dyn Sql) -> Option<i64> {
+    sql.row("PRAGMA wal_checkpoint(NOOP)", &[], |row| Some(row.int(1))).ok()?
+}
+
+/// Copies as much as no reader still needs.
+fn copy(sql: &mut dyn Sql) -> Result<()> {
+    sql.script("PRAGMA wal_checkpoint(PASSIVE)")
+}
+
+fn warn_of_failure(result: Result<()>) {
+    if let Err(error) = result {
+        tracing::warn!(%error, "the write-ahead log grows until the next checkpoint");
+    }
+}
