@@ -4,12 +4,12 @@
 //! copies only what was committed meanwhile.
 
 use std::{
-    path::PathBuf,
+    path::{Path, PathBuf},
     thread::{self, JoinHandle},
 };
 
 use crate::{
-    sql::{Result, Sql},
+    sql::{Result, Row, Sql},
     sqlite::Sqlite,
 };
 
@@ -19,6 +19,9 @@ pub(crate) const COPIED_IN_A_LULL: i64 = 6000;
 pub(crate) const COPIED_AT_LATEST: i64 = 18_000;
 /// So many bytes of jobs fill about 2,000 pages.
 const BYTES_BETWEEN_LOOKS: usize = 256 << 10;
+/// The thread goes over the log again while so many pages come in during a pass, at most so many times.
+const LEFT_TO_THE_WRITER: i64 = 500;
+const PASSES: usize = 4;
 
 pub(crate) struct Checkpoints {
     database: PathBuf,
@@ -54,7 +57,7 @@ impl Checkpoints {
         if self.copying.take_if(|thread| thread.is_finished()).is_some() {
             warn_of_failure(copy(writer));
         }
-        self.pages = pages_in_log(writer).unwrap_or_default();
+        self.pages = look(writer).map_or(0, |log| log.pages);
         // The log has started over.
         if self.pages < self.tried {
             self.tried = 0;
@@ -67,7 +70,7 @@ impl Checkpoints {
 
     fn start(&self) -> Option<JoinHandle<()>> {
         let database = self.database.clone();
-        let work = move || warn_of_failure(Sqlite::connect(&database).and_then(|mut sql| copy(&mut sql)));
+        let work = move || warn_of_failure(copy_most(&database));
         thread::Builder::new().name("liao-checkpoint".into()).spawn(work).ok()
     }
 
@@ -85,8 +88,29 @@ impl Drop for Checkpoints {
     }
 }
 
-fn pages_in_log(sql: &mut dyn Sql) -> Option<i64> {
-    sql.row("PRAGMA wal_checkpoint(NOOP)", &[], |row| Some(row.int(1))).ok()?
+#[derive(Default)]
+struct Log {
+    pages: i64,
+    copied: i64,
+}
+
+fn look(sql: &mut dyn Sql) -> Result<Log> {
+    let read = |row: &dyn Row| Some(Log { pages: row.int(1), copied: row.int(2) });
+    sql.row("PRAGMA wal_checkpoint(NOOP)", &[], read).map(Option::unwrap_or_default)
+}
+
+fn copy_most(database: &Path) -> Result<()> {
+    let mut sqlite = Sqlite::connect(database)?;
+    for _ in 0..PASSES {
+        copy(&mut sqlite)?;
+        // If a commit came meanwhile, SQLite has left the wait for the disk to the next checkpoint, which is the writer's.
+        sqlite.sync_file()?;
+        let log = look(&mut sqlite)?;
+        if log.pages - log.copied < LEFT_TO_THE_WRITER {
+            break;
+        }
+    }
+    Ok(())
 }
 
 /// Copies as much as no reader still needs.

@@ -3,6 +3,7 @@
 use std::{
     fs::{self, File, TryLockError},
     path::Path,
+    ptr,
     time::Duration,
 };
 
@@ -11,7 +12,7 @@ use rusqlite::{
     Connection, ErrorCode, OpenFlags, ToSql,
     backup::{Backup, StepResult},
     config::DbConfig,
-    params_from_iter,
+    ffi, params_from_iter,
     types::{Assign, ValueRef},
 };
 
@@ -118,6 +119,23 @@ impl Sqlite {
             schema::apply(sql, missing, progress)?;
             sql.script(&format!("PRAGMA user_version = {}", migrations.len()))
         })
+    }
+
+    /// Gets the database's file onto the disk. Opening it for that would not do, since closing it drops SQLite's locks.
+    #[expect(unsafe_code, reason = "rusqlite does not reach the file")]
+    pub fn sync_file(&mut self) -> Result<()> {
+        let mut file: *mut ffi::sqlite3_file = ptr::null_mut();
+        // SAFETY: the connection is open and used by nothing else, and it owns the file that SQLite points to.
+        let code = unsafe {
+            let handle = self.connection.handle();
+            ffi::sqlite3_file_control(handle, c"main".as_ptr(), ffi::SQLITE_FCNTL_FILE_POINTER, (&raw mut file).cast());
+            let sync = file.as_ref().and_then(|file| file.pMethods.as_ref()?.xSync);
+            sync.map_or(ffi::SQLITE_MISUSE, |sync| sync(file, ffi::SQLITE_SYNC_NORMAL))
+        };
+        match code {
+            ffi::SQLITE_OK => Ok(()),
+            _ => Err(classify(rusqlite::Error::SqliteFailure(ffi::Error::new(code), None))),
+        }
     }
 
     /// Copies the file, to which nobody may be writing. The copy gets its name only once it is whole.

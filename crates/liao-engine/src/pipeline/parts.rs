@@ -69,9 +69,11 @@ impl Trace {
 
     pub fn finish(&mut self, transcript: &WorkingTranscript, outcome: Outcome) -> RunTrace {
         let took = self.began.elapsed();
+        let summary = outcome.summary(transcript.run.scope.settings.bot.language);
         tracing::info!(
             chat = %transcript.context.chat,
-            outcome = outcome.summary(transcript.run.scope.settings.bot.language),
+            // The words are our own, and searching Chinese for something to escape is slow.
+            outcome = %format_args!("\"{summary}\""),
             ms = took.as_millis() as u64,
             tokens = self.cost.tokens,
             cost = self.cost.micros as f64 / 1e6,

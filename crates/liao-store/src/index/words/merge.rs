@@ -15,6 +15,9 @@ use crate::sql::{Lock, Result, Sql, params};
 const FAN_IN: usize = 4;
 /// Segments up to [`FAN_IN`] times this size are of the first class.
 const SMALL_BYTES: i64 = 1024;
+/// Of the first class, this many are merged. Each batch of a busy bot adds a few lines to many shelves, and a search reads
+/// such a segment in one row.
+const SMALL_FAN_IN: usize = 8;
 /// A segment this large is merged no further, which bounds the work of removing a text from it.
 const FULL_BYTES: i64 = 8 << 20;
 /// About how many bytes a step moves. Commits wait while it runs.
@@ -110,8 +113,11 @@ fn due(mut segments: Vec<Segment>) -> Vec<Segment> {
     let class = |segment: &Segment| (segment.bytes / SMALL_BYTES).max(1).ilog(FAN_IN as i64);
     segments.retain(|segment| segment.bytes < FULL_BYTES);
     segments.sort_by_key(|segment| (class(segment), segment.extent.lowest));
-    let first = segments.windows(FAN_IN).position(|run| class(&run[0]) == class(&run[FAN_IN - 1]));
-    first.map_or_else(Vec::new, |first| segments.drain(first..first + FAN_IN).collect())
+    let run_from = |first: usize| first..first + if class(&segments[first]) == 0 { SMALL_FAN_IN } else { FAN_IN };
+    let is_of_one_class =
+        |run: &Range<usize>| segments.get(run.end - 1).map(class) == Some(class(&segments[run.start]));
+    let run = (0..segments.len()).map(run_from).find(is_of_one_class);
+    run.map_or_else(Vec::new, |run| segments.drain(run).collect())
 }
 
 /// The lists of buckets as one run of lists, without what was removed from their segments.
