@@ -170,7 +170,8 @@ async fn budgets_and_failures_are_told_as_they_are() {
     live.gateway.chatter(GROUP, USER, "明天去爬山吧");
     client.until("/failures", "/0/why/setting", "tasks.gate").await;
     live.gateway.mention(GROUP, USER, "在吗");
-    client.until("/failures", "/1/why/setting", "tasks.gate").await;
+    // The model tries until it has used up its steps, which is a failure too.
+    client.until("/failures", "/2/why/setting", "tasks.gate").await;
 
     let mut browser = Browser::logged_in(&live, "zh-CN").await;
     browser.shows(".card:has-text('今日额度') .warning", "fake/actor、fake/judge 没有填价格").await;
