@@ -142,6 +142,20 @@ impl Crowd {
     /// Waits until the bot has nothing left to do, and checks that each stored question was answered once, or else
     /// has an outcome that is `excused`. Returns how many were stored and how many went unanswered.
     pub async fn audit(&mut self, live: &Live, excused: fn(&Outcome) -> bool) -> (usize, usize) {
+        loop {
+            let answered = self.answers.len();
+            let (stored, unanswered) = self.audit_logs(live, excused).await;
+            // The bot may fetch and answer what it had missed in a chat whose log has been read already.
+            if self.answers.len() == answered {
+                let lost: Vec<_> = self.answers.keys().filter(|number| !stored.contains(number)).collect();
+                assert!(lost.is_empty(), "answered, but not in the log: {lost:?}");
+                return (stored.len(), unanswered);
+            }
+        }
+    }
+
+    /// Returns the questions that are stored, and how many of them went unanswered.
+    async fn audit_logs(&mut self, live: &Live, excused: fn(&Outcome) -> bool) -> (HashSet<u64>, usize) {
         let settings = read_store(&Home::at(live.home()).unwrap()).unwrap();
         let database = store::open(&settings, live.home(), store::Role::Visitor).await.unwrap();
         let mut stored = HashSet::new();
@@ -165,9 +179,8 @@ impl Crowd {
                 unanswered += usize::from(answers == 0);
             }
         }
-        assert!(self.answers.keys().all(|number| stored.contains(number)), "an answered question is not in the log");
         database.store().close().await;
-        (stored.len(), unanswered)
+        (stored, unanswered)
     }
 }
 
