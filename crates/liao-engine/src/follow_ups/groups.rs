@@ -13,6 +13,8 @@ use super::recent::{RecentLines, Route};
 
 /// A group that has been still for this many seconds is forgotten.
 const FORGET_AFTER: i64 = 1800;
+/// So is the one that has been still longest, when more than this many talk. Each takes a few kilobytes.
+const MOST_GROUPS: usize = 2000;
 
 /// The group that spoke longest ago comes first.
 #[derive(Default)]
@@ -47,6 +49,9 @@ impl GroupTalk {
     fn with_group<T>(&self, chat: &ChatId, now: Timestamp, change: impl FnOnce(&mut RecentLines) -> T) -> T {
         let groups = &mut *self.0.lock();
         while groups.front().is_some_and(|(_, lines)| now.as_second() - lines.last_second() > FORGET_AFTER) {
+            groups.pop_front();
+        }
+        if groups.len() >= MOST_GROUPS && !groups.contains_key(&chat.key) {
             groups.pop_front();
         }
         // An entry that exists moves to the back.
