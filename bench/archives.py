@@ -133,11 +133,9 @@ class Trial:
         await self.start()
 
     async def read_a_file(self) -> None:
-        # qemu cannot start the child that reads.
-        if not self.is_emulated:
-            (self.home / "常见问题.html").write_text("<main><p>签收后七天内可以退款。</p></main>")
-            await self.command("knowledge", "add", "faq", "常见问题.html")
-            assert "七天" in await self.command("knowledge", "search", "faq", "怎么退款")
+        (self.home / "常见问题.html").write_text("<main><p>签收后七天内可以退款。</p></main>")
+        await self.command("knowledge", "add", "faq", "常见问题.html")
+        assert "七天" in await self.command("knowledge", "search", "faq", "怎么退款")
 
     async def back_up(self) -> None:
         await self.command("backup", "../liao.tar")
@@ -153,6 +151,9 @@ async def report(archive: Path) -> None:
         trial = Trial(archive, Path(scratch))
         await trial.model.start()
         steps = [trial.set_up, trial.answer, trial.survive_a_kill, trial.run_a_plugin, trial.read_a_file, trial.back_up]
+        if trial.is_emulated:
+            print("skipped  read a file, since qemu cannot start the child that reads")
+            steps.remove(trial.read_a_file)
         try:
             for step in steps:
                 await step()

@@ -3,6 +3,7 @@
 use std::process::Stdio;
 
 use reqwest::{Method, RequestBuilder};
+use serde_json::Value;
 use tokio::process::Command;
 
 use crate::live::{GATEWAY_TOKEN, Live, Process, WEB_TOKEN, eventually, request};
@@ -29,6 +30,15 @@ impl Node {
     pub async fn until_health(&self, status: u16) {
         let health = async || self.request(Method::GET, "/healthz").await.send().await.unwrap().status();
         eventually(&format!("the health is {status}"), async || (health().await == status).then_some(())).await;
+    }
+
+    pub async fn until_connected(&self, account: &str) {
+        let is_connected = async || {
+            let response = self.request(Method::GET, "/api/v1/status").await.send().await.unwrap();
+            let status: Value = response.json().await.unwrap();
+            status["accounts"].as_array()?.iter().any(|it| it["id"] == account && it["connected"] == true).then_some(())
+        };
+        eventually(&format!("{account} is connected"), is_connected).await;
     }
 
     /// Sends it a signal, such as `STOP`.

@@ -57,6 +57,10 @@ async fn memory_stays_flat() {
     script_faults(&live, &mut crowd.rng);
     let node = Node::spawn(&live);
     node.take_gateway(&live).await;
+    // A platform keeps nothing for a bot that has never connected.
+    for platform in platforms {
+        node.until_connected(&platform.account()).await;
+    }
 
     let start = Instant::now();
     let stretch = Duration::from_secs(knob("LIAO_SOAK_SECS", 1200)) / SAMPLES;
@@ -109,6 +113,7 @@ async fn memory_stays_flat() {
     let (stored, unanswered) = crowd.audit(&live, told).await;
     let quarters: Vec<_> = memory.chunks(memory.len() / 4).map(|mb| mb.iter().sum::<f64>() / mb.len() as f64).collect();
     println!("{} asked, {stored} stored, {unanswered} closed by a fault; MB by quarter {quarters:.1?}", crowd.asked);
+    assert_eq!(stored as u64, crowd.asked, "a mention is lost");
     assert!(quarters[3] < quarters[1] * 1.1, "memory grows");
     node.kill().await;
 }
