@@ -1,5 +1,20 @@
 //! The process's heap.
 
+/// Has a large block, such as a photo's pixels, go back to the system as soon as it is freed. glibc by itself raises both
+/// limits to the largest block so far, and each thread's heap then keeps that much for good.
+///
+/// Call it first in `main`, before there are other threads.
+pub fn release_large_blocks_at_once() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[expect(unsafe_code, reason = "the allocator has no safe interface")]
+    // SAFETY: it takes no pointer, and locks what it works on.
+    unsafe {
+        const LARGE_BYTES: i32 = 1 << 20;
+        libc::mallopt(libc::M_MMAP_THRESHOLD, LARGE_BYTES);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, LARGE_BYTES);
+    }
+}
+
 /// Hands the heap's free pages back to the system, which takes a few milliseconds. glibc by itself returns only those at
 /// the heap's end, so the process would stay as large as its busiest moment made it.
 pub fn release_free_memory() {

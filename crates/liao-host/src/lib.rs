@@ -21,7 +21,7 @@ use liao_core::host::{Blobs, Host};
 use crate::{documents::Reader, fetch::GuardedFetcher, figures::Drawer, media::MediaStore, sandbox::Workspace};
 pub use crate::{
     fetch::is_public,
-    heap::release_free_memory,
+    heap::{release_free_memory, release_large_blocks_at_once},
     media::DiskBlobs,
     network::PlatformNetwork,
     settings::{AllowedHost, FetchSettings, HostSettings, MediaSettings},

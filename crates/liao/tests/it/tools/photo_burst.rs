@@ -78,4 +78,5 @@ async fn photo_burst() {
     }
     assert_eq!(shown, count);
     assert!(peak < 150.0);
+    assert!(after < before * 2.0, "the photos' memory is kept");
 }
