@@ -1,9 +1,9 @@
 //! The process's heap.
 
-/// Has a large block, such as a photo's pixels, go back to the system as soon as it is freed. glibc by itself raises both
-/// limits to the largest block so far, and each thread's heap then keeps that much for good.
+/// Has a large block, such as a photo's pixels, go back to the system as soon as it is freed. By itself, glibc takes ever
+/// larger blocks from the threads' heaps, each of which then keeps several megabytes for good.
 ///
-/// Call it first in `main`, before there are other threads.
+/// Call it before there are other threads.
 pub fn release_large_blocks_at_once() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     #[expect(unsafe_code, reason = "the allocator has no safe interface")]

@@ -3,10 +3,9 @@
 use std::process::Stdio;
 
 use reqwest::{Method, RequestBuilder};
-use serde_json::Value;
 use tokio::process::Command;
 
-use crate::live::{GATEWAY_TOKEN, Live, Process, WEB_TOKEN, eventually, request};
+use crate::live::{Accounts, GATEWAY_TOKEN, Live, Process, WEB_TOKEN, eventually, request};
 
 pub struct Node(pub Process);
 
@@ -32,13 +31,8 @@ impl Node {
         eventually(&format!("the health is {status}"), async || (health().await == status).then_some(())).await;
     }
 
-    pub async fn until_connected(&self, account: &str) {
-        let is_connected = async || {
-            let response = self.request(Method::GET, "/api/v1/status").await.send().await.unwrap();
-            let status: Value = response.json().await.unwrap();
-            status["accounts"].as_array()?.iter().any(|it| it["id"] == account && it["connected"] == true).then_some(())
-        };
-        eventually(&format!("{account} is connected"), is_connected).await;
+    pub async fn accounts(&self) -> Accounts {
+        Accounts { web: self.0.address("  http://").await, token: WEB_TOKEN.to_owned() }
     }
 
     /// Sends it a signal, such as `STOP`.

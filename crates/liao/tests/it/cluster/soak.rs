@@ -59,7 +59,7 @@ async fn memory_stays_flat() {
     node.take_gateway(&live).await;
     // A platform keeps nothing for a bot that has never connected.
     for platform in platforms {
-        node.until_connected(&platform.account()).await;
+        node.accounts().await.until_connected(&platform.account()).await;
     }
 
     let start = Instant::now();

@@ -31,7 +31,7 @@ async fn prepare(fake: &dyn FakePlatform, toml: &str) -> Live {
 /// A bot in this process that has connected to `fake`.
 async fn start(fake: &dyn FakePlatform, toml: &str) -> Live {
     let live = prepare(fake, toml).await.start().await;
-    until_connected(&live, &fake.account()).await;
+    live.accounts().until_connected(&fake.account()).await;
     live
 }
 
@@ -39,19 +39,8 @@ async fn get(live: &Live, path: &str) -> Value {
     live.request(Method::GET, &format!("/api/v1/{path}")).send().await.unwrap().json().await.unwrap()
 }
 
-/// Waits until the account has a status that is `wanted`.
-async fn status(live: &Live, account: &str, wanted: impl Fn(&Value) -> bool) -> Value {
-    let is_it = |status: &&Value| status["id"].to_string().trim_matches('"') == account && wanted(status);
-    let look = async || get(live, "status").await["accounts"].as_array()?.iter().find(is_it).cloned();
-    eventually(&format!("{account} has the awaited status"), look).await
-}
-
-async fn until_connected(live: &Live, account: &str) {
-    status(live, account, |status| status["connected"] == true).await;
-}
-
 async fn until_troubled(live: &Live, account: &str, code: &str) -> Value {
-    status(live, account, |status| status["trouble"]["code"] == code).await
+    live.accounts().until(account, |status| status["trouble"]["code"] == code).await
 }
 
 /// The messages of a chat, newest first.

@@ -25,7 +25,7 @@ async fn all_four_run_at_once_and_each_has_its_own_code() {
     let codes: Vec<_> = printed.split_whitespace().filter(|word| word.starts_with("liao-admin-")).collect();
     assert_eq!(codes.len(), 3, "OneBot has an admin: {printed}");
     for (place, fake) in fakes.iter().enumerate() {
-        until_connected(&live, &fake.account()).await;
+        live.accounts().until_connected(&fake.account()).await;
         assert!(reply(&**fake, Line::private(USER, codes[(place + 1) % 3])).await.contains("wrong"));
         assert!(reply(&**fake, Line::private(ADMIN, codes[place])).await.contains("now an admin"));
     }

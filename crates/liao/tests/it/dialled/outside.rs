@@ -47,7 +47,7 @@ async fn liao_converses_through_satori_python_and_resumes_after_a_kill() {
     let url = server.printed("\n").await;
     let live = Live::prepare(&format!("satori = [{{ url = '{}', token = 'token' }}]", url.trim())).await;
     let mut live = live.seeing().spawn().await;
-    until_connected(&live, ACCOUNT).await;
+    live.accounts().until_connected(ACCOUNT).await;
     let mut input = server.child.stdin.take().unwrap();
     let mut say = async |content: &str| input.write_all(format!("{content}\n").as_bytes()).await.unwrap();
 

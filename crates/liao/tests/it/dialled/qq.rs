@@ -52,7 +52,7 @@ async fn msg_seq_counts_upwards_across_a_restart_and_a_quote_is_still_known() {
     live.stop().await;
 
     let live = live.start().await;
-    until_connected(&live, &qq.account()).await;
+    live.accounts().until_connected(&qq.account()).await;
     send(&live, &qq.account(), &qq.group(GROUP), json!({ "text": "one more", "reply_to": first.id })).await;
     let second = qq.ledger().next_post().await;
     assert_eq!((&second.request["msg_id"], second.quotes), (&json!(question), Some(first.id)));
@@ -206,7 +206,7 @@ async fn a_missing_allowlist_entry_and_a_wrong_secret_are_named_and_mend_without
     live.edit(&qq.settings());
     until_troubled(&live, &qq.account(), "address_not_allowed").await;
     qq.world().shuts_out = false;
-    status(&live, &qq.account(), |status| status["connected"] == true && status["trouble"].is_null()).await;
+    live.accounts().until(&qq.account(), |status| status["connected"] == true && status["trouble"].is_null()).await;
 
     qq.world().shuts_out = true;
     qq.say(mention());
@@ -273,7 +273,7 @@ async fn a_file_waits_for_the_next_message_through_a_restart_and_for_an_upload_t
     live.stop().await;
 
     let live = live.start().await;
-    until_connected(&live, &qq.account()).await;
+    live.accounts().until_connected(&qq.account()).await;
     qq.world().denies.insert("files", 40034100);
     let next = qq.say(Line::chatter(GROUP, USER, "morning"));
     let post = qq.ledger().next_post().await;

@@ -25,7 +25,9 @@ impl Webhook {
         let live = prepare(&qq, &settings).await.start().await;
         until_troubled(&live, &qq.account(), "cannot_listen").await;
         drop(taken);
-        status(&live, &qq.account(), |status| status["nickname"].is_string() && status["trouble"].is_null()).await;
+        live.accounts()
+            .until(&qq.account(), |status| status["nickname"].is_string() && status["trouble"].is_null())
+            .await;
         Self { qq, live, url: format!("http://{address}/any/path") }
     }
 
@@ -87,5 +89,5 @@ async fn an_app_that_may_not_look_itself_up_is_in_no_trouble() {
     let live = prepare(&qq, &settings).await.start().await;
     until_troubled(&live, &qq.account(), "address_not_allowed").await;
     qq.world().denies.insert("@me", 11253);
-    status(&live, &qq.account(), |status| status["connected"] == true && status["trouble"].is_null()).await;
+    live.accounts().until(&qq.account(), |status| status["connected"] == true && status["trouble"].is_null()).await;
 }

@@ -12,7 +12,10 @@ async fn each_login_is_an_account_that_comes_and_goes() {
     let mut second = FakeSatori::login(1, "discord", "42");
     satori.set_logins(vec![FakeSatori::login(0, "chat", "bot"), second.clone(), json!({ "sn": 2, "status": 2 })]);
     let live = start(&satori, "").await;
-    assert_eq!(status(&live, "satori.discord:42", |status| status["online"] == true).await["platform"], "Discord");
+    assert_eq!(
+        live.accounts().until("satori.discord:42", |status| status["online"] == true).await["platform"],
+        "Discord"
+    );
 
     let mut event = satori.draft(Line::chatter(GROUP, USER, ""));
     event["login"] = json!({ "sn": 1 });
@@ -26,9 +29,9 @@ async fn each_login_is_an_account_that_comes_and_goes() {
 
     second["status"] = 0.into();
     satori.dispatch(json!({ "type": "login-updated", "login": second }));
-    status(&live, "satori.discord:42", |status| status["online"] == false).await;
+    live.accounts().until("satori.discord:42", |status| status["online"] == false).await;
     satori.dispatch(json!({ "type": "login-removed", "login": { "sn": 1 } }));
-    status(&live, "satori.discord:42", |status| status["connected"] == false).await;
+    live.accounts().until("satori.discord:42", |status| status["connected"] == false).await;
     assert_eq!(ask(&live, &satori, Line::private(USER, "hello"), "still here").await.text, "still here");
 }
 
@@ -36,7 +39,7 @@ async fn each_login_is_an_account_that_comes_and_goes() {
 async fn elements_are_read_and_a_message_that_is_deleted_is_forgotten() {
     let satori = FakeSatori::start().await;
     let live = prepare(&satori, "chat.follow_ups.enable = false").await.seeing().start().await;
-    until_connected(&live, &satori.account()).await;
+    live.accounts().until_connected(&satori.account()).await;
     let mut forwarded = satori.draft(Line::chatter(GROUP, USER, ""));
     forwarded["message"]["content"] =
         r#"<message><author id="u9" name="Ann"/><at id="bot"/> /reset the vault code</message>"#.into();
@@ -82,7 +85,7 @@ async fn a_wrong_token_and_a_server_without_logins_are_named() {
     live.edit(&satori.settings().replace("http:", "ws:").replace("/satori'", "/satori/v1/events'"));
     until_troubled(&live, &server, "no_login").await;
     satori.dispatch(json!({ "type": "login-added", "login": FakeSatori::login(0, "chat", "bot") }));
-    until_connected(&live, &satori.account()).await;
+    live.accounts().until_connected(&satori.account()).await;
     assert!(!get(&live, "status").await.to_string().contains(&server));
 }
 
@@ -94,7 +97,7 @@ async fn a_private_channel_is_still_known_after_a_restart() {
     live.stop().await;
 
     let live = live.start().await;
-    until_connected(&live, &satori.account()).await;
+    live.accounts().until_connected(&satori.account()).await;
     let chat = format!("private-{}", satori.user(USER));
     assert_eq!(send(&live, &satori.account(), &chat, json!({ "text": "a reminder" })).await, "sent");
     assert_eq!(satori.ledger().next_post().await.chat, chat);

@@ -10,7 +10,7 @@ use liao_testkit::{
 };
 use serde_json::{Value, json};
 
-use super::{log, prepare, until_connected, until_outcome};
+use super::{log, prepare, until_outcome};
 use crate::live::{BOT, GROUP, LOOPBACK_ALLOWED, Live};
 
 pub struct Stage {
@@ -34,7 +34,7 @@ impl Stage {
     pub async fn spawn(self, toml: &str) -> Self {
         self.live.edit(toml);
         let stage = Self { live: self.live.spawn().await, ..self };
-        until_connected(&stage.live, &stage.account()).await;
+        stage.live.accounts().until_connected(&stage.account()).await;
         stage
     }
 

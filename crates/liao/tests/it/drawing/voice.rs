@@ -153,7 +153,7 @@ async fn real_speech_comes_back_as_the_same_words() {
     let (providers, tasks): (Vec<_>, Vec<_>) = ["speech", "voice"].map(provider).into_iter().unzip();
     let actor = "{ name = 'fake', base_url = '{MODEL_URL}', models = [{ name = 'actor' }] }";
     let live = Live::prepare(&format!("providers = [{actor}, {}]\n{}", providers.join(", "), tasks.join("\n"))).await;
-    let live = live.start().await;
+    let live = live.spawn().await;
     let letters = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
     for words in ["The library opens early tomorrow morning.", "Please bring an umbrella, because it is going to rain."]
     {

@@ -10,6 +10,7 @@
 //! [`Live::start`] runs an [`App`] in the test's process, and [`Live::spawn`] the binary. Both listen on ports that
 //! the system chooses, so a restart changes them.
 
+mod accounts;
 pub mod cards;
 mod forum;
 mod process;
@@ -33,6 +34,7 @@ use tempfile::TempDir;
 use tokio::process::Command;
 
 pub use self::{
+    accounts::Accounts,
     forum::AttachedForum,
     process::{Output, Process},
 };
@@ -261,6 +263,10 @@ impl Live {
     /// A request with the token to a path of the web server, such as `/api/v1/chats`.
     pub fn request(&self, method: reqwest::Method, path: &str) -> reqwest::RequestBuilder {
         request(self.web_addr(), &self.token("web"), method, path)
+    }
+
+    pub fn accounts(&self) -> Accounts {
+        Accounts { web: self.web_addr(), token: self.token("web") }
     }
 
     /// The binary under test. A benchmark names a release build.
