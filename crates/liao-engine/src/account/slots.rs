@@ -89,9 +89,14 @@ impl Slots {
         let replaced = table.warm.insert(chat.key.clone(), (slot, bytes));
         table.warm_bytes = table.warm_bytes + bytes - replaced.map_or(0, |(_, bytes)| bytes);
         while table.warm_bytes > WARM_BYTES
-            && let Some((_, (_, bytes))) = table.warm.pop_front()
+            && let Some((key, (slot, bytes))) = table.warm.pop_front()
         {
             table.warm_bytes -= bytes;
+            drop(slot);
+            // A `Weak` keeps the slot's own 700 bytes, and thousands of them would wait for the next sweep.
+            if table.live.get(&key).is_some_and(|slot| slot.strong_count() == 0) {
+                table.live.remove(&key);
+            }
         }
     }
 
@@ -125,4 +130,23 @@ fn json_bytes(value: &serde_json::Value) -> usize {
         _ => 0,
     };
     size_of_val(value) + content
+}
+
+#[cfg(test)]
+mod tests {
+    use liao_core::ids::{AccountId, GroupId};
+
+    use super::*;
+
+    #[test]
+    fn a_slot_that_goes_cold_leaves_nothing_behind_unless_it_is_at_work() {
+        let chat = |number| ChatId::group(AccountId::onebot(1), GroupId::onebot(number));
+        let slots = Slots::default();
+        let at_work = slots.slot(&chat(1));
+        for chat in (1..10_000).map(chat) {
+            slots.keep_warm(&chat, slots.slot(&chat), &[]);
+        }
+        assert!(Arc::ptr_eq(&at_work, &slots.slot(&chat(1))));
+        assert_eq!(slots.0.lock().live.len(), WARM_BYTES / SLOT_BYTES + 1);
+    }
 }
