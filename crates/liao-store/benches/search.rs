@@ -14,7 +14,7 @@ use liao_store::{StoreSettings, open};
 use liao_testkit::{bench::*, knob, postgres::Postgres};
 
 const DIMENSIONS: usize = 1024;
-const QUERIES: usize = 21;
+const QUERIES: usize = 60;
 const WORD_QUERIES: u32 = 200;
 const TOPICS: u64 = 2000;
 
@@ -114,6 +114,10 @@ async fn by_meaning(
         }
         store.store_vectors(&chat(0), model, vectors).await?;
     }
+
+    let cpu = all_cpu_ms(server);
+    store.nearest(MessageQuery::latest(&chat(0), 10), model, &make(1 << 41)).await?;
+    println!("{:<36}{:>8.2} ms CPU", format!("the first search: {model}"), all_cpu_ms(server) - cpu);
 
     let mut found = 0;
     let cpu = all_cpu_ms(server);

@@ -105,8 +105,10 @@ impl KnowledgeStore for SqlStore {
     ) -> Result<Vec<(i64, f32)>> {
         let shelves = shelves(bases);
         let model = model.to_owned();
+        let sketches = self.sketches.clone();
         let search = move |sql: &mut dyn Sql| {
-            let each = shelves.iter().map(|shelf| vectors::nearest(sql, shelf, &model, &vector, limit));
+            let each =
+                shelves.iter().map(|shelf| vectors::nearest(sql, &sketches, shelf, &model, &vector, limit, &|_| true));
             Ok(each.collect::<Result<Vec<_>>>()?.concat())
         };
         let mut nearest = self.runner.read(search).await?;

@@ -11,6 +11,7 @@ mod erase;
 mod files;
 mod ids;
 mod index;
+mod joined_writes;
 mod knowledge;
 mod postgres;
 mod progress;

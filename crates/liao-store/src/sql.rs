@@ -114,6 +114,25 @@ impl dyn Sql + '_ {
         self.row(query, params, |row| row.maybe_int(0))
     }
 
+    /// Deletes the `limit` rows of a table whose `key` is lowest, and returns what `read` makes of their `columns`.
+    pub fn take_first<T>(
+        &mut self,
+        (table, key): (&str, &str),
+        columns: &str,
+        limit: usize,
+        read: impl Fn(&dyn Row) -> Option<T>,
+    ) -> Result<Vec<T>> {
+        let first = format!("FROM {table} ORDER BY {key} LIMIT ?1");
+        if self.dialect() == Dialect::Postgres {
+            let take = format!("DELETE FROM {table} WHERE {key} IN (SELECT {key} {first}) RETURNING {columns}");
+            return self.rows(&take, params![limit], read);
+        }
+        // SQLite would build two temporary tables for that, and nobody else writes between these statements.
+        let rows = self.rows(&format!("SELECT {columns} {first}"), params![limit], read)?;
+        let delete = format!("DELETE FROM {table} WHERE {key} <= (SELECT max({key}) FROM (SELECT {key} {first}))");
+        self.execute(&delete, params![limit]).map(|()| rows)
+    }
+
     /// Does `work` in a transaction.
     pub fn atomically<T>(&mut self, work: impl FnOnce(&mut dyn Sql) -> Result<T>) -> Result<T> {
         let done = self.begin().and_then(|()| work(self)).and_then(|value| self.commit().map(|()| value));

@@ -20,6 +20,7 @@ use crate::{
     Role,
     damage::damaged,
     files::{about, beside, create_parents, private_file},
+    joined_writes,
     progress::{Progress, Stage, unreported},
     schema::{self, MIGRATIONS, Migration},
     sql::{Dialect, Result, Row, Sql, Value},
@@ -40,6 +41,8 @@ pub(crate) struct Sqlite {
     // Fields drop in this order: the log is synced, then the database closed, then the lock let go.
     syncer: Option<Syncer>,
     connection: Connection,
+    /// Whether it writes through a write-ahead log, which not every file system allows.
+    has_log: bool,
     _server_lock: Option<File>,
 }
 
@@ -50,7 +53,7 @@ impl Sqlite {
         connection.busy_timeout(LOCK_WAIT).map_err(classify)?;
         // Otherwise a statement with a LIMIT or a partial index is planned anew for each set of parameters.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true).map_err(classify)?;
-        Ok(Self { syncer: None, connection, _server_lock: None })
+        Ok(Self { syncer: None, connection, has_log: false, _server_lock: None })
     }
 
     pub fn connect(path: &Path) -> Result<Self> {
@@ -96,6 +99,8 @@ impl Sqlite {
             StoreError::Damaged(cause) => StoreError::Damaged(format!("{}: {cause}", path.display())),
             other => other,
         })?;
+        let sql: &mut dyn Sql = &mut sqlite;
+        sqlite.has_log = sql.row("PRAGMA journal_mode", &[], |row| Some(row.text(0) == "wal"))? == Some(true);
         sqlite.syncer = Some(Syncer::start(&beside(path, "-wal"))?);
         Ok(sqlite)
     }
@@ -224,7 +229,9 @@ impl Sql for Sqlite {
     }
 
     fn commit(&mut self) -> Result<()> {
-        self.execute("COMMIT", &[])?;
+        let commit = || self.connection.prepare_cached("COMMIT")?.execute([]);
+        let committed = if self.has_log { joined_writes::during(&self.connection, commit) } else { commit() };
+        committed.map_err(classify)?;
         if let Some(syncer) = &mut self.syncer {
             syncer.note(self.connection.total_changes());
         }

@@ -24,6 +24,7 @@ use tokio::sync::{broadcast, oneshot};
 
 use crate::{
     erase,
+    index::vectors::FetchedSketches,
     runner::Runner,
     sql::{Result, Sql},
     tables::{
@@ -38,6 +39,7 @@ pub(crate) struct SqlStore {
     pub notices: broadcast::Sender<StoreNotice>,
     /// Dropped to end the task that listens to other nodes.
     pub listening: Mutex<Option<oneshot::Sender<()>>>,
+    pub sketches: Arc<FetchedSketches>,
     low_water_marks: Arc<vectors::LowWaterMarks>,
 }
 
@@ -49,7 +51,13 @@ impl SqlStore {
     pub fn new(sql: impl Sql + 'static, run: impl FnOnce(Writer) -> Result<Runner>) -> Result<Arc<Self>> {
         let notices = broadcast::Sender::new(NOTICES);
         let runner = run(Writer::new(Box::new(sql), notices.clone()))?;
-        Ok(Arc::new(Self { runner, notices, listening: Mutex::default(), low_water_marks: Arc::default() }))
+        Ok(Arc::new(Self {
+            runner,
+            notices,
+            listening: Mutex::default(),
+            sketches: Arc::default(),
+            low_water_marks: Arc::default(),
+        }))
     }
 }
 
@@ -272,7 +280,8 @@ impl Vectors for SqlStore {
     async fn nearest(&self, query: MessageQuery, model: &str, vector: &[f32]) -> Result<Vec<(Message, f32)>> {
         let model = model.to_owned();
         let vector = vector.to_owned();
-        self.runner.report(move |sql| vectors::nearest(sql, &query, &model, &vector)).await
+        let sketches = self.sketches.clone();
+        self.runner.report(move |sql| vectors::nearest(sql, &sketches, &query, &model, &vector)).await
     }
 }
 
@@ -292,6 +301,7 @@ impl Erasing for SqlStore {
         if edits_messages {
             self.low_water_marks.forget();
         }
+        self.sketches.forget();
         erased
     }
 }

@@ -17,7 +17,7 @@ use crate::{
 /// How many rows may wait before they are digested unasked: in a lull, and at the latest. A larger batch shares more of
 /// its work, and in a lull no commit waits for it.
 pub(crate) const DIGEST_IN_A_LULL: usize = 256;
-pub(crate) const DIGEST_AT_LATEST: usize = 1024;
+pub(crate) const DIGEST_AT_LATEST: usize = 2048;
 
 /// How a job is treated.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -13,14 +13,10 @@ pub fn quantise(vector: &[f32]) -> Vec<u8> {
     vector.iter().map(|x| (x / largest * 127.0).round() as i8 as u8).collect()
 }
 
-fn dot(a: &[u8], b: &[u8]) -> f32 {
-    let product = |(a, b): (&u8, &u8)| i32::from(*a as i8) * i32::from(*b as i8);
-    a.iter().zip(b).map(product).fold(0, i32::wrapping_add) as f32
-}
-
 impl Vector<'_> {
     fn norm(self) -> f32 {
-        dot(self.0, self.0).sqrt()
+        let square = |x: &u8| i32::from(*x as i8) * i32::from(*x as i8);
+        (self.0.iter().map(square).fold(0, i32::wrapping_add) as f32).sqrt()
     }
 
     /// With length 1, or all zeros.
@@ -105,10 +101,12 @@ pub struct Estimate {
     pub at_most: f32,
 }
 
+const TARGET_LENGTH: f32 = i16::MAX as f32;
+
 /// What the closest vectors are sought for.
 pub struct Target {
-    vector: Vec<u8>,
-    norm: f32,
+    /// It has finer steps than a [`Vector`], since its rounding would add to theirs.
+    vector: Vec<i16>,
     /// For each byte of signs and each value of it, its product with the target, in units of `unit`.
     products: Vec<[i8; 256]>,
     unit: f32,
@@ -117,21 +115,25 @@ pub struct Target {
 impl Target {
     /// A target.
     pub fn new(vector: &[f32]) -> Self {
-        let vector = quantise(vector);
-        let unit: Vec<_> = Vector(&vector).unit().collect();
+        let length = vector.iter().map(|x| x * x).sum::<f32>().sqrt();
+        let unit: Vec<_> = vector.iter().map(|x| x / length).collect();
+        let vector = unit.iter().map(|x| (x * TARGET_LENGTH).round() as i16).collect();
         let largest = unit.chunks(8).map(|eight| eight.iter().map(|x| x.abs()).sum()).fold(f32::EPSILON, f32::max);
         let product = |eight: &[f32], signs: usize| {
             let sum: f32 = eight.iter().enumerate().map(|(bit, x)| if signs >> bit & 1 == 1 { *x } else { -x }).sum();
             (sum / largest * 127.0).round() as i8
         };
         let products = unit.chunks(8).map(|eight| std::array::from_fn(|signs| product(eight, signs))).collect();
-        Self { norm: Vector(&vector).norm(), vector, products, unit: largest / 127.0 }
+        Self { vector, products, unit: largest / 127.0 }
     }
 
     /// The cosine with a vector, if it has the same size and a direction.
     pub fn cosine(&self, vector: Vector) -> Option<f32> {
-        let cosine = dot(vector.0, &self.vector) / (vector.norm() * self.norm);
-        Some(cosine).filter(|cosine| vector.0.len() == self.vector.len() && cosine.is_finite())
+        let product = |(a, b): (&u8, &i16)| i32::from(*a as i8) * i32::from(*b);
+        let product = vector.0.iter().zip(&self.vector).map(product).fold(0, i32::wrapping_add) as f32;
+        let cosine = product / (vector.norm() * TARGET_LENGTH);
+        let has_direction = self.vector.iter().any(|x| *x != 0);
+        Some(cosine).filter(|cosine| vector.0.len() == self.vector.len() && has_direction && cosine.is_finite())
     }
 
     /// Guesses the cosine with each vector of a sketch, if they have the same size.

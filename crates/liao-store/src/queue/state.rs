@@ -20,10 +20,8 @@ const IN_PLACE_BYTES: usize = 256 << 10;
 const HELD_BYTES: usize = 32 << 20;
 /// The most that they may take while it is only slow, or has yet to be found down.
 const QUEUED_BYTES: usize = 4 * HELD_BYTES;
-/// So long without a job is a lull.
-const LULL: Duration = Duration::from_millis(20);
-/// So long after the last task, a checkpoint is likely to have the disk to itself.
-const LONG_LULL: Duration = Duration::from_millis(100);
+/// So long without work is a lull. Shorter gaps come within a burst too, whose upkeep is cheaper in one piece.
+const LULL: Duration = Duration::from_millis(100);
 /// A turn's commits come in bursts. Work on the indexes waits for so long a gap, or else each of them would wait for it.
 const GAP: Duration = Duration::from_millis(4);
 /// It waits no longer than this, however busy the chats are.
@@ -149,7 +147,7 @@ impl State {
         };
         let tidy_at_latest = self.tidied + LONGEST_WAIT_FOR_GAP;
         let tidy_at = if has_jobs { tidy_at_latest } else { tidy_at_latest.min(self.next_gap()) };
-        let checkpoint_at = self.last_task_ended + LONG_LULL;
+        let checkpoint_at = self.last_task_ended + LULL;
         let tasks = [
             (Task::EmptyLog, self.empty_log_at),
             (Task::Close, self.closing_since.filter(|_| !has_jobs)),

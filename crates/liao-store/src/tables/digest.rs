@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// The most messages, and the most calls, of one step. Commits wait while it runs.
-const STEP: usize = 1024;
+const STEP: usize = 1536;
 
 /// Digests a batch, and says whether more may be pending.
 pub(crate) fn step(tx: &mut Tx) -> Result<bool> {
@@ -54,9 +54,7 @@ fn read_pending(row: &dyn Row) -> Option<(i64, Option<Vec<Segment>>)> {
 }
 
 fn messages(sql: &mut dyn Sql) -> Result<usize> {
-    let take = "DELETE FROM pending_messages
-        WHERE message IN (SELECT message FROM pending_messages ORDER BY message LIMIT ?1) RETURNING message, indexed";
-    let pending = sql.rows(take, params![STEP], read_pending)?;
+    let pending = sql.take_first(("pending_messages", "message"), "message, indexed", STEP, read_pending)?;
     let taken = pending.len();
 
     let mut messages = log::in_rows(sql, pending.iter().map(|(row, _)| *row))?;

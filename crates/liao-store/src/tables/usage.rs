@@ -52,12 +52,8 @@ pub(crate) fn book(sql: &mut dyn Sql, record: &UsageRecord) -> Result<()> {
 
 /// Works up to `limit` pending calls into the sums, and says how many there were.
 pub(crate) fn digest(sql: &mut dyn Sql, limit: usize) -> Result<usize> {
-    let take = format!(
-        "DELETE FROM pending_calls WHERE id IN (SELECT id FROM pending_calls ORDER BY id LIMIT ?1) RETURNING {}, {}",
-        KEYS.join(", "),
-        COUNTS.join(", ")
-    );
-    let calls = sql.rows(&take, params![limit], |row| {
+    let columns = format!("{}, {}", KEYS.join(", "), COUNTS.join(", "));
+    let calls = sql.take_first(("pending_calls", "id"), &columns, limit, |row| {
         Some((row.int(0), [1, 2, 3, 4].map(|column| row.text(column).into_owned()), Counts::read(row, 5)))
     })?;
     let mut hours = BTreeMap::<_, Counts>::new();

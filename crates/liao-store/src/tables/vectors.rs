@@ -14,7 +14,7 @@ use super::{
     log::{self, SELECT},
 };
 use crate::{
-    index::vectors,
+    index::vectors::{self, FetchedSketches},
     sql::{Lock, Result, Row, Sql, among, params},
 };
 
@@ -23,6 +23,9 @@ const LATENESS: i64 = 600_000_000;
 
 /// So many times as many vectors are sought as messages are wanted, since some will not pass the filter.
 const SPARE: usize = 2;
+
+/// Forgetting them all costs nothing but another walk through each chat.
+const MOST_MARKS: usize = 10_000;
 
 /// For each chat and model, the position below which no message lacks a vector. It spares walking the whole chat each
 /// time that a few new messages are looked for.
@@ -49,7 +52,11 @@ impl LowWaterMarks {
         let lacking = sql.rows(&query, params![chat, model, limit, mark], log::read)?;
         if let Some(open) = open.filter(|_| lacking.len() < limit) {
             let lowest = lacking.last().map_or(open, |oldest| open.min(oldest.seq.0));
-            self.0.lock().insert(key, lowest.saturating_sub(LATENESS));
+            let mut marks = self.0.lock();
+            if marks.len() >= MOST_MARKS && !marks.contains_key(&key) {
+                marks.clear();
+            }
+            marks.insert(key, lowest.saturating_sub(LATENESS));
         }
         Ok(lacking)
     }
@@ -65,14 +72,20 @@ pub(crate) fn store(sql: &mut dyn Sql, chat: &ChatId, model: &str, made: &[(Seq,
     vectors::put(sql, &chat.to_string(), model, &made.collect::<Vec<_>>())
 }
 
-pub(crate) fn nearest(sql: &mut dyn Sql, query: &MessageQuery, model: &str, to: &[f32]) -> Result<Vec<(Message, f32)>> {
+pub(crate) fn nearest(
+    sql: &mut dyn Sql,
+    sketches: &FetchedSketches,
+    query: &MessageQuery,
+    model: &str,
+    to: &[f32],
+) -> Result<Vec<(Message, f32)>> {
     let filter = Filter::new(sql, query)?;
     let shelf = query.chat.to_string();
     // Listing the messages that pass takes a walk through the chat, so it waits until too few of the closest do.
     if query.speaker.is_none() {
         let sought = query.limit.saturating_mul(SPARE);
         let span = query.after.map_or(i64::MIN, |after| after.0)..query.before.map_or(i64::MAX, |before| before.0);
-        let closest = vectors::nearest_among(sql, &shelf, model, to, sought, &|item| span.contains(&item))?;
+        let closest = vectors::nearest(sql, sketches, &shelf, model, to, sought, &|item| span.contains(&item))?;
         let found = passing(sql, &filter, query, &closest)?;
         if found.len() == query.limit || closest.len() < sought {
             return Ok(found);
@@ -81,7 +94,7 @@ pub(crate) fn nearest(sql: &mut dyn Sql, query: &MessageQuery, model: &str, to: 
     let all = format!("SELECT seq FROM messages WHERE chat = ?10 AND {} ORDER BY seq", Filter::CONDITIONS);
     let all = sql.rows(&all, &filter.params(params![&query.chat]), |row| row.maybe_int(0))?;
     let closest =
-        vectors::nearest_among(sql, &shelf, model, to, query.limit, &|item| all.binary_search(&item).is_ok())?;
+        vectors::nearest(sql, sketches, &shelf, model, to, query.limit, &|item| all.binary_search(&item).is_ok())?;
     passing(sql, &filter, query, &closest)
 }
 

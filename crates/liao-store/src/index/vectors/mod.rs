@@ -1,17 +1,15 @@
 //! Embeddings, by shelf, item and model.
 //!
 //! Every few hundred vectors get a sketch, an eighth of their size. A search reads all sketches of its shelf, and then
-//! only the vectors that may be among the closest. Nothing stays in memory between searches.
+//! only the vectors that may be among the closest.
 
+mod fetched;
 mod nearest;
 mod sketches;
 
 use liao_core::search::vectors::quantise;
 
-pub(crate) use self::{
-    nearest::{nearest, nearest_among},
-    sketches::rebuild,
-};
+pub(crate) use self::{fetched::FetchedSketches, nearest::nearest, sketches::rebuild};
 use crate::sql::{Lock, Result, Sql, among, params};
 
 /// Stores vectors. An empty one only notes that its item needs none.

@@ -5,33 +5,26 @@ use liao_core::search::{
     vectors::{Sketch, Target},
 };
 
-use super::sketches::{each_vector, unsketched};
+use super::{
+    FetchedSketches,
+    sketches::{each_vector, unsketched},
+};
 use crate::{
     index::Best,
-    sql::{Result, Sql, params},
+    sql::{Result, Sql},
 };
 
 /// The most vectors that are read. It takes that many only where none stands out, as among random ones.
-const MOST_READ: usize = 3750;
+const MOST_READ: usize = 4500;
 /// How many are read at a time.
 const PAGE: usize = 250;
 /// Reading ends when no other vector is likely to be among this many closest. Those further down are near misses at worst.
 const SURE_OF: usize = 10;
 
-/// The `limit` items that lie closest to `vector`, the closest first, with their cosines.
+/// Of the items that pass a test, the `limit` that lie closest to `vector`, the closest first, with their cosines.
 pub(crate) fn nearest(
     sql: &mut dyn Sql,
-    shelf: &str,
-    model: &str,
-    vector: &[f32],
-    limit: usize,
-) -> Result<Vec<(i64, f32)>> {
-    nearest_among(sql, shelf, model, vector, limit, &|_| true)
-}
-
-/// Likewise, of the items that pass a test.
-pub(crate) fn nearest_among(
-    sql: &mut dyn Sql,
+    sketches: &FetchedSketches,
     shelf: &str,
     model: &str,
     vector: &[f32],
@@ -42,7 +35,7 @@ pub(crate) fn nearest_among(
     // These come first, so that one that is sketched meanwhile is found twice rather than not at all.
     let mut waiting = unsketched(sql, shelf, model, usize::MAX)?;
     waiting.retain(|item| passes(*item));
-    let mut promising = promising(sql, shelf, model, &target, MOST_READ.max(limit), passes)?;
+    let mut promising = promising(sql, sketches, shelf, model, &target, MOST_READ.max(limit), passes)?;
     promising.retain(|hit| waiting.binary_search(&hit.id).is_err());
 
     let mut closest = Vec::new();
@@ -69,6 +62,7 @@ pub(crate) fn nearest_among(
 /// The items whose sketches promise most, each with the cosine that it probably stays below.
 fn promising(
     sql: &mut dyn Sql,
+    sketches: &FetchedSketches,
     shelf: &str,
     model: &str,
     target: &Target,
@@ -77,14 +71,13 @@ fn promising(
 ) -> Result<Vec<Hit>> {
     let mut best = Best::new(limit);
     let mut estimates = Vec::new();
-    sql.each("SELECT sketch FROM sketches WHERE shelf = ?1 AND model = ?2", params![shelf, model], &mut |row| {
-        if let Some(sketch) = Sketch::new(&row.bytes(0)) {
+    sketches.each(sql, shelf, model, &mut |bytes| {
+        if let Some(sketch) = Sketch::new(bytes) {
             target.estimate(sketch, &mut estimates);
         }
         for estimate in estimates.drain(..).filter(|estimate| passes(estimate.id)) {
             best.offer(Hit { id: estimate.id, score: estimate.at_most, coverage: 0.0 });
         }
-        Ok(())
     })?;
     Ok(best.ranking().hits().to_vec())
 }

@@ -82,11 +82,13 @@ impl Segment {
     pub fn create(sql: &mut dyn Sql, shelf: &str, extent: Extent, bytes: i64) -> Result<Self> {
         let width = KEYS >> (bytes / BUCKET_BYTES).clamp(1, MOST_BUCKETS).ilog2();
         let Extent { texts, length, lowest, highest } = extent;
-        let id = sql.number(
+        sql.execute(
             "INSERT INTO word_segments (shelf, width, bytes, texts, length, lowest, highest, removed)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) RETURNING id",
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
             params![shelf, width, bytes, texts, length, lowest, highest, &[][..]],
         )?;
+        // For `RETURNING`, SQLite would build a temporary table.
+        let id = sql.number(sql.dialect().pick("SELECT last_insert_rowid()", "SELECT lastval()"), &[])?;
         Ok(Self { id: id.unwrap_or_default(), removed: Vec::new(), width, bytes, extent, target: None, next_key: None })
     }
 

@@ -163,5 +163,10 @@ pub async fn sketched_vectors_are_found_filtered_and_erased(store: &dyn Store) {
 
     forget(store, GROUP, BOB).await;
     assert_ne!(nearest(one.clone(), 307).await, [307]);
-    assert_eq!(nearest(one, 308).await, [308]);
+    assert_eq!(nearest(one.clone(), 308).await, [308]);
+
+    // Sketches that are made after a search are read by the next.
+    write(store, (901..=1200).map(|seq| log(line(GROUP, seq, ANN, "嗯")))).await;
+    store.store_vectors(&GROUP, "m", (901..=1200).map(|seq| (Seq(seq), vector(seq))).collect()).await.unwrap();
+    assert_eq!(nearest(one, 950).await, [950]);
 }
