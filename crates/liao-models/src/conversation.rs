@@ -156,7 +156,7 @@ impl<'a> Builder<'a> {
 
     fn user(&mut self, parts: &'a [Part]) {
         let has_text = parts.iter().filter_map(Part::text).any(|text| !is_blank(text));
-        let mut pieces = Vec::new();
+        let mut pieces = Vec::with_capacity(1);
         for part in parts {
             let line = match part {
                 Part::Media(media) => match self.slots.next() {

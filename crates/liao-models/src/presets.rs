@@ -140,7 +140,8 @@ impl Preset {
 
     /// The service at an address. A local one is known by its port, on whatever machine.
     pub(crate) fn at(url: &Url) -> Option<&'static Self> {
-        PRESETS.iter().find(|preset| {
+        let host = url.host_str().unwrap_or_default();
+        PRESETS.iter().filter(|preset| !preset.needs_key || preset.base_url.contains(host)).find(|preset| {
             let known = Url::parse(preset.base_url).expect("a preset's address is valid");
             if preset.needs_key { known.host() == url.host() } else { known.port() == url.port() }
         })

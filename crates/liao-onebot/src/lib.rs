@@ -1,6 +1,6 @@
 //! OneBot 11 for liao: reverse and forward WebSockets to gateways such as NapCat and LLBot.
 //!
-//! Load [`parsers`] as a plugin, then [`OneBot::start`]. Events go to the [`Inbox`], and each connection is a
+//! Load [`parsers`] as a plugin, then [`OneBot::start`] on a [`Port`]. Events go to the [`Inbox`], and each connection is a
 //! [`Platform`](liao_core::platform::Platform).
 
 mod account_clocks;
@@ -72,6 +72,22 @@ pub enum StartError {
     Tool(#[from] RegisterError),
 }
 
+/// Where gateways dial in. Those that do so before [`OneBot::start`] wait for it, instead of failing and trying again later.
+pub struct Port {
+    listener: TcpListener,
+    address: SocketAddr,
+}
+
+impl Port {
+    /// Takes the address in `settings.listen`.
+    pub async fn open(settings: &OneBotSettings) -> Result<Self, StartError> {
+        settings.validate()?;
+        let cannot_listen = |error| StartError::Listen(settings.listen, error);
+        let listener = TcpListener::bind(settings.listen).await.map_err(cannot_listen)?;
+        Ok(Self { address: listener.local_addr().map_err(cannot_listen)?, listener })
+    }
+}
+
 /// The listener and the connections. Dropping it ends them.
 pub struct OneBot {
     address: SocketAddr,
@@ -80,19 +96,16 @@ pub struct OneBot {
 }
 
 impl OneBot {
-    /// Listens for gateways, and begins to dial those in `settings.forward`. `kv` keeps what must be known of
+    /// Lets gateways in, and begins to dial those in `settings.forward`. `kv` keeps what must be known of
     /// missed messages and clocks after a restart.
     pub async fn start(
+        Port { listener, address }: Port,
         settings: &OneBotSettings,
         inbox: Arc<dyn Inbox>,
         bot: Arc<Bot>,
         media: Arc<dyn Media>,
         kv: Kv,
     ) -> Result<Self, StartError> {
-        settings.validate()?;
-        let cannot_listen = |error| StartError::Listen(settings.listen, error);
-        let listener = TcpListener::bind(settings.listen).await.map_err(cannot_listen)?;
-        let address = listener.local_addr().map_err(cannot_listen)?;
         let parts =
             || RelayParts { settings: settings.clone(), inbox: inbox.clone(), bot: bot.clone(), media: media.clone() };
         let relays = (!settings.downstream.is_empty()).then(parts).map(downstream::start).transpose()?;

@@ -16,7 +16,7 @@ use liao_engine::{Engine, EngineParts};
 use liao_host::Worker;
 use liao_mcp::External;
 use liao_models::Router;
-use liao_onebot::OneBot;
+use liao_onebot::{OneBot, Port, StartError};
 use liao_store::{Location, Progress, Role};
 use liao_web::{AdminCode, Web, WebParts, WebSettings};
 use tokio_util::task::AbortOnDropHandle;
@@ -98,6 +98,8 @@ impl AppBuilder {
         let token_is_new = serves && config.generate_tokens(&home)?;
         config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
 
+        // Its error waits: if another liao runs here, the database says so better.
+        let port = if serves && config.uses_onebot() { Some(Port::open(&config.onebot).await) } else { None };
         home.remove_drafts();
         liao_store::remove_leftovers(home.path(), &config.store);
         let database = match progress {
@@ -130,7 +132,7 @@ impl AppBuilder {
             platforms: None,
             following: None,
         };
-        if let Err(error) = app.open(plugins, serves, plugin_api).await {
+        if let Err(error) = app.open(plugins, port, serves, plugin_api).await {
             app.shutdown().await;
             return Err(error);
         }
@@ -184,7 +186,13 @@ impl App {
     }
 
     /// Loads the plugins and opens the listeners. Gateways come last, so that no message slips past a guard.
-    async fn open(&mut self, plugins: Vec<Arc<dyn Plugin>>, serves: bool, plugin_api: bool) -> anyhow::Result<()> {
+    async fn open(
+        &mut self,
+        plugins: Vec<Arc<dyn Plugin>>,
+        port: Option<Result<Port, StartError>>,
+        serves: bool,
+        plugin_api: bool,
+    ) -> anyhow::Result<()> {
         let config = self.config();
         let own = [liao_onebot::parsers(), Arc::new(Editor(self.live_config.clone()))];
         let admin_codes = AdminCodes::new(self.live_config.clone(), self.store());
@@ -227,9 +235,10 @@ impl App {
         for plugin in external.into_iter().filter_map(|wanted| wanted.plugin.clone()) {
             self.live_config.load(plugin).await;
         }
-        if serves && config.uses_onebot() {
+        if let Some(port) = port.transpose()? {
             let kv = Kv::new(self.store(), "onebot");
-            let onebot = OneBot::start(&config.onebot, self.inbox(), self.bot(), self.host.media.clone(), kv).await?;
+            let onebot =
+                OneBot::start(port, &config.onebot, self.inbox(), self.bot(), self.host.media.clone(), kv).await?;
             operator.listening(&onebot, config.onebot.token.clone());
             self.onebot = Some(Arc::new(onebot));
         }
