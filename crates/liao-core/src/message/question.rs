@@ -1,20 +1,25 @@
 //! Tells a question by its wording.
 
 /// Chinese questions often go without a question mark.
-#[rustfmt::skip]
-const SIGNS: &[&str] = &[
-    "?", "？", "吗", "谁", "哪", "啥", "咋", "什么", "怎么", "如何", "多少", "多久", "几点", "有没有", "是不是", "能不能", "请问", "求助",
-];
+const SURE_SIGNS: &[&str] =
+    &["?", "？", "吗", "如何", "多少", "多久", "几点", "有没有", "是不是", "能不能", "请问", "求助"];
+/// These stand in statements too, as in 没什么, 不怎么样 and 哪怕.
+const WEAK_SIGNS: &[&str] = &["谁", "哪", "啥", "咋", "什么", "怎么"];
 const OPENINGS: &[&str] = &["anyone ", "does ", "how ", "what ", "when ", "where ", "which ", "who ", "why "];
 
 /// Whether a text has a question mark, or a Chinese word that stands for one.
 pub fn has_question_sign(text: &str) -> bool {
-    SIGNS.iter().any(|sign| text.contains(sign))
+    SURE_SIGNS.iter().chain(WEAK_SIGNS).any(|sign| text.contains(sign))
 }
 
 /// Whether a text has such a sign, or opens as English questions do.
 pub fn is_question(text: &str) -> bool {
+    is_surely_question(text) || WEAK_SIGNS.iter().any(|sign| text.contains(sign))
+}
+
+/// Whether a text is a question by more than a word that statements have too.
+pub fn is_surely_question(text: &str) -> bool {
     let opens_with =
         |opening: &&str| text.get(..opening.len()).is_some_and(|start| start.eq_ignore_ascii_case(opening));
-    has_question_sign(text) || OPENINGS.iter().any(opens_with)
+    SURE_SIGNS.iter().any(|sign| text.contains(sign)) || OPENINGS.iter().any(opens_with)
 }

@@ -196,6 +196,7 @@ impl ChatSettings {
             ("follow_ups.judge_over", self.follow_ups.judge_over, 1.0),
             ("gate.pause_seconds", gate.pause_seconds, 3600.0),
             ("gate.max_wait_seconds", gate.max_wait_seconds, 3600.0),
+            ("gate.rest_pauses", gate.rest_pauses, 100.0),
             ("gate.base_bypass_probability", gate.base_bypass_probability, 1.0),
             ("gate.name_bonus", gate.name_bonus, 1.0),
             ("gate.alias_bonus", gate.alias_bonus, 1.0),

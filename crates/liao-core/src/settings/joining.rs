@@ -30,6 +30,8 @@ pub struct Gate {
     pub pause_seconds: f64,
     /// Or at the latest this long after its first message.
     pub max_wait_seconds: f64,
+    /// After the judge has said no, small talk waits until this many pauses have passed.
+    pub rest_pauses: f64,
     /// How many earlier lines the judge sees with one new line. Each further new line replaces one, down to one.
     pub context_lines: usize,
     /// The chance that any batch passes without a judge.
@@ -51,8 +53,9 @@ impl Default for Gate {
         Self {
             pause_seconds: 4.0,
             max_wait_seconds: 12.0,
+            rest_pauses: 8.0,
             context_lines: 4,
-            base_bypass_probability: 0.02,
+            base_bypass_probability: 0.01,
             name_bonus: 0.7,
             alias_bonus: 0.4,
             unread_bonus: 0.0,

@@ -1,11 +1,11 @@
 //! The default gate: what is free to decide first, the judge last.
 
-use std::time::Duration;
+use std::{slice, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use liao_core::{
     async_trait,
-    message::{Excerpt, Message},
+    message::{Excerpt, Message, is_surely_question},
     outcome::Cause,
     pipeline::Scope,
     session::{Decision, GateAdapter, GateInput, Judge},
@@ -129,7 +129,11 @@ impl Named {
     }
 
     fn in_batch(scope: &Scope) -> Self {
-        let text: String = scope.triggers.iter().map(|message| message.typed_text().to_lowercase() + "\n").collect();
+        Self::among(&scope.triggers, scope)
+    }
+
+    fn among(lines: &[Arc<Message>], scope: &Scope) -> Self {
+        let text: String = lines.iter().map(|message| message.typed_text().to_lowercase() + "\n").collect();
         let names = scope.names();
         let has = |name: &str| !name.is_empty() && text.contains(&name.to_lowercase());
         Self { name: has(names.name), alias: names.aliases().any(has) }
@@ -139,6 +143,11 @@ impl Named {
 /// Whether the scope's triggers have the bot's name or an alias in them.
 pub fn is_talked_about(scope: &Scope) -> bool {
     Named::in_batch(scope).any()
+}
+
+/// Whether a line is no small talk: it has the bot's name in it, or surely asks the group something.
+pub fn cannot_wait(line: &Arc<Message>, scope: &Scope) -> bool {
+    Named::among(slice::from_ref(line), scope).any() || is_open_talk(line) && is_surely_question(&line.typed_text())
 }
 
 /// Whether a message says something, and to the group rather than to someone else in it.

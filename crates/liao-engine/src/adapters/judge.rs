@@ -1,5 +1,7 @@
 //! Asks the `gate` task whether to join in. Its prompt is the most frequent of all, so it is the shortest.
 
+use std::sync::Arc;
+
 use liao_core::{
     message::{Message, Origin, Segment, clip, describe, escape_lines, safe_name},
     model::{Entry, ModelError, ModelRequest, Task},
@@ -10,11 +12,17 @@ use liao_core::{
 };
 use serde::Deserialize;
 
-use super::shorten::shorten;
+use super::{
+    gate::{cannot_wait, is_open_question},
+    shorten::shorten,
+};
 
 const PERSONA_CHARS: usize = 160;
 const CONTEXT_CHARS: usize = 80;
 const BATCH_CHARS: usize = 300;
+/// Of a long batch, the judge reads at least so many of the latest lines, and so many earlier ones that may be questions.
+const LATEST_LINES: usize = 5;
+const EARLIER_QUESTIONS: usize = 2;
 const REASON_CHARS: usize = 200;
 /// With less to spend than either of these, a companion keeps its remarks for where they are of use.
 const BANTER_PER_HOUR: u32 = 6;
@@ -29,7 +37,8 @@ struct Judgement {
 
 /// Judges the scope's triggers as a group's talk. `recent` is the end of the log, newest first.
 pub async fn whether_to_join(judge: &dyn Judge, scope: &Scope, recent: &[Message]) -> Decision {
-    ask(judge, scope, joining_instructions(scope), excerpt(scope, recent, None)).await
+    let excerpt = skimmed(scope, recent).unwrap_or_else(|| excerpt(scope, recent, None));
+    ask(judge, scope, joining_instructions(scope), excerpt).await
 }
 
 /// Judges them as lines that may be follow-ups to the bot.
@@ -110,6 +119,28 @@ fn said_before<'a>(scope: &Scope, recent: &'a [Message]) -> impl Iterator<Item =
     recent
         .iter()
         .filter(move |message| message.seq < first && (message.is_from_person() || message.origin == Origin::Bot))
+}
+
+/// A long batch without the small talk that it is too late to join, if it has any.
+fn skimmed(scope: &Scope, recent: &[Message]) -> Option<String> {
+    let batch = &scope.triggers;
+    let latest = batch.len().saturating_sub(LATEST_LINES.max(scope.options.gate.context_lines + 1));
+    // What follows a question tells whether somebody has answered it.
+    let first_read = batch[..latest].iter().position(|message| cannot_wait(message, scope)).unwrap_or(latest);
+    let (earlier, read) = batch.split_at(first_read);
+    if earlier.is_empty() {
+        return None;
+    }
+    let questions = earlier.iter().rev().filter(|message| is_open_question(message));
+    let questions: Vec<_> = questions.take(EARLIER_QUESTIONS).map(|message| message.seq).collect();
+    let shown = |message: &Arc<Message>| line(message, recent, BATCH_CHARS);
+    let mut lines = vec!["New:".to_owned()];
+    lines.extend(
+        earlier.iter().map(|message| if questions.contains(&message.seq) { shown(message) } else { "…".into() }),
+    );
+    lines.dedup();
+    lines.extend(read.iter().map(shown));
+    Some(lines.join("\n"))
 }
 
 /// The line `needed` is shown however far back it lies.

@@ -21,7 +21,7 @@ use serde_json::Value;
 
 use self::{gate::DefaultGate, prompt::DefaultPrompt, unread::FromLog};
 pub use self::{
-    gate::{is_open_question, is_talked_about, lines_needed},
+    gate::{cannot_wait, is_open_question, is_talked_about, lines_needed},
     judge::whether_spoken_to,
 };
 use crate::services::Services;

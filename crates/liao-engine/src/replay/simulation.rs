@@ -3,7 +3,6 @@
 use std::{
     collections::{HashSet, VecDeque},
     sync::Arc,
-    time::Duration,
 };
 
 use anyhow::bail;
@@ -35,6 +34,7 @@ pub async fn replay(trial: Trial<'_>, lines: impl IntoIterator<Item = Message>) 
         listener: Listener::default(),
         log: VecDeque::new(),
         batch: Vec::new(),
+        refused: None,
         talk: TalkStats::default(),
         // The same lines and settings give the same report.
         dice: fastrand::Rng::with_seed(0),
@@ -59,6 +59,8 @@ struct Simulation<'a> {
     /// The newest comes first.
     log: VecDeque<Message>,
     batch: Vec<Arc<Message>>,
+    /// The last line that the judge said no to, unless there has been a run since.
+    refused: Option<Arc<Message>>,
     talk: TalkStats,
     dice: fastrand::Rng,
     /// The hours of Unix time in which someone wrote.
@@ -103,6 +105,7 @@ impl Simulation<'_> {
     /// The run reads the gathered talk too, so that is not judged.
     fn answer(&mut self, now: Timestamp) {
         self.batch.clear();
+        self.refused = None;
         self.talk.ignored = 0;
         self.talk.last_spoke = Some(now);
         self.spent = self.spent + self.run_cost;
@@ -123,16 +126,15 @@ impl Simulation<'_> {
         Ok(decision)
     }
 
-    /// Puts the gathered talk to the gate, if the group has paused or the longest wait has passed by `time`.
+    /// Puts the gathered talk to the gate, if its batch closes by `time`.
     async fn close_batch_before(&mut self, time: Timestamp) -> anyhow::Result<()> {
-        let (Some(first), Some(last)) = (self.batch.first(), self.batch.last()) else { return Ok(()) };
-        let gate = &self.trial.settings.for_chat(&first.chat.key).gate;
-        let after = |line: &Message, seconds| line.at + Duration::from_secs_f64(seconds);
-        let now = after(last, gate.pause_seconds).min(after(first, gate.max_wait_seconds));
-        if now > time {
+        if self.batch.is_empty() {
             return Ok(());
         }
-        let scope = self.trial.scope(std::mem::take(&mut self.batch));
+        let scope = self.trial.scope(self.batch.clone());
+        let closing = session::closing_of(&self.batch, self.refused.as_deref(), &scope, |line, wait| line.at + wait);
+        let Some(now) = closing.filter(|closing| *closing <= time) else { return Ok(()) };
+        self.batch.clear();
         let question = scope.triggers.iter().rfind(|line| adapters::is_open_question(line));
         let judge = self.trial.judge(&scope, question.is_some() || adapters::is_talked_about(&scope));
         let can_answer = session::can_answer(&self.trial.bot.registry.snapshot(), &scope).await;
@@ -143,8 +145,12 @@ impl Simulation<'_> {
         let StandIn { used, verdict, .. } = judge;
         self.count_judging(used.into_inner(), verdict, &decision)?;
         if !decision.respond {
+            if session::is_judges_no(&decision.reason) {
+                self.refused = scope.triggers.last().cloned();
+            }
             return Ok(());
         }
+        self.refused = None;
         self.spent = self.spent + self.run_cost;
         // A run that only the dice started speaks if there is something to say.
         let speaks = verdict.is_yes() || !matches!(decision.reason, Cause::LetThrough { .. });

@@ -2,6 +2,7 @@
 
 mod crowd;
 mod follow_ups;
+mod gathering;
 mod gating;
 mod rate_limits;
 mod settling;
@@ -11,6 +12,7 @@ mod waking;
 
 pub use self::{
     crowd::surplus,
+    gathering::{closing_of, is_judges_no},
     gating::can_answer,
     stepping::{AccountSessions, ChatSession, SessionServices},
 };

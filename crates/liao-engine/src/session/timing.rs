@@ -2,8 +2,9 @@
 
 use std::{sync::Arc, time::Duration};
 
-use liao_core::{bot::Clock, message::Message, outcome::Outcome, settings::ChatSettings};
+use liao_core::{bot::Clock, message::Message, outcome::Outcome, pipeline::Scope, settings::ChatSettings};
 
+use super::{closing_of, is_judges_no};
 use crate::{outbox::Offers, pipeline::Unread};
 
 /// However fast someone keeps writing, the answer waits at most this many times `debounce_ms`.
@@ -35,11 +36,12 @@ pub fn offered(unread: &Unread, offers: &Offers, options: &ChatSettings, clock: 
 }
 
 /// How much longer to wait for the group to pause.
-pub fn gather(unread: &Unread, options: &ChatSettings, clock: Clock) -> Duration {
-    let left = |seconds, message: Option<&Arc<Message>>| {
-        message.map_or(Duration::ZERO, |message| left_of(Duration::from_secs_f64(seconds), message, clock))
-    };
-    left(options.gate.pause_seconds, unread.due().last()).min(left(options.gate.max_wait_seconds, unread.due().next()))
+pub fn gather(unread: &Unread, scope: &Scope, clock: Clock) -> Duration {
+    let batch: Vec<_> = unread.due().cloned().collect();
+    let is_refused =
+        |line: &&Arc<Message>| matches!(&line.outcome, Outcome::Declined { reason, .. } if is_judges_no(reason));
+    let refused = unread.messages.iter().rfind(is_refused).map(Arc::as_ref);
+    closing_of(&batch, refused, scope, |line, wait| left_of(wait, line, clock)).unwrap_or_default()
 }
 
 /// What is left of a wait that began when `message` arrived.

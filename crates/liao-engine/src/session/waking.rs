@@ -104,11 +104,14 @@ impl WakeCheck<'_> {
         if !addressed && (unread.due().next().is_none() || self.state.open_run.is_some()) {
             return Ok(Some(Waking::Wait(unread.incomplete.then_some(HELD_UP))));
         }
-        let wait_for_people = if addressed { timing::debounce } else { timing::gather };
         let clock = context.services.clock;
+        let for_people = match addressed {
+            true => timing::debounce(unread, &scope.options, clock),
+            false => timing::gather(unread, scope, clock),
+        };
         let for_bots =
             context.conversation.map(|own| timing::offered(unread, &own.outbox.offers, &scope.options, clock));
-        let left = wait_for_people(unread, &scope.options, clock).max(for_bots.unwrap_or_default());
+        let left = for_people.max(for_bots.unwrap_or_default());
         if !left.is_zero() && unread.due().count() < MOST_DUE {
             return Ok(Some(Waking::Wait(Some(left))));
         }

@@ -257,6 +257,7 @@ impl Expertise for KnowsRouters {
 async fn an_open_question_that_a_plugin_can_answer_needs_no_judge_but_meets_the_caps() {
     let sim = shipped(Mode::Companion).await;
     sim.options(|chat| chat.talkativeness.unprompted_per_hour = 1);
+    sim.options(|chat| chat.gate.rest_pauses = 0.0);
     sim.plugin("routers", |plugin| plugin.registrar.expertise(KnowsRouters).unwrap()).await;
     for text in ["我买了个路由器", "打印机怎么重置"] {
         assert!(matches!(outcome_of(&sim, &ZHOU, text).await, Outcome::Declined { .. }), "{text}");

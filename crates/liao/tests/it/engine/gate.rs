@@ -37,6 +37,7 @@ async fn setting_after(sim: &Sim, text: &str) -> Option<String> {
 #[tokio::test(start_paused = true)]
 async fn talk_is_gathered_until_a_pause_or_the_longest_wait() {
     let sim = companion().await;
+    sim.options(|chat| chat.gate.rest_pauses = 0.0);
     sim.chat(LIN, "alone");
     sim.pass(secs(3)).await;
     assert_eq!(judged(&sim), 0);
@@ -49,6 +50,60 @@ async fn talk_is_gathered_until_a_pause_or_the_longest_wait() {
     }
     let lines: Vec<_> = (0..5).map(|n| format!("[user{}] line {n}", ZHOU.short())).collect();
     assert_eq!(sim.model.last().news(), format!("[user{}] alone\nNew:\n{}", LIN.short(), lines.join("\n")));
+}
+
+/// A companion whose judge said no to a line that came five seconds ago.
+async fn resting() -> Sim {
+    let sim = companion().await;
+    sim.chat(ZHOU, "今天好热");
+    sim.pass(secs(5)).await;
+    assert_eq!(judged(&sim), 1);
+    sim
+}
+
+#[tokio::test(start_paused = true)]
+async fn after_a_no_small_talk_waits_for_the_judges_rest_even_across_a_restart() {
+    let sim = resting().await;
+    sim.chat(LIN, "没什么，习惯了");
+    sim.restart().await;
+    sim.pass(secs(26)).await;
+    assert_eq!(judged(&sim), 1);
+    sim.pass(secs(2)).await;
+    assert_eq!(judged(&sim), 2);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_question_its_name_or_a_run_ends_the_judges_rest() {
+    for line in ["有人知道空调怎么修吗", "how do I fix it", "去问小聊"] {
+        let sim = resting().await;
+        sim.chat(LIN, line);
+        sim.pass(secs(5)).await;
+        assert_eq!(judged(&sim), 2, "{line}");
+    }
+    let sim = resting().await;
+    sim.options(|chat| chat.follow_ups.enable = false);
+    sim.mention(LIN, "在吗");
+    sim.settle().await;
+    assert_eq!(acted(&sim), 1);
+    sim.chat(ZHOU, "还是好热");
+    sim.pass(secs(5)).await;
+    assert_eq!(judged(&sim), 2);
+}
+
+#[tokio::test(start_paused = true)]
+async fn of_a_long_batch_the_judge_reads_the_end_and_the_questions() {
+    let cases = [
+        ("甲 空调怎么修 乙 丙 一 二 三 四 五", "… 空调怎么修 … 一 二 三 四 五"),
+        ("甲 乙 能修吗 丙 一 二 三 四 五", "… 能修吗 丙 一 二 三 四 五"),
+        ("去问小聊 甲 一 二 三 四 五", "去问小聊 甲 一 二 三 四 五"),
+    ];
+    for (said, read) in cases {
+        let sim = companion().await;
+        said.split(' ').for_each(|line| _ = sim.chat(ZHOU, line));
+        sim.pass(secs(5)).await;
+        let news = sim.model.last().news().replace(&format!("[user{}] ", ZHOU.short()), "");
+        assert_eq!(news.replace('\n', " "), format!("New: {read}"));
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -59,6 +59,7 @@ async fn a_prohibition_is_not_negated_again() {
 #[tokio::test(start_paused = true)]
 async fn the_judge_allows_banter_only_to_a_talkative_companion() {
     let sim = companion().await;
+    sim.options(|chat| chat.gate.rest_pauses = 0.0);
     assert!(judges_prompt(&sim).await.contains("Yes to banter if its persona"));
     for (unprompted_per_hour, max_share) in [(5, 0.25), (12, 0.05)] {
         sim.options(|chat| {
