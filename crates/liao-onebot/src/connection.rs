@@ -16,14 +16,12 @@ use futures::{
     stream::{SplitSink, SplitStream},
 };
 use liao_core::{
-    Timestamp,
     ids::AccountId,
     platform::{Incoming, Mute, Offer, Platform, PlatformEvent},
 };
-use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::{
-    sync::{Notify, mpsc},
+    sync::{Notify, mpsc, watch},
     time::{Instant, MissedTickBehavior, timeout},
 };
 use tokio_tungstenite::tungstenite::{
@@ -47,6 +45,7 @@ use crate::{
 
 /// Large requests go out in pieces, so that the socket's buffer stays small and a stall shows.
 const FRAGMENT_BYTES: usize = 64 << 10;
+const STORE_NOT_READY: &str = "the store is not ready, so the gateway must dial again";
 
 /// Whether a gateway may serve this account. The lowest numbers belong to the API and the terminal.
 pub(crate) fn is_qq_account(account: &AccountId) -> bool {
@@ -73,9 +72,8 @@ struct Connection<'a> {
     /// Ticks since the last frame.
     quiet: AtomicU32,
     junk: AtomicU32,
-    /// Since when the gateway says that QQ has logged the account out.
-    offline_since: Mutex<Option<Timestamp>>,
-    back_online: Notify,
+    /// False while the gateway says that QQ has logged the account out.
+    online: watch::Sender<bool>,
 }
 
 /// Serves `socket` until it ends.
@@ -92,8 +90,7 @@ pub(crate) async fn serve(shared: &Arc<Shared>, socket: Socket, account: &Accoun
         notices: NamedNotices::default(),
         quiet: AtomicU32::new(0),
         junk: AtomicU32::new(0),
-        offline_since: Mutex::new(None),
-        back_online: Notify::new(),
+        online: watch::Sender::new(true),
     };
     let (mut sink, stream) = socket.split();
     let turn = shared.connections.join(account);
@@ -121,10 +118,12 @@ impl Connection<'_> {
     ) -> anyhow::Result<Infallible> {
         let announce = async || {
             let announced = self.shared.inbox.connected(self.account.clone(), self.gateway.clone()).await;
-            announced.context("the store is not ready, so the gateway must dial again")
+            announced.context(STORE_NOT_READY)
         };
-        self.shared.gaps.note(self.account, self.shared.bot.clock.now());
+        self.note_gap();
         announce().await?;
+        // Before any frame is read: a live message that is stored without the gap would hide it after a crash.
+        self.shared.gaps.save(self.account).await.context(STORE_NOT_READY)?;
         tracing::info!("account {} is connected", self.account);
         let _attached = self.relay.as_ref().map(|relay| relay.attach(self.gateway.link.clone()));
         let read_all = async {
@@ -157,16 +156,31 @@ impl Connection<'_> {
                 announce().await?;
             }
         };
-        let catch_up = async {
-            loop {
-                if self.shared.settings.catch_up {
-                    catch_up::run(&self.gateway).await;
-                }
-                self.back_online.notified().await;
-            }
-        };
-        let get_acquainted = async { tokio::join!(self.learn_nickname(), catch_up).1 };
+        let get_acquainted = async { tokio::join!(self.learn_nickname(), self.keep_caught_up()).1 };
         tokio::select! { biased; ended = read_all => ended, ended = step_in => ended, ended = get_acquainted => ended }
+    }
+
+    /// Catches up now and after each login. A logout ends a catch-up, which would close its gap with nothing fetched.
+    async fn keep_caught_up(&self) -> anyhow::Result<Infallible> {
+        let mut online = self.online.subscribe();
+        loop {
+            let is_online = *online.borrow_and_update();
+            let work = async {
+                if is_online && self.shared.settings.catch_up {
+                    catch_up::run(&self.gateway).await;
+                } else if let Err(error) = self.shared.gaps.save(self.account).await {
+                    tracing::warn!("account {}: cannot store that it is missing messages: {error}", self.account);
+                }
+                std::future::pending().await
+            };
+            tokio::select! { biased; changed = online.changed() => changed?, () = work => {} }
+        }
+    }
+
+    fn note_gap(&self) {
+        if self.shared.settings.catch_up {
+            self.shared.gaps.note(self.account, self.shared.bot.clock.now());
+        }
     }
 
     fn is_served_elsewhere(&self) -> bool {
@@ -238,13 +252,10 @@ impl Connection<'_> {
 
     /// A gateway that is logged out keeps its socket open, and misses messages all the same.
     fn note_online(&self, online: bool) {
-        let mut offline_since = self.offline_since.lock();
-        if !online {
-            offline_since.get_or_insert_with(|| self.shared.bot.clock.now());
-        } else if let Some(since) = offline_since.take() {
-            // Not the present: live messages come before the heartbeat that tells of the return.
-            self.shared.gaps.note(self.account, since);
-            self.back_online.notify_one();
+        let has_changed = self.online.send_if_modified(|known| std::mem::replace(known, online) != online);
+        // Not at the return: live messages come before the heartbeat that tells of it.
+        if has_changed && !online {
+            self.note_gap();
         }
     }
 

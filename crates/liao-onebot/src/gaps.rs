@@ -1,4 +1,7 @@
 //! From when on an account's log may lack messages.
+//!
+//! A catch-up reads back to the last message that was logged before a gap was noticed. What is logged later would hide
+//! the gap from the next start, so each such moment is stored first, and stays until its missed messages are stored.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -11,9 +14,12 @@ use liao_core::{
 };
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 /// How many moments wait for the store. The oldest are kept, since they reach furthest back.
 const MAX_UNSTORED: usize = 8;
+/// How many stored moments one catch-up settles, the oldest first. The rest wait for the next.
+const MAX_SETTLED: usize = 1000;
 /// How many chats are searched for a sign that an account was served before.
 const CHATS_SEARCHED: usize = 50;
 const LINES_SEARCHED: usize = 20;
@@ -27,12 +33,12 @@ pub(crate) struct Gap {
     pub(crate) serving_since: Timestamp,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+/// The stored moments that a [`Gap`] stands for. One that is noted meanwhile is not among them, and so stays open.
+pub(crate) struct Moments(Vec<Timestamp>);
+
+#[derive(Serialize, Deserialize)]
 struct Record {
     serving_since: Timestamp,
-    /// When the oldest open gap was noticed. It is stored, since what is logged after it would hide it from a later
-    /// start.
-    gap: Option<Timestamp>,
 }
 
 pub(crate) struct Gaps {
@@ -40,8 +46,17 @@ pub(crate) struct Gaps {
     unstored: Mutex<HashMap<AccountId, BTreeSet<Timestamp>>>,
 }
 
-fn key(account: &AccountId) -> String {
+fn record_key(account: &AccountId) -> String {
     format!("catch_up:{account}")
+}
+
+fn moments_prefix(account: &AccountId) -> String {
+    format!("gap:{account}:")
+}
+
+/// Each moment has its own key, so that no connection or node overwrites another's.
+fn moment_key(account: &AccountId, moment: Timestamp) -> String {
+    format!("{}{:020}", moments_prefix(account), moment.as_microsecond())
 }
 
 impl Gaps {
@@ -59,30 +74,46 @@ impl Gaps {
         }
     }
 
-    /// Stores what was noted, and returns the oldest open gap. An account's very first connection ends no gap.
-    pub(crate) async fn open(&self, account: &AccountId, bot: &Bot) -> Result<Option<Gap>, StoreError> {
+    /// Stores what was noted. It may be cancelled and called again.
+    pub(crate) async fn save(&self, account: &AccountId) -> Result<(), StoreError> {
         let noted = self.unstored.lock().get(account).cloned().unwrap_or_default();
-        let stored: Option<Record> = self.kv.get(&key(account)).await?;
-        let mut record = match (stored, noted.first()) {
-            (Some(record), _) => record,
-            (None, Some(&first)) => {
-                Record { serving_since: last_logged(bot, account, first).await?.unwrap_or(first), gap: None }
-            }
-            (None, None) => return Ok(None),
-        };
-        let ending_a_gap = noted.iter().copied().filter(|&moment| moment != record.serving_since);
-        record.gap = ending_a_gap.chain(record.gap).min();
-        // Our clock may have been set back.
-        record.serving_since = record.gap.map_or(record.serving_since, |gap| gap.min(record.serving_since));
-        if stored != Some(record) {
-            self.kv.put(&key(account), &record).await?;
+        if !noted.is_empty() {
+            let changes = noted.iter().map(|&moment| (moment_key(account, moment), Some(json!(moment))));
+            self.kv.commit(changes.collect()).await?;
+            self.unstored.lock().entry(account.clone()).or_default().retain(|moment| !noted.contains(moment));
         }
-        self.unstored.lock().entry(account.clone()).or_default().retain(|moment| !noted.contains(moment));
-        Ok(record.gap.map(|noticed| Gap { noticed, serving_since: record.serving_since }))
+        Ok(())
     }
 
-    pub(crate) async fn close(&self, account: &AccountId, gap: Gap) -> Result<(), StoreError> {
-        self.kv.put(&key(account), &Record { serving_since: gap.serving_since, gap: None }).await
+    /// The open gaps as one, which begins with the oldest. An account's very first connection ends no gap.
+    pub(crate) async fn open(&self, account: &AccountId, bot: &Bot) -> Result<Option<(Gap, Moments)>, StoreError> {
+        self.save(account).await?;
+        let listed = self.kv.list(&moments_prefix(account), MAX_SETTLED).await?;
+        let mut moments: Vec<Timestamp> = listed.into_iter().map(|(_, moment)| moment).collect();
+        let Some(&first) = moments.first() else { return Ok(None) };
+        let serving_since = match self.kv.get(&record_key(account)).await? {
+            Some(Record { serving_since }) if serving_since <= first => serving_since,
+            stored => {
+                let mut changes = Vec::new();
+                let serving_since = match stored {
+                    // Our clock has been set back.
+                    Some(_) => first,
+                    None => last_logged(bot, account, first).await?.unwrap_or_else(|| {
+                        changes.push((moment_key(account, moments.remove(0)), None));
+                        first
+                    }),
+                };
+                changes.push((record_key(account), Some(json!(Record { serving_since }))));
+                self.kv.commit(changes).await?;
+                serving_since
+            }
+        };
+        Ok(moments.first().copied().map(|noticed| (Gap { noticed, serving_since }, Moments(moments))))
+    }
+
+    /// What was missed before these moments is in the store.
+    pub(crate) async fn close(&self, account: &AccountId, moments: Moments) -> Result<(), StoreError> {
+        self.kv.commit(moments.0.into_iter().map(|moment| (moment_key(account, moment), None)).collect()).await
     }
 }
 

@@ -6,6 +6,7 @@ mod recalls;
 
 use std::time::Duration;
 
+use futures::future::try_join_all;
 use liao_core::{
     ids::Seq,
     platform::{Incoming, PlatformError, PlatformEvent},
@@ -37,9 +38,9 @@ async fn attempt(gateway: &Gateway, pause: Duration) -> anyhow::Result<()> {
     let gaps = &gateway.shared.gaps;
     let gap = gaps.open(&gateway.account, &gateway.shared.bot).await;
     tokio::time::sleep(pause).await;
-    if let Some(gap) = gap? {
+    if let Some((gap, moments)) = gap? {
         fill(gateway, gap).await?;
-        gaps.close(&gateway.account, gap).await?;
+        gaps.close(&gateway.account, moments).await?;
     }
     Ok(())
 }
@@ -56,12 +57,14 @@ async fn fill(gateway: &Gateway, gap: Gap) -> anyhow::Result<()> {
         for id in recalls::taken_back(&gateway.shared.bot.log.messages(query).await?, &missed.listed) {
             gateway.shared.inbox.receive(PlatformEvent::TakenBack { chat: candidate.chat.clone(), id });
         }
+        let mut stored = Vec::new();
         for message in missed.messages {
             if is_new(gateway, &message).await? {
-                gateway.shared.inbox.receive(PlatformEvent::Message(message));
-                count += 1;
+                stored.push(gateway.shared.inbox.receive_and_store(&gateway.account, PlatformEvent::Message(message)));
             }
         }
+        // The gap stays open if the store refuses one.
+        count += try_join_all(stored).await?.len();
         match missed.shortfall {
             Some(Shortfall::Gateway(error @ (PlatformError::Unconfirmed(_) | PlatformError::NotConnected))) => {
                 unanswered.push(error);

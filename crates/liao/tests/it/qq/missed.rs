@@ -10,7 +10,7 @@ use liao_testkit::gateway::{Flavor, Handling};
 use serde_json::Value;
 
 use super::{IN_GROUP, IN_PRIVATE, OTHER_GROUP, OTHER_USER, disconnect, log, reconnect, settled, with_defaults};
-use crate::live::{GROUP, Live, USER, eventually};
+use crate::live::{BOT, GROUP, Live, USER, eventually};
 
 /// A bot that has heard something in [`GROUP`].
 async fn acquainted(flavor: Flavor) -> Live {
@@ -90,6 +90,61 @@ async fn a_restart_in_the_middle_loses_nothing() {
     live.gateway.called("get_group_msg_history", 1).await;
     live.stop().await;
     live.gateway.script("get_group_msg_history", |_| Handling::Usual);
+    let live = live.start().await;
+    assert_eq!(settled(&live, IN_GROUP, mention).await, Outcome::Sent);
+}
+
+/// Has the store refuse new rows of `table` until the result is called. It is left as by a crash before those writes.
+fn refuse_rows(live: &Live, table: &str) -> impl FnOnce() + use<> {
+    let database = rusqlite::Connection::open(live.home().join("liao.db")).unwrap();
+    let trigger = format!("CREATE TRIGGER refuse BEFORE INSERT ON {table} BEGIN SELECT RAISE(ABORT, 'refused'); END");
+    database.execute_batch(&trigger).unwrap();
+    move || database.execute_batch("DROP TRIGGER refuse").unwrap()
+}
+
+#[tokio::test]
+async fn no_live_message_is_stored_ahead_of_the_gap() {
+    let mut live = acquainted(Flavor::NapCat).await;
+    disconnect(&live).await;
+    let mention = live.gateway.mention(GROUP, USER, "漏掉的");
+    let allow = refuse_rows(&live, "plugin_values");
+    reconnect(&live).await;
+    let later = live.gateway.chatter(GROUP, USER, "重连后");
+    tokio::select! { () = live.gateway.closed() => {}, _ = settled(&live, IN_GROUP, later) => {} }
+    live.stop().await;
+    allow();
+    let live = live.start().await;
+    assert_eq!(settled(&live, IN_GROUP, mention).await, Outcome::Sent);
+    settled(&live, IN_GROUP, later).await;
+}
+
+#[tokio::test]
+async fn a_gap_stays_open_until_what_was_fetched_is_stored() {
+    let mut live = acquainted(Flavor::NapCat).await;
+    live.stop().await;
+    let mention = live.gateway.mention(GROUP, USER, "漏掉的");
+    live.gateway.script("get_group_msg_history", |_| Handling::Withhold);
+    let mut live = live.spawn().await;
+    live.gateway.mention(GROUP, USER, "重连后");
+    live.gateway.next_sent().await;
+    live.gateway.called("get_group_msg_history", 1).await;
+    let allow = refuse_rows(&live, "messages");
+    live.gateway.script("get_group_msg_history", |_| Handling::Usual);
+    live.gateway.release();
+    live.process().logged("missed messages").await;
+    live.stop().await;
+    allow();
+    let live = live.start().await;
+    assert_eq!(settled(&live, IN_GROUP, mention).await, Outcome::Sent);
+}
+
+#[tokio::test]
+async fn a_restart_before_the_heartbeat_that_ends_a_logout_loses_nothing() {
+    let mut live = acquainted(Flavor::NapCat).await;
+    live.gateway.heartbeat(false);
+    let mention = live.gateway.group(GROUP, USER).at(BOT).text("漏掉的").miss();
+    settled(&live, IN_GROUP, live.gateway.chatter(GROUP, USER, "上线后，心跳前")).await;
+    live.stop().await;
     let live = live.start().await;
     assert_eq!(settled(&live, IN_GROUP, mention).await, Outcome::Sent);
 }
