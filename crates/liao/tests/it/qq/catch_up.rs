@@ -138,7 +138,8 @@ async fn what_was_said_while_qq_was_logged_out_is_fetched() {
 #[tokio::test]
 async fn what_was_taken_back_meanwhile_leaves_the_prompt() {
     for (flavor, missed) in [(Flavor::NapCat, 0), (Flavor::NapCat, 19), (Flavor::LlBot, 0), (Flavor::Lagrange, 30)] {
-        let mut live = start_as(flavor, "").await;
+        // As follow-ups, the missed lines would start runs that take the scripted answer.
+        let mut live = start_as(flavor, "chat.follow_ups.enable = false").await;
         live.gateway.group(GROUP, USER).text("留着的").with("time", Timestamp::now().as_second() - 10).push();
         let regretted = live.gateway.chatter(GROUP, OTHER_USER, "发错群的密码");
         assert!(shown(&live, |gateway| gateway.mention(GROUP, USER, "在吗")).await.contains("密码"));
