@@ -2,23 +2,27 @@
 
 use std::time::Duration;
 
-use liao_testkit::{knob, postgres::Postgres};
-use tokio::time::sleep;
+use liao_testkit::{PATIENCE, knob, postgres::Postgres};
+use tokio::time::{Instant, sleep};
 
 use super::{
     crowd::{Crowd, SETTINGS, unconfirmed},
     node::Node,
     store_on,
 };
-use crate::live::Live;
+use crate::live::{Live, eventually};
 
 const CHATS: i64 = 12;
+/// On a slow machine no life is long enough for a catch-up, and what was missed must not leave the gateway's history.
+const KILLS_IN_A_ROW: u64 = 50;
 
 async fn survives_kills(store: &str) {
     let live = Live::prepare(&format!("{SETTINGS}\n{store}")).await;
     let mut crowd = Crowd::new(&live);
     let kills = knob("LIAO_KILLS", 20);
-    for _ in 0..kills {
+    // What is said before the store knows of the account is never fetched.
+    let mut unanswered = recover(&live, &mut crowd).await;
+    for kill in 1..=kills {
         let node = Node::spawn(&live);
         let kind = crowd.rng.u8(..10);
         let moment = Duration::from_secs(1).mul_f64(crowd.rng.f64());
@@ -34,17 +38,32 @@ async fn survives_kills(store: &str) {
         node.kill().await;
         live.gateway.closed().await;
         crowd.listen(&live);
+        if kill % KILLS_IN_A_ROW == 0 || kill == kills {
+            unanswered = recover(&live, &mut crowd).await;
+        }
     }
+    println!("{kills} kills: {} asked, all stored, {unanswered} unconfirmed and not delivered", crowd.asked);
+}
 
-    let node = Node::spawn(&live);
-    node.take_gateway(&live).await;
+/// Lets the bot live until every question so far is stored and settled. Returns how many went unanswered.
+async fn recover(live: &Live, crowd: &mut Crowd) -> usize {
+    let node = Node::spawn(live);
+    node.take_gateway(live).await;
     for chat in 0..CHATS {
-        let question = crowd.ask(&live, chat);
-        crowd.hear_answer(&live, question).await;
+        let question = crowd.ask(live, chat);
+        crowd.hear_answer(live, question).await;
     }
-    let (stored, unanswered) = crowd.audit(&live, unconfirmed).await;
-    println!("{kills} kills: {} asked, {stored} stored, {unanswered} unconfirmed and not delivered", crowd.asked);
+    // Live messages go ahead of the catch-up, so it may not have begun yet.
+    let give_up = Instant::now() + PATIENCE / 2;
+    let caught_up = async || {
+        let (stored, unanswered) = crowd.audit(live, unconfirmed).await;
+        (stored as u64 == crowd.asked || Instant::now() > give_up).then_some((stored, unanswered))
+    };
+    let (stored, unanswered) = eventually("the logs are audited", caught_up).await;
+    assert_eq!(stored as u64, crowd.asked, "mentions were lost");
     node.kill().await;
+    live.gateway.closed().await;
+    unanswered
 }
 
 #[tokio::test]
