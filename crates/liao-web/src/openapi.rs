@@ -9,6 +9,7 @@ use schemars::{Schema, SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Value, json};
 
 use crate::{
+    api,
     error::Result,
     routes::{Context, ROOT},
 };
@@ -19,7 +20,7 @@ pub(crate) async fn document(context: Context, _: Nothing, _: Nothing) -> Result
     let mut paths = json!({});
     let components = context.bot().registry.snapshot();
     let of_plugins = components.routes.iter().flat_map(|entry| entry.item.routes()).map(|route| &route.operation);
-    for operation in context.shared.operations.iter().chain(of_plugins) {
+    for operation in api::routes().operations.iter().chain(of_plugins) {
         paths[&operation.path][operation.method.as_str().to_lowercase()] = describe(operation, &mut generator);
     }
     Ok(Json(json!({

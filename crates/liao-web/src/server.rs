@@ -3,13 +3,13 @@
 use std::{
     io,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
-    sync::Arc,
+    sync::{Arc, LazyLock},
     time::Duration,
 };
 
 use axum::{
-    Router,
-    extract::State,
+    Router, ServiceExt as _,
+    extract::{Request, State},
     http::{HeaderName, HeaderValue, StatusCode, header},
     middleware::{from_fn, map_response},
     response::Response,
@@ -29,6 +29,7 @@ use tokio_util::{
     sync::{CancellationToken, DropGuard},
     task::AbortOnDropHandle,
 };
+use tower::{ServiceExt as _, service_fn};
 
 use crate::{
     api,
@@ -126,7 +127,11 @@ impl Web {
 
         // Without this, each event of a stream could wait for the acknowledgement of the one before.
         let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
-        let service = router(parts, keys.clone()).into_make_service_with_connect_info::<SocketAddr>();
+        // Many bots never get a request, so the routes wait for the first.
+        let shared = Shared::new(parts, keys.clone());
+        let router = Arc::new(LazyLock::new(|| router(shared)));
+        let service = service_fn(move |request: Request| Router::clone(&router).oneshot(request));
+        let service = service.into_make_service_with_connect_info::<SocketAddr>();
         let server = axum::serve(listener, service).with_graceful_shutdown(stopping.clone().cancelled_owned());
         let serving = AbortOnDropHandle::new(tokio::spawn(server.into_future()));
         Ok(Self { address, keys, registrar, stopping: stopping.drop_guard(), serving })
@@ -152,10 +157,8 @@ impl Web {
     }
 }
 
-fn router(parts: WebParts, keys: Arc<Keys>) -> Router {
-    let routes = api::routes();
-    let shared = Shared::new(parts, keys, routes.operations);
-    let router = routes.router.route(&format!("{ROOT}/{{*rest}}"), any(serve_plugins));
+fn router(shared: Shared) -> Router {
+    let router = api::routes().router.route(&format!("{ROOT}/{{*rest}}"), any(serve_plugins));
     let router = router.route("/healthz", get(health)).route("/metrics", get(metrics::get));
     let router = router.merge(dashboard::router()).layer(from_fn(translate_errors)).layer(from_fn(compress));
     router.layer(map_response(add_headers)).with_state(Arc::new(shared))

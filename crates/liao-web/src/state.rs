@@ -7,7 +7,6 @@ use liao_core::{
     host::Host,
     platform::{Capabilities, Inbox},
     plugin::PluginLoader,
-    routes::Operation,
     session::ChatCoreService,
     store::Store,
 };
@@ -45,19 +44,16 @@ pub(crate) struct Shared {
     pub local: Local,
     pub sessions: Sessions,
     pub streams: Arc<Semaphore>,
-    /// The server's own routes.
-    pub operations: Vec<Operation>,
 }
 
 impl Shared {
-    pub fn new(parts: WebParts, keys: Arc<Keys>, operations: Vec<Operation>) -> Self {
+    pub fn new(parts: WebParts, keys: Arc<Keys>) -> Self {
         Self {
             local: Local::new(parts.bot.clone(), parts.inbox.clone(), parts.local_capabilities.clone()),
             parts,
             keys,
             sessions: Sessions::default(),
             streams: Arc::new(Semaphore::new(MAX_STREAMS)),
-            operations,
         }
     }
 }
