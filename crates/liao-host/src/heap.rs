@@ -1,7 +1,8 @@
 //! The process's heap.
 
 /// Has a large block, such as a photo's pixels, go back to the system as soon as it is freed. By itself, glibc takes ever
-/// larger blocks from the threads' heaps, each of which then keeps several megabytes for good.
+/// larger blocks from the threads' heaps, each of which then keeps several megabytes for good. It would also give each
+/// thread a heap of its own, whose free room no other can use.
 ///
 /// Call it before there are other threads.
 pub fn release_large_blocks_at_once() {
@@ -10,8 +11,10 @@ pub fn release_large_blocks_at_once() {
     // SAFETY: it takes no pointer, and locks what it works on.
     unsafe {
         const LARGE_BYTES: i32 = 1 << 20;
+        const HEAPS: i32 = 2;
         libc::mallopt(libc::M_MMAP_THRESHOLD, LARGE_BYTES);
         libc::mallopt(libc::M_TRIM_THRESHOLD, LARGE_BYTES);
+        libc::mallopt(libc::M_ARENA_MAX, HEAPS);
     }
 }
 

@@ -15,13 +15,19 @@ use crate::{
 
 /// How many pages may wait to be copied: in a lull, and at the latest. A page that is written often is copied only once
 /// in each checkpoint. SQLite's own checkpoint, which holds up a commit, comes later than these.
-pub(crate) const COPIED_IN_A_LULL: i64 = 6000;
-pub(crate) const COPIED_AT_LATEST: i64 = 18_000;
+const COPIED_IN_A_LULL: i64 = 6000;
+const COPIED_AT_LATEST: i64 = 18_000;
 /// So many bytes of jobs fill about 2,000 pages.
 const BYTES_BETWEEN_LOOKS: usize = 256 << 10;
 /// The thread goes over the log again while so many pages come in during a pass, at most so many times.
 const LEFT_TO_THE_WRITER: i64 = 500;
 const PASSES: usize = 4;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Load {
+    Busy,
+    Lull,
+}
 
 pub(crate) struct Checkpoints {
     database: PathBuf,
@@ -31,11 +37,13 @@ pub(crate) struct Checkpoints {
     /// How many of those a checkpoint has tried to copy. A long read may have kept it from them.
     tried: i64,
     bytes_since_look: usize,
+    /// Whether the last checkpoint could not wait for a lull.
+    was_in_a_burst: bool,
 }
 
 impl Checkpoints {
     pub fn new(database: PathBuf) -> Self {
-        Self { database, copying: None, pages: 0, tried: 0, bytes_since_look: 0 }
+        Self { database, copying: None, pages: 0, tried: 0, bytes_since_look: 0, was_in_a_burst: false }
     }
 
     pub fn note_written(&mut self, bytes: usize) {
@@ -47,12 +55,17 @@ impl Checkpoints {
         self.copying.is_some() || self.bytes_since_look >= BYTES_BETWEEN_LOOKS
     }
 
-    pub fn waiting_pages(&self) -> i64 {
+    /// The rest of a burst is copied however short it is, since only a log that is copied whole starts over.
+    pub fn is_due_in_a_lull(&self) -> bool {
+        self.was_in_a_burst || self.waiting_pages() >= COPIED_IN_A_LULL
+    }
+
+    fn waiting_pages(&self) -> i64 {
         self.pages - self.tried
     }
 
-    /// Completes a checkpoint whose thread has ended, and starts one if at least `least` pages wait.
-    pub fn tend(&mut self, writer: &mut dyn Sql, least: i64) {
+    /// Completes a checkpoint whose thread has ended, and starts one if it is due.
+    pub fn tend(&mut self, writer: &mut dyn Sql, load: Load) {
         self.bytes_since_look = 0;
         if self.copying.take_if(|thread| thread.is_finished()).is_some() {
             warn_of_failure(copy(writer));
@@ -62,7 +75,12 @@ impl Checkpoints {
         if self.pages < self.tried {
             self.tried = 0;
         }
-        if self.waiting_pages() >= least {
+        let is_due = match load {
+            Load::Busy => self.waiting_pages() >= COPIED_AT_LATEST,
+            Load::Lull => self.is_due_in_a_lull(),
+        };
+        if is_due {
+            self.was_in_a_burst = load == Load::Busy;
             self.tried = self.pages;
             self.copying = self.copying.take().or_else(|| self.start());
         }

@@ -6,7 +6,7 @@ use liao_core::store::{StoreError, StoreNotice};
 use tokio::sync::{broadcast, oneshot};
 
 use crate::{
-    checkpoints::Checkpoints,
+    checkpoints::{Checkpoints, Load},
     damage::Damage,
     sql::{Result, Sql},
     tables::{accounts, digest},
@@ -123,15 +123,14 @@ impl Writer {
         result
     }
 
-    /// How many pages of the write-ahead log wait for a checkpoint.
-    pub fn uncopied_pages(&self) -> i64 {
-        self.checkpoints.as_ref().map_or(0, Checkpoints::waiting_pages)
+    pub fn wants_checkpoint_in_a_lull(&self) -> bool {
+        self.checkpoints.as_ref().is_some_and(Checkpoints::is_due_in_a_lull)
     }
 
-    /// Starts a checkpoint if at least `pages` wait for one.
-    pub fn checkpoint_from(&mut self, pages: i64) {
+    /// Starts a checkpoint if one is due.
+    pub fn checkpoint(&mut self, load: Load) {
         if let Some(checkpoints) = &mut self.checkpoints {
-            checkpoints.tend(&mut *self.sql, pages);
+            checkpoints.tend(&mut *self.sql, load);
         }
     }
 

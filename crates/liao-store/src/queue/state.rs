@@ -7,10 +7,7 @@ use std::{
 
 use liao_core::store::StoreError;
 
-use crate::{
-    checkpoints::COPIED_IN_A_LULL,
-    writer::{DIGEST_AT_LATEST, DIGEST_IN_A_LULL, Job, Kind, Writer, closed},
-};
+use crate::writer::{DIGEST_AT_LATEST, DIGEST_IN_A_LULL, Job, Kind, Writer, closed};
 
 /// The most jobs in one transaction.
 const BATCH: usize = 256;
@@ -154,7 +151,7 @@ impl State {
             (Task::Digest, digest_at),
             (Task::Tidy, writer.is_untidy().then_some(tidy_at)),
             (Task::Jobs, has_jobs.then_some(now)),
-            (Task::Checkpoint, (writer.uncopied_pages() >= COPIED_IN_A_LULL).then_some(checkpoint_at)),
+            (Task::Checkpoint, writer.wants_checkpoint_in_a_lull().then_some(checkpoint_at)),
         ];
         // Of those that are due, the first.
         tasks.into_iter().filter_map(|(task, due)| Some((task, due?.max(now)))).min_by_key(|(_, due)| *due)

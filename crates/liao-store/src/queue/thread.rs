@@ -12,7 +12,7 @@ use super::{
     state::{Batch, Task},
 };
 use crate::{
-    checkpoints::{COPIED_AT_LATEST, COPIED_IN_A_LULL},
+    checkpoints::Load,
     write_ahead_log,
     writer::{DIGEST_IN_A_LULL, Kind, Writer},
 };
@@ -26,13 +26,13 @@ const CLOSING_PATIENCE: Duration = Duration::from_secs(3);
 pub(super) fn work(shared: &Shared) {
     loop {
         let (task, mut writer) = wait_for_task(shared);
-        writer.checkpoint_from(COPIED_AT_LATEST);
+        writer.checkpoint(Load::Busy);
         match task {
             Task::Close => return,
             Task::EmptyLog => empty_log(shared, &mut writer),
             Task::Digest => writer.digest_from(DIGEST_IN_A_LULL),
             Task::Tidy => writer.tidy(),
-            Task::Checkpoint => writer.checkpoint_from(COPIED_IN_A_LULL),
+            Task::Checkpoint => writer.checkpoint(Load::Lull),
             Task::Jobs => {
                 let batch = shared.state.lock().take_batch();
                 settle(shared, &mut writer, batch);
