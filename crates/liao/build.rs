@@ -36,12 +36,21 @@ fn main() -> io::Result<()> {
 /// names, which for a generic one are many more than are used.
 fn gather_hot_functions(script: &Path) -> io::Result<()> {
     let symbols = fs::read_to_string(HOT_FUNCTIONS)?;
-    let exact = section("hot", symbols.lines().map(str::to_owned).collect());
+    let exact = section("hot", symbols.lines().map(with_its_copies).collect());
     let names = symbols.lines().filter_map(|symbol| symbol.rsplit_once("17h"));
     let alike = section("warm", names.map(|(name, _hash)| format!("{name}17h*")).collect());
     fs::write(script, format!("SECTIONS {{\n{exact}{alike}}} INSERT BEFORE .text;\n"))?;
     println!("cargo::rustc-link-arg-bins=-T{}", script.display());
     Ok(())
+}
+
+/// Each crate has its own copy of some of the standard library's functions. The copies get numbers that change with every
+/// build.
+fn with_its_copies(symbol: &str) -> String {
+    match symbol.split('.').next() {
+        Some(name) if name.starts_with("_R") => format!("{name}*"),
+        _ => symbol.to_owned(),
+    }
 }
 
 fn section(name: &str, functions: BTreeSet<String>) -> String {

@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// The most vectors that are read. It takes that many only where none stands out, as among random ones.
-const MOST_READ: usize = 4500;
+const MOST_READ: usize = 3250;
 /// How many are read at a time.
 const PAGE: usize = 250;
 /// Reading ends when no other vector is likely to be among this many closest. Those further down are near misses at worst.
