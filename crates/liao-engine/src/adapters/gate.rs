@@ -1,18 +1,19 @@
 //! The default gate: what is free to decide first, the judge last.
 
-use std::{slice, sync::Arc, time::Duration};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use liao_core::{
     async_trait,
-    message::{Excerpt, Message, is_surely_question},
     outcome::Cause,
     pipeline::Scope,
     session::{Decision, GateAdapter, GateInput, Judge},
 };
 
-use super::judge;
-use crate::pipeline::has_substance;
+use super::{
+    judge,
+    talk::{Named, is_open_talk},
+};
 
 /// The bot's share is taken of this many of the group's latest messages, and of no fewer than the second number.
 const SHARE_WINDOW: usize = 40;
@@ -114,50 +115,4 @@ fn bypass_chance(input: GateInput, named: Named) -> f64 {
     let by_chance =
         if gate.base_bypass_probability < 1.0 { (gate.base_bypass_probability + busy) * damping } else { 1.0 };
     (called + by_chance).min(1.0)
-}
-
-/// How a batch talks about the bot.
-#[derive(Clone, Copy)]
-struct Named {
-    name: bool,
-    alias: bool,
-}
-
-impl Named {
-    fn any(self) -> bool {
-        self.name || self.alias
-    }
-
-    fn in_batch(scope: &Scope) -> Self {
-        Self::among(&scope.triggers, scope)
-    }
-
-    fn among(lines: &[Arc<Message>], scope: &Scope) -> Self {
-        let text: String = lines.iter().map(|message| message.typed_text().to_lowercase() + "\n").collect();
-        let names = scope.names();
-        let has = |name: &str| !name.is_empty() && text.contains(&name.to_lowercase());
-        Self { name: has(names.name), alias: names.aliases().any(has) }
-    }
-}
-
-/// Whether the scope's triggers have the bot's name or an alias in them.
-pub fn is_talked_about(scope: &Scope) -> bool {
-    Named::in_batch(scope).any()
-}
-
-/// Whether a line is no small talk: it has the bot's name in it, or surely asks the group something.
-pub fn cannot_wait(line: &Arc<Message>, scope: &Scope) -> bool {
-    Named::among(slice::from_ref(line), scope).any() || is_open_talk(line) && is_surely_question(&line.typed_text())
-}
-
-/// Whether a message says something, and to the group rather than to someone else in it.
-fn is_open_talk(message: &Message) -> bool {
-    let is_own = |quoted: &Excerpt| quoted.sender.id == message.sender.id;
-    let quotes_another = message.quote().is_some_and(|quote| !quote.original.as_deref().is_some_and(is_own));
-    has_substance(message) && !message.names_another() && !quotes_another
-}
-
-/// Whether a message asks the group something.
-pub fn is_open_question(message: &Message) -> bool {
-    is_open_talk(message) && message.is_question()
 }

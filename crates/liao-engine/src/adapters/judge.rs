@@ -13,8 +13,8 @@ use liao_core::{
 use serde::Deserialize;
 
 use super::{
-    gate::{cannot_wait, is_open_question},
     shorten::shorten,
+    talk::{cannot_wait, is_open_question},
 };
 
 const PERSONA_CHARS: usize = 160;

@@ -5,6 +5,7 @@ mod gate;
 mod judge;
 mod prompt;
 mod shorten;
+mod talk;
 mod unread;
 
 use std::sync::Arc;
@@ -21,8 +22,9 @@ use serde_json::Value;
 
 use self::{gate::DefaultGate, prompt::DefaultPrompt, unread::FromLog};
 pub use self::{
-    gate::{cannot_wait, is_open_question, is_talked_about, lines_needed},
+    gate::lines_needed,
     judge::whether_spoken_to,
+    talk::{cannot_wait, is_open_question, is_talked_about},
 };
 use crate::services::Services;
 
