@@ -140,6 +140,7 @@ impl Preset {
 
     /// The service at an address. A local one is known by its port, on whatever machine.
     pub(crate) fn at(url: &Url) -> Option<&'static Self> {
+        // Parsing every address would slow the start, so those that cannot match are left out first.
         let host = url.host_str().unwrap_or_default();
         PRESETS.iter().filter(|preset| !preset.needs_key || preset.base_url.contains(host)).find(|preset| {
             let known = Url::parse(preset.base_url).expect("a preset's address is valid");
