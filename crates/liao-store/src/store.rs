@@ -296,12 +296,17 @@ impl Erasing for SqlStore {
     }
 
     async fn erase(&self, what: Erasure) -> Result<Vec<String>> {
-        let edits_messages = matches!(&what, Erasure::Traced(erased) if !erased.redacted.is_empty());
-        let erased = erase::erase(&self.runner, what).await;
-        if edits_messages {
-            self.low_water_marks.forget();
+        let media = erase::erase(&self.runner, what.clone()).await;
+        match what {
+            Erasure::Traced(erased) => {
+                if !erased.redacted.is_empty() {
+                    self.low_water_marks.forget();
+                }
+                self.sketches.forget(&erased.chat.to_string());
+            }
+            Erasure::MessagesBefore(_) => self.sketches.forget_all(),
+            Erasure::TracesBefore(_) => {}
         }
-        self.sketches.forget();
-        erased
+        media
     }
 }

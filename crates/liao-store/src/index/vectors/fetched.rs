@@ -19,13 +19,24 @@ pub(crate) struct FetchedSketches(Mutex<Kept>);
 
 #[derive(Default)]
 struct Kept {
-    sketches: LinkedHashMap<Version, Arc<[u8]>>,
+    sketches: LinkedHashMap<Version, Fetched>,
     bytes: usize,
 }
 
+struct Fetched {
+    shelf: String,
+    sketch: Arc<[u8]>,
+}
+
 impl FetchedSketches {
-    /// Call it when vectors have been erased.
-    pub fn forget(&self) {
+    /// Call it when vectors of this shelf have been erased.
+    pub fn forget(&self, shelf: &str) {
+        let mut kept = self.0.lock();
+        kept.sketches.retain(|_, fetched| fetched.shelf != shelf);
+        kept.bytes = kept.sketches.values().map(|fetched| fetched.sketch.len()).sum();
+    }
+
+    pub fn forget_all(&self) {
         *self.0.lock() = Kept::default();
     }
 
@@ -40,7 +51,7 @@ impl FetchedSketches {
         let versions = "SELECT id, CAST(length(sketch) AS BIGINT) FROM sketches WHERE shelf = ?1 AND model = ?2";
         let mut missing = Vec::new();
         for version in sql.rows(versions, params![shelf, model], |row| Some((row.int(0), row.int(1) as usize)))? {
-            let kept = self.0.lock().sketches.to_back(&version).cloned();
+            let kept = self.0.lock().sketches.to_back(&version).map(|fetched| fetched.sketch.clone());
             match kept {
                 Some(sketch) => visit(&sketch),
                 None => missing.push(version.0),
@@ -53,21 +64,40 @@ impl FetchedSketches {
         sql.each(&format!("SELECT id, sketch FROM sketches WHERE {listed}"), &[list], &mut |row| {
             let sketch = row.bytes(1);
             visit(&sketch);
-            self.0.lock().add(row.int(0), &sketch);
+            self.0.lock().add(shelf, row.int(0), &sketch);
             Ok(())
         })
     }
 }
 
 impl Kept {
-    fn add(&mut self, id: i64, sketch: &[u8]) {
-        if self.sketches.insert((id, sketch.len()), sketch.into()).is_none() {
+    fn add(&mut self, shelf: &str, id: i64, sketch: &[u8]) {
+        let fetched = Fetched { shelf: shelf.to_owned(), sketch: sketch.into() };
+        if self.sketches.insert((id, sketch.len()), fetched).is_none() {
             self.bytes += sketch.len();
         }
         while self.bytes > MOST_BYTES
             && let Some((_, oldest)) = self.sketches.pop_front()
         {
-            self.bytes -= oldest.len();
+            self.bytes -= oldest.sketch.len();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_erasure_in_one_chat_leaves_the_sketches_of_the_others() {
+        let fetched = FetchedSketches::default();
+        fetched.0.lock().add("1/group-1", 1, &[0; 10]);
+        fetched.0.lock().add("1/group-2", 2, &[0; 30]);
+
+        fetched.forget("1/group-1");
+
+        let kept = fetched.0.lock();
+        assert_eq!(kept.sketches.keys().collect::<Vec<_>>(), [&(2, 30)]);
+        assert_eq!(kept.bytes, 30);
     }
 }
