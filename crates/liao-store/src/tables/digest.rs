@@ -57,13 +57,13 @@ fn messages(sql: &mut dyn Sql) -> Result<usize> {
     let pending = sql.take_first(("pending_messages", "message"), "message, indexed", STEP, read_pending)?;
     let taken = pending.len();
 
-    let mut messages = log::in_rows(sql, pending.iter().map(|(row, _)| *row))?;
-    let with_message = |(row, indexed)| Some((row, indexed, messages.remove(&row)?));
-    let mut batch: Vec<(i64, Option<Vec<Segment>>, Message)> = pending.into_iter().filter_map(with_message).collect();
+    let messages = log::in_rows(sql, pending.iter().map(|(row, _)| *row))?;
+    let with_message = |(row, indexed)| Some((row, indexed, messages.get(&row)?));
+    let mut batch: Vec<(i64, Option<Vec<Segment>>, &Message)> = pending.into_iter().filter_map(with_message).collect();
     batch.sort_by(|a, b| (&a.2.chat, a.0).cmp(&(&b.2.chat, b.0)));
 
     let new = batch.iter().filter(|(_, indexed, _)| indexed.is_none());
-    chats::count(sql, new.map(|(row, _, message)| (*row, message)))?;
+    chats::count(sql, new.map(|(row, _, message)| (*row, *message)))?;
     let mut tokenizer = Tokenizer::default();
     for of_chat in batch.chunk_by(|a, b| a.2.chat == b.2.chat) {
         let chat = &of_chat[0].2.chat;

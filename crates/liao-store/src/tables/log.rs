@@ -236,8 +236,13 @@ pub(crate) fn after(sql: &mut dyn Sql, chat: &ChatId, seq: Seq, limit: usize) ->
 
 /// The messages in these rows, by the row's id.
 pub(crate) fn in_rows(sql: &mut dyn Sql, ids: impl Iterator<Item = i64>) -> Result<HashMap<i64, Message>> {
+    let mut messages = HashMap::with_capacity(ids.size_hint().0);
     let (listed, list) = among(sql.dialect(), "id", ids, 1);
-    Ok(sql.rows(&format!("{SELECT} WHERE {listed}"), &[list], read_with_id)?.into_iter().collect())
+    sql.each(&format!("{SELECT} WHERE {listed}"), &[list], &mut |row| {
+        messages.extend(read_with_id(row));
+        Ok(())
+    })?;
+    Ok(messages)
 }
 
 pub(crate) fn unread(
