@@ -290,9 +290,14 @@ impl Pipeline<'_> {
 
     /// Makes the last commit.
     async fn close(&mut self, end: End) -> Result<Step, StoreError> {
-        let trace = self.trace.finish(&self.transcript, end.outcome);
+        let trace = self.trace.finish(&self.transcript, end.outcome.clone());
+        let ms = trace.ms;
         self.transcript.context.adapters.logger.finished(&trace);
         self.transcript.writes.push(Write::Trace(Box::new(trace)));
-        self.transcript.commit(end.stays_open).await.map(|()| end.step)
+        let committed = self.transcript.commit(end.stays_open).await;
+        // The answer goes out first. Nobody waits for what is left to do.
+        tokio::task::yield_now().await;
+        self.trace.log(&self.transcript, &end.outcome, ms);
+        committed.map(|()| end.step)
     }
 }

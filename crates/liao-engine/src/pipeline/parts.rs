@@ -69,16 +69,6 @@ impl Trace {
 
     pub fn finish(&mut self, transcript: &WorkingTranscript, outcome: Outcome) -> RunTrace {
         let took = self.began.elapsed();
-        let summary = outcome.summary(transcript.run.scope.settings.bot.language);
-        tracing::info!(
-            chat = %transcript.context.chat,
-            // The words are our own, and searching Chinese for something to escape is slow.
-            outcome = %format_args!("\"{summary}\""),
-            ms = took.as_millis() as u64,
-            tokens = self.cost.tokens,
-            cost = self.cost.micros as f64 / 1e6,
-            "run"
-        );
         RunTrace {
             chat: transcript.context.chat.clone(),
             id: transcript.run.id,
@@ -87,5 +77,19 @@ impl Trace {
             outcome,
             steps: std::mem::take(&mut self.steps),
         }
+    }
+
+    /// Writes the run's line in the program's log.
+    pub fn log(&self, transcript: &WorkingTranscript, outcome: &Outcome, ms: u64) {
+        let summary = outcome.summary(transcript.run.scope.settings.bot.language);
+        tracing::info!(
+            chat = %transcript.context.chat,
+            // The words are our own, and searching Chinese for something to escape is slow.
+            outcome = %format_args!("\"{summary}\""),
+            ms,
+            tokens = self.cost.tokens,
+            cost = self.cost.micros as f64 / 1e6,
+            "run"
+        );
     }
 }
