@@ -96,7 +96,9 @@ impl AppBuilder {
         config.host.worker = worker;
         let serves = matches!(role, Role::Server);
         let token_is_new = serves && config.generate_tokens(&home)?;
-        config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        for warning in &config.warnings {
+            tracing::warn!("{}", config.settings.bot.language.translate(&warning.to_string()));
+        }
 
         // Its error waits: if another liao runs here, the database says so better.
         let port = if serves && config.uses_onebot() { Some(Port::open(&config.onebot).await) } else { None };

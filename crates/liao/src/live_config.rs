@@ -166,7 +166,7 @@ impl LiveConfig {
             }
         }
         for warning in new.warnings.iter().chain(&new.awaiting_restart(&self.started)) {
-            tracing::warn!("{warning}");
+            tracing::warn!("{}", new.settings.bot.language.translate(&warning.to_string()));
         }
         *self.config.lock() = Arc::new(new);
         self.applied.send_replace(());

@@ -112,6 +112,8 @@ impl Localize for Line<'_> {
                 );
                 if *micros > 0 {
                     line += &format!("{} {:.4}", language.pick("，费用", ", cost"), *micros as f64 / 1e6);
+                } else if *tokens > 0 && matches!(of, UsageOf::AllChats) {
+                    line += language.pick("。给模型填上价格，就能看到费用", ". Give the models prices to see the cost");
                 }
                 line
             }

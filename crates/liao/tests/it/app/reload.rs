@@ -58,7 +58,7 @@ async fn a_bad_edit_is_reported_once_and_the_last_good_settings_stay() {
 async fn a_key_that_needs_a_restart_says_so_and_the_others_apply() {
     let live = Live::prepare("").await.spawn().await;
     live.edit("store.url = 'memory'\nbot.name = '阿改'");
-    live.process().logged("`store.url`: this change needs a restart").await;
+    live.process().logged("`store.url`: 这项改动要重启后生效").await;
     until_request(&live, |request| request.system().contains("阿改")).await;
 }
 

@@ -85,6 +85,8 @@ async fn usage_shows_the_total_only_to_admins() {
         |text: String| text.lines().map(|line| line.split(" calls").next().unwrap().to_owned()).collect::<Vec<_>>();
     assert_eq!(counts(say(&sim, GROUP, LIN, "/usage").await), ["This chat today: 1", "Of that, you: 1"]);
     assert_eq!(counts(say(&sim, GROUP, ADMIN, "/usage").await)[1..], ["Of that, you: 0", "All chats today: 2"]);
+    let total = say(&sim, GROUP, ADMIN, "/usage").await;
+    assert!(total.ends_with("Give the models prices to see the cost"), "{total}");
 }
 
 #[tokio::test(start_paused = true)]
