@@ -45,8 +45,8 @@ pub struct GateInput<'a> {
     pub talk: &'a TalkStats,
     /// The setting of a budget that is nearly spent, if one is.
     pub low_budget: Option<&'a str>,
-    /// Whether a plugin's [`Expertise`] can answer a question in the batch.
-    pub can_answer: bool,
+    /// The most that a plugin's [`Expertise`] knows about a question in the batch.
+    pub knows: &'a Knows,
     /// The time.
     pub now: Timestamp,
     /// A random number in `0.0..1.0`.
@@ -63,8 +63,19 @@ pub trait Judge: Send + Sync {
 /// Knows which questions the bot can answer well, such as those in its FAQ. A companion joins in for those.
 #[async_trait]
 pub trait Expertise: Send + Sync {
-    /// Whether the bot can answer `question`, which was put to the group. Many lines come here, so it must be cheap.
-    async fn can_answer(&self, scope: &Scope, question: &Message) -> bool;
+    /// What the bot knows about `question`, which was put to the group. Many lines come here, so it must be cheap.
+    async fn knows(&self, scope: &Scope, question: &Message) -> Knows;
+}
+
+/// What the bot knows about a question.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Knows {
+    /// Nothing that a model does not.
+    Nothing,
+    /// Something on this subject, such as a heading in its FAQ. The judge is told.
+    Subject(String),
+    /// The answer, beyond doubt. No judge is asked.
+    Answer,
 }
 
 /// Decides whether to join in a group's talk. Addressed messages never reach it.

@@ -7,7 +7,7 @@ use liao_core::{
     async_trait,
     outcome::Cause,
     pipeline::Scope,
-    session::{Decision, GateAdapter, GateInput, Judge},
+    session::{Decision, GateAdapter, GateInput, Judge, Knows},
 };
 
 use super::{
@@ -41,14 +41,14 @@ impl GateAdapter for DefaultGate {
         if let Some(refusal) = over_a_limit(input, named).filter(|_| scope.settings.limits.enable) {
             return refusal;
         }
-        if input.can_answer {
+        if *input.knows == Knows::Answer {
             return Decision::respond(Cause::CanAnswer);
         }
         let chance = bypass_chance(input, named);
         if input.die < chance {
             return Decision::respond(Cause::LetThrough { chance, rolled: input.die });
         }
-        let decision = judge::whether_to_join(judge, scope, input.recent).await;
+        let decision = judge::whether_to_join(judge, input).await;
         if !scope.options.enable_programmatic_controller {
             return decision;
         }
@@ -77,11 +77,14 @@ fn over_a_limit(input: GateInput, named: Named) -> Option<Decision> {
     // Answers that someone asked for take none of its share.
     let is_in_window = |at: &Timestamp| window.last().is_none_or(|oldest| oldest.seq.issued_at() <= *at);
     let own = talk.unprompted.iter().copied().filter(is_in_window).count();
-    if own as f64 / window.len().max(SHARE_FLOOR) as f64 >= limits.max_share {
+    let has_its_share = own as f64 / window.len().max(SHARE_FLOOR) as f64 >= limits.max_share;
+    // Where people come with questions, one answer to each is already half of the talk.
+    let has_the_answer = *input.knows == Knows::Answer;
+    if limits.max_share == 0.0 || has_its_share && !has_the_answer {
         let cause = Cause::ShareCap { own, of: window.len(), max_share: limits.max_share };
         return decline(cause, "chat.talkativeness.max_share");
     }
-    if let Some(left) = back_off_left(input).filter(|_| !named.any() && !input.can_answer) {
+    if let Some(left) = back_off_left(input).filter(|_| !named.any() && !has_the_answer) {
         return decline(
             Cause::BackingOff { ignored: talk.ignored, seconds_left: left.as_secs() },
             "chat.talkativeness",

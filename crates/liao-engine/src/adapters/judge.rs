@@ -7,7 +7,7 @@ use liao_core::{
     model::{Entry, ModelError, ModelRequest, Task},
     outcome::Cause,
     pipeline::Scope,
-    session::{Decision, Judge},
+    session::{Decision, GateInput, Judge, Knows},
     settings::Talkativeness,
 };
 use serde::Deserialize;
@@ -20,6 +20,7 @@ use super::{
 const PERSONA_CHARS: usize = 160;
 const CONTEXT_CHARS: usize = 80;
 const BATCH_CHARS: usize = 300;
+const SUBJECT_CHARS: usize = 100;
 /// Of a long batch, the judge reads at least so many of the latest lines, and so many earlier ones that may be questions.
 const LATEST_LINES: usize = 5;
 const EARLIER_QUESTIONS: usize = 2;
@@ -35,13 +36,16 @@ struct Judgement {
     reason: String,
 }
 
-/// Judges the scope's triggers as a group's talk. `recent` is the end of the log, newest first.
-pub async fn whether_to_join(judge: &dyn Judge, scope: &Scope, recent: &[Message]) -> Decision {
-    let excerpt = skimmed(scope, recent).unwrap_or_else(|| excerpt(scope, recent, None));
+/// Judges the scope's triggers as a group's talk.
+pub async fn whether_to_join(judge: &dyn Judge, GateInput { scope, recent, knows, .. }: GateInput<'_>) -> Decision {
+    let mut excerpt = skimmed(scope, recent).unwrap_or_else(|| excerpt(scope, recent, None));
+    if let Knows::Subject(subject) = knows {
+        excerpt += &format!("\nIt has reference material on: {}", escape_lines(&clip(subject, SUBJECT_CHARS)));
+    }
     ask(judge, scope, joining_instructions(scope), excerpt).await
 }
 
-/// Judges them as lines that may be follow-ups to the bot.
+/// Judges them as lines that may be follow-ups to the bot. `recent` is the end of the log, newest first.
 pub async fn whether_spoken_to(judge: &dyn Judge, scope: &Scope, recent: &[Message]) -> Decision {
     let instructions = format!(
         "Decide whether the new lines are said to {}, a group member (marked |it), and want its reply: they call it, \
@@ -116,9 +120,8 @@ fn small_talk_rule(talkativeness: &Talkativeness) -> &'static str {
 /// The lines before the scope's triggers, newest first.
 fn said_before<'a>(scope: &Scope, recent: &'a [Message]) -> impl Iterator<Item = &'a Message> {
     let first = scope.triggers.first().map(|message| message.seq).unwrap_or_default();
-    recent
-        .iter()
-        .filter(move |message| message.seq < first && (message.is_from_person() || message.origin == Origin::Bot))
+    let is_talk = |line: &&Message| line.is_from_person() || line.origin == Origin::Bot && !line.is_housekeeping();
+    recent.iter().filter(move |line| line.seq < first).filter(is_talk)
 }
 
 /// A long batch without the small talk that it is too late to join, if it has any.

@@ -137,10 +137,10 @@ impl Simulation<'_> {
         self.batch.clear();
         let question = scope.triggers.iter().rfind(|line| adapters::is_open_question(line));
         let judge = self.trial.judge(&scope, question.is_some() || adapters::is_talked_about(&scope));
-        let can_answer = session::can_answer(&self.trial.bot.registry.snapshot(), &scope).await;
+        let knows = &session::knows(&self.trial.bot.registry.snapshot(), &scope).await;
         let recent = self.log.make_contiguous();
         let die = self.dice.f64();
-        let input = GateInput { scope: &scope, recent, talk: &self.talk, low_budget: None, can_answer, now, die };
+        let input = GateInput { scope: &scope, recent, talk: &self.talk, low_budget: None, knows, now, die };
         let decision = self.trial.gate.decide(input, &judge).await;
         let StandIn { used, verdict, .. } = judge;
         self.count_judging(used.into_inner(), verdict, &decision)?;

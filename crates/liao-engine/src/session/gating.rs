@@ -10,7 +10,7 @@ use liao_core::{
     outcome::Cause,
     pipeline::Scope,
     plugin::Components,
-    session::{Decision, GateInput, Judge, TalkStats},
+    session::{Decision, GateInput, Judge, Knows, TalkStats},
     store::{MessageQuery, StoreError},
 };
 
@@ -29,7 +29,7 @@ pub async fn ask(context: StepContext<'_>, scope: &Scope, talk: &TalkStats) -> O
             recent: &recent,
             talk,
             low_budget: context.budgets.nearly_spent(&scope.chat).await?,
-            can_answer: can_answer(&services.registry.snapshot(), scope).await,
+            knows: &knows(&services.registry.snapshot(), scope).await,
             now: services.clock.now(),
             die: services.random(),
         };
@@ -45,16 +45,19 @@ pub async fn ask_whether_spoken_to(context: StepContext<'_>, scope: &Scope) -> O
     unless_addressed(context, decided).await
 }
 
-/// Whether a plugin can answer one of the questions that the scope's triggers put to the group.
-pub async fn can_answer(components: &Components, scope: &Scope) -> bool {
+/// The most that a plugin knows about the questions that the scope's triggers put to the group.
+pub async fn knows(components: &Components, scope: &Scope) -> Knows {
+    let mut most = Knows::Nothing;
     for expertise in &components.expertise {
         for question in scope.triggers.iter().filter(|message| adapters::is_open_question(message)) {
-            if expertise.item.can_answer(scope, question).await {
-                return true;
+            match expertise.item.knows(scope, question).await {
+                Knows::Answer => return Knows::Answer,
+                Knows::Nothing => {}
+                subject => most = subject,
             }
         }
     }
-    false
+    most
 }
 
 async fn recent_lines(context: StepContext<'_>, scope: &Scope) -> Result<Vec<Message>, StoreError> {

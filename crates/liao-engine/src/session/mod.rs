@@ -13,6 +13,6 @@ mod waking;
 pub use self::{
     crowd::surplus,
     gathering::{closing_of, is_judges_no},
-    gating::can_answer,
+    gating::knows,
     stepping::{AccountSessions, ChatSession, SessionServices},
 };

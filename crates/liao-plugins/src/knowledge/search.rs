@@ -6,11 +6,15 @@ use liao_core::{
     bot::MeteredModels,
     model::{Payer, Task},
     search::{self, Query, Ranking},
+    session::Knows,
     store::{KnowledgeStore, StoreError, StoredPassage},
 };
 
 use super::relevance::{self, Evidence};
-use crate::embedding::{self, PATIENCE};
+use crate::{
+    embedding::{self, PATIENCE},
+    passages,
+};
 
 /// How many hits each way of searching contributes.
 const HITS: usize = 40;
@@ -37,6 +41,14 @@ pub struct Found {
 }
 
 impl Found {
+    /// What it is about, in a line: its innermost heading and how it starts.
+    fn subject(&self) -> String {
+        let StoredPassage { file, words, .. } = &self.passage;
+        let heading = words.heading.rsplit(passages::SEPARATOR).next().filter(|heading| !heading.is_empty());
+        let start: Vec<_> = words.text.split_whitespace().collect();
+        format!("{}: {}", heading.unwrap_or(&file.title), start.join(" "))
+    }
+
     /// About how many bytes it adds to a request.
     pub(super) fn size(&self) -> u64 {
         (self.passage.words.text.len() + self.passage.words.heading.len() + self.passage.file.name.len()) as u64
@@ -123,15 +135,20 @@ impl Searcher {
         Ok(Findings { found, are_relevant, is_self_contained: are_relevant })
     }
 
-    /// Whether the words alone leave no doubt that a base has the answer. It calls no model.
-    pub(super) async fn answers_well(&self, bases: &[String], question: &str) -> Result<bool, StoreError> {
+    /// What the bases have for a question, by its words alone. It calls no model.
+    pub(super) async fn knows(&self, bases: &[String], question: &str) -> Result<Knows, StoreError> {
         let query = Query::new(question);
-        if query.is_small_talk() {
-            return Ok(false);
+        if query.is_small_talk() && !relevance::is_plain_question(question) {
+            return Ok(Knows::Nothing);
         }
         let words = self.store.rank_passages(bases, query.clone(), 3).await?;
         let found = self.load(bases, &words.ranking).await?;
-        Ok(Evidence { text: question, query: &query, words: &words, passages: passages_of(&found) }.is_sure())
+        let evidence = Evidence { text: question, query: &query, words: &words, passages: passages_of(&found) };
+        Ok(match found.first() {
+            Some(_) if !query.is_small_talk() && evidence.is_sure() => Knows::Answer,
+            Some(best) if evidence.is_relevant() => Knows::Subject(best.subject()),
+            _ => Knows::Nothing,
+        })
     }
 
     /// The passages of the best hits. A text that stands in several files comes once.

@@ -8,7 +8,7 @@ use liao_core::{
     message::{Message, is_question, typed_text},
     pipeline::{Effects, Hook, Run, Scope, Section, Update},
     search::{self, Query},
-    session::Expertise,
+    session::{Expertise, Knows},
     store::{Log, MessageQuery},
 };
 
@@ -97,13 +97,13 @@ impl Unasked {
 
 #[async_trait]
 impl Expertise for Unasked {
-    async fn can_answer(&self, scope: &Scope, question: &Message) -> bool {
+    async fn knows(&self, scope: &Scope, question: &Message) -> Knows {
         let bases = &scope.options.knowledge;
         if bases.is_empty() {
-            return false;
+            return Knows::Nothing;
         }
-        let answer = self.searcher.answers_well(bases, &question.typed_text()).await;
-        answer.inspect_err(|error| tracing::warn!("the knowledge cannot be searched: {error}")).unwrap_or(false)
+        let knows = self.searcher.knows(bases, &question.typed_text()).await;
+        knows.inspect_err(|error| tracing::warn!("the knowledge cannot be searched: {error}")).unwrap_or(Knows::Nothing)
     }
 }
 

@@ -146,7 +146,7 @@ async fn another_bot_on_another_day_makes_the_same_decisions_from_the_same_input
             recent,
             talk,
             low_budget: low_budget.as_deref(),
-            can_answer: false,
+            knows: &Knows::Nothing,
             now: *now,
             die: *die,
         };

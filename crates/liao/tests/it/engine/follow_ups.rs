@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use liao_core::all::*;
-use liao_plugins::actions::Actions;
+use liao_plugins::{actions::Actions, commands::Commands};
 use serde_json::json;
 use tokio::time::timeout;
 
@@ -248,13 +248,37 @@ struct KnowsRouters;
 
 #[async_trait]
 impl Expertise for KnowsRouters {
-    async fn can_answer(&self, _: &Scope, question: &Message) -> bool {
-        question.typed_text().contains("路由器")
+    async fn knows(&self, _: &Scope, question: &Message) -> Knows {
+        if question.typed_text().contains("路由器") { Knows::Answer } else { Knows::Nothing }
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_open_question_that_a_plugin_can_answer_needs_no_judge_but_meets_the_caps() {
+async fn a_group_that_only_asks_what_a_plugin_can_answer_is_not_held_to_the_share() {
+    let sim = shipped(Mode::Companion).await;
+    sim.plugin("routers", |plugin| plugin.registrar.expertise(KnowsRouters).unwrap()).await;
+    for n in 1..=6 {
+        assert_eq!(outcome_of(&sim, &person(n), &format!("{n} 号路由器怎么重置？")).await, Outcome::Sent, "{n}");
+    }
+    assert_eq!(outcome_of(&sim, &ZHOU, "打印机怎么重置？").await.setting(), Some("chat.talkativeness.max_share"));
+    sim.options(|chat| chat.talkativeness.max_share = 0.0);
+    assert_eq!(outcome_of(&sim, &LIN, "路由器怎么关？").await.setting(), Some("chat.talkativeness.max_share"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_judge_is_not_shown_the_reply_to_a_command() {
+    let sim = shipped(Mode::Companion).await;
+    sim.load_built_in::<Commands>(json!({})).await;
+    sim.chat(LIN, "/help");
+    sim.pass(secs(5)).await;
+    assert!(sim.sent()[0].contains("/usage"));
+    outcome_of(&sim, &ZHOU, "打印机怎么重置？").await;
+    let shown = sim.model.asked_for(&Task::Gate)[0].text();
+    assert!(shown.contains("打印机") && !shown.contains("/usage"), "{shown}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_open_question_that_a_plugin_can_answer_needs_no_judge_but_meets_the_hourly_cap() {
     let sim = shipped(Mode::Companion).await;
     sim.options(|chat| chat.talkativeness.unprompted_per_hour = 1);
     sim.options(|chat| chat.gate.rest_pauses = 0.0);

@@ -99,6 +99,22 @@ async fn a_document_can_neither_leave_its_section_nor_forge_a_source() {
 }
 
 #[tokio::test]
+async fn the_judge_is_told_what_the_base_has_on_a_question_that_it_may_answer() {
+    let companion = "mode = 'companion'\ngate = { pause_seconds = 0.05, base_bypass_probability = 0.0 }";
+    let live = with_faq(&format!("[chat]\nknowledge = ['faq']\n{companion}\n[tasks]\ngate = ['fake/judge']")).await;
+    until_shown(&live, "怎么申请退款", REFUND, true).await;
+    let judged = async |group, question: &str| {
+        live.gateway.chatter(group, USER, question);
+        let is_it = |request: &Request| request.model() == "judge" && request.last_user().contains(question);
+        live.model.request_where(is_it).await.last_user().to_owned()
+    };
+    let shown = judged(GROUP, "多少钱包邮啊").await;
+    assert!(shown.contains("\nIt has reference material on: 订单与配送: ") && shown.contains("满 69 元"), "{shown}");
+    let shown = judged(GROUP + 1, "有人一起打游戏吗").await;
+    assert!(!shown.contains("reference"), "{shown}");
+}
+
+#[tokio::test]
 async fn a_companion_joins_in_for_an_open_question_that_the_base_answers() {
     let toml =
         "[chat]\nknowledge = ['faq']\nmode = 'companion'\ngate.pause_seconds = 0.05\n[tasks]\ngate = ['fake/judge']";
