@@ -192,7 +192,8 @@ async fn kills_under_load_lose_no_stored_message_and_double_no_answer(mut stage:
     // Satori cannot be asked for the event that has the number 0.
     stage.until_outcome(&stage.say(Line::mention(GROUP, USER, "number-0!")).await, "sent").await;
     let mut people = 40_000..40_000;
-    for _ in 0..knob("LIAO_KILLS", 5) {
+    let kills = knob("LIAO_KILLS", 5);
+    for _ in 0..kills {
         for _ in 0..8 {
             stage.say(Line::private(people.end, &format!("number-{}!", people.end))).await;
             people.end += 1;
@@ -201,6 +202,7 @@ async fn kills_under_load_lose_no_stored_message_and_double_no_answer(mut stage:
         stage.live.kill().await;
         stage = stage.spawn("").await;
     }
+    let mut logged = Vec::new();
     for person in people {
         let settled = async || {
             let log = super::log(&stage.live, &stage.account(), &format!("private-{}", stage.user(person))).await;
@@ -209,9 +211,18 @@ async fn kills_under_load_lose_no_stored_message_and_double_no_answer(mut stage:
                 |line: &Value| matches!(line["outcome"]["kind"].as_str(), Some("sent" | "send_unconfirmed"));
             (questions.iter().all(is_settled) && !(questions.is_empty() && stage.redelivers())).then_some(questions)
         };
-        let questions = eventually(&format!("{person} is answered"), settled).await;
-        let answers = stage.texts().iter().filter(|text| **text == person.to_string()).count();
+        logged.push((person.to_string(), eventually(&format!("{person} is answered"), settled).await));
+    }
+    let texts = stage.texts();
+    let mut unanswered = 0;
+    for (number, questions) in &logged {
+        let answers = texts.iter().filter(|text| *text == number).count();
         let is_confirmed = questions.iter().any(|question| question["outcome"]["kind"] == "sent");
         assert!(questions.len() <= 1 && (usize::from(is_confirmed)..=1).contains(&answers), "{answers}: {questions:?}");
+        unanswered += usize::from(answers == 0 && !questions.is_empty());
     }
+    let stored = logged.iter().filter(|(_, questions)| !questions.is_empty()).count();
+    let asked = logged.len();
+    let account = stage.account();
+    println!("{account}, {kills} kills: {asked} asked, {stored} stored, {unanswered} unconfirmed and not delivered");
 }
