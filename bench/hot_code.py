@@ -5,8 +5,9 @@ from __future__ import annotations
 import asyncio
 import random
 import re
+import subprocess
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from bots import Bot
@@ -16,7 +17,7 @@ from harness import running, sentence, settled
 from model import Model, call
 from world import Json
 
-LIST = Path(__file__).parent.parent / "crates/liao/hot_functions.txt"
+CRATE = Path(__file__).parent.parent / "crates/liao"
 WITH_WAITS: Json = {
     "chat": {"debounce_ms": None, "typing": None},
     "chats": {"group-30001": {"mode": "companion"}},
@@ -65,7 +66,26 @@ async def in_bulk(gateway: Gateway, _: Model, rng: random.Random) -> None:
             await gateway.push(gateway.message(sentence(rng), 20001 + n % 5, 34000))
 
 
-async def write_list(seed: int) -> None:
+async def plain_turns(bot: Bot, gateway: Gateway, model: Model, rng: random.Random) -> None:
+    """Has callgrind write a second dump that holds only turns in chats that are awake."""
+    model.script = model.answer_marks
+    for _dump in range(2):
+        for n in range(5):
+            await gateway.ask(sentence(rng), 20010 + n, 35000 + n)
+        dump = ["callgrind_control", "--dump", str(bot.process.pid)]
+        await asyncio.to_thread(subprocess.run, dump, capture_output=True, check=True)
+
+
+def write_functions(name: str, traces: Iterable[Path]) -> None:
+    parts = re.split(r"^ob=", "".join(trace.read_text() for trace in traces), flags=re.M)
+    own_parts = [part for part in parts if ".so" not in part.partition("\n")[0]]
+    symbols = sorted(set(re.findall(r"^fn=([A-Za-z_][\w.$]*)$", "".join(own_parts), flags=re.M)))
+    assert symbols, "the binary has no symbols"
+    (CRATE / name).write_text("".join(f"{symbol}\n" for symbol in symbols))
+    print(f"{len(symbols)} functions are in {CRATE / name}")
+
+
+async def write_lists(seed: int) -> None:
     rng = random.Random(seed)
     with tempfile.TemporaryDirectory() as folder, over_tls(configured(WITH_WAITS)) as launch_over_tls:
         callgrind = ["valgrind", "--tool=callgrind", "--demangle=no", "--compress-strings=no", "--separate-recs=1"]
@@ -81,11 +101,8 @@ async def write_list(seed: int) -> None:
         for launch, talk in ((launch_over_tls, with_waits), (configured(COMPACTING), in_bulk)):
             async with running(traced(launch)) as (bot, gateway, model):
                 await restart(bot, gateway)
+                await plain_turns(bot, gateway, model, rng)
                 await talk(gateway, model, rng)
                 await stop(bot)
-        traces = "".join(trace.read_text() for trace in Path(folder).iterdir())
-    own_parts = [part for part in re.split(r"^ob=", traces, flags=re.M) if ".so" not in part.partition("\n")[0]]
-    symbols = sorted(set(re.findall(r"^fn=([A-Za-z_][\w.$]*)$", "".join(own_parts), flags=re.M)))
-    assert symbols, "the binary has no symbols"
-    LIST.write_text("".join(f"{symbol}\n" for symbol in symbols))
-    print(f"{len(symbols)} functions are in {LIST}")
+        write_functions("hot_functions.txt", Path(folder).iterdir())
+        write_functions("turn_functions.txt", Path(folder).glob("*.2"))

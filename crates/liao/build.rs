@@ -9,11 +9,13 @@ use std::{
 
 const FIRST_GLIBC_THAT_UNPACKS: (u32, u32) = (2, 36);
 const STACK_BYTES: u32 = 8 << 20;
-/// `bench/run --hot-code` writes it.
+/// `bench/run --hot-code` writes these two.
+const TURN_FUNCTIONS: &str = "turn_functions.txt";
 const HOT_FUNCTIONS: &str = "hot_functions.txt";
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-changed={TURN_FUNCTIONS}");
     println!("cargo::rerun-if-changed={HOT_FUNCTIONS}");
     pack_relocations();
     let is = |variable, value| env::var(variable).is_ok_and(|found| found == value);
@@ -30,16 +32,17 @@ fn main() -> io::Result<()> {
 }
 
 /// The system reads and maps code in blocks of 64 kB to 2 MB. If the few functions in everyday use lie scattered, they keep
-/// most of the binary in memory.
+/// most of the binary in memory. Those of every turn come first: after a pause, the processor has to find each page anew.
 ///
-/// A symbol ends in a hash that another compiler or lock file changes. So a second section takes all functions of the same
+/// A symbol ends in a hash that another compiler or lock file changes. So the last section takes all functions of the same
 /// names, which for a generic one are many more than are used.
 fn gather_hot_functions(script: &Path) -> io::Result<()> {
+    let turn = section("turn", fs::read_to_string(TURN_FUNCTIONS)?.lines().map(with_its_copies).collect());
     let symbols = fs::read_to_string(HOT_FUNCTIONS)?;
     let exact = section("hot", symbols.lines().map(with_its_copies).collect());
     let names = symbols.lines().filter_map(|symbol| symbol.rsplit_once("17h"));
     let alike = section("warm", names.map(|(name, _hash)| format!("{name}17h*")).collect());
-    fs::write(script, format!("SECTIONS {{\n{exact}{alike}}} INSERT BEFORE .text;\n"))?;
+    fs::write(script, format!("SECTIONS {{\n{turn}{exact}{alike}}} INSERT BEFORE .text;\n"))?;
     println!("cargo::rustc-link-arg-bins=-T{}", script.display());
     Ok(())
 }
