@@ -78,13 +78,13 @@ fn over_a_limit(input: GateInput, named: Named) -> Option<Decision> {
     let is_in_window = |at: &Timestamp| window.last().is_none_or(|oldest| oldest.seq.issued_at() <= *at);
     let own = talk.unprompted.iter().copied().filter(is_in_window).count();
     let has_its_share = own as f64 / window.len().max(SHARE_FLOOR) as f64 >= limits.max_share;
-    // Where people come with questions, one answer to each is already half of the talk.
-    let has_the_answer = *input.knows == Knows::Answer;
-    if limits.max_share == 0.0 || has_its_share && !has_the_answer {
+    // Where people come with questions, one answer to each is already half of the talk, and few write back.
+    let may_help = *input.knows != Knows::Nothing;
+    if limits.max_share == 0.0 || has_its_share && !may_help {
         let cause = Cause::ShareCap { own, of: window.len(), max_share: limits.max_share };
         return decline(cause, "chat.talkativeness.max_share");
     }
-    if let Some(left) = back_off_left(input).filter(|_| !named.any() && !has_the_answer) {
+    if let Some(left) = back_off_left(input).filter(|_| !named.any() && !may_help) {
         return decline(
             Cause::BackingOff { ignored: talk.ignored, seconds_left: left.as_secs() },
             "chat.talkativeness",

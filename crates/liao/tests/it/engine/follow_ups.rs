@@ -249,18 +249,29 @@ struct KnowsRouters;
 #[async_trait]
 impl Expertise for KnowsRouters {
     async fn knows(&self, _: &Scope, question: &Message) -> Knows {
-        if question.typed_text().contains("路由器") { Knows::Answer } else { Knows::Nothing }
+        match question.typed_text() {
+            text if text.contains("路由器") => Knows::Answer,
+            text if text.contains("网线") => Knows::Subject("接线".into()),
+            _ => Knows::Nothing,
+        }
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_group_that_only_asks_what_a_plugin_can_answer_is_not_held_to_the_share() {
+async fn a_group_that_only_asks_what_a_plugin_can_answer_meets_neither_the_share_nor_the_back_off() {
     let sim = shipped(Mode::Companion).await;
     sim.plugin("routers", |plugin| plugin.registrar.expertise(KnowsRouters).unwrap()).await;
     for n in 1..=6 {
         assert_eq!(outcome_of(&sim, &person(n), &format!("{n} 号路由器怎么重置？")).await, Outcome::Sent, "{n}");
     }
     assert_eq!(outcome_of(&sim, &ZHOU, "打印机怎么重置？").await.setting(), Some("chat.talkativeness.max_share"));
+    assert_eq!(judged(&sim), 0);
+    for text in ["网线要另外买不", "网线发货了没"] {
+        outcome_of(&sim, &ZHOU, text).await;
+        sim.pass(secs(32)).await;
+        let shown = sim.model.asked_for(&Task::Gate).pop().unwrap().text();
+        assert!(shown.contains(&format!("{text}\nIt has reference material on: 接线")), "{shown}");
+    }
     sim.options(|chat| chat.talkativeness.max_share = 0.0);
     assert_eq!(outcome_of(&sim, &LIN, "路由器怎么关？").await.setting(), Some("chat.talkativeness.max_share"));
 }
