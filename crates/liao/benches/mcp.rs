@@ -101,7 +101,7 @@ impl Bot {
         let (home, (url, requests)) = (TempDir::new()?, serve_model()?);
         let settings = format!(
             "[store]\nurl = 'memory'\n[limits]\nenable = false\n[chat]\ndebounce_ms = 0\ntyping.enable = false\n\
-             [tasks]\nactor = ['p/m']\n[[providers]]\nname = 'p'\nbase_url = '{url}'\n\
+             learn = false\n[tasks]\nactor = ['p/m']\n[[providers]]\nname = 'p'\nbase_url = '{url}'\n\
              models = [{{ name = 'm', context_window = 10000000 }}]\n[plugins.compaction]\nenable = false\n{toml}"
         );
         fs::write(home.path().join("liao.toml"), settings)?;
