@@ -72,6 +72,7 @@ pub struct Talkativeness {
     /// The most unprompted messages in an hour; 0 means none.
     pub unprompted_per_hour: u32,
     /// It does not join in while this share of a group's latest messages, or more, are its own unprompted ones.
+    /// Unless this is 0, it still takes up a question that its knowledge base has something on.
     pub max_share: f64,
     /// The time of day during which it does not join in.
     pub quiet_hours: Option<QuietHours>,
